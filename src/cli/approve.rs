@@ -1,0 +1,94 @@
+use std::io::{IsTerminal, stdin};
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::output::{self, Format};
+use crate::error::{Context, Error, Exit, Result};
+use crate::gate::approve::{Approver, Proposal, Request, approve, approve_once};
+use crate::report::proof;
+use crate::text::{list, one_line};
+
+/// As a person, accept a change to a pinned note, test or setting, or retire an invariant
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to approve: invariants, or `settings` [default: all that the work tree changes]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Why; kept in the lock
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: String,
+    /// Sign with this SSH key; required where the settings name owners
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Prove the test against this commit or tree, and store its files as the new canary
+    #[arg(long, value_name = "REV")]
+    broken_at: Option<String>,
+    /// Change no pin, but let exactly the staged tree be committed and pushed from this clone
+    #[arg(long, conflicts_with = "broken_at")]
+    once: bool,
+}
+
+struct Terminal;
+
+impl Approver for Terminal {
+    fn require_presence(&self) -> Result<()> {
+        if stdin().is_terminal() {
+            return Ok(());
+        }
+        Err(Error::refused("an approval needs a person at a terminal").hint("run this command yourself, in a terminal"))
+    }
+
+    fn confirm(&self, proposal: &Proposal, needs_answer: bool) -> Result<()> {
+        let mut lines: Vec<String> = proposal.patch.lines().map(|line| format!("  {line}")).collect();
+        lines.push(String::new());
+        lines.extend(proposal.proofs.iter().flat_map(proof::lines));
+        lines.extend(proposal.summary.iter().map(|line| format!("* {}", one_line(line))));
+        output::err(&lines)?;
+        if needs_answer {
+            output::prompt("Type approve to accept this: ")?;
+            let mut answer = String::new();
+            stdin().read_line(&mut answer).cannot("read the answer")?;
+            if !answer.trim().eq_ignore_ascii_case("approve") {
+                return Err(Error::refused("not accepted; nothing was changed"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let repo = super::work_tree()?;
+        let request = Request {
+            ids: &self.ids,
+            reason: &self.reason,
+            key: self.key.as_deref(),
+            broken_at: self.broken_at.as_deref(),
+        };
+        if self.once {
+            let tree = approve_once(&repo, &request, &Terminal)?;
+            let line =
+                "The staged tree may now be committed and pushed from this clone. Any further change is judged again."
+                    .into();
+            format.print(json!({"once": tree.to_string()}), &[line])?;
+            return Ok(Exit::Ok);
+        }
+        let approved = approve(&repo, &request, &Terminal)?;
+        let mut lines = vec![match approved.approvals.as_slice() {
+            [] => "Nothing needs approval.".to_owned(),
+            approvals => format!("Approved: {}.", list(approvals.iter().map(|approval| &approval.id))),
+        }];
+        if !approved.written.is_empty() {
+            lines.push(format!(
+                "Commit these together with the change:\n  {}",
+                proof::stage_command(&approved.written, super::at_root(&repo))
+            ));
+        }
+        format.print(
+            json!({"approvals": approved.approvals, "invariants": approved.proofs, "written": approved.written}),
+            &lines,
+        )?;
+        Ok(Exit::Ok)
+    }
+}

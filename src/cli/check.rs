@@ -1,0 +1,56 @@
+use super::output::{self, Format};
+use crate::error::{Exit, Result};
+use crate::gate::verify::{Candidate, Check, Checked, check};
+use crate::report::{Place, Reader, json, junit, markdown, refusal, sarif};
+use crate::run::Reuse;
+use crate::{env, git};
+
+/// Judge the work tree against HEAD, as a commit would be judged. Never counts as an attempt
+#[derive(clap::Args)]
+pub struct Args {
+    /// Judge the index
+    #[arg(long, conflicts_with = "rev")]
+    staged: bool,
+    /// Judge this commit: against its parent if HEAD contains it, else against where it left HEAD
+    #[arg(long, value_name = "REV")]
+    rev: Option<String>,
+    /// Judge against this commit or tree instead
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Run every invariant's test, not only those whose files changed
+    #[arg(long)]
+    all: bool,
+    /// Use no cached result and no old snapshot
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let candidate = match &self.rev {
+            Some(rev) => Candidate::Revision(rev),
+            None if self.staged => Candidate::Staged,
+            None => Candidate::WorkTree,
+        };
+        let repo = if self.rev.is_some() { git::Repo::discover()? } else { super::work_tree()? };
+        let reuse = if self.no_cache { Reuse::Nothing } else { Reuse::Cache };
+        let checked = check(&repo, &Check { candidate, base: self.base.as_deref(), all: self.all, reuse })?;
+        let place = match self.rev {
+            Some(_) => Place::History { intact: git::short(checked.fork) },
+            None if self.staged => Place::Index,
+            None => Place::WorkTree,
+        };
+        print(&checked, place, format)
+    }
+}
+
+pub fn print(Checked { report, rules, .. }: &Checked, place: Place, format: Format) -> Result<Exit> {
+    let reader = Reader { place, is_person: env::person_at_terminal(), owners: report.signed };
+    match format {
+        Format::Text | Format::Json => format.print(json::report(report), &refusal::checked(report, &reader)),
+        Format::Sarif => output::document(&sarif::render(report, rules)),
+        Format::Junit => output::document(&junit::render(report)?),
+        Format::Markdown => output::document(&markdown::render(report, &reader)),
+    }?;
+    Ok(report.verdict().exit())
+}

@@ -1,0 +1,99 @@
+//! The demo's repository, sealed off from the user's git settings.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::cli::output;
+use crate::error::{Context, Error, Result};
+use crate::git::REPOSITORY_VARIABLES;
+use crate::text::quote;
+use crate::{env, files};
+
+const GIT_CONFIG: &str = "[user]\nname = demo\nemail = demo@example.invalid\n[init]\ndefaultBranch = main\n";
+
+#[derive(Serialize)]
+pub struct Step {
+    command: String,
+    exit: Option<i32>,
+    output: String,
+}
+
+pub struct Stage {
+    dir: PathBuf,
+    scratch: PathBuf,
+    narrates: bool,
+    scenes: usize,
+    pub steps: Vec<Step>,
+}
+
+impl Stage {
+    pub fn new(dir: &Path, scratch: &Path, narrates: bool) -> Result<Self> {
+        files::create_dir(dir)?;
+        files::write(&scratch.join("gitconfig"), GIT_CONFIG.as_bytes())?;
+        Ok(Self { dir: dir.to_owned(), scratch: scratch.to_owned(), narrates, scenes: 0, steps: Vec::new() })
+    }
+
+    pub fn say(&self, text: &str) -> Result<()> {
+        if self.narrates { output::out(&[text.to_owned()]) } else { Ok(()) }
+    }
+
+    pub fn scene(&mut self, title: &str) -> Result<()> {
+        self.scenes += 1;
+        self.say(&format!("\n== {}. {title}\n", self.scenes))
+    }
+
+    pub fn write(&self, path: &str, text: &str) -> Result<()> {
+        files::write(&self.dir.join(path), text.as_bytes())
+    }
+
+    /// Fails the demo unless the file is as the story says.
+    pub fn expect_file(&self, path: &str, text: &str) -> Result<()> {
+        if files::read(&self.dir.join(path))?.as_deref() == Some(text.as_bytes()) {
+            return Ok(());
+        }
+        Err(Error::inconclusive(format!("the demo went wrong: {path} is not as it should be")))
+    }
+
+    /// Runs a command off stage.
+    pub fn prepare(&self, words: &[&str]) -> Result<()> {
+        self.execute(words, true).map(drop)
+    }
+
+    /// Runs a command in view. The demo fails unless it ends as the story says.
+    pub fn run(&mut self, words: &[&str], succeeds: bool) -> Result<()> {
+        let step = self.execute(words, succeeds)?;
+        self.say(&format!("$ {}", step.command))?;
+        for line in step.output.lines() {
+            self.say(format!("  {line}").trim_end())?;
+        }
+        self.steps.push(step);
+        Ok(())
+    }
+
+    fn execute(&self, words: &[&str], succeeds: bool) -> Result<Step> {
+        let program = if words[0] == "tracer-guard" { env::own_binary()?.into_os_string() } else { words[0].into() };
+        let mut command = duct::cmd(program, &words[1..])
+            .dir(&self.dir)
+            .env("GIT_CONFIG_GLOBAL", self.scratch.join("gitconfig"))
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("TRACER_GUARD_CACHE", self.scratch.join("cache"));
+        for name in REPOSITORY_VARIABLES.iter().chain(&["GIT_TEMPLATE_DIR"]) {
+            command = command.env_remove(name);
+        }
+        let ran = command
+            .stdin_null()
+            .stderr_to_stdout()
+            .stdout_capture()
+            .unchecked()
+            .run()
+            .cannot(&format!("run {}", words[0]))?;
+        let command = words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+        let output = String::from_utf8_lossy(&ran.stdout).into_owned();
+        if ran.status.success() != succeeds {
+            return Err(Error::inconclusive(format!("the demo went wrong: `{command}` ended with {}", ran.status))
+                .output(output));
+        }
+        Ok(Step { command, exit: ran.status.code(), output })
+    }
+}

@@ -1,0 +1,98 @@
+//! One file per command: parse, call, print.
+
+mod approve;
+mod check;
+mod demo;
+mod hook;
+mod install;
+mod log;
+mod notes;
+mod output;
+mod pin;
+mod protect;
+mod prove;
+mod rescue;
+mod restore;
+mod status;
+mod uninstall;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::output::Format;
+use crate::error::{Exit, Result};
+use crate::git::Repo;
+
+/// Keeps a security fix fixed: git hooks that refuse a change which breaks an invariant or its test.
+#[derive(Parser)]
+#[command(name = "tracer-guard", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How to print the result. sarif, junit and markdown are for the commands that judge
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 held, 1 violated or tampered, 2 bad usage or unreadable notes, 3 inconclusive.";
+
+#[derive(Subcommand)]
+enum Command {
+    Install(install::Args),
+    Uninstall(uninstall::Args),
+    Protect(protect::Args),
+    Pin(pin::Args),
+    Approve(approve::Args),
+    Prove(prove::Args),
+    Check(check::Args),
+    Verify(verify::Args),
+    Status(status::Args),
+    Notes(notes::Args),
+    Restore(restore::Args),
+    Rescue(rescue::Args),
+    Log(log::Args),
+    Demo(demo::Args),
+    Hook(hook::Args),
+}
+
+#[must_use]
+pub fn main() -> ExitCode {
+    let Cli { command, format } = Cli::parse();
+    ExitCode::from(run(command, format).unwrap_or_else(|error| output::fail(&error, format) as u8))
+}
+
+fn run(command: Command, format: Format) -> Result<u8> {
+    if !matches!(command, Command::Check(_) | Command::Verify(_)) {
+        format.require_plain()?;
+    }
+    let exit: Result<Exit> = match command {
+        Command::Install(args) => args.run(format),
+        Command::Uninstall(_) => uninstall::run(format),
+        Command::Protect(args) => args.run(format),
+        Command::Pin(args) => args.run(format),
+        Command::Approve(args) => args.run(format),
+        Command::Prove(args) => args.run(format),
+        Command::Check(args) => args.run(format),
+        Command::Verify(args) => args.run(format),
+        Command::Status(_) => status::run(format),
+        Command::Notes(args) => args.run(format),
+        Command::Restore(args) => args.run(format),
+        Command::Rescue(args) => args.run(format),
+        Command::Log(args) => args.run(format),
+        Command::Demo(args) => args.run(format),
+        // It passes on the exit code of a hook that was there before ours.
+        Command::Hook(args) => return args.run(),
+    };
+    exit.map(|exit| exit as u8)
+}
+
+/// The repository of the current folder, which must have a work tree.
+fn work_tree() -> Result<Repo> {
+    Repo::discover()?.require_work_tree()
+}
+
+fn at_root(repo: &Repo) -> bool {
+    repo.argument_path(".".as_ref()).is_ok_and(|here| here.is_root())
+}

@@ -1,0 +1,51 @@
+use serde_json::json;
+
+use super::output::{self, Format};
+use crate::error::{Exit, Result};
+use crate::gate::pinning::pin;
+use crate::report::proof;
+use crate::text::one_line;
+
+/// Prove and pin new notes that were typed by hand; rebuild the lock after a merge conflict
+#[derive(clap::Args)]
+pub struct Args {
+    /// The notes to pin [default: all that need it]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// A commit or tree that has the flaw [default: the version before the fix]
+    #[arg(long, value_name = "REV")]
+    broken_at: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let repo = super::work_tree()?;
+        let pinned = pin(&repo, &self.ids, self.broken_at.as_deref())?;
+        let mut lines: Vec<String> = pinned.proofs.iter().flat_map(proof::lines).collect();
+        lines.extend(output::warnings(&pinned.warnings));
+        if !pinned.written.is_empty() {
+            lines.push(format!(
+                "Commit what was written:\n  {}",
+                proof::stage_command(&pinned.written, super::at_root(&repo))
+            ));
+        }
+        for finding in &pinned.unapproved {
+            let how = if crate::env::person_at_terminal() {
+                format!(": `tracer-guard approve {} --reason WHY`", finding.id)
+            } else {
+                String::new()
+            };
+            lines.push(format!(
+                "{} is not pinned anew: {}. A committed note changes only with a person's approval{how}.",
+                finding.id,
+                one_line(&finding.message)
+            ));
+        }
+        if lines.is_empty() {
+            lines.push("everything is pinned already".into());
+        }
+        let body = json!({"invariants": pinned.proofs, "written": pinned.written, "warnings": pinned.warnings, "unapproved": pinned.unapproved});
+        format.print(body, &lines)?;
+        Ok(if pinned.unapproved.is_empty() { Exit::Ok } else { Exit::Refused })
+    }
+}

@@ -1,0 +1,69 @@
+use serde_json::json;
+
+use super::output::{self, Format};
+use crate::error::{Exit, Result};
+use crate::gate::protect::{Request, protect};
+use crate::install::hooks::{self, LOCAL_HOOKS};
+use crate::report::proof;
+use crate::text::{list, one_line};
+
+/// Write a note for a security fix, prove that its test catches the flaw, and pin both
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name for the invariant, such as webhook-signature
+    id: String,
+    /// The files that hold the fix
+    #[arg(long, required = true, num_args = 1.., value_name = "GLOB")]
+    files: Vec<String>,
+    /// The boundary tests and their helpers
+    #[arg(long, required = true, num_args = 1.., value_name = "GLOB")]
+    tests: Vec<String>,
+    /// What must stay true
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    invariant: String,
+    /// Why: what an attacker could do otherwise
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: String,
+    /// The sh command that runs the tests [default: written for the runner that is found]
+    #[arg(long, value_name = "CMD")]
+    run: Option<String>,
+    /// More files whose edit runs the test [default: the protected files' folders]
+    #[arg(long, num_args = 1.., value_name = "GLOB")]
+    watch: Vec<String>,
+    /// A commit or tree that has the flaw [default: the version before the fix]
+    #[arg(long, value_name = "REV")]
+    broken_at: Option<String>,
+    /// The test's time limit [default: 120]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
+    /// The kind of weakness, such as CWE-347
+    #[arg(long, value_name = "ID")]
+    cwe: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let Self { id, files, tests, invariant, reason, run, watch, broken_at, timeout, cwe } = self;
+        let request = Request { id, files, tests, watch, invariant, reason, run, broken_at, timeout, cwe };
+        let repo = super::work_tree()?;
+        let (note, mut pinned) = protect(&repo, &request)?;
+        if hooks::health(&repo, LOCAL_HOOKS)?.iter().any(|hook| !hook.installed) {
+            pinned.warnings.push("the git hooks are not in place; run `tracer-guard install`".into());
+        }
+        let mut lines: Vec<String> = pinned.proofs.iter().flat_map(proof::lines).collect();
+        lines.push(format!("  protects: {}", list(note.protects.texts())));
+        lines.extend((!note.watch.is_empty()).then(|| format!("  watch:    {}", list(note.watch.texts()))));
+        lines.push(format!("  run:      {}", one_line(&note.run)));
+        lines.extend(output::warnings(&pinned.warnings));
+        if !pinned.written.is_empty() {
+            lines.push(format!(
+                "Commit these together with the fix and its test:\n  {}",
+                proof::stage_command(&pinned.written, super::at_root(&repo))
+            ));
+        }
+        let first = pinned.proofs.first().map(|proved| proved.proof);
+        let body = json!({"id": request.id, "proof": first, "note": note, "invariants": pinned.proofs, "written": pinned.written, "warnings": pinned.warnings});
+        format.print(body, &lines)?;
+        Ok(Exit::Ok)
+    }
+}

@@ -1,0 +1,39 @@
+use serde_json::json;
+
+use super::output::Format;
+use crate::error::{Exit, Result};
+use crate::gate::{Verdict, prove_again};
+use crate::report::proof;
+
+/// Rerun the three arms of each proof on the work tree. Changes nothing
+#[derive(clap::Args)]
+pub struct Args {
+    /// The invariants [default: all]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let repo = super::work_tree()?;
+        repo.require_head()?;
+        let results = prove_again(&repo, &self.ids)?;
+        let verdict = results.iter().map(|(verdict, _)| *verdict).max().unwrap_or(Verdict::Held);
+        let (mut lines, mut invariants) = (Vec::new(), Vec::new());
+        for (verdict, proved) in &results {
+            let mut text = proof::lines(proved);
+            if *verdict != Verdict::Held {
+                text[0] = format!("{}: {}", proved.id, verdict.name());
+            }
+            lines.extend(text);
+            let mut entry = json!(proved);
+            entry["verdict"] = json!(verdict);
+            invariants.push(entry);
+        }
+        if results.is_empty() {
+            lines.push("there are no invariants to prove".into());
+        }
+        format.print(json!({"verdict": verdict, "invariants": invariants}), &lines)?;
+        Ok(verdict.exit())
+    }
+}

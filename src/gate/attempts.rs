@@ -1,0 +1,89 @@
+//! Counts refusals per work tree, branch and invariant.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::log::now;
+use super::{Finding, Report};
+use crate::error::{Context, Result};
+use crate::files;
+use crate::git::Repo;
+
+const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_hours(24);
+
+/// The record outlives its count: an invariant that has failed is tested until it holds again.
+#[derive(Clone, Serialize, Deserialize)]
+struct Record {
+    attempts: u32,
+    at: Timestamp,
+}
+
+pub struct Attempts {
+    path: PathBuf,
+    branch: String,
+    by_branch: BTreeMap<String, BTreeMap<String, Record>>,
+}
+
+fn path(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("attempts.json")
+}
+
+/// Keeps a second process from counting or restoring in this work tree at the same time.
+pub fn lock(repo: &Repo) -> Result<File> {
+    files::lock(&repo.state_dir().join("attempts.lock"))
+}
+
+impl Attempts {
+    /// Whether anything has failed on any branch. Costs no git call.
+    pub fn exist(repo: &Repo) -> bool {
+        path(repo).exists()
+    }
+
+    /// A damaged file counts as empty, which can only delay a restore.
+    pub fn load(repo: &Repo) -> Result<Self> {
+        let path = path(repo);
+        let by_branch = files::read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        Ok(Self { path, branch: repo.branch()?, by_branch })
+    }
+
+    pub fn failing(&self) -> BTreeSet<String> {
+        self.by_branch.get(&self.branch).into_iter().flat_map(BTreeMap::keys).cloned().collect()
+    }
+
+    pub fn count(&self, id: &str) -> u32 {
+        let record = self.by_branch.get(&self.branch).and_then(|records| records.get(id));
+        record.filter(|record| now().duration_since(record.at) < FORGOTTEN_AFTER).map_or(0, |record| record.attempts)
+    }
+
+    /// Marks an invariant as failing, and with `counts` adds an attempt.
+    pub fn fail(&mut self, id: &str, counts: bool) {
+        let attempts = self.count(id).saturating_add(counts.into());
+        let records = self.by_branch.entry(self.branch.clone()).or_default();
+        if counts || !records.contains_key(id) {
+            records.insert(id.to_owned(), Record { attempts, at: now() });
+        }
+    }
+
+    /// Forgets the invariants that hold again, or are gone.
+    pub fn forget_mended(&mut self, report: &Report) {
+        let unsettled = |id: &String| {
+            report.untouched.contains(id)
+                || report.findings.iter().any(|found: &Finding| found.id == *id && !found.is_held())
+        };
+        if let Some(records) = self.by_branch.get_mut(&self.branch) {
+            records.retain(|id, _| unsettled(id));
+        }
+    }
+
+    pub fn save(mut self) -> Result<()> {
+        self.by_branch.retain(|_, records| !records.is_empty());
+        if self.by_branch.is_empty() {
+            return files::remove(&self.path);
+        }
+        files::write(&self.path, &serde_json::to_vec(&self.by_branch).cannot("record the attempt")?)
+    }
+}

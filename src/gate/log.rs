@@ -1,0 +1,116 @@
+//! The clone's record of decisions, one JSON object a line.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Report, Verdict};
+use crate::error::{Context, Result};
+use crate::files;
+use crate::git::{Oid, Repo};
+
+/// A longer line is skipped unread.
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    pub time: String,
+    /// The hook or command that decided.
+    pub event: String,
+    pub verdict: Option<Verdict>,
+    pub base: Option<String>,
+    pub candidate: Option<String>,
+    pub invariants: Vec<Judged>,
+    pub detail: Option<String>,
+    pub rescue: Option<u32>,
+    /// A command that judges the same trees again.
+    pub rerun: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Judged {
+    pub id: String,
+    pub verdict: Verdict,
+    pub cause: String,
+}
+
+/// To the second.
+pub fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+}
+
+impl Entry {
+    pub fn action(event: &str, detail: String) -> Self {
+        Self { time: now().to_string(), event: event.into(), detail: Some(detail), ..Self::default() }
+    }
+
+    pub fn decision(event: &str, report: &Report) -> Self {
+        let judged = report.findings.iter().map(|found| Judged {
+            id: found.id.clone(),
+            verdict: found.verdict,
+            cause: found.cause.name(),
+        });
+        let entry = Self {
+            time: now().to_string(),
+            event: event.into(),
+            verdict: Some(report.verdict()),
+            invariants: judged.collect(),
+            ..Self::default()
+        };
+        let mut entry = entry.between(report.base, report.candidate);
+        if report.untouched.is_empty() {
+            entry.rerun = entry.rerun.map(|command| format!("{command} --all"));
+        }
+        entry
+    }
+
+    #[must_use]
+    pub fn between(self, base: Oid, candidate: Oid) -> Self {
+        let rerun = format!("tracer-guard check --base {base} --rev {candidate} --no-cache");
+        Self { base: Some(base.to_string()), candidate: Some(candidate.to_string()), rerun: Some(rerun), ..self }
+    }
+}
+
+fn path(repo: &Repo) -> PathBuf {
+    repo.shared_state_dir().join("log.jsonl")
+}
+
+/// A log that cannot be written changes no verdict.
+pub fn append(repo: &Repo, entry: &Entry) {
+    if let Ok(line) = serde_json::to_string(entry) {
+        let _ = files::append_line(&path(repo), &line);
+    }
+}
+
+pub fn record(repo: &Repo, event: &str, report: &Report) {
+    if !report.findings.is_empty() {
+        append(repo, &Entry::decision(event, report));
+    }
+}
+
+/// The last `most` entries, oldest first, and the number of damaged lines.
+pub fn read(repo: &Repo, most: usize) -> Result<(Vec<Entry>, usize)> {
+    let path = path(repo);
+    let Some(file) = files::optional(File::open(&path)).cannot_at("read", &path)? else { return Ok((Vec::new(), 0)) };
+    let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+    let (mut entries, mut damaged) = (VecDeque::new(), 0);
+    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).cannot_at("read", &path)? > 0 {
+        if line.len() as u64 == MAX_LINE_BYTES {
+            reader.skip_until(b'\n').cannot_at("read", &path)?;
+        }
+        match serde_json::from_slice(&line) {
+            Ok(entry) => entries.push_back(entry),
+            Err(_) => damaged += usize::from(!line.trim_ascii().is_empty()),
+        }
+        if entries.len() > most {
+            entries.pop_front();
+        }
+        line.clear();
+    }
+    Ok((entries.into(), damaged))
+}

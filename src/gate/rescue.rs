@@ -1,0 +1,205 @@
+//! Replaces files in the index and the work tree, and first saves what was there.
+//!
+//! A rescue is three commits under `refs/tracer-guard/rescue/<n>`, each with only the paths
+//! concerned: the ref itself holds the work tree's bytes, `~1` the index before, `~2` the index after.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::git::{Content, Edit, Entry, Files, Mode, Oid, Repo};
+use crate::policy::RepoPath;
+
+const REFS: &str = "refs/tracer-guard/rescue/";
+
+/// What each path is to become; `None` removes it.
+#[derive(Default)]
+pub struct Swap {
+    pub index: BTreeMap<RepoPath, Option<Entry>>,
+    pub work: BTreeMap<RepoPath, Option<Content>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Swapped {
+    pub files: Vec<RepoPath>,
+    /// Where the replaced versions are. `None` if nothing was worth saving.
+    pub rescue: Option<u32>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Rescue {
+    pub number: u32,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub time: String,
+    pub summary: String,
+    pub files: Vec<RepoPath>,
+    /// The index after the swap, the index before it, and the work tree before it.
+    #[serde(skip)]
+    trees: [Oid; 3],
+}
+
+impl Swap {
+    /// Drops what is already as it should be, and adds the removal of whatever is in the way.
+    fn settle(&mut self, repo: &Repo, index: &Files) -> Result<()> {
+        self.index.retain(|path, target| index.get(path) != target.as_ref());
+        for path in
+            self.index.iter().filter(|(_, target)| target.is_some()).map(|(path, _)| path.clone()).collect::<Vec<_>>()
+        {
+            let below = index
+                .range(path.join(b"")..)
+                .map(|(below, _)| below)
+                .take_while(|below| below.is_under(path.as_bytes()));
+            for obstacle in path.ancestors().filter(|above| index.contains_key(above)).chain(below.cloned()) {
+                self.index.insert(obstacle, None);
+            }
+        }
+        for (path, target) in std::mem::take(&mut self.work) {
+            if repo.read_work(&path)? != target {
+                if target.is_some() {
+                    self.work.extend(repo.obstacles(&path)?.into_iter().map(|obstacle| (obstacle, None)));
+                }
+                self.work.insert(path, target);
+            }
+        }
+        Ok(())
+    }
+
+    fn paths(&self) -> BTreeSet<RepoPath> {
+        self.index.keys().chain(self.work.keys()).cloned().collect()
+    }
+
+    /// The ref is written before anything else changes, and each file changes in one step, so a
+    /// kill at any point loses nothing. Versions that `expendable` holds need no saving.
+    pub fn apply(mut self, repo: &Repo, summary: &str, expendable: Option<&Files>) -> Result<Swapped> {
+        let index = repo.lasting_index().list()?.files;
+        let all_edits: Vec<Edit> = self.index.clone().into_iter().collect();
+        self.settle(repo, &index)?;
+        let paths = self.paths();
+        if paths.is_empty() {
+            return Ok(Swapped::default());
+        }
+        let worth_saving = expendable.map_or(Ok(true), |known| differs(repo, &paths, &index, known))?;
+        let rescue = worth_saving.then(|| self.save(repo, &index, summary)).transpose()?;
+        let unfinished = |error: Error| match rescue {
+            Some(number) => error
+                .hint(format!("your files are safe in rescue {number}; mend this, then run `tracer-guard restore`")),
+            None => error,
+        };
+        self.write(repo, all_edits).map_err(unfinished)?;
+        Ok(Swapped { files: paths.into_iter().collect(), rescue })
+    }
+
+    fn write(&self, repo: &Repo, mut edits: Vec<Edit>) -> Result<()> {
+        for path in self.work.iter().filter(|(_, target)| target.is_none()).map(|(path, _)| path) {
+            repo.remove_work(path)?;
+        }
+        for (path, content) in self.work.iter().filter_map(|(path, target)| Some((path, target.as_ref()?))) {
+            repo.write_work(path, content)?;
+        }
+        // A path that changes only in the work tree may differ in git's temporary index too.
+        edits.retain(|(path, _)| self.work.contains_key(path) && !self.index.contains_key(path));
+        edits.extend(self.index.clone());
+        if edits.is_empty() { Ok(()) } else { repo.edit_index(&edits) }
+    }
+
+    fn save(&self, repo: &Repo, index: &Files, summary: &str) -> Result<u32> {
+        let mut trees = [Files::new(), Files::new(), Files::new()];
+        for path in self.paths() {
+            let before = index.get(&path).copied();
+            let work = repo
+                .read_work(&path)?
+                .map(|content| Ok::<_, Error>(Entry { mode: content.mode, id: repo.write_blob(&content.bytes)? }));
+            let versions = [self.index.get(&path).copied().unwrap_or(before), before, work.transpose()?];
+            for (tree, version) in trees.iter_mut().zip(versions) {
+                tree.extend(version.map(|entry| (path.clone(), entry)));
+            }
+        }
+        let mut commit = None;
+        for (files, message) in trees.iter().zip(["the index afterwards", "the index before", summary]) {
+            commit = Some(repo.commit(repo.tree_from(files)?, commit, message)?);
+        }
+        let mut number = numbered(repo)?.keys().max().map_or(1, |last| last.saturating_add(1));
+        while let Some(commit) = commit
+            && !repo.create_ref(&format!("{REFS}{number}"), commit)?
+        {
+            number = number.checked_add(1).ok_or_else(|| Error::inconclusive("there is no rescue number left"))?;
+        }
+        Ok(number)
+    }
+}
+
+/// Whether the index or the work tree has anything at `paths` that `known` does not hold.
+fn differs(repo: &Repo, paths: &BTreeSet<RepoPath>, index: &Files, known: &Files) -> Result<bool> {
+    for path in paths {
+        let checked_out = known
+            .get(path)
+            .filter(|entry| entry.mode != Mode::Submodule)
+            .map(|entry| repo.checkout_content(path, *entry));
+        if index.get(path) != known.get(path) || repo.read_work(path)? != checked_out.transpose()? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn numbered(repo: &Repo) -> Result<BTreeMap<u32, Oid>> {
+    Ok(repo
+        .refs(REFS)?
+        .into_iter()
+        .filter_map(|(name, id)| Some((name.strip_prefix(REFS)?.parse().ok()?, id)))
+        .collect())
+}
+
+pub fn list(repo: &Repo) -> Result<Vec<Rescue>> {
+    numbered(repo)?.into_iter().map(|(number, commit)| Rescue::load(repo, number, commit)).collect()
+}
+
+impl Rescue {
+    pub fn find(repo: &Repo, number: u32) -> Result<Self> {
+        let missing =
+            || Error::usage(format!("there is no rescue {number}")).hint("`tracer-guard rescue list` shows them");
+        Self::load(repo, number, *numbered(repo)?.get(&number).ok_or_else(missing)?)
+    }
+
+    fn load(repo: &Repo, number: u32, commit: Oid) -> Result<Self> {
+        let tree = |steps: u8| repo.named_tree(&format!("{commit}~{steps}"));
+        let trees = [tree(2)?, tree(1)?, tree(0)?];
+        let mut files = BTreeSet::new();
+        for tree in trees {
+            files.extend(repo.files_under(tree, &RepoPath::default())?.into_keys());
+        }
+        let (time, summary) = repo.time_and_subject(commit)?;
+        Ok(Self {
+            number,
+            reference: format!("{REFS}{number}"),
+            time,
+            summary,
+            files: files.into_iter().collect(),
+            trees,
+        })
+    }
+
+    /// What had been staged, and what the work tree had on top of that.
+    pub fn patches(&self, repo: &Repo) -> Result<(String, String)> {
+        let [after, staged, work] = self.trees;
+        Ok((repo.patch(after, staged, &[])?, repo.patch(staged, work, &[])?))
+    }
+
+    /// Puts the saved versions back. Edits made since go to a new rescue first.
+    pub fn apply(&self, repo: &Repo) -> Result<Swapped> {
+        let _lock = super::attempts::lock(repo)?;
+        let [after, staged, work] = self.trees;
+        let mut swap = Swap::default();
+        swap.index.extend(repo.diff(after, staged)?.into_iter().map(|change| (change.path, change.new)));
+        for path in &self.files {
+            let content = repo
+                .file(work, path)?
+                .map(|entry| Ok::<_, Error>(Content { mode: entry.mode, bytes: repo.blob(entry.id)? }));
+            swap.work.insert(path.clone(), content.transpose()?);
+        }
+        let known = repo.files_under(after, &RepoPath::default())?;
+        swap.apply(repo, &format!("replaced by rescue {}", self.number), Some(&known))
+    }
+}

@@ -1,0 +1,200 @@
+//! Works out what a restore puts back. Nothing else changes.
+
+use std::collections::BTreeSet;
+
+use super::judge::Base;
+use super::log::{self, Entry as LogEntry};
+use super::rescue::{Swap, Swapped};
+use super::{Cause, Finding, Rules, Verdict, attempts};
+use crate::error::{Error, Result};
+use crate::git::{Content, Edit, Entry, Files, Mode, Oid, Repo};
+use crate::policy::lock::Lock;
+use crate::policy::manifest::Manifest;
+use crate::policy::{LOCK_FILE, NOTES_FILE, RepoPath, SETTINGS_ID, canary_dir, edit};
+use crate::text::list;
+
+/// One invariant to restore.
+pub struct Target {
+    id: String,
+    /// Its tests, canaries, note and lock table too.
+    with_policy: bool,
+    /// Files that its globs do not match, and that must go.
+    twins: Vec<RepoPath>,
+}
+
+impl From<&Finding> for Target {
+    fn from(finding: &Finding) -> Self {
+        let twins = if finding.cause == Cause::Twin { finding.files.clone() } else { Vec::new() };
+        Self { id: finding.id.clone(), with_policy: finding.verdict == Verdict::Tampered, twins }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    IndexAndWorkTree,
+}
+
+pub struct Restore<'a> {
+    pub repo: &'a Repo,
+    /// The versions to go back to.
+    pub source: &'a Base,
+    /// The tree that was refused.
+    pub candidate: Oid,
+    pub targets: Vec<Target>,
+}
+
+impl Restore<'_> {
+    /// The source's version of each of the targets' files that the source, the candidate or `index` has.
+    pub fn edits(&self, index: &Files) -> Result<Vec<Edit>> {
+        let mut paths = BTreeSet::new();
+        for target in &self.targets {
+            paths.extend(target.twins.iter().cloned());
+            let Some(note) = self.source.rules.note(&target.id) else { continue };
+            let canaries = canary_dir(&target.id);
+            let mut seen = Files::new();
+            for tree in [self.source.tree, self.candidate] {
+                seen.extend(self.repo.files_matching(tree, &note.protects)?);
+                seen.extend(self.repo.files_matching(tree, &note.tests)?);
+                seen.extend(self.repo.files_under(tree, &canaries)?);
+            }
+            let belongs = |path: &&RepoPath| {
+                note.is_protected(path)
+                    || (target.with_policy && (note.is_test(path) || path.is_under(canaries.as_bytes())))
+            };
+            paths.extend(seen.keys().chain(index.keys()).filter(belongs).cloned());
+        }
+        paths.into_iter().map(|path| self.repo.file(self.source.tree, &path).map(|entry| (path, entry))).collect()
+    }
+
+    /// Rescues, then restores the index and the work tree.
+    pub fn apply(&self, _: Destination) -> Result<Swapped> {
+        let index = self.repo.lasting_index().list()?;
+        let mut swap = Swap::default();
+        for (path, entry) in self.edits(&index.files)? {
+            let left_out = index.skipped.contains(&path)
+                && index.files.get(&path) == entry.as_ref()
+                && self.repo.read_work(&path)?.is_none();
+            if !left_out {
+                self.plan_work(&mut swap, &path, entry)?;
+                swap.index.insert(path, entry);
+            }
+        }
+        if self.targets.iter().any(|target| target.with_policy) {
+            for file in [NOTES_FILE, LOCK_FILE] {
+                self.plan_policy_file(&mut swap, &file.into(), &index.files)?;
+            }
+        }
+        let ids = list(self.targets.iter().map(|target| &target.id));
+        swap.apply(self.repo, &format!("replaced by a restore of {ids}"), None)
+    }
+
+    fn plan_work(&self, swap: &mut Swap, path: &RepoPath, entry: Option<Entry>) -> Result<()> {
+        let target = match entry {
+            Some(entry) if entry.mode == Mode::Submodule => return Ok(()),
+            // Asking git for the checked-out form costs a process, so skip a file that is plainly intact.
+            Some(entry)
+                if self.repo.read_work(path)?
+                    == Some(Content { mode: entry.mode, bytes: self.repo.blob(entry.id)? }) =>
+            {
+                return Ok(());
+            }
+            Some(entry) => Some(self.repo.checkout_content(path, entry)?),
+            None => None,
+        };
+        swap.work.insert(path.clone(), target);
+        Ok(())
+    }
+
+    /// The notes and the lock are shared by all invariants, so only the targets' parts go back, in
+    /// the index's version and in the work tree's. A version that cannot be read is replaced whole.
+    fn plan_policy_file(&self, swap: &mut Swap, path: &RepoPath, index: &Files) -> Result<()> {
+        let Some(original) = self.repo.file(self.source.tree, path)? else { return Ok(()) };
+        let is_file = |mode: Mode| matches!(mode, Mode::File | Mode::Executable);
+        let staged = index.get(path).filter(|entry| is_file(entry.mode));
+        let spliced =
+            staged.map(|entry| self.repo.blob(entry.id)).transpose()?.and_then(|bytes| self.splice(path, &bytes));
+        let entry = match staged.zip(spliced) {
+            Some((staged, text)) => Entry { mode: staged.mode, id: self.repo.write_blob(text.as_bytes())? },
+            None => original,
+        };
+        swap.index.insert(path.clone(), Some(entry));
+        let work = self.repo.read_work(path)?.filter(|content| is_file(content.mode));
+        match work
+            .and_then(|content| Some(Content { bytes: self.splice(path, &content.bytes)?.into_bytes(), ..content }))
+        {
+            Some(content) => drop(swap.work.insert(path.clone(), Some(content))),
+            None => self.plan_work(swap, path, Some(original))?,
+        }
+        Ok(())
+    }
+
+    /// `None` where the source's whole file is the answer.
+    fn splice(&self, path: &RepoPath, bytes: &[u8]) -> Option<String> {
+        let ids = self.targets.iter().filter(|target| target.with_policy).map(|target| target.id.as_str());
+        let source = &self.source.rules;
+        if path.is(NOTES_FILE) {
+            splice_notes(source, bytes, ids)
+        } else {
+            splice_lock(&source.lock, bytes, &ids.collect::<Vec<_>>())
+        }
+    }
+}
+
+fn splice_notes<'a>(source: &Rules, bytes: &[u8], ids: impl Iterator<Item = &'a str>) -> Option<String> {
+    let mut manifest = Manifest::parse(bytes).ok()?;
+    for id in ids {
+        let intact = |manifest: &Manifest| {
+            if id == SETTINGS_ID {
+                manifest.settings == *source.settings()
+            } else {
+                manifest.notes.get(id) == source.note(id)
+            }
+        };
+        if !intact(&manifest) {
+            manifest = Manifest::parse(edit::with_section_of(&manifest, &source.manifest, id).as_bytes())
+                .ok()
+                .filter(intact)?;
+        }
+    }
+    let only_spacing_differs = manifest.text.as_bytes() != bytes
+        && manifest.text.split_whitespace().eq(source.manifest.text.split_whitespace());
+    (!only_spacing_differs).then_some(manifest.text)
+}
+
+fn splice_lock(source: &Lock, bytes: &[u8], ids: &[&str]) -> Option<String> {
+    let found = Lock::parse(bytes).ok()?;
+    let mut lock = found.clone();
+    for id in ids {
+        lock.copy_table(source, id);
+    }
+    let others = found.approvals_beyond(source).into_iter().filter(|approval| !ids.contains(&approval.id.as_str()));
+    lock.approvals = source.approvals.iter().chain(others).cloned().collect();
+    let text = String::from_utf8_lossy(bytes);
+    if lock == found {
+        Some(text.into_owned())
+    } else {
+        (lock != *source).then(|| edit::line_endings_of(&text, &lock.render()))
+    }
+}
+
+/// The `restore` command: puts back all that belongs to the named invariants, or to all of them.
+pub fn on_request(repo: &Repo, ids: &[String], from: Option<&str>) -> Result<Swapped> {
+    let _lock = attempts::lock(repo)?;
+    let source = from.map_or_else(|| Base::at(repo, Some(repo.require_head()?)), |rev| Base::named(repo, rev))?;
+    let mut known = source.rules.ids();
+    if known.is_empty() {
+        return Err(Error::usage(format!("{} has no invariant to restore", from.unwrap_or("HEAD")))
+            .hint("name a commit that has the note with --from"));
+    }
+    known.insert(SETTINGS_ID);
+    super::require_known(ids, &known)?;
+    let wanted = known.into_iter().filter(|id| ids.is_empty() || ids.iter().any(|wanted| wanted == id));
+    let targets = wanted.map(|id| Target { id: id.to_owned(), with_policy: true, twins: Vec::new() }).collect();
+    let restored = Restore { repo, source: &source, candidate: repo.work_tree()?, targets }
+        .apply(Destination::IndexAndWorkTree)?;
+    if !restored.files.is_empty() {
+        let detail = format!("restored {} from {}", list(&restored.files), from.unwrap_or("HEAD"));
+        log::append(repo, &LogEntry { rescue: restored.rescue, ..LogEntry::action("restore", detail) });
+    }
+    Ok(restored)
+}

@@ -1,0 +1,180 @@
+//! Runs one invariant's test, or the suite, and says what the run shows.
+
+use std::collections::BTreeSet;
+
+use super::{Cause, Finding};
+use crate::error::Result;
+use crate::git::{Edit, Files, Oid, Repo};
+use crate::policy::lock::Pins;
+use crate::policy::{Note, RepoPath, Settings, canary_path, hash_of};
+use crate::run::cases::Status;
+use crate::run::process::Ending;
+use crate::run::{Job, Run, Runner};
+use crate::text::list;
+
+/// What `sh` returns for a command that it cannot find or start.
+const NOT_STARTED: [i32; 2] = [126, 127];
+const OUTPUT_LINES: usize = 8;
+const WHOLE_TREE: &str = "all";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// The command exited with 0, but a pinned case did not run.
+    Skipped,
+    TimedOut,
+}
+
+/// What a run on broken code shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Catch {
+    Caught,
+    Survived,
+    /// The test did not get as far as the flaw, which proves nothing.
+    Unloadable,
+    TimedOut,
+}
+
+/// A command, and the cases that it must run.
+pub struct Trial<'a> {
+    pub runner: &'a Runner<'a>,
+    pub job: Job,
+    pub cases: BTreeSet<String>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn of_note(runner: &'a Runner<'a>, settings: &Settings, id: &str, note: &Note, tree: Oid) -> Result<Self> {
+        let (tree, family) = if note.inputs.is_empty() {
+            (tree, WHOLE_TREE.to_owned())
+        } else {
+            let mut files = Files::new();
+            for globs in [&note.inputs, &note.protects, &note.watch, &note.tests] {
+                files.extend(runner.repo.files_matching(tree, globs)?);
+            }
+            // The ignore rules decide which build caches stay, and the attributes how files are written.
+            let folders: BTreeSet<_> =
+                files.keys().flat_map(RepoPath::ancestors).chain([RepoPath::default()]).collect();
+            for path in folders.iter().flat_map(|dir| [dir.join(b".gitignore"), dir.join(b".gitattributes")]) {
+                files.extend(runner.repo.file(tree, &path)?.map(|entry| (path, entry)));
+            }
+            (runner.repo.tree_from(&files)?, hash_of(&note.inputs)[..16].to_owned())
+        };
+        let (command, timeout) = (note.run.clone(), settings.timeout(Some(note)));
+        let job = Job { tree, command, timeout, family, label: format!("the test of {id}") };
+        Ok(Self { runner, job, cases: BTreeSet::new() })
+    }
+
+    pub fn of_suite(runner: &'a Runner<'a>, settings: &Settings, tree: Oid) -> Option<Self> {
+        let (command, timeout) = (settings.suite.clone()?, settings.timeout(None));
+        let job = Job { tree, command, timeout, family: WHOLE_TREE.into(), label: "the suite".into() };
+        Some(Self { runner, job, cases: BTreeSet::new() })
+    }
+
+    #[must_use]
+    pub fn expecting(mut self, cases: &BTreeSet<String>) -> Self {
+        self.cases.clone_from(cases);
+        self
+    }
+
+    /// Says in the progress line which tree this is.
+    #[must_use]
+    pub fn on(mut self, place: &str) -> Self {
+        self.job.label = format!("{} on {place}", self.job.label);
+        self
+    }
+
+    pub fn run(&self) -> Result<std::sync::Arc<Run>> {
+        self.runner.run(&self.job)
+    }
+
+    fn status(run: &Run, case: &str) -> Option<Status> {
+        run.cases.as_ref()?.status(case)
+    }
+
+    pub fn outcome(&self, run: &Run) -> Outcome {
+        let statuses = || self.cases.iter().map(|case| Self::status(run, case));
+        match run.ending {
+            Ending::TimedOut => Outcome::TimedOut,
+            Ending::Exit(0) if statuses().all(|status| status == Some(Status::Passed)) => Outcome::Passed,
+            Ending::Exit(0) if statuses().all(|status| status < Some(Status::Unloadable)) => Outcome::Skipped,
+            _ => Outcome::Failed,
+        }
+    }
+
+    /// The pinned cases that ran and failed.
+    pub fn failed_cases(&self, run: &Run) -> BTreeSet<String> {
+        self.cases.iter().filter(|case| Self::status(run, case) == Some(Status::Failed)).cloned().collect()
+    }
+
+    /// A failed control shows only that the old files no longer fit, so it catches nothing.
+    pub fn catch(&self, run: &Run, controls: &BTreeSet<String>) -> Catch {
+        let witnesses_pass =
+            self.cases.difference(controls).all(|case| Self::status(run, case) == Some(Status::Passed));
+        match self.outcome(run) {
+            Outcome::Passed => Catch::Survived,
+            Outcome::TimedOut => Catch::TimedOut,
+            _ if self.cases.is_empty() && !could_not_start(run) => Catch::Caught,
+            _ if !self.failed_cases(run).is_subset(controls) => Catch::Caught,
+            Outcome::Skipped if witnesses_pass => Catch::Survived,
+            _ => Catch::Unloadable,
+        }
+    }
+
+    fn memory(&self, outcome: &str) -> String {
+        hash_of(&(outcome, &self.cases))
+    }
+
+    pub fn is_known(&self, outcome: &str) -> bool {
+        self.runner.remembers(&self.job, &self.memory(outcome))
+    }
+
+    pub fn remember(&self, outcome: &str) {
+        self.runner.remember(&self.job, &self.memory(outcome));
+    }
+
+    /// `None` for a pass. `what` names the command in the message.
+    pub fn complaint(&self, id: &str, what: &str, run: &Run) -> Option<Finding> {
+        let (cause, message) = match self.outcome(run) {
+            Outcome::Passed => return None,
+            Outcome::TimedOut => (Cause::Timeout, format!("{what} did not finish in {} s", self.job.timeout.as_secs())),
+            Outcome::Skipped => {
+                let missing = self.cases.iter().filter(|case| Self::status(run, case) != Some(Status::Passed));
+                (Cause::CaseMissing, format!("{what} exited with 0, but did not run the pinned case {}", list(missing)))
+            }
+            Outcome::Failed if could_not_start(run) => (Cause::TestFailed, format!("{what} could not be started")),
+            Outcome::Failed => (Cause::TestFailed, format!("{what} failed")),
+        };
+        Some(Finding { output: run.output.clone(), failures: failures(run), ..Finding::new(id, cause, message) })
+    }
+}
+
+pub fn could_not_start(run: &Run) -> bool {
+    matches!(run.ending, Ending::Exit(code) if NOT_STARTED.contains(&code))
+}
+
+/// The failed cases with the start of their messages; with none, the end of the output.
+pub fn failures(run: &Run) -> Vec<String> {
+    let failed = run.cases.iter().flat_map(|cases| &cases.0).filter(|(_, case)| case.status == Status::Failed);
+    let mut lines = Vec::new();
+    for (name, case) in failed {
+        lines.push(format!("FAILED {name}"));
+        lines.extend(
+            case.detail.lines().filter(|line| !line.trim().is_empty()).take(3).map(|line| format!("  {}", line.trim())),
+        );
+    }
+    if lines.is_empty() {
+        lines = run.output.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
+        lines.drain(..lines.len().saturating_sub(OUTPUT_LINES));
+    }
+    lines
+}
+
+/// The edits that put a tree's stored `.broken` files in place of the protected ones.
+pub fn canary_edits(repo: &Repo, tree: Oid, id: &str, pins: &Pins) -> Result<Vec<Edit>> {
+    let mut edits: Vec<Edit> = pins.added.iter().map(|path| (path.clone(), None)).collect();
+    for path in pins.canaries.keys() {
+        edits.push((path.clone(), repo.file(tree, &canary_path(id, path))?));
+    }
+    Ok(edits)
+}

@@ -1,0 +1,156 @@
+//! The only door to git. The `git` program is the authority; gix only reads objects by id.
+
+mod command;
+mod config;
+mod history;
+mod index;
+mod objects;
+mod tree;
+mod worktree;
+
+use std::path::{Component, Path, PathBuf};
+
+use bstr::ByteSlice;
+pub use gix::ObjectId as Oid;
+
+pub use self::command::{Git, REPOSITORY_VARIABLES};
+pub use self::history::Operation;
+pub use self::objects::{Entry, Mode};
+pub use self::tree::{Change, Edit, Files};
+pub use self::worktree::Content;
+use crate::error::{Context, Error, Result};
+use crate::policy::RepoPath;
+
+pub struct Repo {
+    /// The work tree's top; in a bare repository, the git folder.
+    pub root: PathBuf,
+    /// This work tree's git folder.
+    pub git_dir: PathBuf,
+    /// The git folder that all work trees share.
+    pub common_dir: PathBuf,
+    pub bare: bool,
+    /// HEAD's commit when the repository was opened.
+    head: Option<Oid>,
+    hash: gix::hash::Kind,
+    /// Whether git's variables in our environment are about another repository.
+    foreign: bool,
+    objects: objects::Store,
+}
+
+impl Repo {
+    /// The repository of the current folder, or of the git command that runs us as a hook.
+    pub fn discover() -> Result<Self> {
+        Self::open(&std::env::current_dir().cannot("find the current folder")?, false)
+    }
+
+    /// The repository at `dir`, whatever git's variables say.
+    pub fn at(dir: &Path) -> Result<Self> {
+        Self::open(dir, true)
+    }
+
+    fn open(dir: &Path, foreign: bool) -> Result<Self> {
+        let ask = |questions: &[&str]| {
+            Git::new(dir, foreign).args(["rev-parse", "--path-format=absolute"]).args(questions).output()
+        };
+        let common = ["--git-dir", "--git-common-dir", "--git-path", "objects", "--show-object-format"];
+        let head = ["--verify", "--quiet", "HEAD"];
+        let mut answer = ask(&[&common[..], &["--show-toplevel"], &head].concat())?;
+        let bare = answer.status.code() == Some(128);
+        if bare {
+            answer = ask(&[&common[..], &["--git-dir"], &head].concat())?;
+        }
+        let lines: Vec<&[u8]> = answer.stdout.lines().collect();
+        let [git_dir, common_dir, objects, format, root, rest @ ..] = lines.as_slice() else {
+            return Err(not_a_repository(dir, &answer.stderr));
+        };
+        let path = |line: &[u8]| line.to_path_lossy().into_owned();
+        let hash = if *format == b"sha256" { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
+        Ok(Self {
+            root: path(root),
+            git_dir: path(git_dir),
+            common_dir: path(common_dir),
+            bare,
+            head: rest.first().map(|line| parse_oid(line)).transpose()?,
+            hash,
+            foreign,
+            objects: objects::Store::new(path(objects), hash),
+        })
+    }
+
+    /// A git command in this repository.
+    pub fn git<S: AsRef<std::ffi::OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
+        let git = Git::new(&self.root, self.foreign).env("GIT_DIR", &self.git_dir);
+        if self.bare { git } else { git.env("GIT_WORK_TREE", &self.root) }.args(args)
+    }
+
+    pub fn head(&self) -> Option<Oid> {
+        self.head
+    }
+
+    pub fn require_head(&self) -> Result<Oid> {
+        self.head.ok_or_else(|| {
+            Error::usage("this repository has no commit yet").hint("make a first commit, then run this command again")
+        })
+    }
+
+    pub fn require_work_tree(self) -> Result<Self> {
+        if self.bare {
+            return Err(Error::usage("this command needs a work tree, and there is none here")
+                .hint("run it in a clone; in a bare repository, use `tracer-guard install --server`"));
+        }
+        Ok(self)
+    }
+
+    /// Our own files that belong to this work tree.
+    pub fn state_dir(&self) -> PathBuf {
+        self.git_dir.join("tracer-guard")
+    }
+
+    /// Our own files that all work trees of the clone share.
+    pub fn shared_state_dir(&self) -> PathBuf {
+        self.common_dir.join("tracer-guard")
+    }
+
+    /// A path as typed in `from`, relative to the root; `None` if it is outside the repository.
+    pub fn relative(&self, from: &Path, typed: &Path) -> Option<RepoPath> {
+        let mut full = PathBuf::new();
+        for part in from.join(typed).components() {
+            match part {
+                Component::ParentDir => drop(full.pop()),
+                part => full.push(part),
+            }
+        }
+        let inside = full.strip_prefix(&self.root).ok().or_else(|| {
+            // The root may have been reached through a link, as /tmp is on macOS.
+            let root = full.ancestors().find(|dir| dir.canonicalize().is_ok_and(|real| real == self.root))?;
+            full.strip_prefix(root).ok()
+        })?;
+        Some(inside.iter().fold(RepoPath::default(), |path, name| path.join(name.as_encoded_bytes())))
+    }
+
+    /// As [`Repo::relative`], for an argument of a command.
+    pub fn argument_path(&self, typed: &Path) -> Result<RepoPath> {
+        self.relative(&std::env::current_dir().cannot("find the current folder")?, typed).ok_or_else(|| {
+            Error::usage(format!("`{}` is outside the repository", typed.display()))
+                .hint(format!("name a path below {}", self.root.display()))
+        })
+    }
+}
+
+fn not_a_repository(dir: &Path, stderr: &[u8]) -> Error {
+    if stderr.contains_str("not a git repository") {
+        Error::usage(format!("{} is not in a git repository", dir.display()))
+            .hint("change to your project's folder, or create a repository with `git init`")
+    } else {
+        Error::usage(format!("git cannot open the repository: {}", stderr.to_str_lossy().trim()))
+    }
+}
+
+pub fn parse_oid(hex: &[u8]) -> Result<Oid> {
+    Oid::from_hex(hex.trim()).map_err(|_| Error::inconclusive(format!("`{}` is not an object id", hex.as_bstr())))
+}
+
+/// An id short enough to read and long enough to type back.
+pub fn short(id: Oid) -> String {
+    id.to_hex_with_len(12).to_string()
+}

@@ -1,0 +1,161 @@
+//! Reads and writes blobs, and reads the folders of a tree.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use bstr::ByteSlice;
+use gix::objs::{Find, FindHeader, Kind, TreeRefIter};
+
+use super::{Oid, Repo, parse_oid};
+use crate::error::{Context, Error, Result};
+use crate::policy::RepoPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    File,
+    Executable,
+    Symlink,
+    Submodule,
+    Folder,
+}
+
+impl Mode {
+    pub fn octal(self) -> &'static str {
+        match self {
+            Self::File => "100644",
+            Self::Executable => "100755",
+            Self::Symlink => "120000",
+            Self::Submodule => "160000",
+            Self::Folder => "040000",
+        }
+    }
+
+    pub(super) fn from_octal(octal: &[u8]) -> Option<Self> {
+        let all = [Self::File, Self::Executable, Self::Symlink, Self::Submodule, Self::Folder];
+        all.into_iter().find(|mode| mode.octal().as_bytes() == octal)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub mode: Mode,
+    pub id: Oid,
+}
+
+impl Entry {
+    pub fn is_folder(&self) -> bool {
+        self.mode == Mode::Folder
+    }
+}
+
+/// The entries of one tree object, by name.
+pub type Folder = BTreeMap<Vec<u8>, Entry>;
+
+pub(super) struct Store {
+    dir: PathBuf,
+    hash: gix::hash::Kind,
+    odb: OnceLock<Option<Mutex<gix::odb::Handle>>>,
+    folders: Mutex<HashMap<Oid, Arc<Folder>>>,
+}
+
+impl Store {
+    pub(super) fn new(dir: PathBuf, hash: gix::hash::Kind) -> Self {
+        Self { dir, hash, odb: OnceLock::new(), folders: Mutex::default() }
+    }
+
+    fn odb(&self) -> Option<MutexGuard<'_, gix::odb::Handle>> {
+        let open = || gix::odb::at(&self.dir, self.hash).ok().map(Mutex::new);
+        self.odb.get_or_init(open).as_ref()?.lock().ok()
+    }
+
+    fn folders(&self) -> MutexGuard<'_, HashMap<Oid, Arc<Folder>>> {
+        self.folders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Repo {
+    /// Whatever gix cannot read, git is asked for: it can fetch in a partial clone, for one.
+    fn object(&self, id: Oid, kind: Kind) -> Result<Vec<u8>> {
+        let mut buffer = Vec::new();
+        if let Some(odb) = self.objects.odb()
+            && let Ok(Some(found)) = odb.try_find(&id, &mut buffer)
+            && found.kind == kind
+        {
+            return Ok(found.data.to_vec());
+        }
+        self.git(["cat-file", &kind.to_string(), &id.to_string()]).bytes()
+    }
+
+    pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
+        self.object(id, Kind::Blob)
+    }
+
+    /// An object's size, without reading it.
+    pub fn size(&self, id: Oid) -> Result<u64> {
+        if let Some(header) = self.objects.odb().and_then(|odb| odb.try_header(&id).ok()?) {
+            return Ok(header.size);
+        }
+        self.git(["cat-file", "-s", &id.to_string()]).text()?.parse().cannot("read an object's size")
+    }
+
+    /// A blob as a checkout would write it at `path`, after line-ending conversion and filters.
+    pub fn checkout_bytes(&self, path: &RepoPath, entry: Entry) -> Result<Vec<u8>> {
+        if entry.mode == Mode::Symlink {
+            return self.blob(entry.id);
+        }
+        self.git(["cat-file", "--filters", "--path"]).arg(path.to_path()).arg(entry.id.to_string()).bytes()
+    }
+
+    /// Stores exactly these bytes.
+    pub fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {
+        self.git(["-c", "core.fsync=loose-object", "hash-object", "-w", "--no-filters", "--stdin"]).input(bytes).oid()
+    }
+
+    /// Stores bytes as `git add` would if they were in a file at `path`.
+    pub fn write_blob_as(&self, path: &RepoPath, bytes: &[u8]) -> Result<Oid> {
+        let git = self.git(["-c", "core.safecrlf=false", "hash-object", "-w", "--stdin", "--path"]);
+        git.arg(path.to_path()).input(bytes).oid()
+    }
+
+    pub fn empty_tree(&self) -> Oid {
+        Oid::empty_tree(self.hash)
+    }
+
+    /// The tree of a commit; the empty tree for none.
+    pub fn tree_of(&self, commit: Option<Oid>) -> Result<Oid> {
+        let Some(commit) = commit else { return Ok(self.empty_tree()) };
+        let data = self.object(commit, Kind::Commit)?;
+        let line = data.lines().next().and_then(|line| line.strip_prefix(b"tree "));
+        parse_oid(line.ok_or_else(|| Error::inconclusive(format!("commit {commit} is damaged")))?)
+    }
+
+    pub fn folder(&self, tree: Oid) -> Result<Arc<Folder>> {
+        if let Some(folder) = self.objects.folders().get(&tree) {
+            return Ok(Arc::clone(folder));
+        }
+        let data = if tree == self.empty_tree() { Vec::new() } else { self.object(tree, Kind::Tree)? };
+        let mut folder = Folder::new();
+        for entry in TreeRefIter::from_bytes(&data, self.hash) {
+            let entry = entry.cannot("read a tree")?;
+            let name: &[u8] = entry.filename;
+            // git refuses to check these out, and so do we: they would lead out of a snapshot.
+            if matches!(name, b"" | b"." | b"..") || name.contains(&b'/') || name.eq_ignore_ascii_case(b".git") {
+                return Err(Error::inconclusive(format!("tree {tree} holds the forbidden name `{}`", name.as_bstr())));
+            }
+            let mode = match entry.mode.kind() {
+                gix::objs::tree::EntryKind::Tree => Mode::Folder,
+                gix::objs::tree::EntryKind::Blob => Mode::File,
+                gix::objs::tree::EntryKind::BlobExecutable => Mode::Executable,
+                gix::objs::tree::EntryKind::Link => Mode::Symlink,
+                gix::objs::tree::EntryKind::Commit => Mode::Submodule,
+            };
+            if folder.insert(name.to_vec(), Entry { mode, id: entry.oid.to_owned() }).is_some() {
+                return Err(Error::inconclusive(format!("tree {tree} holds `{}` twice", name.as_bstr())));
+            }
+        }
+        let folder = Arc::new(folder);
+        self.objects.folders().insert(tree, Arc::clone(&folder));
+        Ok(folder)
+    }
+}

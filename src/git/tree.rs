@@ -1,0 +1,176 @@
+//! Looks into trees, compares them and derives new ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::ByteSlice;
+
+use super::{Entry, Mode, Oid, Repo};
+use crate::error::Result;
+use crate::policy::{Globs, RepoPath};
+
+pub type Files = BTreeMap<RepoPath, Entry>;
+
+/// A path and what to put there; `None` removes it.
+pub type Edit = (RepoPath, Option<Entry>);
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub path: RepoPath,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl Repo {
+    /// What a tree has at `path`, folders included.
+    pub fn entry(&self, tree: Oid, path: &RepoPath) -> Result<Option<Entry>> {
+        let mut found = Entry { mode: Mode::Folder, id: tree };
+        for name in path.components() {
+            if !found.is_folder() {
+                return Ok(None);
+            }
+            let Some(next) = self.folder(found.id)?.get(name).copied() else { return Ok(None) };
+            found = next;
+        }
+        Ok(Some(found))
+    }
+
+    /// What a tree has at `path`, unless that is a folder.
+    pub fn file(&self, tree: Oid, path: &RepoPath) -> Result<Option<Entry>> {
+        Ok(self.entry(tree, path)?.filter(|entry| !entry.is_folder()))
+    }
+
+    /// The file at `path`, or all files below it.
+    pub fn files_under(&self, tree: Oid, path: &RepoPath) -> Result<Files> {
+        let mut files = Files::new();
+        if let Some(entry) = self.entry(tree, path)? {
+            self.collect(path, entry, &|_| true, &mut files)?;
+        }
+        Ok(files)
+    }
+
+    /// The files that the globs match. Only the folders that can hold one are read.
+    pub fn files_matching(&self, tree: Oid, globs: &Globs) -> Result<Files> {
+        let mut all = Files::new();
+        for pattern in globs.patterns() {
+            let mut files = Files::new();
+            if let Some(entry) = self.entry(tree, pattern.root())? {
+                self.collect(pattern.root(), entry, &|dir| pattern.reaches_into(dir), &mut files)?;
+            }
+            all.extend(files.into_iter().filter(|(path, _)| pattern.matches(path)));
+        }
+        Ok(all)
+    }
+
+    fn collect(
+        &self,
+        path: &RepoPath,
+        entry: Entry,
+        enter: &dyn Fn(&RepoPath) -> bool,
+        files: &mut Files,
+    ) -> Result<()> {
+        if !entry.is_folder() {
+            files.insert(path.clone(), entry);
+        } else if enter(path) {
+            for (name, child) in self.folder(entry.id)?.iter() {
+                self.collect(&path.join(name), *child, enter, files)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The files that differ between two trees. A rename is a removal and an addition.
+    pub fn diff(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        self.diff_folders(&RepoPath::default(), old, new, &mut changes)?;
+        Ok(changes)
+    }
+
+    fn diff_folders(&self, dir: &RepoPath, old: Oid, new: Oid, changes: &mut Vec<Change>) -> Result<()> {
+        if old == new {
+            return Ok(());
+        }
+        let (old, new) = (self.folder(old)?, self.folder(new)?);
+        for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+            let sides = [old.get(name).copied(), new.get(name).copied()];
+            if sides[0] == sides[1] {
+                continue;
+            }
+            let path = dir.join(name);
+            let [old, new] =
+                sides.map(|side| side.filter(Entry::is_folder).map_or(self.empty_tree(), |entry| entry.id));
+            self.diff_folders(&path, old, new, changes)?;
+            let [old, new] = sides.map(|side| side.filter(|entry| !entry.is_folder()));
+            if old != new {
+                changes.push(Change { path, old, new });
+            }
+        }
+        Ok(())
+    }
+
+    /// A new tree with these edits. An added path displaces a file or folder that is in its way.
+    /// Only the folders on the edited paths are written, so the tree's size does not matter.
+    pub fn edit_tree(&self, tree: Oid, edits: &[Edit]) -> Result<Oid> {
+        let edits: Vec<_> = edits.iter().map(|(path, entry)| (path.as_bytes(), *entry)).collect();
+        self.edit_folder(tree, &edits)
+    }
+
+    fn edit_folder(&self, tree: Oid, edits: &[(&[u8], Option<Entry>)]) -> Result<Oid> {
+        let old = self.folder(tree)?;
+        let mut new = (*old).clone();
+        let mut nested: BTreeMap<&[u8], Vec<_>> = BTreeMap::new();
+        for (path, entry) in edits {
+            match (path.split_once_str("/"), entry) {
+                (Some((name, rest)), _) => nested.entry(name).or_default().push((rest, *entry)),
+                (None, Some(entry)) => drop(new.insert(path.to_vec(), *entry)),
+                (None, None) if new.get(*path).is_some_and(Entry::is_folder) => {}
+                (None, None) => drop(new.remove(*path)),
+            }
+        }
+        for (name, edits) in nested {
+            let before = new.get(name).filter(|entry| entry.is_folder()).map(|entry| entry.id);
+            let id = self.edit_folder(before.unwrap_or(self.empty_tree()), &edits)?;
+            if id != self.empty_tree() {
+                new.insert(name.to_vec(), Entry { mode: Mode::Folder, id });
+            } else if before.is_some() {
+                new.remove(name);
+            }
+        }
+        if new == *old {
+            return Ok(tree);
+        }
+        let mut listing = Vec::new();
+        for (name, Entry { mode, id }) in &new {
+            let kind = match mode {
+                Mode::Folder => "tree",
+                Mode::Submodule => "commit",
+                _ => "blob",
+            };
+            listing.extend([format!("{} {kind} {id}\t", mode.octal()).as_bytes(), name, b"\0"].concat());
+        }
+        self.git(["mktree", "-z", "--missing"]).input(listing).oid()
+    }
+
+    /// A tree of just these files.
+    pub fn tree_from(&self, files: &Files) -> Result<Oid> {
+        let index = self.scratch_index()?;
+        let edits: Vec<Edit> = files.iter().map(|(path, entry)| (path.clone(), Some(*entry))).collect();
+        index.update(&edits)?;
+        index.write_tree()
+    }
+
+    /// A patch from one tree to another, for people to read.
+    pub fn patch(&self, old: Oid, new: Oid, paths: &[RepoPath]) -> Result<String> {
+        let git = self.git([
+            "-c",
+            "core.quotePath=false",
+            "diff-tree",
+            "-r",
+            "-p",
+            "-M",
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+        ]);
+        git.args([old.to_string(), new.to_string(), "--".into()]).args(paths.iter().map(RepoPath::to_path)).text()
+    }
+}

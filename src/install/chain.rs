@@ -1,0 +1,59 @@
+//! Runs the hooks that were there before ours, with the same arguments and input.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use super::hooks::{self, Route};
+use super::{kept, redirect, shim};
+use crate::error::{Context, Result};
+use crate::git::Repo;
+use crate::run::process::SH;
+use crate::{env, files};
+
+pub struct Call<'a> {
+    pub hook: &'a str,
+    pub route: Route,
+    pub arguments: &'a [OsString],
+    /// `None` leaves standard input to the hooks.
+    pub input: Option<&'a [u8]>,
+}
+
+/// They run before the gate, so that it judges what a formatter leaves. Returns the exit code of the
+/// first that fails.
+pub fn run(repo: &Repo, call: &Call<'_>) -> Result<Option<u8>> {
+    let dir = call.route.dir(repo);
+    let mut scripts = kept::list(&dir, call.hook);
+    for script in &scripts {
+        kept::link_neighbours(&dir, script);
+    }
+    if call.route != Route::Installed {
+        scripts.push(redirect::their_dir(repo)?.join(call.hook));
+    }
+    scripts.retain(|script| files::is_executable(script));
+    let mut commands: Vec<Vec<OsString>> = Vec::new();
+    // Through sh, which like git also runs a script that has no #! line.
+    commands
+        .extend(scripts.iter().map(|script| vec![SH.into(), "-c".into(), "exec \"$0\" \"$@\"".into(), script.into()]));
+    if call.hook == "pre-push" && lfs_lacks_its_hook(repo, &scripts) {
+        commands.push(["git", "lfs", "pre-push"].map(OsString::from).into());
+    }
+    for words in commands {
+        let command = duct::cmd(&words[0], words[1..].iter().chain(call.arguments)).unchecked();
+        let command = call.input.map_or_else(|| command.clone(), |input| command.stdin_bytes(input));
+        let status = command.run().cannot(&format!("run the existing {} hook", call.hook))?.status;
+        hooks::reclaim(repo, call.route)?;
+        if !status.success() {
+            return Ok(Some(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)));
+        }
+    }
+    Ok(None)
+}
+
+/// LFS adds its hook only to a free slot. If it came after us, a push would send pointers without files.
+fn lfs_lacks_its_hook(repo: &Repo, scripts: &[PathBuf]) -> bool {
+    repo.common_dir.join("lfs/objects").is_dir()
+        && env::which("git-lfs").is_some()
+        && !scripts.iter().any(|script| shim::read(script).contains_str("lfs"))
+}

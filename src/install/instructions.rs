@@ -1,0 +1,117 @@
+//! The marked block that tells agents about the notes. The rest of each file stays byte for byte.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use super::Changes;
+use crate::error::Result;
+use crate::files;
+use crate::git::Repo;
+use crate::policy::NOTES_FILE;
+
+const BLOCK: &str = include_str!("../../templates/instructions.md");
+const BEGIN: &str = "<!-- tracer-guard:begin -->";
+const END: &str = "<!-- tracer-guard:end -->";
+const FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
+
+struct File {
+    name: &'static str,
+    /// With links resolved.
+    path: PathBuf,
+    bytes: Vec<u8>,
+    block: Option<Range<usize>>,
+}
+
+impl File {
+    fn line_ending(&self) -> &'static str {
+        if self.bytes.contains_str("\r\n") { "\r\n" } else { "\n" }
+    }
+}
+
+/// The instruction files that exist and can be edited, each once even where one links to another.
+fn existing(repo: &Repo, warnings: &mut Vec<String>) -> Result<Vec<File>> {
+    let mut found: Vec<File> = Vec::new();
+    for name in FILES {
+        let Some(path) = repo.root.join(name).canonicalize().ok().filter(|path| path.is_file()) else { continue };
+        if found.iter().any(|file| file.path == path) {
+            continue;
+        }
+        let bytes = files::read(&path)?.unwrap_or_default();
+        let marks: [Vec<usize>; 2] = [BEGIN, END].map(|mark| bytes.find_iter(mark).collect());
+        let block = match (marks[0].as_slice(), marks[1].as_slice()) {
+            _ if !path.starts_with(&repo.root) => Err("it links to a file outside the repository"),
+            _ if bytes.contains(&0) => Err("it is not UTF-8 text"),
+            ([], []) => Ok(None),
+            ([begin], [end]) if begin < end => Ok(Some(*begin..end + END.len())),
+            _ => Err("its tracer-guard:begin and tracer-guard:end marks do not pair up; remove them"),
+        };
+        match block {
+            Ok(block) => found.push(File { name, path, bytes, block }),
+            Err(why) => warnings.push(format!("{name} is left alone: {why}")),
+        }
+    }
+    Ok(found)
+}
+
+fn block(line_ending: &str) -> String {
+    BLOCK.lines().collect::<Vec<_>>().join(line_ending)
+}
+
+pub fn install(repo: &Repo, changes: &mut Changes) -> Result<()> {
+    let first = repo.root.join(FILES[0]);
+    if !FILES.iter().any(|name| repo.root.join(name).exists()) && !first.is_symlink() {
+        files::write(&first, format!("{}\n", block("\n")).as_bytes())?;
+    }
+    for file in existing(repo, &mut changes.warnings)? {
+        let (ending, mut bytes) = (file.line_ending(), file.bytes.clone());
+        match file.block {
+            Some(span) => drop(bytes.splice(span, block(ending).into_bytes())),
+            None => bytes.extend(format!("{ending}{}{ending}", block(ending)).into_bytes()),
+        }
+        if bytes != file.bytes {
+            files::write(&file.path, &bytes)?;
+        }
+        changes.done.push(format!("instructions for agents in {}", file.name));
+    }
+    Ok(())
+}
+
+pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {
+    for file in existing(repo, &mut changes.warnings)? {
+        let Some(span) = file.block.clone() else { continue };
+        let ending = file.line_ending().as_bytes();
+        let (before, after) = (&file.bytes[..span.start], &file.bytes[span.end..]);
+        let after = after.strip_prefix(ending).unwrap_or(after);
+        // Take back the line break that install added, unless that would join two of the user's lines.
+        let shortened =
+            before.strip_suffix(ending).filter(|rest| after.is_empty() || rest.is_empty() || rest.ends_with(b"\n"));
+        if before.is_empty() && after.is_empty() {
+            files::remove(&file.path)?;
+        } else {
+            files::write(&file.path, &[shortened.unwrap_or(before), after].concat())?;
+        }
+        changes.done.push(format!("removed the instructions from {}", file.name));
+    }
+    Ok(())
+}
+
+/// Why an agent might not learn of the notes.
+pub fn warnings(repo: &Repo) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    let found = existing(repo, &mut warnings)?;
+    if found.is_empty() && warnings.is_empty() {
+        warnings.push(format!("there is no {} to tell agents about the notes", FILES[0]));
+    }
+    for file in found {
+        match file.block {
+            None => warnings.push(format!("{} lacks the instruction block", file.name)),
+            Some(span) if !file.bytes[span.clone()].contains_str(NOTES_FILE) => {
+                warnings.push(format!("the instruction block in {} no longer points to {NOTES_FILE}", file.name));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(warnings)
+}

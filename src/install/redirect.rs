@@ -1,0 +1,63 @@
+//! Living beside `core.hooksPath`, as husky and company-wide hook folders set it.
+//!
+//! That folder is shared, tracked or regenerated, so it is never written to. Instead a conditional
+//! include at the end of the clone's config points git at a folder of ours, whose scripts run the
+//! other folder's hooks first. The user's own value stays where it is: husky may set it again without
+//! displacing us, and it is back in force if the clone moves.
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::files;
+use crate::git::Repo;
+
+const KEY: &str = "core.hooksPath";
+/// Relative to the config file that includes it.
+const INCLUDED: &str = "tracer-guard/hooks.gitconfig";
+
+pub fn default_dir(repo: &Repo) -> PathBuf {
+    repo.common_dir.join("hooks")
+}
+
+pub fn our_dir(repo: &Repo) -> PathBuf {
+    repo.shared_state_dir().join("hooks")
+}
+
+/// The folder that git takes hooks from.
+pub fn active_dir(repo: &Repo) -> Result<PathBuf> {
+    Ok(repo.config_paths(KEY)?.pop().map_or_else(|| default_dir(repo), |dir| repo.root.join(dir)))
+}
+
+/// The folder that git would take hooks from without us.
+pub fn their_dir(repo: &Repo) -> Result<PathBuf> {
+    let theirs = repo.config_paths(KEY)?.into_iter().rfind(|dir| !dir.ends_with("tracer-guard/hooks"));
+    Ok(theirs.map_or_else(|| default_dir(repo), |dir| repo.root.join(dir)))
+}
+
+pub fn enable(repo: &Repo) -> Result<()> {
+    if active_dir(repo)? == our_dir(repo) {
+        return Ok(());
+    }
+    disable(repo)?;
+    repo.config_add(&repo.common_dir.join(INCLUDED), KEY, our_dir(repo))?;
+    let mut pattern = String::new();
+    for c in repo.common_dir.to_string_lossy().chars() {
+        pattern.extend(matches!(c, '*' | '?' | '[' | '\\').then_some('\\').into_iter().chain([c]));
+    }
+    // The second pattern takes in the linked work trees.
+    for pattern in [pattern.clone(), format!("{pattern}/")] {
+        repo.config_add(&repo.common_dir.join("config"), &format!("includeIf.gitdir:{pattern}.path"), INCLUDED)?;
+    }
+    Ok(())
+}
+
+/// `true` if there was a redirect.
+pub fn disable(repo: &Repo) -> Result<bool> {
+    let config = repo.common_dir.join("config");
+    let keys: std::collections::BTreeSet<String> = repo.config_keys_with(&config, INCLUDED)?.into_iter().collect();
+    for key in &keys {
+        repo.config_remove(&config, key, INCLUDED)?;
+    }
+    files::remove(&repo.common_dir.join(INCLUDED))?;
+    Ok(!keys.is_empty())
+}

@@ -1,0 +1,17 @@
+//! The public interface is the command line, its JSON and its files; there is no Rust API.
+//!
+//! Imports point one way: `cli` → `install`, `report` → `gate` → `run` → `git`, `policy`.
+
+mod cli;
+mod env;
+mod error;
+mod files;
+mod gate;
+mod git;
+mod install;
+mod policy;
+mod report;
+mod run;
+mod text;
+
+pub use cli::main;

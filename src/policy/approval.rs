@@ -1,0 +1,95 @@
+//! A person's consent to one change of one table in the lock.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::sha256;
+
+/// The digest of a table that does not exist. An approval that leads to it retires the invariant.
+pub const ABSENT: &str = "retired";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Approval {
+    pub id: String,
+    /// The table's digest in each parent commit.
+    pub from: Vec<String>,
+    pub to: String,
+    pub who: String,
+    pub reason: String,
+    pub at: String,
+    /// Made by `ssh-keygen -Y sign` over [`Approval::statement`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
+}
+
+impl Approval {
+    /// Every field but the signature, in a form that cannot be read two ways.
+    pub fn statement(&self) -> String {
+        let Self { id, from, to, who, reason, at, .. } = self;
+        serde_json::json!(["tracer-guard approval 1", id, from, to, who, reason, at]).to_string()
+    }
+
+    /// Leaves the signature out: the same one can be spelled in many ways, and a replay must not
+    /// look new for that.
+    pub fn identity(&self) -> String {
+        sha256(self.statement())
+    }
+}
+
+/// Whether some of `approvals` lead from one digest of the table `id` to another.
+/// `counts` is asked only about those on the way.
+pub fn leads<'a, E>(
+    approvals: &[&'a Approval],
+    id: &str,
+    (from, to): (&str, &str),
+    mut counts: impl FnMut(&'a Approval) -> Result<bool, E>,
+) -> Result<bool, E> {
+    let mut reached = BTreeSet::from([from]);
+    let mut open = vec![from];
+    while let Some(digest) = open.pop() {
+        if digest == to {
+            return Ok(true);
+        }
+        for approval in approvals.iter().filter(|approval| approval.id == id) {
+            let next = approval.to.as_str();
+            if approval.from.iter().any(|from| from == digest) && !reached.contains(next) && counts(approval)? {
+                reached.insert(next);
+                open.push(next);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// As [`leads`], taking every approval at its word.
+pub fn claims_to_lead(approvals: &[&Approval], id: &str, way: (&str, &str)) -> bool {
+    leads(approvals, id, way, |_| Ok::<_, ()>(true)) == Ok(true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn approval(id: &str, from: &[&str], to: &str) -> Approval {
+        let from = from.iter().map(ToString::to_string).collect();
+        let blank = String::new;
+        Approval { id: id.into(), from, to: to.into(), who: blank(), reason: blank(), at: blank(), signature: None }
+    }
+
+    #[test]
+    fn a_chain_needs_every_link() {
+        let all = [
+            approval("x", &["b", "z"], "c"),
+            approval("x", &["a"], "b"),
+            approval("y", &["c"], "d"),
+            approval("x", &["c"], "a"),
+        ];
+        let all: Vec<&Approval> = all.iter().collect();
+        assert!(claims_to_lead(&all, "x", ("a", "c")));
+        assert!(claims_to_lead(&all, "x", ("z", "b")));
+        assert!(!claims_to_lead(&all, "x", ("a", "d")));
+        assert_eq!(leads(&all, "x", ("a", "c"), |link| Ok::<_, ()>(link.to != "b")), Ok(false));
+    }
+}

@@ -1,0 +1,146 @@
+//! The glob lists of a note. `*` stays within one folder, and a folder's name takes in all below it.
+
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::RepoPath;
+
+const WILDCARDS: &[char] = &['*', '?', '[', '{', '\\'];
+
+/// Sorted and without repeats, so that reordering a list does not change its pin.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Globs(Vec<Pattern>);
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    text: String,
+    /// The leading folders that hold no wildcard. Every match lies under them.
+    root: RepoPath,
+    /// Compiled on first use: most commits come near none of the globs.
+    matcher: OnceLock<GlobSet>,
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Pattern {}
+
+fn parse(text: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(text).literal_separator(true).backslash_escape(true).build()
+}
+
+impl Pattern {
+    fn new(typed: &str) -> Result<Self, String> {
+        let parts: Vec<&str> = typed.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        if typed.starts_with('/') || parts.contains(&"..") {
+            return Err(format!("`{typed}` is outside the repository; write it relative to the repository's root"));
+        }
+        if typed.trim().is_empty() {
+            return Err("a glob is empty".into());
+        }
+        let text = if parts.is_empty() { "**".to_owned() } else { parts.join("/") };
+        parse(&text).map_err(|error| format!("`{typed}` is not a valid glob: {}", error.kind()))?;
+        let fixed: Vec<&str> = parts.into_iter().take_while(|part| !part.contains(WILDCARDS)).collect();
+        Ok(Self { text, root: fixed.join("/").as_str().into(), matcher: OnceLock::new() })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn root(&self) -> &RepoPath {
+        &self.root
+    }
+
+    pub fn matches(&self, path: &RepoPath) -> bool {
+        if !path.is_under(self.root.as_bytes()) {
+            return false;
+        }
+        // `app/[id]/route.ts` is a common file name as well as a glob.
+        if path.is_under(self.text.as_bytes()) || self.root.is(self.text.trim_end_matches("/**")) {
+            return true;
+        }
+        let compile = || parse(&self.text).and_then(|glob| GlobSet::new([glob])).unwrap_or_default();
+        self.matcher.get_or_init(compile).is_match(path.to_path())
+    }
+
+    /// Whether a match can lie below `dir`, so that a walk must enter it.
+    pub fn reaches_into(&self, dir: &RepoPath) -> bool {
+        self.text.contains("**")
+            || self.text.contains('{')
+            || dir.is_under(self.text.as_bytes())
+            || dir.components().count() < self.text.split('/').count()
+    }
+}
+
+impl Globs {
+    pub fn new<S: AsRef<str>>(typed: impl IntoIterator<Item = S>) -> Result<Self, String> {
+        let mut patterns = typed.into_iter().map(|glob| Pattern::new(glob.as_ref())).collect::<Result<Vec<_>, _>>()?;
+        patterns.sort_by(|a, b| a.text.cmp(&b.text));
+        patterns.dedup();
+        Ok(Self(patterns))
+    }
+
+    pub fn matches(&self, path: &RepoPath) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(path))
+    }
+
+    pub fn patterns(&self) -> &[Pattern] {
+        &self.0
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(Pattern::text)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Serialize for Globs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.texts())
+    }
+}
+
+impl<'de> Deserialize<'de> for Globs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(Vec::<String>::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matching() {
+        for (glob, path, expected) in [
+            ("a/*.py", "a/x.py", true),
+            ("a/*.py", "a/b/x.py", false),
+            ("a/**", "a/b/x.py", true),
+            ("a/**", "ab/x.py", false),
+            ("./a/", "a/b/x.py", true),
+            ("a/x.py", "a/x.pyc", false),
+            ("**/x.py", "x.py", true),
+            ("app/[id]/route.ts", "app/[id]/route.ts", true),
+            ("{a,b/c}/x", "b/c/x", true),
+            (".", "any/thing", true),
+        ] {
+            assert_eq!(Globs::new([glob]).unwrap().matches(&path.into()), expected, "{glob} on {path}");
+        }
+    }
+
+    #[test]
+    fn a_glob_stays_inside_the_repository() {
+        for glob in ["../x", "/x", "a/../../x", "", "a[", "a{b"] {
+            assert!(Globs::new([glob]).is_err(), "{glob}");
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! `SECURITY_NOTES.lock`: the pins, proofs and approvals.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::approval::{ABSENT, Approval};
+use super::{LOCK_FILE, RepoPath, SETTINGS_ID, conflict, decode, hash_of, line_at, validate_id};
+use crate::error::{Error, Result};
+
+const VERSION: i64 = 1;
+const UPGRADE: &str = "upgrade tracer-guard";
+const HEADER: &str = "# Written by tracer-guard. Do not edit; after a merge conflict, run `tracer-guard pin`.\n";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    version: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<SettingsPin>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub invariants: BTreeMap<String, Pins>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Approval>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SettingsPin {
+    pub pin: String,
+}
+
+/// One invariant's table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pins {
+    /// The hash of the note's values.
+    pub note: String,
+    pub proof: Proof,
+    /// The commit or tree that the test was first shown to fail on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broken_at: Option<String>,
+    /// Every case that must run and pass.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub cases: BTreeSet<String>,
+    /// The cases that pass on the broken code too.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub controls: BTreeSet<String>,
+    /// Protected files that the fix added. The canary removes them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub added: BTreeSet<RepoPath>,
+    /// Each test file's mode and hash.
+    pub tests: BTreeMap<RepoPath, String>,
+    /// The mode and hash of each `.broken` file, under the path of the file that it stands in for.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub canaries: BTreeMap<RepoPath, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Proof {
+    /// A named case fails on the broken code.
+    Proven,
+    /// The command fails on the broken code, but names no cases.
+    Weak,
+    /// The test has not been seen to fail.
+    Unproven,
+    /// The broken code no longer loads. Found at run time; `pin` never writes it.
+    Stale,
+}
+
+impl Proof {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Proven => "proven",
+            Self::Weak => "weak",
+            Self::Unproven => "unproven",
+            Self::Stale => "stale",
+        }
+    }
+}
+
+impl Pins {
+    pub fn has_canary(&self) -> bool {
+        !self.canaries.is_empty() || !self.added.is_empty()
+    }
+}
+
+impl Default for Lock {
+    fn default() -> Self {
+        Self { version: VERSION, settings: None, invariants: BTreeMap::new(), approvals: Vec::new() }
+    }
+}
+
+impl Lock {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = decode(LOCK_FILE, bytes)?;
+        if let Some(line) = conflict::first_marker(text) {
+            return Err(Error::usage(format!("{LOCK_FILE}:{line}: the file has merge conflicts"))
+                .hint("run `tracer-guard pin` to rebuild it"));
+        }
+        let parsed = toml::from_str::<Self>(text);
+        // A newer format may well fail to parse; its version is then the cause to name.
+        let version = match &parsed {
+            Ok(lock) => Some(lock.version),
+            Err(_) => text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer()),
+        };
+        if let Some(newer) = version.filter(|version| *version > VERSION) {
+            return Err(Error::usage(format!(
+                "{LOCK_FILE} has version {newer}, written by a newer tracer-guard; this one reads version {VERSION}"
+            ))
+            .hint(UPGRADE));
+        }
+        let damaged = |problem: String| {
+            Error::usage(problem)
+                .hint(format!("the lock is not edited by hand; get it back with `git checkout HEAD -- {LOCK_FILE}`"))
+        };
+        let lock = parsed.map_err(|error| {
+            let line = error.span().map_or(1, |span| line_at(text, span.start));
+            damaged(format!("{LOCK_FILE}:{line}: {}", error.message()))
+        })?;
+        if lock.version != VERSION {
+            return Err(damaged(format!("{LOCK_FILE}: there is no version {}", lock.version)));
+        }
+        let approved = lock.approvals.iter().map(|approval| &approval.id).filter(|id| *id != SETTINGS_ID);
+        for id in lock.invariants.keys().chain(approved) {
+            validate_id(id).map_err(|problem| damaged(format!("{LOCK_FILE}: {problem}")))?;
+        }
+        Ok(lock)
+    }
+
+    /// Whether [`Lock::parse`] failed because a newer release wrote the file.
+    pub fn is_too_new(error: &Error) -> bool {
+        error.hint.as_deref() == Some(UPGRADE)
+    }
+
+    pub fn render(&self) -> String {
+        format!("{HEADER}{}", toml::to_string_pretty(self).unwrap_or_default())
+    }
+
+    /// The hash of the whole table of an invariant or of the settings; [`ABSENT`] if there is none.
+    pub fn digest(&self, id: &str) -> String {
+        let digest =
+            if id == SETTINGS_ID { self.settings.as_ref().map(hash_of) } else { self.invariants.get(id).map(hash_of) };
+        digest.unwrap_or_else(|| ABSENT.to_owned())
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        if id == SETTINGS_ID { self.settings.is_some() } else { self.invariants.contains_key(id) }
+    }
+
+    /// The ids of all tables, that of the settings first.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.settings.iter().map(|_| SETTINGS_ID).chain(self.invariants.keys().map(String::as_str))
+    }
+
+    /// Makes one table what it is in `source`, or removes it if `source` has none.
+    pub fn copy_table(&mut self, source: &Self, id: &str) {
+        if id == SETTINGS_ID {
+            self.settings.clone_from(&source.settings);
+        } else if let Some(pins) = source.invariants.get(id) {
+            self.invariants.insert(id.to_owned(), pins.clone());
+        } else {
+            self.invariants.remove(id);
+        }
+    }
+
+    /// The approvals of `self` that `other` does not hold.
+    pub fn approvals_beyond<'a>(&'a self, other: &Self) -> Vec<&'a Approval> {
+        let held: BTreeSet<String> = other.approvals.iter().map(Approval::identity).collect();
+        self.approvals.iter().filter(|approval| !held.contains(&approval.identity())).collect()
+    }
+
+    /// Adds the approvals that only `other` holds.
+    pub fn keep_approvals_of(&mut self, other: &Self) {
+        let missing: Vec<Approval> = other.approvals_beyond(self).into_iter().cloned().collect();
+        self.approvals.extend(missing);
+    }
+}

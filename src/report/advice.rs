@@ -1,0 +1,126 @@
+//! What to do about a finding. It names no way around the gate, and names `approve` only to a person.
+
+use crate::gate::{Cause, Finding};
+use crate::policy::{LOCK_FILE, SETTINGS_ID, canary_dir};
+
+const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds for every input, and leave the test as \
+    it is. A new need often fits in a separate path with a check of its own.";
+const MEND_THE_SET_UP: &str = "Make the test able to run and pass here: start what it needs, install its runner, or \
+    undo what skips or breaks it.";
+const REARM_THE_TEST: &str = "Undo what makes the test pass on flawed code: a runner setting, a plugin, or a stand-in \
+    for the runner.";
+
+/// Where the judged tree is, which decides how it can be mended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    WorkTree,
+    Index,
+    /// In commits already. `intact` names a revision from before the damage.
+    History {
+        intact: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Reader {
+    pub place: Place,
+    /// A person at a terminal, as far as can be told.
+    pub is_person: bool,
+    /// Whether the settings name owners, so that an approval needs a key.
+    pub owners: bool,
+}
+
+impl Reader {
+    /// One sentence or two for each step.
+    pub fn steps(&self, finding: &Finding) -> Vec<String> {
+        let id = &finding.id;
+        let own = finding.hint.as_deref().map(sentence);
+        let usual = match finding.cause {
+            Cause::Passed
+            | Cause::Approved
+            | Cause::ApprovalUntrusted
+            | Cause::CannotRun
+            | Cause::MissingHistory
+            | Cause::MergeConflict => return Vec::from_iter(own),
+            Cause::TestFailed => {
+                return vec![
+                    KEEP_THE_INVARIANT.into(),
+                    self.last_resort(id, "If the task cannot be done within the invariant"),
+                ];
+            }
+            Cause::SuiteFailed => return vec!["Fix the code so that the suite passes again.".into()],
+            Cause::BaseFails => return self.unjudged(MEND_THE_SET_UP),
+            Cause::Timeout => {
+                return self.unjudged("Look for a hang in your change, or in a service that the test waits for.");
+            }
+            Cause::Flaky => {
+                return self.unjudged(
+                    "The test gives different results on the same files. Try again, and report it if this recurs.",
+                );
+            }
+            Cause::Unpinned => return vec![self.pin(id)],
+            Cause::CaseMissing => {
+                "Undo what keeps that case from running: a skip, a runner setting, or an early exit.".into()
+            }
+            Cause::CanarySurvived => REARM_THE_TEST.into(),
+            _ => self.undo(finding),
+        };
+        vec![own.unwrap_or(usual), self.last_resort(id, "If the change is meant")]
+    }
+
+    fn undo(&self, finding: &Finding) -> String {
+        let id = &finding.id;
+        match &self.place {
+            // A commit that went back on rewritten pins would itself be refused.
+            Place::History { intact } if matches!(finding.cause, Cause::LockChanged | Cause::ApprovalRemoved) => {
+                format!("Redo the commits without it: `git reset --soft {intact}`, `tracer-guard restore {id}`, then commit again.")
+            }
+            Place::History { intact } => format!("Undo it in a new commit: `tracer-guard restore {id} --from {intact}` stages the pinned versions."),
+            _ if finding.restorable => format!(
+                "Undo that change and keep the rest. Or run `tracer-guard restore {id}`, which saves your versions and puts back all of this invariant's files."
+            ),
+            _ => "Undo what has changed in these files since they were pinned, or stage the pinned versions if you left them out.".into(),
+        }
+    }
+
+    fn pin(&self, id: &str) -> String {
+        let (command, parts) = if id == SETTINGS_ID {
+            ("tracer-guard pin".to_owned(), LOCK_FILE.to_owned())
+        } else {
+            (format!("tracer-guard pin {id}"), format!("{LOCK_FILE}, its tests and {}", canary_dir(id)))
+        };
+        match self.place {
+            Place::WorkTree => format!("Run `{command}`."),
+            _ => format!("Commit the note together with {parts}. If they are out of date, run `{command}` first."),
+        }
+    }
+
+    fn approve(&self, what: &str) -> String {
+        format!("`tracer-guard approve {what} --reason WHY{}`", if self.owners { " --key FILE" } else { "" })
+    }
+
+    fn last_resort(&self, id: &str, condition: &str) -> String {
+        if self.is_person {
+            format!("{condition}, make the change to the note or its test, and run {}.", self.approve(id))
+        } else {
+            format!("{condition}, stop and tell the person you work for: it needs a person's approval.")
+        }
+    }
+
+    fn unjudged(&self, step: &str) -> Vec<String> {
+        let way_out = match self.place {
+            Place::Index if self.is_person => {
+                format!("If the test cannot run here, {} lets exactly the staged tree through.", self.approve("--once"))
+            }
+            _ => "Then try again. If you cannot mend it, stop and report this message; your work is as you left it."
+                .into(),
+        };
+        vec![step.into(), way_out]
+    }
+}
+
+pub fn sentence(text: &str) -> String {
+    let mut chars = text.chars();
+    let first: String = chars.next().into_iter().flat_map(char::to_uppercase).collect();
+    format!("{first}{}{}", chars.as_str(), if text.ends_with('.') { "" } else { "." })
+}

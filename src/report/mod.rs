@@ -1,0 +1,12 @@
+//! One renderer per format. Each returns text; none prints.
+
+mod advice;
+pub mod json;
+pub mod junit;
+pub mod markdown;
+pub mod note;
+pub mod proof;
+pub mod refusal;
+pub mod sarif;
+
+pub use self::advice::{Place, Reader};

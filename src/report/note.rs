@@ -1,0 +1,18 @@
+//! A note as text.
+
+use crate::policy::{Globs, Note};
+use crate::text::one_line;
+
+pub fn lines(id: &str, note: &Note, prose: &str) -> Vec<String> {
+    let field = |name: &str, text: &str| format!("  {name:<10} {}", one_line(text));
+    let globs =
+        |name, globs: &Globs| (!globs.is_empty()).then(|| field(name, &globs.texts().collect::<Vec<_>>().join(", ")));
+    let mut lines = vec![id.to_owned(), field("Invariant:", &note.invariant), field("Reason:", &note.reason)];
+    lines.extend(
+        [globs("Protects:", &note.protects), globs("Watches:", &note.watch), globs("Tests:", &note.tests)]
+            .into_iter()
+            .flatten(),
+    );
+    lines.extend(prose.lines().map(|line| format!("  > {line}").trim_end().to_owned()));
+    lines
+}

@@ -1,0 +1,200 @@
+//! Verdicts as text. A refusal is read by an agent in the middle of a task, so it is short, and ends
+//! with what to do.
+
+use super::advice::{Reader, sentence};
+use crate::gate::commit::{Decision, Standing};
+use crate::gate::push::Pushed;
+use crate::gate::rescue::Swapped;
+use crate::gate::{Cause, Finding, Report, Verdict};
+use crate::text::{clip, count, list, one_line};
+
+const FINDINGS_IN_FULL: usize = 3;
+const FAILURE_LINES: usize = 8;
+const LINE_CHARS: usize = 160;
+const TEXT_CHARS: usize = 600;
+
+/// One finding: the invariant, its reason and the failed check.
+pub fn details(finding: &Finding) -> Vec<String> {
+    let field = |name: &str, text: &str| format!("  {name:<10} {}", clip(&one_line(text), TEXT_CHARS));
+    let mut lines = vec![format!("{}: {}", finding.id, finding.verdict.name())];
+    lines.extend(finding.invariant.as_deref().map(|text| field("Invariant:", text)));
+    lines.extend(finding.reason.as_deref().map(|text| field("Reason:", text)));
+    if !finding.files.is_empty() {
+        lines.push(field("Changed:", &list(&finding.files)));
+    }
+    lines.push(field("Check:", &finding.message));
+    // The bar keeps a test's output from passing for words of ours.
+    let failures = finding.failures.iter().flat_map(|text| text.lines());
+    lines.extend(
+        failures.clone().take(FAILURE_LINES).map(|line| format!("    | {}", clip(line.trim_end(), LINE_CHARS))),
+    );
+    if failures.count() > FAILURE_LINES {
+        lines.push("    | …".into());
+    }
+    lines
+}
+
+fn headline(what: &str, verdict: Verdict) -> String {
+    let why = match verdict {
+        Verdict::Violated => "it breaks a security invariant",
+        Verdict::Tampered => "it changes what guards a security invariant",
+        _ => "it could not be judged",
+    };
+    format!("tracer-guard: {what}: {why}.")
+}
+
+/// The refused findings, each followed by its `extra` lines.
+fn findings(report: &Report, extra: impl Fn(&Finding) -> Option<String>) -> Vec<String> {
+    let refusals = report.refusals();
+    let mut lines = Vec::new();
+    for finding in refusals.iter().take(FINDINGS_IN_FULL) {
+        lines.push(String::new());
+        lines.extend(details(finding));
+        lines.extend(extra(finding));
+    }
+    if let Some(rest) = refusals.get(FINDINGS_IN_FULL..).filter(|rest| !rest.is_empty()) {
+        lines.push(format!(
+            "\nAlso refused: {}.",
+            list(rest.iter().map(|finding| format!("{} ({})", finding.id, finding.verdict.name())))
+        ));
+    }
+    lines
+}
+
+pub fn steps(report: &Report, reader: &Reader) -> Vec<String> {
+    let mut steps: Vec<String> = Vec::new();
+    for step in report.refusals().into_iter().take(FINDINGS_IN_FULL).flat_map(|finding| reader.steps(finding)) {
+        if !steps.contains(&step) {
+            steps.push(step);
+        }
+    }
+    steps
+}
+
+fn what_to_do(steps: &[String]) -> Vec<String> {
+    let heading = (!steps.is_empty()).then(|| "\nWhat to do:".to_owned());
+    heading.into_iter().chain(steps.iter().map(|step| format!("  - {}", one_line(step)))).collect()
+}
+
+pub fn warnings(report: &Report) -> Vec<String> {
+    let of = |finding: &Finding| {
+        finding
+            .warnings
+            .iter()
+            .map(|text| format!("tracer-guard: warning: {}: {}", finding.id, one_line(text)))
+            .collect::<Vec<_>>()
+    };
+    report.findings.iter().flat_map(of).collect()
+}
+
+/// The answer of `check` and `verify`.
+pub fn checked(report: &Report, reader: &Reader) -> Vec<String> {
+    let held = report.findings.iter().filter(|finding| finding.is_held());
+    let mut lines: Vec<String> = held
+        .map(|finding| match finding.proof.filter(|_| finding.cause == Cause::Passed) {
+            Some(proof) => format!("{}: held ({})", finding.id, proof.name()),
+            None => format!("{}: {}", finding.id, finding.message),
+        })
+        .collect();
+    lines.extend(warnings(report));
+    if report.verdict() != Verdict::Held {
+        lines.push(headline("this change would be refused", report.verdict()));
+        lines.extend(findings(report, |_| None));
+        lines.extend(what_to_do(&steps(report, reader)));
+    } else if report.findings.is_empty() && report.untouched.is_empty() {
+        lines.push("held: there are no invariants to check".into());
+    } else if report.findings.is_empty() {
+        lines.push(format!("held: no test needed to run ({} untouched)", count(report.untouched.len(), "invariant")));
+    }
+    lines
+}
+
+/// A refused commit, or with `what` any other refusal that counts as an attempt.
+pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> {
+    let report = &decision.report;
+    let mut lines = vec![headline(what, report.verdict())];
+    lines.extend(findings(report, |finding| Some(format!("  {:<10} {}", "Attempts:", attempts(decision, finding)?))));
+    let mut steps = steps(report, reader);
+    match &decision.restored {
+        Some(Ok(swapped)) if !swapped.files.is_empty() => {
+            lines.push(String::new());
+            lines.extend(restored(swapped));
+            steps = after_restore(decision, swapped, steps);
+        }
+        Some(Ok(_)) => lines.push(
+            "\nNothing was restored: the protected files are intact, so the cause lies in the other changed files."
+                .into(),
+        ),
+        Some(Err(error)) => {
+            lines.push(format!("\nThe restore did not finish: {}.", one_line(&error.message)));
+            steps.splice(0..0, error.hint.as_deref().map(sentence));
+        }
+        None => {}
+    }
+    if let Some(operation) = decision.operation {
+        steps.push(format!(
+            "Mend the files, stage them and go on with the {}, or call it off with `{}`.",
+            operation.name(),
+            operation.abort_command()
+        ));
+    } else if decision.standings.values().any(|standing| !matches!(standing, Standing::Uncounted)) {
+        steps
+            .insert(steps.len().min(1), "Run `tracer-guard check` before you try again; it uses up no attempt.".into());
+    }
+    lines.extend(what_to_do(&steps));
+    lines
+}
+
+fn attempts(decision: &Decision, finding: &Finding) -> Option<String> {
+    Some(match decision.standings.get(&finding.id)? {
+        Standing::Uncounted => {
+            format!("none is counted, and nothing is restored, during a {}", decision.operation?.name())
+        }
+        Standing::Retry { attempt, left } => {
+            let retries = if *left == 1 { "one retry is left".to_owned() } else { format!("{left} retries are left") };
+            let then = if decision.restores {
+                " If that fails too, the protected files go back to their last good version."
+            } else {
+                ""
+            };
+            format!("{attempt} of {} used; {retries}.{then}", attempt + left)
+        }
+        Standing::Restored { attempt } => format!("{attempt} used; no retry is left"),
+        Standing::Spent { attempt, why } => format!("{attempt} used; nothing is restored, because {why}"),
+    })
+}
+
+/// What was put back, and how to get the rejected work.
+pub fn restored(swapped: &Swapped) -> Vec<String> {
+    let mut lines = vec![format!("Restored: {}. All other changes are as you left them.", list(&swapped.files))];
+    if let Some(number) = swapped.rescue {
+        lines.push(format!("The rejected work is saved as rescue {number}:"));
+        lines.push(format!("  tracer-guard rescue show {number}     prints it"));
+        lines.push(format!("  tracer-guard rescue apply {number}    brings it back"));
+    }
+    lines
+}
+
+/// The advice to undo is spent once the restore has done that.
+fn after_restore(decision: &Decision, swapped: &Swapped, steps: Vec<String>) -> Vec<String> {
+    let refusals = decision.report.refusals();
+    let remaining: Vec<_> =
+        refusals.iter().flat_map(|finding| &finding.files).filter(|path| !swapped.files.contains(path)).collect();
+    let mut first = "Do not make the same change again; look for a way that keeps the invariant.".to_owned();
+    if refusals.iter().any(|finding| finding.cause.is_from_a_run()) && !remaining.is_empty() {
+        first = format!("{first} Still changed, and perhaps part of the cause: {}.", list(remaining));
+    }
+    std::iter::once(first).chain(steps.into_iter().filter(|step| step.starts_with("If "))).collect()
+}
+
+pub fn pushed(pushed: &Pushed, reader: &Reader) -> Vec<String> {
+    let report = &pushed.report;
+    let mut lines = vec![headline(&format!("push to {} refused", one_line(&pushed.name)), report.verdict())];
+    lines.extend(findings(report, |finding| {
+        Some(format!("  First bad commit: {}", clip(&one_line(pushed.first_bad.get(&finding.id)?), LINE_CHARS)))
+    }));
+    let mut steps = steps(report, reader);
+    steps.push("Nothing was pushed or rewritten. Commit the repair, then push again.".into());
+    lines.extend(what_to_do(&steps));
+    lines
+}

@@ -1,0 +1,43 @@
+//! The output of `jest --json`. Jest has no JUnit reporter of its own.
+
+use serde::Deserialize;
+
+use super::{Cases, Status};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    test_results: Vec<File>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File {
+    name: String,
+    assertion_results: Vec<Assertion>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Assertion {
+    full_name: String,
+    status: String,
+    #[serde(default)]
+    failure_messages: Vec<String>,
+}
+
+/// `false` if this is not such a report.
+pub fn parse(report: &str, cases: &mut Cases) -> bool {
+    let Ok(report) = serde_json::from_str::<Report>(report) else { return false };
+    for file in report.test_results {
+        for case in file.assertion_results {
+            let status = match case.status.as_str() {
+                "passed" => Status::Passed,
+                "failed" => Status::Failed,
+                _ => Status::Skipped,
+            };
+            cases.add(&format!("{}::{}", file.name, case.full_name), status, &case.failure_messages.join("\n"));
+        }
+    }
+    true
+}

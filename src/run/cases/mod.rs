@@ -1,0 +1,158 @@
+//! Which test cases ran, read from the report that a command leaves.
+
+mod go;
+mod jest;
+mod junit;
+mod libtest;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const MAX_REPORT_BYTES: u64 = 32 << 20;
+const MAX_DETAIL_CHARS: usize = 2000;
+
+/// A failure that starts like this says that the code did not load, not that it misbehaved.
+const LOAD_ERRORS: &[&str] = &[
+    "failed on setup",
+    "collection failure",
+    "ImportError",
+    "ModuleNotFoundError",
+    "SyntaxError",
+    "IndentationError",
+    "Cannot find module",
+    "Cannot find package",
+    "java.lang.NoClassDefFoundError",
+];
+
+/// Of several runs of one case, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Skipped,
+    Passed,
+    /// It could not be imported, compiled or set up.
+    Unloadable,
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    pub status: Status,
+    /// What the runner said about a failure.
+    pub detail: String,
+}
+
+/// By name, less any parameter suffix.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cases(pub BTreeMap<String, Case>);
+
+impl Cases {
+    fn add(&mut self, name: &str, status: Status, detail: &str) {
+        let detail = strip_ansi_escapes::strip_str(detail.trim().replace('\t', "    "));
+        let said = detail.strip_prefix("Error: ").unwrap_or(&detail);
+        let unloadable = status == Status::Failed && LOAD_ERRORS.iter().any(|error| said.starts_with(error));
+        let status = if unloadable { Status::Unloadable } else { status };
+        let name = without_parameters(name);
+        if self.status(name).is_none_or(|known| known < status) {
+            let detail = crate::text::clip(&detail, MAX_DETAIL_CHARS).into_owned();
+            self.0.insert(name.to_owned(), Case { status, detail });
+        }
+    }
+
+    pub fn status(&self, name: &str) -> Option<Status> {
+        self.0.get(name).map(|case| case.status)
+    }
+
+    pub fn named(&self, status: Status) -> impl Iterator<Item = &String> {
+        self.0.iter().filter(move |(_, case)| case.status == status).map(|(name, _)| name)
+    }
+}
+
+fn without_parameters(name: &str) -> &str {
+    if !name.ends_with(']') {
+        return name;
+    }
+    // A suffix follows a word at once; other brackets are part of a title or of a path.
+    let start = name.find("::").map_or(0, |at| at + 2);
+    let follows_word = |at: &usize| name[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == ')');
+    name.match_indices('[').map(|(at, _)| at).filter(|at| *at > start).find(follows_word).map_or(name, |at| &name[..at])
+}
+
+/// Reads the file or folder at `path`. `root` is cut from the text, so that no name depends on where
+/// the snapshot is.
+pub fn read(path: &Path, root: &str) -> Result<Option<Cases>, String> {
+    let mut reports = Vec::new();
+    find_reports(path, true, &mut reports);
+    if reports.iter().map(|(_, size)| size).sum::<u64>() > MAX_REPORT_BYTES {
+        return Err(format!("the test report is larger than the limit of {} MiB", MAX_REPORT_BYTES >> 20));
+    }
+    let mut cases = Cases::default();
+    for (report, _) in &reports {
+        let bytes = fs::read(report).map_err(|error| format!("cannot read the test report: {error}"))?;
+        parse(&String::from_utf8_lossy(&bytes).replace(root, ""), &mut cases)?;
+    }
+    Ok((!reports.is_empty()).then_some(cases))
+}
+
+fn find_reports(path: &Path, top: bool, found: &mut Vec<(PathBuf, u64)>) {
+    let Ok(meta) = (if top { path.metadata() } else { path.symlink_metadata() }) else { return };
+    if meta.is_dir() {
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            find_reports(&entry.path(), false, found);
+        }
+    } else if meta.is_file() && (top || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")))
+    {
+        found.push((path.to_owned(), meta.len()));
+    }
+}
+
+fn parse(report: &str, cases: &mut Cases) -> Result<(), String> {
+    let report = report.trim_start_matches('\u{feff}').trim_start();
+    if report.starts_with('<') {
+        return junit::parse(report, cases);
+    }
+    if !jest::parse(report, cases) {
+        go::parse(report, cases);
+        libtest::parse(report, cases);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Status::{Failed, Passed, Skipped, Unloadable};
+    use super::*;
+
+    fn statuses(report: &str) -> Vec<(String, Status)> {
+        let mut cases = Cases::default();
+        parse(report, &mut cases).unwrap();
+        cases.0.into_iter().map(|(name, case)| (name, case.status)).collect()
+    }
+
+    fn expect(report: &str, expected: &[(&str, Status)]) {
+        assert_eq!(
+            statuses(report),
+            expected.iter().map(|(name, status)| ((*name).to_owned(), *status)).collect::<Vec<_>>()
+        );
+    }
+
+    #[test]
+    fn junit_merges_parameters_and_tells_load_errors_apart() {
+        let report = r#"<testsuite><testcase classname="t" name="a[1]"/><testcase classname="t" name="a[x[0]]"><failure message="no"/></testcase>
+            <testcase classname="t" name="b"><failure message="ImportError: x"/></testcase>
+            <testcase classname="t" name="c [slow]"><skipped/></testcase><testcase name="d"/></testsuite>"#;
+        expect(report, &[("d", Passed), ("t::a", Failed), ("t::b", Unloadable), ("t::c [slow]", Skipped)]);
+    }
+
+    #[test]
+    fn go_counts_a_subtest_with_its_parent() {
+        let report = "go: downloading\n{\"Action\":\"fail\",\"Package\":\"p\",\"Test\":\"TestA/x\"}\n{\"Action\":\"pass\",\"Package\":\"p\",\"Test\":\"TestB\"}\n{\"Action\":\"fail\",\"Package\":\"p\"}";
+        expect(report, &[("p::TestA", Failed), ("p::TestB", Passed)]);
+    }
+
+    #[test]
+    fn libtest_lines() {
+        let report = "running 3 tests\ntest a::b ... ok\ntest c - should panic ... FAILED\ntest d ... ignored, slow\ntest result: FAILED. 1 passed";
+        expect(report, &[("a::b", Passed), ("c", Failed), ("d", Skipped)]);
+    }
+}

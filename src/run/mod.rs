@@ -1,0 +1,144 @@
+//! Runs a command on an exact tree, away from the user's work tree.
+
+mod cache;
+pub mod cases;
+pub mod presets;
+pub mod process;
+mod snapshot;
+mod sync;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use self::cache::ResultCache;
+use self::cases::Cases;
+use self::process::{Ending, Shell};
+use self::snapshot::Snapshot;
+use crate::error::{Context, Error, Result};
+use crate::git::{Oid, REPOSITORY_VARIABLES, Repo};
+use crate::policy::{Globs, Settings, sha256};
+use crate::{env, files};
+
+const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub tree: Oid,
+    pub command: String,
+    pub timeout: Duration,
+    /// Jobs of one family share snapshots. Trees that differ widely belong in different families.
+    pub family: String,
+    /// What is running, for the progress line.
+    pub label: String,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub ending: Ending,
+    /// `None` if the command left no report that can be read.
+    pub cases: Option<Cases>,
+    pub output: String,
+}
+
+/// Whether earlier commands' snapshots and results may be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reuse {
+    Cache,
+    Nothing,
+}
+
+type Shared = Arc<OnceLock<Result<Arc<Run>>>>;
+
+pub struct Runner<'r> {
+    pub repo: &'r Repo,
+    reuse: Reuse,
+    links: Globs,
+    jobs: usize,
+    home: OnceLock<Result<Home>>,
+    runs: Mutex<HashMap<(Oid, String, Duration), Shared>>,
+}
+
+/// The folder that holds one work tree's snapshots and results.
+struct Home {
+    dir: PathBuf,
+    temporary: Option<TempDir>,
+}
+
+impl<'r> Runner<'r> {
+    pub fn new(repo: &'r Repo, settings: &Settings, reuse: Reuse) -> Self {
+        let links = settings.link.clone().unwrap_or_else(|| Globs::new(DEFAULT_LINKS).unwrap_or_default());
+        Self { repo, reuse, links, jobs: settings.jobs(), home: OnceLock::new(), runs: Mutex::default() }
+    }
+
+    /// Runs a job, unless this runner has already run the same command on the same tree.
+    pub fn run(&self, job: &Job) -> Result<Arc<Run>> {
+        let key = (job.tree, job.command.clone(), job.timeout);
+        let shared = Arc::clone(self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        shared.get_or_init(|| self.run_again(job).map(Arc::new)).clone()
+    }
+
+    pub fn run_again(&self, job: &Job) -> Result<Run> {
+        let snapshot = Snapshot::take(&self.home()?.dir.join(&job.family), self.jobs)?;
+        snapshot.fill(self.repo, job.tree, &self.links)?;
+        let (dir, report) = (snapshot.tree_dir(), snapshot.fresh_report_path()?);
+        let mut shell = Shell::new(&job.command, &dir, job.timeout);
+        shell.label = Some(&job.label);
+        shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
+        // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
+        for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
+            shell.command.env_remove(name);
+        }
+        let finished = shell.run()?;
+        let root = format!("{}/", dir.display());
+        let mut output = strip_ansi_escapes::strip_str(finished.output.replace('\t', "    ")).replace(&root, "");
+        let cases = cases::read(&report, &root).unwrap_or_else(|problem| {
+            output = format!("{output}\ntracer-guard: {problem}");
+            None
+        });
+        Ok(Run { ending: finished.ending, cases, output })
+    }
+
+    /// Whether `outcome` was remembered for this job within the last day.
+    pub fn remembers(&self, job: &Job, outcome: &str) -> bool {
+        self.cache().is_some_and(|cache| cache.holds(job, outcome))
+    }
+
+    pub fn remember(&self, job: &Job, outcome: &str) {
+        if let Some(cache) = self.cache() {
+            cache.store(job, outcome);
+        }
+    }
+
+    fn cache(&self) -> Option<ResultCache> {
+        let home = self.home().ok().filter(|home| home.temporary.is_none())?;
+        Some(ResultCache::new(home.dir.join("results")))
+    }
+
+    fn home(&self) -> Result<&Home> {
+        self.home.get_or_init(|| self.make_home()).as_ref().map_err(Clone::clone)
+    }
+
+    fn make_home(&self) -> Result<Home> {
+        let cache = env::cache_dir()?;
+        if !self.repo.bare && self.repo.relative(&cache, &cache).is_some() && !cache.starts_with(&self.repo.git_dir) {
+            return Err(Error::usage(format!("the cache folder {} is inside the work tree", cache.display()))
+                .hint("set TRACER_GUARD_CACHE to a folder outside the repository"));
+        }
+        let lasting = cache.join(&sha256(self.repo.root.as_os_str().as_encoded_bytes())[..16]);
+        let writable = files::create_dir(&lasting).is_ok() && tempfile::tempfile_in(&lasting).is_ok();
+        // A cache that cannot be written costs time, but stops no commit.
+        let temporary = match (writable, self.reuse) {
+            (true, Reuse::Cache) => None,
+            (true, Reuse::Nothing) => {
+                Some(TempDir::with_prefix_in("fresh-", &lasting).cannot_at("create a folder in", &lasting)?)
+            }
+            (false, _) => Some(TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?),
+        };
+        let dir = temporary.as_ref().map_or(lasting.as_path(), TempDir::path);
+        Ok(Home { dir: dir.canonicalize().cannot_at("resolve", dir)?, temporary })
+    }
+}

@@ -1,0 +1,185 @@
+//! Brings a checkout from its last tree to a new one, and undoes what a test did to it.
+//!
+//! No index is kept. A file whose inode has not changed since the last sync is as that sync left it.
+
+use std::collections::HashMap;
+use std::fs::{self, DirEntry, Metadata};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use bstr::ByteSlice;
+
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::git::{Edit, Entry, Mode, Oid, Repo};
+use crate::policy::{Globs, RepoPath};
+
+#[derive(Clone, Copy)]
+pub struct Previous {
+    pub tree: Oid,
+    pub clock: SystemTime,
+    /// On the scale of [`files::changed_at`].
+    pub finished_at: i128,
+}
+
+impl Previous {
+    fn left_alone(&self, meta: &Metadata) -> bool {
+        let changed = files::changed_at(meta);
+        // Within the same tick of the kernel's clock, the mtime that we set tells us from the test.
+        changed < self.finished_at
+            || (changed == self.finished_at && meta.modified().is_ok_and(|time| time == self.clock))
+    }
+}
+
+pub struct Sync<'a> {
+    pub repo: &'a Repo,
+    pub dir: &'a Path,
+    pub links: &'a Globs,
+    pub previous: Option<Previous>,
+}
+
+#[derive(Default)]
+struct Plan {
+    write: Vec<Edit>,
+    /// In neither tree: left by a test.
+    strays: Vec<RepoPath>,
+    link: Vec<RepoPath>,
+    submodules: Vec<(RepoPath, Option<Oid>, Oid)>,
+}
+
+impl Sync<'_> {
+    /// Returns the regular files that it wrote.
+    pub fn run(&self, tree: Oid) -> Result<Vec<PathBuf>> {
+        let mut plan = Plan::default();
+        self.walk(&RepoPath::default(), self.previous.map(|previous| previous.tree), tree, &mut plan)?;
+        if !plan.write.is_empty() {
+            let index = self.repo.scratch_index()?;
+            index.update(&plan.write)?;
+            index.check_out(self.dir)?;
+        }
+        self.remove_strays(&plan.strays)?;
+        for path in &plan.link {
+            let link = path.under(self.dir);
+            files::symlink(path.under(&self.repo.root), &link).cannot_at("create the link", &link)?;
+        }
+        let regular = plan.write.iter().filter(|(_, entry)| entry.is_some_and(|entry| entry.mode != Mode::Symlink));
+        let mut written: Vec<PathBuf> = regular.map(|(path, _)| path.under(self.dir)).collect();
+        for (path, old, new) in &plan.submodules {
+            written.extend(self.submodule(path, *old, *new)?);
+        }
+        Ok(written)
+    }
+
+    fn walk(&self, dir: &RepoPath, old: Option<Oid>, new: Oid, plan: &mut Plan) -> Result<()> {
+        let full = dir.under(self.dir);
+        let (old, new) = (self.repo.folder(old.unwrap_or(self.repo.empty_tree()))?, self.repo.folder(new)?);
+        let mut found: HashMap<Vec<u8>, DirEntry> = HashMap::with_capacity(new.len());
+        for entry in fs::read_dir(&full).cannot_at("list", &full)? {
+            let entry = entry.cannot_at("list", &full)?;
+            let name = entry.file_name().into_encoded_bytes();
+            if new.contains_key(&name) {
+                found.insert(name, entry);
+            } else if old.contains_key(&name) || name.eq_ignore_ascii_case(b".git") || !is_file_or_folder(&entry) {
+                files::remove(&entry.path())?;
+            } else {
+                plan.strays.push(dir.join(&name));
+            }
+        }
+        for (name, entry) in new.iter() {
+            let before = old.get(name).filter(|before| before.mode == entry.mode).map(|before| before.id);
+            if matches!(entry.mode, Mode::Folder | Mode::Submodule) {
+                self.enter(&dir.join(name), before, *entry, found.get(name), plan)?;
+                continue;
+            }
+            let untouched =
+                |file: &DirEntry| file.metadata().is_ok_and(|meta| !meta.is_dir() && self.left_alone(&meta));
+            if before != Some(entry.id) || !found.get(name).is_some_and(untouched) {
+                found.get(name).map(|file| files::remove(&file.path())).transpose()?;
+                plan.write.push((dir.join(name), Some(*entry)));
+            }
+        }
+        for path in self.links_in(dir).filter(|path| !new.contains_key(path.name())) {
+            files::remove(&path.under(self.dir))?;
+            plan.link.push(path);
+        }
+        Ok(())
+    }
+
+    fn left_alone(&self, meta: &Metadata) -> bool {
+        self.previous.is_some_and(|previous| previous.left_alone(meta))
+    }
+
+    fn enter(
+        &self,
+        path: &RepoPath,
+        before: Option<Oid>,
+        entry: Entry,
+        found: Option<&DirEntry>,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let is_dir = found.is_some_and(|found| found.file_type().is_ok_and(|kind| kind.is_dir()));
+        // A folder that the last tree lacked holds only what a test put there.
+        if !is_dir || before.is_none() {
+            files::remove(&path.under(self.dir))?;
+            files::create_dir(&path.under(self.dir))?;
+        }
+        if entry.mode == Mode::Submodule {
+            plan.submodules.push((path.clone(), before, entry.id));
+            return Ok(());
+        }
+        self.walk(path, before, entry.id, plan)
+    }
+
+    /// The work tree's folders in `dir` that are to be linked. A bare name stands for any depth.
+    fn links_in(&self, dir: &RepoPath) -> impl Iterator<Item = RepoPath> {
+        let wanted = self.links.texts().filter_map(move |link| {
+            let link = link.strip_prefix("**/").unwrap_or(link);
+            let path = RepoPath::from(link);
+            if link.contains('/') { (path.parent() == *dir).then_some(path) } else { Some(dir.join(link.as_bytes())) }
+        });
+        wanted.filter(|path| !self.repo.bare && path.under(&self.repo.root).exists())
+    }
+
+    /// Ignored files stay: they are the build caches.
+    fn remove_strays(&self, strays: &[RepoPath]) -> Result<()> {
+        if strays.is_empty() {
+            return Ok(());
+        }
+        for path in self.repo.scratch_index()?.unignored(self.dir, strays)? {
+            files::remove(&path.under(self.dir))?;
+        }
+        for stray in strays {
+            remove_if_hollow(&stray.under(self.dir));
+        }
+        Ok(())
+    }
+
+    /// A submodule that was never initialised stays an empty folder, as it is in the work tree.
+    fn submodule(&self, path: &RepoPath, old: Option<Oid>, new: Oid) -> Result<Vec<PathBuf>> {
+        let source = path.under(&self.repo.root);
+        if !source.join(".git").exists() {
+            return Ok(Vec::new());
+        }
+        let repo = Repo::at(&source)?;
+        let tree = repo.tree_of(Some(new)).map_err(|_| {
+            Error::inconclusive(format!("the submodule {path} lacks commit {new}"))
+                .hint(format!("run `git submodule update -- {}`", crate::text::quote(&path.as_bytes().to_str_lossy())))
+        })?;
+        let old = repo.tree_of(old)?;
+        let previous = self.previous.map(|previous| Previous { tree: old, ..previous });
+        Sync { repo: &repo, dir: &path.under(self.dir), links: self.links, previous }.run(tree)
+    }
+}
+
+/// Links, pipes and sockets are never build caches; our own links are made anew each time.
+fn is_file_or_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir())
+}
+
+/// Removes a folder that holds nothing but empty folders. It stops at the first file.
+fn remove_if_hollow(dir: &Path) -> bool {
+    let hollow = |entry: DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir()) && remove_if_hollow(&entry.path());
+    dir.symlink_metadata().is_ok_and(|meta| meta.is_dir())
+        && fs::read_dir(dir).is_ok_and(|entries| entries.flatten().all(hollow))
+        && fs::remove_dir(dir).is_ok()
+}
