@@ -1,0 +1,12 @@
+//! Sealed temporary repositories, and the projects that the scenarios start from.
+#![allow(dead_code)]
+
+mod outcome;
+mod projects;
+mod repo;
+mod tools;
+
+pub use outcome::Outcome;
+pub use projects::{shop, tiny};
+pub use repo::{BINARY, Repo};
+pub use tools::tools;

@@ -1,0 +1,29 @@
+//! The real runners and hook tools. They are installed on first use, so no test has to skip.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+#[allow(clippy::disallowed_methods)]
+pub fn tools() -> &'static Path {
+    static TOOLS: OnceLock<Result<PathBuf, String>> = OnceLock::new();
+    let install = || {
+        let project = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let dir = std::env::var_os("TRACER_GUARD_TEST_TOOLS").map_or(project.join("target/test-tools"), PathBuf::from);
+        fs::create_dir_all(&dir).unwrap();
+        let lock = File::create(dir.join("lock")).unwrap();
+        lock.lock().unwrap();
+        let status = Command::new("sh").arg(project.join("scripts/install-test-tools")).arg(&dir).status().unwrap();
+        if status.success() { Ok(dir) } else { Err(format!("scripts/install-test-tools ended with {status}")) }
+    };
+    TOOLS.get_or_init(install).as_ref().unwrap()
+}
+
+/// The binary under test, then the installed tools, then the machine's own programs.
+#[allow(clippy::disallowed_methods)]
+pub fn path() -> String {
+    let binary = Path::new(super::BINARY).parent().unwrap().display();
+    let tools = tools().display();
+    format!("{binary}:{tools}/venv/bin:{tools}/node_modules/.bin:{tools}/conda/bin:{}", std::env::var("PATH").unwrap())
+}
