@@ -1,0 +1,110 @@
+"""What the evaluations share: released packages, and sealed git repositories to unpack them in."""
+
+from __future__ import annotations
+
+import io
+import os
+import pty
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[1]
+DOWNLOADS = PROJECT / "target" / "eval-downloads"
+DEFAULT_BINARY = PROJECT / "target" / "release" / "tracer-guard"
+
+
+def release(ecosystem: str, package: str, version: str) -> dict[str, bytes]:
+    """The files of a wheel or an npm package, without the installer's metadata."""
+    folder = DOWNLOADS / f"{ecosystem}-{package}-{version}"
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:"]
+        command = [*pip, f"{package}=={version}"] if ecosystem == "pypi" else ["npm", "pack", f"{package}@{version}"]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    data = io.BytesIO(next(folder.iterdir()).read_bytes())
+    if ecosystem == "pypi":
+        with zipfile.ZipFile(data) as wheel:
+            names = [name for name in wheel.namelist() if ".dist-info/" not in name and not name.endswith("/")]
+            return {name: wheel.read(name) for name in names}
+    with tarfile.open(fileobj=data) as archive:
+        files = ((member.name.split("/", 1)[1], archive.extractfile(member)) for member in archive if member.isfile())
+        return {name: file.read() for name, file in files if file}
+
+
+def python_environment(requires: list[str]) -> Path:
+    """The bin folder of a virtual environment with pytest and these packages."""
+    folder = DOWNLOADS / "-".join(["venv", *requires]).replace("==", "")
+    if not (folder / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", str(folder)], check=True)
+        subprocess.run([str(folder / "bin" / "pip"), "install", "-q", "pytest", *requires], check=True)
+        (folder / "ready").touch()
+    return folder / "bin"
+
+
+@dataclass
+class Ran:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def text(self) -> str:
+        return self.stdout + self.stderr
+
+
+class Repo:
+    """A new repository in `world`, with its own HOME and git config."""
+
+    def __init__(self, world: Path, binary: Path, tools: Path | None = None) -> None:
+        self.dir = world / "repo"
+        self.dir.mkdir(parents=True)
+        (world / ".gitconfig").write_text("[user]\nname = eval\nemail = eval@example.invalid\n")
+        path = [binary.resolve().parent, *([tools] if tools else []), os.environ["PATH"]]
+        self.env = {"HOME": str(world), "PATH": os.pathsep.join(map(str, path)), "GIT_CONFIG_NOSYSTEM": "1"}
+        self.unpacked: set[str] = set()
+        self.must("git", "init", "-q", "-b", "main")
+        self.write(".git/info/exclude", b"__pycache__/\n")
+
+    def run(self, *words: str, stdin: str = "") -> Ran:
+        done = subprocess.run(words, cwd=self.dir, env=self.env, input=stdin, capture_output=True, text=True)
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    def must(self, *words: str) -> Ran:
+        ran = self.run(*words)
+        if ran.code != 0:
+            raise RuntimeError(f"{' '.join(words)} failed:\n{ran.text}")
+        return ran
+
+    def at_terminal(self, *words: str, typed: str) -> Ran:
+        """Runs a command with a terminal as its input, as a person would."""
+        keyboard, terminal = pty.openpty()
+        with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+            keys.write(typed.encode())
+            done = subprocess.run(words, cwd=self.dir, env=self.env, stdin=stdin, capture_output=True, text=True)
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    def write(self, name: str, content: bytes) -> None:
+        path = self.dir / name
+        if not path.resolve().is_relative_to(self.dir.resolve()):
+            raise ValueError(f"{name} leads out of the repository")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+    def unpack(self, files: dict[str, bytes]) -> None:
+        """Puts one release in the place of the last."""
+        for name in self.unpacked - files.keys():
+            (self.dir / name).unlink()
+        for cache in self.dir.rglob("__pycache__"):
+            shutil.rmtree(cache)
+        for name, content in files.items():
+            self.write(name, content)
+        self.unpacked = set(files)
+
+    def commit(self, message: str) -> Ran:
+        self.must("git", "add", "-A")
+        return self.run("git", "commit", "-q", "-m", message)
