@@ -1,6 +1,7 @@
 //! Sealed temporary repositories, and the projects that the scenarios start from.
 #![allow(dead_code)]
 
+pub mod bad_changes;
 mod outcome;
 mod projects;
 mod repo;
