@@ -92,6 +92,9 @@ pub fn protect(repo: &Repo, request: &Request) -> Result<(Note, Pinned)> {
 fn globs(repo: &Repo, typed: &[String]) -> Result<Globs> {
     let mut globs = Vec::new();
     for glob in typed {
+        if glob.trim().is_empty() {
+            return Err(Error::usage("a path is empty").hint("name a file, a folder or a glob"));
+        }
         let path = repo.argument_path(Path::new(glob))?;
         let full = path.under(&repo.root);
         globs.push(match full.symlink_metadata() {

@@ -9,8 +9,12 @@ use super::hooks::{self, Route};
 use super::{kept, redirect, shim};
 use crate::error::{Context, Result};
 use crate::git::Repo;
+use crate::policy::sha256;
 use crate::run::process::SH;
 use crate::{env, files};
+
+/// Names the call whose other hooks are running. It never switches the gate off.
+const RUNNING: &str = "TRACER_GUARD_CHAIN";
 
 pub struct Call<'a> {
     pub hook: &'a str,
@@ -23,6 +27,11 @@ pub struct Call<'a> {
 /// They run before the gate, so that it judges what a formatter leaves. Returns the exit code of the
 /// first that fails.
 pub fn run(repo: &Repo, call: &Call<'_>) -> Result<Option<u8>> {
+    // A kept hook may be another tool's wrapper around a copy of our script.
+    let this_call = sha256(format!("{:?}", (repo.git_dir.to_string_lossy(), call.hook, call.arguments, call.input)));
+    if env::text(RUNNING).as_ref() == Some(&this_call) {
+        return Ok(None);
+    }
     let dir = call.route.dir(repo);
     let mut scripts = kept::list(&dir, call.hook);
     for script in &scripts {
@@ -40,7 +49,8 @@ pub fn run(repo: &Repo, call: &Call<'_>) -> Result<Option<u8>> {
         commands.push(["git", "lfs", "pre-push"].map(OsString::from).into());
     }
     for words in commands {
-        let command = duct::cmd(&words[0], words[1..].iter().chain(call.arguments)).unchecked();
+        let command =
+            duct::cmd(&words[0], words[1..].iter().chain(call.arguments)).env(RUNNING, &this_call).unchecked();
         let command = call.input.map_or_else(|| command.clone(), |input| command.stdin_bytes(input));
         let status = command.run().cannot(&format!("run the existing {} hook", call.hook))?.status;
         hooks::reclaim(repo, call.route)?;

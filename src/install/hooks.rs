@@ -133,12 +133,23 @@ pub fn install(repo: &Repo, hooks: &[&str], trust_unsigned: bool, changes: &mut 
 fn put(dir: &Path, hook: &str, script: &str, changes: &mut Changes) -> Result<()> {
     let slot = slot(dir, hook);
     let additions = shim::additions(&shim::read(&slot));
-    if additions.is_none() && files::stat(&slot)?.is_some() {
-        kept::keep(dir, hook, &slot)?;
-        changes.done.push(format!("the existing {hook} hook is kept and runs first"));
+    if additions.is_none() {
+        // Under another `#!` line, the rest is the user's own script.
+        cut_block(&slot)?;
+        if files::stat(&slot)?.is_some() {
+            let runs = if files::is_executable(&slot) { " and runs first" } else { "; it is not executable" };
+            kept::keep(dir, hook, &slot)?;
+            changes.done.push(format!("the existing {hook} hook is kept{runs}"));
+        }
     }
     files::write_executable(&slot, &[script.as_bytes(), &additions.unwrap_or_default()].concat())?;
     remove_displaced(dir, hook)
+}
+
+/// Takes our block out of a script, and removes the script if that was all. `false` if it held none.
+fn cut_block(path: &Path) -> Result<bool> {
+    let Some(rest) = shim::without_block(&shim::read(path)) else { return Ok(false) };
+    if shim::is_blank(&rest) { files::remove(path) } else { files::write(path, &rest) }.map(|()| true)
 }
 
 /// lefthook renames our script to `.old`, and will not install again while that exists.
@@ -157,12 +168,9 @@ pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {
     for dir in [redirect::default_dir(repo), redirect::our_dir(repo)].iter().filter(|dir| !dir.is_symlink()) {
         for hook in all_hooks() {
             for path in [dir.join(hook), dir.join(hook).with_extension("legacy")] {
-                match shim::additions(&shim::read(&path)) {
-                    Some(added) if added.trim().is_empty() => files::remove(&path)?,
-                    Some(added) => files::write(&path, &shim::without_block(&added))?,
-                    None => continue,
+                if cut_block(&path)? && is_gate_hook(hook) && !removed.contains(&hook) {
+                    removed.push(hook);
                 }
-                removed.extend((is_gate_hook(hook) && !removed.contains(&hook)).then_some(hook));
             }
             remove_displaced(dir, hook)?;
             for left in kept::put_back(dir, hook, &slot(dir, hook))? {

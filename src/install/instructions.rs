@@ -42,6 +42,7 @@ fn existing(repo: &Repo, warnings: &mut Vec<String>) -> Result<Vec<File>> {
         let marks: [Vec<usize>; 2] = [BEGIN, END].map(|mark| bytes.find_iter(mark).collect());
         let block = match (marks[0].as_slice(), marks[1].as_slice()) {
             _ if !path.starts_with(&repo.root) => Err("it links to a file outside the repository"),
+            _ if path.starts_with(&repo.common_dir) => Err("it links into the git folder"),
             _ if bytes.contains(&0) => Err("it is not UTF-8 text"),
             ([], []) => Ok(None),
             ([begin], [end]) if begin < end => Ok(Some(*begin..end + END.len())),

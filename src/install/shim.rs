@@ -10,7 +10,7 @@ use crate::text::quote;
 const TEMPLATE: &str = include_str!("../../hooks/hook.sh");
 const SHEBANG: &str = "#!/bin/sh\n";
 const BEGIN: &str = "# >>> tracer-guard";
-const END: &str = "# <<< tracer-guard\n";
+const END: &str = "# <<< tracer-guard";
 /// A larger hook is some compiled program, and not ours.
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -32,18 +32,23 @@ pub fn read(path: &Path) -> Vec<u8> {
 
 /// What the user added to one of our scripts. `None` if it is not ours.
 pub fn additions(script: &[u8]) -> Option<Vec<u8>> {
-    let (before, rest) = script.split_once_str(BEGIN)?;
-    let (_, after) = rest.split_once_str(END)?;
-    Some([before.strip_prefix(SHEBANG.as_bytes())?, after].concat())
+    without_block(script)?.strip_prefix(SHEBANG.as_bytes()).map(<[u8]>::to_vec)
 }
 
 pub fn is_ours(path: &Path) -> bool {
     additions(&read(path)).is_some()
 }
 
-/// A script of the user's additions alone.
-pub fn without_block(additions: &[u8]) -> Vec<u8> {
-    [SHEBANG.as_bytes(), additions].concat()
+/// A script with our block cut out. `None` if it holds none.
+pub fn without_block(script: &[u8]) -> Option<Vec<u8>> {
+    let (before, rest) = script.split_once_str(BEGIN)?;
+    let (_, rest) = rest.split_once_str(END)?;
+    Some([before, rest.split_once_str("\n").map_or(&[], |(_, after)| after)].concat())
+}
+
+/// Whether a script has no more than a `#!` line.
+pub fn is_blank(script: &[u8]) -> bool {
+    script.lines().skip(script.starts_with(b"#!").into()).all(|line| line.trim().is_empty())
 }
 
 /// The program that one of our scripts calls.

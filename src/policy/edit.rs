@@ -13,10 +13,18 @@ pub fn block(note: &Note) -> String {
     let values = toml::Table::try_from(note).unwrap_or_default();
     let mut body = String::new();
     for (key, value) in Note::KEYS.iter().filter_map(|key| Some((key, values.get(*key)?))) {
-        let _ = writeln!(body, "{key} = {value}");
+        let _ = writeln!(body, "{key} = {}", written(value));
     }
     let fence = text::fence(&body);
     format!("{fence}toml\n{body}{fence}")
+}
+
+/// A text with a line that reads as a conflict marker is written on one line, as JSON and TOML both do it.
+fn written(value: &toml::Value) -> String {
+    match value.as_str().filter(|text| ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|m| text.contains(m))) {
+        Some(text) => serde_json::Value::from(text).to_string().replace('\u{7f}', "\\u007f"),
+        None => value.to_string(),
+    }
 }
 
 /// The manifest's text with this note: added at the end, or put in place of its old values.

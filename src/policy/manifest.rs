@@ -106,10 +106,14 @@ impl Manifest {
         Ok(())
     }
 
-    /// A note in a block without a language would guard nothing, in silence.
+    /// A note in a block without a language, or with a mistyped one, would guard nothing, in silence.
     fn reject_unmarked(&self, block: &Block) -> Result<()> {
-        let is_policy = |table: toml::Table| table.contains_key("invariant") || table.contains_key(SETTINGS_ID);
-        if block.language.is_empty() && block.content.parse().is_ok_and(is_policy) {
+        let is_policy = |table: toml::Table| match block.language.as_str() {
+            "" => table.contains_key("invariant") || table.contains_key(SETTINGS_ID),
+            "text" => false,
+            _ => table.contains_key("invariant") && table.contains_key("protects"),
+        };
+        if block.content.parse().is_ok_and(is_policy) {
             return Err(self
                 .error(block.span.start, "this block reads like a note, but is not marked as toml")
                 .hint("open it with ```toml, or with ```text if it is only an example"));

@@ -1,5 +1,10 @@
 //! Scenarios on real git, with the real binary and real test runners.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+mod bad_input;
 mod demo;
+mod hook_managers;
+mod install;
+mod instructions;
+mod protect;
 mod support;
