@@ -1,5 +1,6 @@
 #!/bin/sh
 # >>> tracer-guard: written by `tracer-guard install`. Your own lines go below this block.
+# They get the arguments, but no standard input.
 tracer_guard=@BINARY@
 if [ ! -x "$tracer_guard" ]; then
     printf 'tracer-guard: refused, because %s is gone and nothing can be checked.\n' "$tracer_guard" >&2

@@ -278,6 +278,7 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
     let breach = pins::own_breach(repo, tree, rules, id)?;
     let (Some(note), Some(table), None) = (rules.note(id), table, &breach) else {
         proved.hints.extend(breach.map(|breach| breach.message));
+        proved.hints.extend(table.is_none().then(|| format!("prove and pin a new note with `tracer-guard pin {id}`")));
         return Ok((Verdict::Tampered, proved));
     };
     let prover = Prover { runner, settings: rules.settings(), id, note, tree };

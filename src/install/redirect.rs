@@ -3,8 +3,9 @@
 //! That folder is shared, tracked or regenerated, so it is never written to. Instead a conditional
 //! include at the end of the clone's config points git at a folder of ours, whose scripts run the
 //! other folder's hooks first. The user's own value stays where it is: husky may set it again without
-//! displacing us, and it is back in force if the clone moves.
+//! displacing us.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::error::Result;
@@ -14,6 +15,9 @@ use crate::git::Repo;
 const KEY: &str = "core.hooksPath";
 /// Relative to the config file that includes it.
 const INCLUDED: &str = "tracer-guard/hooks.gitconfig";
+/// Names our folder by a relative path, which holds after the clone is renamed or copied. That suits
+/// only the main work tree, so the absolute path comes later and wins while it is right.
+const INCLUDED_IF_MOVED: &str = "tracer-guard/moved.gitconfig";
 
 pub fn default_dir(repo: &Repo) -> PathBuf {
     repo.common_dir.join("hooks")
@@ -35,10 +39,12 @@ pub fn their_dir(repo: &Repo) -> Result<PathBuf> {
 }
 
 pub fn enable(repo: &Repo) -> Result<()> {
-    if active_dir(repo)? == our_dir(repo) {
+    if repo.config_paths(KEY)?.pop() == Some(our_dir(repo)) {
         return Ok(());
     }
     disable(repo)?;
+    repo.config_add(&repo.common_dir.join(INCLUDED_IF_MOVED), KEY, ".git/tracer-guard/hooks")?;
+    repo.config_add(&repo.common_dir.join("config"), "includeIf.gitdir:**/.git.path", INCLUDED_IF_MOVED)?;
     repo.config_add(&repo.common_dir.join(INCLUDED), KEY, our_dir(repo))?;
     let mut pattern = String::new();
     for c in repo.common_dir.to_string_lossy().chars() {
@@ -54,10 +60,13 @@ pub fn enable(repo: &Repo) -> Result<()> {
 /// `true` if there was a redirect.
 pub fn disable(repo: &Repo) -> Result<bool> {
     let config = repo.common_dir.join("config");
-    let keys: std::collections::BTreeSet<String> = repo.config_keys_with(&config, INCLUDED)?.into_iter().collect();
-    for key in &keys {
-        repo.config_remove(&config, key, INCLUDED)?;
+    let mut found = false;
+    for included in [INCLUDED, INCLUDED_IF_MOVED] {
+        for key in repo.config_keys_with(&config, included)?.into_iter().collect::<BTreeSet<_>>() {
+            repo.config_remove(&config, &key, included)?;
+            found = true;
+        }
+        files::remove(&repo.common_dir.join(included))?;
     }
-    files::remove(&repo.common_dir.join(INCLUDED))?;
-    Ok(!keys.is_empty())
+    Ok(found)
 }

@@ -46,6 +46,9 @@ impl Manifest {
             for block in &section.blocks {
                 manifest.read_block(&section, block, &mut seen)?;
             }
+            for prose in &section.prose {
+                manifest.reject_unfenced(prose)?;
+            }
         }
         Ok(manifest)
     }
@@ -121,6 +124,18 @@ impl Manifest {
         Ok(())
     }
 
+    /// So would one that lost its fence, or that follows an HTML tag without a blank line.
+    fn reject_unfenced(&self, prose: &Range<usize>) -> Result<()> {
+        let lines = || self.text[prose.clone()].lines();
+        let sets = |key: &str| lines().filter_map(|line| line.split_once('=')).any(|(name, _)| name.trim() == key);
+        if sets("invariant") && sets("protects") {
+            return Err(self
+                .error(prose.start, "these lines read like a note, but are not in a code block")
+                .hint("put a blank line and ```toml above them, and ``` below"));
+        }
+        Ok(())
+    }
+
     fn read_toml<T: DeserializeOwned>(&self, block: &Block, known: &[&str]) -> Result<T> {
         toml::from_str(&block.content).map_err(|error| {
             let within = error.span().map_or(0, |span| line_at(&block.content, span.start));
@@ -173,7 +188,9 @@ mod tests {
     fn the_way_a_file_is_saved_changes_no_pin() {
         for variant in [
             NOTE.replace('\n', "\r\n"),
+            NOTE.replace('\n', "\r"),
             format!("\u{feff}{NOTE}"),
+            format!("{NOTE}\n<!--\n{NOTE}-->\n"),
             format!("\n\n# Title\n\nIntro.\n\n## Other prose\n\n{NOTE}\n\n"),
             NOTE.replace("```toml", "```TOML"),
             NOTE.replace("```", "~~~~"),

@@ -10,6 +10,8 @@ pub struct Section {
     /// From the heading to the next one.
     pub span: Range<usize>,
     pub blocks: Vec<Block>,
+    /// Its paragraphs and its HTML, without comments.
+    pub prose: Vec<Range<usize>>,
 }
 
 pub struct Block {
@@ -23,11 +25,13 @@ pub struct Block {
 pub fn split(text: &str) -> Vec<Section> {
     let body = text.strip_prefix('\u{feff}').unwrap_or(text);
     let offset = text.len() - body.len();
+    // Markdown ends a line at a lone CR too, but the parser does not. No offset moves.
+    let body = body.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
     let mut sections = Vec::new();
-    let mut current = Section { heading: None, span: offset..text.len(), blocks: Vec::new() };
+    let mut current = Section { heading: None, span: offset..text.len(), blocks: Vec::new(), prose: Vec::new() };
     let mut collected = String::new();
     let mut language = String::new();
-    for (event, span) in Parser::new(body).into_offset_iter() {
+    for (event, span) in Parser::new(&body).into_offset_iter() {
         let span = span.start + offset..span.end + offset;
         match event {
             Event::Start(Tag::Heading { .. }) => collected.clear(),
@@ -38,11 +42,14 @@ pub fn split(text: &str) -> Vec<Section> {
                     CodeBlockKind::Indented => String::new(),
                 };
             }
+            Event::Start(Tag::Paragraph | Tag::HtmlBlock) if !text[span.clone()].trim_start().starts_with("<!--") => {
+                current.prose.push(span);
+            }
             Event::Text(part) | Event::Code(part) => collected.push_str(&part),
             Event::End(TagEnd::Heading(level)) if level <= HeadingLevel::H2 => {
                 let heading = (level == HeadingLevel::H2).then(|| collected.trim().to_owned());
                 current.span.end = span.start;
-                let next = Section { heading, span: span.start..text.len(), blocks: Vec::new() };
+                let next = Section { heading, span: span.start..text.len(), blocks: Vec::new(), prose: Vec::new() };
                 sections.push(std::mem::replace(&mut current, next));
             }
             Event::End(TagEnd::CodeBlock) => {

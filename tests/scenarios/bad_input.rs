@@ -28,6 +28,8 @@ fn a_typo_in_the_notes() {
     for (old, new, cause, cure) in [
         ("protects =", "protect =", "SECURITY_NOTES.md:12: unknown key `protect`", "did you mean `protects`?"),
         ("```toml", "```tmol", "not marked as toml", "```toml"),
+        ("```toml", "<details>\n```toml", "not in a code block", "a blank line"),
+        ("```toml\n", "", "not in a code block", "```toml"),
         ("## auth", "##auth", "outside any note", "`## <id>`"),
         ("[\"app/auth.sh\"]", "[\"../auth.sh\"]", "outside the repository", "relative to"),
     ] {

@@ -209,6 +209,19 @@ fn one_install_covers_every_linked_work_tree() {
 }
 
 #[test]
+fn a_clone_that_is_renamed_stays_guarded() {
+    for configure in ["true", "git config core.hooksPath .githooks"] {
+        let repo = tiny::protected();
+        repo.sh(&format!("{configure}; tracer-guard install; mv ../repo ../renamed"));
+        let renamed = repo.sibling("renamed");
+        renamed.sh("cd app && tracer-guard status");
+        refuses_a_bad_commit(&renamed);
+        renamed.sh("tracer-guard install && git worktree add -q ../linked");
+        refuses_a_bad_commit(&repo.sibling("linked"));
+    }
+}
+
+#[test]
 fn without_notes_the_hooks_pass_in_silence() {
     let repo = Repo::new();
     repo.sh("tracer-guard install && git init -q --bare ../remote");

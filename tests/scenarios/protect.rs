@@ -178,6 +178,7 @@ fn a_typed_note_is_pinned_freely_until_it_is_committed() {
     repo.sh("tracer-guard install");
     repo.write("SECURITY_NOTES.md", NOTE);
     repo.commit().fails().says("tracer-guard pin");
+    repo.run("tracer-guard prove").exits(1).says("tracer-guard pin auth");
     repo.run("tracer-guard pin").ok().says("auth: proven");
     assert_eq!(repo.read("SECURITY_NOTES.md"), NOTE);
     repo.append(tiny::TEST, "# second thoughts\n");
