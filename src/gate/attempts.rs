@@ -38,9 +38,9 @@ pub fn lock(repo: &Repo) -> Result<File> {
 }
 
 impl Attempts {
-    /// Whether anything has failed on any branch. Costs no git call.
-    pub fn exist(repo: &Repo) -> bool {
-        path(repo).exists()
+    /// Whether an invariant has failed on this branch. Usually costs no git call.
+    pub fn any_failing(repo: &Repo) -> Result<bool> {
+        Ok(path(repo).exists() && !Self::load(repo)?.failing().is_empty())
     }
 
     /// A damaged file counts as empty, which can only delay a restore.

@@ -76,7 +76,7 @@ pub fn judge(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
 
 fn judge_index(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
     let base = Base::at(repo, repo.head())?;
-    if !Attempts::exist(repo) && !comes_near(repo, &base)? {
+    if !Attempts::any_failing(repo)? && !comes_near(repo, &base)? {
         return Ok(Outcome::Untouched);
     }
     let tree = repo.staged_tree()?;

@@ -118,6 +118,12 @@ impl Git {
         self.bytes().map(drop)
     }
 
+    /// What a command that succeeds says on standard error.
+    pub fn warnings(self) -> Result<String> {
+        let output = self.output()?;
+        if output.status.success() { Ok(output.stderr.to_str_lossy().into_owned()) } else { Err(self.failure(&output)) }
+    }
+
     pub fn text(self) -> Result<String> {
         Ok(self.bytes()?.to_str_lossy().trim_end().to_owned())
     }

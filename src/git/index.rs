@@ -61,15 +61,19 @@ impl Repo {
     /// Edits the user's index, also from a hook of `commit -a` or `commit PATH`.
     pub fn edit_index(&self, edits: &[Edit]) -> Result<()> {
         let current = self.index();
+        if current.is_temporary() && !current.path.exists() {
+            // The git that ran us was stopped. Writing its index anew would leave a stale lock.
+            return self.lasting_index().update_keeping_marks(edits);
+        }
         if current.is_temporary() {
             // The git that runs us holds the lock and will write nothing once we refuse, so an
             // edited copy can take the index's place.
             let lasting = self.lasting_index();
             let copy = lasting.copy_in(lasting.path.parent().unwrap_or(&self.git_dir))?;
-            copy.update(edits)?;
+            copy.update_keeping_marks(edits)?;
             fs::rename(&copy.path, &lasting.path).cannot_at("replace", &lasting.path)?;
         }
-        current.update(edits)
+        current.update_keeping_marks(edits)
     }
 
     /// An empty private index.
@@ -99,9 +103,24 @@ impl Repo {
         let index = self.index().copy()?;
         let listing = index.list()?;
         let present = listing.skipped.iter().filter(|path| path.under(&self.root).symlink_metadata().is_ok());
-        index.unmark("--no-skip-worktree", present)?;
-        index.unmark("--no-assume-unchanged", listing.assumed.iter())?;
-        index.git(["add", "--all", "--sparse"]).run()?;
+        index.mark("--no-skip-worktree", present)?;
+        index.mark("--no-assume-unchanged", listing.assumed.iter())?;
+        if let Err(error) = index.git(["add", "--all", "--sparse"]).run() {
+            // An untracked repository without a commit stops `git add`, and can be in no commit.
+            let others = index.git(["ls-files", "--others", "--exclude-standard", "-z"]).bytes()?;
+            let is_unborn = |dir: &&[u8]| {
+                dir.ends_with(b"/") && Repo::at(&self.root.join(dir.to_path_lossy())).is_ok_and(|it| it.head.is_none())
+            };
+            let excluded: Vec<u8> = split_nul(&others)
+                .filter(is_unborn)
+                .flat_map(|dir| [b":(exclude,literal)", dir, b"\0"].concat())
+                .collect();
+            if excluded.is_empty() {
+                return Err(error);
+            }
+            let add = index.git(["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+            add.env("GIT_LITERAL_PATHSPECS", "0").input([b".\0", excluded.as_slice()].concat()).run()?;
+        }
         index.write_tree()
     }
 
@@ -155,7 +174,21 @@ impl<'r> Index<'r> {
             let (mode, id) = entry.map_or(("0", Oid::null(self.repo.hash)), |entry| (entry.mode.octal(), entry.id));
             lines.extend([format!("{mode} {id}\t").as_bytes(), path.as_bytes(), b"\0"].concat());
         }
-        self.git(["update-index", "--add", "--replace", "-z", "--index-info"]).input(lines).run()
+        // git passes over a name that it finds unsafe, and says so only on standard error.
+        let said = self.git(["update-index", "--add", "--replace", "-z", "--index-info"]).input(lines).warnings()?;
+        match said.lines().find_map(|line| line.strip_prefix("Ignoring path ")) {
+            Some(path) => Err(Error::inconclusive(format!("git refuses the name {path}")).hint("rename that file")),
+            None => Ok(()),
+        }
+    }
+
+    /// A new entry lacks the marks by which the user keeps local edits out of commits.
+    fn update_keeping_marks(&self, edits: &[Edit]) -> Result<()> {
+        let before = self.list()?;
+        self.update(edits)?;
+        let written = || edits.iter().filter(|(_, entry)| entry.is_some()).map(|(path, _)| path);
+        self.mark("--skip-worktree", written().filter(|path| before.skipped.contains(path)))?;
+        self.mark("--assume-unchanged", written().filter(|path| before.assumed.contains(path)))
     }
 
     pub fn list(&self) -> Result<Listing> {
@@ -182,7 +215,7 @@ impl<'r> Index<'r> {
         Ok(listing)
     }
 
-    fn unmark<'p>(&self, flag: &str, paths: impl Iterator<Item = &'p RepoPath>) -> Result<()> {
+    fn mark<'p>(&self, flag: &str, paths: impl Iterator<Item = &'p RepoPath>) -> Result<()> {
         let input: Vec<u8> = paths.flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect();
         if input.is_empty() { Ok(()) } else { self.git(["update-index", flag, "-z", "--stdin"]).input(input).run() }
     }

@@ -1,6 +1,6 @@
 //! Remembers good outcomes for a day. A failure is never remembered.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Job;
@@ -42,13 +42,22 @@ impl ResultCache {
     pub fn holds(&self, job: &Job, outcome: &str) -> bool {
         let key = Self::key(job, outcome);
         let path = self.dir.join(&key);
-        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-        age().is_some_and(|age| age < LIFETIME) && std::fs::read(&path).is_ok_and(|stored| stored == key.as_bytes())
+        age(&path).is_some_and(|age| age < LIFETIME)
+            && std::fs::read(&path).is_ok_and(|stored| stored == key.as_bytes())
     }
 
     /// A result that cannot be stored is only computed again.
     pub fn store(&self, job: &Job, outcome: &str) {
         let key = Self::key(job, outcome);
         let _ = files::write(&self.dir.join(&key), key.as_bytes());
+        for path in std::fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if age(&path).is_some_and(|age| age >= LIFETIME) {
+                let _ = files::remove(&path);
+            }
+        }
     }
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
 }

@@ -2,7 +2,7 @@
 //!
 //! No index is kept. A file whose inode has not changed since the last sync is as that sync left it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, DirEntry, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -13,6 +13,8 @@ use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::git::{Edit, Entry, Mode, Oid, Repo};
 use crate::policy::{Globs, RepoPath};
+
+const ATTRIBUTES: &[u8] = b".gitattributes";
 
 #[derive(Clone, Copy)]
 pub struct Previous {
@@ -43,7 +45,7 @@ struct Plan {
     write: Vec<Edit>,
     /// In neither tree: left by a test.
     strays: Vec<RepoPath>,
-    link: Vec<RepoPath>,
+    link: BTreeSet<RepoPath>,
     submodules: Vec<(RepoPath, Option<Oid>, Oid)>,
 }
 
@@ -58,9 +60,8 @@ impl Sync<'_> {
             index.check_out(self.dir)?;
         }
         self.remove_strays(&plan.strays)?;
-        for path in &plan.link {
-            let link = path.under(self.dir);
-            files::symlink(path.under(&self.repo.root), &link).cannot_at("create the link", &link)?;
+        for path in plan.link.iter().filter(|path| !path.ancestors().any(|parent| plan.link.contains(&parent))) {
+            self.link(path)?;
         }
         let regular = plan.write.iter().filter(|(_, entry)| entry.is_some_and(|entry| entry.mode != Mode::Symlink));
         let mut written: Vec<PathBuf> = regular.map(|(path, _)| path.under(self.dir)).collect();
@@ -73,6 +74,9 @@ impl Sync<'_> {
     fn walk(&self, dir: &RepoPath, old: Option<Oid>, new: Oid, plan: &mut Plan) -> Result<()> {
         let full = dir.under(self.dir);
         let (old, new) = (self.repo.folder(old.unwrap_or(self.repo.empty_tree()))?, self.repo.folder(new)?);
+        // Attributes decide how each file below is written.
+        let same_attributes = old.get(ATTRIBUTES) == new.get(ATTRIBUTES);
+        let this = Self { previous: self.previous.filter(|_| same_attributes), ..*self };
         let mut found: HashMap<Vec<u8>, DirEntry> = HashMap::with_capacity(new.len());
         for entry in fs::read_dir(&full).cannot_at("list", &full)? {
             let entry = entry.cannot_at("list", &full)?;
@@ -88,20 +92,17 @@ impl Sync<'_> {
         for (name, entry) in new.iter() {
             let before = old.get(name).filter(|before| before.mode == entry.mode).map(|before| before.id);
             if matches!(entry.mode, Mode::Folder | Mode::Submodule) {
-                self.enter(&dir.join(name), before, *entry, found.get(name), plan)?;
+                this.enter(&dir.join(name), before, *entry, found.get(name), plan)?;
                 continue;
             }
             let untouched =
-                |file: &DirEntry| file.metadata().is_ok_and(|meta| !meta.is_dir() && self.left_alone(&meta));
+                |file: &DirEntry| file.metadata().is_ok_and(|meta| !meta.is_dir() && this.left_alone(&meta));
             if before != Some(entry.id) || !found.get(name).is_some_and(untouched) {
                 found.get(name).map(|file| files::remove(&file.path())).transpose()?;
                 plan.write.push((dir.join(name), Some(*entry)));
             }
         }
-        for path in self.links_in(dir).filter(|path| !new.contains_key(path.name())) {
-            files::remove(&path.under(self.dir))?;
-            plan.link.push(path);
-        }
+        plan.link.extend(self.links_in(dir, |name| new.contains_key(name)));
         Ok(())
     }
 
@@ -130,14 +131,34 @@ impl Sync<'_> {
         self.walk(path, before, entry.id, plan)
     }
 
-    /// The work tree's folders in `dir` that are to be linked. A bare name stands for any depth.
-    fn links_in(&self, dir: &RepoPath) -> impl Iterator<Item = RepoPath> {
-        let wanted = self.links.texts().filter_map(move |link| {
-            let link = link.strip_prefix("**/").unwrap_or(link);
-            let path = RepoPath::from(link);
-            if link.contains('/') { (path.parent() == *dir).then_some(path) } else { Some(dir.join(link.as_bytes())) }
-        });
-        wanted.filter(|path| !self.repo.bare && path.under(&self.repo.root).exists())
+    /// The work tree's folders that are to be linked from `dir`, where the tree has nothing in their
+    /// way. A bare name stands for any depth.
+    fn links_in(&self, dir: &RepoPath, in_tree: impl Fn(&[u8]) -> bool) -> Vec<RepoPath> {
+        let mut links = Vec::new();
+        for pattern in self.links.patterns().iter().filter(|_| !self.repo.bare) {
+            let names: Vec<&str> = pattern.text().trim_end_matches("/**").split('/').collect();
+            // `dir` may stand for any leading part of the pattern.
+            for start in (0..names.len()).filter(|start| !in_tree(names[*start].as_bytes())) {
+                let path = dir.join(names[start..].join("/").as_bytes());
+                if path.under(&self.repo.root).exists() && (!pattern.text().contains('/') || pattern.matches(&path)) {
+                    links.push(path);
+                }
+            }
+        }
+        links
+    }
+
+    /// No parent may be a link, or this would change the work tree through it.
+    fn link(&self, path: &RepoPath) -> Result<()> {
+        for parent in path.ancestors().map(|parent| parent.under(self.dir)) {
+            if !files::stat(&parent)?.is_some_and(|meta| meta.is_dir()) {
+                files::remove(&parent)?;
+                files::create_dir(&parent)?;
+            }
+        }
+        let link = path.under(self.dir);
+        files::remove(&link)?;
+        files::symlink(path.under(&self.repo.root), &link).cannot_at("create the link", &link)
     }
 
     /// Ignored files stay: they are the build caches.

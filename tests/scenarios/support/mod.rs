@@ -3,6 +3,7 @@
 
 pub mod bad_changes;
 mod outcome;
+pub mod processes;
 mod projects;
 mod repo;
 mod tools;
