@@ -1,6 +1,7 @@
-//! Sets a repository up, and undoes that: git hooks and instruction files.
+//! Sets a repository up, and undoes that: git hooks, instruction files and CI.
 
 pub mod chain;
+pub mod ci;
 pub mod hooks;
 pub mod instructions;
 mod kept;

@@ -3,7 +3,10 @@
 
 mod bad_changes;
 mod bad_input;
+mod ci;
 mod demo;
+mod demo;
+mod formats;
 mod hook_managers;
 mod install;
 mod instructions;

@@ -1,0 +1,83 @@
+//! SARIF, JUnit and Markdown, read by other people's parsers, with hostile text in every field.
+
+use crate::support::{Repo, tiny};
+
+const HOSTILE: &str =
+    "<img src=x onerror=alert(1)> ]]> [click](http://example.invalid) | ``` \u{1b}[2J\u{7} {0} @someone";
+
+/// A violation whose note, file name and test output are all hostile.
+fn hostile_violation() -> Repo {
+    let repo = tiny::fixed();
+    repo.write("../hostile", format!("{HOSTILE}\n```\n# heading\n"));
+    repo.sh("tracer-guard protect auth --files app/auth.sh --tests security/auth_test.sh --cwe 287 \
+             --invariant \"$(cat ../hostile)\" --reason \"$(cat ../hostile)\" --run 'sh security/auth_test.sh'");
+    repo.commit().ok();
+    tiny::before_test(
+        &repo,
+        "if [ -f app/break ]; then cat \"$WORLD/hostile\"; printf '\\0\\377\\357\\277\\276'; exit 1; fi",
+    );
+    repo.write("app/break", "");
+    repo.write("app/<b>a #1%.sh", "");
+    repo
+}
+
+#[test]
+fn sarif_fits_its_schema_whatever_the_verdict() {
+    let validate = "check-jsonschema --regex-variant python --schemafile \
+        \"$TOOLS/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json\" ../out.json";
+    let repo = hostile_violation();
+    let violated = repo.run("tracer-guard check --format sarif");
+    let run = &violated.exits(1).json()["runs"][0];
+    assert_eq!(run["results"][0]["ruleId"], "auth");
+    assert_eq!(
+        run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "app/%3Cb%3Ea%20%231%25.sh"
+    );
+    assert!(run["results"][0]["message"]["text"].as_str().unwrap().contains(r"\[click\](http"));
+    assert_eq!(run["tool"]["driver"]["rules"][0]["properties"]["tags"][1], "external/cwe/cwe-287");
+
+    let held = repo.run("tracer-guard verify --base HEAD --format sarif");
+    assert_eq!(held.ok().json()["runs"][0]["results"], serde_json::json!([]));
+    tiny::before_test(&repo, "exit 1");
+    let unjudged = repo.run("tracer-guard verify --base HEAD --format sarif");
+    assert_eq!(unjudged.exits(3).json()["runs"][0]["invocations"][0]["executionSuccessful"], false);
+    for outcome in [violated, held, unjudged] {
+        repo.write("../out.json", outcome.stdout);
+        repo.run(validate).ok();
+    }
+}
+
+#[test]
+fn junit_is_well_formed_and_keeps_text_as_text() {
+    let repo = hostile_violation();
+    repo.run("tracer-guard check --format junit >../out.xml").exits(1);
+    let tags = repo
+        .sh("python3 -c 'import xml.etree.ElementTree as E; print(*(e.tag for e in E.parse(\"../out.xml\").iter()))'");
+    assert_eq!(tags, "testsuites testsuite testcase failure system-out");
+    repo.run(
+        "python3 -c 'import xml.etree.ElementTree as E; print(E.parse(\"../out.xml\").find(\".//failure\").text)'",
+    )
+    .ok()
+    .says("<img src=x onerror=alert(1)> ]]>");
+}
+
+#[test]
+fn markdown_renders_no_markup_of_the_users() {
+    let repo = hostile_violation();
+    repo.run("tracer-guard check --format markdown >../out.md").exits(1);
+    let html = repo.run("python3 -c 'import markdown_it; print(markdown_it.MarkdownIt().enable(\"table\").render(open(\"../out.md\").read()))'");
+    html.ok().says("<td>violated</td>").says("&lt;img src=x").lacks("<img").lacks("<a ").lacks("<h1").lacks("<b>");
+}
+
+#[test]
+fn the_terminal_gets_no_control_characters() {
+    let repo = hostile_violation();
+    for command in ["check", "notes", "status", "check --format markdown"] {
+        repo.run(&format!("tracer-guard {command}")).says("<img src=x").lacks("\u{1b}").lacks("\u{7}").lacks("\0");
+    }
+}
+
+#[test]
+fn only_the_judging_commands_take_the_other_formats() {
+    tiny::protected().run("tracer-guard status --format sarif").exits(2).says("--format json");
+}
