@@ -40,10 +40,11 @@ impl Args {
         }
         let repo = Repo::discover()?;
         let input = matches!(name, "pre-push" | "pre-receive").then(read_input).transpose()?;
-        if let Some(route) = self.route
-            && let Some(code) =
-                chain::run(&repo, &Call { hook: name, route, arguments: &self.arguments, input: input.as_deref() })?
-        {
+        let call = |route| Call { hook: name, route, arguments: &self.arguments, input: input.as_deref() };
+        let failed = self.route.map(|route| chain::run(&repo, &call(route))).transpose()?.flatten();
+        // A commit is judged even so: the other hook may have run the same test, but it names no
+        // invariant and counts no attempt.
+        if let Some(code) = failed.filter(|_| input.is_some()) {
             return Ok(code);
         }
         let exit = match input {
@@ -51,7 +52,7 @@ impl Args {
             Some(input) => self.push(&repo, &String::from_utf8_lossy(&input))?,
             None => self.commit(&repo.require_work_tree()?)?,
         };
-        Ok(exit as u8)
+        Ok(failed.unwrap_or(exit as u8))
     }
 
     fn commit(&self, repo: &Repo) -> Result<Exit> {
@@ -74,6 +75,9 @@ impl Args {
 
     /// Our own scripts run outside any other tool's stash. A job of a hook manager may run inside one.
     fn powers(&self, repo: &Repo) -> Result<Powers> {
+        if chain::is_nested() {
+            return Ok(Powers::None);
+        }
         if self.route.is_some() {
             return Ok(Powers::Restore);
         }

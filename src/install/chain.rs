@@ -24,6 +24,11 @@ pub struct Call<'a> {
     pub input: Option<&'a [u8]>,
 }
 
+/// Whether a hook that we run has called us. The outer call then counts and restores.
+pub fn is_nested() -> bool {
+    env::var(RUNNING).is_some()
+}
+
 /// They run before the gate, so that it judges what a formatter leaves. Returns the exit code of the
 /// first that fails.
 pub fn run(repo: &Repo, call: &Call<'_>) -> Result<Option<u8>> {

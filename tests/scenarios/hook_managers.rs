@@ -171,13 +171,25 @@ fn as_a_job_of_a_manager_it_never_restores_inside_the_stash() {
 
 #[test]
 fn as_both_hook_and_job_it_counts_a_commit_once() {
-    for manager in [PRE_COMMIT, PREK] {
+    for manager in [PRE_COMMIT, PREK, LEFTHOOK, HUSKY] {
         let repo = configured(&manager, "tracer-guard hook pre-commit\n");
         repo.sh(&format!("{} && tracer-guard install", manager.install));
         stage_partly(&repo);
         repo.run("git commit -m bad").fails().lacks("Restored:");
         let status = repo.run("tracer-guard status --format json").json();
         assert_eq!(status["invariants"][0]["attempts"], 1, "{}", manager.install);
+    }
+}
+
+#[test]
+fn a_job_that_fails_first_does_not_hide_the_invariant_or_the_restore() {
+    for manager in [LEFTHOOK, HUSKY] {
+        let repo = configured(&manager, ". ./app/auth.sh; ! allow ''\n");
+        repo.sh(&format!("{} && tracer-guard install", manager.install));
+        stage_partly(&repo);
+        repo.run("git commit -m bad").fails().says("Only the right token gets in.");
+        repo.run("git commit -m bad").fails().says("Restored: app/auth.sh");
+        assert_eq!(repo.read("README.md"), "An app.\nUnstaged words.\n");
     }
 }
 
