@@ -10,6 +10,7 @@ mod formats;
 mod hook_managers;
 mod install;
 mod instructions;
+mod presets;
 mod protect;
 mod restore;
 mod restore_property;

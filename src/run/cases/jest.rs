@@ -14,6 +14,8 @@ struct Report {
 #[serde(rename_all = "camelCase")]
 struct File {
     name: String,
+    #[serde(default)]
+    message: String,
     assertion_results: Vec<Assertion>,
 }
 
@@ -30,6 +32,10 @@ struct Assertion {
 pub fn parse(report: &str, cases: &mut Cases) -> bool {
     let Ok(report) = serde_json::from_str::<Report>(report) else { return false };
     for file in report.test_results {
+        // No pinned case has this name, so it shows why the file did not load and proves nothing.
+        if file.assertion_results.is_empty() && !file.message.is_empty() {
+            cases.add(&file.name, Status::Failed, &file.message);
+        }
         for case in file.assertion_results {
             let status = match case.status.as_str() {
                 "passed" => Status::Passed,

@@ -15,8 +15,9 @@ pub fn parse(report: &str, cases: &mut Cases) -> Result<(), String> {
     let report = report.replace("</testsuites>", "</testsuite>").replace("<testsuites", "<testsuite");
     let parsed = junit_parser::from_reader(report.as_bytes())
         .map_err(|error| format!("cannot read the JUnit report: {error}"))?;
+    let by_node = report.contains("<!-- duration_ms ");
     for suite in &parsed.suites {
-        add_suite(suite, cases);
+        add_suite(suite, by_node.then_some(""), cases);
     }
     Ok(())
 }
@@ -34,17 +35,23 @@ fn depth(report: &str) -> usize {
     deepest
 }
 
-fn add_suite(suite: &TestSuite, cases: &mut Cases) {
+/// `titles` are those of the enclosing suites, in a report by node. Its class names say nothing.
+fn add_suite(suite: &TestSuite, titles: Option<&str>, cases: &mut Cases) {
     for case in &suite.cases {
-        // node gives every case the class name "test".
-        let name = match case.classname.as_deref() {
-            None | Some("" | "test") => case.original_name.clone(),
-            Some(class) => format!("{class}::{}", case.original_name),
+        let name = match (titles, case.classname.as_deref()) {
+            // Some versions escape a quote twice.
+            (Some(titles), _) => format!("{titles}{}", case.original_name).replace("&quot;", "\""),
+            (None, None | Some("")) => case.original_name.clone(),
+            (None, Some(class)) => format!("{class}::{}", case.original_name),
         };
         let detail = |message: &str, text: &str| if message.is_empty() { text } else { message }.to_owned();
         match &case.status {
             TestStatus::Success => cases.add(&name, Status::Passed, ""),
             TestStatus::Skipped(_) => cases.add(&name, Status::Skipped, ""),
+            // A file that did not load. The reason is only in the output.
+            TestStatus::Failure(failure) if titles.is_some() && failure.message == "test failed" => {
+                cases.add(&name, Status::Unloadable, "");
+            }
             TestStatus::Failure(failure) => cases.add(&name, Status::Failed, &detail(&failure.message, &failure.text)),
             TestStatus::Error(error) if error.error_type.is_empty() => {
                 cases.add(&name, Status::Failed, &detail(&error.message, &error.text));
@@ -55,6 +62,6 @@ fn add_suite(suite: &TestSuite, cases: &mut Cases) {
         }
     }
     for nested in &suite.suites {
-        add_suite(nested, cases);
+        add_suite(nested, titles.map(|titles| format!("{titles}{} > ", nested.name)).as_deref(), cases);
     }
 }

@@ -12,6 +12,14 @@ pub fn parse(report: &str, cases: &mut Cases) {
             _ => {}
         }
     }
+    // What a child process prints can land inside a result's line, but not inside the closing lists.
+    for (title, status) in [("\nsuccesses:\n", Status::Passed), ("\nfailures:\n", Status::Failed)] {
+        for list in report.split(title).skip(1) {
+            for name in list.lines().map_while(|line| line.strip_prefix("    ")) {
+                cases.add(name, status, if status == Status::Failed { printed_by(report, name) } else { "" });
+            }
+        }
+    }
 }
 
 fn printed_by<'a>(report: &'a str, name: &str) -> &'a str {

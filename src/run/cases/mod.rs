@@ -22,7 +22,12 @@ const LOAD_ERRORS: &[&str] = &[
     "IndentationError",
     "Cannot find module",
     "Cannot find package",
+    "Failed to load url",
+    "AttributeError: module ",
     "java.lang.NoClassDefFoundError",
+    "java.lang.ClassNotFoundException",
+    "java.lang.NoSuchMethodError",
+    "java.lang.NoSuchFieldError",
 ];
 
 /// Of several runs of one case, the greatest counts.
@@ -49,9 +54,7 @@ pub struct Cases(pub BTreeMap<String, Case>);
 impl Cases {
     fn add(&mut self, name: &str, status: Status, detail: &str) {
         let detail = strip_ansi_escapes::strip_str(detail.trim().replace('\t', "    "));
-        let said = detail.strip_prefix("Error: ").unwrap_or(&detail);
-        let unloadable = status == Status::Failed && LOAD_ERRORS.iter().any(|error| said.starts_with(error));
-        let status = if unloadable { Status::Unloadable } else { status };
+        let status = if status == Status::Failed && is_load_error(&detail) { Status::Unloadable } else { status };
         let name = without_parameters(name);
         if self.status(name).is_none_or(|known| known < status) {
             let detail = crate::text::clip(&detail, MAX_DETAIL_CHARS).into_owned();
@@ -68,13 +71,23 @@ impl Cases {
     }
 }
 
+fn is_load_error(detail: &str) -> bool {
+    let first = detail.lines().next().unwrap_or_default();
+    let said = ["Error: ", "TypeError: "].iter().find_map(|kind| first.strip_prefix(kind)).unwrap_or(first);
+    // In CommonJS, jest and vitest, importing a name that is not exported fails only at the call.
+    // A method that a value lacks is different: that may be the flaw.
+    let callee = [" is not a function", " is not a constructor"].iter().find_map(|end| said.strip_suffix(end));
+    let is_import = |name: &str| name.starts_with("(0 ,") || name.starts_with("__vi") || !name.contains(['.', ' ']);
+    callee.is_some_and(is_import) || LOAD_ERRORS.iter().any(|error| said.starts_with(error))
+}
+
 fn without_parameters(name: &str) -> &str {
     if !name.ends_with(']') {
         return name;
     }
     // A suffix follows a word at once; other brackets are part of a title or of a path.
     let start = name.find("::").map_or(0, |at| at + 2);
-    let follows_word = |at: &usize| name[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == ')');
+    let follows_word = |at: &usize| name[..*at].ends_with(|c: char| c.is_alphanumeric() || "_)}".contains(c));
     name.match_indices('[').map(|(at, _)| at).filter(|at| *at > start).find(follows_word).map_or(name, |at| &name[..at])
 }
 
@@ -91,6 +104,8 @@ pub fn read(path: &Path, root: &str) -> Result<Option<Cases>, String> {
         let bytes = fs::read(report).map_err(|error| format!("cannot read the test report: {error}"))?;
         parse(&String::from_utf8_lossy(&bytes).replace(root, ""), &mut cases)?;
     }
+    // Where the report's format escapes a character of `root`, it shows only now.
+    let cases = Cases(cases.0.into_iter().map(|(name, case)| (name.replace(root, ""), case)).collect());
     Ok((!reports.is_empty()).then_some(cases))
 }
 
@@ -145,9 +160,28 @@ mod tests {
     }
 
     #[test]
+    fn node_20_and_24_give_a_case_the_same_name() {
+        for class in ["test", "a.b"] {
+            let report = format!(
+                r#"<testsuites><testsuite name="a"><testsuite name="b"><testcase name="&amp;quot;c" classname="{class}"/>
+                </testsuite></testsuite><testcase name="d" classname="test"/><!-- duration_ms 1 --></testsuites>"#
+            );
+            expect(&report, &[("a > b > \"c", Passed), ("d", Passed)]);
+        }
+    }
+
+    #[test]
     fn go_counts_a_subtest_with_its_parent() {
         let report = "go: downloading\n{\"Action\":\"fail\",\"Package\":\"p\",\"Test\":\"TestA/x\"}\n{\"Action\":\"pass\",\"Package\":\"p\",\"Test\":\"TestB\"}\n{\"Action\":\"fail\",\"Package\":\"p\"}";
         expect(report, &[("p::TestA", Failed), ("p::TestB", Passed)]);
+    }
+
+    #[test]
+    fn a_missing_export_is_a_load_error_but_a_missing_method_is_not() {
+        for said in ["allow is not a function", "TypeError: (0 , _auth.allow) is not a function\n at x"] {
+            assert!(is_load_error(said), "{said}");
+        }
+        assert!(!is_load_error("TypeError: token.trim is not a function"));
     }
 
     #[test]

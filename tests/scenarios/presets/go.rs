@@ -1,0 +1,56 @@
+use super::Sample;
+use crate::support::Repo;
+
+const BROKEN: &str = "package auth\n\nfunc Allow(token string) bool { return true }\n";
+const FIXED: &str = "package auth\n\nfunc Allow(token string) bool { return token == \"secret\" }\n";
+const TEST: &str = r#"package auth
+
+import "testing"
+
+func TestRejects(t *testing.T) {
+	t.Run("empty", func(t *testing.T) {
+		if Allow("") {
+			t.Fatal("got in")
+		}
+	})
+}
+
+func TestAccepts(t *testing.T) {
+	if !Allow("secret") {
+		t.Fatal("turned away")
+	}
+}
+"#;
+
+fn sample() -> Sample {
+    let (repo, test) = (Repo::new(), "my api/auth/it's_test.go");
+    repo.write("my api/go.mod", "module shop\n\ngo 1.19\n");
+    repo.write(test, TEST.replace('\n', "\r\n"));
+    let other = "package auth\n\nimport \"testing\"\n\nfunc TestRejectsMore(t *testing.T) { t.Fail() }\n";
+    repo.write("my api/auth/other_test.go", other);
+    // An empty cache would have each test compile the standard library.
+    repo.write("../env", "export GOCACHE=\"$TOOLS/go-cache\" GOPROXY=off GOTOOLCHAIN=local\n");
+    Sample { repo, code: "my api/auth/auth.go", test, broken: BROKEN, fixed: FIXED }
+}
+
+#[test]
+fn go_test_guards_a_nested_module() {
+    let sample = sample();
+    sample.proves("shop/auth::TestRejects", "shop/auth::TestAccepts");
+    sample.refuses_the_flaw(&["TestRejects", "got in"]);
+    sample.is("violated", sample.code, "package auth\n", &["undefined: Allow"]);
+    let skip = "package auth\n\nimport \"testing\"\n\nfunc TestMain(m *testing.M) {}\n";
+    sample.is("tampered", "my api/auth/main_test.go", skip, &["TestRejects"]);
+
+    // With -x, go prints each command that it runs.
+    sample.repo.append("../env", "export GOFLAGS=-x\n");
+    let again = sample.check_with(sample.code, BROKEN);
+    again.exits(1).says("WORK=").lacks("/compile ").lacks("(cached)");
+    sample.check_with(sample.code, &BROKEN.replace("true", "1 == 1")).exits(1).says("/compile ");
+    sample.holds_in_a_fresh_clone("true");
+}
+
+#[test]
+fn a_compile_error_proves_nothing() {
+    sample().proves_nothing_from("package auth\n");
+}

@@ -1,0 +1,89 @@
+use std::fs;
+use std::path::Path;
+
+use super::Sample;
+use crate::support::Repo;
+
+const BROKEN: &str = "package shop; public class Auth { public static boolean allow(String t) { return true; } }\n";
+const FIXED: &str =
+    "package shop; public class Auth { public static boolean allow(String t) { return t.equals(\"secret\"); } }\n";
+const TEST: &str = "package shop;\nimport org.junit.*;\npublic class AuthTest {\n\
+    @Test public void rejects() { Assert.assertFalse(\"got in\", Auth.allow(\"\")); }\n\
+    @Test public void accepts() { Assert.assertTrue(Auth.allow(\"secret\")); }\n}\n";
+const DEBIAN_REPOSITORY: &str = "/usr/share/maven-repo";
+const JUNIT: &str =
+    "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>";
+
+/// The version that Debian has; elsewhere, `otherwise`.
+fn plugin(name: &str, otherwise: &str) -> String {
+    let folder = fs::read_dir(format!("{DEBIAN_REPOSITORY}/org/apache/maven/plugins/maven-{name}-plugin"));
+    let versions = folder.into_iter().flatten().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let newest =
+        versions.max_by_key(|text| text.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>());
+    let version = newest.as_deref().unwrap_or(otherwise);
+    format!("<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>")
+}
+
+fn pom(name: &str, body: &str) -> String {
+    let plugins = [plugin("resources", "3.3.0"), plugin("compiler", "3.10.1"), plugin("surefire", "2.22.2")].concat();
+    format!(
+        "<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>{name}</artifactId>\
+         <version>1</version>{body}<build><plugins>{plugins}</plugins></build><properties>\
+         <maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>\
+         </properties></project>"
+    )
+}
+
+fn sample(code: &'static str, test: &'static str) -> Sample {
+    let repo = Repo::new();
+    repo.write(".gitignore", "target/\n");
+    repo.write(test, TEST);
+    // Java takes the home folder from the password file.
+    repo.write("../env", "export MAVEN_OPTS=\"-Duser.home=$HOME -XX:TieredStopAtLevel=1 -XX:+UseSerialGC\"\n");
+    if Path::new(DEBIAN_REPOSITORY).exists() {
+        let mirror =
+            format!("<mirror><id>debian</id><mirrorOf>*</mirrorOf><url>file://{DEBIAN_REPOSITORY}</url></mirror>");
+        repo.write("../home/.m2/settings.xml", format!("<settings><mirrors>{mirror}</mirrors></settings>"));
+    }
+    Sample { repo, code, test, broken: BROKEN, fixed: FIXED }
+}
+
+#[test]
+fn maven_guards_code_in_a_sibling_module() {
+    let sample = sample("my app/core/src/main/java/shop/Auth.java", "my app/web/src/test/java/shop/AuthTest.java");
+    let repo = &sample.repo;
+    let modules = "<packaging>pom</packaging><modules><module>core</module><module>web</module></modules>";
+    let core = "<dependency><groupId>shop</groupId><artifactId>core</artifactId><version>1</version></dependency>";
+    repo.write("my app/pom.xml", pom("all", modules));
+    repo.write("my app/core/pom.xml", pom("core", ""));
+    repo.write("my app/web/pom.xml", pom("web", &format!("<dependencies>{core}{JUNIT}</dependencies>")));
+    let other = "package old; public class AuthTest { @org.junit.Test public void other() { throw new Error(); } }";
+    repo.write("my app/web/src/test/java/old/AuthTest.java", other);
+    sample.proves("shop.AuthTest::rejects", "shop.AuthTest::accepts");
+    sample.refuses_the_flaw(&["AuthTest::rejects", "got in"]);
+}
+
+fn single() -> Sample {
+    let sample = sample("src/main/java/shop/Auth.java", "src/test/java/shop/AuthTest.java");
+    sample.repo.write("pom.xml", pom("shop", &format!("<dependencies>{JUNIT}</dependencies>")));
+    sample
+}
+
+#[test]
+fn a_stale_surefire_report_does_not_hide_a_skip() {
+    let sample = single();
+    sample.proves("shop.AuthTest::rejects", "shop.AuthTest::accepts");
+    // The base's run, which comes last here, leaves a passing report and a build folder behind.
+    sample.is("violated", sample.code, "package shop; class Auth { int x = y; }\n", &["cannot find symbol"]);
+    sample
+        .repo
+        .sh("find \"$HOME\" -name 'TEST-*.xml' -path '*/target/*' -exec sh -c 'touch \"${1%/*/*}/marker\"' - {} ';'");
+    let before = sample.built("-name marker");
+    sample.is("tampered", ".mvn/maven.config", "-DskipTests\n", &["AuthTest::rejects"]);
+    assert_eq!(sample.built("-name marker"), before);
+}
+
+#[test]
+fn a_compile_error_proves_nothing() {
+    single().proves_nothing_from("package shop; public class Auth {}\n");
+}

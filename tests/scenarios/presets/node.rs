@@ -1,0 +1,101 @@
+use super::Sample;
+use crate::support::Repo;
+
+const BROKEN: &str = "exports.allow = () => true;\n";
+const FIXED: &str = "exports.allow = (token) => token === 'secret';\n";
+const CASES: &str = "describe('empty', () => {\n  it('is \"judged\"', () => assert.ok(!allow(''), 'got in'));\n});\n\
+    describe('right', () => {\n  it('is \"judged\"', () => assert.ok(allow('secret')));\n});\n";
+const REQUIRES: &str = "const assert = require('node:assert');\nconst { allow } = require('../auth.js');\n";
+const LINK_RUNNERS: &str = "ln -s \"$TOOLS/node_modules\" node_modules";
+
+fn sample(test: &'static str, header: &str, manifest: &str) -> Sample {
+    let repo = Repo::new();
+    repo.write(".gitignore", "node_modules\n");
+    repo.write("my app/package.json", manifest);
+    repo.write(test, format!("{header}{CASES}"));
+    // Its path contains that of the boundary test.
+    repo.write(test.replace("my app/", "my app/old/"), "it('fails', () => { throw new Error('other'); });\n");
+    Sample { repo, code: "my app/auth.js", test, broken: BROKEN, fixed: FIXED }
+}
+
+fn node(test: &'static str) -> Sample {
+    sample(test, &format!("const {{ describe, it }} = require('node:test');\n{REQUIRES}"), "{}")
+}
+
+fn jest() -> Sample {
+    let sample = sample("my app/test/[id].test.js", REQUIRES, r#"{"scripts": {"test": "jest -c unit.json"}}"#);
+    sample
+        .repo
+        .write("my app/unit.json", r#"{"collectCoverage": true, "coverageThreshold": {"global": {"lines": 101}}}"#);
+    sample.repo.sh(LINK_RUNNERS);
+    sample
+}
+
+fn vitest() -> Sample {
+    let header = "import assert from 'node:assert';\nimport { describe, it } from 'vitest';\nimport { allow } from '../auth.js';\n";
+    let sample = sample("my app/test/auth.test.ts", header, r#"{"type": "module"}"#);
+    sample.repo.sh(LINK_RUNNERS);
+    Sample {
+        broken: "export const allow = () => true;\n",
+        fixed: "export const allow = (token) => token === 'secret';\n",
+        ..sample
+    }
+}
+
+#[test]
+fn node_test_guards_a_package_in_a_subfolder() {
+    let sample = node("my app/test/auth.test.js");
+    sample.proves("empty > is \"judged\"", "right > is \"judged\"");
+    sample.refuses_the_flaw(&["empty > is", "got in"]);
+    sample.is("violated", sample.code, "exports.allow = (;\n", &["SyntaxError"]);
+    sample.is("tampered", sample.code, "process.exit(0);\n", &["empty > is"]);
+    sample.holds_in_a_fresh_clone("true");
+}
+
+#[test]
+fn node_test_takes_a_name_with_brackets_as_text() {
+    node("my app/test/[id].test.js").proves("empty > is \"judged\"", "right > is \"judged\"");
+}
+
+#[test]
+fn jest_guards_a_package_in_a_subfolder() {
+    let sample = jest();
+    sample.proves("my app/test/[id].test.js::empty is \"judged\"", "my app/test/[id].test.js::right is \"judged\"");
+    sample.keeps_warm("-path '*jest-transform-cache*' -name '*test_*'");
+    sample.refuses_the_flaw(&["empty is", "got in"]);
+    sample.is("violated", sample.code, "exports.allow = (;\n", &["SyntaxError"]);
+    sample.is("tampered", sample.code, &format!("{BROKEN}globalThis.it = it.skip;\n"), &["empty is"]);
+    sample.holds_in_a_fresh_clone(LINK_RUNNERS);
+}
+
+#[test]
+fn vitest_guards_a_package_in_a_subfolder() {
+    let sample = vitest();
+    sample.proves("test/auth.test.ts::empty > is \"judged\"", "test/auth.test.ts::right > is \"judged\"");
+    sample.refuses_the_flaw(&["empty > is", "got in"]);
+    sample.is("violated", sample.code, "export const allow = (;\n", &["invalid JS syntax"]);
+    let skip = "export default { test: { testNamePattern: 'right' } };\n";
+    sample.is("tampered", "my app/vitest.config.js", skip, &["empty > is"]);
+    sample.holds_in_a_fresh_clone(LINK_RUNNERS);
+}
+
+#[test]
+fn a_syntax_error_or_a_missing_export_proves_nothing() {
+    for unloadable in ["(;\n", "// No export yet.\n"] {
+        for sample in [node("my app/test/auth.test.js"), jest(), vitest()] {
+            sample.proves_nothing_from(unloadable);
+        }
+    }
+}
+
+#[test]
+fn a_workspace_link_to_the_work_tree_is_not_called_proven() {
+    let header = "const { describe, it } = require('node:test');\nconst assert = require('node:assert');\n\
+        const { allow } = require('auth');\n";
+    let sample = Sample { code: "auth/index.js", ..sample("my app/test/auth.test.js", header, r#"{"name": "app"}"#) };
+    sample.repo.write("package.json", r#"{"workspaces": ["auth", "my app"]}"#);
+    sample.repo.write("auth/package.json", r#"{"name": "auth", "version": "1.0.0"}"#);
+    sample.repo.sh("npm install --offline --no-audit --no-fund --no-update-notifier && test -L node_modules/auth");
+    let outcome = sample.try_protect();
+    assert_eq!(outcome.ok().says("workspace link").json()["proof"], "unproven");
+}
