@@ -24,8 +24,11 @@ pub struct Args {
     /// Prove the test against this commit or tree, and store its files as the new canary
     #[arg(long, value_name = "REV")]
     broken_at: Option<String>,
+    /// For a change that is committed already: approve it from this commit, and not only from HEAD
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
     /// Change no pin, but let exactly the staged tree be committed and pushed from this clone
-    #[arg(long, conflicts_with = "broken_at")]
+    #[arg(long, conflicts_with_all = ["broken_at", "base"])]
     once: bool,
 }
 
@@ -65,6 +68,7 @@ impl Args {
             reason: &self.reason,
             key: self.key.as_deref(),
             broken_at: self.broken_at.as_deref(),
+            base: self.base.as_deref(),
         };
         if self.once {
             let tree = approve_once(&repo, &request, &Terminal)?;

@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
+use crate::gate::Rules;
 use crate::gate::pinning::pin;
 use crate::report::proof;
 use crate::text::one_line;
@@ -31,7 +32,9 @@ impl Args {
         }
         for finding in &pinned.unapproved {
             let how = if crate::env::person_at_terminal() {
-                format!(": `tracer-guard approve {} --reason WHY`", finding.id)
+                let unowned = Rules::of_base(&repo, repo.head())?.settings().owners.is_empty();
+                let key = if unowned { "" } else { " --key FILE" };
+                format!(": `tracer-guard approve {} --reason WHY{key}`", finding.id)
             } else {
                 String::new()
             };

@@ -7,10 +7,10 @@ use super::judge::{Base, Judge, Scope};
 use super::log::{self, Entry};
 use super::pinning::Draft;
 use super::trust::{Approvals, Trust};
-use super::{Cause, Proved, Rules, signing, state};
+use super::{Cause, Proved, signing, state};
 use crate::error::{Error, Result};
 use crate::git::{Oid, Repo};
-use crate::policy::approval::{ABSENT, Approval, claims_to_lead};
+use crate::policy::approval::{ABSENT, Approval};
 use crate::policy::lock::Proof;
 use crate::policy::{NOTES_FILE, RepoPath, SETTINGS_ID};
 use crate::run::Reuse;
@@ -21,6 +21,8 @@ pub struct Request<'a> {
     pub reason: &'a str,
     pub key: Option<&'a Path>,
     pub broken_at: Option<&'a str>,
+    /// A commit before HEAD to approve the change from, where it is committed already.
+    pub base: Option<&'a str>,
 }
 
 /// What a person is asked to approve.
@@ -95,9 +97,15 @@ impl<'a> Authority<'a> {
 }
 
 pub fn approve(repo: &Repo, request: &Request<'_>, approver: &dyn Approver) -> Result<Approved> {
-    let base = Base::at(repo, Some(repo.require_head()?))?;
-    let authority = Authority::establish(repo, &base, request, approver)?;
+    let head = Base::at(repo, Some(repo.require_head()?))?;
+    let earlier = request.base.map(|rev| repo.named_commit(rev)).transpose()?;
+    let base = earlier.map_or_else(|| Ok(head.clone()), |commit| Base::at(repo, Some(commit)))?;
+    let owned = if base.rules.settings().owners.is_empty() { &head } else { &base };
+    let authority = Authority::establish(repo, owned, request, approver)?;
     let mut draft = Draft::open(repo)?;
+    if let Some(commit) = earlier {
+        draft.reach_back_to(commit)?;
+    }
     draft.require_known(request.ids)?;
     let mut proposal = Proposal { summary: Vec::new(), patch: String::new(), proofs: Vec::new() };
     let (mut changes, mut shown) = (Vec::new(), BTreeSet::from([RepoPath::from(NOTES_FILE)]));
@@ -107,7 +115,7 @@ pub fn approve(repo: &Repo, request: &Request<'_>, approver: &dyn Approver) -> R
         let from: BTreeSet<String> = draft.parents.iter().map(|parent| parent.lock.digest(&id)).collect();
         let from: Vec<String> = from.into_iter().filter(|from| *from != to && from != ABSENT).collect();
         if !from.is_empty() {
-            proposal.summary.extend(describe(&draft, &id));
+            proposal.summary.extend(describe(&draft, &base, &id));
             changes.push((id.clone(), from, to));
         }
         let tables = [&base.rules, &draft.rules].map(|rules| rules.lock.invariants.get(&id));
@@ -138,7 +146,7 @@ pub fn approve(repo: &Repo, request: &Request<'_>, approver: &dyn Approver) -> R
     if !approvals.is_empty() {
         let ids = text::list(approvals.iter().map(|approval| &approval.id));
         log::append(repo, &Entry::action("approve", format!("{} approved {ids}: {}", authority.who, request.reason)));
-        let changed = repo.diff(base.tree, draft.tree)?.into_iter().map(|change| change.path);
+        let changed = repo.diff(head.tree, draft.tree)?.into_iter().map(|change| change.path);
         let others: Vec<RepoPath> = changed.filter(|path| shown.contains(path) && !written.contains(path)).collect();
         written.extend(others);
     }
@@ -151,18 +159,9 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<String>> {
     let mut ids = Vec::new();
     for id in draft.ids() {
         let lock = &draft.rules.lock;
-        // The other side of a merge needs only a way to the result; HEAD's approvals are settled.
-        let strands = |parent: &Rules| {
-            parent.lock.has(&id)
-                && !claims_to_lead(
-                    &lock.approvals_beyond(&parent.lock),
-                    &id,
-                    (&parent.lock.digest(&id), &lock.digest(&id)),
-                )
-        };
         let needed = draft.drift(&id)?.is_some()
             || !strict.consent(&base.rules.lock, lock, &id)?.is_given()
-            || draft.parents.iter().skip(1).any(strands);
+            || draft.strands_a_parent(&id);
         ids.extend(needed.then_some(id));
     }
     if let (true, Ok(judge)) = (ids.is_empty(), Judge::new(draft.repo, base, draft.tree, Trust::Local, Reuse::Cache)) {
@@ -175,8 +174,8 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<String>> {
     Ok(ids)
 }
 
-fn describe(draft: &Draft<'_>, id: &str) -> Vec<String> {
-    let old = draft.parents.iter().find_map(|parent| parent.lock.invariants.get(id));
+fn describe(draft: &Draft<'_>, base: &Base, id: &str) -> Vec<String> {
+    let old = std::iter::once(&base.rules).chain(&draft.parents).find_map(|parent| parent.lock.invariants.get(id));
     let (Some(old), Some(new)) = (old, draft.rules.lock.invariants.get(id)) else {
         return vec![if id == SETTINGS_ID {
             "the settings change".into()

@@ -5,8 +5,8 @@ use std::fs::File;
 
 use super::proof::{Proved, Prover};
 use super::rules::{self, Rules, file_pin, read_work, test_files};
-use super::{Finding, pins};
-use crate::error::{Error, Result};
+use super::{Cause, Finding, pins};
+use crate::error::{Error, Exit, Result};
 use crate::git::{Content, Edit, Entry, Mode, Oid, Repo};
 use crate::policy::approval::claims_to_lead;
 use crate::policy::lock::{Lock, Pins, SettingsPin};
@@ -75,6 +75,24 @@ impl<'r> Draft<'r> {
         })
     }
 
+    /// Takes `base`, and each version of the lock from there to HEAD, as further parents.
+    pub fn reach_back_to(&mut self, base: Oid) -> Result<()> {
+        let later = self.repo.commits_between(base, self.repo.require_head()?, &LOCK_FILE.into())?;
+        for commit in std::iter::once(base).chain(later) {
+            let parent = Rules::of_base(self.repo, Some(commit))?;
+            self.rules.lock.keep_approvals_of(&parent.lock);
+            self.parents.push(parent);
+        }
+        Ok(())
+    }
+
+    /// Whether a parent other than HEAD has a table from which no approval leads to the draft's.
+    pub fn strands_a_parent(&self, id: &str) -> bool {
+        let lock = &self.rules.lock;
+        let mut others = self.parents.iter().skip(1).map(|parent| &parent.lock).filter(|other| other.has(id));
+        others.any(|other| !claims_to_lead(&lock.approvals_beyond(other), id, (&other.digest(id), &lock.digest(id))))
+    }
+
     /// Whether a parent commit pins this, so that a change needs approval.
     pub fn is_committed(&self, id: &str) -> bool {
         self.parents.iter().any(|parent| parent.lock.has(id))
@@ -113,6 +131,14 @@ impl<'r> Draft<'r> {
             Some(proved) => {
                 Proved { broken_at: self.rules.lock.invariants.get(id).and_then(|old| old.broken_at.clone()), ..proved }
             }
+            // The protection may have moved out of the protected files, into a dependency for one.
+            None if broken_at.is_none() && self.is_committed(id) => match prover.prove(None) {
+                Err(error) if error.exit == Exit::Usage => {
+                    let hint = std::iter::once(error.message).chain(error.hint).collect::<Vec<_>>().join("; ");
+                    Proved { hints: vec![hint], ..prover.on_the_fix()? }
+                }
+                proved => proved?,
+            },
             None => prover.prove(broken_at)?,
         };
         self.record(id, &note, &proved)?;
@@ -287,6 +313,8 @@ pub fn pin(repo: &Repo, ids: &[String], broken_at: Option<&str>) -> Result<Pinne
             if named && broken_at.is_some() {
                 return Err(needs_approval(&id));
             }
+            let stranded = || Finding::new(&id, Cause::LockChanged, "the two sides of the merge pin it differently");
+            let drift = drift.or_else(|| draft.strands_a_parent(&id).then(stranded));
             pinned.unapproved.extend(drift.filter(|_| named || ids.is_empty()));
         } else if named || id == SETTINGS_ID || (ids.is_empty() && (drift.is_some() || broken_at.is_some())) {
             pinned.proofs.extend(draft.pin(&id, broken_at)?);

@@ -27,7 +27,9 @@ pub fn table_breach(
         }
         Consent::Untrusted => {
             let (doubt, cure) = approvals.doubt();
-            Finding::new(id, Cause::ApprovalUntrusted, format!("{what} in {LOCK_FILE} {done}, but {doubt}")).hint(cure)
+            let message = format!("{what} in {LOCK_FILE} {done}, but {doubt}");
+            let finding = Finding::new(id, Cause::ApprovalUntrusted, message).hint(cure);
+            Finding { approvable: approvals.takes_a_new_one(), ..finding }
         }
         _ if base.approvals_beyond(candidate).iter().any(|approval| approval.id == id) => {
             Finding::new(id, Cause::ApprovalRemoved, format!("an approval was removed from {LOCK_FILE}, or edited"))

@@ -91,21 +91,21 @@ struct Range<'a> {
     base: Base,
     commits: Vec<Oid>,
     side: &'a Side,
-    /// For each table, the pushed commits that brought it in or changed it with approval: their
-    /// positions and policies. A commit that tampered binds nobody, so its repair can be pushed.
-    binding: BTreeMap<String, Vec<(usize, Rc<Rules>)>>,
+    /// For each table, the pushed commits that brought it in or changed it with approval, and
+    /// their policies. A commit that tampered binds nobody, so its repair can be pushed.
+    binding: BTreeMap<String, Vec<(Oid, Rc<Rules>)>>,
 }
 
 impl<'a> Range<'a> {
     fn new(repo: &'a Repo, base: Base, commits: Vec<Oid>, side: &'a Side) -> Result<Self> {
         let mut range = Self { repo, base, commits: Vec::new(), side, binding: BTreeMap::new() };
         let mut seen = HashSet::from([repo.file(range.base.tree, &LOCK_FILE.into())?]);
-        for (position, commit) in commits.iter().enumerate() {
+        for commit in &commits {
             let tree = repo.tree_of(Some(*commit))?;
             if seen.insert(repo.file(tree, &LOCK_FILE.into())?)
                 && let Ok(rules) = Rules::of(repo, tree)
             {
-                range.bind(position, &Rc::new(rules))?;
+                range.bind(*commit, &Rc::new(rules))?;
             }
         }
         range.commits = commits;
@@ -119,7 +119,7 @@ impl<'a> Range<'a> {
         }
     }
 
-    fn bind(&mut self, position: usize, rules: &Rc<Rules>) -> Result<()> {
+    fn bind(&mut self, commit: Oid, rules: &Rc<Rules>) -> Result<()> {
         for id in rules.lock.ids() {
             let pushed = self.binding.get(id).into_iter().flatten().map(|(_, rules)| &**rules);
             let earlier: Vec<&Rules> = pushed.chain(Some(&self.base.rules).filter(|base| base.lock.has(id))).collect();
@@ -133,21 +133,20 @@ impl<'a> Range<'a> {
                     )? == Consent::Approved;
             }
             if binds {
-                self.binding.entry(id.to_owned()).or_default().push((position, Rc::clone(rules)));
+                self.binding.entry(id.to_owned()).or_default().push((commit, Rc::clone(rules)));
             }
         }
         Ok(())
     }
 
-    /// Judges one commit of the range against the base, and against the pins of the commits up to it.
+    /// Judges one commit of the range against the base, and against the pins of its pushed ancestors.
     fn judge(&self, commit: Oid, scope: &Scope) -> Result<Report> {
         let judge = Judge::new(self.repo, &self.base, self.repo.tree_of(Some(commit))?, self.trust(), Reuse::Cache)?;
         let mut report =
             if matches!(self.side, Side::Sender(_)) { judge.judge(scope)? } else { judge.judge_pins(scope)? };
         report.candidate = commit;
-        let end = self.commits.iter().position(|other| *other == commit).unwrap_or(0);
         for (id, versions) in self.binding.iter().filter(|(id, _)| !matches!(scope, Scope::Only(only) if only != *id)) {
-            for (_, earlier) in versions.iter().filter(|(position, _)| *position < end) {
+            for (source, earlier) in versions.iter().filter(|(source, _)| *source != commit) {
                 let approvals = Approvals::new(self.repo, self.trust(), earlier, &judge.rules)?;
                 let consent = approvals.consent(&earlier.lock, &judge.rules.lock, id)?;
                 let breach = match pins::table_breach(&approvals, &earlier.lock, &judge.rules.lock, id, consent) {
@@ -156,7 +155,9 @@ impl<'a> Range<'a> {
                     }
                     breach => breach,
                 };
-                if let Some(breach) = breach {
+                if let Some(breach) = breach
+                    && self.repo.merge_base(*source, commit)? == Some(*source)
+                {
                     let note = earlier.note(id);
                     report.findings.retain(|found| found.id != *id);
                     report.findings.push(Finding {

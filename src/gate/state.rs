@@ -17,7 +17,8 @@ pub fn record_approval(repo: &Repo, approval: &Approval) -> Result<()> {
     files::write(&fact(repo, "approvals", &approval.identity()), b"")
 }
 
-pub fn made_here(repo: &Repo, approval: &Approval) -> bool {
+/// Whether this clone made the approval, or has seen it on a remote-tracking branch.
+pub fn knows_approval(repo: &Repo, approval: &Approval) -> bool {
     fact(repo, "approvals", &approval.identity()).is_file()
 }
 

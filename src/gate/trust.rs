@@ -1,20 +1,23 @@
 //! Which approvals count.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use super::rules::Rules;
 use super::{signing, state};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::policy::SETTINGS_ID;
 use crate::policy::approval::{self, Approval};
 use crate::policy::lock::Lock;
+use crate::policy::{NOTES_FILE, SETTINGS_ID};
+
+/// How many versions of the notes are searched for former owners.
+const MAX_VERSIONS: usize = 500;
 
 /// What becomes of an approval without an owner's signature, where the base names no owners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trust {
-    /// It counts if this clone made it, or a remote-tracking branch holds it.
+    /// It counts if this clone made it, or has seen it on a remote-tracking branch.
     Local,
     /// It does not count.
     SignedOnly,
@@ -53,13 +56,41 @@ impl<'a> Approvals<'a> {
     pub fn new(repo: &'a Repo, trust: Trust, base: &Rules, candidate: &Rules) -> Result<Self> {
         let owners = base.settings().owners.clone();
         let mut approvals = Self { repo, trust, owned: !owners.is_empty(), owners, known_here: OnceLock::new() };
-        // An owner who was added with an approval that counts may sign in the same range of commits.
-        if candidate.values_are_pinned(SETTINGS_ID)
-            && approvals.consent(&base.lock, &candidate.lock, SETTINGS_ID)? == Consent::Approved
-        {
-            approvals.owners.extend(candidate.settings().owners.iter().cloned());
-        }
+        approvals.admit_later_owners(&base.lock, candidate)?;
         Ok(approvals)
+    }
+
+    /// An owner who was added with an approval that counts may sign in the same range of commits.
+    fn admit_later_owners(&mut self, base: &Lock, candidate: &Rules) -> Result<()> {
+        let mut changes = candidate.lock.approvals_beyond(base);
+        changes.retain(|approval| approval.id == SETTINGS_ID);
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let mut versions = vec![candidate.clone()];
+        // The lock has only digests of the settings on the way. Any commit may supply their values.
+        if changes.len() > 1 {
+            for commit in self.repo.commits_anywhere(&NOTES_FILE.into(), MAX_VERSIONS)? {
+                versions.extend(Rules::of(self.repo, self.repo.tree_of(Some(commit))?).ok());
+            }
+        }
+        let pinned = versions.iter().filter(|rules| rules.values_are_pinned(SETTINGS_ID));
+        let owners_at: BTreeMap<String, &[String]> =
+            pinned.map(|rules| (rules.lock.digest(SETTINGS_ID), rules.settings().owners.as_slice())).collect();
+        let mut reached = BTreeSet::from([base.digest(SETTINGS_ID)]);
+        loop {
+            let known = reached.len();
+            for change in &changes {
+                let is_next = !reached.contains(&change.to) && change.from.iter().any(|from| reached.contains(from));
+                if is_next && self.counts(change)? {
+                    self.owners.extend_from_slice(owners_at.get(&change.to).copied().unwrap_or_default());
+                    reached.insert(change.to.clone());
+                }
+            }
+            if reached.len() == known {
+                return Ok(());
+            }
+        }
     }
 
     /// Only approvals that `base` does not hold yet are looked at, so none works twice.
@@ -91,11 +122,22 @@ impl<'a> Approvals<'a> {
             && match self.trust {
                 Trust::Unsigned => true,
                 Trust::SignedOnly => false,
-                Trust::Local => {
-                    state::made_here(self.repo, approval)
-                        || self.known_here.get_or_init(|| held_by_remotes(self.repo)).contains(&approval.identity())
-                }
+                Trust::Local => state::knows_approval(self.repo, approval) || self.is_on_a_remote(approval),
             })
+    }
+
+    /// A yes is kept, because a branch is often deleted between its merge and the push of that merge.
+    fn is_on_a_remote(&self, approval: &Approval) -> bool {
+        let held = self.known_here.get_or_init(|| held_by_remotes(self.repo)).contains(&approval.identity());
+        if held {
+            let _ = state::record_approval(self.repo, approval);
+        }
+        held
+    }
+
+    /// Whether an approval that a person gives now could count.
+    pub fn takes_a_new_one(&self) -> bool {
+        self.owned || self.trust != Trust::SignedOnly
     }
 
     /// Why an approval in the lock does not count, and the cure.
@@ -110,7 +152,7 @@ impl<'a> Approvals<'a> {
             ),
             Trust::SignedOnly => (
                 "its approval is unsigned, and the base names no owners",
-                "name `owners` in the settings and sign approvals; or, if code owners review the lock, have a maintainer set --trust-unsigned",
+                "a maintainer who reviews the lock can accept it with --trust-unsigned. That is needed once even to name `owners`, whose signatures then count everywhere",
             ),
         }
     }

@@ -125,6 +125,9 @@ pub struct Finding {
     /// Whether the base has this same invariant intact, so that going back to it is a cure.
     #[serde(skip)]
     pub restorable: bool,
+    /// Whether a new approval would count where this was judged.
+    #[serde(skip)]
+    pub approvable: bool,
 }
 
 impl Finding {
@@ -143,6 +146,7 @@ impl Finding {
             hint: None,
             warnings: Vec::new(),
             restorable: false,
+            approvable: true,
         }
     }
 

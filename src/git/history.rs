@@ -99,7 +99,7 @@ impl Repo {
     fn unknown(&self, rev: &str) -> Error {
         if self.is_shallow() {
             Error::inconclusive(format!("`{rev}` is not in this shallow clone"))
-                .hint("fetch the missing history: git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'")
+                .hint("fetch the missing history: `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`")
         } else {
             Error::usage(format!("`{rev}` is not a revision of this repository"))
                 .hint("check its spelling, or fetch it first")
@@ -141,6 +141,16 @@ impl Repo {
     pub fn commits_to(&self, tip: Oid, paths: &[RepoPath], most: usize) -> Result<Vec<Oid>> {
         let git = self.git(["rev-list", &format!("--max-count={most}"), &tip.to_string(), "--"]);
         git.args(paths.iter().map(RepoPath::to_path)).oids()
+    }
+
+    /// The newest commits on any ref that changed `path`.
+    pub fn commits_anywhere(&self, path: &RepoPath, most: usize) -> Result<Vec<Oid>> {
+        self.git(["rev-list", "--all", &format!("--max-count={most}"), "--"]).args([path.to_path()]).oids()
+    }
+
+    /// The commits after `base` and up to `tip` that changed `path`, on every side of each merge.
+    pub fn commits_between(&self, base: Oid, tip: Oid, path: &RepoPath) -> Result<Vec<Oid>> {
+        self.git(["rev-list", "--full-history", &format!("{base}..{tip}"), "--"]).args([path.to_path()]).oids()
     }
 
     /// A commit's short id and subject.

@@ -36,16 +36,16 @@ impl Reader {
         let id = &finding.id;
         let own = finding.hint.as_deref().map(sentence);
         let usual = match finding.cause {
-            Cause::Passed
-            | Cause::Approved
-            | Cause::ApprovalUntrusted
-            | Cause::CannotRun
-            | Cause::MissingHistory
-            | Cause::MergeConflict => return Vec::from_iter(own),
+            Cause::Passed | Cause::Approved | Cause::MissingHistory | Cause::MergeConflict => {
+                return Vec::from_iter(own);
+            }
+            _ if !finding.approvable => return Vec::from_iter(own),
+            Cause::CannotRun => return self.unjudged(own.as_deref().unwrap_or(MEND_THE_SET_UP)),
+            Cause::TestFailed if own.is_some() => return self.unjudged(&own.unwrap_or_default()),
             Cause::TestFailed => {
                 return vec![
                     KEEP_THE_INVARIANT.into(),
-                    self.last_resort(id, "If the task cannot be done within the invariant"),
+                    self.last_resort(finding, "If the task cannot be done within the invariant"),
                 ];
             }
             Cause::SuiteFailed => return vec!["Fix the code so that the suite passes again.".into()],
@@ -65,7 +65,7 @@ impl Reader {
             Cause::CanarySurvived => REARM_THE_TEST.into(),
             _ => self.undo(finding),
         };
-        vec![own.unwrap_or(usual), self.last_resort(id, "If the change is meant")]
+        vec![own.unwrap_or(usual), self.last_resort(finding, "If the change is meant")]
     }
 
     fn undo(&self, finding: &Finding) -> String {
@@ -96,15 +96,29 @@ impl Reader {
     }
 
     fn approve(&self, what: &str) -> String {
-        format!("`tracer-guard approve {what} --reason WHY{}`", if self.owners { " --key FILE" } else { "" })
+        let command = format!("tracer-guard approve {}", what.trim());
+        format!("`{} --reason WHY{}`", command.trim(), if self.owners { " --key FILE" } else { "" })
     }
 
-    fn last_resort(&self, id: &str, condition: &str) -> String {
-        if self.is_person {
-            format!("{condition}, make the change to the note or its test, and run {}.", self.approve(id))
-        } else {
-            format!("{condition}, stop and tell the person you work for: it needs a person's approval.")
+    fn last_resort(&self, finding: &Finding, condition: &str) -> String {
+        if !self.is_person {
+            return format!("{condition}, stop and tell the person you work for: it needs a person's approval.");
         }
+        let first = match finding.cause {
+            Cause::TestFailed | Cause::CaseMissing => "change the note or its test to match, and ",
+            Cause::ProtectedMissing => "update `protects` in the note, and ",
+            _ => "",
+        };
+        // Where the settings went, the notes usually went too; with no id, one approval covers them all.
+        let id = if finding.id == SETTINGS_ID { "" } else { &finding.id };
+        let what = match (&self.place, finding.cause) {
+            // HEAD has the changed lock already, so the approval must start from before it.
+            (Place::History { intact }, Cause::LockChanged | Cause::ApprovalRemoved | Cause::ApprovalUntrusted) => {
+                format!("{id} --base {intact}")
+            }
+            _ => id.to_owned(),
+        };
+        format!("{condition}, {first}run {}.", self.approve(&what))
     }
 
     fn unjudged(&self, step: &str) -> Vec<String> {
@@ -112,6 +126,10 @@ impl Reader {
             Place::Index if self.is_person => {
                 format!("If the test cannot run here, {} lets exactly the staged tree through.", self.approve("--once"))
             }
+            Place::History { .. } if self.is_person => format!(
+                "If the test cannot run here, {} with that commit checked out lets it be pushed; `verify` still judges it.",
+                self.approve("--once")
+            ),
             _ => "Then try again. If you cannot mend it, stop and report this message; your work is as you left it."
                 .into(),
         };

@@ -1,9 +1,11 @@
 //! Scenarios on real git, with the real binary and real test runners.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+mod approvals;
 mod bad_changes;
 mod bad_input;
 mod ci;
+mod canary;
 mod demo;
 mod demo;
 mod formats;
@@ -12,8 +14,12 @@ mod install;
 mod instructions;
 mod presets;
 mod protect;
+mod push;
 mod restore;
 mod restore_property;
 mod retry;
+mod server;
 mod snapshots;
 mod support;
+mod team_month;
+mod verify;

@@ -13,6 +13,8 @@ use crate::text::list;
 
 const TEST: &str = "the boundary test";
 const SUITE: &str = "the suite";
+const NO_BASE: &str = "this invariant is new here, so there is no base to compare with: change the code so that it \
+    holds, or start what its test needs";
 const PASSED: &str = "passed";
 const CAUGHT: &str = "caught";
 
@@ -67,6 +69,7 @@ impl Judge<'_> {
                     None if trial::could_not_start(&run) => {
                         complaint.recast(Cause::CannotRun, complaint.message.clone());
                     }
+                    None if complaint.cause == Cause::TestFailed => complaint.hint = Some(NO_BASE.into()),
                     None => {}
                 }
                 conclude(finding, complaint);

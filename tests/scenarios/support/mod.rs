@@ -6,6 +6,7 @@ mod outcome;
 pub mod processes;
 mod projects;
 mod repo;
+pub mod team;
 mod tools;
 
 pub use outcome::Outcome;
