@@ -4,9 +4,8 @@
 mod approvals;
 mod bad_changes;
 mod bad_input;
-mod ci;
 mod canary;
-mod demo;
+mod ci;
 mod demo;
 mod formats;
 mod hook_managers;
