@@ -3,6 +3,8 @@ use crate::support::Repo;
 
 const BROKEN: &str = "exports.allow = () => true;\n";
 const FIXED: &str = "exports.allow = (token) => token === 'secret';\n";
+const ES_BROKEN: &str = "export const allow = () => true;\n";
+const ES_FIXED: &str = "export const allow = (token) => token === 'secret';\n";
 const CASES: &str = "describe('empty', () => {\n  it('is \"judged\"', () => assert.ok(!allow(''), 'got in'));\n});\n\
     describe('right', () => {\n  it('is \"judged\"', () => assert.ok(allow('secret')));\n});\n";
 const REQUIRES: &str = "const assert = require('node:assert');\nconst { allow } = require('../auth.js');\n";
@@ -35,11 +37,7 @@ fn vitest() -> Sample {
     let header = "import assert from 'node:assert';\nimport { describe, it } from 'vitest';\nimport { allow } from '../auth.js';\n";
     let sample = sample("my app/test/auth.test.ts", header, r#"{"type": "module"}"#);
     sample.repo.sh(LINK_RUNNERS);
-    Sample {
-        broken: "export const allow = () => true;\n",
-        fixed: "export const allow = (token) => token === 'secret';\n",
-        ..sample
-    }
+    Sample { broken: ES_BROKEN, fixed: ES_FIXED, ..sample }
 }
 
 #[test]
@@ -98,4 +96,23 @@ fn a_workspace_link_to_the_work_tree_is_not_called_proven() {
     sample.repo.sh("npm install --offline --no-audit --no-fund --no-update-notifier && test -L node_modules/auth");
     let outcome = sample.try_protect();
     assert_eq!(outcome.ok().says("workspace link").json()["proof"], "unproven");
+}
+
+#[test]
+fn jest_runs_es_modules_when_the_test_script_does() {
+    let header = "import assert from 'node:assert';\nimport { allow } from '../auth.js';\n";
+    let manifest = r#"{"type": "module", "scripts": {"test": "NODE_OPTIONS=--experimental-vm-modules jest"}}"#;
+    let sample = Sample { broken: ES_BROKEN, fixed: ES_FIXED, ..sample("my app/test/a.test.js", header, manifest) };
+    sample.repo.sh(LINK_RUNNERS);
+    sample.proves("my app/test/a.test.js::empty is \"judged\"", "my app/test/a.test.js::right is \"judged\"");
+}
+
+#[test]
+fn node_test_runs_typescript_through_the_projects_tsx() {
+    let header = "import assert from 'node:assert';\nimport { describe, it } from 'node:test';\n\
+        import { allow } from '../auth.js';\nenum Typed { Yes }\n";
+    let manifest = "{\"devDependencies\": {\"tsx\": \"4\"}}";
+    let sample = Sample { code: "my app/auth.ts", ..sample("my app/test/a.test.ts", header, manifest) };
+    sample.repo.sh(LINK_RUNNERS);
+    Sample { broken: ES_BROKEN, fixed: ES_FIXED, ..sample }.proves("empty > is \"judged\"", "right > is \"judged\"");
 }

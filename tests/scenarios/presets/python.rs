@@ -14,14 +14,20 @@ fn sample(code: &'static str, test: &'static str) -> Sample {
     Sample { repo, code, test, broken: BROKEN, fixed: FIXED }
 }
 
-/// A .venv by uv that sees pytest, and imports `source` from the work tree as an editable install does.
-fn install_editable(repo: &Repo, source: &str) {
-    repo.sh(&format!(
-        "uv venv -q --offline --no-project --python \"$TOOLS/venv/bin/python\" .venv
+fn pyproject(name: &str) -> String {
+    format!(
+        "[project]\nname = '{name}'\nversion = '1'\nrequires-python = '>=3.9'\n\
+         [build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n"
+    )
+}
+
+/// Has uv install the work tree as editable, into a .venv that also sees pytest.
+fn install_editable(repo: &Repo) {
+    repo.sh("uv sync -q --offline --all-packages --python \"$TOOLS/venv/bin/python\"
          site=$(echo .venv/lib/*/site-packages)
-         printf '%s\\n' \"$PWD/{source}\" \"$TOOLS\"/venv/lib/*/site-packages >\"$site/shop.pth\"
-         touch \"$site/only_in_the_venv.py\""
-    ));
+         echo \"$TOOLS\"/venv/lib/*/site-packages >\"$site/tools.pth\"
+         touch \"$site/only_in_the_venv.py\"");
+    assert!(repo.sh(".venv/bin/python -Ic 'import shop; print(shop.__file__)'").ends_with("/src/shop/__init__.py"));
 }
 
 #[test]
@@ -41,9 +47,9 @@ fn pytest_guards_a_project_in_an_oddly_named_subfolder() {
 #[test]
 fn pytest_tests_the_snapshot_despite_an_editable_src_layout() {
     let sample = sample("src/shop/auth.py", "tests/test_auth.py");
-    sample.repo.write("pyproject.toml", "[project]\nname = 'shop'\nversion = '1'\n");
+    sample.repo.write("pyproject.toml", pyproject("shop"));
     sample.repo.write("src/shop/__init__.py", "import only_in_the_venv\n");
-    install_editable(&sample.repo, "src");
+    install_editable(&sample.repo);
     sample.proves("tests.test_auth::test_rejects", "tests.test_auth::test_accepts");
 }
 
@@ -51,9 +57,9 @@ fn pytest_tests_the_snapshot_despite_an_editable_src_layout() {
 fn pytest_tests_the_snapshot_of_another_member_of_a_uv_workspace() {
     let sample = sample("packages/it's/src/shop/auth.py", "packages/api/tests/test_auth.py");
     sample.repo.write("pyproject.toml", "[tool.uv.workspace]\nmembers = ['packages/*']\n");
-    sample.repo.write("packages/it's/pyproject.toml", "[project]\nname = 'shop'\nversion = '1'\n");
+    sample.repo.write("packages/it's/pyproject.toml", pyproject("shop"));
     sample.repo.write("packages/api/pyproject.toml", "[project]\nname = 'api'\nversion = '1'\n");
-    install_editable(&sample.repo, "packages/it's/src");
+    install_editable(&sample.repo);
     sample.proves("tests.test_auth::test_rejects", "tests.test_auth::test_accepts");
     sample.holds_in_a_fresh_clone("true");
 }
