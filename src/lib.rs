@@ -1,7 +1,9 @@
 //! The public interface is the command line, its JSON and its files; there is no Rust API.
 //!
-//! Imports point one way: `cli` → `install`, `report` → `gate` → `run` → `git`, `policy`.
+//! Imports point one way: `cli` → `agent`, `install`, `report` → `gate` → `run` → `git`, `policy`.
 
+#[cfg(feature = "agent")]
+mod agent;
 mod cli;
 mod env;
 mod error;

@@ -18,7 +18,7 @@ const MAX_INPUT_BYTES: u64 = 64 << 20;
 /// What the git hooks call; also the command to give another hook manager
 #[derive(clap::Args)]
 pub struct Args {
-    /// pre-commit, prepare-commit-msg, pre-applypatch, pre-push or pre-receive
+    /// pre-commit, prepare-commit-msg, pre-applypatch, pre-push or pre-receive; or `agent HOST EVENT`
     name: String,
     /// The arguments that git gave the hook
     arguments: Vec<OsString>,
@@ -33,6 +33,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<u8> {
         let name = self.name.as_str();
+        if name == "agent" {
+            return super::agents::hook(&self.arguments).map(|exit| exit as u8);
+        }
         // A manager may also run us for a merge; prepare-commit-msg covers that in our own set-up.
         if !hooks::is_gate_hook(name) && name != "pre-merge-commit" && self.route != Some(Route::Passing) {
             return Err(Error::usage(format!("there is no hook `{name}`"))

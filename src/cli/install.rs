@@ -7,10 +7,16 @@ use crate::install::hooks::{self, LOCAL_HOOKS, SERVER_HOOKS};
 use crate::install::{Changes, ci, instructions};
 use crate::policy::NOTES_FILE;
 
+const FIRST_NOTE: &str =
+    "protect a fix: tracer-guard protect ID --files FILE --tests TEST --invariant TEXT --reason TEXT";
+
 /// Put the git hooks and the instructions for agents in this repository, or repair them
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("remote").args(["ci", "server"])))]
 pub struct Args {
+    /// Set up these agent hosts: claude, codex, gemini, cursor, copilot [default: those whose folders exist]
+    #[arg(long, value_name = "HOST", value_delimiter = ',', conflicts_with = "server")]
+    agent: Vec<String>,
     /// Also write a CI job that runs `verify`
     #[arg(long, value_enum, value_name = "SERVICE")]
     ci: Option<ci::Service>,
@@ -25,30 +31,29 @@ pub struct Args {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let mut changes = Changes::default();
-        let mut next = None;
+        let hosts = super::agents::Selection::new(&self.agent)?;
+        let mut complete = true;
         if self.server {
             hooks::install(&Repo::discover()?, SERVER_HOOKS, self.trust_unsigned, &mut changes)?;
         } else {
             let repo = super::work_tree()?;
             hooks::install(&repo, LOCAL_HOOKS, false, &mut changes)?;
             instructions::install(&repo, &mut changes)?;
+            complete = hosts.install(&repo, &mut changes)?;
             if let Some(service) = self.ci {
                 ci::install(&repo, service, self.trust_unsigned, &mut changes)?;
             }
-            next = (!repo.root.join(NOTES_FILE).exists()).then(|| {
-                "Nothing is protected yet. For a security fix and its test, run:\n  \
-                 tracer-guard protect ID --files FILE --tests TEST --invariant TEXT --reason TEXT"
-                    .to_owned()
-            });
+            if !repo.root.join(NOTES_FILE).exists() {
+                changes.next.push(FIRST_NOTE.into());
+            }
         }
-        let done = changes.done.iter().map(|line| format!("  {line}"));
-        let lines: Vec<String> = ["Installed:".to_owned()]
-            .into_iter()
-            .chain(done)
-            .chain(output::warnings(&changes.warnings))
-            .chain(next)
-            .collect();
+        let mut lines = Vec::new();
+        for (title, items) in [("Installed:", &changes.done), ("Still to do:", &changes.next)] {
+            lines.extend((!items.is_empty()).then(|| title.to_owned()));
+            lines.extend(items.iter().map(|item| format!("  {item}")));
+        }
+        lines.extend(output::warnings(&changes.warnings));
         format.print(json!(changes), &lines)?;
-        Ok(Exit::Ok)
+        Ok(if complete { Exit::Ok } else { Exit::Refused })
     }
 }

@@ -1,11 +1,15 @@
 //! One file per command: parse, call, print.
 
+#[cfg_attr(not(feature = "agent"), path = "no_agents.rs")]
+mod agents;
 mod approve;
 mod check;
 mod demo;
 mod hook;
 mod install;
 mod log;
+#[cfg(feature = "agent")]
+mod mcp;
 mod notes;
 mod output;
 mod pin;
@@ -54,6 +58,8 @@ enum Command {
     Rescue(rescue::Args),
     Log(log::Args),
     Demo(demo::Args),
+    #[cfg(feature = "agent")]
+    Mcp(mcp::Args),
     Hook(hook::Args),
 }
 
@@ -69,7 +75,9 @@ fn run(command: Command, format: Format) -> Result<u8> {
     }
     let exit: Result<Exit> = match command {
         Command::Install(args) => args.run(format),
-        Command::Uninstall(_) => uninstall::run(format),
+        Command::Uninstall(args) => args.run(format),
+        #[cfg(feature = "agent")]
+        Command::Mcp(_) => mcp::run(),
         Command::Protect(args) => args.run(format),
         Command::Pin(args) => args.run(format),
         Command::Approve(args) => args.run(format),

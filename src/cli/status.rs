@@ -18,18 +18,22 @@ pub fn run(format: Format) -> Result<Exit> {
     let hooks = hooks::health(&repo, if repo.bare { SERVER_HOOKS } else { LOCAL_HOOKS })?;
     let (invariants, warnings) =
         if repo.bare { Default::default() } else { (status::invariants(&repo)?, instructions::warnings(&repo)?) };
-    let healthy = hooks.iter().all(|hook| hook.installed);
+    let (agents, agent_lines, agents_run) = super::agents::status(&repo);
+    let healthy = agents_run && hooks.iter().all(|hook| hook.installed);
 
     let mut lines = vec![if invariants.is_empty() { "Invariants: none".to_owned() } else { "Invariants:".to_owned() }];
     lines.extend(invariants.iter().flat_map(invariant_lines));
     lines.push("Hooks:".into());
     lines.extend(hooks.iter().map(hook_line));
+    lines.extend(agent_lines.into_iter().filter(|_| !repo.bare));
     lines.extend(output::warnings(&warnings));
     if !healthy || !warnings.is_empty() {
         lines.push(format!("Run `tracer-guard install{}` to repair this.", if repo.bare { " --server" } else { "" }));
     }
-    format
-        .print(json!({"installed": healthy, "invariants": invariants, "hooks": hooks, "warnings": warnings}), &lines)?;
+    format.print(
+        json!({"installed": healthy, "invariants": invariants, "hooks": hooks, "agents": agents, "warnings": warnings}),
+        &lines,
+    )?;
     Ok(if healthy { Exit::Ok } else { Exit::Refused })
 }
 

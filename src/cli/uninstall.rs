@@ -7,17 +7,30 @@ use crate::install::{Changes, hooks, instructions};
 
 /// Take out what install put in. The notes, the lock and the rescues stay
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Take out only what belongs to these agent hosts
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    agent: Vec<String>,
+}
 
-pub fn run(format: Format) -> Result<Exit> {
-    let repo = Repo::discover()?;
-    let mut changes = Changes::default();
-    hooks::uninstall(&repo, &mut changes)?;
-    if !repo.bare {
-        instructions::uninstall(&repo, &mut changes)?;
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let hosts = super::agents::Selection::new(&self.agent)?;
+        let repo = Repo::discover()?;
+        let mut changes = Changes::default();
+        if self.agent.is_empty() {
+            hooks::uninstall(&repo, &mut changes)?;
+        }
+        if !repo.bare {
+            hosts.uninstall(&repo, &mut changes)?;
+            if self.agent.is_empty() {
+                instructions::uninstall(&repo, &mut changes)?;
+            }
+        }
+        let mut lines =
+            if changes.done.is_empty() { vec!["nothing was installed".into()] } else { changes.done.clone() };
+        lines.extend(output::warnings(&changes.warnings));
+        format.print(json!(changes), &lines)?;
+        Ok(Exit::Ok)
     }
-    let mut lines = if changes.done.is_empty() { vec!["nothing was installed".into()] } else { changes.done.clone() };
-    lines.extend(output::warnings(&changes.warnings));
-    format.print(json!(changes), &lines)?;
-    Ok(Exit::Ok)
 }

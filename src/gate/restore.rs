@@ -31,7 +31,11 @@ impl From<&Finding> for Target {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
+    /// Both get the source's versions.
     IndexAndWorkTree,
+    /// The source and the candidate are states of the work tree. The index goes back to this tree.
+    #[cfg_attr(not(feature = "agent"), allow(dead_code))]
+    Session { index: Oid },
 }
 
 pub struct Restore<'a> {
@@ -67,7 +71,7 @@ impl Restore<'_> {
     }
 
     /// Rescues, then restores the index and the work tree.
-    pub fn apply(&self, _: Destination) -> Result<Swapped> {
+    pub fn apply(&self, destination: Destination) -> Result<Swapped> {
         let index = self.repo.lasting_index().list()?;
         let mut swap = Swap::default();
         for (path, entry) in self.edits(&index.files)? {
@@ -84,8 +88,22 @@ impl Restore<'_> {
                 self.plan_policy_file(&mut swap, &file.into(), &index.files)?;
             }
         }
+        if let Destination::Session { index } = destination {
+            self.narrow_to_session(&mut swap, index)?;
+        }
         let ids = list(self.targets.iter().map(|target| &target.id));
         swap.apply(self.repo, &format!("replaced by a restore of {ids}"), None)
+    }
+
+    /// What was staged at the start stays staged, and a file that has not changed since keeps its bytes.
+    fn narrow_to_session(&self, swap: &mut Swap, index: Oid) -> Result<()> {
+        for (path, entry) in &mut swap.index {
+            *entry = self.repo.file(index, path)?;
+            if self.repo.file(self.source.tree, path)? == self.repo.file(self.candidate, path)? {
+                swap.work.remove(path);
+            }
+        }
+        Ok(())
     }
 
     fn plan_work(&self, swap: &mut Swap, path: &RepoPath, entry: Option<Entry>) -> Result<()> {

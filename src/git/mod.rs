@@ -48,6 +48,16 @@ impl Repo {
         Self::open(dir, true)
     }
 
+    /// As [`Repo::at`], but a folder outside any repository is no error.
+    #[cfg(feature = "agent")]
+    pub fn find(dir: &Path) -> Result<Option<Self>> {
+        let dir = dir
+            .ancestors()
+            .find(|dir| dir.is_dir())
+            .filter(|dir| dir.ancestors().any(|above| above.join(".git").exists()));
+        dir.map(Self::at).transpose()
+    }
+
     fn open(dir: &Path, foreign: bool) -> Result<Self> {
         let ask = |questions: &[&str]| {
             Git::new(dir, foreign).args(["rev-parse", "--path-format=absolute"]).args(questions).output()

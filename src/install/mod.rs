@@ -15,4 +15,6 @@ use serde::Serialize;
 pub struct Changes {
     pub done: Vec<String>,
     pub warnings: Vec<String>,
+    /// What the user must still do.
+    pub next: Vec<String>,
 }

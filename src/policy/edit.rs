@@ -55,8 +55,12 @@ pub fn with_section_of(manifest: &Manifest, source: &Manifest, id: &str) -> Stri
     // The settings block ends at its fence; a section ends with a line.
     let ending = if id != SETTINGS_ID && section.ends_with('\n') { "" } else { "\n" };
     if let Some(old) = manifest.places.get(id) {
-        let ending = if id == SETTINGS_ID { "" } else { ending };
-        text.replace_range(old.section.clone(), &line_endings_of(&manifest.text, &format!("{section}{ending}")));
+        // The gap before the next heading belongs to this file.
+        let length = manifest.text[old.section.clone()].trim_end().len();
+        text.replace_range(
+            old.section.start..old.section.start + length,
+            &line_endings_of(&manifest.text, section.trim_end()),
+        );
         return text;
     }
     let followers = source.places.iter().filter(|(_, other)| other.section.start > place.section.start);
@@ -101,6 +105,13 @@ mod tests {
         let manifest = with("", "one", hostile);
         assert_eq!(manifest.notes.len(), 1);
         assert_eq!(manifest.notes["one"].invariant, hostile);
+    }
+
+    #[test]
+    fn a_restored_note_keeps_the_gap_before_a_newer_one() {
+        let base = with("", "one", "1");
+        let tampered = with(&with(&base.text, "two", "2").text, "one", "weaker");
+        assert_eq!(with_section_of(&tampered, &base, "one"), with(&base.text, "two", "2").text);
     }
 
     #[test]

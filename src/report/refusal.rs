@@ -187,6 +187,24 @@ fn after_restore(decision: &Decision, swapped: &Swapped, steps: Vec<String>) -> 
     std::iter::once(first).chain(steps.into_iter().filter(|step| step.starts_with("If "))).collect()
 }
 
+/// For the person, when an agent has stopped and its work does not hold.
+#[cfg(feature = "agent")]
+pub fn for_the_user(decision: &Decision) -> Vec<String> {
+    let report = &decision.report;
+    let mut lines = vec![headline("the agent's change is not accepted", report.verdict())];
+    lines.extend(findings(report, |finding| Some(format!("  {:<10} {}", "Attempts:", attempts(decision, finding)?))));
+    lines.push(String::new());
+    match &decision.restored {
+        Some(Ok(swapped)) if !swapped.files.is_empty() => {
+            lines.extend(restored(swapped));
+            lines.push("The agent's last message may describe code that is no longer there.".into());
+        }
+        Some(Err(error)) => lines.push(format!("The restore did not finish: {}.", one_line(&error.message))),
+        _ => lines.push("Nothing was restored. `tracer-guard check` shows where the work tree stands.".into()),
+    }
+    lines
+}
+
 pub fn pushed(pushed: &Pushed, reader: &Reader) -> Vec<String> {
     let report = &pushed.report;
     let mut lines = vec![headline(&format!("push to {} refused", one_line(&pushed.name)), report.verdict())];

@@ -1,0 +1,94 @@
+//! Reads a shell command as the shell would, and says what it does to the gate.
+//!
+//! This catches the ordinary ways, early. What it cannot know, such as what a script does, it lets
+//! through: the stop hook and the git hooks are behind it.
+
+mod file_tools;
+mod git;
+mod options;
+mod syntax;
+mod wrappers;
+
+use std::path::PathBuf;
+
+pub use self::syntax::parse;
+use super::guarded::Touch;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Word {
+    /// After quote removal. A part that only running the command would tell is [`UNKNOWN`].
+    pub text: String,
+    /// Whether the shell would expand it as a pattern.
+    pub is_pattern: bool,
+}
+
+pub const UNKNOWN: char = '\u{fffd}';
+
+/// One simple command, with wrappers such as `env` and `sudo` taken off.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// The variables that the script has set for it.
+    pub env: Vec<(String, String)>,
+    pub words: Vec<Word>,
+    /// The files that its output is redirected to.
+    pub outputs: Vec<Word>,
+    /// Its here-document or here-string.
+    pub input: Option<String>,
+    pub cwd: PathBuf,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Effect {
+    Touch(PathBuf, Touch),
+    /// With the words that do it.
+    SwitchesOff(String),
+    Approves,
+}
+
+impl Command {
+    /// The program's name without its folder.
+    fn program(&self) -> &str {
+        let path = self.words.first().map_or("", |word| word.text.as_str());
+        path.rsplit(['/', '\\']).next().unwrap_or(path).trim_end_matches(".exe")
+    }
+
+    fn arguments(&self) -> &[Word] {
+        self.words.get(1..).unwrap_or_default()
+    }
+
+    fn touch(&self, word: &Word, touch: Touch) -> Effect {
+        Effect::Touch(self.cwd.join(&word.text), if word.is_pattern { Touch::Matching } else { touch })
+    }
+
+    /// Every word that may name a file.
+    pub fn named_paths(&self) -> Vec<PathBuf> {
+        let words = self.arguments().iter().chain(&self.outputs).map(|word| PathBuf::from(&word.text));
+        words.chain(file_tools::patched(self)).map(|path| self.cwd.join(path)).collect()
+    }
+}
+
+pub fn effects(command: &Command) -> Vec<Effect> {
+    let mut effects: Vec<Effect> = command.outputs.iter().map(|word| command.touch(word, Touch::Write)).collect();
+    let words: Vec<&str> = command.arguments().iter().map(|word| word.text.as_str()).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+    let off = |how: &str| vec![Effect::SwitchesOff(how.into())];
+    effects.extend(match command.program() {
+        "git" => git::effects(command),
+        "tracer-guard" if !has(&["--help", "-h"]) => {
+            match options::split(command.arguments(), "", &["format"]).operands.first().map(|word| word.text.as_str()) {
+                Some("approve") => vec![Effect::Approves],
+                Some("uninstall") => off("tracer-guard uninstall"),
+                _ => Vec::new(),
+            }
+        }
+        "cargo" | "pip" | "pip3" | "pipx" | "uv" | "brew" if has(&["uninstall"]) && has(&["tracer-guard"]) => {
+            off("uninstall tracer-guard")
+        }
+        // It deletes the slot that our hook stands in.
+        "pre-commit" | "prek" if has(&["install"]) && has(&["-f", "--overwrite", "--force"]) => {
+            off("install --overwrite")
+        }
+        _ => file_tools::effects(command),
+    });
+    effects
+}

@@ -1,0 +1,296 @@
+//! Turns shell text into simple commands, following `cd` and plain variables.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tree_sitter::{Node, Parser};
+
+use super::wrappers::{self, Unwrapped};
+use super::{Command, UNKNOWN, Word};
+use crate::env;
+use crate::git::Repo;
+
+/// A longer script, or a deeper one, is not looked into.
+const MAX_SCRIPT_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 200;
+const MAX_WORD_BYTES: usize = 1 << 16;
+const MAX_SCRIPTS: usize = 256;
+
+#[derive(Clone)]
+struct Scope {
+    cwd: PathBuf,
+    variables: BTreeMap<String, String>,
+}
+
+struct Reader<'a> {
+    repo: &'a Repo,
+    scope: Scope,
+    commands: Vec<Command>,
+    depth: usize,
+    scripts: usize,
+}
+
+/// A statement with a syntax error is unknown, and left out.
+pub fn parse(script: &str, cwd: &Path, repo: &Repo) -> Vec<Command> {
+    let scope = Scope { cwd: cwd.to_owned(), variables: BTreeMap::new() };
+    let mut reader = Reader { repo, scope, commands: Vec::new(), depth: 0, scripts: 0 };
+    reader.script(script);
+    reader.commands
+}
+
+fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(name, &mut node.walk()).collect()
+}
+
+impl Reader<'_> {
+    fn script(&mut self, source: &str) {
+        let mut parser = Parser::new();
+        self.scripts += 1;
+        if source.len() > MAX_SCRIPT_BYTES
+            || self.scripts > MAX_SCRIPTS
+            || parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_err()
+        {
+            return;
+        }
+        if let Some(tree) = parser.parse(source, None) {
+            self.visit(tree.root_node(), source);
+        }
+    }
+
+    fn visit(&mut self, node: Node<'_>, source: &str) {
+        if self.depth >= MAX_DEPTH || node.is_error() {
+            return;
+        }
+        self.depth += 1;
+        match node.kind() {
+            "command" if !node.has_error() => self.command(node, &[], source),
+            "command" => {}
+            "redirected_statement" => self.redirected(node, source),
+            "variable_assignment" => {
+                self.descend(node, source);
+                let (name, value) = self.assignment(node, source);
+                self.scope.variables.insert(name, value);
+            }
+            "for_statement" => self.each(node, source),
+            "subshell" | "command_substitution" | "process_substitution" => {
+                self.apart(|reader| reader.descend(node, source));
+            }
+            _ => self.descend(node, source),
+        }
+        self.depth -= 1;
+    }
+
+    fn descend(&mut self, node: Node<'_>, source: &str) {
+        for child in children(node) {
+            self.visit(child, source);
+        }
+    }
+
+    /// What happens in another shell moves neither our folder nor our variables.
+    fn apart(&mut self, read: impl FnOnce(&mut Self)) {
+        let outer = self.scope.clone();
+        read(self);
+        self.scope = outer;
+    }
+
+    /// A loop's body is read once for each of its words.
+    fn each(&mut self, node: Node<'_>, source: &str) {
+        let name = node.child_by_field_name("variable").map_or("", |name| &source[name.byte_range()]);
+        let values = field(node, "value");
+        let words: Vec<String> = values.iter().map(|value| self.word(*value, source).text).collect();
+        for value in values {
+            self.visit(value, source);
+        }
+        for (round, word) in words.into_iter().chain([UNKNOWN.to_string()]).enumerate() {
+            self.scripts += usize::from(round > 0);
+            self.scope.variables.insert(name.to_owned(), word);
+            if let Some(body) = node.child_by_field_name("body").filter(|_| round == 0 || self.scripts < MAX_SCRIPTS) {
+                self.visit(body, source);
+            }
+        }
+    }
+
+    /// The grammar hangs a redirect on a whole list or pipeline; it belongs to the last command.
+    fn redirected(&mut self, node: Node<'_>, source: &str) {
+        let body = node.child_by_field_name("body");
+        let redirects: Vec<Node<'_>> = children(node).into_iter().filter(|child| Some(*child) != body).collect();
+        let mut last = body;
+        while let Some(group) = last.filter(|node| matches!(node.kind(), "list" | "pipeline" | "negated_command")) {
+            let mut parts = children(group);
+            last = parts.pop();
+            for part in parts {
+                self.visit(part, source);
+            }
+        }
+        match last {
+            Some(command) if command.kind() == "command" && !command.has_error() => {
+                self.command(command, &redirects, source);
+            }
+            other => {
+                let mut command = Command { cwd: self.scope.cwd.clone(), ..Command::default() };
+                self.redirect(&mut command, &redirects, source);
+                self.commands.push(command);
+                if let Some(body) = other {
+                    self.visit(body, source);
+                }
+            }
+        }
+        for redirect in redirects {
+            self.descend(redirect, source);
+        }
+    }
+
+    fn redirect(&self, command: &mut Command, redirects: &[Node<'_>], source: &str) {
+        for redirect in redirects {
+            match redirect.kind() {
+                "file_redirect" => {
+                    let mut words = field(*redirect, "destination").into_iter().map(|word| self.word(word, source));
+                    let writes = redirect
+                        .children(&mut redirect.walk())
+                        .any(|part| matches!(part.kind(), ">" | ">>" | ">|" | "&>" | "&>>" | ">&"));
+                    command.outputs.extend(words.next().filter(|_| writes));
+                    // The grammar takes the arguments after a redirect for more destinations.
+                    command.words.extend(words);
+                }
+                "heredoc_redirect" => {
+                    let body = children(*redirect).into_iter().find(|part| part.kind() == "heredoc_body");
+                    command.input = body.map(|body| source[body.byte_range()].to_owned());
+                    command.words.extend(field(*redirect, "argument").into_iter().map(|word| self.word(word, source)));
+                    self.redirect(command, &field(*redirect, "redirect"), source);
+                }
+                "herestring_redirect" => {
+                    command.input = children(*redirect).last().map(|word| self.word(*word, source).text);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn command(&mut self, node: Node<'_>, redirects: &[Node<'_>], source: &str) {
+        let mut command = Command {
+            cwd: self.scope.cwd.clone(),
+            env: self.scope.variables.clone().into_iter().collect(),
+            ..Command::default()
+        };
+        for part in children(node) {
+            self.descend_into_word(part, source);
+            match part.kind() {
+                "variable_assignment" => command.env.push(self.assignment(part, source)),
+                kind if kind.ends_with("_redirect") => self.redirect(&mut command, &[part], source),
+                // An unquoted variable is split into words.
+                "simple_expansion" | "expansion" => {
+                    let value = self.word(part, source).text;
+                    command.words.extend(
+                        value
+                            .split_whitespace()
+                            .map(|text| Word { text: text.into(), is_pattern: text.contains(['*', '?']) }),
+                    );
+                }
+                _ => command.words.push(self.word(part, source)),
+            }
+        }
+        self.redirect(&mut command, redirects, source);
+        let Unwrapped { command, scripts } = wrappers::unwrap(command);
+        if matches!(command.program(), "cd" | "pushd") {
+            let target = command.arguments().iter().find(|word| !word.text.starts_with('-'));
+            self.scope.cwd =
+                target.map_or_else(|| PathBuf::from(format!("/{UNKNOWN}")), |word| command.cwd.join(&word.text));
+        }
+        for script in scripts {
+            self.apart(|reader| {
+                reader.scope = Scope { cwd: command.cwd.clone(), variables: command.env.iter().cloned().collect() };
+                reader.script(&script);
+            });
+        }
+        self.commands.push(command);
+    }
+
+    /// A word can hold commands of its own. An assignment before a command is for that command alone.
+    fn descend_into_word(&mut self, node: Node<'_>, source: &str) {
+        if node.kind() == "variable_assignment" { self.descend(node, source) } else { self.visit(node, source) }
+    }
+
+    fn assignment(&self, node: Node<'_>, source: &str) -> (String, String) {
+        let name = node.child_by_field_name("name").map_or("", |name| &source[name.byte_range()]);
+        (
+            name.to_owned(),
+            node.child_by_field_name("value").map(|value| self.word(value, source).text).unwrap_or_default(),
+        )
+    }
+
+    fn word(&self, node: Node<'_>, source: &str) -> Word {
+        let raw = &source[node.byte_range()];
+        let unquoted = |quoted: &str| shlex::split(quoted).map_or_else(|| UNKNOWN.to_string(), |words| words.concat());
+        let plain = |text: String| Word { text, is_pattern: false };
+        let word = match node.kind() {
+            "word" | "number" => {
+                let home = raw
+                    .strip_prefix('~')
+                    .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+                    .zip(env::text("HOME"));
+                let text = home.map_or_else(|| unquoted(raw), |(rest, home)| home + &unquoted(rest));
+                Word { text, is_pattern: raw.contains(['*', '?', '[', '{']) }
+            }
+            "raw_string" => plain(unquoted(raw)),
+            "ansi_c_string" => plain(unquoted(&raw[1..])),
+            "string_content" => plain(unquoted(&format!("\"{raw}\""))),
+            "string" => plain(self.quoted(node, source)),
+            "concatenation" | "command_name" => {
+                children(node).into_iter().map(|part| self.word(part, source)).fold(Word::default(), |all, part| Word {
+                    text: all.text + &part.text,
+                    is_pattern: all.is_pattern || part.is_pattern,
+                })
+            }
+            "simple_expansion" | "expansion" => {
+                plain(self.variable(raw.trim().trim_start_matches('$').trim_matches(['{', '}'])))
+            }
+            "command_substitution" => plain(self.printed_by(raw)),
+            _ => plain(UNKNOWN.into()),
+        };
+        if word.text.len() > MAX_WORD_BYTES { plain(UNKNOWN.into()) } else { word }
+    }
+
+    /// The grammar leaves line breaks in a string out of its parts.
+    fn quoted(&self, node: Node<'_>, source: &str) -> String {
+        let (mut text, mut at) = (String::new(), node.start_byte() + 1);
+        for part in children(node) {
+            text.push_str(source.get(at..part.start_byte()).unwrap_or_default());
+            text.push_str(&self.word(part, source).text);
+            at = part.end_byte();
+        }
+        text + source.get(at..node.end_byte().saturating_sub(1)).unwrap_or_default()
+    }
+
+    fn variable(&self, name: &str) -> String {
+        match (self.scope.variables.get(name), name) {
+            (Some(value), _) => value.clone(),
+            (None, "PWD") => self.scope.cwd.to_string_lossy().into_owned(),
+            (None, "HOME") => env::text("HOME").unwrap_or_else(|| UNKNOWN.into()),
+            (None, _) => UNKNOWN.into(),
+        }
+    }
+
+    /// The few substitutions that people use to find the repository's folders or a program.
+    fn printed_by(&self, substitution: &str) -> String {
+        let words: Vec<&str> = substitution
+            .trim_start_matches(['$', '(', '`', ' '])
+            .trim_end_matches([')', '`'])
+            .split_whitespace()
+            .collect();
+        let path = match words.as_slice() {
+            ["pwd"] => self.scope.cwd.clone(),
+            ["git", "rev-parse", "--show-toplevel"] => self.repo.root.clone(),
+            ["git", "rev-parse", "--git-dir" | "--absolute-git-dir" | "--git-common-dir"] => {
+                self.repo.common_dir.clone()
+            }
+            ["git", "rev-parse", "--git-path", path] => self.repo.common_dir.join(path),
+            ["which", name] | ["command", "-v", name] => Path::new("/bin").join(name),
+            _ => return UNKNOWN.into(),
+        };
+        path.to_string_lossy().into_owned()
+    }
+}

@@ -1,0 +1,105 @@
+//! The parts of `hook`, `install`, `uninstall` and `status` that concern agent hosts.
+
+use std::ffi::OsString;
+use std::io::{Read, stdin};
+use std::panic::catch_unwind;
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use super::output;
+use crate::agent::hosts::{self, HOSTS, Host};
+use crate::agent::wiring::{self, Wiring};
+use crate::agent::{self, Event, Reply};
+use crate::error::{Context, Error, Exit, Result};
+use crate::git::Repo;
+use crate::install::Changes;
+use crate::text::one_line;
+
+/// A payload carries the whole file that a tool writes or reads.
+const MAX_PAYLOAD_BYTES: u64 = 16 << 20;
+
+fn host(name: &str) -> Result<&'static Host> {
+    let known = || HOSTS.map(|host| host.name).join(", ");
+    hosts::named(name).ok_or_else(|| {
+        Error::usage(format!("there is no agent host `{name}`")).hint(format!("the hosts are {}", known()))
+    })
+}
+
+/// The hosts that were named, checked before anything is changed.
+pub struct Selection(Vec<&'static Host>);
+
+impl Selection {
+    pub fn new(names: &[String]) -> Result<Self> {
+        names.iter().map(|name| host(name)).collect::<Result<_>>().map(Self)
+    }
+
+    /// `false` if a host that was named could not be set up.
+    pub fn install(&self, repo: &Repo, changes: &mut Changes) -> Result<bool> {
+        if self.0.is_empty() {
+            wiring::install(repo, &wiring::detected(repo), changes).map(|_| true)
+        } else {
+            wiring::install(repo, &self.0, changes)
+        }
+    }
+
+    pub fn uninstall(&self, repo: &Repo, changes: &mut Changes) -> Result<()> {
+        wiring::uninstall(repo, if self.0.is_empty() { &HOSTS } else { &self.0 }, changes)
+    }
+}
+
+/// What is wired, as JSON and as lines, and whether all of it would run.
+pub fn status(repo: &Repo) -> (Value, Vec<String>, bool) {
+    let all = HOSTS.map(|host| Wiring::of(repo, host));
+    let line = |wiring: &Wiring| {
+        let parts = [(wiring.hooks, "hooks"), (wiring.skills, "skills"), (wiring.mcp, "MCP")]
+            .into_iter()
+            .filter(|(wired, _)| *wired);
+        let text = match &wiring.problem {
+            Some(problem) => format!("would not run: {}", one_line(problem)),
+            None if !wiring.hooks && !wiring.mcp => "not set up".into(),
+            None => parts.map(|(_, part)| part).collect::<Vec<_>>().join(", "),
+        };
+        format!("  {:<20} {text}", wiring.host)
+    };
+    let lines = std::iter::once("Agents:".to_owned()).chain(all.iter().map(line)).collect();
+    (json!(all), lines, all.iter().all(|wiring| wiring.problem.is_none()))
+}
+
+/// `hook agent HOST EVENT`. The decision is in the JSON, and the exit code is 0 whatever happens:
+/// hosts take other codes for a denial, and git is still behind a hook that fails.
+pub fn hook(arguments: &[OsString]) -> Result<Exit> {
+    let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).collect();
+    let usage =
+        || Error::usage("`hook agent` takes a host and an event").hint("the events are start, before, after and stop");
+    let [name, event] = words.as_slice() else { return Err(usage()) };
+    let (host, event) = (host(name)?, Event::from_str(event, true).map_err(|_| usage())?);
+    let payload = read_payload();
+    let host = payload.as_ref().map_or(host, |payload| host.sender(payload));
+    let decided = catch_unwind(|| agent::decide(event, &(host.parse)(&payload?)));
+    let reply = decided.unwrap_or_else(|_| Err(Error::inconclusive("the hook crashed"))).unwrap_or_else(|error| {
+        Reply::Tell(format!(
+            "tracer-guard: warning: the {} hook checked nothing: {}",
+            event.name(),
+            one_line(&error.message)
+        ))
+    });
+    // Not every host can show the user a message; its log takes standard error.
+    if let Reply::Tell(text) = &reply {
+        output::err(std::slice::from_ref(text))?;
+    }
+    if let Some(answer) = (host.answer)(event, &reply) {
+        output::document(&format!("{answer}\n"))?;
+    }
+    Ok(Exit::Ok)
+}
+
+fn read_payload() -> Result<Value> {
+    let mut bytes = Vec::new();
+    stdin().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut bytes).cannot("read the payload")?;
+    if bytes.len() as u64 > MAX_PAYLOAD_BYTES {
+        return Err(Error::usage(format!("the payload is larger than the limit of {} MiB", MAX_PAYLOAD_BYTES >> 20)));
+    }
+    let object = serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
+    object.map(Value::Object).cannot("read the payload")
+}
