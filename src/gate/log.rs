@@ -63,7 +63,8 @@ impl Entry {
             ..Self::default()
         };
         let mut entry = entry.between(report.base, report.candidate);
-        if report.untouched.is_empty() {
+        // An invariant with no changed file was tested only because it had failed before.
+        if report.untouched.is_empty() || report.findings.iter().any(|found| found.files.is_empty()) {
             entry.rerun = entry.rerun.map(|command| format!("{command} --all"));
         }
         entry

@@ -210,10 +210,16 @@ impl<'r> Draft<'r> {
 
     /// A glob that matches nothing is a typo, and would guard nothing.
     pub fn require_matches(&self, id: &str, note: &Note) -> Result<()> {
-        for (key, globs) in
-            [("protects", &note.protects), ("tests", &note.tests), ("inputs", &note.inputs), ("watch", &note.watch)]
-        {
-            self.require_files(id, key, globs)?;
+        self.require_files(id, "protects", &note.protects)?;
+        self.require_files(id, "tests", &note.tests)?;
+        // One that is committed is no typo: its files have moved on, which must not block an approval.
+        let committed = self.parents.iter().find_map(|parent| parent.note(id));
+        for (key, globs, old) in [
+            ("inputs", &note.inputs, committed.map(|old| &old.inputs)),
+            ("watch", &note.watch, committed.map(|old| &old.watch)),
+        ] {
+            let new = globs.texts().filter(|glob| !old.is_some_and(|old| old.texts().any(|old| old == *glob)));
+            self.require_files(id, key, &Globs::new(new).map_err(Error::usage)?)?;
         }
         match pins::unmatched_glob(self.repo, self.tree, note)? {
             Some(glob) => Err(Error::usage(format!("{id}: `{glob}` in `protects` matches only tests or policy files"))

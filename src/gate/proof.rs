@@ -210,7 +210,7 @@ impl Prover<'_> {
     fn cure(&self, catch: Catch, proved: &Proved) -> Result<String> {
         Ok(match catch {
             Catch::Survived if self.ignores_the_snapshot(proved)? => "it passes even with the protected files destroyed, so it never loads the copy under test. \
-                 An editable install or a workspace link imports your work tree instead: put the copy first, as in PYTHONPATH=\"$PWD:$PWD/src\", \
+                 An editable install imports your work tree instead: put the copy first, as in PYTHONPATH=\"$PWD:$PWD/src\", \
                  or check that the right files are protected"
                 .into(),
             Catch::Unloadable => format!("an import or compile error proves nothing: use only what exists before the fix too, or {NAME_A_TREE}"),

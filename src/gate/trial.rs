@@ -155,7 +155,7 @@ pub fn could_not_start(run: &Run) -> bool {
 
 /// The failed cases with the start of their messages; with none, the end of the output.
 pub fn failures(run: &Run) -> Vec<String> {
-    let failed = run.cases.iter().flat_map(|cases| &cases.0).filter(|(_, case)| case.status == Status::Failed);
+    let failed = run.cases.iter().flat_map(|cases| &cases.0).filter(|(_, case)| case.status >= Status::Unloadable);
     let mut lines = Vec::new();
     for (name, case) in failed {
         lines.push(format!("FAILED {name}"));
@@ -163,9 +163,18 @@ pub fn failures(run: &Run) -> Vec<String> {
             case.detail.lines().filter(|line| !line.trim().is_empty()).take(3).map(|line| format!("  {}", line.trim())),
         );
     }
-    if lines.is_empty() {
-        lines = run.output.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
-        lines.drain(..lines.len().saturating_sub(OUTPUT_LINES));
+    let ran = run
+        .cases
+        .as_ref()
+        .is_some_and(|cases| cases.named(Status::Failed).chain(cases.named(Status::Passed)).next().is_some());
+    let printed: Vec<&str> = run.output.lines().filter(|line| !line.trim().is_empty()).collect();
+    // When nothing loaded, the cause is in the output, above the runner's summary.
+    let error = printed.iter().position(|line| ["Error: ", "error: ", "error["].iter().any(|sign| line.contains(sign)));
+    if lines.is_empty() || (!ran && error.is_some()) {
+        let end = error
+            .map_or(printed.len(), |at| at + OUTPUT_LINES / 2)
+            .clamp(OUTPUT_LINES.min(printed.len()), printed.len());
+        lines = printed[end.saturating_sub(OUTPUT_LINES)..end].iter().map(|line| (*line).to_owned()).collect();
     }
     lines
 }

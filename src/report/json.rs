@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::{Reader, refusal};
 use crate::error::{Error, Exit};
 use crate::gate::Report;
 
@@ -16,13 +17,14 @@ pub fn document(body: Value) -> String {
     format!("{:#}\n", Value::Object(object))
 }
 
-pub fn report(report: &Report) -> Value {
+pub fn report(report: &Report, reader: &Reader) -> Value {
     json!({
         "verdict": report.verdict(),
         "base": report.base.to_string(),
         "candidate": report.candidate.to_string(),
         "invariants": report.findings,
         "untouched": report.untouched,
+        "advice": refusal::steps(report, reader),
     })
 }
 

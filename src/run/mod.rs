@@ -2,6 +2,7 @@
 
 mod cache;
 pub mod cases;
+mod links;
 pub mod presets;
 pub mod process;
 mod snapshot;

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
+use super::links::Linker;
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::git::{Edit, Entry, Mode, Oid, Repo};
@@ -158,7 +159,7 @@ impl Sync<'_> {
         }
         let link = path.under(self.dir);
         files::remove(&link)?;
-        files::symlink(path.under(&self.repo.root), &link).cannot_at("create the link", &link)
+        Linker { work_tree: &self.repo.root, snapshot: self.dir }.link(&path.under(&self.repo.root), &link)
     }
 
     /// Ignored files stay: they are the build caches.

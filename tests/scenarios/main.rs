@@ -11,6 +11,7 @@ mod formats;
 mod hook_managers;
 mod install;
 mod instructions;
+mod moved_files;
 mod presets;
 mod protect;
 mod push;

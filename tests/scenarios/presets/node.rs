@@ -87,15 +87,18 @@ fn a_syntax_error_or_a_missing_export_proves_nothing() {
 }
 
 #[test]
-fn a_workspace_link_to_the_work_tree_is_not_called_proven() {
+fn a_workspace_package_imported_by_name_is_the_snapshots_copy() {
     let header = "const { describe, it } = require('node:test');\nconst assert = require('node:assert');\n\
-        const { allow } = require('auth');\n";
+        const { allow } = require('@shop/auth');\n";
     let sample = Sample { code: "auth/index.js", ..sample("my app/test/auth.test.js", header, r#"{"name": "app"}"#) };
     sample.repo.write("package.json", r#"{"workspaces": ["auth", "my app"]}"#);
-    sample.repo.write("auth/package.json", r#"{"name": "auth", "version": "1.0.0"}"#);
-    sample.repo.sh("npm install --offline --no-audit --no-fund --no-update-notifier && test -L node_modules/auth");
+    sample.repo.write("auth/package.json", r#"{"name": "@shop/auth", "version": "1.0.0"}"#);
+    sample
+        .repo
+        .sh("npm install --offline --no-audit --no-fund --no-update-notifier && test -L node_modules/@shop/auth");
     let outcome = sample.try_protect();
-    assert_eq!(outcome.ok().says("workspace link").json()["proof"], "unproven");
+    assert_eq!(outcome.ok().json()["proof"], "proven");
+    sample.repo.run("tracer-guard check --all && test -L node_modules/@shop/auth && test -f auth/package.json").ok();
 }
 
 #[test]

@@ -1,0 +1,63 @@
+"""What the benchmarks share: large repositories, and timing of whole commands."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from sandbox import Repo
+
+PROTECTED = "app/auth.py"
+TEST = "security_tests/test_auth.py"
+FILES_PER_FOLDER = 100
+
+
+def filler(number: int) -> str:
+    """The path of one of a large repository's ordinary files."""
+    folder = number // FILES_PER_FOLDER
+    return f"src/p{folder // 30}/m{folder}/f{number}.py"
+
+
+def large_repo(world: Path, binary: Path, files: int) -> Repo:
+    """A packed repository of small files, with one invariant whose test is `true`. No hook is installed."""
+    repo = Repo(world, binary)
+    repo.must("git", "config", "gc.auto", "0")
+    repo.must("git", "config", "maintenance.auto", "false")
+    contents = {filler(number): f"def f{number}(x):\n    return x + {number}\n" for number in range(files)}
+    contents |= {PROTECTED: "def allow(token):\n    return token == 'secret'\n", TEST: "# stands in for a test\n"}
+    stream = "commit refs/heads/main\ncommitter eval <eval@example.invalid> 0 +0000\ndata 0\n"
+    stream += "".join(f"M 100644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in contents.items())
+    if (imported := repo.run("git", "fast-import", "--quiet", stdin=stream)).code != 0:
+        raise RuntimeError(imported.text)
+    repo.must("git", "reset", "-q", "--hard")
+    note = ["--invariant", "Only the token gets in.", "--reason", "Anyone can call.", "--run", "true"]
+    repo.must("tracer-guard", "protect", "auth", "--files", PROTECTED, "--tests", TEST, *note)
+    repo.commit("protect")
+    return repo
+
+
+def timed(repo: Repo, *words: str, stdin: str = "") -> tuple[float, str]:
+    """Milliseconds and output of a command that must succeed."""
+    start = time.perf_counter()
+    ran = repo.run(*words, stdin=stdin)
+    elapsed = (time.perf_counter() - start) * 1000
+    if ran.code != 0:
+        raise RuntimeError(f"{' '.join(words)} failed:\n{ran.text}")
+    return elapsed, ran.stdout
+
+
+def peak_megabytes(repo: Repo, *words: str) -> float:
+    """The largest resident size that a command, or any one process that it started, reached."""
+    child = subprocess.Popen(words, cwd=repo.dir, env=repo.env, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"{' '.join(words)} failed")
+    return usage.ru_maxrss / 1024
+
+
+def summary(samples: list[float]) -> str:
+    """The median, and the 95th percentile."""
+    return f"{statistics.median(samples):.1f} | {statistics.quantiles(samples, n=20)[-1]:.1f}"
