@@ -1,6 +1,6 @@
 //! The public interface is the command line, its JSON and its files; there is no Rust API.
 //!
-//! Imports point one way: `cli` → `agent`, `install`, `report` → `gate` → `run` → `git`, `policy`.
+//! Imports point one way: `cli` → `agent`, `install`, `report` → `review` → `gate` → `run` → `git`, `policy`.
 
 #[cfg(feature = "agent")]
 mod agent;
@@ -13,6 +13,8 @@ mod git;
 mod install;
 mod policy;
 mod report;
+#[cfg(feature = "review")]
+mod review;
 mod run;
 mod text;
 

@@ -5,6 +5,8 @@ mod before;
 mod event;
 mod guarded;
 pub mod hosts;
+#[cfg(feature = "review")]
+pub mod logs;
 pub mod mcp;
 mod session;
 mod shell;

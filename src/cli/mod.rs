@@ -17,6 +17,8 @@ mod protect;
 mod prove;
 mod rescue;
 mod restore;
+#[cfg(feature = "review")]
+mod review;
 mod status;
 mod uninstall;
 mod verify;
@@ -57,6 +59,8 @@ enum Command {
     Restore(restore::Args),
     Rescue(rescue::Args),
     Log(log::Args),
+    #[cfg(feature = "review")]
+    Review(review::Args),
     Demo(demo::Args),
     #[cfg(feature = "agent")]
     Mcp(mcp::Args),
@@ -89,6 +93,8 @@ fn run(command: Command, format: Format) -> Result<u8> {
         Command::Restore(args) => args.run(format),
         Command::Rescue(args) => args.run(format),
         Command::Log(args) => args.run(format),
+        #[cfg(feature = "review")]
+        Command::Review(args) => args.run(format),
         Command::Demo(args) => args.run(format),
         // It passes on the exit code of a hook that was there before ours.
         Command::Hook(args) => return args.run(),

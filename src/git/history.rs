@@ -167,6 +167,15 @@ impl Repo {
         .text()
     }
 
+    /// The id and the whole message of each commit that `tip` has and `base` has not, oldest first.
+    #[cfg(feature = "review")]
+    pub fn messages(&self, base: Oid, tip: Oid) -> Result<Vec<(String, String)>> {
+        let git = self.git(["rev-list", "--reverse", "--max-count=1000", "--no-commit-header", "--format=%h %B%x00"]);
+        let listed = git.args([format!("{base}..{tip}"), "--".into()]).text()?;
+        let commits = listed.split('\0').filter_map(|commit| commit.trim().split_once(' '));
+        Ok(commits.map(|(id, message)| (id.to_owned(), message.to_owned())).collect())
+    }
+
     /// The refs below `prefix`, with their targets.
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
         let listed = self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).text()?;

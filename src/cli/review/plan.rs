@@ -1,0 +1,106 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::agent::logs;
+use crate::cli::output::Format;
+use crate::error::{Exit, Result};
+use crate::git::Repo;
+use crate::review::model::{Plan, Symbol};
+use crate::review::plan::{Request, plan};
+use crate::review::store::Review;
+use crate::text::{clip, count, one_line};
+
+const CALLERS_SHOWN: usize = 20;
+const TASK_CHARS: usize = 400;
+
+/// List the changed symbols, the agent's claims about each, and where to check them
+#[derive(clap::Args)]
+pub struct Args {
+    /// Compare the work tree with this commit [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The agent's log, or plain text [default: this repository's latest log, else the commit messages]
+    #[arg(long, value_name = "FILE")]
+    log: Vec<PathBuf>,
+    /// A scanner's findings
+    #[arg(long, value_name = "FILE")]
+    sarif: Vec<PathBuf>,
+    /// What the agent was asked to do [default: from the log]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    task: Option<String>,
+}
+
+impl Args {
+    pub fn begin(&self, repo: &Repo) -> Result<Review> {
+        let logs = if self.log.is_empty() { Vec::from_iter(logs::latest(repo)) } else { self.log.clone() };
+        plan(
+            repo,
+            &Request {
+                base: self.base.as_deref(),
+                logs: &logs,
+                read_log: logs::read,
+                sarif: &self.sarif,
+                task: self.task.as_deref(),
+            },
+        )
+    }
+
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let review = self.begin(&crate::cli::work_tree()?)?;
+        format.print(json!(review.plan), &lines(&review.plan))?;
+        Ok(Exit::Ok)
+    }
+}
+
+fn lines(plan: &Plan) -> Vec<String> {
+    let mut lines = vec![format!("Review {}: {}", plan.review, count(plan.symbols.len(), "changed symbol"))];
+    lines.extend(plan.task.as_deref().map(|task| format!("Task: {}", clip(&one_line(task), TASK_CHARS))));
+    for log in &plan.logs {
+        lines.push(format!(
+            "Log: {} ({}; {} skipped)",
+            one_line(&log.source),
+            log.format,
+            count(log.skipped, "record")
+        ));
+    }
+    lines.extend(plan.symbols.iter().flat_map(symbol_lines));
+    lines.extend(plan.open_questions.iter().map(|question| format!("\nNote: {question}.")));
+    if plan.symbols.is_empty() {
+        lines.push("If the patch is committed already, name the commit before it with --base.".into());
+    }
+    lines
+}
+
+fn symbol_lines(symbol: &Symbol) -> Vec<String> {
+    let change = format!("{:?} {:?}", symbol.change, symbol.kind).to_lowercase();
+    let mut details: Vec<String> =
+        symbol.claims.iter().map(|claim| format!("claim {}: \"{}\"", claim.id, claim.quote)).collect();
+    for caller in symbol.callers.iter().take(CALLERS_SHOWN) {
+        details.push(format!(
+            "called by {}::{}, line {}{}",
+            caller.path,
+            caller.name,
+            caller.line,
+            if caller.guess { " (a guess)" } else { "" }
+        ));
+    }
+    details.extend(
+        symbol
+            .callers
+            .get(CALLERS_SHOWN..)
+            .filter(|rest| !rest.is_empty())
+            .map(|rest| format!("{} more calls are in --format json", rest.len())),
+    );
+    details.extend(
+        symbol.definitions.iter().map(|site| format!("see {}::{}, line {}", site.path, site.name, site.lines[0])),
+    );
+    details.extend(
+        symbol
+            .warnings
+            .iter()
+            .map(|found| format!("{} {}, line {}: {}", found.tool, found.rule, found.line, found.message)),
+    );
+    let heading = format!("\n{} ({change}, lines {}-{})", one_line(&symbol.key()), symbol.lines[0], symbol.lines[1]);
+    std::iter::once(heading).chain(details.iter().map(|line| format!("  {}", one_line(line)))).collect()
+}
