@@ -1,5 +1,7 @@
 //! Before a tool: deny edits to what guards the invariants, and commands that switch the gate off.
 
+use std::path::{Path, PathBuf};
+
 use super::event::{Action, Payload, Reply};
 use super::guarded::{Guarded, Touch};
 use super::shell::{self, Effect};
@@ -10,7 +12,7 @@ use crate::text::{clip, one_line};
 const MESSAGE_CHARS: usize = 1500;
 
 pub fn decide(repo: &Repo, payload: &Payload) -> Result<Reply> {
-    let touching = |paths: &[std::path::PathBuf], touch: Touch| {
+    let touching = |paths: &[PathBuf], touch: Touch| {
         paths.iter().map(|path| Effect::Touch(payload.cwd.join(path), touch.clone())).collect()
     };
     let effects: Vec<Effect> = match &payload.action {
@@ -28,7 +30,8 @@ pub fn decide(repo: &Repo, payload: &Payload) -> Result<Reply> {
     let Some(guarded) = Guarded::of(repo)? else { return Ok(Reply::Pass) };
     let objection = effects.iter().find_map(|effect| match effect {
         Effect::Touch(path, touch) => guarded.objection(path, touch),
-        Effect::SwitchesOff(how) => Some(format!(
+        Effect::SkipsHooks(_, dir) if is_foreign(dir) => None,
+        Effect::SwitchesOff(how) | Effect::SkipsHooks(how, _) => Some(format!(
             "`{how}` would switch off the hooks that guard this repository's security invariants. Do the same without it. \
              If a hook refuses, mend what it reports, or tell the person you work for."
         )),
@@ -37,4 +40,9 @@ pub fn decide(repo: &Repo, payload: &Payload) -> Result<Reply> {
     Ok(objection.map_or(Reply::Pass, |why| {
         Reply::Deny(format!("tracer-guard: denied: {}", clip(&one_line(&why), MESSAGE_CHARS)))
     }))
+}
+
+/// Whether the folder is known to be in a repository whose hooks are not ours to guard.
+fn is_foreign(dir: &Path) -> bool {
+    dir.is_dir() && Repo::find(dir).is_ok_and(|found| found.is_some_and(|repo| !super::uses_us(&repo)))
 }

@@ -24,6 +24,11 @@ use crate::text::{list, one_line, printable};
 pub const NOTICE: &str = "notice.json";
 /// The uncounted failures that the agent has been sent back for.
 const SENT_BACK: &str = "sent-back";
+/// How often in a row the agent has been sent back.
+const ROUNDS: &str = "rounds.json";
+/// An agent that mends one invariant by breaking another earns a new retry each time, so there is a cap.
+/// It is below that of the hosts that have one, so that the person is still told.
+const MAX_ROUNDS: u32 = 7;
 const LAST: &str = "last-stop.json";
 /// A host that runs two hook files calls us twice within this time.
 const DOUBLED_WITHIN: SignedDuration = SignedDuration::from_secs(10);
@@ -54,11 +59,17 @@ pub fn decide(repo: &Repo, payload: &Payload) -> Result<Reply> {
         return Ok(last.reply);
     }
     let reply = judge(repo, &session, tree).or_else(|error| unjudged(&session, &error))?;
+    let sent_back = if matches!(reply, Reply::GoOn(_)) { rounds(&session) + 1 } else { 0 };
+    session.store(ROUNDS, &sent_back)?;
     session.store(
         LAST,
         &Last { tree: tree.to_string(), round: payload.round, at: Timestamp::now(), reply: reply.clone() },
     )?;
     Ok(reply)
+}
+
+fn rounds(session: &Session) -> u32 {
+    session.load(ROUNDS).unwrap_or(0).min(MAX_ROUNDS)
 }
 
 fn judge(repo: &Repo, session: &Session, tree: Oid) -> Result<Reply> {
@@ -118,7 +129,7 @@ fn reply(session: &Session, decision: &Decision) -> Result<Reply> {
             Some(Standing::Uncounted) | None => session.first_time(SENT_BACK, &finding.id)?,
         };
     }
-    if goes_on {
+    if goes_on && rounds(session) < MAX_ROUNDS {
         let reader = Reader { place: Place::WorkTree, is_person: false, owners: decision.report.signed };
         return Ok(Reply::GoOn(printable(
             &refusal::decided("your work is not finished", decision, &reader).join("\n"),

@@ -1,6 +1,8 @@
 //! Scenarios on real git, with the real binary and real test runners.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+#[cfg(feature = "agent")]
+mod agent;
 mod approvals;
 mod bad_changes;
 mod bad_input;

@@ -73,7 +73,10 @@ pub fn effects(command: &Command) -> Vec<Effect> {
             skips.or(short).or_else(|| for_this_call(&global, &command.env))
         }),
     };
-    how.map(Effect::SwitchesOff).into_iter().collect()
+    let reaches_further =
+        subcommand == "config" || global.has(&["--git-dir"]) || command.env.iter().any(|(name, _)| name == "GIT_DIR");
+    let effect = |how| if reaches_further { Effect::SwitchesOff(how) } else { Effect::SkipsHooks(how, inner.cwd) };
+    how.map(effect).into_iter().collect()
 }
 
 /// A setting or variable that holds for one git command only.

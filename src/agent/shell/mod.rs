@@ -42,6 +42,8 @@ pub enum Effect {
     Touch(PathBuf, Touch),
     /// With the words that do it.
     SwitchesOff(String),
+    /// As `SwitchesOff`, but only for one git command, which runs in this folder.
+    SkipsHooks(String, PathBuf),
     Approves,
 }
 

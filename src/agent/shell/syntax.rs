@@ -16,10 +16,31 @@ const MAX_DEPTH: usize = 200;
 const MAX_WORD_BYTES: usize = 1 << 16;
 const MAX_SCRIPTS: usize = 256;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Scope {
     cwd: PathBuf,
+    /// The folders that were left, for `cd -` and `popd`.
+    previous: Option<PathBuf>,
+    pushed: Vec<PathBuf>,
+    /// The patterns that the enclosing loops run over. A word that holds one stands for its matches.
+    patterns: Vec<String>,
     variables: BTreeMap<String, String>,
+}
+
+impl Scope {
+    /// Moves to the folder that a command changes to, if any.
+    fn follow(&mut self, command: &Command) {
+        let operand = command.arguments().iter().find(|word| word.text == "-" || !word.text.starts_with('-'));
+        let target = match (command.program(), operand) {
+            ("cd", Some(word)) if word.text == "-" => self.previous.take(),
+            ("cd" | "pushd", _) => operand.map(|word| command.cwd.join(&word.text)),
+            ("popd", _) => self.pushed.pop(),
+            _ => return,
+        };
+        self.pushed.extend((command.program() == "pushd").then(|| self.cwd.clone()));
+        let target = target.unwrap_or_else(|| format!("/{UNKNOWN}").into());
+        self.previous = Some(std::mem::replace(&mut self.cwd, target));
+    }
 }
 
 struct Reader<'a> {
@@ -32,7 +53,7 @@ struct Reader<'a> {
 
 /// A statement with a syntax error is unknown, and left out.
 pub fn parse(script: &str, cwd: &Path, repo: &Repo) -> Vec<Command> {
-    let scope = Scope { cwd: cwd.to_owned(), variables: BTreeMap::new() };
+    let scope = Scope { cwd: cwd.to_owned(), ..Scope::default() };
     let mut reader = Reader { repo, scope, commands: Vec::new(), depth: 0, scripts: 0 };
     reader.script(script);
     reader.commands
@@ -101,17 +122,20 @@ impl Reader<'_> {
     fn each(&mut self, node: Node<'_>, source: &str) {
         let name = node.child_by_field_name("variable").map_or("", |name| &source[name.byte_range()]);
         let values = field(node, "value");
-        let words: Vec<String> = values.iter().map(|value| self.word(*value, source).text).collect();
+        let words: Vec<Word> = values.iter().map(|value| self.word(*value, source)).collect();
         for value in values {
             self.visit(value, source);
         }
-        for (round, word) in words.into_iter().chain([UNKNOWN.to_string()]).enumerate() {
+        let outer = self.scope.patterns.len();
+        self.scope.patterns.extend(words.iter().filter(|word| word.is_pattern).map(|word| word.text.clone()));
+        for (round, word) in words.into_iter().map(|word| word.text).chain([UNKNOWN.to_string()]).enumerate() {
             self.scripts += usize::from(round > 0);
             self.scope.variables.insert(name.to_owned(), word);
             if let Some(body) = node.child_by_field_name("body").filter(|_| round == 0 || self.scripts < MAX_SCRIPTS) {
                 self.visit(body, source);
             }
         }
+        self.scope.patterns.truncate(outer);
     }
 
     /// The grammar hangs a redirect on a whole list or pipeline; it belongs to the last command.
@@ -195,14 +219,14 @@ impl Reader<'_> {
         }
         self.redirect(&mut command, redirects, source);
         let Unwrapped { command, scripts } = wrappers::unwrap(command);
-        if matches!(command.program(), "cd" | "pushd") {
-            let target = command.arguments().iter().find(|word| !word.text.starts_with('-'));
-            self.scope.cwd =
-                target.map_or_else(|| PathBuf::from(format!("/{UNKNOWN}")), |word| command.cwd.join(&word.text));
-        }
+        self.scope.follow(&command);
         for script in scripts {
             self.apart(|reader| {
-                reader.scope = Scope { cwd: command.cwd.clone(), variables: command.env.iter().cloned().collect() };
+                reader.scope = Scope {
+                    cwd: command.cwd.clone(),
+                    variables: command.env.iter().cloned().collect(),
+                    ..Scope::default()
+                };
                 reader.script(&script);
             });
         }
@@ -251,7 +275,9 @@ impl Reader<'_> {
             "command_substitution" => plain(self.printed_by(raw)),
             _ => plain(UNKNOWN.into()),
         };
-        if word.text.len() > MAX_WORD_BYTES { plain(UNKNOWN.into()) } else { word }
+        let is_pattern = word.is_pattern
+            || (raw.contains('$') && self.scope.patterns.iter().any(|pattern| word.text.contains(pattern)));
+        if word.text.len() > MAX_WORD_BYTES { plain(UNKNOWN.into()) } else { Word { is_pattern, ..word } }
     }
 
     /// The grammar leaves line breaks in a string out of its parts.

@@ -4,11 +4,9 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
-use super::NAME;
+use super::{BOM, NAME};
 use crate::agent::Event;
 use crate::agent::hosts::Host;
-
-const BOM: &str = "\u{feff}";
 
 fn parse(text: &str, host: &Host) -> Result<CstRootNode, String> {
     let strict = ParseOptions {
@@ -133,11 +131,15 @@ pub fn with_server(text: &str, host: &Host, program: Option<&str>) -> Result<Opt
     edit(text, host, |top| {
         if let Some(program) = program {
             let servers = top.object_value_or_create("mcpServers").ok_or("`mcpServers` is not an object")?;
-            let found = servers.to_serde_value().unwrap_or_default();
             // The user may have added keys of their own to our entry.
-            if found[NAME]["command"] != program || found[NAME]["args"] != json!(["mcp"]) {
-                remove_key(&servers, NAME);
-                servers.append(NAME, input(&json!({"command": program, "args": ["mcp"]})));
+            let ours = servers.object_value_or_set(NAME);
+            for (key, wanted) in [("command", json!(program)), ("args", json!(["mcp"]))] {
+                match ours.get(key) {
+                    Some(found) if found.value().and_then(|value| value.to_serde_value()).as_ref() == Some(&wanted) => {
+                    }
+                    Some(found) => found.set_value(input(&wanted)),
+                    None => drop(ours.append(key, input(&wanted))),
+                }
             }
         } else if let Some(servers) = top.object_value("mcpServers").filter(|servers| servers.get(NAME).is_some()) {
             remove_key(&servers, NAME);

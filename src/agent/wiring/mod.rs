@@ -21,6 +21,7 @@ use crate::{env, files};
 
 /// Our MCP server's key, and the program's name.
 const NAME: &str = "tracer-guard";
+const BOM: &str = "\u{feff}";
 const MAX_SETTINGS_BYTES: u64 = 4 << 20;
 
 /// A file's new text; `None` removes it.

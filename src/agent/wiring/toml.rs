@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
-use super::NAME;
+use super::{BOM, NAME};
 use crate::policy::edit::line_endings_of;
 
 const SERVERS: &str = "mcp_servers";
@@ -23,12 +23,18 @@ pub fn with_server(text: &str, program: Option<&str>) -> Result<Option<String>, 
     implicit.set_implicit(true);
     let servers = document.entry(SERVERS).or_insert(Item::Table(implicit));
     let servers = servers.as_table_like_mut().ok_or(format!("`{SERVERS}` is not a table"))?;
-    servers.remove(NAME);
     if let Some(program) = program {
-        servers.insert(
-            NAME,
-            Item::Table(Table::from_iter([("command", value(program)), ("args", value(Array::from_iter(["mcp"])))])),
-        );
+        // The user may have added keys of their own to our entry.
+        let ours = servers.entry(NAME).or_insert(Item::Table(Table::new()));
+        let ours = ours.as_table_like_mut().ok_or(format!("`{SERVERS}.{NAME}` is not a table"))?;
+        ours.insert("command", value(program));
+        ours.insert("args", value(Array::from_iter(["mcp"])));
+    } else {
+        servers.remove(NAME);
     }
-    Ok(Some(line_endings_of(text, &document.to_string())).filter(|text| !text.trim().is_empty()))
+    // The library drops a byte order mark, and ends the last line.
+    let edited = document.to_string();
+    let edited = if text.is_empty() || text.ends_with('\n') { &edited } else { edited.trim_end() };
+    let mark = if text.starts_with(BOM) { BOM } else { "" };
+    Ok((!edited.trim().is_empty()).then(|| format!("{mark}{}", line_endings_of(text, edited))))
 }
