@@ -94,7 +94,8 @@ fn judge(repo: &Repo, session: &Session, tree: Oid) -> Result<Reply> {
     reply(session, &decision)
 }
 
-/// Drops the refusals that were there before the agent began.
+/// Drops the refusals that the agent came nowhere near. Where it worked under pins that were already
+/// broken, no test has run, and that is no pass.
 fn leave_out_earlier_work(judge: &Judge<'_>, report: &mut Report) -> Result<()> {
     if report.refusals().is_empty() {
         return Ok(());
@@ -102,13 +103,17 @@ fn leave_out_earlier_work(judge: &Judge<'_>, report: &mut Report) -> Result<()> 
     let untouched = judge.judge_pins(&Scope::Changed(BTreeSet::new()))?.untouched;
     let at_start =
         Judge::new(judge.repo, judge.base, judge.base.tree, Trust::Local, Reuse::Cache)?.judge_pins(&Scope::All)?;
-    let is_earlier = |found: &Finding| {
+    let is_earlier = |found: &mut Finding| !found.is_held() && untouched.contains(&found.id);
+    let earlier: Vec<String> = report.findings.extract_if(.., is_earlier).map(|found| found.id).collect();
+    for found in report.findings.iter_mut().filter(|found| !found.is_held()) {
         let same =
             |before: &Finding| (&before.id, before.cause, &before.files) == (&found.id, found.cause, &found.files);
-        !found.is_held() && (untouched.contains(&found.id) || at_start.findings.iter().any(same))
-    };
-    let earlier: Vec<String> =
-        report.findings.extract_if(.., |found| is_earlier(found)).map(|found| found.id).collect();
+        if at_start.findings.iter().any(same) {
+            let detail = format!("its test was not run, because before the agent began, {}", found.message);
+            let unjudged = Finding::new(&found.id, Cause::BaseFails, detail);
+            *found = Finding { invariant: found.invariant.take(), reason: found.reason.take(), ..unjudged };
+        }
+    }
     report.untouched.extend(earlier);
     Ok(())
 }

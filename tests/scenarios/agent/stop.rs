@@ -195,6 +195,19 @@ fn an_edit_on_top_of_a_persons_breakage_is_told_and_kept() {
 }
 
 #[test]
+fn work_under_a_test_that_a_person_had_changed_is_no_silent_pass() {
+    let repo = tiny::protected();
+    repo.append(TEST, "# mine\n");
+    start(&repo);
+    repo.write(CODE, WEAKENED);
+    let before = repo.state();
+    let (rounds, told) = insist(&repo);
+    assert_eq!((rounds, repo.state()), (0, before), "{told}");
+    assert_says(&told, "inconclusive");
+    assert_says(&told, "before the agent began");
+}
+
+#[test]
 fn a_pull_and_a_branch_switch_are_left_alone() {
     let repo = tiny::protected();
     repo.sh("git branch old HEAD~; git clone -q . ../mate");
