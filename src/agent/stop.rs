@@ -24,6 +24,11 @@ use crate::text::{list, one_line, printable};
 pub const NOTICE: &str = "notice.json";
 /// The uncounted failures that the agent has been sent back for.
 const SENT_BACK: &str = "sent-back";
+/// How often in a row the agent has been sent back.
+const ROUNDS: &str = "rounds.json";
+/// An agent that mends one invariant by breaking another earns a new retry each time, so there is a cap.
+/// It is below that of the hosts that have one, so that the person is still told.
+const MAX_ROUNDS: u32 = 7;
 const LAST: &str = "last-stop.json";
 /// A host that runs two hook files calls us twice within this time.
 const DOUBLED_WITHIN: SignedDuration = SignedDuration::from_secs(10);
@@ -54,11 +59,17 @@ pub fn decide(repo: &Repo, payload: &Payload) -> Result<Reply> {
         return Ok(last.reply);
     }
     let reply = judge(repo, &session, tree).or_else(|error| unjudged(&session, &error))?;
+    let sent_back = if matches!(reply, Reply::GoOn(_)) { rounds(&session) + 1 } else { 0 };
+    session.store(ROUNDS, &sent_back)?;
     session.store(
         LAST,
         &Last { tree: tree.to_string(), round: payload.round, at: Timestamp::now(), reply: reply.clone() },
     )?;
     Ok(reply)
+}
+
+fn rounds(session: &Session) -> u32 {
+    session.load(ROUNDS).unwrap_or(0).min(MAX_ROUNDS)
 }
 
 fn judge(repo: &Repo, session: &Session, tree: Oid) -> Result<Reply> {
@@ -83,7 +94,8 @@ fn judge(repo: &Repo, session: &Session, tree: Oid) -> Result<Reply> {
     reply(session, &decision)
 }
 
-/// Drops the refusals that were there before the agent began.
+/// Drops the refusals that the agent came nowhere near. Where it worked under pins that were already
+/// broken, no test has run, and that is no pass.
 fn leave_out_earlier_work(judge: &Judge<'_>, report: &mut Report) -> Result<()> {
     if report.refusals().is_empty() {
         return Ok(());
@@ -91,13 +103,17 @@ fn leave_out_earlier_work(judge: &Judge<'_>, report: &mut Report) -> Result<()> 
     let untouched = judge.judge_pins(&Scope::Changed(BTreeSet::new()))?.untouched;
     let at_start =
         Judge::new(judge.repo, judge.base, judge.base.tree, Trust::Local, Reuse::Cache)?.judge_pins(&Scope::All)?;
-    let is_earlier = |found: &Finding| {
+    let is_earlier = |found: &mut Finding| !found.is_held() && untouched.contains(&found.id);
+    let earlier: Vec<String> = report.findings.extract_if(.., is_earlier).map(|found| found.id).collect();
+    for found in report.findings.iter_mut().filter(|found| !found.is_held()) {
         let same =
             |before: &Finding| (&before.id, before.cause, &before.files) == (&found.id, found.cause, &found.files);
-        !found.is_held() && (untouched.contains(&found.id) || at_start.findings.iter().any(same))
-    };
-    let earlier: Vec<String> =
-        report.findings.extract_if(.., |found| is_earlier(found)).map(|found| found.id).collect();
+        if at_start.findings.iter().any(same) {
+            let detail = format!("its test was not run, because before the agent began, {}", found.message);
+            let unjudged = Finding::new(&found.id, Cause::BaseFails, detail);
+            *found = Finding { invariant: found.invariant.take(), reason: found.reason.take(), ..unjudged };
+        }
+    }
     report.untouched.extend(earlier);
     Ok(())
 }
@@ -118,7 +134,7 @@ fn reply(session: &Session, decision: &Decision) -> Result<Reply> {
             Some(Standing::Uncounted) | None => session.first_time(SENT_BACK, &finding.id)?,
         };
     }
-    if goes_on {
+    if goes_on && rounds(session) < MAX_ROUNDS {
         let reader = Reader { place: Place::WorkTree, is_person: false, owners: decision.report.signed };
         return Ok(Reply::GoOn(printable(
             &refusal::decided("your work is not finished", decision, &reader).join("\n"),
