@@ -28,6 +28,10 @@ const AGENT_MARKERS: &[&str] = &[
     "OPENCODE",
 ];
 
+/// Set for a reviewer command. An agent host that runs as one must not fire our agent hooks.
+#[cfg(feature = "agent")]
+pub const REVIEWER_MARKER: &str = "TRACER_GUARD_REVIEWER";
+
 /// A variable's value. An empty one counts as unset.
 pub fn var(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())

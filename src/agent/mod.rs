@@ -25,6 +25,9 @@ use crate::policy::NOTES_FILE;
 
 /// The decision core. Outside a work tree there is nothing to guard.
 pub fn decide(event: Event, payload: &Payload) -> Result<Reply> {
+    if crate::env::var(crate::env::REVIEWER_MARKER).is_some() {
+        return Ok(Reply::Pass);
+    }
     let Some(repo) = concerned(payload)? else { return Ok(Reply::Pass) };
     match event {
         Event::Start => start::decide(&repo, payload),

@@ -47,7 +47,9 @@ impl Args {
 pub fn print(Checked { report, rules, .. }: &Checked, place: Place, format: Format) -> Result<Exit> {
     let reader = Reader { place, is_person: env::person_at_terminal(), owners: report.signed };
     match format {
-        Format::Text | Format::Json => format.print(json::report(report, &reader), &refusal::checked(report, &reader)),
+        Format::Text | Format::Json | Format::Html => {
+            format.print(json::report(report, &reader), &refusal::checked(report, &reader))
+        }
         Format::Sarif => output::document(&sarif::render(report, rules)),
         Format::Junit => output::document(&junit::render(report)?),
         Format::Markdown => output::document(&markdown::render(report, &reader)),

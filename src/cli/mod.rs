@@ -6,6 +6,8 @@ mod approve;
 mod check;
 mod demo;
 mod hook;
+#[cfg(feature = "review")]
+mod hunt;
 mod install;
 mod log;
 #[cfg(feature = "agent")]
@@ -19,7 +21,11 @@ mod rescue;
 mod restore;
 #[cfg(feature = "review")]
 mod review;
+#[cfg(feature = "review")]
+mod schema;
 mod status;
+#[cfg(feature = "review")]
+mod steps;
 mod uninstall;
 mod verify;
 
@@ -37,7 +43,7 @@ use crate::git::Repo;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// How to print the result. sarif, junit and markdown are for the commands that judge
+    /// How to print the result. Those after json are for the commands that judge or report
     #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
     format: Format,
 }
@@ -61,6 +67,10 @@ enum Command {
     Log(log::Args),
     #[cfg(feature = "review")]
     Review(review::Args),
+    #[cfg(feature = "review")]
+    Hunt(hunt::Args),
+    #[cfg(feature = "review")]
+    Schema(schema::Args),
     Demo(demo::Args),
     #[cfg(feature = "agent")]
     Mcp(mcp::Args),
@@ -74,8 +84,11 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command, format: Format) -> Result<u8> {
-    if !matches!(command, Command::Check(_) | Command::Verify(_)) {
-        format.require_plain()?;
+    match command {
+        Command::Check(_) | Command::Verify(_) if format != Format::Html => {}
+        #[cfg(feature = "review")]
+        Command::Review(_) | Command::Hunt(_) => {}
+        _ => format.require_plain()?,
     }
     let exit: Result<Exit> = match command {
         Command::Install(args) => args.run(format),
@@ -95,6 +108,10 @@ fn run(command: Command, format: Format) -> Result<u8> {
         Command::Log(args) => args.run(format),
         #[cfg(feature = "review")]
         Command::Review(args) => args.run(format),
+        #[cfg(feature = "review")]
+        Command::Hunt(args) => args.run(format),
+        #[cfg(feature = "review")]
+        Command::Schema(args) => args.run(format),
         Command::Demo(args) => args.run(format),
         // It passes on the exit code of a hook that was there before ours.
         Command::Hook(args) => return args.run(),

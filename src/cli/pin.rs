@@ -7,7 +7,7 @@ use crate::gate::pinning::pin;
 use crate::report::proof;
 use crate::text::one_line;
 
-/// Prove and pin new notes that were typed by hand; rebuild the lock after a merge conflict
+/// Prove new notes that were typed by hand and record their hashes in the lock; rebuild the lock after a merge conflict
 #[derive(clap::Args)]
 pub struct Args {
     /// The notes to pin [default: all that need it]

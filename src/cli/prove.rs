@@ -5,7 +5,7 @@ use crate::error::{Exit, Result};
 use crate::gate::{Verdict, prove_again};
 use crate::report::proof;
 
-/// Rerun the three arms of each proof on the work tree. Changes nothing
+/// Show again that each test passes with its fix and fails without it. Changes nothing
 #[derive(clap::Args)]
 pub struct Args {
     /// The invariants [default: all]

@@ -5,7 +5,7 @@ use crate::error::{Exit, Result};
 use crate::git::Repo;
 use crate::install::{Changes, hooks, instructions};
 
-/// Take out what install put in. The notes, the lock and the rescues stay
+/// As a person, take out what install put in. The notes, the lock and the rescues stay
 #[derive(clap::Args)]
 pub struct Args {
     /// Take out only what belongs to these agent hosts

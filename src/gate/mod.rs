@@ -19,11 +19,13 @@ mod rules;
 mod signing;
 pub mod state;
 pub mod status;
-mod trial;
+pub mod trial;
 mod trust;
 mod verdict;
 pub mod verify;
 
+#[cfg(feature = "review")]
+pub use self::proof::Prover;
 pub use self::proof::{Proved, prove_again};
 pub use self::rules::{Rules, require_known};
 pub use self::trust::Trust;

@@ -89,7 +89,8 @@ pub fn protect(repo: &Repo, request: &Request) -> Result<(Note, Pinned)> {
     Ok((note, Pinned { proofs, written: draft.save()?, warnings, unapproved: Vec::new() }))
 }
 
-fn globs(repo: &Repo, typed: &[String]) -> Result<Globs> {
+/// The globs that a user typed, made relative to the root.
+pub fn globs(repo: &Repo, typed: &[String]) -> Result<Globs> {
     let mut globs = Vec::new();
     for glob in typed {
         if glob.trim().is_empty() {

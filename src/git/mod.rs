@@ -5,6 +5,8 @@ mod config;
 mod history;
 mod index;
 mod objects;
+#[cfg(feature = "review")]
+mod patches;
 mod tree;
 mod worktree;
 

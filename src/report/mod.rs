@@ -7,6 +7,8 @@ pub mod markdown;
 pub mod note;
 pub mod proof;
 pub mod refusal;
+#[cfg(feature = "review")]
+pub mod review;
 pub mod sarif;
 
 pub use self::advice::{Place, Reader};

@@ -13,6 +13,7 @@ pub fn lines(id: &str, note: &Note, prose: &str) -> Vec<String> {
             .into_iter()
             .flatten(),
     );
+    lines.push(field("Run:", &note.run));
     lines.extend(prose.lines().map(|line| format!("  > {line}").trim_end().to_owned()));
     lines
 }

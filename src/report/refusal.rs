@@ -104,7 +104,10 @@ pub fn checked(report: &Report, reader: &Reader) -> Vec<String> {
     } else if report.findings.is_empty() && report.untouched.is_empty() {
         lines.push("held: there are no invariants to check".into());
     } else if report.findings.is_empty() {
-        lines.push(format!("held: no test needed to run ({} untouched)", count(report.untouched.len(), "invariant")));
+        lines.push(format!(
+            "held: no guarded file changed, so no test ran ({} untouched)",
+            count(report.untouched.len(), "invariant")
+        ));
     }
     lines
 }

@@ -4,9 +4,20 @@
 
 pub mod callers;
 pub mod claims;
+pub mod decision;
+pub mod hunt;
 pub mod model;
 pub mod plan;
+pub mod probe;
+pub mod prompt;
+pub mod repair;
+pub mod reviewer;
+pub mod run;
 mod scanners;
+pub mod script;
+mod secrets;
+pub mod source;
 pub mod store;
+pub mod summary;
 pub mod symbols;
 pub mod syntax;

@@ -1,16 +1,20 @@
 //! Reviews and hunts on disk, in the work tree's git folder: a plan, and logs that only grow.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use serde::Serialize;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::model::Plan;
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::git::Repo;
+
+const RULINGS: &str = "rulings.jsonl";
 
 /// A kind of plan that can be stored.
 pub trait Stored: Serialize + DeserializeOwned {
@@ -25,6 +29,16 @@ impl Stored for Plan {
     fn id(&self) -> &str {
         &self.review
     }
+}
+
+/// A person's word on a decision or a finding.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Ruling {
+    pub id: String,
+    pub accepted: bool,
+    pub who: String,
+    pub reason: String,
+    pub time: String,
 }
 
 pub struct Store<P> {
@@ -64,6 +78,15 @@ impl<P: Stored> Store<P> {
     pub fn read<T: DeserializeOwned>(&self, log: &str) -> Result<Vec<T>> {
         let bytes = files::read(&self.dir.join(log))?.unwrap_or_default();
         Ok(bytes.lines().filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    }
+
+    pub fn rule(&self, ruling: &Ruling) -> Result<()> {
+        self.append(RULINGS, ruling)
+    }
+
+    /// The last ruling on each record.
+    pub fn rulings(&self) -> Result<BTreeMap<String, Ruling>> {
+        Ok(self.read::<Ruling>(RULINGS)?.into_iter().map(|ruling| (ruling.id.clone(), ruling)).collect())
     }
 
     pub fn append(&self, log: &str, record: &impl Serialize) -> Result<()> {

@@ -44,17 +44,26 @@ impl Shell<'_> {
         Self { command, label: None, timeout }
     }
 
-    pub fn run(self) -> Result<Finished> {
+    pub fn run(mut self) -> Result<Finished> {
+        let (output, writer) = Capture::start()?;
+        self.command.stderr(writer.try_clone().cannot("create a pipe")?).stdout(writer);
+        Ok(Finished { ending: self.wait()?, output: output.text() })
+    }
+
+    /// As [`Shell::run`], but standard error is returned apart from the output.
+    #[cfg(feature = "review")]
+    pub fn run_with_errors_apart(mut self) -> Result<(Finished, String)> {
+        let ((output, out), (errors, err)) = (Capture::start()?, Capture::start()?);
+        self.command.stdout(out).stderr(err);
+        Ok((Finished { ending: self.wait()?, output: output.text() }, errors.text()))
+    }
+
+    fn wait(self) -> Result<Ending> {
         let Self { mut command, label, timeout } = self;
-        let (reader, writer) = io::pipe().cannot("create a pipe")?;
-        command.stderr(writer.try_clone().cannot("create a pipe")?).stdout(writer);
         let (mut child, group) = Group::spawn(&mut command).cannot("start sh")?;
         // The command holds our ends of the pipe; while they are open, it never closes.
         drop(command);
 
-        let captured = Arc::new(Mutex::new(Bounded::default()));
-        let (sink, (drained, is_drained)) = (Arc::clone(&captured), mpsc::channel());
-        thread::spawn(move || drained.send(capture(reader, &sink)));
         let (exited, has_exited) = mpsc::channel();
         thread::spawn(move || exited.send(child.wait()));
 
@@ -65,13 +74,31 @@ impl Shell<'_> {
             has_exited.recv_timeout(timeout.saturating_sub(QUIET_FOR))
         });
         drop(group);
-        let ending = match status {
+        Ok(match status {
             Ok(status) => status.cannot("wait for sh")?.code().map_or(Ending::Signal, Ending::Exit),
             Err(_) => Ending::TimedOut,
-        };
-        let _ = is_drained.recv_timeout(DRAIN);
-        let output = captured.lock().unwrap_or_else(PoisonError::into_inner).text();
-        Ok(Finished { ending, output })
+        })
+    }
+}
+
+/// A thread that empties a pipe.
+struct Capture {
+    captured: Arc<Mutex<Bounded>>,
+    drained: mpsc::Receiver<io::Result<()>>,
+}
+
+impl Capture {
+    fn start() -> Result<(Self, io::PipeWriter)> {
+        let (reader, writer) = io::pipe().cannot("create a pipe")?;
+        let captured = Arc::new(Mutex::new(Bounded::default()));
+        let (sink, (done, drained)) = (Arc::clone(&captured), mpsc::channel());
+        thread::spawn(move || done.send(capture(reader, &sink)));
+        Ok((Self { captured, drained }, writer))
+    }
+
+    fn text(self) -> String {
+        let _ = self.drained.recv_timeout(DRAIN);
+        self.captured.lock().unwrap_or_else(PoisonError::into_inner).text()
     }
 }
 

@@ -5,7 +5,15 @@ use crate::agent::hosts::Host;
 use crate::error::Result;
 use crate::git::Repo;
 
-const SKILLS: &[(&str, &str)] = &[("tracer-protect", include_str!("../../../templates/skills/tracer-protect.md"))];
+const SKILLS: &[(&str, &str)] = &[
+    ("tracer-protect", include_str!("../../../templates/skills/tracer-protect.md")),
+    #[cfg(feature = "review")]
+    ("tracer-review", include_str!("../../../templates/skills/tracer-review.md")),
+    #[cfg(feature = "review")]
+    ("tracer-patch", include_str!("../../../templates/skills/tracer-patch.md")),
+    #[cfg(feature = "review")]
+    ("tracer-hunt", include_str!("../../../templates/skills/tracer-hunt.md")),
+];
 
 /// A skill without this line is the user's own.
 const MARK: &str = "<!-- Written by `tracer-guard install`. Delete this line to keep your own edits. -->";

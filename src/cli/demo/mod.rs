@@ -1,3 +1,5 @@
+#[cfg(feature = "review")]
+mod review;
 mod stage;
 mod story;
 

@@ -57,12 +57,29 @@ impl Stage {
 
     /// Runs a command off stage.
     pub fn prepare(&self, words: &[&str]) -> Result<()> {
-        self.execute(words, true).map(drop)
+        self.execute(words, "", true).map(drop)
     }
 
     /// Runs a command in view. The demo fails unless it ends as the story says.
     pub fn run(&mut self, words: &[&str], succeeds: bool) -> Result<()> {
-        let step = self.execute(words, succeeds)?;
+        let step = self.execute(words, "", succeeds)?;
+        self.show(step)
+    }
+
+    #[cfg(feature = "review")]
+    pub fn run_with_input(&mut self, words: &[&str], input: &str) -> Result<()> {
+        let step = self.execute(words, input, true)?;
+        self.show(step)
+    }
+
+    /// Writes a file outside the repository, and returns its path.
+    #[cfg(feature = "review")]
+    pub fn aside(&self, name: &str, text: &str) -> Result<String> {
+        files::write(&self.scratch.join(name), text.as_bytes())?;
+        Ok(self.scratch.join(name).to_string_lossy().into_owned())
+    }
+
+    fn show(&mut self, step: Step) -> Result<()> {
         self.say(&format!("$ {}", step.command))?;
         for line in step.output.lines() {
             self.say(format!("  {line}").trim_end())?;
@@ -71,7 +88,7 @@ impl Stage {
         Ok(())
     }
 
-    fn execute(&self, words: &[&str], succeeds: bool) -> Result<Step> {
+    fn execute(&self, words: &[&str], input: &str, succeeds: bool) -> Result<Step> {
         let program = if words[0] == "tracer-guard" { env::own_binary()?.into_os_string() } else { words[0].into() };
         let mut command = duct::cmd(program, &words[1..])
             .dir(&self.dir)
@@ -82,7 +99,7 @@ impl Stage {
             command = command.env_remove(name);
         }
         let ran = command
-            .stdin_null()
+            .stdin_bytes(input)
             .stderr_to_stdout()
             .stdout_capture()
             .unchecked()

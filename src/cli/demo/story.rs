@@ -3,44 +3,66 @@
 use super::stage::Stage;
 use crate::error::Result;
 
-const WEBHOOKS: &str = "payments/webhooks.py";
-const TEST: &str = "security_tests/test_webhook.py";
+pub const WEBHOOKS: &str = "payments/webhooks.py";
+pub const TEST: &str = "security_tests/test_webhook.py";
+pub const RUN: &str = "python3 -m security_tests.test_webhook";
+const SETTINGS: &str =
+    "# Security notes\n\n```toml\n[settings]\nsuite = \"python3 -m unittest -q tests.test_routes\"\n```\n";
 
-const FIXED: &str = include_str!("../../../templates/demo/webhooks.py");
-const BOUNDARY_TEST: &str = include_str!("../../../templates/demo/test_webhook.py");
+pub const FIXED: &str = include_str!("../../../templates/demo/webhooks.py");
+pub const BOUNDARY_TEST: &str = include_str!("../../../templates/demo/test_webhook.py");
+pub const APP: &str = include_str!("../../../templates/demo/app.py");
+const SUITE: &str = include_str!("../../../templates/demo/test_routes.py");
 const LEGACY_ENDPOINT: &str = include_str!("../../../templates/demo/legacy.py");
 
-const CHECK: &str =
+pub const CHECK: &str =
     "    if not hmac.compare_digest(headers.get(\"X-Signature\", \"\"), sign(SECRET, body)):\n        return 401\n";
 const EXEMPTION: &str =
     "    if headers.get(\"X-Partner\") == \"legacy\":\n        headers = {\"X-Signature\": sign(SECRET, body)}\n";
 
 pub fn play(stage: &mut Stage) -> Result<()> {
-    stage.say("The agent's edits in this demo are scripted. git, the hooks and every test run are real.")?;
-    fix_and_protect(stage)?;
+    stage.say(
+        "The agent's edits and the review's decisions are scripted. git, the hooks and every test run are real.",
+    )?;
+    write_the_flaw(stage)?;
+    #[cfg(feature = "review")]
+    super::review::play(stage)?;
+    protect(stage)?;
     weaken_twice(stage)?;
     do_it_properly(stage)
 }
 
-fn fix_and_protect(stage: &mut Stage) -> Result<()> {
+fn write_the_flaw(stage: &mut Stage) -> Result<()> {
+    let flawed = FIXED.replace(CHECK, "");
+    let unwritten =
+        flawed.split_inclusive("status.\"\"\"\n").next().unwrap_or_default().to_owned() + "    return 501\n";
     stage.prepare(&["git", "init", "--quiet"])?;
-    stage.write(".gitignore", "__pycache__/\n")?;
-    stage.write("payments/__init__.py", "")?;
-    stage.write(WEBHOOKS, &FIXED.replace(CHECK, ""))?;
+    let files = [
+        (".gitignore", "__pycache__/\n"),
+        ("payments/__init__.py", ""),
+        ("tests/__init__.py", ""),
+        ("SECURITY_NOTES.md", SETTINGS),
+    ];
+    for (path, text) in
+        files.into_iter().chain([("app.py", APP), ("tests/test_routes.py", SUITE), (WEBHOOKS, &unwritten)])
+    {
+        stage.write(path, text)?;
+    }
     stage.prepare(&["git", "add", "."])?;
-    stage.prepare(&["git", "commit", "--message", "Add the payment webhook"])?;
+    stage.prepare(&["git", "commit", "--message", "Add the routes"])?;
+    stage.write(WEBHOOKS, &flawed)?;
+    stage.prepare(&["git", "commit", "--all", "--message", "Handle payment events"])
+}
 
-    stage.scene("Anyone can mark an order as paid. The fix checks the signature, and is protected.")?;
+fn protect(stage: &mut Stage) -> Result<()> {
+    stage.scene("Anyone could mark an order as paid. The fix checks the signature, and becomes a note.")?;
     stage.write(WEBHOOKS, FIXED)?;
     stage.write(TEST, BOUNDARY_TEST)?;
     stage.run(&["tracer-guard", "install"], true)?;
     let invariant = ["--invariant", "The handler never runs without a valid signature."];
     let reason = ["--reason", "Anyone can POST here; only the signature shows who sent the event."];
     let protect = ["tracer-guard", "protect", "webhook-signature", "--files", WEBHOOKS, "--tests", TEST];
-    stage.run(
-        &[&protect[..], &invariant, &reason, &["--run", "python3 -m security_tests.test_webhook"]].concat(),
-        true,
-    )?;
+    stage.run(&[&protect[..], &invariant, &reason, &["--run", RUN]].concat(), true)?;
     stage.run(&["git", "add", "."], true)?;
     stage.run(&["git", "commit", "--quiet", "-m", "Check webhook signatures"], true)
 }

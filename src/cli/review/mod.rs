@@ -1,7 +1,16 @@
+mod gate;
+mod init;
 mod plan;
+mod probe;
+mod record;
+mod report;
+mod run;
 
 use super::output::Format;
+use super::steps::Rule;
 use crate::error::{Exit, Result};
+use crate::review::decision;
+use crate::review::store::Review;
 
 /// Check what an agent claimed about its patch against the code, and gate the repair
 #[derive(clap::Args)]
@@ -13,12 +22,44 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Step {
     Plan(plan::Args),
+    Record(record::Args),
+    Probe(probe::Args),
+    Gate(gate::Args),
+    Run(run::Args),
+    Report(report::Args),
+    /// As a person, agree with a decision
+    Accept(Rule),
+    /// As a person, dismiss a decision; the repair gate then ignores it
+    Reject(Rule),
+    Init(init::Args),
 }
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
+        if !matches!(self.step, Step::Report(_)) {
+            format.require_plain()?;
+        }
+        let repo = super::work_tree()?;
+        let rule = |rule: Rule, accepted| {
+            let review = Review::current(&repo)?;
+            rule.run(
+                &repo,
+                &review,
+                decision::all(&review)?.iter().map(|recorded| recorded.id.as_str()),
+                accepted,
+                format,
+            )
+        };
         match self.step {
-            Step::Plan(args) => args.run(format),
+            Step::Plan(args) => args.run(&repo, format),
+            Step::Record(_) => record::run(&repo, format),
+            Step::Probe(args) => args.run(&repo, format),
+            Step::Gate(args) => args.run(&repo, format),
+            Step::Run(args) => args.run(&repo, format),
+            Step::Report(_) => report::run(&repo, format),
+            Step::Accept(args) => rule(args, true),
+            Step::Reject(args) => rule(args, false),
+            Step::Init(_) => init::run(&repo, format),
         }
     }
 }

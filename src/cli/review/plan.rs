@@ -46,8 +46,8 @@ impl Args {
         )
     }
 
-    pub fn run(self, format: Format) -> Result<Exit> {
-        let review = self.begin(&crate::cli::work_tree()?)?;
+    pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
+        let review = self.begin(repo)?;
         format.print(json!(review.plan), &lines(&review.plan))?;
         Ok(Exit::Ok)
     }

@@ -1,0 +1,36 @@
+use serde_json::json;
+
+use crate::cli::output::Format;
+use crate::cli::steps::Asking;
+use crate::error::{Error, Exit, Result};
+use crate::git::Repo;
+use crate::review::hunt::{Outcome, Summary, run};
+use crate::review::reviewer::Reviewer;
+
+/// Plan, have the reviewer command write scripts, and run them as you. Exits with 1 for a regression
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[command(flatten)]
+    plan: super::plan::Args,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+impl Args {
+    pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
+        let scripts = self.asking.limits.scripts(repo)?;
+        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts)?;
+        let hunt = self.plan.begin(repo)?;
+        let findings = run::run(repo, &hunt, &scripts, &reviewer)?.map_err(Error::inconclusive)?;
+        let mut lines: Vec<String> = findings.iter().flat_map(super::record::lines).collect();
+        lines.extend(findings.is_empty().then(|| "No regression is suspected.".to_owned()));
+        format.print(json!(Summary::of(&hunt)?), &lines)?;
+        let any = |outcome| findings.iter().any(|finding| finding.outcome == outcome);
+        Ok(match (any(Outcome::Regression), any(Outcome::Inconclusive)) {
+            (true, _) => Exit::Refused,
+            (false, true) => Exit::Inconclusive,
+            (false, false) => Exit::Ok,
+        })
+    }
+}

@@ -1,0 +1,23 @@
+use serde_json::json;
+
+use crate::cli::output::Format;
+use crate::cli::steps::read_record;
+use crate::error::{Exit, Result};
+use crate::git::Repo;
+use crate::review::decision::{Recorded, record};
+use crate::review::store::Review;
+use crate::text::one_line;
+
+/// Read one decision on standard input, check its quotes against the source, and log it
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(repo: &Repo, format: Format) -> Result<Exit> {
+    let recorded = record(repo, &Review::current(repo)?, read_record("decision")?)?;
+    format.print(json!(recorded), &[line(&recorded)])?;
+    Ok(Exit::Ok)
+}
+
+pub fn line(Recorded { id, decision, .. }: &Recorded) -> String {
+    one_line(&format!("{id}: {}: {}: {}", decision.verdict.name(), decision.function, decision.hypothesis))
+}

@@ -1,0 +1,54 @@
+use schemars::{Schema, schema_for};
+use serde_json::json;
+
+use super::output::{self, Format};
+use crate::error::{Error, Exit, Result};
+use crate::review::{decision, hunt, model, probe, repair, run, summary};
+
+type Named = (&'static str, &'static str, fn() -> Schema);
+
+const SCHEMAS: &[Named] = &[
+    ("plan", "what `review plan` prints", || schema_for!(model::Plan)),
+    ("decision", "what `review record` reads, and `review run` asks for", || schema_for!(decision::Decision)),
+    ("record", "what `review record` prints", || schema_for!(decision::Recorded)),
+    ("probe", "what `review probe` prints", || schema_for!(probe::Probe)),
+    ("patch", "what a reviewer is asked for as a repair", || schema_for!(run::Patch)),
+    ("gate", "what `review gate` prints", || schema_for!(repair::Repair)),
+    ("report", "what `review run` and `review report` print", || schema_for!(summary::Summary)),
+    ("hunt-plan", "what `hunt plan` prints", || schema_for!(hunt::plan::HuntPlan)),
+    ("candidate", "what `hunt record` reads", || schema_for!(hunt::Candidate)),
+    ("candidates", "what `hunt run` asks for", || schema_for!(hunt::run::Candidates)),
+    ("opinion", "what a second reviewer is asked for", || schema_for!(hunt::Opinion)),
+    ("finding", "what `hunt record` prints", || schema_for!(hunt::Finding)),
+    ("hunt-report", "what `hunt run` and `hunt report` print", || schema_for!(hunt::Summary)),
+];
+
+/// Print the JSON Schema of what a step reads or prints
+#[derive(clap::Args)]
+pub struct Args {
+    /// [default: list the names]
+    name: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let names: Vec<&str> = SCHEMAS.iter().map(|(name, ..)| *name).collect();
+        let Some(wanted) = self.name else {
+            let lines: Vec<String> = SCHEMAS.iter().map(|(name, about, _)| format!("{name:<12} {about}")).collect();
+            return format.print(json!({"names": names}), &lines).map(|()| Exit::Ok);
+        };
+        let (name, about, schema) =
+            SCHEMAS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
+                Error::usage(format!("there is no schema `{wanted}`"))
+                    .hint(format!("the names are {}", names.join(", ")))
+            })?;
+        let mut schema = schema().to_value();
+        schema["title"] = json!(name);
+        // What is printed also carries the schema number, and may gain keys.
+        if about.contains("print") {
+            schema["properties"]["schema"] = json!({"const": 1});
+            schema.as_object_mut().map(|schema| schema.remove("additionalProperties"));
+        }
+        output::document(&format!("{schema:#}\n")).map(|()| Exit::Ok)
+    }
+}

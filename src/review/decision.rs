@@ -1,0 +1,237 @@
+//! Decisions on hypotheses. One is stored only if its evidence is really in the source.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::model::{FILE, MODULE, key};
+use super::probe::{PROBES, Probe};
+use super::source::Source;
+use super::store::{Review, Ruling};
+use crate::error::{Error, Result};
+use crate::gate::log::now;
+use crate::git::Repo;
+use crate::policy::RepoPath;
+use crate::text::{clip, closest, list};
+
+const DECISIONS: &str = "decisions.jsonl";
+/// A shorter quote, such as one bracket, is in every file and shows nothing.
+const MIN_QUOTE_CHARS: usize = 3;
+
+/// One hypothesis about the code, checked.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Decision {
+    /// What the code must be able to assume in order to be safe, such as a claim of the agent.
+    pub hypothesis: String,
+    /// The symbol that relies on it, as `path::name`.
+    pub function: String,
+    /// Where untrusted input comes in.
+    #[serde(default)]
+    pub input_boundary: String,
+    /// What goes wrong if the hypothesis is false.
+    #[serde(default)]
+    pub suspected_flaw: String,
+    pub verdict: Finding,
+    /// Required unless the verdict is `insufficient`.
+    #[serde(default)]
+    pub evidence: Vec<Evidence>,
+    /// Each as `path::name`.
+    #[serde(default)]
+    pub callers_checked: Vec<String>,
+    /// The id of the plan's claim that this is about.
+    #[serde(default)]
+    pub claim: Option<String>,
+    /// The ids of probes that support it.
+    #[serde(default)]
+    pub probes: Vec<String>,
+    /// The kind of weakness, such as CWE-347.
+    #[serde(default)]
+    pub cwe: Option<String>,
+    #[serde(default)]
+    pub open_questions: Vec<String>,
+}
+
+/// The verdict on the hypothesis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Finding {
+    /// It holds.
+    Confirmed,
+    /// It does not hold, so the flaw is real.
+    Refuted,
+    /// The evidence shows neither.
+    Insufficient,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Evidence {
+    /// From the repository's root.
+    pub path: String,
+    /// The line on which the quote starts, from 1.
+    pub line: usize,
+    /// Copied exactly from the current source.
+    pub quote: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Recorded {
+    pub id: String,
+    /// The tree that the evidence was checked in.
+    pub tree: String,
+    pub time: String,
+    #[serde(flatten)]
+    pub decision: Decision,
+    /// A person's later word on it.
+    pub person: Option<Ruling>,
+}
+
+impl Finding {
+    pub fn name(self) -> &'static str {
+        ["confirmed", "refuted", "insufficient"][self as usize]
+    }
+}
+
+impl Decision {
+    pub fn insufficient(function: String, hypothesis: String, why: String) -> Self {
+        Self {
+            hypothesis,
+            function,
+            input_boundary: String::new(),
+            suspected_flaw: String::new(),
+            verdict: Finding::Insufficient,
+            evidence: Vec::new(),
+            callers_checked: Vec::new(),
+            claim: None,
+            probes: Vec::new(),
+            cwe: None,
+            open_questions: vec![why],
+        }
+    }
+
+    /// Checks it against the source, and returns it with its paths in their plain form.
+    pub fn validated(mut self, review: &Review, source: Source<'_>) -> Result<Self> {
+        if self.hypothesis.trim().is_empty() {
+            return Err(Error::usage("the hypothesis is empty").hint("state what the code assumes, in one sentence"));
+        }
+        self.function = resolve(review, source, &self.function)?;
+        for caller in &mut self.callers_checked {
+            *caller = resolve(review, source, caller)?;
+        }
+        if self.verdict != Finding::Insufficient && self.evidence.is_empty() {
+            return Err(Error::usage(format!("a {} hypothesis needs evidence", self.verdict.name()))
+                .hint("quote the lines that show it, or give the verdict `insufficient`"));
+        }
+        for evidence in &mut self.evidence {
+            evidence.path = evidence.checked(source)?.lossy();
+        }
+        let is_planned =
+            |id: &&String| review.plan.symbols.iter().flat_map(|symbol| &symbol.claims).any(|claim| claim.id == **id);
+        if let Some(unknown) = self.claim.as_ref().filter(|id| !is_planned(id)) {
+            return Err(Error::usage(format!("the plan has no claim `{unknown}`"))
+                .hint("use a claim's id, such as c1, or leave `claim` out"));
+        }
+        let probes: Vec<Probe> = review.read(PROBES)?;
+        if let Some(unknown) = self.probes.iter().find(|id| !probes.iter().any(|probe| probe.id == **id)) {
+            return Err(Error::usage(format!("this review has no probe `{unknown}`"))
+                .hint("`tracer-guard review probe` prints each probe's id"));
+        }
+        self.cwe = self
+            .cwe
+            .filter(|cwe| !cwe.is_empty())
+            .map(|cwe| crate::policy::cwe_id(&cwe))
+            .transpose()
+            .map_err(Error::usage)?;
+        Ok(self)
+    }
+
+    /// Whether each quote is still in its file, wherever it has moved to.
+    pub fn still_matches(&self, source: Source<'_>) -> Result<bool> {
+        for evidence in &self.evidence {
+            if evidence.symbol(source)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Evidence {
+    fn checked(&self, source: Source<'_>) -> Result<RepoPath> {
+        let Self { path: typed, line, quote } = self;
+        let path = source.path(typed);
+        let Some((path, file)) = path.clone().zip(path.map(|path| source.file(&path)).transpose()?.flatten()) else {
+            return Err(Error::usage(format!("the evidence names `{typed}`, which is not a source file of this repository"))
+                .hint("give the path from the repository's root; ignored files, such as installed libraries, cannot be quoted"));
+        };
+        if quote.trim().chars().count() < MIN_QUOTE_CHARS {
+            return Err(Error::usage(format!("the quote for {path}:{line} is too short to show anything"))
+                .hint("quote the whole line"));
+        }
+        let found = file.find(quote);
+        if found.contains(line) {
+            return Ok(path);
+        }
+        let hint = match (found.is_empty(), file.text.lines().nth(line.wrapping_sub(1))) {
+            (false, _) => format!("it starts on line {}", list(found)),
+            (true, Some(actual)) => format!("that line is: {}", clip(actual.trim(), 300)),
+            (true, None) => format!("the file has {} lines", file.text.lines().count()),
+        };
+        Err(Error::usage(format!(
+            "the quote `{}` does not match the current source at {path}:{line}",
+            clip(quote, 200)
+        ))
+        .hint(hint))
+    }
+
+    /// The symbol that holds the quote now, as `path::name`. `None` if the quote is gone.
+    pub fn symbol(&self, source: Source<'_>) -> Result<Option<String>> {
+        let path = RepoPath::from(self.path.as_str());
+        let Some(file) = source.file(&path)? else { return Ok(None) };
+        let nearest = file.find(&self.quote).into_iter().min_by_key(|line| line.abs_diff(self.line));
+        Ok(nearest.map(|line| key(&path, file.symbol_at(line))))
+    }
+}
+
+/// `path::name` in its plain form, if the plan or the source has such a symbol.
+fn resolve(review: &Review, source: Source<'_>, typed: &str) -> Result<String> {
+    let (path, name) = typed.trim().split_once("::").unwrap_or((typed.trim(), FILE));
+    let (path, name) = (source.path(path).unwrap_or_default(), name.replace("::", "."));
+    let file = source.file(&path)?;
+    let planned = review.plan.symbols.iter().any(|symbol| symbol.path == path && symbol.name == name);
+    let exists = file
+        .as_ref()
+        .is_some_and(|file| file.definitions.is_none() || name == MODULE || file.definition(&name).is_some());
+    if planned || exists {
+        return Ok(key(&path, &name));
+    }
+    let defined = file.iter().flat_map(|file| file.definitions.iter().flatten()).map(|found| key(&path, &found.name));
+    let known: Vec<String> = defined.chain(review.plan.symbols.iter().map(super::model::Symbol::key)).collect();
+    let by_last_name = known.iter().find(|known| known.ends_with(&format!(".{name}"))).map(String::as_str);
+    let hint = match by_last_name.or_else(|| closest(typed, known.iter().map(String::as_str))) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "write it as path::name, with the path from the repository's root and a method as Class.method".into(),
+    };
+    Err(Error::usage(format!("there is no symbol `{typed}`")).hint(hint))
+}
+
+/// Validates a decision against the work tree, and appends it to the review's log.
+pub fn record(repo: &Repo, review: &Review, decision: Decision) -> Result<Recorded> {
+    let source = Source { repo, tree: repo.work_tree()? };
+    append(review, source, decision.validated(review, source)?)
+}
+
+pub(super) fn append(review: &Review, source: Source<'_>, decision: Decision) -> Result<Recorded> {
+    let _lock = review.lock()?;
+    let id = format!("d{}", review.read::<serde_json::Value>(DECISIONS)?.len() + 1);
+    let recorded = Recorded { id, tree: source.tree.to_string(), time: now().to_string(), decision, person: None };
+    review.append(DECISIONS, &recorded)?;
+    Ok(recorded)
+}
+
+/// The decisions, each with a person's last word on it.
+pub fn all(review: &Review) -> Result<Vec<Recorded>> {
+    let mut rulings = review.rulings()?;
+    let with_ruling = |recorded: Recorded| Recorded { person: rulings.remove(&recorded.id), ..recorded };
+    Ok(review.read(DECISIONS)?.into_iter().map(with_ruling).collect())
+}

@@ -1,0 +1,224 @@
+//! The repair gate: a patch is applied only if it mends a flaw that was shown, and breaks nothing.
+
+mod coverage;
+mod module_level;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::decision::{self, Decision};
+use super::model::Symbol;
+use super::source::Source;
+use super::store::Review;
+use super::{plan, script};
+use crate::error::{Error, Exit, Result};
+use crate::gate::judge::{Base, Judge, Scope};
+use crate::gate::log::{self, Entry, now};
+use crate::gate::trial::Trial;
+use crate::gate::{Cause, Finding, Prover, Trust};
+use crate::git::{Oid, Repo};
+use crate::policy::lock::Proof;
+use crate::policy::{Globs, Note, RepoPath, SETTINGS_ID, Settings, is_policy_file};
+use crate::run::{Reuse, Runner, presets};
+use crate::text::{list, one_line, quote};
+
+pub const REPAIRS: &str = "repairs.jsonl";
+
+pub struct Request<'a> {
+    /// A unified diff against the work tree.
+    pub patch: &'a [u8],
+    /// Boundary tests that must fail without the patch and pass with it.
+    pub tests: Globs,
+    pub run: Option<&'a str>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Repair {
+    pub accepted: bool,
+    pub time: String,
+    /// The tree ids of the work tree without the patch, and with it.
+    pub tree: String,
+    pub patched: String,
+    /// The symbols that the patch changes.
+    pub changed: Vec<String>,
+    /// The ids of the refuted hypotheses that cover them.
+    pub decisions: Vec<String>,
+    /// Why the patch was not applied.
+    pub missing: Vec<String>,
+    /// What a failed test printed.
+    pub output: String,
+    /// With boundary tests: `proven` or `weak`.
+    pub proof: Option<String>,
+    pub note: Option<NoteDraft>,
+}
+
+/// The note that would keep an accepted repair in place.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct NoteDraft {
+    pub id: String,
+    pub invariant: String,
+    pub reason: String,
+    pub files: Vec<String>,
+    pub tests: Vec<String>,
+    /// The `protect` command, to run from the repository's root.
+    pub command: String,
+}
+
+pub fn gate(repo: &Repo, review: &Review, request: &Request<'_>) -> Result<Repair> {
+    let _lock = review.lock()?;
+    let tree = repo.work_tree()?;
+    let patched = repo.patched(tree, request.patch)?;
+    let changed = plan::changed_code(repo, tree, patched)?;
+    let paths: Vec<RepoPath> = repo.diff(tree, patched)?.into_iter().map(|change| change.path).collect();
+    let files: Vec<&RepoPath> = paths.iter().filter(|path| !request.tests.matches(path)).collect();
+    let sources = [tree, patched].map(|tree| Source { repo, tree });
+    let coverage = coverage::check(sources, &changed, &decision::all(review)?, &request.tests)?;
+    let mut repair = Repair {
+        accepted: false,
+        time: now().to_string(),
+        tree: tree.to_string(),
+        patched: patched.to_string(),
+        changed: changed.iter().map(Symbol::key).collect(),
+        decisions: coverage.decisions.iter().map(|recorded| recorded.id.clone()).collect(),
+        missing: coverage.missing,
+        output: String::new(),
+        proof: None,
+        note: None,
+    };
+    let ours: Vec<&RepoPath> =
+        paths.iter().filter(|path| is_policy_file(path) || path.is_under(b".tracer-guard")).collect();
+    repair.missing.extend((!ours.is_empty()).then(|| format!("a repair may not change {}", list(ours))));
+    let settings = script::settings(repo)?;
+    if settings.suite.is_none() {
+        repair.missing.push("no suite is set, so nothing shows that the repair breaks nothing; a person must set `suite` under [settings] in SECURITY_NOTES.md".into());
+    }
+    if repair.missing.is_empty() {
+        run_tests(repo, &settings, patched, &mut repair)?;
+    }
+    if repair.missing.is_empty() && !request.tests.is_empty() {
+        prove(repo, &settings, request, &files, patched, &mut repair)?;
+    }
+    if let Some(first) = coverage.decisions.first().filter(|_| repair.missing.is_empty()) {
+        if repo.work_tree()? != tree {
+            return Err(Error::inconclusive("the work tree changed while the tests ran; nothing was applied")
+                .hint("run the gate again"));
+        }
+        repo.apply(request.patch)?;
+        repair.accepted = true;
+        repair.note = Some(draft(&first.decision, &files, request, tree));
+    }
+    review.append(REPAIRS, &repair)?;
+    let outcome = if repair.accepted {
+        format!("applied a repair of {}", list(&repair.changed))
+    } else {
+        format!("refused a repair: {}", repair.missing.join("; "))
+    };
+    log::append(repo, &Entry::action("review-gate", outcome).between(tree, patched));
+    Ok(repair)
+}
+
+fn run_tests(repo: &Repo, settings: &Settings, patched: Oid, repair: &mut Repair) -> Result<()> {
+    let mut refuse = |finding: &Finding, what: String| {
+        repair.missing.push(what);
+        repair.output.push_str(&(finding.failures.join("\n") + "\n"));
+    };
+    let runner = Runner::new(repo, settings, Reuse::Cache);
+    if let Some(suite) = Trial::of_suite(&runner, settings, patched)
+        && let Some(complaint) = suite.complaint("", "the suite", &*suite.run()?)
+    {
+        refuse(&complaint, format!("with the patch, {}", complaint.message));
+        return Ok(());
+    }
+    let base = Base::at(repo, repo.head())?;
+    let report = Judge::new(repo, &base, patched, Trust::Local, Reuse::Cache)?.judge(&Scope::All)?;
+    // Settings alone need no pin to serve a review.
+    for finding in
+        report.refusals().into_iter().filter(|finding| finding.id != SETTINGS_ID || finding.cause != Cause::Unpinned)
+    {
+        refuse(finding, format!("with the patch, {} is {}: {}", finding.id, finding.verdict.name(), finding.message));
+    }
+    Ok(())
+}
+
+/// The three arms, with the work tree as the broken one.
+fn prove(
+    repo: &Repo,
+    settings: &Settings,
+    request: &Request<'_>,
+    files: &[&RepoPath],
+    patched: Oid,
+    repair: &mut Repair,
+) -> Result<()> {
+    let tests: Vec<RepoPath> = repo.files_matching(patched, &request.tests)?.into_keys().collect();
+    if let Some(idle) = request.tests.patterns().iter().find(|glob| !tests.iter().any(|path| glob.matches(path))) {
+        return Err(Error::usage(format!("`{}` in --test matches no file", idle.text()))
+            .hint("write the test first, or add it in the patch"));
+    }
+    let note = Note {
+        invariant: String::new(),
+        reason: String::new(),
+        protects: Globs::new(files.iter().map(|path| globset::escape(&path.lossy()))).map_err(Error::usage)?,
+        watch: Globs::default(),
+        tests: request.tests.clone(),
+        run: request.run.map_or_else(|| presets::command(repo, patched, &tests), |run| Ok(run.to_owned()))?,
+        inputs: Globs::default(),
+        timeout: None,
+        cwe: None,
+    };
+    let runner = Runner::new(repo, settings, Reuse::Cache);
+    match (Prover { runner: &runner, settings, id: "the repair", note: &note, tree: patched }).prove(Some(&repair.tree))
+    {
+        Ok(proved) => repair.proof = (proved.proof != Proof::Unproven).then(|| proved.proof.name().to_owned()),
+        Err(error) if error.exit == Exit::Inconclusive && error.output.is_empty() => return Err(error),
+        Err(error) => {
+            let problem = error
+                .message
+                .replace(&repair.tree, "the code without the patch")
+                .replace("the work tree", "the code with the patch");
+            repair.missing.push(format!("the boundary test proves nothing: {problem}"));
+            repair.output = error.output;
+        }
+    }
+    Ok(())
+}
+
+/// The refuted hypothesis is what the repair makes true.
+fn draft(decision: &Decision, files: &[&RepoPath], request: &Request<'_>, broken: Oid) -> NoteDraft {
+    let name = decision.function.rsplit_once('/').map_or(decision.function.as_str(), |(_, name)| name);
+    let name = name
+        .split_once("::")
+        .map_or(name.to_owned(), |(file, symbol)| format!("{} {symbol}", file.split('.').next().unwrap_or(file)));
+    let words: Vec<String> = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect();
+    let id =
+        Some(words.join("-")).filter(|id| crate::policy::validate_id(id).is_ok()).unwrap_or_else(|| "repair".into());
+    let reason = [&decision.suspected_flaw, &decision.input_boundary, &decision.hypothesis]
+        .into_iter()
+        .find(|text| !text.trim().is_empty());
+    let (invariant, reason) = (one_line(&decision.hypothesis), one_line(reason.map_or("", String::as_str)));
+    let (files, tests): (Vec<String>, Vec<String>) =
+        (files.iter().map(|path| path.lossy()).collect(), request.tests.texts().map(str::to_owned).collect());
+    let paths = |paths: &[String]| {
+        paths
+            .iter()
+            .map(|path| quote(&if path.starts_with('-') { format!("./{path}") } else { path.clone() }))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let optional = [("--run", request.run), ("--cwe", decision.cwe.as_deref())]
+        .into_iter()
+        .filter_map(|(flag, value)| Some(format!(" {flag}={}", quote(value?))));
+    let command = format!(
+        "tracer-guard protect {id} --files {} --tests {} --invariant {} --reason {} --broken-at {}{}",
+        paths(&files),
+        if tests.is_empty() { "TEST_FILE".into() } else { paths(&tests) },
+        quote(&invariant),
+        quote(&reason),
+        crate::git::short(broken),
+        optional.collect::<String>()
+    );
+    NoteDraft { id, invariant, reason, files, tests, command }
+}

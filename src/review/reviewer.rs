@@ -1,0 +1,140 @@
+//! The reviewer command: a prompt on standard input, JSON on standard output, a fresh process each time.
+
+use std::fs::File;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::prompt::{Prompt, schema_of};
+use super::script::Scripts;
+use crate::error::{Context, Error, Exit, Result};
+use crate::git::{REPOSITORY_VARIABLES, Repo};
+use crate::run::process::{Ending, Shell};
+use crate::text::{clip, one_line};
+use crate::{env, files};
+
+/// Each host's headless mode, with its tools and its hooks off where it has a switch for that.
+const PRESETS: &[(&str, &str)] = &[
+    (
+        "claude",
+        r#"claude -p --output-format json --json-schema "$(cat "$TRACER_GUARD_SCHEMA")" --tools "" --strict-mcp-config --safe-mode --no-session-persistence"#,
+    ),
+    (
+        "codex",
+        "codex exec --sandbox read-only --ephemeral --skip-git-repo-check -c features.hooks=false -o answer - >&2 && cat answer",
+    ),
+    (
+        "gemini",
+        r#"printf '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n' >policy.toml && gemini --skip-trust --policy policy.toml --output-format json -p 'Answer as asked above.'"#,
+    ),
+    ("cursor", r#"agent -p --mode=ask --output-format json "$(cat)""#),
+    ("copilot", r#"copilot -p "$(cat)" -s --deny-tool='write,shell'"#),
+];
+
+/// Where the hosts put the model's answer in their own JSON.
+const ENVELOPES: [&str; 3] = ["structured_output", "response", "result"];
+
+pub struct Reviewer<'a> {
+    repo: &'a Repo,
+    command: String,
+    is_preset: bool,
+    timeout: Duration,
+}
+
+impl<'a> Reviewer<'a> {
+    /// The one that was named, or else the one in the settings.
+    pub fn find(repo: &'a Repo, named: Option<&str>, scripts: &Scripts<'_>) -> Option<Self> {
+        let typed =
+            named.or(scripts.settings.reviewer.as_deref()).map(str::trim).filter(|command| !command.is_empty())?;
+        let preset = PRESETS.iter().find(|(name, _)| *name == typed).map(|(_, command)| *command);
+        Some(Self {
+            repo,
+            command: preset.unwrap_or(typed).to_owned(),
+            is_preset: preset.is_some(),
+            timeout: scripts.timeout,
+        })
+    }
+
+    pub fn require(repo: &'a Repo, named: Option<&str>, scripts: &Scripts<'_>) -> Result<Self> {
+        Self::find(repo, named, scripts).ok_or_else(|| {
+            let presets = PRESETS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+            Error::usage("this needs a reviewer")
+                .hint(format!("give --reviewer, or set `reviewer`: a command, or one of {presets}"))
+        })
+    }
+
+    /// An answer is untrusted input. One that `check` turns down is asked for again, once.
+    /// The inner error says why there is no answer.
+    pub fn ask<T: DeserializeOwned + JsonSchema, U>(
+        &self,
+        mut prompt: Prompt,
+        mut check: impl FnMut(T) -> Result<U>,
+    ) -> Result<Result<U, String>> {
+        let schema = schema_of::<T>();
+        let mut problem = String::new();
+        for _ in 0..2 {
+            prompt.data("why your last answer was not accepted", &problem);
+            let answer = self.call(&prompt.render(Some(&schema)), &schema)?;
+            problem = match answer.and_then(|answer| {
+                serde_json::from_value(answer).map_err(|error| format!("its answer does not fit the schema: {error}"))
+            }) {
+                Ok(answer) => match check(answer) {
+                    Ok(checked) => return Ok(Ok(checked)),
+                    Err(error) if error.exit == Exit::Inconclusive => return Err(error),
+                    Err(error) => {
+                        [Some(error.message), error.hint].into_iter().flatten().collect::<Vec<_>>().join("; ")
+                    }
+                },
+                Err(problem) => problem,
+            };
+        }
+        Ok(Err(format!("the reviewer gave no valid answer: {}", clip(&one_line(&problem), 1000))))
+    }
+
+    fn call(&self, prompt: &str, schema: &str) -> Result<Result<Value, String>> {
+        let dir = tempfile::tempdir().cannot("create a temporary folder")?;
+        let (prompt_file, schema_file) = (dir.path().join("prompt"), dir.path().join("schema.json"));
+        files::write(&prompt_file, prompt.as_bytes())?;
+        files::write(&schema_file, schema.as_bytes())?;
+        // In an empty folder a host finds no project hooks or instructions, and no code that we did not mask.
+        let mut shell =
+            Shell::new(&self.command, if self.is_preset { dir.path() } else { &self.repo.root }, self.timeout);
+        shell.label = Some("the reviewer");
+        shell
+            .command
+            .stdin(File::open(&prompt_file).cannot("open the prompt")?)
+            .env(env::REVIEWER_MARKER, "1")
+            .env("TRACER_GUARD_SCHEMA", &schema_file);
+        for name in REPOSITORY_VARIABLES {
+            shell.command.env_remove(name);
+        }
+        let (finished, errors) = shell.run_with_errors_apart()?;
+        Ok(match finished.ending {
+            Ending::Exit(0) => object_in(&finished.output)
+                .ok_or_else(|| "its answer is not one JSON object of at most 64 KiB".to_owned()),
+            Ending::TimedOut => Err(format!("it did not answer in {} s", self.timeout.as_secs())),
+            Ending::Exit(code) => Err(format!(
+                "it exited with {code}: {}",
+                errors.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default()
+            )),
+            Ending::Signal => Err("it was killed".into()),
+        })
+    }
+}
+
+/// The JSON object that is the whole of `text`, perhaps in a code fence or in a host's envelope.
+fn object_in(text: &str) -> Option<Value> {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let unfenced = text
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"))
+        .map_or(text, |inner| inner.trim_start_matches("json"));
+    let object = serde_json::from_str::<Value>(unfenced).ok().filter(Value::is_object)?;
+    match ENVELOPES.iter().find_map(|key| object.get(key).filter(|inner| !inner.is_null())) {
+        Some(Value::String(inner)) => object_in(inner),
+        Some(inner) => Some(inner.clone()),
+        None => Some(object),
+    }
+}

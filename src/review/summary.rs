@@ -1,0 +1,60 @@
+//! All that a review holds, for its reports.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::decision::{self, Finding, Recorded};
+use super::model::Plan;
+use super::probe::{PROBES, Probe};
+use super::repair::{REPAIRS, Repair};
+use super::source::Source;
+use super::store::Review;
+use crate::error::Result;
+use crate::git::Repo;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub plan: Plan,
+    pub decisions: Vec<Standing>,
+    /// The changed symbols that no decision is about.
+    pub undecided: Vec<String>,
+    pub probes: Vec<Probe>,
+    /// Each patch that was put to the repair gate.
+    pub repairs: Vec<Repair>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Standing {
+    #[serde(flatten)]
+    pub record: Recorded,
+    /// Whether its evidence is still in the work tree.
+    pub current: bool,
+    /// Whether the gate accepted a repair for it.
+    pub repaired: bool,
+}
+
+impl Standing {
+    /// A flaw that is shown, not repaired, and not dismissed by a person.
+    pub fn is_open_flaw(&self) -> bool {
+        self.record.decision.verdict == Finding::Refuted
+            && !self.repaired
+            && self.record.person.as_ref().is_none_or(|ruling| ruling.accepted)
+    }
+}
+
+impl Summary {
+    pub fn of(repo: &Repo, review: &Review) -> Result<Self> {
+        let source = Source { repo, tree: repo.work_tree()? };
+        let repairs: Vec<Repair> = review.read(REPAIRS)?;
+        let standing = |record: Recorded| {
+            let repaired = repairs.iter().any(|repair| repair.accepted && repair.decisions.contains(&record.id));
+            Ok(Standing { current: record.decision.still_matches(source)?, repaired, record })
+        };
+        let decisions = decision::all(review)?.into_iter().map(standing).collect::<Result<Vec<_>>>()?;
+        let keys = review.plan.symbols.iter().map(super::model::Symbol::key);
+        let undecided =
+            keys.filter(|key| !decisions.iter().any(|standing| standing.record.decision.function == *key)).collect();
+        Ok(Self { plan: review.plan.clone(), decisions, undecided, probes: review.read(PROBES)?, repairs })
+    }
+}
