@@ -5,6 +5,7 @@
 pub mod callers;
 pub mod claims;
 pub mod model;
+mod parallel;
 pub mod plan;
 mod scanners;
 pub mod store;
