@@ -55,8 +55,15 @@ pub fn read(parsed: &Parsed, source: &[u8]) -> Vec<Import> {
 }
 
 pub fn is_import(kind: &str) -> bool {
-    matches!(kind, "import_statement" | "import_from_statement" | "import_declaration" | "use_declaration" | "export_clause" | "using_declaration")
-        
+    matches!(
+        kind,
+        "import_statement"
+            | "import_from_statement"
+            | "import_declaration"
+            | "use_declaration"
+            | "export_clause"
+            | "using_declaration"
+    )
 }
 
 /// Whether a node is `module.exports`, `exports.name` or the like; and then the exported name.
@@ -144,10 +151,14 @@ impl Reader<'_> {
     fn javascript(&mut self, node: Node<'_>, above: &[Node<'_>]) -> Option<()> {
         let from = || above.iter().rev().take(3).find_map(|outer| self.field(*outer, "source"));
         match node.kind() {
-            "identifier" if above.last()?.kind() == "import_clause" => self.add(&self.text(node), &from()?, &["default"], false),
+            "identifier" if above.last()?.kind() == "import_clause" => {
+                self.add(&self.text(node), &from()?, &["default"], false)
+            }
             "namespace_import" => self.add(&self.text(node.named_child(0)?), &from()?, &[], false),
             "namespace_export" => self.add(&self.text(node.named_child(0)?), &from()?, &[], true),
-            "import_require_clause" => self.add(&self.text(node.named_child(0)?), &self.field(node, "source")?, &[], false),
+            "import_require_clause" => {
+                self.add(&self.text(node.named_child(0)?), &self.field(node, "source")?, &[], false)
+            }
             "import_specifier" | "export_specifier" => {
                 let name = self.field(node, "name")?;
                 let local = self.field(node, "alias").unwrap_or_else(|| name.clone());
@@ -171,7 +182,8 @@ impl Reader<'_> {
                     return self.add(&self.text(pattern), &module, &members, true);
                 }
                 for part in pattern.named_children(&mut pattern.walk()) {
-                    let key = self.field(part, "key").or_else(|| self.field(part, "left")).unwrap_or_else(|| self.text(part));
+                    let key =
+                        self.field(part, "key").or_else(|| self.field(part, "left")).unwrap_or_else(|| self.text(part));
                     let local = self.field(part, "value").unwrap_or_else(|| key.clone());
                     self.add(&local, &module, &[&members[..], &[&key]].concat(), true);
                 }
@@ -190,7 +202,9 @@ impl Reader<'_> {
         }
         if value.kind() == "object" && name == "default" {
             for pair in value.named_children(&mut value.walk()) {
-                if let Some((key, value)) = self.field(pair, "key").zip(pair.child_by_field_name("value")).filter(|(key, _)| key != name) {
+                if let Some((key, value)) =
+                    self.field(pair, "key").zip(pair.child_by_field_name("value")).filter(|(key, _)| key != name)
+                {
                     self.export(&key, value);
                 }
             }

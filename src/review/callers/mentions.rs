@@ -48,7 +48,13 @@ pub fn line_at(source: &[u8], at: usize) -> usize {
 pub fn may_define(language: Language, source: &[u8], name: &str) -> bool {
     offsets(source, name).any(|at| {
         let before = source[at.saturating_sub(200)..at].rsplit_str("\n").next().unwrap_or_default().trim_ascii();
-        let after = source[at + name.len()..].get(..400).unwrap_or(&source[at + name.len()..]).lines().next().unwrap_or_default().trim_ascii();
+        let after = source[at + name.len()..]
+            .get(..400)
+            .unwrap_or(&source[at + name.len()..])
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_ascii();
         let follows = |words: &[&str]| words.iter().any(|word| before.ends_with_str(word));
         match language {
             Language::Python => follows(&["def", "class"]),
@@ -57,7 +63,9 @@ pub fn may_define(language: Language, source: &[u8], name: &str) -> bool {
             _ if follows(&["class", "struct", "union", "enum", "interface", "record", "function", "}"]) => true,
             _ if after.starts_with(b"=") || after.starts_with(b":") => language == Language::JavaScript,
             _ => {
-                matches!(after.first(), Some(b'(' | b'<')) && !follows(&[".", "->", "=", "(", "!", "return"]) && !after.ends_with(b";")
+                matches!(after.first(), Some(b'(' | b'<'))
+                    && !follows(&[".", "->", "=", "(", "!", "return"])
+                    && !after.ends_with(b";")
             }
         }
     })
@@ -75,25 +83,31 @@ pub fn find(code: &Code, source: &[u8], name: &str) -> Vec<Mention> {
             continue;
         }
         let above: Vec<Node<'_>> =
-            std::iter::successors(Some(root), |outer| outer.child_with_descendant(node).filter(|inner| *inner != node)).collect();
+            std::iter::successors(Some(root), |outer| outer.child_with_descendant(node).filter(|inner| *inner != node))
+                .collect();
         match role(node, &above, source) {
             Role::Parameter(scope) => parameters.push(scope),
-            Role::Variable => variables.push(enclosing(&code.definitions, at).map_or(0..source.len(), |found| found.bytes.clone())),
+            Role::Variable => {
+                variables.push(enclosing(&code.definitions, at).map_or(0..source.len(), |found| found.bytes.clone()))
+            }
             Role::Label => {}
             Role::Use => {
                 let line = node.start_position().row + line_at(&source[node.start_byte()..], at - node.start_byte());
-                let (chain, usage, through_value) = if is_macro_body || above.last().is_some_and(|outer| outer.kind() == "token_tree") {
-                    among_tokens(source, at, name)
-                } else {
-                    in_tree(node, &above, source)
-                };
+                let (chain, usage, through_value) =
+                    if is_macro_body || above.last().is_some_and(|outer| outer.kind() == "token_tree") {
+                        among_tokens(source, at, name)
+                    } else {
+                        in_tree(node, &above, source)
+                    };
                 mentions.push(Mention { chain, usage, through_value, has_variable: false, byte: at, line });
             }
         }
     }
-    mentions.retain(|mention| mention.chain.len() > 1 || !parameters.iter().any(|scope| scope.contains(&mention.byte))
+    mentions.retain(|mention| {
+        mention.chain.len() > 1 || !parameters.iter().any(|scope| scope.contains(&mention.byte))
         // Java keeps methods and variables apart.
-        || (code.parsed.language == Language::Java && mention.usage == Usage::Call));
+        || (code.parsed.language == Language::Java && mention.usage == Usage::Call)
+    });
     for mention in &mut mentions {
         mention.has_variable = variables.iter().any(|scope| scope.contains(&mention.byte));
     }
@@ -122,21 +136,47 @@ fn role(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Role {
         _ => kind.contains("parameter") && (is("name") || is("pattern") || is("declarator")),
     };
     if is_parameter {
-        let function = above.iter().rev().find(|outer| !outer.kind().contains("parameter") && !outer.kind().ends_with("declarator"));
-        return function.and_then(|function| function.child_by_field_name("body")).map_or(Role::Label, |body| Role::Parameter(body.byte_range()));
+        let function = above
+            .iter()
+            .rev()
+            .find(|outer| !outer.kind().contains("parameter") && !outer.kind().ends_with("declarator"));
+        return function
+            .and_then(|function| function.child_by_field_name("body"))
+            .map_or(Role::Label, |body| Role::Parameter(body.byte_range()));
     }
     match kind {
         "arrow_function" if is("parameter") => Role::Parameter(parent.byte_range()),
-        "assignment" | "assignment_expression" | "for_statement" | "for_in_statement" | "for_in_clause" if is("left") => Role::Variable,
+        "assignment" | "assignment_expression" | "for_statement" | "for_in_statement" | "for_in_clause"
+            if is("left") =>
+        {
+            Role::Variable
+        }
         "variable_declarator" | "var_spec" if is("name") => Role::Variable,
         "let_declaration" | "for_expression" if is("pattern") => Role::Variable,
-        "pattern_list" | "tuple_pattern" | "as_pattern_target" | "object_pattern" | "array_pattern" | "pair_pattern" => Role::Variable,
-        "expression_list" if outward.next().is_some_and(|outer| outer.child_by_field_name("left") == Some(parent)) => Role::Variable,
+        "pattern_list" | "tuple_pattern" | "as_pattern_target" | "object_pattern" | "array_pattern"
+        | "pair_pattern" => Role::Variable,
+        "expression_list" if outward.next().is_some_and(|outer| outer.child_by_field_name("left") == Some(parent)) => {
+            Role::Variable
+        }
         "function_declarator" => Role::Label,
-        "qualified_identifier" if outward.find(|outer| outer.kind() != kind).is_some_and(|outer| outer.kind() == "function_declarator") => Role::Label,
-        "member_expression" if is("property") && outward.next().is_some_and(|outer| defines_member(outer, parent)) => Role::Label,
+        "qualified_identifier"
+            if outward
+                .find(|outer| outer.kind() != kind)
+                .is_some_and(|outer| outer.kind() == "function_declarator") =>
+        {
+            Role::Label
+        }
+        "member_expression" if is("property") && outward.next().is_some_and(|outer| defines_member(outer, parent)) => {
+            Role::Label
+        }
         "jsx_closing_element" | "jsx_attribute" | "field_designator" | "destructor_name" => Role::Label,
-        "method_invocation" | "jsx_opening_element" | "jsx_self_closing_element" | "struct_expression" | "template_function" | "template_method" | "qualified_type" => Role::Use,
+        "method_invocation"
+        | "jsx_opening_element"
+        | "jsx_self_closing_element"
+        | "struct_expression"
+        | "template_function"
+        | "template_method"
+        | "qualified_type" => Role::Use,
         _ if is("declarator") => Role::Variable,
         _ if is("key") && node.kind() == "property_identifier" => Role::Label,
         _ if is("name") && !kind.starts_with("scoped_") && kind != "qualified_identifier" => Role::Label,
@@ -153,11 +193,18 @@ fn defines_member(assignment: Node<'_>, member: Node<'_>) -> bool {
 /// As in `export default f`, `exports.f = f` and `module.exports = { f }`.
 fn is_export(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> bool {
     let holder = above.iter().rev().find(|outer| !matches!(outer.kind(), "pair" | "object"));
-    let is_target = |outer: &Node<'_>| outer.kind() == "member_expression" && exported_name(&text(*outer, source)).is_some();
+    let is_target =
+        |outer: &Node<'_>| outer.kind() == "member_expression" && exported_name(&text(*outer, source)).is_some();
     holder.is_some_and(|holder| match holder.kind() {
         "export_statement" => true,
-        "assignment_expression" => holder.child_by_field_name("left").is_some_and(|left| exported_name(&text(left, source)).is_some()),
-        _ => is_target(holder) && holder.next_sibling().is_some_and(|next| next.kind() == "=") && node.kind() == "property_identifier",
+        "assignment_expression" => {
+            holder.child_by_field_name("left").is_some_and(|left| exported_name(&text(left, source)).is_some())
+        }
+        _ => {
+            is_target(holder)
+                && holder.next_sibling().is_some_and(|next| next.kind() == "=")
+                && node.kind() == "property_identifier"
+        }
     })
 }
 
@@ -187,7 +234,10 @@ fn in_tree(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> (Vec<String>, U
     let mut outward = above.iter().rev().copied().peekable();
     while let Some(outer) = outward.next_if(|outer| {
         sides(*outer).is_some_and(|(_, member)| member == whole)
-            || (matches!(outer.kind(), "template_function" | "template_method" | "generic_function" | "generic_type" | "non_null_expression") && outer.child(0) == Some(whole))
+            || (matches!(
+                outer.kind(),
+                "template_function" | "template_method" | "generic_function" | "generic_type" | "non_null_expression"
+            ) && outer.child(0) == Some(whole))
     }) {
         let mut receiver = sides(outer).map(|(receiver, _)| receiver);
         through_value |= outer.kind() == "field_expression";
@@ -207,11 +257,16 @@ fn in_tree(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> (Vec<String>, U
             _ if whole.kind() == "method_reference" => Usage::Call,
             "method_reference" if text(outer, source).ends_with("new") => Usage::Call,
             _ if sides(outer).is_some_and(|(receiver, _)| receiver == whole) => {
-                let binds = sides(outer).is_some_and(|(_, member)| matches!(&*text(member, source), "call" | "apply" | "bind"));
+                let binds =
+                    sides(outer).is_some_and(|(_, member)| matches!(&*text(member, source), "call" | "apply" | "bind"));
                 if binds { Usage::Call } else { Usage::Other }
             }
             _ if is("function") || is("constructor") || is("macro") => Usage::Call,
-            "method_invocation" | "decorator" | "jsx_opening_element" | "jsx_self_closing_element" | "struct_expression" => Usage::Call,
+            "method_invocation"
+            | "decorator"
+            | "jsx_opening_element"
+            | "jsx_self_closing_element"
+            | "struct_expression" => Usage::Call,
             "object_creation_expression" | "composite_literal" | "new_expression" if is("type") => Usage::Call,
             "superclass" | "base_class_clause" | "declaration" | "type_descriptor" => Usage::Value,
             "type" => Usage::Other,
@@ -231,7 +286,11 @@ fn receiver_name(node: Node<'_>, source: &[u8]) -> String {
         return UNNAMED.to_owned();
     }
     let name = text(leaf, source);
-    if called.is_none() || name == "super" || name.starts_with(char::is_uppercase) { name.into_owned() } else { UNNAMED.to_owned() }
+    if called.is_none() || name == "super" || name.starts_with(char::is_uppercase) {
+        name.into_owned()
+    } else {
+        UNNAMED.to_owned()
+    }
 }
 
 /// In a macro, where there is no tree.
@@ -241,7 +300,10 @@ fn among_tokens(source: &[u8], at: usize, name: &str) -> (Vec<String>, Usage, bo
     let through_value = (before.ends_with(b".") && !before.ends_with(b"..")) || before.ends_with(b"->");
     while let Some(rest) = ["::", ".", "->"].iter().find_map(|link| before.strip_suffix(link.as_bytes())) {
         let start = rest.iter().rposition(|byte| !is_word_byte(*byte)).map_or(0, |last| last + 1);
-        chain.insert(0, if start == rest.len() { UNNAMED.to_owned() } else { rest[start..].to_str_lossy().into_owned() });
+        chain.insert(
+            0,
+            if start == rest.len() { UNNAMED.to_owned() } else { rest[start..].to_str_lossy().into_owned() },
+        );
         before = &rest[..start];
         if start == rest.len() || chain.len() >= MAX_RECEIVERS {
             break;

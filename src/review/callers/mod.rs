@@ -86,7 +86,9 @@ fn sites(corpus: &Corpus<'_>, name: &str) -> Result<Vec<Site>> {
             let definitions = corpus.code(file)?.into_iter().flat_map(|code| &code.definitions);
             sites.extend(
                 definitions
-                    .filter(|found| found.name.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')))
+                    .filter(|found| {
+                        found.name.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+                    })
                     .map(|found| Site { path: file.path.clone(), name: found.name.clone(), lines: found.lines }),
             );
         }
@@ -112,7 +114,9 @@ fn search(corpus: &Corpus<'_>, target: &Target<'_>) -> Result<(Vec<Caller>, bool
         }
         related.append(&mut others);
         searched.clone_from(&words);
-        for (file, result) in related.iter().zip(parallel::map(&related, |file| in_file(corpus, target, file, &searched))) {
+        for (file, result) in
+            related.iter().zip(parallel::map(&related, |file| in_file(corpus, target, file, &searched)))
+        {
             let InFile { calls, exported_as } = result?;
             words.extend(exported_as);
             for (line, name, verdict) in calls {

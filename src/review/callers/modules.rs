@@ -9,7 +9,10 @@ pub fn name(path: &RepoPath) -> Vec<String> {
     let file = parts.pop().unwrap_or_default();
     let stem = file.rsplit_once('.').map_or(file.as_str(), |(stem, _)| stem);
     match (Language::of(path).map(Language::family), stem) {
-        (Some(Language::Go), _) | (Some(Language::Python), "__init__") | (Some(Language::JavaScript), "index") | (Some(Language::Rust), "mod" | "lib" | "main") => {}
+        (Some(Language::Go), _)
+        | (Some(Language::Python), "__init__")
+        | (Some(Language::JavaScript), "index")
+        | (Some(Language::Rust), "mod" | "lib" | "main") => {}
         _ => parts.push(stem.to_owned()),
     }
     parts
@@ -30,7 +33,9 @@ pub struct Module {
 
 impl Module {
     pub fn new(language: Language, from: &RepoPath, written: &str) -> Self {
-        let split = |text: &str, at: char| -> Vec<String> { text.split(at).filter(|part| !part.is_empty()).map(str::to_owned).collect() };
+        let split = |text: &str, at: char| -> Vec<String> {
+            text.split(at).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+        };
         let mut folder = split(&from.parent().lossy(), '/');
         let (parts, is_rooted) = match language {
             Language::Python if written.starts_with('.') => {
@@ -48,7 +53,14 @@ impl Module {
                 }
                 let path = RepoPath::from(folder.join("/").as_str());
                 folder.pop_if(|last| last == "index");
-                (if Language::of(&path) .is_some_and(|found| found.family() == language) { name(&path) } else { folder }, true)
+                (
+                    if Language::of(&path).is_some_and(|found| found.family() == language) {
+                        name(&path)
+                    } else {
+                        folder
+                    },
+                    true,
+                )
             }
             Language::Rust => match written {
                 "self" => (name(from), true),
@@ -70,7 +82,11 @@ impl Module {
         match language {
             _ if self.is_rooted => name == self.parts,
             // An import starts with the module's address, which the tree does not show.
-            Language::Go => !name.is_empty() && (self.parts.ends_with(&name) || (name.len() > 1 && self.parts.len() > 1 && self.parts.ends_with(&name[1..]))),
+            Language::Go => {
+                !name.is_empty()
+                    && (self.parts.ends_with(&name)
+                        || (name.len() > 1 && self.parts.len() > 1 && self.parts.ends_with(&name[1..])))
+            }
             _ => name.ends_with(&self.parts),
         }
     }

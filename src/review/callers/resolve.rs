@@ -54,7 +54,9 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     /// `None` for what cannot be called. The symbol may be one that the tree no longer has.
     pub fn new(corpus: &'a Corpus<'a>, path: &'a RepoPath, name: &'a str) -> Result<Option<Self>> {
-        let Some(language) = Language::of(path).map(Language::family).filter(|_| !name.starts_with('<') && !name.is_empty()) else {
+        let Some(language) =
+            Language::of(path).map(Language::family).filter(|_| !name.starts_with('<') && !name.is_empty())
+        else {
             return Ok(None);
         };
         let (code, source) = match corpus.file(path) {
@@ -65,13 +67,18 @@ impl<'a> Target<'a> {
         let header = |name: &str| find(name).map_or(&[][..], |found| header(language, &source[found.bytes.clone()]));
         let (owner, bare) = split_name(name);
         let kind = find(name).map(|definition| definition.kind);
-        let is_nested = kind != Some(Kind::Method) && owner.and_then(find).is_some_and(|outer| outer.kind != Kind::Class);
+        let is_nested =
+            kind != Some(Kind::Method) && owner.and_then(find).is_some_and(|outer| outer.kind != Kind::Class);
         let (reach, spelled) = match owner {
             _ if kind == Some(Kind::Class) => (Reach::Class, name),
             Some(class) if !is_nested => {
-                if matches!(bare, "__init__" | "__new__" | "__post_init__" | "constructor") || bare == split_name(class).1 {
+                if matches!(bare, "__init__" | "__new__" | "__post_init__" | "constructor")
+                    || bare == split_name(class).1
+                {
                     (Reach::Class, class)
-                } else if (bare.starts_with("__") && bare.ends_with("__")) || (language == Language::C && (bare.starts_with('~') || bare.starts_with("operator"))) {
+                } else if (bare.starts_with("__") && bare.ends_with("__"))
+                    || (language == Language::C && (bare.starts_with('~') || bare.starts_with("operator")))
+                {
                     (Reach::Implicit, class)
                 } else {
                     (Reach::Method, name)
@@ -86,7 +93,17 @@ impl<'a> Target<'a> {
         let mut leads: Vec<String> = modules::name(path).into_iter().rev().take(2).collect();
         leads.extend(owner.map(|class| split_name(class).1.to_owned()));
         let class_header = owner.map_or(&[][..], header);
-        Ok(Some(Self { corpus, path, name, language, reach, spelled, is_private: is_nested || is_static, leads, class_header }))
+        Ok(Some(Self {
+            corpus,
+            path,
+            name,
+            language,
+            reach,
+            spelled,
+            is_private: is_nested || is_static,
+            leads,
+            class_header,
+        }))
     }
 
     fn word(&self) -> &'a str {
@@ -137,7 +154,9 @@ impl<'a> Target<'a> {
         if self.spelled != self.name && is_own_name && chain.last() != Some(&self.word()) {
             // As in `super().__init__()`.
             let named = chain.len() > 1 && chain[chain.len() - 2] == self.word();
-            let inherits = self.class_around(file, code, mention)?.is_some_and(|(_, header)| offsets(header, self.word()).next().is_some());
+            let inherits = self
+                .class_around(file, code, mention)?
+                .is_some_and(|(_, header)| offsets(header, self.word()).next().is_some());
             return Ok(if named || (inherits && chain[0] == "super") { Match::Sure } else { Match::No });
         }
         let verdict = match self.reach {
@@ -163,14 +182,21 @@ impl<'a> Target<'a> {
             let around = code.definitions.iter().rev().filter(|outer| outer.bytes.contains(&mention.byte));
             for (depth, outer) in around.enumerate() {
                 let inner = format!("{}.{name}", outer.name);
-                if (outer.kind != Kind::Class || sees_members || depth == 0) && code.defines(&inner) && !(self.reach != Reach::Function && split_name(&outer.name).1 == *name) {
+                if (outer.kind != Kind::Class || sees_members || depth == 0)
+                    && code.defines(&inner)
+                    && !(self.reach != Reach::Function && split_name(&outer.name).1 == *name)
+                {
                     return Ok(if file.path == *self.path && inner == self.spelled { Match::Sure } else { Match::No });
                 }
             }
         }
         if mention.through_value {
             // A C struct's pointer to a function often has the function's name.
-            return Ok(if self.language == Language::C && is_call && self.reach == Reach::Function { Match::Guess } else { Match::No });
+            return Ok(if self.language == Language::C && is_call && self.reach == Reach::Function {
+                Match::Guess
+            } else {
+                Match::No
+            });
         }
         if let Some(verdict) = self.lookup(file, chain, &Cell::new(0))? {
             return Ok(verdict);
@@ -186,7 +212,14 @@ impl<'a> Target<'a> {
             (Language::Go, _) if is_neighbour => Match::No,
             (Language::C, _) if self.includes_header(code) => Match::Sure,
             (_, [_]) => Match::Guess,
-            (_, [receiver, _]) if is_self(receiver) && self.class_around(file, code, mention)?.is_some_and(|(class, _)| code.defines(&format!("{class}.{}", self.word()))) => Match::No,
+            (_, [receiver, _])
+                if is_self(receiver)
+                    && self
+                        .class_around(file, code, mention)?
+                        .is_some_and(|(class, _)| code.defines(&format!("{class}.{}", self.word()))) =>
+            {
+                Match::No
+            }
             (Language::Python | Language::JavaScript | Language::Go, _) if !is_call => Match::No,
             _ => Match::Guess,
         })
@@ -205,7 +238,12 @@ impl<'a> Target<'a> {
             // In the class's own body, as in `name = property(getter)`.
             let in_body = enclosing(&code.definitions, mention.byte).is_some_and(|outer| outer.name == owner);
             let imported = self.lookup(file, chain, &Cell::new(0))?;
-            let taken_apart = if mention.has_variable && mention.usage == Usage::Call && self.language == Language::JavaScript { Match::Guess } else { Match::No };
+            let taken_apart =
+                if mention.has_variable && mention.usage == Usage::Call && self.language == Language::JavaScript {
+                    Match::Guess
+                } else {
+                    Match::No
+                };
             return Ok(if in_body && file.path == *self.path { Match::Sure } else { imported.unwrap_or(taken_apart) });
         }
         if is_bare && mention.has_variable && mention.usage != Usage::Call {
@@ -223,7 +261,11 @@ impl<'a> Target<'a> {
             if has_own {
                 // Still ours if ours overrides it. A trait's methods are overridden without a word in the header.
                 let overrides = offsets(self.class_header, split_name(class).1).next().is_some_and(|_| class != owner)
-                    || (is_spread && self.corpus.file(self.path).is_some_and(|ours| file.path != ours.path && ours.has_word(class)));
+                    || (is_spread
+                        && self
+                            .corpus
+                            .file(self.path)
+                            .is_some_and(|ours| file.path != ours.path && ours.has_word(class)));
                 return Ok(if overrides { Match::Guess } else { Match::No });
             }
         }
@@ -234,7 +276,10 @@ impl<'a> Target<'a> {
             let class = self.lookup(file, &[split_name(owner).1, bare], &Cell::new(0))?;
             return Ok(class.unwrap_or(if self.is_related(file) { Match::Sure } else { Match::Guess }));
         }
-        if !mention.through_value && chain[0] != UNNAMED && let Some(verdict) = self.lookup(file, chain, &Cell::new(0))? {
+        if !mention.through_value
+            && chain[0] != UNNAMED
+            && let Some(verdict) = self.lookup(file, chain, &Cell::new(0))?
+        {
             return Ok(verdict);
         }
         let names_class = !is_bare && chain[chain.len() - 2] == split_name(owner).1;
@@ -242,10 +287,18 @@ impl<'a> Target<'a> {
     }
 
     /// The name and the opening line of the class whose method holds a mention.
-    fn class_around<'f>(&self, file: &'f File, code: &'f Code, mention: &Mention) -> Result<Option<(&'f str, &'f [u8])>> {
+    fn class_around<'f>(
+        &self,
+        file: &'f File,
+        code: &'f Code,
+        mention: &Mention,
+    ) -> Result<Option<(&'f str, &'f [u8])>> {
         let source = self.corpus.source(file)?;
-        let around = code.definitions.iter().rfind(|outer| outer.bytes.contains(&mention.byte) && outer.kind != Kind::Function);
-        let class = around.and_then(|found| if found.kind == Kind::Class { Some(found.name.as_str()) } else { split_name(&found.name).0 });
+        let around =
+            code.definitions.iter().rfind(|outer| outer.bytes.contains(&mention.byte) && outer.kind != Kind::Function);
+        let class = around.and_then(|found| {
+            if found.kind == Kind::Class { Some(found.name.as_str()) } else { split_name(&found.name).0 }
+        });
         Ok(class.map(|class| {
             let definition = code.definitions.iter().find(|definition| definition.name == class);
             (class, definition.map_or(&[][..], |found| header(self.language, &source[found.bytes.clone()])))
@@ -258,9 +311,12 @@ impl<'a> Target<'a> {
         if file.path == *self.path && chain.join(".") == self.spelled {
             return Ok(Some(Match::Sure));
         }
-        let Some(code) = self.corpus.code(file)?.filter(|_| steps.replace(steps.get() + 1) < MAX_STEPS) else { return Ok(None) };
+        let Some(code) = self.corpus.code(file)?.filter(|_| steps.replace(steps.get() + 1) < MAX_STEPS) else {
+            return Ok(None);
+        };
         // Overloads, and twins for other platforms, live in several files.
-        let is_shared = self.language == Language::C && file.path.extension() != Some("c") && self.reach != Reach::Function;
+        let is_shared =
+            self.language == Language::C && file.path.extension() != Some("c") && self.reach != Reach::Function;
         let mut best = None;
         if code.defines(&chain.join(".")) && !is_shared {
             best = Some(Match::No);
@@ -271,8 +327,10 @@ impl<'a> Target<'a> {
         for import in code.imports.iter().filter(|import| import.local == *head) {
             best = best.max(Some(self.through(file, import, rest, steps)?));
         }
-        if best.is_none() && self.language == Language::Rust && !rest.is_empty() && head.starts_with(char::is_lowercase) {
-            let path = Import { local: String::new(), module: (*head).to_owned(), members: Vec::new(), is_exported: false };
+        if best.is_none() && self.language == Language::Rust && !rest.is_empty() && head.starts_with(char::is_lowercase)
+        {
+            let path =
+                Import { local: String::new(), module: (*head).to_owned(), members: Vec::new(), is_exported: false };
             return self.through(file, &path, rest, steps).map(Some);
         }
         if best.is_none() && self.language != Language::C {
@@ -302,10 +360,16 @@ impl<'a> Target<'a> {
             // A default import of CommonJS is the whole module.
             let chains = [Some(chain), chain.strip_prefix(&["default"]).filter(|rest| !rest.is_empty())];
             let named = self.corpus.modules_named(module.parts.last().map_or("", String::as_str));
-            let mut files: Vec<&File> = named.filter(|file| file.language == self.language && module.is(self.language, &file.path)).collect();
+            let mut files: Vec<&File> =
+                named.filter(|file| file.language == self.language && module.is(self.language, &file.path)).collect();
             // Of several modules with one name, a script imports the one beside it.
-            if self.language == Language::Python && files.iter().any(|found| found.path.parent() == file.path.parent()) && files.len() > 1 {
-                files.retain(|found| found.path.parent() == file.path.parent() || modules::name(&found.path) == module.parts);
+            if self.language == Language::Python
+                && files.iter().any(|found| found.path.parent() == file.path.parent())
+                && files.len() > 1
+            {
+                files.retain(|found| {
+                    found.path.parent() == file.path.parent() || modules::name(&found.path) == module.parts
+                });
             }
             is_known |= !files.is_empty();
             let is_gone = self.corpus.file(self.path).is_none() && module.is(self.language, self.path);
@@ -313,7 +377,11 @@ impl<'a> Target<'a> {
                 if is_gone && chain.join(".") == self.spelled {
                     return Ok(Match::Sure);
                 }
-                for found in files.iter().filter(|found| found.path == *self.path || chain.first().is_some_and(|head| *head == "default" || found.has_word(head)) || self.language != Language::Go) {
+                for found in files.iter().filter(|found| {
+                    found.path == *self.path
+                        || chain.first().is_some_and(|head| *head == "default" || found.has_word(head))
+                        || self.language != Language::Go
+                }) {
                     best = best.max(self.lookup(found, chain, steps)?);
                 }
             }
@@ -330,7 +398,12 @@ impl<'a> Target<'a> {
         match self.language {
             Language::Rust => !matches!(module, "std" | "core" | "alloc"),
             Language::Go => module.contains('.') || (self.path.parent().is_root() && !module.contains('/')),
-            Language::JavaScript => !module.starts_with("node:") && (module.starts_with(['@', '~', '#', '$']) || modules::name(self.path).len() <= 2 && self.path.name().starts_with(b"index.") || self.shares_part(module, '/')),
+            Language::JavaScript => {
+                !module.starts_with("node:")
+                    && (module.starts_with(['@', '~', '#', '$'])
+                        || modules::name(self.path).len() <= 2 && self.path.name().starts_with(b"index.")
+                        || self.shares_part(module, '/'))
+            }
             _ => self.language == Language::Python && self.shares_part(module, '.'),
         }
     }
@@ -352,7 +425,11 @@ fn is_self(receiver: &str) -> bool {
 
 /// A definition up to where its body opens.
 fn header(language: Language, definition: &[u8]) -> &[u8] {
-    let end = if language == Language::Python { definition.find(":\n").or_else(|| definition.find(":\r")) } else { definition.find("{") };
+    let end = if language == Language::Python {
+        definition.find(":\n").or_else(|| definition.find(":\r"))
+    } else {
+        definition.find("{")
+    };
     &definition[..end.unwrap_or(definition.len())]
 }
 
@@ -363,6 +440,8 @@ fn has_type(code: &[u8], variable: &str, class: &str) -> bool {
         let after = ["new ", "mut "].iter().find_map(|word| after.strip_prefix(word.as_bytes())).unwrap_or(after);
         let before = code[..at].trim_end_with(|c| " *&".contains(c));
         after.strip_prefix(class.as_bytes()).is_some_and(|rest| !rest.first().is_some_and(|byte| is_word_byte(*byte)))
-            || before.strip_suffix(class.as_bytes()).is_some_and(|rest| !rest.last().is_some_and(|byte| is_word_byte(*byte)))
+            || before
+                .strip_suffix(class.as_bytes())
+                .is_some_and(|rest| !rest.last().is_some_and(|byte| is_word_byte(*byte)))
     })
 }

@@ -3,8 +3,19 @@
 use crate::policy::RepoPath;
 
 const FOLDERS: &[&str] = &[
-    "test", "tests", "__tests__", "__mocks__", "spec", "e2e", "testdata", "testsuite", "unittest", "unittests",
-    "androidtest", "integrationtest", "testfixtures",
+    "test",
+    "tests",
+    "__tests__",
+    "__mocks__",
+    "spec",
+    "e2e",
+    "testdata",
+    "testsuite",
+    "unittest",
+    "unittests",
+    "androidtest",
+    "integrationtest",
+    "testfixtures",
 ];
 
 /// Whether a file holds tests, by its name and its folders.
@@ -14,7 +25,8 @@ pub fn is_test_file(path: &RepoPath) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
     let lower = stem.to_lowercase();
     let ends = |text: &str, ends: &[&str]| ends.iter().any(|end| text.ends_with(end));
-    let is_test_folder = |folder: &str| FOLDERS.contains(&folder) || ends(folder, &["_test", "_tests", "-test", "-tests"]);
+    let is_test_folder =
+        |folder: &str| FOLDERS.contains(&folder) || ends(folder, &["_test", "_tests", "-test", "-tests"]);
     folders.split('/').any(is_test_folder)
         || match extension.to_lowercase().as_str() {
             "go" => lower.ends_with("_test"),

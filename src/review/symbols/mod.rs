@@ -31,7 +31,8 @@ fn in_file(repo: &Repo, file: &git::Change) -> Result<Vec<Symbol>> {
         return Ok(vec![whole(FILE, Kind::File)]);
     };
     // That a file comes or goes matters even if it holds no code.
-    if symbols.pop_if(|last| last.kind == Kind::Module).is_some() || (symbols.is_empty() && change != Change::Modified) {
+    if symbols.pop_if(|last| last.kind == Kind::Module).is_some() || (symbols.is_empty() && change != Change::Modified)
+    {
         symbols.push(whole(MODULE, Kind::Module));
     }
     if file.old.zip(file.new).is_some_and(|(old, new)| old.mode != new.mode) {

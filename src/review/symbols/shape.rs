@@ -13,10 +13,31 @@ const MEMBER_LISTS: &[&str] = &["class_body", "interface_body", "enum_body_decla
 
 /// Where the tree shows the items, so that a comma after the last one is layout.
 const COMMA_LISTS: &[&str] = &[
-    "argument_list", "arguments", "array", "array_expression", "array_initializer", "dictionary", "enum_body",
-    "enum_variant_list", "enumerator_list", "field_declaration_list", "field_initializer_list", "formal_parameters",
-    "import_from_statement", "initializer_list", "list", "literal_value", "match_arm", "named_imports", "object",
-    "object_pattern", "parameter_list", "parameters", "set", "tuple", "use_list",
+    "argument_list",
+    "arguments",
+    "array",
+    "array_expression",
+    "array_initializer",
+    "dictionary",
+    "enum_body",
+    "enum_variant_list",
+    "enumerator_list",
+    "field_declaration_list",
+    "field_initializer_list",
+    "formal_parameters",
+    "import_from_statement",
+    "initializer_list",
+    "list",
+    "literal_value",
+    "match_arm",
+    "named_imports",
+    "object",
+    "object_pattern",
+    "parameter_list",
+    "parameters",
+    "set",
+    "tuple",
+    "use_list",
 ];
 
 // Bytes that set structure apart from text. Parsed source holds no NUL.
@@ -40,7 +61,9 @@ impl Shape {
     /// An inner definition that comes or goes is a change of its own, so only the kept ones count here.
     pub fn same(&self, other: &Self, is_kept: &dyn Fn(&str) -> bool) -> bool {
         let counts = |(_, name): &&(usize, String)| is_kept(name);
-        self.kind == other.kind && self.code == other.code && self.placed.iter().filter(counts).eq(other.placed.iter().filter(counts))
+        self.kind == other.kind
+            && self.code == other.code
+            && self.placed.iter().filter(counts).eq(other.placed.iter().filter(counts))
     }
 
     fn push(&mut self, mark: &[u8], bytes: &[u8]) {
@@ -89,10 +112,12 @@ impl Outline {
                 shapes[outer].push(TOKEN, gap);
             }
             read = read.max(node.start_byte());
-            let is_stray_body = owner == module && node.kind() == "compound_statement" && parsed.tree.root_node().has_error();
+            let is_stray_body =
+                owner == module && node.kind() == "compound_statement" && parsed.tree.root_node().has_error();
             if node.is_error() || node.is_missing() || is_stray_body {
                 outline.errors.push([node.kind().as_bytes(), &source[node.byte_range()]].concat());
-                outline.unbalanced |= node.is_missing() && node.kind() == "}" && parsed.language.family() != Language::C;
+                outline.unbalanced |=
+                    node.is_missing() && node.kind() == "}" && parsed.language.family() != Language::C;
             } else if node.child_count() > 0 && !is_atom(node.kind()) || above.is_empty() {
                 shapes[owner].push(OPEN, &node.kind_id().to_le_bytes());
                 open.push(owner);
@@ -139,7 +164,11 @@ fn is_layout(language: Language, node: Node<'_>, above: &[Node<'_>], source: &[u
     match node.kind() {
         "line_continuation" => true,
         // In JavaScript, `[a,,b]` has a hole.
-        "," => COMMA_LISTS.contains(&parent) && !(parent == "array" && matches!(source[..node.start_byte()].trim_ascii_end().last(), Some(b',' | b'[' | b'/'))),
+        "," => {
+            COMMA_LISTS.contains(&parent)
+                && !(parent == "array"
+                    && matches!(source[..node.start_byte()].trim_ascii_end().last(), Some(b',' | b'[' | b'/')))
+        }
         "(" | ")" => parent == "import_from_statement",
         ";" => match language.family() {
             Language::JavaScript | Language::Go | Language::Python => !parent.starts_with("for_"),
@@ -162,7 +191,11 @@ fn push_token(shape: &mut Shape, node: Node<'_>, source: &[u8]) {
             shape.push(b"\0s", source[first.byte_range()].trim_end_with(|c| c == '"' || c == '\''));
             shape.push(TOKEN, &source[first.end_byte()..last.start_byte()]);
         }
-        "jsx_text" => text.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).for_each(|line| shape.push(TOKEN, line)),
+        "jsx_text" => text
+            .lines()
+            .map(<[u8]>::trim_ascii)
+            .filter(|line| !line.is_empty())
+            .for_each(|line| shape.push(TOKEN, line)),
         "preproc_arg" => shape.push(TOKEN, text.trim_ascii()),
         _ => shape.push(TOKEN, text),
     }

@@ -53,13 +53,18 @@ impl Parsed {
             if scopes.len() >= MAX_NESTING {
                 return Visit::Skip;
             }
-            let name = scopes.last().map_or_else(|| found.name.clone(), |outer| format!("{}.{}", outer.name, found.name));
+            let name =
+                scopes.last().map_or_else(|| found.name.clone(), |outer| format!("{}.{}", outer.name, found.name));
             let is_member = found.name.contains('.') || scopes.last().is_some_and(|outer| outer.holds_methods);
             if let Some(kind) = found.kind {
                 let kind = if kind == Kind::Function && is_member { Kind::Method } else { kind };
                 definitions.push(definition(name.clone(), kind, found.node, above));
             }
-            scopes.push(Scope { name, end: node.end_byte(), holds_methods: matches!(found.kind, None | Some(Kind::Class)) });
+            scopes.push(Scope {
+                name,
+                end: node.end_byte(),
+                holds_methods: matches!(found.kind, None | Some(Kind::Class)),
+            });
             Visit::Children
         });
         definitions
@@ -70,7 +75,8 @@ impl Parsed {
 fn definition(name: String, kind: Kind, node: Node<'_>, above: &[Node<'_>]) -> Definition {
     let wraps = |outer: &&Node<'_>| {
         let parts = || outer.named_children(&mut outer.walk()).filter(|part| !part.is_extra()).count();
-        WRAPPERS.contains(&outer.kind()) && (!outer.kind().ends_with("declaration") || outer.kind() == "template_declaration" || parts() == 1)
+        WRAPPERS.contains(&outer.kind())
+            && (!outer.kind().ends_with("declaration") || outer.kind() == "template_declaration" || parts() == 1)
     };
     let around = &above[..above.iter().rposition(|outer| *outer == node).unwrap_or(above.len())];
     let last = around.iter().rev().take_while(wraps).last().copied().unwrap_or(node);
@@ -88,7 +94,12 @@ fn definition(name: String, kind: Kind, node: Node<'_>, above: &[Node<'_>]) -> D
     }
 }
 
-fn recognise<'tree>(language: Language, node: Node<'tree>, above: &[Node<'tree>], source: &[u8]) -> Option<Found<'tree>> {
+fn recognise<'tree>(
+    language: Language,
+    node: Node<'tree>,
+    above: &[Node<'tree>],
+    source: &[u8],
+) -> Option<Found<'tree>> {
     let field = |name: &str| node.child_by_field_name(name);
     let named = |kind| Some(Found::new(text(field("name")?, source), kind, node));
     match (language.family(), node.kind()) {
@@ -103,7 +114,11 @@ fn recognise<'tree>(language: Language, node: Node<'tree>, above: &[Node<'tree>]
         | (Language::Rust, "struct_item" | "enum_item" | "union_item" | "trait_item")
         | (
             Language::Java,
-            "class_declaration" | "interface_declaration" | "enum_declaration" | "record_declaration" | "annotation_type_declaration",
+            "class_declaration"
+            | "interface_declaration"
+            | "enum_declaration"
+            | "record_declaration"
+            | "annotation_type_declaration",
         ) => named(Kind::Class),
         (Language::Go, "method_declaration") => {
             let owner = type_name(field("receiver")?, source)?;
@@ -139,16 +154,22 @@ fn type_name(node: Node<'_>, source: &[u8]) -> Option<String> {
 }
 
 fn c_function(node: Node<'_>, source: &[u8]) -> Option<String> {
-    let inner = |outer: &Node<'_>| matches!(outer.kind(), "reference_declarator" | "parenthesized_declarator" | "attributed_declarator");
-    let chain: Vec<Node<'_>> = std::iter::successors(node.child_by_field_name("declarator"), |outer| match outer.kind() {
-        "operator_cast" => None,
-        _ if inner(outer) => outer.named_child(0),
-        _ => outer.child_by_field_name("declarator"),
-    })
-    .collect();
+    let inner = |outer: &Node<'_>| {
+        matches!(outer.kind(), "reference_declarator" | "parenthesized_declarator" | "attributed_declarator")
+    };
+    let chain: Vec<Node<'_>> =
+        std::iter::successors(node.child_by_field_name("declarator"), |outer| match outer.kind() {
+            "operator_cast" => None,
+            _ if inner(outer) => outer.named_child(0),
+            _ => outer.child_by_field_name("declarator"),
+        })
+        .collect();
     let name = c_name(*chain.last()?, source);
     // `TEST(Suite, name) { … }` and its kin differ only in their arguments.
-    if node.child_by_field_name("type").is_none() && name.len() > 3 && !name.contains(|c: char| c.is_lowercase() || c == '.') {
+    if node.child_by_field_name("type").is_none()
+        && name.len() > 3
+        && !name.contains(|c: char| c.is_lowercase() || c == '.')
+    {
         return Some(text(chain[0], source).split_whitespace().collect());
     }
     // `class EXPORT Name { … }` reads as a function without parameters.
@@ -200,7 +221,9 @@ fn javascript<'tree>(node: Node<'tree>, above: &[Node<'tree>], source: &[u8]) ->
 
 /// The name that a value is given, and the node that gives it. The name is empty for a module's one export.
 fn javascript_binding<'tree>(above: &[Node<'tree>], source: &[u8]) -> Option<(String, Node<'tree>)> {
-    let is_see_through = |outer: &&Node<'_>| matches!(outer.kind(), "parenthesized_expression" | "as_expression" | "satisfies_expression");
+    let is_see_through = |outer: &&Node<'_>| {
+        matches!(outer.kind(), "parenthesized_expression" | "as_expression" | "satisfies_expression")
+    };
     let holder = *above.iter().rev().find(|outer| !is_see_through(outer))?;
     let field = |name: &str| holder.child_by_field_name(name);
     let name = match holder.kind() {
@@ -212,7 +235,8 @@ fn javascript_binding<'tree>(above: &[Node<'tree>], source: &[u8]) -> Option<(St
         "assignment_expression" => {
             let target = text(field("left")?, source);
             let parts = target.split('.').map(str::trim);
-            let parts: Vec<&str> = parts.filter(|part| !matches!(*part, "module" | "exports" | "prototype" | "this")).collect();
+            let parts: Vec<&str> =
+                parts.filter(|part| !matches!(*part, "module" | "exports" | "prototype" | "this")).collect();
             let is_plain = |part: &&str| part.chars().all(|c| c.is_alphanumeric() || "_$#".contains(c));
             parts.iter().all(is_plain).then(|| parts.join("."))?
         }
