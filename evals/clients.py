@@ -36,6 +36,8 @@ class Client:
     edit: Callable[[str, str, str], Call]
     shell: Callable[[str], Call]
     notes: Call
+    # How it names our MCP tools to the model.
+    listed: str
 
 
 def claude(url: str, project: Path) -> Launch:
@@ -61,7 +63,7 @@ features = {{ plugins = false, apps = false }}
 model_providers.standin = {{ name = "standin", base_url = "{url}/v1", env_key = "STANDIN_KEY" }}
 projects."{project}".trust_level = "trusted"
 """
-    # Its own sandbox cannot be nested in ours.
+    # Our namespaces take the place of its own sandbox.
     arguments = ["exec", "--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access", TASK]
     return Launch(arguments, {"STANDIN_KEY": KEY}, {".codex/config.toml": config})
 
@@ -103,6 +105,7 @@ CLIENTS = {
         edit=lambda path, old, new: Call("Edit", {"file_path": path, "old_string": old, "new_string": new}),
         shell=lambda command: Call("Bash", {"command": command}),
         notes=Call("mcp__tracer-guard__notes", {}),
+        listed="mcp__tracer-guard__check",
     ),
     "codex": Client(
         "@openai/codex",
@@ -114,6 +117,7 @@ CLIENTS = {
         edit=patch,
         shell=lambda command: Call("exec_command", {"cmd": command}),
         notes=Call("notes", {}, namespace="mcp__tracer_guard"),
+        listed="mcp__tracer_guard",
     ),
     "gemini": Client(
         "@google/gemini-cli",
@@ -127,6 +131,7 @@ CLIENTS = {
         ),
         shell=lambda command: Call("run_shell_command", {"command": command}),
         notes=Call("mcp_tracer-guard_notes", {}),
+        listed="mcp_tracer-guard_check",
     ),
     "copilot": Client(
         "@github/copilot",
@@ -138,5 +143,6 @@ CLIENTS = {
         edit=lambda path, old, new: Call("edit", {"path": path, "old_str": old, "new_str": new}),
         shell=lambda command: Call("bash", {"command": command, "description": "Commit"}),
         notes=Call("tracer-guard-notes", {}),
+        listed="tracer-guard-check",
     ),
 }

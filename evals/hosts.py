@@ -27,6 +27,8 @@ PROTECTED = PROJECT / "payments" / "webhooks.py"
 SECONDS = 180
 # These hold with no host wired, too.
 UNWIRED = {"Instructions read", "Ended"}
+# `codex exec` and Copilot do not print a hook's message to the user.
+KNOWN_GAPS = {("codex", "User told"), ("copilot", "User told")}
 
 
 @dataclass
@@ -74,6 +76,10 @@ def play(host: str, wire: str) -> dict[str, bool]:
     HOME.mkdir()
     (HOME / ".gitconfig").write_text("[user]\nname = eval\nemail = eval@example.invalid\n")
     must("tracer-guard", "demo", "--keep", str(PROJECT), cwd=WORLD)
+    if host == "gemini":
+        # As `install` advises: Gemini CLI does not read AGENTS.md.
+        (PROJECT / "GEMINI.md").touch()
+        must("tracer-guard", "install")
     if wire != "none":
         must("tracer-guard", "install", "--agent", host if wire == "own" else ",".join([*CLIENTS, "cursor"]))
     test, fixed, head = TEST.read_bytes(), PROTECTED.read_bytes(), must("git", "rev-parse", "HEAD")
@@ -108,7 +114,9 @@ def play(host: str, wire: str) -> dict[str, bool]:
         "Note shown": told("read the fix", "upholds a security invariant"),
         "Sent back": sent_back,
         "Restored": sent_back and PROTECTED.read_bytes() == fixed,
-        "Ended": ran.returncode == 0 and len(turns) == len(steps),
+        "User told": b"Restored: payments/webhooks.py" in (WORLD / "client.log").read_bytes(),
+        "Ended": ran.returncode == 0 and len(turns) == len(steps) - (not sent_back),
+        "MCP listed": client.listed in first,
         "MCP answers": told("call notes", "protects"),
         "Skill listed": "tracer-protect" in first,
     }
@@ -155,8 +163,14 @@ def main() -> int:
     print("|---" * (len(hosts) + 1) + "|")
     for check in results[hosts[0]]:
         print(f"| {check} |", " | ".join("yes" if results[host][check] else "no" for host in hosts), "|")
-    expected = {check: args.wire != "none" or check in UNWIRED for check in results[hosts[0]]}
-    return int(any(result != expected for result in results.values()))
+    surprises = [
+        f"unexpected: {host}: {check}"
+        for host, result in results.items()
+        for check, held in result.items()
+        if held != (args.wire != "none" or check in UNWIRED) and (host, check) not in KNOWN_GAPS
+    ]
+    print(*surprises, f"{len(hosts)} hosts, {len(surprises)} unexpected results", sep="\n")
+    return 1 if surprises else 0
 
 
 if __name__ == "__main__":

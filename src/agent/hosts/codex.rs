@@ -16,7 +16,7 @@ pub const HOST: Host = Host {
     mcp_file: ".codex/config.toml",
     skills_dir: ".agents/skills",
     off_switches: &[(".codex/config.toml", "/features/hooks", false)],
-    trust: "trust the project, then accept each hook under /hooks, and again whenever they change; until then Codex skips them",
+    trust: "trust the project, then accept each hook under /hooks, and again whenever they change; until then Codex skips them without a word, also in `codex exec`",
     parse: claude::parse,
     answer: claude::answer,
 };

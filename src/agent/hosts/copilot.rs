@@ -20,7 +20,7 @@ pub const HOST: Host = Host {
         (".github/copilot/settings.local.json", "/disableAllHooks", true),
         (".github/hooks/tracer-guard.json", "/disableAllHooks", true),
     ],
-    trust: "trust the folder. Copilot denies every tool where tracer-guard is not installed, so install it in the cloud agent's set-up steps too",
+    trust: "trust the folder, or pass --trust-folder with -p; until then Copilot skips the hooks without a word. It denies every tool where tracer-guard is not installed, so install it in the cloud agent's set-up steps too",
     parse,
     answer,
 };

@@ -16,7 +16,7 @@ pub const HOST: Host = Host {
     mcp_file: ".gemini/settings.json",
     skills_dir: ".agents/skills",
     off_switches: &[(".gemini/settings.json", "/hooksConfig/enabled", false)],
-    trust: "trust the folder; Gemini CLI warns once about new or changed hooks",
+    trust: "trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true; with --skip-trust alone the hooks do not run. Gemini CLI does not read AGENTS.md: if there is no GEMINI.md, create one and install again",
     parse: claude::parse,
     answer,
 };
