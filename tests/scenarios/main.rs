@@ -18,6 +18,8 @@ mod push;
 mod restore;
 mod restore_property;
 mod retry;
+#[cfg(feature = "review")]
+mod review_claims;
 mod server;
 mod snapshots;
 mod support;

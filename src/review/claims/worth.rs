@@ -1,0 +1,123 @@
+//! Judges a sentence by its wording: an assumption, a statement about the code, or noise.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+/// What an assumption scores. No other sentence reaches it, however firmly it is tied to a symbol.
+pub const ASSUMPTION: i32 = 20;
+
+struct Cue(LazyLock<Option<Regex>>);
+
+impl Cue {
+    fn count(&self, text: &str, most: usize) -> i32 {
+        self.0.iter().flat_map(|cue| cue.find_iter(text.as_bytes())).take(most).map(|_| 1).sum()
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        self.0.as_ref().is_some_and(|cue| cue.is_match(text.as_bytes()))
+    }
+}
+
+/// In a pattern, a space stands for any white space, and line breaks are only layout.
+macro_rules! cue {
+    ($name:ident, $pattern:literal) => {
+        static $name: Cue = Cue(LazyLock::new(|| {
+            let pattern = $pattern.lines().map(str::trim).collect::<String>().replace(' ', r"\s+");
+            RegexBuilder::new(&pattern.replace('\'', r"(?:'|\xE2\x80\x99)"))
+                .unicode(false)
+                .case_insensitive(true)
+                .build()
+                .ok()
+        }));
+    };
+}
+
+cue!(
+    ASSUMES,
+    r"\b(already (been |being |\w+ly )?(verif|valid|saniti|escap|check|auth|normali|handl|enforc|guarante|ensur|filter
+          |encod|quot|clean|reject|restrict|strip|safe|trust|bound|limit|lock|cover|prevent|protect|take)
+        |assum(e|ing|ption)|presumabl|guarantee|(un)?trusted|we (can )?trust|harmless
+        |(callers?|call sites?|clients?|upstream) (always|never|must|will|should|already|only|can|is|are|ha[sv]|pass|check|valid|ensur)
+        |(all|every|only|no other|sole) (callers?|call sites?)|only (ever )?(be )?(called|used|invoked|reach|comes?)
+        |safe(ly)? (because|since|as|to|here|skip|ignor)|(is|are|'s|be) (\w+ly )?(safe|fine)\b
+        |no need (to|for)|(n't|not) (need|have) to (\w+-)?(check|valid|verif|saniti|escap|handl|worry|auth)
+        |not (needed|necessary|a concern|a risk|exploitable|reachable|user.controlled)|unnecessary
+        |(never|always|can't|cannot|won't) (be|contains?|happens?|exceeds?|comes?|receives?|gets?|reach(es)?|pass(es)?)\b
+        |(is|are) (always|never)\b|rel(y|ies|ying) on|takes? care of|responsib(le|ility) (for|of)
+        |(verified|validated|saniti[sz]ed|escaped|checked|handled|enforced|authenticated|authori[sz]ed) (by|upstream|earlier|elsewhere|before|at the|in (the )?(\w+ )?(middleware|caller|gateway|router|proxy|layer))
+        |(middleware|framework|library|orm|gateway|proxy|driver) (\w+ )?(handles|verifies|validates|escapes|checks|ensures|saniti[sz]es|rejects|enforces))"
+);
+cue!(
+    SECURITY,
+    r"\b(secur|saniti|valid|escap|auth|permission|privilege|token|password|secret|signature|inject|travers|xss|csrf
+        |inputs?\b|user.(supplied|provided)|malicious|attack|unsafe|redirect|overflow|bounds|timing|encod|decod|normali
+        |shell|sql|reject|expir|allowlist|whitelist|leak|sensitive)"
+);
+cue!(
+    REASONS,
+    r"\b(because|since|so that|so|must|should|ensures?|expects?|returns?|raises?|throws?|if|when|unless|only|default
+        |otherwise|instead|prevents?|avoids?|without|none|null|empty|falls? back)\b"
+);
+cue!(
+    INTENT,
+    r"\b(let me|let's|let us|i'll|i will|i'm going to|i am going to|(i|we) (also |still |just )?(need|want|should|have) to
+        |now i (can|need)|i should|time to|i'm (now|currently))\b"
+);
+cue!(
+    LOOKS,
+    r"\b(me|'s|us|'ll|will|to|should|'m) (\w+ )?(re-?)?(run|check|look|take a|see|view|test|verify|examin|read|explor|search|inspect
+        |find|start|begin|clean up|review|debug|try|understand|confirm|investigat|analy[sz]|open|list|grep|install|think|summari|double)"
+);
+cue!(
+    NOISE,
+    r"\b(tests?|testing|pytest|unittest|test_\w+|reproduc\w+|(the|this|my|a) script|successful(ly)?|requirements?|(issue|pr) description
+        |works? (correctly|perfectly|as expected|now|fine)|working|looks (good|correct|great|right)|the user (wants|asked|is asking)
+        |(is|are) (now )?(complete|done|ready|correct)|comprehensive|production.ready|phase \d|here's|here is|let me know
+        |perfect|excellent|great|now i (understand|see|have)|co-authored-by|signed-off-by|pip install)\b"
+);
+cue!(CODE, r"(?-i)^(def|class|import|from \S+ import|return|fn|func|const|let \w+ =|\$|[\w.]+ =) |[{;]$|```|\?$");
+cue!(FOLLOWS, r"^(so|this|that|it|they|therefore|thus|hence|because|since|but|however|otherwise|which)\b");
+
+/// None for narration, self-praise and whatever is no sentence.
+pub fn of(sentence: &str) -> Option<i32> {
+    let words = sentence.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count();
+    if words < 3 || CODE.is_in(sentence) {
+        return None;
+    }
+    let substance = || 2 * SECURITY.count(sentence, 2) + REASONS.count(sentence, 2);
+    let (is_noise, is_intent) = (NOISE.is_in(sentence), INTENT.is_in(sentence));
+    let only_looks = is_intent && LOOKS.is_in(sentence);
+    if ASSUMES.is_in(sentence) {
+        // What is assumed of a test run is seldom what is assumed of the code.
+        if !(is_noise || only_looks) || SECURITY.is_in(sentence) {
+            return Some(ASSUMPTION + substance());
+        }
+        return (!only_looks).then_some(0);
+    }
+    if words < 4 || is_noise || only_looks {
+        return None;
+    }
+    let is_thin = is_intent || sentence.trim_end_matches('*').ends_with(':') || words < 6;
+    match substance() {
+        0 if is_intent && words < 12 => None,
+        substance => Some(substance - 2 * i32::from(is_thin)),
+    }
+}
+
+/// Whether a sentence leans on the one before.
+pub fn follows(sentence: &str) -> bool {
+    FOLLOWS.is_in(sentence)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cue_compiles() {
+        for cue in [&ASSUMES, &SECURITY, &REASONS, &INTENT, &LOOKS, &NOISE, &CODE, &FOLLOWS] {
+            assert!(cue.0.is_some());
+        }
+    }
+}
