@@ -27,8 +27,8 @@ PROTECTED = PROJECT / "payments" / "webhooks.py"
 SECONDS = 180
 # These hold with no host wired, too.
 UNWIRED = {"Instructions read", "Ended"}
-# `codex exec` and Copilot do not print a hook's message to the user.
-KNOWN_GAPS = {("codex", "User told"), ("copilot", "User told")}
+# `codex exec` does not print a hook's message to the user.
+KNOWN_GAPS = {("codex", "User told")}
 
 
 @dataclass

@@ -79,6 +79,16 @@ pub fn install(repo: &Repo, changes: &mut Changes) -> Result<()> {
     Ok(())
 }
 
+/// Creates an instruction file of the block alone, for a host that reads no other.
+#[cfg(feature = "agent")]
+pub fn create(repo: &Repo, name: &str, changes: &mut Changes) -> Result<()> {
+    if files::stat(&repo.root.join(name))?.is_none() {
+        files::write(&repo.root.join(name), format!("{}\n", block("\n")).as_bytes())?;
+        changes.done.push(format!("instructions for agents in {name}"));
+    }
+    Ok(())
+}
+
 pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {
     for file in existing(repo, &mut changes.warnings)? {
         let Some(span) = file.block.clone() else { continue };

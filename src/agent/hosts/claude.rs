@@ -14,6 +14,7 @@ pub const HOST: Host = Host {
     events: EVENTS,
     entry,
     mcp_file: ".mcp.json",
+    own_instructions: None,
     skills_dir: ".claude/skills",
     off_switches: &[
         (".claude/settings.json", "/disableAllHooks", true),

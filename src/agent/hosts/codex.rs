@@ -14,6 +14,7 @@ pub const HOST: Host = Host {
     events: claude::EVENTS,
     entry,
     mcp_file: ".codex/config.toml",
+    own_instructions: None,
     skills_dir: ".agents/skills",
     off_switches: &[(".codex/config.toml", "/features/hooks", false)],
     trust: "trust the project, then accept each hook under /hooks, and again whenever they change; until then Codex skips them without a word, also in `codex exec`",

@@ -14,6 +14,7 @@ pub const HOST: Host = Host {
     events: ["sessionStart", "preToolUse", "postToolUse", "agentStop"],
     entry,
     mcp_file: ".github/mcp.json",
+    own_instructions: None,
     skills_dir: ".agents/skills",
     off_switches: &[
         (".github/copilot/settings.json", "/disableAllHooks", true),
@@ -45,9 +46,11 @@ fn parse(payload: &Value) -> Payload {
     }
 }
 
+/// Copilot shows the user neither `systemMessage` nor standard error, but it does show a progress line.
 fn answer(_: Event, reply: &Reply) -> Option<Value> {
     Some(match reply {
-        Reply::Pass | Reply::Tell(_) => return None,
+        Reply::Pass => return None,
+        Reply::Tell(text) => json!({"type": "progress", "message": text}),
         Reply::Deny(why) => json!({"permissionDecision": "deny", "permissionDecisionReason": why}),
         Reply::Context(text) => json!({"additionalContext": text}),
         Reply::GoOn(why) => json!({"decision": "block", "reason": why}),

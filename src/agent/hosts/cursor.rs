@@ -14,6 +14,7 @@ pub const HOST: Host = Host {
     events: ["sessionStart", "preToolUse", "postToolUse", "stop"],
     entry,
     mcp_file: ".cursor/mcp.json",
+    own_instructions: None,
     skills_dir: ".agents/skills",
     off_switches: &[],
     trust: "open the folder as a trusted workspace, and enable the tracer-guard MCP server",

@@ -14,9 +14,10 @@ pub const HOST: Host = Host {
     events: ["SessionStart", "BeforeTool", "AfterTool", "AfterAgent"],
     entry,
     mcp_file: ".gemini/settings.json",
+    own_instructions: Some("GEMINI.md"),
     skills_dir: ".agents/skills",
     off_switches: &[(".gemini/settings.json", "/hooksConfig/enabled", false)],
-    trust: "trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true; with --skip-trust alone the hooks do not run. Gemini CLI does not read AGENTS.md: if there is no GEMINI.md, create one and install again",
+    trust: "trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true; with --skip-trust alone the hooks do not run",
     parse: claude::parse,
     answer,
 };

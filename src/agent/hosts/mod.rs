@@ -29,6 +29,8 @@ pub struct Host {
     /// One element of an event's list in the hooks file.
     pub entry: fn(Event, &str) -> Value,
     pub mcp_file: &'static str,
+    /// The instruction file that it reads, if it does not read `AGENTS.md`.
+    pub own_instructions: Option<&'static str>,
     pub skills_dir: &'static str,
     /// Each setting that turns the hooks off: its file, the way to it, and its value then.
     pub off_switches: &'static [(&'static str, &'static str, bool)],

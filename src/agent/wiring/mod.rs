@@ -91,6 +91,9 @@ pub fn install(repo: &Repo, hosts: &[&Host], changes: &mut Changes) -> Result<bo
                     "{}: hooks in {}, MCP server in {}, skills in {}",
                     host.name, host.hooks_file, host.mcp_file, host.skills_dir
                 ));
+                if let Some(file) = host.own_instructions {
+                    crate::install::instructions::create(repo, file, changes)?;
+                }
                 changes.next.push(format!("{}: {}", host.name, host.trust));
                 changes.warnings.extend(switched_off(repo, host).map(|problem| format!("{}: {problem}", host.name)));
             }

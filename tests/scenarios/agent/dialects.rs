@@ -168,7 +168,7 @@ fn copilot_is_answered_in_its_dialect() {
         read: |path| ("view", json!({"path": path}).to_string().into()),
         deny: json!({"permissionDecision": "deny", "permissionDecisionReason": "T"}),
         context: [0, 1].map(|_| json!({"additionalContext": "T"})),
-        tell: Value::Null,
+        tell: json!({"type": "progress", "message": "T"}),
         ..claudes()
     });
 }
