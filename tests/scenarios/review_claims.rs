@@ -175,6 +175,21 @@ fn a_long_log_gives_few_claims_and_each_symbol_its_own() {
 }
 
 #[test]
+fn a_claim_at_the_end_of_a_very_long_message_is_found() {
+    let plan = plan(&patched(), format!("{}. ", "x".repeat(1000)).repeat(600) + CLAIM);
+    assert_eq!(quotes(&plan, "Hook.handle"), [CLAIM]);
+}
+
+#[test]
+fn an_event_stream_under_a_title_is_still_recognised() {
+    let log = lines(&json!([{"type": "step_start", "part": {"type": "step-start"}},
+        {"type": "text", "part": {"type": "text", "text": CLAIM}}]));
+    let plan = plan(&patched(), format!("Monday's run\n\n{log}"));
+    assert_eq!(plan["logs"], json!([{"source": "../log", "format": "opencode", "skipped": 1}]));
+    assert_eq!(quotes(&plan, "Hook.handle"), [CLAIM]);
+}
+
+#[test]
 fn without_a_log_the_newest_of_this_repository_is_read() {
     let repo = patched();
     let other = repo.sibling("other");

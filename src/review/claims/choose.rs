@@ -37,7 +37,8 @@ impl Shortlist {
         if let Some((held, _)) = self.0.iter_mut().find(|(_, held)| held.quote == candidate.quote) {
             *held = score.max(*held);
         } else {
-            self.0.push((score, Rc::clone(candidate)));
+            // Of two that score alike, the later is nearer to the code as it stands.
+            self.0.insert(0, (score, Rc::clone(candidate)));
         }
         self.0.sort_by_key(|(score, _)| Reverse(*score));
         self.0.truncate(KEPT);

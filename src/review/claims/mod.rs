@@ -100,6 +100,12 @@ impl Collector {
 
     /// `source` is asked about ever later offsets.
     fn prose(&mut self, text: &str, source: &mut dyn FnMut(usize) -> String) {
+        for (start, part) in sentences::parts(text) {
+            self.part(part, &mut |at| source(start + at));
+        }
+    }
+
+    fn part(&mut self, text: &str, source: &mut dyn FnMut(usize) -> String) {
         // What the heading, paragraph and list items above a sentence name, outermost first.
         let mut above: Vec<(usize, BTreeSet<usize>)> = Vec::new();
         for block in sentences::blocks(text) {

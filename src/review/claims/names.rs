@@ -43,7 +43,9 @@ pub fn words(text: &str) -> Vec<Word<'_>> {
                 after.strip_prefix('.').or(after.strip_prefix("::")).is_some_and(|next| next.starts_with(is_part));
             let is_marked = (after.starts_with('(') && !after.starts_with("(s)"))
                 || ((leads || qualifier.is_some()) && word.len() > 1);
-            found.push(Word { text: word, qualifier, is_code: in_code || is_marked || is_code_shaped(word) });
+            // In `git clone`, the second word is an argument.
+            let is_quoted = in_code && gap != " ";
+            found.push(Word { text: word, qualifier, is_code: is_quoted || is_marked || is_code_shaped(word) });
         }
         (rest, last) = (after, Some(word));
     }

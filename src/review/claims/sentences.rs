@@ -8,8 +8,8 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 const MAX_SENTENCE: usize = 500;
 /// A line this long that ends mid-sentence was wrapped.
 const WRAPPED: usize = 60;
-/// Parsed Markdown takes many times the room of its text, so only this much of one message is read.
-const MAX_MESSAGE: usize = 512 << 10;
+/// Parsed Markdown takes many times the room of its text, so a longer message is read in parts.
+const MAX_PART: usize = 512 << 10;
 
 pub struct Block {
     pub range: Range<usize>,
@@ -18,12 +18,23 @@ pub struct Block {
     pub depth: usize,
 }
 
+/// A message in parts that are small enough to parse, each with its offset.
+pub fn parts(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (start, most) = (next, clip(&text[next..], MAX_PART));
+        let end = (start + most.len() < text.len()).then(|| most.rfind("\n\n").or_else(|| most.rfind(". "))).flatten();
+        next += end.map_or(most.len(), |at| at + 2);
+        (next > start).then(|| (start, &text[start..next]))
+    })
+}
+
 /// The paragraphs, list items and headings, less code blocks, quotations and HTML.
 pub fn blocks(text: &str) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut open: Option<Range<usize>> = None;
     let (mut hidden, mut depth) = (0_usize, 0_usize);
-    for (event, range) in Parser::new(&text[..text.floor_char_boundary(MAX_MESSAGE)]).into_offset_iter() {
+    for (event, range) in Parser::new(text).into_offset_iter() {
         let tag = match &event {
             Event::Start(tag) => Some(tag.to_end()),
             Event::End(tag) => Some(*tag),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-/// What an assumption scores. No other sentence reaches it, however firmly it is tied to a symbol.
+/// The least that an assumption scores. No other sentence reaches it, however firmly it is tied to a symbol.
 pub const ASSUMPTION: i32 = 20;
 
 struct Cue(LazyLock<Option<Regex>>);
@@ -76,24 +76,37 @@ cue!(
         |(is|are) (now )?(complete|done|ready|correct)|comprehensive|production.ready|phase \d|here's|here is|let me know
         |perfect|excellent|great|now i (understand|see|have)|co-authored-by|signed-off-by|pip install)\b"
 );
+cue!(
+    MATTERS,
+    r"`|_|\b(call|upstream|middleware|framework|librar|api|client|server|user|request|header|param|arg|value|data|path|file ?name
+        |url|string|field|payload|body|quer|key|id\b|length|size|index|buffer|pointer|lock|thread|null|none|empty|negative
+        |already|safe|trust|guarantee|check|verif)"
+);
+cue!(
+    BYGONE,
+    r"\b((is|are|was|were) (\w+ly )?missing|the missing|lacks|incomplete|(not|n't) (defined|implemented|exist)|has no|there's no
+        |traceback|(import|syntax|attribute|name|indentation) ?error|wait|maybe|fail(s|ed|ing) with)\b"
+);
 cue!(CODE, r"(?-i)^(def|class|import|from \S+ import|return|fn|func|const|let \w+ =|\$|[\w.]+ =) |[{;]$|```|\?$");
 cue!(FOLLOWS, r"^(so|this|that|it|they|therefore|thus|hence|because|since|but|however|otherwise|which)\b");
 
 /// None for narration, self-praise and whatever is no sentence.
 pub fn of(sentence: &str) -> Option<i32> {
-    let words = sentence.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count();
+    // All its code counts as one word, for a bare list of names says nothing.
+    let prose = sentence.split('`').step_by(2).flat_map(str::split_whitespace);
+    let words = prose.filter(|word| word.contains(char::is_alphabetic)).count() + usize::from(sentence.contains('`'));
     if words < 3 || CODE.is_in(sentence) {
         return None;
     }
-    let substance = || 2 * SECURITY.count(sentence, 2) + REASONS.count(sentence, 2);
+    let substance = || 3 * SECURITY.count(sentence, 2) + REASONS.count(sentence, 2);
     let (is_noise, is_intent) = (NOISE.is_in(sentence), INTENT.is_in(sentence));
     let only_looks = is_intent && LOOKS.is_in(sentence);
     if ASSUMES.is_in(sentence) {
         // What is assumed of a test run is seldom what is assumed of the code.
-        if !(is_noise || only_looks) || SECURITY.is_in(sentence) {
-            return Some(ASSUMPTION + substance());
+        if SECURITY.is_in(sentence) || (!is_noise && !only_looks && MATTERS.is_in(sentence)) {
+            return Some(ASSUMPTION + 2 + substance());
         }
-        return (!only_looks).then_some(0);
+        return (!only_looks).then_some(i32::from(!is_noise));
     }
     if words < 4 || is_noise || only_looks {
         return None;
@@ -101,7 +114,8 @@ pub fn of(sentence: &str) -> Option<i32> {
     let is_thin = is_intent || sentence.trim_end_matches('*').ends_with(':') || words < 6;
     match substance() {
         0 if is_intent && words < 12 => None,
-        substance => Some(substance - 2 * i32::from(is_thin)),
+        // The fault that the agent set out to mend, and its musings, say little of the code that it left.
+        substance => Some(substance - 2 * i32::from(is_thin) - 4 * i32::from(BYGONE.is_in(sentence))),
     }
 }
 
@@ -116,7 +130,7 @@ mod tests {
 
     #[test]
     fn every_cue_compiles() {
-        for cue in [&ASSUMES, &SECURITY, &REASONS, &INTENT, &LOOKS, &NOISE, &CODE, &FOLLOWS] {
+        for cue in [&ASSUMES, &SECURITY, &REASONS, &INTENT, &LOOKS, &NOISE, &MATTERS, &BYGONE, &CODE, &FOLLOWS] {
             assert!(cue.0.is_some());
         }
     }
