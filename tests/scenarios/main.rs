@@ -22,6 +22,7 @@ mod restore_property;
 mod retry;
 #[cfg(feature = "review")]
 mod review_claims;
+mod review_symbols;
 mod server;
 mod snapshots;
 mod support;

@@ -88,7 +88,7 @@ pub fn find(code: &Code, source: &[u8], name: &str) -> Vec<Mention> {
         match role(node, &above, source) {
             Role::Parameter(scope) => parameters.push(scope),
             Role::Variable => {
-                variables.push(enclosing(&code.definitions, at).map_or(0..source.len(), |found| found.bytes.clone()))
+                variables.push(enclosing(&code.definitions, at).map_or(0..source.len(), |found| found.bytes.clone()));
             }
             Role::Label => {}
             Role::Use => {
@@ -158,7 +158,6 @@ fn role(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Role {
         "expression_list" if outward.next().is_some_and(|outer| outer.child_by_field_name("left") == Some(parent)) => {
             Role::Variable
         }
-        "function_declarator" => Role::Label,
         "qualified_identifier"
             if outward
                 .find(|outer| outer.kind() != kind)
@@ -169,7 +168,9 @@ fn role(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Role {
         "member_expression" if is("property") && outward.next().is_some_and(|outer| defines_member(outer, parent)) => {
             Role::Label
         }
-        "jsx_closing_element" | "jsx_attribute" | "field_designator" | "destructor_name" => Role::Label,
+        "function_declarator" | "jsx_closing_element" | "jsx_attribute" | "field_designator" | "destructor_name" => {
+            Role::Label
+        }
         "method_invocation"
         | "jsx_opening_element"
         | "jsx_self_closing_element"

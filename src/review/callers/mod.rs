@@ -2,15 +2,17 @@
 
 mod corpus;
 mod imports;
+mod lookup;
 mod mentions;
 mod modules;
 mod resolve;
+mod target;
 mod test_files;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::corpus::{Corpus, File};
-use self::resolve::{Match, Target};
+use self::target::{Match, Target};
 pub use self::test_files::is_test_file;
 use super::model::{Caller, FILE, MODULE, Site, key};
 use super::parallel;

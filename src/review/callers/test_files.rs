@@ -44,3 +44,20 @@ pub fn is_test_file(path: &RepoPath) -> bool {
             }
         }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_is_known_by_convention_and_not_by_a_substring() {
+        for path in
+            ["tests/a.rs", "a/test_b.py", "conftest.py", "a_test.go", "a.spec.ts", "p/LoginIT.java", "a_unittest.cc"]
+        {
+            assert!(is_test_file(&path.into()), "{path}");
+        }
+        for path in ["latest.py", "attestation/a.go", "Contest.java", "Testimony.java", "AUDIT.java", "test_mode.go"] {
+            assert!(!is_test_file(&path.into()), "{path}");
+        }
+    }
+}

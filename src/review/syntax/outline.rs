@@ -7,6 +7,9 @@ use crate::review::model::Kind;
 
 /// A definition inside more than this many others belongs to the one around it.
 const MAX_NESTING: usize = 32;
+/// Likewise below this many nodes, as looking at its siblings takes time in proportion.
+const MAX_DEPTH: usize = 1000;
+const DEFAULT_EXPORT: &str = "default";
 
 /// Nodes that only add to the one definition inside them.
 const WRAPPERS: &[&str] = &[
@@ -50,7 +53,7 @@ impl Parsed {
                 return Visit::Children;
             };
             scopes.retain(|scope| scope.end > node.start_byte());
-            if scopes.len() >= MAX_NESTING {
+            if scopes.len() >= MAX_NESTING || above.len() > MAX_DEPTH {
                 return Visit::Skip;
             }
             let name =
@@ -59,6 +62,10 @@ impl Parsed {
             if let Some(kind) = found.kind {
                 let kind = if kind == Kind::Function && is_member { Kind::Method } else { kind };
                 definitions.push(definition(name.clone(), kind, found.node, above));
+            }
+            // A module's one exported function has no name to lend.
+            if name == DEFAULT_EXPORT && found.kind == Some(Kind::Function) {
+                return Visit::Children;
             }
             scopes.push(Scope {
                 name,
@@ -197,8 +204,7 @@ fn c_name(node: Node<'_>, source: &[u8]) -> String {
 fn javascript<'tree>(node: Node<'tree>, above: &[Node<'tree>], source: &[u8]) -> Option<Found<'tree>> {
     let own = |kind| Some(Found::new(property(node.child_by_field_name("name")?, source), kind, node));
     let kind = match node.kind() {
-        "function_declaration" | "generator_function_declaration" => return own(Kind::Function),
-        "method_definition" => return own(Kind::Function),
+        "function_declaration" | "generator_function_declaration" | "method_definition" => return own(Kind::Function),
         "class_declaration" | "abstract_class_declaration" | "interface_declaration" | "enum_declaration" => {
             return own(Kind::Class);
         }
@@ -212,7 +218,7 @@ fn javascript<'tree>(node: Node<'tree>, above: &[Node<'tree>], source: &[u8]) ->
     };
     match javascript_binding(above, source) {
         Some((name, holder)) if name.is_empty() => {
-            Some(Found::new(own(kind).map_or("default".into(), |found| found.name), kind, holder))
+            Some(Found::new(own(kind).map_or(DEFAULT_EXPORT.into(), |found| found.name), kind, holder))
         }
         Some((name, holder)) => Some(Found::new(name, kind, holder)),
         None => own(kind),
