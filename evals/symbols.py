@@ -75,6 +75,11 @@ def judge_fix(case: Path, repo: Repo) -> tuple[set[str], set[str]]:
     for found in (found for found in scope(repo) if found["path"] in data["protects"]):
         module = found["path"].removesuffix(".py").replace("/", ".")
         names.add(f"{module}.{found['name']}" if data["ecosystem"] == "pypi" else found["name"])
+    # A case may name the function around the one that changed, while the plan names the innermost.
+    for outer in set(data["symbols"]) - names:
+        if inner := {name for name in names if name.startswith(f"{outer}.")}:
+            print(f"{case.parent.name}: {outer} counts by {', '.join(sorted(inner))}")
+            names = (names - inner) | {outer}
     return set(data["symbols"]), names
 
 
