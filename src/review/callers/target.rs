@@ -89,7 +89,9 @@ impl<'a> Target<'a> {
             && reach == Reach::Function
             && path.extension().is_some_and(|end| end.starts_with('c'))
             && offsets(header(name), "static").next().is_some();
-        let mut leads: Vec<String> = modules::name(path).into_iter().rev().take(2).collect();
+        // A package may export a function or a class. For a method, to name the package says too little.
+        let levels = if reach == Reach::Method { 1 } else { 2 };
+        let mut leads: Vec<String> = modules::name(path).into_iter().rev().take(levels).collect();
         leads.extend(owner.map(|class| split_name(class).1.to_owned()));
         let bases = match owner.filter(|_| reach == Reach::Method) {
             Some(class) => bases(corpus, language, split_name(class).1)?,
