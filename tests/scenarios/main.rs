@@ -23,6 +23,8 @@ mod retry;
 #[cfg(feature = "review")]
 mod review_claims;
 mod review_symbols;
+#[cfg(feature = "review")]
+mod review_reports;
 mod server;
 mod snapshots;
 mod support;

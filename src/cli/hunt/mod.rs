@@ -47,7 +47,7 @@ impl Args {
             Step::Plan(args) => args.run(&repo, format),
             Step::Record(args) => args.run(&repo, format),
             Step::Run(args) => args.run(&repo, format),
-            Step::Report(_) => report::run(&repo, format),
+            Step::Report(args) => args.run(&repo, format),
             Step::Accept(args) => rule(args, true),
             Step::Reject(args) => rule(args, false),
         }

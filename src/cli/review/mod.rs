@@ -3,7 +3,7 @@ mod init;
 mod plan;
 mod probe;
 mod record;
-mod report;
+pub(super) mod report;
 mod run;
 
 use super::output::Format;
@@ -56,7 +56,7 @@ impl Args {
             Step::Probe(args) => args.run(&repo, format),
             Step::Gate(args) => args.run(&repo, format),
             Step::Run(args) => args.run(&repo, format),
-            Step::Report(_) => report::run(&repo, format),
+            Step::Report(args) => args.run(&repo, format),
             Step::Accept(args) => rule(args, true),
             Step::Reject(args) => rule(args, false),
             Step::Init(_) => init::run(&repo, format),

@@ -1,4 +1,13 @@
-//! The reports of a review and of a hunt.
+//! The reports of a review and of a hunt. Each is laid out once, as a `Page`, which HTML and Markdown render.
+
+pub mod decisions;
+pub mod findings;
+pub mod html;
+pub mod markdown;
+pub mod page;
+pub mod sarif;
+
+use std::borrow::Cow;
 
 use crate::review::script::Ran;
 use crate::text::clip;
@@ -8,14 +17,18 @@ const LINE_CHARS: usize = 300;
 
 /// One run of a script as text: how it ended, and the end of what it printed.
 pub fn ran(label: &str, ran: &Ran) -> Vec<String> {
-    let ending = match ran.exit {
+    let shown = tail(&ran.output).map(|line| format!("    | {line}"));
+    std::iter::once(format!("  {label}: {}", ending(ran))).chain(shown).collect()
+}
+
+fn ending(ran: &Ran) -> String {
+    match ran.exit {
         Some(code) => format!("exit {code}"),
         None if ran.timed_out => "timed out".into(),
         None => "killed".into(),
-    };
-    let lines: Vec<&str> = ran.output.lines().collect();
-    let shown = lines[lines.len().saturating_sub(OUTPUT_LINES)..]
-        .iter()
-        .map(|line| format!("    | {}", clip(line, LINE_CHARS)));
-    std::iter::once(format!("  {label}: {ending}")).chain(shown).collect()
+    }
+}
+
+fn tail(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    output.lines().skip(output.lines().count().saturating_sub(OUTPUT_LINES)).map(|line| clip(line, LINE_CHARS))
 }

@@ -1,0 +1,209 @@
+//! The page of a review: each claim beside its verdict and its evidence.
+
+use super::ending;
+use super::page::Tone::{Bad, Doubt, Good, Plain};
+use super::page::{Card, Item, Page, Row, Section, Status, code, entry, fields, output, prose, ruling, says, trees};
+use crate::review::callers::is_test_file;
+use crate::review::decision::{Decision, Finding};
+use crate::review::model::{Caller, Claim, Symbol, key};
+use crate::review::probe::Probe;
+use crate::review::repair::Repair;
+use crate::review::summary::{Standing, Summary};
+use crate::text::count;
+
+const OPEN: Status = Status { tone: Bad, name: "refuted, open" };
+const REPAIRED: Status = Status { tone: Good, name: "refuted, repaired" };
+const INSUFFICIENT: Status = Status { tone: Doubt, name: "insufficient" };
+const OUTDATED: Status = Status { tone: Doubt, name: "confirmed, out of date" };
+const UNDECIDED: Status = Status { tone: Doubt, name: "undecided" };
+const CONFIRMED: Status = Status { tone: Good, name: "confirmed" };
+const DISMISSED: Status = Status { tone: Plain, name: "dismissed" };
+const ORDER: [Status; 7] = [OPEN, REPAIRED, INSUFFICIENT, OUTDATED, UNDECIDED, CONFIRMED, DISMISSED];
+
+/// The plan has the rest. Its claims come best first.
+const SHOWN_CLAIMS: usize = 3;
+const SHOWN_CALLERS: usize = 12;
+
+pub fn page(summary: &Summary) -> Page {
+    let plan = &summary.plan;
+    let mut decisions: Vec<&Standing> = summary.decisions.iter().collect();
+    decisions.sort_by_key(|standing| ORDER.iter().position(|known| *known == status(standing)));
+    let decisions: Vec<Card> = decisions.into_iter().map(|standing| decision(summary, standing)).collect();
+    let undecided: Vec<Card> =
+        plan.symbols.iter().filter(|symbol| summary.undecided.contains(&symbol.key())).map(undecided).collect();
+    let found: Vec<Status> = decisions.iter().chain(&undecided).filter_map(|card| card.status).collect();
+    let with = |tone| found.iter().filter(|status| status.tone == tone).count();
+    let repaired = found.iter().filter(|status| **status == REPAIRED).count();
+    let (tone, headline) = match (with(Bad), with(Doubt)) {
+        (0, 0) if found.is_empty() => (Plain, "No code changed".into()),
+        (0, 0) if repaired > 0 => (Good, format!("{} found and repaired", count(repaired, "flaw"))),
+        (0, 0) if with(Good) == 0 => (Doubt, "Every decision was dismissed".into()),
+        (0, 0) => (Good, "No open flaw".into()),
+        (0, doubts) if repaired > 0 => {
+            (Doubt, format!("{} repaired, {} unsettled", count(repaired, "flaw"), count(doubts, "check")))
+        }
+        (0, doubts) => (Doubt, format!("No open flaw shown, but {} unsettled", count(doubts, "check"))),
+        (open, _) => (Bad, count(open, "open flaw")),
+    };
+    let is_cited = |probe: &&Probe| summary.decisions.iter().any(|one| one.record.decision.probes.contains(&probe.id));
+    let probes = summary.probes.iter().filter(|probe| !is_cited(probe));
+    let probes = probes.map(|probe| Card { id: probe.id.clone(), rows: vec![trials(probe)], ..Card::default() });
+    let logs = plan.logs.iter().map(|log| {
+        entry(Plain, "log", format!("{} ({}, {} skipped)", log.source, log.format, count(log.skipped, "record")))
+    });
+    Page {
+        title: "tracer-guard review",
+        headline,
+        tone,
+        counts: Page::tally(&ORDER, &found),
+        intro: fields([("The agent's task", prose(&plan.task)), ("Open questions", prose(&plan.open_questions))]),
+        sections: Section::filled([
+            ("Decisions", decisions),
+            ("Changed, but not decided", undecided),
+            ("Repair gate", summary.repairs.iter().map(repair).collect()),
+            ("Probes that no decision cites", probes.collect()),
+        ]),
+        sources: fields([("Trees", trees(&plan.base, &plan.tree)), ("Claims from", logs.collect())]),
+    }
+}
+
+fn status(standing: &Standing) -> Status {
+    match standing.record.decision.verdict {
+        _ if standing.is_open_flaw() => OPEN,
+        _ if standing.repaired => REPAIRED,
+        _ if standing.record.person.as_ref().is_some_and(|ruling| !ruling.accepted) => DISMISSED,
+        Finding::Confirmed if standing.current => CONFIRMED,
+        Finding::Confirmed => OUTDATED,
+        _ => INSUFFICIENT,
+    }
+}
+
+fn decision(summary: &Summary, standing: &Standing) -> Card {
+    let decision = &standing.record.decision;
+    let symbol = summary.plan.symbols.iter().find(|symbol| symbol.key() == decision.function);
+    let mut planned = summary.plan.symbols.iter().flat_map(|symbol| &symbol.claims);
+    let said = match planned.find(|claim| decision.claim.as_ref() == Some(&claim.id)) {
+        Some(claim) => ("The agent said", claims(std::slice::from_ref(claim))),
+        None => ("The agent said of this code", claims(symbol.map_or(&[], |symbol| &symbol.claims))),
+    };
+    let mut evidence: Vec<Item> = (decision.evidence.iter())
+        .map(|found| Item::Code { caption: format!("{}:{}", found.path, found.line), text: found.quote.clone() })
+        .collect();
+    evidence.extend(evidence.is_empty().then(|| says(Plain, "None was given.")));
+    let flaw = if decision.verdict == Finding::Refuted { "The flaw" } else { "The flaw, if it were false" };
+    let mut rows = vec![Row::of([
+        fields([said, ("Hypothesis", prose([&decision.hypothesis]))]),
+        fields([
+            ("Verdict", verdict(standing)),
+            ("A person's ruling", ruling(standing.record.person.as_ref())),
+            (flaw, prose(std::iter::once(&decision.suspected_flaw).chain(&decision.cwe))),
+            ("Untrusted input", prose([&decision.input_boundary])),
+            ("Open questions", prose(&decision.open_questions)),
+        ]),
+        fields([
+            ("Evidence", evidence),
+            ("Callers", callers(decision, symbol.map_or(&[], |symbol| &symbol.callers))),
+            ("Scanner warnings", symbol.map(warnings).unwrap_or_default()),
+        ]),
+    ])];
+    let probes = summary.probes.iter().filter(|probe| decision.probes.contains(&probe.id));
+    rows.extend(probes.map(|probe| trials(probe).folded(format!("Probe on {}", count(probe.runs.len(), "input")))));
+    Card { id: standing.record.id.clone(), status: Some(status(standing)), subject: decision.function.clone(), rows }
+}
+
+fn verdict(standing: &Standing) -> Vec<Item> {
+    let (tone, words) = match standing.record.decision.verdict {
+        Finding::Refuted if standing.repaired => (Bad, "Refuted: the hypothesis was false, so the flaw was real."),
+        Finding::Refuted => (Bad, "Refuted: the hypothesis is false, so the flaw is real."),
+        Finding::Confirmed => (Good, "Confirmed: the hypothesis holds."),
+        Finding::Insufficient => (Doubt, "Insufficient: the evidence shows neither that it holds nor that it fails."),
+    };
+    let since = match (standing.repaired, standing.current) {
+        (true, _) => Some(says(Good, "Repaired: the gate accepted a patch. The evidence shows the code before it.")),
+        (false, false) => Some(says(Doubt, "The evidence is out of date: a quote is no longer in the source.")),
+        (false, true) => None,
+    };
+    let is_dismissed = status(standing) == DISMISSED;
+    std::iter::once(says(if is_dismissed { Plain } else { tone }, words)).chain(since).collect()
+}
+
+fn claims(claims: &[Claim]) -> Vec<Item> {
+    let quote = |claim: &Claim| Item::Quote { text: claim.quote.clone(), source: claim.source.clone() };
+    let none = claims.is_empty().then(|| says(Plain, "No claim was found."));
+    first(claims.iter().map(quote).chain(none).collect(), SHOWN_CLAIMS)
+}
+
+/// The plan's callers against those that the decision checked, with the gaps first.
+fn callers(decision: &Decision, planned: &[Caller]) -> Vec<Item> {
+    let name = |caller: &Caller| key(&caller.path, &caller.name);
+    let mut planned: Vec<&Caller> = planned.iter().collect();
+    let is_checked = |caller: &Caller| decision.callers_checked.contains(&name(caller));
+    planned.sort_by_cached_key(|caller| (is_test_file(&caller.path), is_checked(caller), name(caller), caller.guess));
+    planned.dedup_by_key(|caller| name(caller));
+    let marked = planned.iter().map(|caller| {
+        let (tone, mark) = match (is_checked(caller), is_test_file(&caller.path)) {
+            (true, _) => (Good, "checked"),
+            (false, true) => (Plain, "a test, not checked"),
+            (false, false) => (Doubt, "not checked"),
+        };
+        entry(tone, format!("{mark}{}", if caller.guess { ", a guess by name" } else { "" }), name(caller))
+    });
+    let others = decision.callers_checked.iter().filter(|checked| !planned.iter().any(|one| name(one) == **checked));
+    first(marked.chain(others.map(|other| entry(Good, "also checked", other))).collect(), SHOWN_CALLERS)
+}
+
+fn first(mut items: Vec<Item>, shown: usize) -> Vec<Item> {
+    if items.len() > shown {
+        let more = items.split_off(shown).len();
+        items.push(says(Plain, format!("And {more} more, in the JSON report.")));
+    }
+    items
+}
+
+fn warnings(symbol: &Symbol) -> Vec<Item> {
+    let warnings = symbol.warnings.iter();
+    warnings.map(|one| Item::Prose(format!("{} {}, line {}: {}", one.tool, one.rule, one.line, one.message))).collect()
+}
+
+fn undecided(symbol: &Symbol) -> Card {
+    let said = if symbol.claims.is_empty() { Vec::new() } else { claims(&symbol.claims) };
+    let row = Row::of([fields([("The agent said", said)]), fields([("Scanner warnings", warnings(symbol))])]);
+    Card { status: Some(UNDECIDED), subject: symbol.key(), rows: vec![row], ..Card::default() }
+}
+
+fn trials(probe: &Probe) -> Row {
+    let runs = |kind: &str| {
+        let runs = probe.runs.iter().filter(|trial| trial.kind == kind);
+        runs.flat_map(|trial| {
+            let input = entry(Plain, format!("{} on", ending(&trial.ran)), format!("{:?}", trial.input));
+            std::iter::once(input).chain(output(&trial.ran.output))
+        })
+        .collect()
+    };
+    Row::of([
+        fields([("Script", code(&probe.script))]),
+        fields([("Ordinary input", runs("ordinary"))]),
+        fields([("Boundary input", runs("boundary"))]),
+    ])
+}
+
+fn repair(repair: &Repair) -> Card {
+    let (status, words) = if repair.accepted {
+        (Status { tone: Good, name: "applied" }, "The suite and all invariants passed with the patch.")
+    } else {
+        (Status { tone: Doubt, name: "refused" }, "The patch was not applied.")
+    };
+    let mut result = vec![says(status.tone, words)];
+    result.extend(repair.proof.iter().map(|proof| entry(Plain, "boundary test", proof)));
+    result.extend((!repair.decisions.is_empty()).then(|| entry(Plain, "covered by", repair.decisions.join(", "))));
+    let changed = repair.changed.iter().map(|key| entry(Plain, "changes", key)).collect();
+    let row = Row::of([
+        fields([("Result", result), ("The patch", changed)]),
+        fields([
+            ("What was missing", prose(&repair.missing)),
+            ("Test output", output(&repair.output)),
+            ("The note that keeps it", repair.note.iter().flat_map(|note| code(&note.command)).collect()),
+        ]),
+    ]);
+    Card { status: Some(status), subject: repair.time.clone(), rows: vec![row], ..Card::default() }
+}
