@@ -22,9 +22,9 @@ mod restore_property;
 mod retry;
 #[cfg(feature = "review")]
 mod review_claims;
-mod review_symbols;
 #[cfg(feature = "review")]
 mod review_reports;
+mod review_symbols;
 mod server;
 mod snapshots;
 mod support;

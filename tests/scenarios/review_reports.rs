@@ -150,12 +150,13 @@ fn a_review_leads_with_its_open_flaw_and_keeps_text_as_text() {
         #[rustfmt::skip]
         assert_in_order(&text, &[
             "1 open flaw", "1 refuted, open", "1 insufficient", "1 undecided", "1 confirmed", "typed: </pre>",
-            "<img src=x onerror=alert(2)>", "<u>log.txt:1", "hypothesis: </pre></style><img", "the flaw is real",
-            "accepted by", "ruling typed: </pre>", "flaw: </pre>", "boundary: </pre>", "question: </pre>",
+            "<img src=x onerror=alert(2)>", "<u>log.txt:1", "hypothesis: </pre></style><img", "boundary: </pre>",
+            "the flaw is real", "accepted by", "ruling typed: </pre>", "flaw: </pre>",
             &format!("{FILE}:2"), "<script>alert(1)</script>", "not checked", "app.py::legacy", "app.py::route",
-            "<b>fine", "<b>typed: </pre>", "Insufficient:", "Confirmed:", "not decided", "::spare",
+            "question: </pre>", "<b>fine", "<b>typed: </pre>", "Insufficient:", "Confirmed:", "not decided", "::spare",
             "Repair gate", "refused", "app.py::legacy",
         ]);
+        assert!(!text.contains("/<u>log.txt"), "the log's folder is in {text}");
     }
     let (run, results) = sarif(&repo, "review");
     assert_eq!(results, ["d2 note", "d3 error"]);

@@ -9,7 +9,7 @@ use crate::review::model::{Caller, Claim, Symbol, key};
 use crate::review::probe::Probe;
 use crate::review::repair::Repair;
 use crate::review::summary::{Standing, Summary};
-use crate::text::count;
+use crate::text::{clip, count};
 
 const OPEN: Status = Status { tone: Bad, name: "refuted, open" };
 const REPAIRED: Status = Status { tone: Good, name: "refuted, repaired" };
@@ -23,6 +23,7 @@ const ORDER: [Status; 7] = [OPEN, REPAIRED, INSUFFICIENT, OUTDATED, UNDECIDED, C
 /// The plan has the rest. Its claims come best first.
 const SHOWN_CLAIMS: usize = 3;
 const SHOWN_CALLERS: usize = 12;
+const TASK_CHARS: usize = 400;
 
 pub fn page(summary: &Summary) -> Page {
     let plan = &summary.plan;
@@ -49,14 +50,19 @@ pub fn page(summary: &Summary) -> Page {
     let probes = summary.probes.iter().filter(|probe| !is_cited(probe));
     let probes = probes.map(|probe| Card { id: probe.id.clone(), rows: vec![trials(probe)], ..Card::default() });
     let logs = plan.logs.iter().map(|log| {
-        entry(Plain, "log", format!("{} ({}, {} skipped)", log.source, log.format, count(log.skipped, "record")))
+        entry(
+            Plain,
+            "log",
+            format!("{} ({}, {} skipped)", file_name(&log.source), log.format, count(log.skipped, "record")),
+        )
     });
+    let task = plan.task.as_deref().map(|task| clip(task, TASK_CHARS).into_owned());
     Page {
         title: "tracer-guard review",
         headline,
         tone,
         counts: Page::tally(&ORDER, &found),
-        intro: fields([("The agent's task", prose(&plan.task)), ("Open questions", prose(&plan.open_questions))]),
+        intro: fields([("The agent's task", prose(&task)), ("Open questions", prose(&plan.open_questions))]),
         sections: Section::filled([
             ("Decisions", decisions),
             ("Changed, but not decided", undecided),
@@ -92,18 +98,21 @@ fn decision(summary: &Summary, standing: &Standing) -> Card {
     evidence.extend(evidence.is_empty().then(|| says(Plain, "None was given.")));
     let flaw = if decision.verdict == Finding::Refuted { "The flaw" } else { "The flaw, if it were false" };
     let mut rows = vec![Row::of([
-        fields([said, ("Hypothesis", prose([&decision.hypothesis]))]),
+        fields([
+            said,
+            ("Hypothesis", prose([&decision.hypothesis])),
+            ("Untrusted input", prose([&decision.input_boundary])),
+        ]),
         fields([
             ("Verdict", verdict(standing)),
             ("A person's ruling", ruling(standing.record.person.as_ref())),
             (flaw, prose(std::iter::once(&decision.suspected_flaw).chain(&decision.cwe))),
-            ("Untrusted input", prose([&decision.input_boundary])),
-            ("Open questions", prose(&decision.open_questions)),
         ]),
         fields([
             ("Evidence", evidence),
             ("Callers", callers(decision, symbol.map_or(&[], |symbol| &symbol.callers))),
             ("Scanner warnings", symbol.map(warnings).unwrap_or_default()),
+            ("Open questions", prose(&decision.open_questions)),
         ]),
     ])];
     let probes = summary.probes.iter().filter(|probe| decision.probes.contains(&probe.id));
@@ -127,8 +136,13 @@ fn verdict(standing: &Standing) -> Vec<Item> {
     std::iter::once(says(if is_dismissed { Plain } else { tone }, words)).chain(since).collect()
 }
 
+/// A report is shared, and the folder of a log is on one person's machine.
+fn file_name(source: &str) -> &str {
+    source.rsplit_once(std::path::is_separator).map_or(source, |(_, name)| name)
+}
+
 fn claims(claims: &[Claim]) -> Vec<Item> {
-    let quote = |claim: &Claim| Item::Quote { text: claim.quote.clone(), source: claim.source.clone() };
+    let quote = |claim: &Claim| Item::Quote { text: claim.quote.clone(), source: file_name(&claim.source).into() };
     let none = claims.is_empty().then(|| says(Plain, "No claim was found."));
     first(claims.iter().map(quote).chain(none).collect(), SHOWN_CLAIMS)
 }
