@@ -1,12 +1,29 @@
 //! Applies a patch, to a tree or to the work tree.
 
+use std::process::Output;
+
 use bstr::ByteSlice;
 
 use super::{Oid, Repo};
 use crate::error::{Error, Result};
 
-/// A model often miscounts a hunk's lines, which git can count again.
-const APPLY: [&str; 4] = ["apply", "--recount", "--whitespace=nowarn", "-"];
+/// A model often miscounts a hunk's lines, which git can count again. But git then takes the next file's
+/// `---` line, or a mail's signature, for a part of the hunk; such a patch applies with its own counts.
+const COUNTS: [&str; 2] = ["--recount", "--no-recount"];
+
+fn applied(git: impl Fn([&str; 3]) -> Result<Output>) -> Result<Result<(), String>> {
+    let mut problem = String::new();
+    for counts in COUNTS {
+        let output = git(["apply", counts, "--whitespace=nowarn"])?;
+        if output.status.success() {
+            return Ok(Ok(()));
+        }
+        if problem.is_empty() {
+            problem.push_str(output.stderr.to_str_lossy().trim());
+        }
+    }
+    Ok(Err(problem))
+}
 
 /// As an editor may have saved it: without a final newline, or with a byte-order mark.
 fn plain(patch: &[u8]) -> Vec<u8> {
@@ -19,21 +36,19 @@ impl Repo {
     pub fn patched(&self, tree: Oid, patch: &[u8]) -> Result<Oid> {
         let index = self.scratch_index()?;
         index.git(["read-tree", &tree.to_string()]).run()?;
-        let applied = index.git(APPLY).arg("--cached").input(plain(patch)).output()?;
-        if !applied.status.success() {
-            let cure = if patch.contains_str("\r\n") {
-                "; this one has CRLF line endings, which must match the file's as git stores it"
-            } else {
-                ""
-            };
-            return Err(Error::usage(format!("the patch does not apply: {}", applied.stderr.to_str_lossy().trim()))
-                .hint(format!("give a unified diff against the work tree as it is now, with a/ and b/ paths from the repository's root{cure}")));
+        if let Err(problem) = applied(|words| index.git(words).arg("--cached").input(plain(patch)).output())? {
+            let endings = if patch.contains_str("\r\n") { "CRLF" } else { "LF" };
+            return Err(Error::usage(format!("the patch does not apply: {problem}")).hint(format!(
+                "give a unified diff against the work tree as it is now, with a/ and b/ paths from the repository's root; \
+                 its line endings are {endings}, and must match the file's as git stores it"
+            )));
         }
         index.write_tree()
     }
 
     /// Changes the work tree, all of the patch or none of it, and stages nothing.
     pub fn apply(&self, patch: &[u8]) -> Result<()> {
-        self.git(APPLY).input(plain(patch)).run()
+        applied(|words| self.git(words).input(plain(patch)).output())?
+            .map_err(|problem| Error::inconclusive(format!("the patch does not apply to the work tree: {problem}")))
     }
 }

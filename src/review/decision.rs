@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::model::{FILE, MODULE, key};
 use super::probe::{PROBES, Probe};
+use super::secrets::masked;
 use super::source::Source;
 use super::store::{Review, Ruling};
 use crate::error::{Error, Result};
 use crate::gate::log::now;
-use crate::git::Repo;
+use crate::git::{Repo, parse_oid};
 use crate::policy::RepoPath;
 use crate::text::{clip, closest, list};
 
@@ -144,15 +145,25 @@ impl Decision {
             .map_err(Error::usage)?;
         Ok(self)
     }
+}
 
-    /// Whether each quote is still in its file, wherever it has moved to.
-    pub fn still_matches(&self, source: Source<'_>) -> Result<bool> {
-        for evidence in &self.evidence {
-            if evidence.symbol(source)?.is_none() {
-                return Ok(false);
+impl Recorded {
+    /// The symbols that hold its evidence, as `path::name`. `None` unless each quote is still in the symbol
+    /// that it was taken from: the same words in another function show nothing.
+    pub fn evidence_in(&self, source: Source<'_>) -> Result<Option<Vec<String>>> {
+        let then = Source { tree: parse_oid(self.tree.as_bytes())?, ..source };
+        let mut symbols = Vec::new();
+        for Evidence { path, line, quote } in &self.decision.evidence {
+            let path = RepoPath::from(path.as_str());
+            // Git may have pruned the old tree since.
+            let Some((old, new)) = then.file(&path).ok().flatten().zip(source.file(&path)?) else { return Ok(None) };
+            let name = old.symbol_at(*line);
+            if !new.find(quote).into_iter().any(|line| new.symbol_at(line) == name) {
+                return Ok(None);
             }
+            symbols.push(key(&path, name));
         }
-        Ok(true)
+        Ok(Some(symbols))
     }
 }
 
@@ -172,7 +183,9 @@ impl Evidence {
         if found.contains(line) {
             return Ok(path);
         }
-        let hint = match (found.is_empty(), file.text.lines().nth(line.wrapping_sub(1))) {
+        // The hint goes back to the reviewer.
+        let shown = masked(&file.text);
+        let hint = match (found.is_empty(), shown.lines().nth(line.wrapping_sub(1))) {
             (false, _) => format!("it starts on line {}", list(found)),
             (true, Some(actual)) => format!("that line is: {}", clip(actual.trim(), 300)),
             (true, None) => format!("the file has {} lines", file.text.lines().count()),
@@ -183,14 +196,6 @@ impl Evidence {
         ))
         .hint(hint))
     }
-
-    /// The symbol that holds the quote now, as `path::name`. `None` if the quote is gone.
-    pub fn symbol(&self, source: Source<'_>) -> Result<Option<String>> {
-        let path = RepoPath::from(self.path.as_str());
-        let Some(file) = source.file(&path)? else { return Ok(None) };
-        let nearest = file.find(&self.quote).into_iter().min_by_key(|line| line.abs_diff(self.line));
-        Ok(nearest.map(|line| key(&path, file.symbol_at(line))))
-    }
 }
 
 /// `path::name` in its plain form, if the plan or the source has such a symbol.
@@ -199,9 +204,9 @@ fn resolve(review: &Review, source: Source<'_>, typed: &str) -> Result<String> {
     let (path, name) = (source.path(path).unwrap_or_default(), name.replace("::", "."));
     let file = source.file(&path)?;
     let planned = review.plan.symbols.iter().any(|symbol| symbol.path == path && symbol.name == name);
-    let exists = file
-        .as_ref()
-        .is_some_and(|file| file.definitions.is_none() || name == MODULE || file.definition(&name).is_some());
+    let exists = file.as_ref().is_some_and(|file| {
+        file.definitions.is_none() || name == MODULE || typed.ends_with(FILE) || file.definition(&name).is_some()
+    });
     if planned || exists {
         return Ok(key(&path, &name));
     }

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::prompt::{Prompt, schema_of};
 use super::script::Scripts;
 use crate::error::{Context, Error, Exit, Result};
-use crate::git::{REPOSITORY_VARIABLES, Repo};
+use crate::gate::Rules;
+use crate::git::{Oid, REPOSITORY_VARIABLES, Repo};
 use crate::run::process::{Ending, Shell};
 use crate::text::{clip, one_line};
 use crate::{env, files};
@@ -44,21 +45,24 @@ pub struct Reviewer<'a> {
 }
 
 impl<'a> Reviewer<'a> {
-    /// The one that was named, or else the one in the settings.
-    pub fn find(repo: &'a Repo, named: Option<&str>, scripts: &Scripts<'_>) -> Option<Self> {
-        let typed =
-            named.or(scripts.settings.reviewer.as_deref()).map(str::trim).filter(|command| !command.is_empty())?;
+    /// The one that was named, or else the one in the settings. `base` is the tree before the patch.
+    pub fn find(repo: &'a Repo, named: Option<&str>, scripts: &Scripts<'_>, base: Oid) -> Result<Option<Self>> {
+        let typed = named.or(scripts.settings.reviewer.as_deref()).map(str::trim);
+        let Some(typed) = typed.filter(|command| !command.is_empty()) else { return Ok(None) };
+        if named.is_none() {
+            require_older_than_the_patch(repo, typed, base)?;
+        }
         let preset = PRESETS.iter().find(|(name, _)| *name == typed).map(|(_, command)| *command);
-        Some(Self {
+        Ok(Some(Self {
             repo,
             command: preset.unwrap_or(typed).to_owned(),
             is_preset: preset.is_some(),
             timeout: scripts.timeout,
-        })
+        }))
     }
 
-    pub fn require(repo: &'a Repo, named: Option<&str>, scripts: &Scripts<'_>) -> Result<Self> {
-        Self::find(repo, named, scripts).ok_or_else(|| {
+    pub fn require(repo: &'a Repo, named: Option<&str>, scripts: &Scripts<'_>, base: Oid) -> Result<Self> {
+        Self::find(repo, named, scripts, base)?.ok_or_else(|| {
             let presets = PRESETS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
             Error::usage("this needs a reviewer")
                 .hint(format!("give --reviewer, or set `reviewer`: a command, or one of {presets}"))
@@ -121,6 +125,24 @@ impl<'a> Reviewer<'a> {
             )),
             Ending::Signal => Err("it was killed".into()),
         })
+    }
+}
+
+/// A patch must not choose its own reviewer, by the setting or by a script that the setting names.
+fn require_older_than_the_patch(repo: &Repo, command: &str, base: Oid) -> Result<()> {
+    let refuse = |what: &str| {
+        Error::usage(format!("the patch changes {what}, and may not choose its own reviewer"))
+            .hint("if you trust that command, give it with --reviewer")
+    };
+    if Rules::of(repo, base)?.manifest.settings.reviewer.as_deref().map(str::trim) != Some(command) {
+        return Err(refuse("the `reviewer` setting"));
+    }
+    let changes = repo.diff(base, repo.work_tree()?)?;
+    let words = shlex::split(command).unwrap_or_default();
+    let mut named = words.iter().filter_map(|word| repo.relative(&repo.root, word.as_ref()));
+    match named.find(|path| changes.iter().any(|change| change.path == *path)) {
+        Some(path) => Err(refuse(&format!("{path}, which the `reviewer` setting runs"))),
+        None => Ok(()),
     }
 }
 

@@ -52,7 +52,7 @@ pub struct Scripts<'a> {
 }
 
 /// The committed settings; the work tree's only while none are committed. The patch under review must
-/// not choose its own reviewer or suite.
+/// not choose its own suite.
 pub fn settings(repo: &Repo) -> Result<Settings> {
     let committed = Rules::of_base(repo, repo.head())?;
     Ok(if committed.manifest.text.is_empty() { Rules::of_work_tree(repo)? } else { committed }.manifest.settings)
@@ -88,8 +88,9 @@ impl<'a> Scripts<'a> {
             variables.extend(env::text(name).or(usual).map(|dir| format!("{name}={dir}")));
         }
         let words = |words: &mut dyn Iterator<Item = &str>| words.map(quote).collect::<Vec<_>>().join(" ");
+        // The snapshot is used once, so it does not need the note of its tree's id.
         let command = format!(
-            "exec env -i {} {} sh -c {}",
+            "rm -f ../state.json; exec env -i GIT_CEILING_DIRECTORIES=\"$GIT_CEILING_DIRECTORIES\" {} {} sh -c {}",
             words(&mut variables.iter().map(String::as_str)),
             self.wrapper,
             words(&mut [script.replace("\r\n", "\n").as_str(), "script"].into_iter().chain(arguments.iter().copied()))

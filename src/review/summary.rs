@@ -49,7 +49,7 @@ impl Summary {
         let repairs: Vec<Repair> = review.read(REPAIRS)?;
         let standing = |record: Recorded| {
             let repaired = repairs.iter().any(|repair| repair.accepted && repair.decisions.contains(&record.id));
-            Ok(Standing { current: record.decision.still_matches(source)?, repaired, record })
+            Ok(Standing { current: record.evidence_in(source)?.is_some(), repaired, record })
         };
         let decisions = decision::all(review)?.into_iter().map(standing).collect::<Result<Vec<_>>>()?;
         let keys = review.plan.symbols.iter().map(super::model::Symbol::key);

@@ -21,6 +21,8 @@ mod restore;
 mod restore_property;
 mod retry;
 #[cfg(feature = "review")]
+mod review;
+#[cfg(feature = "review")]
 mod review_claims;
 #[cfg(feature = "review")]
 mod review_reports;

@@ -14,7 +14,7 @@ const SHOWN: usize = 40;
 pub struct Args {
     /// The code before the patch
     #[arg(long, value_name = "REV", default_value = "HEAD")]
-    base: String,
+    pub base: String,
     /// The code with it [default: the work tree]
     #[arg(long, value_name = "REV")]
     head: Option<String>,

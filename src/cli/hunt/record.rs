@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::cli::output::Format;
 use crate::cli::steps::{Asking, read_record};
 use crate::error::{Exit, Result};
-use crate::git::Repo;
+use crate::git::{Repo, parse_oid};
 use crate::report::review::ran;
 use crate::review::hunt::{Finding, Hunt, Outcome, record};
 use crate::review::reviewer::Reviewer;
@@ -19,7 +19,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let (hunt, scripts) = (Hunt::current(repo)?, self.asking.limits.scripts(repo)?);
-        let reviewer = Reviewer::find(repo, self.asking.reviewer.as_deref(), &scripts);
+        let base = parse_oid(hunt.plan.base.as_bytes())?;
+        let reviewer = Reviewer::find(repo, self.asking.reviewer.as_deref(), &scripts, base)?;
         let finding = record(repo, &hunt, &scripts, reviewer.as_ref(), read_record("candidate")?)?;
         format.print(json!(finding), &lines(&finding))?;
         Ok(Exit::Ok)

@@ -20,7 +20,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let scripts = self.asking.limits.scripts(repo)?;
-        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts)?;
+        let base = repo.named_tree(&self.plan.base)?;
+        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts, base)?;
         let hunt = self.plan.begin(repo)?;
         let findings = run::run(repo, &hunt, &scripts, &reviewer)?.map_err(Error::inconclusive)?;
         let mut lines: Vec<String> = findings.iter().flat_map(super::record::lines).collect();

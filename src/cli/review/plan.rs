@@ -32,6 +32,10 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn base(&self) -> &str {
+        self.base.as_deref().unwrap_or("HEAD")
+    }
+
     pub fn begin(&self, repo: &Repo) -> Result<Review> {
         let logs = if self.log.is_empty() { Vec::from_iter(logs::latest(repo)) } else { self.log.clone() };
         plan(

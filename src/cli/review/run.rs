@@ -7,7 +7,7 @@ use crate::git::Repo;
 use crate::review::decision::{Finding, Recorded};
 use crate::review::reviewer::Reviewer;
 use crate::review::run;
-use crate::review::summary::Summary;
+use crate::review::summary::{Standing, Summary};
 use crate::text::one_line;
 
 /// Plan, and have the reviewer command decide on each symbol. Exits with 1 for a flaw, 3 if some stay undecided
@@ -28,26 +28,35 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
-        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &self.asking.limits.scripts(repo)?)?;
+        let (scripts, base) = (self.asking.limits.scripts(repo)?, repo.named_tree(self.plan.base())?);
+        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts, base)?;
         let review = self.plan.begin(repo)?;
         let recorded = run::decide(repo, &review, &reviewer, self.limit)?;
-        let (mut lines, mut exit) = (Vec::new(), Exit::Ok);
-        for recorded @ Recorded { decision, .. } in &recorded {
+        let mut lines = Vec::new();
+        // One repair can answer several decisions, and need not answer the one that it was asked for.
+        let is_open = |id: &str| {
+            let all = Summary::of(repo, &review)?.decisions;
+            Result::<_>::Ok(all.iter().any(|standing| standing.record.id == id && standing.is_open_flaw()))
+        };
+        for recorded @ Recorded { id, decision, .. } in &recorded {
             lines.push(super::record::line(recorded));
             lines.extend(decision.open_questions.iter().map(|question| format!("    open: {}", one_line(question))));
-            match decision.verdict {
-                Finding::Refuted if self.repair => match run::repair(repo, &review, &reviewer, recorded)? {
+            if self.repair && decision.verdict == Finding::Refuted && is_open(id)? {
+                match run::repair(repo, &review, &reviewer, recorded)? {
                     Ok(repair) => lines.extend(super::gate::lines(&repair).iter().map(|line| format!("    {line}"))),
-                    Err(why) => {
-                        lines.push(format!("    not repaired: {why}"));
-                        exit = Exit::Refused;
-                    }
-                },
-                Finding::Refuted => exit = Exit::Refused,
-                Finding::Insufficient if exit == Exit::Ok => exit = Exit::Inconclusive,
-                Finding::Insufficient | Finding::Confirmed => {}
+                    Err(why) => lines.push(format!("    not repaired: {why}")),
+                }
             }
         }
+        let summary = Summary::of(repo, &review)?;
+        let mut fresh = summary.decisions.iter().filter(|old| recorded.iter().any(|new| new.id == old.record.id));
+        let exit = if fresh.any(Standing::is_open_flaw) {
+            Exit::Refused
+        } else if recorded.iter().any(|recorded| recorded.decision.verdict == Finding::Insufficient) {
+            Exit::Inconclusive
+        } else {
+            Exit::Ok
+        };
         lines.push(
             if recorded.is_empty() {
                 "No symbol has changed."
@@ -56,7 +65,7 @@ impl Args {
             }
             .into(),
         );
-        format.print(json!(Summary::of(repo, &review)?), &lines)?;
+        format.print(json!(summary), &lines)?;
         Ok(exit)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::module_level;
 use crate::error::Result;
-use crate::policy::Globs;
+use crate::policy::{Globs, RepoPath};
 use crate::review::callers::{Finder, is_test_file};
 use crate::review::decision::{Finding, Recorded};
 use crate::review::model::{Change, FILE, Kind, Symbol, key};
@@ -22,29 +22,23 @@ pub fn check(sources: [Source<'_>; 2], changed: &[Symbol], decisions: &[Recorded
     let [before, after] = sources;
     let (mut standing, mut lapsed) = (Vec::new(), BTreeMap::new());
     for recorded in decisions.iter().filter(|recorded| recorded.decision.verdict == Finding::Refuted) {
+        let evidence = recorded.evidence_in(before)?;
         let mut reach = BTreeSet::from([recorded.decision.function.clone()]);
-        for evidence in &recorded.decision.evidence {
-            reach.extend(evidence.symbol(before)?);
-        }
-        match (
-            recorded.person.as_ref().is_some_and(|ruling| !ruling.accepted),
-            recorded.decision.still_matches(before)?,
-        ) {
-            (false, true) => standing.push((recorded, reach)),
-            (true, _) => {
-                lapsed.extend(reach.into_iter().map(|key| (key, format!("a person rejected {}", recorded.id))))
-            }
-            (false, false) => lapsed.extend(
-                reach
-                    .into_iter()
-                    .map(|key| (key, format!("the evidence of {} no longer matches the source", recorded.id))),
-            ),
-        }
+        // In a file without a syntax tree, no function can be told from the rest.
+        let own = RepoPath::from(recorded.decision.function.split("::").next().unwrap_or_default());
+        reach.extend(before.file(&own)?.filter(|file| file.definitions.is_none()).map(|_| key(&own, FILE)));
+        reach.extend(evidence.iter().flatten().cloned());
+        let why = if recorded.person.as_ref().is_some_and(|ruling| !ruling.accepted) {
+            format!("a person rejected {}", recorded.id)
+        } else if evidence.is_none() {
+            format!("the evidence of {} no longer matches the source", recorded.id)
+        } else {
+            standing.push((recorded, reach));
+            continue;
+        };
+        lapsed.extend(reach.into_iter().map(|key| (key, why.clone())));
     }
-    let covers = |reach: &BTreeSet<String>, symbol: &Symbol| {
-        let in_its_file = |key: &String| key.starts_with(&format!("{}::", symbol.path));
-        reach.contains(&symbol.key()) || (symbol.name == FILE && reach.iter().any(in_its_file))
-    };
+    let covers = |reach: &BTreeSet<String>, symbol: &Symbol| reach.contains(&symbol.key());
     let (covered, rest): (Vec<&Symbol>, Vec<&Symbol>) =
         changed.iter().partition(|symbol| standing.iter().any(|(_, reach)| covers(reach, symbol)));
 
@@ -73,9 +67,11 @@ pub fn check(sources: [Source<'_>; 2], changed: &[Symbol], decisions: &[Recorded
     let wanted: Vec<_> = called.iter().map(|symbol| (&symbol.path, symbol.name.as_str())).collect();
     for (symbol, callers) in called.iter().zip(Finder::new(after.repo, before.tree).callers(&wanted)?) {
         // The suite runs the callers that are tests.
-        let callers = callers.iter().filter(|caller| !is_test_file(&caller.path) && !tests.matches(&caller.path));
-        let unchecked: BTreeSet<String> =
-            callers.map(|caller| key(&caller.path, &caller.name)).filter(|caller| !checked.contains(caller)).collect();
+        let callers = callers.iter().filter(|caller| !is_test_file(&caller.path));
+        let unchecked: BTreeSet<String> = callers
+            .map(|caller| key(&caller.path, &caller.name))
+            .filter(|caller| *caller != symbol.key() && !checked.contains(caller))
+            .collect();
         if !unchecked.is_empty() {
             let all = unchecked.into_iter().collect::<Vec<_>>().join(", ");
             missing.push(format!(
@@ -98,11 +94,17 @@ fn unexplained<'s>(
 ) -> Result<Vec<&'s Symbol>> {
     let [before, after] = sources;
     let is_new_file = |symbol: &Symbol| before.repo.file(before.tree, &symbol.path).is_ok_and(|entry| entry.is_none());
-    rest.retain(|symbol| !(tests.matches(&symbol.path) && (symbol.change == Change::Added || is_new_file(symbol))));
+    // Naming a file with --test does not make its code a test.
+    let is_test = |symbol: &Symbol| tests.matches(&symbol.path) && (is_test_file(&symbol.path) || is_new_file(symbol));
+    rest.retain(|symbol| !(is_test(symbol) && (symbol.change == Change::Added || is_new_file(symbol))));
+    let is_route = |symbol: &Symbol| {
+        after.file(&symbol.path).ok().flatten().is_some_and(|file| module_level::has_route(&file, symbol.lines))
+    };
     let added: Vec<&Symbol> = rest
         .iter()
         .copied()
         .filter(|symbol| symbol.change == Change::Added && !matches!(symbol.kind, Kind::Module | Kind::File))
+        .filter(|symbol| !is_route(symbol))
         .collect();
     let wanted: Vec<_> = added.iter().map(|symbol| (&symbol.path, symbol.name.as_str())).collect();
     let callers = Finder::new(after.repo, after.tree).callers(&wanted)?;
@@ -125,7 +127,8 @@ fn unexplained<'s>(
     }
     let mut unexplained = Vec::new();
     for symbol in rest.into_iter().filter(|symbol| !explained.iter().any(|known| known.key() == symbol.key())) {
-        let beside_explained = symbol.kind == Kind::Module && explained.iter().any(|known| known.path == symbol.path);
+        let beside_explained =
+            symbol.kind == Kind::Module && (is_test(symbol) || explained.iter().any(|known| known.path == symbol.path));
         if !(beside_explained
             && module_level::only_declares(before.file(&symbol.path)?.as_ref(), after.file(&symbol.path)?.as_ref()))
         {

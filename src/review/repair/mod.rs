@@ -212,7 +212,7 @@ fn draft(decision: &Decision, files: &[&RepoPath], request: &Request<'_>, broken
         .into_iter()
         .filter_map(|(flag, value)| Some(format!(" {flag}={}", quote(value?))));
     let command = format!(
-        "tracer-guard protect {id} --files {} --tests {} --invariant {} --reason {} --broken-at {}{}",
+        "tracer-guard protect {id} --files {} --tests {} --invariant={} --reason={} --broken-at {}{}",
         paths(&files),
         if tests.is_empty() { "TEST_FILE".into() } else { paths(&tests) },
         quote(&invariant),
