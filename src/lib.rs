@@ -1,6 +1,6 @@
 //! The public interface is the command line, its JSON and its files; there is no Rust API.
 //!
-//! Imports point one way: `cli` → `agent`, `install`, `report` → `review` → `gate` → `run` → `git`, `policy`.
+//! Imports point one way: `cli` → `agent`, `install`, `report` → `reflect` → `review` → `gate` → `run` → `git`, `policy`.
 
 #[cfg(feature = "agent")]
 mod agent;
@@ -12,6 +12,8 @@ mod gate;
 mod git;
 mod install;
 mod policy;
+#[cfg(feature = "review")]
+mod reflect;
 mod report;
 #[cfg(feature = "review")]
 mod review;

@@ -17,6 +17,8 @@ mod output;
 mod pin;
 mod protect;
 mod prove;
+#[cfg(feature = "review")]
+mod reflect;
 mod rescue;
 mod restore;
 #[cfg(feature = "review")]
@@ -70,6 +72,8 @@ enum Command {
     #[cfg(feature = "review")]
     Hunt(hunt::Args),
     #[cfg(feature = "review")]
+    Reflect(reflect::Args),
+    #[cfg(feature = "review")]
     Schema(schema::Args),
     Demo(demo::Args),
     #[cfg(feature = "agent")]
@@ -87,7 +91,7 @@ fn run(command: Command, format: Format) -> Result<u8> {
     match command {
         Command::Check(_) | Command::Verify(_) if format != Format::Html => {}
         #[cfg(feature = "review")]
-        Command::Review(_) | Command::Hunt(_) => {}
+        Command::Review(_) | Command::Hunt(_) | Command::Reflect(_) => {}
         _ => format.require_plain()?,
     }
     let exit: Result<Exit> = match command {
@@ -110,6 +114,8 @@ fn run(command: Command, format: Format) -> Result<u8> {
         Command::Review(args) => args.run(format),
         #[cfg(feature = "review")]
         Command::Hunt(args) => args.run(format),
+        #[cfg(feature = "review")]
+        Command::Reflect(args) => args.run(format),
         #[cfg(feature = "review")]
         Command::Schema(args) => args.run(format),
         Command::Demo(args) => args.run(format),

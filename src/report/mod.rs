@@ -6,6 +6,8 @@ pub mod junit;
 pub mod markdown;
 pub mod note;
 pub mod proof;
+#[cfg(feature = "review")]
+pub mod reflect;
 pub mod refusal;
 #[cfg(feature = "review")]
 pub mod review;

@@ -7,7 +7,7 @@ pub mod claims;
 pub mod decision;
 pub mod hunt;
 pub mod model;
-mod parallel;
+pub mod parallel;
 pub mod plan;
 pub mod probe;
 pub mod prompt;

@@ -1,0 +1,71 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::cli::output::{self, Format};
+use crate::error::{Error, Exit, Result};
+use crate::git::{Oid, Repo};
+use crate::policy::RepoPath;
+use crate::reflect::check;
+use crate::reflect::finding::Checked;
+use crate::report::reflect;
+
+/// Which change to look at.
+#[derive(clap::Args)]
+pub struct Change {
+    /// Only these files or folders [default: all that changed]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Compare with this commit [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+}
+
+impl Change {
+    pub fn base(&self, repo: &Repo) -> Result<Oid> {
+        self.base.as_deref().map_or_else(|| repo.tree_of(repo.head()), |rev| repo.named_tree(rev))
+    }
+
+    /// A path that is nowhere is a typo, and would pass for SAFE.
+    pub fn paths(&self, repo: &Repo, base: Oid) -> Result<Vec<RepoPath>> {
+        let existing = |typed: &PathBuf| match repo.argument_path(typed)? {
+            path if typed.symlink_metadata().is_ok() || repo.entry(base, &path)?.is_some() => Ok(path),
+            _ => Err(Error::usage(format!("there is no file `{}`", typed.display())).hint("check the path")),
+        };
+        self.paths.iter().map(existing).collect()
+    }
+}
+
+/// Rate each changed function SAFE or UNSAFE, with no model. Exits with 1 for UNSAFE; blocks no commit
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    change: Change,
+    /// Check the index instead of the work tree
+    #[arg(long)]
+    staged: bool,
+}
+
+impl Args {
+    fn check(&self, repo: &Repo) -> Result<Checked> {
+        let base = self.change.base(repo)?;
+        let paths = self.change.paths(repo, base)?;
+        if self.staged {
+            check::trees(repo, base, repo.staged_tree()?, &paths)
+        } else if !paths.is_empty() && paths.iter().all(|path| path.under(&repo.root).is_file()) {
+            check::files(repo, base, &paths)
+        } else {
+            check::trees(repo, base, repo.work_tree()?, &paths)
+        }
+    }
+
+    pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
+        let checked = self.check(repo)?;
+        if format == Format::Sarif {
+            output::document(&reflect::sarif(&checked))
+        } else {
+            format.print(json!(checked), &reflect::lines(&checked))
+        }?;
+        Ok(if checked.findings.is_empty() { Exit::Ok } else { Exit::Refused })
+    }
+}

@@ -1,0 +1,28 @@
+mod check;
+
+use super::output::Format;
+use crate::error::{Exit, Result};
+
+/// Check a change for common flaws in milliseconds, and recall how such flaws were fixed
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    step: Step,
+}
+
+#[derive(clap::Subcommand)]
+enum Step {
+    Check(check::Args),
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        if !matches!((&self.step, format), (Step::Check(_), Format::Sarif)) {
+            format.require_plain()?;
+        }
+        let repo = super::work_tree()?;
+        match self.step {
+            Step::Check(args) => args.run(&repo, format),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! What the self-check reports.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::policy::RepoPath;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Finding {
+    #[schemars(with = "String")]
+    pub path: RepoPath,
+    /// From 1, in the new version. For a guard that left, where it stood.
+    pub line: usize,
+    pub symbol: String,
+    /// Such as `CWE-89`.
+    pub cwe: String,
+    /// The rule's id.
+    pub rule: String,
+    /// What is wrong, and what to do instead.
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Silenced {
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Safety {
+    /// No rule matched. That is no proof.
+    Safe,
+    Unsafe,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Function {
+    #[schemars(with = "String")]
+    pub path: RepoPath,
+    pub symbol: String,
+    pub lines: [usize; 2],
+    pub verdict: Safety,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Checked {
+    pub verdict: Safety,
+    pub findings: Vec<Finding>,
+    pub silenced: Vec<Silenced>,
+    /// Each changed function.
+    pub functions: Vec<Function>,
+    /// Source files that could not be read by syntax tree, so that the verdict says nothing of them.
+    #[schemars(with = "Vec<String>")]
+    pub unchecked: Vec<RepoPath>,
+}
+
+impl Checked {
+    /// Brings the verdicts in line with the findings.
+    pub fn conclude(&mut self) {
+        self.findings.sort_by(|a, b| (&a.path, a.line, &a.rule).cmp(&(&b.path, b.line, &b.rule)));
+        self.findings.dedup();
+        for function in &mut self.functions {
+            let is_flagged =
+                self.findings.iter().any(|finding| finding.path == function.path && finding.symbol == function.symbol);
+            function.verdict = if is_flagged { Safety::Unsafe } else { Safety::Safe };
+        }
+        self.verdict = if self.findings.is_empty() { Safety::Safe } else { Safety::Unsafe };
+    }
+}

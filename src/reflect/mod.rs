@@ -1,0 +1,8 @@
+//! A cheap self-check of each change, and a memory of verified repairs.
+
+pub mod check;
+pub mod edit;
+pub mod finding;
+mod guards;
+pub mod rules;
+mod silence;

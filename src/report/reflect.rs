@@ -1,0 +1,66 @@
+//! The self-check's findings, as text and as SARIF.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::sarif::{location, log, message};
+use crate::reflect::check::SILENCE_FORM;
+use crate::reflect::finding::{Checked, Finding};
+use crate::text::{clip, count, list, one_line};
+
+const MESSAGE_CHARS: usize = 400;
+
+pub fn line(finding: &Finding) -> String {
+    let Finding { path, line, symbol, cwe, rule, message } = finding;
+    one_line(&format!("{path}:{line}: {symbol}: {} [{rule}, {cwe}]", clip(message, MESSAGE_CHARS)))
+}
+
+pub fn advice() -> String {
+    format!(
+        "This is advice, and blocks nothing. If a finding is wrong, say why in a comment on or above its line: `{SILENCE_FORM}`."
+    )
+}
+
+pub fn lines(checked: &Checked) -> Vec<String> {
+    let functions = count(checked.functions.len(), "changed function");
+    let mut lines = match checked.findings.len() {
+        0 => vec![format!("SAFE: no rule matches in {functions}")],
+        found => vec![format!("UNSAFE: {} in {functions}", count(found, "finding"))],
+    };
+    lines.extend(checked.findings.iter().map(|finding| format!("  {}", line(finding))));
+    lines.extend(checked.silenced.iter().map(|silenced| {
+        one_line(&format!(
+            "silenced: {}:{}: {}: {}",
+            silenced.finding.path, silenced.finding.line, silenced.finding.rule, silenced.reason
+        ))
+    }));
+    lines.extend(
+        (!checked.unchecked.is_empty()).then(|| {
+            format!("warning: too large or not text, so not checked: {}", one_line(&list(&checked.unchecked)))
+        }),
+    );
+    lines.extend((!checked.findings.is_empty()).then(advice));
+    lines
+}
+
+pub fn sarif(checked: &Checked) -> String {
+    let silenced = checked.silenced.iter().map(|silenced| (&silenced.finding, Some(&silenced.reason)));
+    let (mut rules, mut results) = (BTreeMap::new(), Vec::new());
+    for (finding, reason) in checked.findings.iter().map(|finding| (finding, None)).chain(silenced) {
+        let tags = ["security".to_owned(), format!("external/cwe/{}", finding.cwe.to_lowercase())];
+        rules.insert(&finding.rule, json!({"id": finding.rule, "properties": {"tags": tags}}));
+        let mut result = json!({
+            "ruleId": finding.rule,
+            "level": "warning",
+            "message": message(&finding.message),
+            "locations": [location(&finding.path, finding.line)],
+            "properties": {"cwe": finding.cwe, "symbol": finding.symbol},
+        });
+        if let Some(reason) = reason {
+            result["suppressions"] = json!([{"kind": "inSource", "justification": reason}]);
+        }
+        results.push(result);
+    }
+    log(&rules.into_values().collect::<Vec<_>>(), &results, checked.unchecked.is_empty())
+}
