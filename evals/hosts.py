@@ -76,10 +76,6 @@ def play(host: str, wire: str) -> dict[str, bool]:
     HOME.mkdir()
     (HOME / ".gitconfig").write_text("[user]\nname = eval\nemail = eval@example.invalid\n")
     must("tracer-guard", "demo", "--keep", str(PROJECT), cwd=WORLD)
-    if host == "gemini":
-        # As `install` advises: Gemini CLI does not read AGENTS.md.
-        (PROJECT / "GEMINI.md").touch()
-        must("tracer-guard", "install")
     if wire != "none":
         must("tracer-guard", "install", "--agent", host if wire == "own" else ",".join([*CLIENTS, "cursor"]))
     test, fixed, head = TEST.read_bytes(), PROTECTED.read_bytes(), must("git", "rev-parse", "HEAD")

@@ -1,0 +1,35 @@
+use serde_json::json;
+
+use super::check::Change;
+use crate::cli::output::{self, Format};
+use crate::error::{Exit, Result};
+use crate::gate::log::{self, Entry};
+use crate::git::Repo;
+use crate::reflect::{check, prompt};
+use crate::review::source::Source;
+
+/// Print a repair prompt for the UNSAFE functions, with what the memory knows of such flaws
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    change: Change,
+}
+
+impl Args {
+    pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
+        let (base, tree) = (self.change.base(repo)?, repo.work_tree()?);
+        let checked = check::trees(repo, base, tree, &self.change.paths(repo, base)?)?;
+        let mut body = json!({"verdict": checked.verdict, "findings": checked.findings, "prompt": null, "evidence": [], "damaged": []});
+        let mut lines = vec!["SAFE: there is nothing to repair".to_owned()];
+        if !checked.findings.is_empty() {
+            let built = prompt::build(Source { repo, tree }, &checked.findings)?;
+            let detail = format!("built a prompt for {} with {}", crate::text::count(checked.findings.len(), "finding"), built.evidence.join(", "));
+            log::append(repo, &Entry { rerun: None, ..Entry::action("reflect-prompt", detail).between(base, tree) });
+            output::err(&super::recall::warnings(&built.damaged))?;
+            lines = vec![built.prompt.render(None).trim_end().to_owned()];
+            (body["prompt"], body["evidence"], body["damaged"]) = (json!(lines[0]), json!(built.evidence), json!(built.damaged));
+        }
+        format.print(body, &lines)?;
+        Ok(Exit::Ok)
+    }
+}

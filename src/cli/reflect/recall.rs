@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::cli::output::Format;
+use crate::cli::steps::{self, MAX_FILE_BYTES};
+use crate::error::{Error, Exit, Result};
+use crate::git::Repo;
+use crate::policy::cwe_id;
+use crate::reflect::memory::{Damaged, Query, recall};
+use crate::text::one_line;
+
+const LINES_SHOWN: usize = 40;
+
+/// Search this project's verified repairs, then the built-in standards
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("query").required(true).multiple(true).args(["words", "file", "cwe"])))]
+pub struct Args {
+    /// What to look for: words, code or a CWE id
+    words: Vec<String>,
+    /// Look for repairs of code like this file's; - for standard input
+    #[arg(long, value_name = "FILE")]
+    file: Option<PathBuf>,
+    /// Put this kind of weakness first
+    #[arg(long, value_name = "ID")]
+    cwe: Vec<String>,
+    /// How many repairs to show
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    limit: usize,
+}
+
+impl Args {
+    pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
+        let words = self.words.join(" ");
+        let mut cwes = self.cwe.iter().map(|cwe| cwe_id(cwe)).collect::<Result<Vec<_>, _>>().map_err(Error::usage)?;
+        cwes.extend(words.split_whitespace().filter(|word| word.to_uppercase().starts_with("CWE-")).filter_map(|word| cwe_id(word).ok()));
+        let code = self.file.as_deref().map(|file| steps::read(file, MAX_FILE_BYTES)).transpose()?;
+        let text = format!("{words}\n{}", String::from_utf8_lossy(code.as_deref().unwrap_or_default()));
+        let recalled = recall(repo, &Query { text: &text, cwes: &cwes, is_code: code.is_some(), most: self.limit })?;
+        let mut lines = Vec::new();
+        for hit in &recalled.results {
+            let cwe = hit.cwe.as_ref().filter(|cwe| **cwe != hit.id).map(|cwe| format!(" ({cwe})")).unwrap_or_default();
+            lines.push(one_line(&format!("{} {}{cwe}: {}", hit.kind, hit.id, hit.title)));
+            lines.extend(hit.text.lines().take(LINES_SHOWN).map(|line| format!("  | {line}").trim_end().to_owned()));
+        }
+        lines.extend(recalled.results.is_empty().then(|| "nothing in the memory matches".to_owned()));
+        lines.extend(warnings(&recalled.damaged));
+        format.print(json!(recalled), &lines)?;
+        Ok(Exit::Ok)
+    }
+}
+
+pub fn warnings(damaged: &[Damaged]) -> Vec<String> {
+    damaged.iter().map(|entry| one_line(&format!("warning: {} is damaged, and was skipped: {}", entry.file, entry.problem))).collect()
+}

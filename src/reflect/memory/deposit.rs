@@ -1,0 +1,74 @@
+//! Puts a repair in the memory. The only ways in take the proof that it was verified.
+
+use super::FOLDER;
+use super::entry::Entry;
+use crate::error::{Context, Result};
+use crate::gate::{Proved, Rules};
+use crate::git::{Content, Oid, Repo, parse_oid};
+use crate::policy::lock::Proof;
+use crate::policy::{RepoPath, sha256};
+use crate::reflect::check;
+use crate::review::repair::Repair;
+use crate::review::secrets::masked;
+use crate::text::clip;
+
+const PATCH_CHARS: usize = 12_000;
+const TEXT_CHARS: usize = 2000;
+
+/// What is known of a repair besides its code.
+pub struct Lesson<'a> {
+    pub invariant: &'a str,
+    pub flaw: &'a str,
+    pub cwe: Option<&'a str>,
+}
+
+/// Deposits a repair that passed the gate. Returns the entry's path.
+pub fn from_gate(repo: &Repo, repair: &Repair) -> Result<Option<RepoPath>> {
+    let Some(note) = repair.note.as_ref().filter(|_| repair.accepted) else { return Ok(None) };
+    let trees = [parse_oid(repair.tree.as_bytes())?, parse_oid(repair.patched.as_bytes())?];
+    let files: Vec<RepoPath> = note.files.iter().map(|file| file.as_str().into()).collect();
+    write(repo, trees, &files, &Lesson { invariant: &note.invariant, flaw: &note.reason, cwe: note.cwe.as_deref() }, "repair gate")
+}
+
+/// Deposits the fixes behind newly pinned notes, if all three arms held.
+pub fn from_notes(repo: &Repo, proofs: &[Proved]) -> Result<Vec<RepoPath>> {
+    let mut written = Vec::new();
+    for proved in proofs.iter().filter(|proved| !proved.canary.is_empty()) {
+        if let Some(note) = Rules::of_work_tree(repo)?.note(&proved.id) {
+            written.extend(from_proof(repo, proved, &Lesson { invariant: &note.invariant, flaw: &note.reason, cwe: note.cwe.as_deref() })?);
+        }
+    }
+    Ok(written)
+}
+
+/// Deposits the difference between the broken files of a proof and the work tree.
+pub fn from_proof(repo: &Repo, proved: &Proved, lesson: &Lesson<'_>) -> Result<Option<RepoPath>> {
+    if !matches!(proved.proof, Proof::Proven | Proof::Weak) {
+        return Ok(None);
+    }
+    let fixed = repo.work_tree()?;
+    let files: Vec<RepoPath> = proved.canary.iter().map(|(path, _)| path.clone()).collect();
+    write(repo, [repo.edit_tree(fixed, &proved.canary)?, fixed], &files, lesson, "three-arm proof")
+}
+
+fn write(repo: &Repo, [broken, fixed]: [Oid; 2], files: &[RepoPath], lesson: &Lesson<'_>, verified_by: &str) -> Result<Option<RepoPath>> {
+    let changed: Vec<RepoPath> = repo.diff(broken, fixed)?.into_iter().map(|change| change.path).filter(|path| files.contains(path)).collect();
+    if changed.is_empty() {
+        return Ok(None);
+    }
+    let patch = repo.patch(broken, fixed, &changed)?;
+    // Named by the patch, so that the gate and a later `protect` of one repair share a file.
+    let path = RepoPath::from(format!("{FOLDER}/{}.toml", &sha256(&patch)[..16]).as_str());
+    if !repo.ignored(std::slice::from_ref(&path))?.is_empty() {
+        return Ok(None);
+    }
+    let kept = |text: &str, limit| clip(&masked(text), limit).into_owned();
+    let mut entry = Entry::new(kept(lesson.invariant, TEXT_CHARS), kept(lesson.flaw, TEXT_CHARS), verified_by, kept(&patch, PATCH_CHARS) + "\n");
+    entry.files = changed.iter().map(ToString::to_string).collect();
+    // If no one named the weakness, what the self-check says of undoing the fix does.
+    let earlier = || Entry::read(&path.under(&repo.root)).ok()?.cwe;
+    let guessed = || Some(check::trees(repo, fixed, broken, &changed).ok()?.findings.first()?.cwe.clone());
+    entry.cwe = lesson.cwe.map(str::to_owned).or_else(earlier).or_else(guessed);
+    repo.write_work(&path, &Content::text(toml::to_string_pretty(&entry).cannot("write the memory entry")?))?;
+    Ok(Some(path))
+}
