@@ -1,5 +1,6 @@
-//! After a tool: show a note the first time that one of its protected files is read or edited.
+//! After a tool: show a note the first time that one of its protected files is read or edited, and self-check an edit.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::event::{Action, Payload, Reply};
@@ -26,22 +27,29 @@ pub fn decide(repo: &Repo, payload: &Payload) -> Result<Reply> {
         session.forget(NOTICE)?;
         parts.push(notice);
     }
-    parts.extend(new_notes(repo, &session, &touched(repo, payload))?);
+    let commands = match &payload.action {
+        Action::Shell(script, dir) => shell::parse(script, &payload.cwd.join(dir.clone().unwrap_or_default()), repo),
+        _ => Vec::new(),
+    };
+    parts.extend(new_notes(repo, &session, &inside(repo, &touched(payload, &commands)))?);
+    #[cfg(feature = "review")]
+    parts.extend(super::self_check::after(repo, &session, payload, &commands)?);
     Ok(if parts.is_empty() { Reply::Pass } else { Reply::Context(printable(&parts.join("\n\n"))) })
 }
 
-fn touched(repo: &Repo, payload: &Payload) -> Vec<RepoPath> {
-    let paths: Vec<PathBuf> = match &payload.action {
+fn touched(payload: &Payload, commands: &[shell::Command]) -> Vec<PathBuf> {
+    match &payload.action {
         Action::Read(paths) | Action::Edit(paths) | Action::Delete(paths) => {
             paths.iter().map(|path| payload.cwd.join(path)).collect()
         }
-        Action::Shell(script, dir) => {
-            let commands = shell::parse(script, &payload.cwd.join(dir.clone().unwrap_or_default()), repo);
-            commands.iter().flat_map(shell::Command::named_paths).filter(|path| path.is_file()).collect()
-        }
-        Action::Other => Vec::new(),
-    };
-    paths.iter().flat_map(|path| resolve(path)).filter_map(|path| repo.relative(&repo.root, &path)).collect()
+        _ => commands.iter().flat_map(shell::Command::named_paths).filter(|path| path.is_file()).collect(),
+    }
+}
+
+/// Those of the paths that are in the repository, each once, also through links.
+pub fn inside(repo: &Repo, paths: &[PathBuf]) -> Vec<RepoPath> {
+    let found = paths.iter().flat_map(|path| resolve(path)).filter_map(|path| repo.relative(&repo.root, &path));
+    found.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn new_notes(repo: &Repo, session: &Session, paths: &[RepoPath]) -> Result<Vec<String>> {

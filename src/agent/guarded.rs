@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::gate::Rules;
 use crate::git::Repo;
 use crate::install::hooks::LOCAL_HOOKS;
-use crate::policy::{CANARY_DIR, LOCK_FILE, NOTES_FILE, canary_path};
+use crate::policy::{CANARY_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, canary_path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Touch {
@@ -28,6 +28,7 @@ enum Kind<'a> {
     Test(&'a str),
     Pins,
     Notes,
+    Memory,
     Hooks,
 }
 
@@ -148,6 +149,9 @@ impl<'a> Guarded<'a> {
         if lower == folded(&root.join(LOCK_FILE)) || lower.starts_with(root.join(CANARY_DIR)) {
             return Some(Kind::Pins);
         }
+        if lower.starts_with(root.join(MEMORY_DIR)) {
+            return Some(Kind::Memory);
+        }
         let inside = self.repo.relative(&self.repo.root, path)?;
         let pins_it = |(id, note): &(&String, &crate::policy::Note)| {
             let pins = self.rules.lock.invariants.get(*id);
@@ -179,6 +183,10 @@ impl<'a> Guarded<'a> {
             ),
             Kind::Notes => format!(
                 "{path} lists this repository's security invariants, and removing one needs a person's approval."
+            ),
+            Kind::Memory => format!(
+                "{path} is in the memory of verified repairs, which only tracer-guard writes. A repair gets there through \
+                 `tracer-guard review gate` or `tracer-guard protect`."
             ),
             Kind::Hooks => format!(
                 "{path} sets up the hooks that guard this repository's security invariants. If it needs a change, ask the person you work for to make it."

@@ -8,6 +8,8 @@ pub mod hosts;
 #[cfg(feature = "review")]
 pub mod logs;
 pub mod mcp;
+#[cfg(feature = "review")]
+mod self_check;
 mod session;
 mod shell;
 mod start;

@@ -37,6 +37,7 @@ use clap::{Parser, Subcommand};
 
 use self::output::Format;
 use crate::error::{Exit, Result};
+use crate::gate::pinning::Pinned;
 use crate::git::Repo;
 
 /// Keeps a security fix fixed: git hooks that refuse a change which breaks an invariant or its test.
@@ -129,6 +130,18 @@ fn run(command: Command, format: Format) -> Result<u8> {
 fn work_tree() -> Result<Repo> {
     Repo::discover()?.require_work_tree()
 }
+
+/// Deposits newly proven fixes in the memory. The notes are written by now, so a failure only warns.
+#[cfg(feature = "review")]
+fn remember(repo: &Repo, pinned: &mut Pinned) {
+    match crate::reflect::memory::deposit::from_notes(repo, &pinned.proofs) {
+        Ok(written) => pinned.written.extend(written),
+        Err(error) => pinned.warnings.push(format!("the fix is not in the memory of repairs: {}", error.message)),
+    }
+}
+
+#[cfg(not(feature = "review"))]
+fn remember(_: &Repo, _: &mut Pinned) {}
 
 fn at_root(repo: &Repo) -> bool {
     repo.argument_path(".".as_ref()).is_ok_and(|here| here.is_root())

@@ -47,6 +47,7 @@ impl Args {
         let request = Request { id, files, tests, watch, invariant, reason, run, broken_at, timeout, cwe };
         let repo = super::work_tree()?;
         let (note, mut pinned) = protect(&repo, &request)?;
+        super::remember(&repo, &mut pinned);
         if hooks::health(&repo, LOCAL_HOOKS)?.iter().any(|hook| !hook.installed) {
             pinned.warnings.push("the git hooks are not in place; run `tracer-guard install`".into());
         }

@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::output::{self, Format};
 use crate::error::{Error, Exit, Result};
+use crate::reflect;
 use crate::review::{decision, hunt, model, probe, repair, run, summary};
 
 type Named = (&'static str, &'static str, fn() -> Schema);
@@ -21,6 +22,10 @@ const SCHEMAS: &[Named] = &[
     ("opinion", "what a second reviewer is asked for", || schema_for!(hunt::Opinion)),
     ("finding", "what `hunt record` prints", || schema_for!(hunt::Finding)),
     ("hunt-report", "what `hunt run` and `hunt report` print", || schema_for!(hunt::Summary)),
+    ("reflect", "what `reflect check` prints", || schema_for!(reflect::finding::Checked)),
+    ("word", "what `reflect check --reviewer` asks for", || schema_for!(reflect::model::Word)),
+    ("recall", "what `reflect recall` prints", || schema_for!(reflect::memory::Recalled)),
+    ("reflect-run", "what `reflect run` prints", || schema_for!(reflect::run::Outcome)),
 ];
 
 /// Print the JSON Schema of what a step reads or prints

@@ -22,6 +22,8 @@ use crate::error::{Error, Result};
 pub const NOTES_FILE: &str = "SECURITY_NOTES.md";
 pub const LOCK_FILE: &str = "SECURITY_NOTES.lock";
 pub const CANARY_DIR: &str = ".tracer-guard/canaries";
+#[cfg(feature = "agent")]
+pub const MEMORY_DIR: &str = ".tracer-guard/memory";
 /// The id under which the settings are pinned and approved. No note may take it.
 pub const SETTINGS_ID: &str = "settings";
 /// The most that the notes or the lock may weigh.

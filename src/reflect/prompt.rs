@@ -25,17 +25,25 @@ pub struct Built {
 pub fn build(source: Source<'_>, findings: &[Finding]) -> Result<Built> {
     let findings = &findings[..findings.len().min(FINDINGS_AT_ONCE)];
     let mut built = Built { prompt: Prompt::new(source.repo, TASK)?, evidence: Vec::new(), damaged: Vec::new() };
-    let listed = findings.iter().map(|found| format!("{}:{}, in {}: {}: {}", found.path, found.line, found.symbol, found.cwe, found.message));
+    let listed = findings
+        .iter()
+        .map(|found| format!("{}:{}, in {}: {}: {}", found.path, found.line, found.symbol, found.cwe, found.message));
     built.prompt.data("what is wrong", &listed.collect::<Vec<_>>().join("\n"));
     let mut hits = Vec::new();
     for finding in findings {
         let Some(file) = source.file(&finding.path)? else { continue };
         let around = [finding.line.saturating_sub(LINES_AROUND), finding.line + LINES_AROUND];
-        let lines = file.definition(&finding.symbol).map(|found| found.lines).filter(|[first, last]| (first..=last).contains(&&finding.line));
+        let lines = file
+            .definition(&finding.symbol)
+            .map(|found| found.lines)
+            .filter(|[first, last]| (first..=last).contains(&&finding.line));
         let lines = lines.unwrap_or(around);
         built.prompt.lines(source, &format!("{}::{}", finding.path, finding.symbol), &finding.path, lines)?;
         let text = format!("{} {}", finding.message, file.numbered(lines));
-        let recalled = memory::recall(source.repo, &Query { text: &text, cwes: std::slice::from_ref(&finding.cwe), is_code: false, most: REPAIRS_EACH })?;
+        let recalled = memory::recall(
+            source.repo,
+            &Query { text: &text, cwes: std::slice::from_ref(&finding.cwe), is_code: false, most: REPAIRS_EACH },
+        )?;
         // A repair of another kind of flaw would only mislead.
         hits.extend(recalled.results.into_iter().filter(|hit| hit.cwe.as_ref().is_none_or(|cwe| *cwe == finding.cwe)));
         built.damaged = recalled.damaged;

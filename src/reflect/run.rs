@@ -1,23 +1,20 @@
 //! `reflect run`: prompt, patch, verify, and at most a few times over.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::finding::{Checked, Finding, Safety};
+use super::finding::{Checked, Finding};
 use super::memory::deposit::{self, Lesson};
 use super::{check, prompt};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gate::log::{self, Entry};
 use crate::git::{Oid, Repo};
 use crate::policy::{Globs, RepoPath};
-use crate::review::prompt::Prompt;
 use crate::review::repair::{self, Trials};
 use crate::review::reviewer::Reviewer;
 use crate::review::run::Patch;
 use crate::review::source::Source;
 use crate::text::list;
-
-const ONE_WORD: &str = include_str!("../../templates/prompts/one-word.md");
 
 pub struct Request<'a> {
     pub base: Oid,
@@ -59,7 +56,8 @@ pub fn run(repo: &Repo, reviewer: &Reviewer<'_>, request: &Request<'_>) -> Resul
         let Some(first) = outcome.checked.findings.first().cloned() else { break };
         let mut built = prompt::build(Source { repo, tree }, &outcome.checked.findings)?;
         built.prompt.data("your last patch, which was not applied, and why", &feedback);
-        let answer = reviewer.ask(built.prompt, |Patch { patch }| Ok((repo.patched(tree, patch.as_bytes())?, patch)))?;
+        let answer =
+            reviewer.ask(built.prompt, |Patch { patch }| Ok((repo.patched(tree, patch.as_bytes())?, patch)))?;
         let mut round = Round { evidence: built.evidence, problems: Vec::new() };
         let is_final = answer.is_err();
         match answer {
@@ -77,7 +75,8 @@ pub fn run(repo: &Repo, reviewer: &Reviewer<'_>, request: &Request<'_>) -> Resul
             Err(why) => round.problems.push(why),
         }
         let result = if outcome.applied { "applied the patch".to_owned() } else { round.problems.join("; ") };
-        let detail = format!("{}::{} ({}), with {}: {result}", first.path, first.symbol, first.rule, round.evidence.join(", "));
+        let detail =
+            format!("{}::{} ({}), with {}: {result}", first.path, first.symbol, first.rule, round.evidence.join(", "));
         log::append(repo, &Entry { rerun: None, ..Entry::action("reflect-run", detail).between(request.base, tree) });
         outcome.rounds.push(round);
         if is_final {
@@ -88,22 +87,43 @@ pub fn run(repo: &Repo, reviewer: &Reviewer<'_>, request: &Request<'_>) -> Resul
 }
 
 /// The patch must stay within the flagged files, mend the findings without silencing them, and break nothing.
-fn verify(repo: &Repo, request: &Request<'_>, [tree, patched]: [Oid; 2], before: &Checked, after: &Checked) -> Result<Trials> {
+fn verify(
+    repo: &Repo,
+    request: &Request<'_>,
+    [tree, patched]: [Oid; 2],
+    before: &Checked,
+    after: &Checked,
+) -> Result<Trials> {
     let paths: Vec<RepoPath> = repo.diff(tree, patched)?.into_iter().map(|change| change.path).collect();
-    let strays: Vec<&RepoPath> = paths.iter().filter(|path| !before.findings.iter().any(|finding| finding.path == **path)).collect();
-    let mut missing: Vec<String> = after.findings.iter().map(|found| format!("still UNSAFE: {}:{}: {}", found.path, found.line, found.message)).collect();
-    missing.extend((!strays.is_empty()).then(|| format!("the patch changes files without a finding: {}", list(strays))));
-    missing.extend((after.silenced.len() > before.silenced.len()).then(|| "the patch silences a finding instead of mending it".to_owned()));
+    let strays: Vec<&RepoPath> =
+        paths.iter().filter(|path| !before.findings.iter().any(|finding| finding.path == **path)).collect();
+    let mut missing: Vec<String> = after
+        .findings
+        .iter()
+        .map(|found| format!("still UNSAFE: {}:{}: {}", found.path, found.line, found.message))
+        .collect();
+    missing
+        .extend((!strays.is_empty()).then(|| format!("the patch changes files without a finding: {}", list(strays))));
+    missing.extend(
+        (after.silenced.len() > before.silenced.len())
+            .then(|| "the patch silences a finding instead of mending it".to_owned()),
+    );
     let parses = |tree: Oid, path: &RepoPath| -> Result<bool> {
         let file = Source { repo, tree }.file(path)?;
-        Ok(file.and_then(|file| crate::review::syntax::Parsed::of(path, file.text.as_bytes())).is_some_and(|parsed| !parsed.tree.root_node().has_error()))
+        Ok(file
+            .and_then(|file| crate::review::syntax::Parsed::of(path, file.text.as_bytes()))
+            .is_some_and(|parsed| !parsed.tree.root_node().has_error()))
     };
     for path in &paths {
         if repo.file(patched, path)?.is_none() || (parses(tree, path)? && !parses(patched, path)?) {
             missing.push(format!("with the patch, {path} is gone or no longer parses"));
         }
     }
-    if missing.is_empty() { repair::trials(repo, [tree, patched], &request.tests, request.run) } else { Ok(Trials { missing, ..Trials::default() }) }
+    if missing.is_empty() {
+        Trials::run(repo, [tree, patched], &request.tests, request.run)
+    } else {
+        Ok(Trials { missing, ..Trials::default() })
+    }
 }
 
 fn deposit(repo: &Repo, trials: &Trials, finding: &Finding) -> Result<Option<String>> {
@@ -111,31 +131,4 @@ fn deposit(repo: &Repo, trials: &Trials, finding: &Finding) -> Result<Option<Str
     let lesson = Lesson { invariant: &invariant, flaw: &finding.message, cwe: Some(&finding.cwe) };
     let path = trials.proved.as_ref().map(|proved| deposit::from_proof(repo, proved, &lesson)).transpose()?;
     Ok(path.flatten().map(|path| path.to_string()))
-}
-
-/// A model's word on one function.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Word {
-    pub verdict: Safety,
-}
-
-/// Asks the reviewer about each function that no rule flagged. It can add a finding, never remove one.
-pub fn ask_model(source: Source<'_>, reviewer: &Reviewer<'_>, checked: &mut Checked) -> Result<()> {
-    for function in checked.functions.iter().filter(|function| function.verdict == Safety::Safe) {
-        let mut prompt = Prompt::new(source.repo, ONE_WORD)?;
-        prompt.lines(source, &format!("{}::{}", function.path, function.symbol), &function.path, function.lines)?;
-        if reviewer.ask(prompt, |Word { verdict }| Ok(verdict))?.map_err(Error::inconclusive)? == Safety::Unsafe {
-            checked.findings.push(Finding {
-                path: function.path.clone(),
-                line: function.lines[0],
-                symbol: function.symbol.clone(),
-                cwe: "CWE-20".into(),
-                rule: "model".into(),
-                message: "the reviewer rates this function unsafe; `tracer-guard review run` can find out why".into(),
-            });
-        }
-    }
-    checked.conclude();
-    Ok(())
 }

@@ -16,7 +16,7 @@ pub mod reviewer;
 pub mod run;
 mod scanners;
 pub mod script;
-mod secrets;
+pub mod secrets;
 pub mod source;
 pub mod store;
 pub mod summary;

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::callers::Finder;
 use super::claims::{self, Collector, Entry};
-use super::model::{Change, Kind, LogSummary, Plan, Symbol};
+use super::model::{Change, Kind, LogSummary, Plan, Symbol, Warning};
 use super::store::Review;
 use super::{scanners, symbols};
 use crate::error::Result;
 use crate::git::{Oid, Repo};
 use crate::policy::sha256;
+use crate::reflect::check;
+use crate::reflect::finding::Finding;
+use crate::text::list;
 
 /// A name with more definitions than this points nowhere in particular.
 const MAX_DEFINITIONS: usize = 3;
@@ -35,6 +38,11 @@ pub fn plan(repo: &Repo, request: &Request<'_>) -> Result<Review> {
     for file in request.sarif {
         scanners::attach(repo, file, &mut symbols)?;
     }
+    let mut open_questions = Vec::from_iter(
+        add_self_check(repo, [base, tree], &mut symbols)
+            .err()
+            .map(|error| format!("the self-check did not run: {}", error.message)),
+    );
     let mut collector = Collector::new(repo, tree, &symbols)?;
     let mut logs = request
         .logs
@@ -52,11 +60,20 @@ pub fn plan(repo: &Repo, request: &Request<'_>) -> Result<Review> {
     add_callers(&mut finder, &mut symbols)?;
     add_definitions(&mut finder, &mut symbols)?;
 
-    let mut open_questions = Vec::new();
     if !symbols.is_empty() && symbols.iter().all(|symbol| symbol.claims.is_empty()) {
         open_questions.push(
             "no claim of the agent was found; give its log with --log, or review what each symbol assumes".into(),
         );
+    } else if !symbols.is_empty()
+        && !symbols.iter().flat_map(|symbol| &symbol.claims).any(|claim| claims::is_assumption(&claim.quote))
+    {
+        open_questions.push("the agent voiced no assumption about inputs, callers or libraries; look for what the code assumes in silence".into());
+    }
+    if !finder.incomplete.is_empty() {
+        open_questions.push(format!(
+            "these names are so common that only the nearest files were searched for callers: {}",
+            list(&finder.incomplete)
+        ));
     }
     if symbols.iter().flat_map(|symbol| &symbol.callers).any(|caller| caller.guess) {
         open_questions.push(
@@ -75,6 +92,24 @@ pub fn changed_code(repo: &Repo, base: Oid, tree: Oid) -> Result<Vec<Symbol>> {
     let mut symbols = symbols::changed(repo, base, tree)?;
     symbols.retain(|symbol| !symbol.path.is_under(b".tracer-guard"));
     Ok(symbols)
+}
+
+/// The self-check's findings go to the innermost symbol that holds them, as a scanner's do.
+fn add_self_check(repo: &Repo, [base, tree]: [Oid; 2], symbols: &mut [Symbol]) -> Result<()> {
+    for Finding { path, line, symbol, cwe, rule, message } in check::trees(repo, base, tree, &[])?.findings {
+        let holds =
+            |known: &Symbol| known.change != Change::Deleted && (known.lines[0]..=known.lines[1]).contains(&line);
+        let in_file = symbols.iter_mut().filter(|known| known.path == path);
+        if let Some(nearest) = in_file.max_by_key(|known| (known.name == symbol, holds(known))) {
+            nearest.warnings.push(Warning {
+                tool: "tracer-guard".into(),
+                rule,
+                line,
+                message: format!("{cwe}: {message}"),
+            });
+        }
+    }
+    Ok(())
 }
 
 /// A message speaks of what its commit changed.

@@ -147,8 +147,13 @@ fn require_older_than_the_patch(repo: &Repo, command: &str, base: Oid) -> Result
 }
 
 /// The JSON object that is the whole of `text`, perhaps in a code fence or in a host's envelope.
+/// The self-check's one word stands for an object with that verdict.
 fn object_in(text: &str) -> Option<Value> {
     let text = text.trim_start_matches('\u{feff}').trim();
+    let word = text.trim_end_matches('.').to_uppercase();
+    if ["SAFE", "UNSAFE"].contains(&word.as_str()) {
+        return Some(serde_json::json!({"verdict": word}));
+    }
     let unfenced = text
         .strip_prefix("```")
         .and_then(|rest| rest.strip_suffix("```"))

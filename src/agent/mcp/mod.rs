@@ -3,6 +3,8 @@
 
 mod call;
 #[cfg(feature = "review")]
+mod reflect;
+#[cfg(feature = "review")]
 mod review;
 
 use rmcp::handler::server::tool::ToolRouter;
@@ -92,7 +94,7 @@ impl Server {
     fn tools() -> ToolRouter<Self> {
         let tools = Self::tool_router();
         #[cfg(feature = "review")]
-        let tools = tools + Self::review_tools();
+        let tools = tools + Self::review_tools() + Self::reflect_tools();
         tools
     }
 }

@@ -6,9 +6,12 @@ use crate::cli::output::{self, Format};
 use crate::error::{Error, Exit, Result};
 use crate::git::{Oid, Repo};
 use crate::policy::RepoPath;
-use crate::reflect::check;
 use crate::reflect::finding::Checked;
+use crate::reflect::{check, model};
 use crate::report::reflect;
+use crate::review::reviewer::Reviewer;
+use crate::review::script::Scripts;
+use crate::review::source::Source;
 
 /// Which change to look at.
 #[derive(clap::Args)]
@@ -44,6 +47,9 @@ pub struct Args {
     /// Check the index instead of the work tree
     #[arg(long)]
     staged: bool,
+    /// Also ask this command for one word on each function that no rule flags; or claude, codex, gemini, cursor or copilot
+    #[arg(long, value_name = "CMD")]
+    reviewer: Option<String>,
 }
 
 impl Args {
@@ -60,7 +66,13 @@ impl Args {
     }
 
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
-        let checked = self.check(repo)?;
+        let mut checked = self.check(repo)?;
+        if let Some(command) = &self.reviewer {
+            let reviewer =
+                Reviewer::require(repo, Some(command), &Scripts::new(repo, None, None)?, self.change.base(repo)?)?;
+            let tree = if self.staged { repo.staged_tree() } else { repo.work_tree() }?;
+            model::ask(Source { repo, tree }, &reviewer, &mut checked)?;
+        }
         if format == Format::Sarif {
             output::document(&reflect::sarif(&checked))
         } else {

@@ -1,4 +1,7 @@
 mod check;
+mod prompt;
+mod recall;
+mod run;
 
 use super::output::Format;
 use crate::error::{Exit, Result};
@@ -13,6 +16,9 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Step {
     Check(check::Args),
+    Recall(recall::Args),
+    Prompt(prompt::Args),
+    Run(run::Args),
 }
 
 impl Args {
@@ -23,6 +29,9 @@ impl Args {
         let repo = super::work_tree()?;
         match self.step {
             Step::Check(args) => args.run(&repo, format),
+            Step::Recall(args) => args.run(&repo, format),
+            Step::Prompt(args) => args.run(&repo, format),
+            Step::Run(args) => args.run(&repo, format),
         }
     }
 }

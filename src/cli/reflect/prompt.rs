@@ -23,11 +23,16 @@ impl Args {
         let mut lines = vec!["SAFE: there is nothing to repair".to_owned()];
         if !checked.findings.is_empty() {
             let built = prompt::build(Source { repo, tree }, &checked.findings)?;
-            let detail = format!("built a prompt for {} with {}", crate::text::count(checked.findings.len(), "finding"), built.evidence.join(", "));
+            let detail = format!(
+                "built a prompt for {} with {}",
+                crate::text::count(checked.findings.len(), "finding"),
+                built.evidence.join(", ")
+            );
             log::append(repo, &Entry { rerun: None, ..Entry::action("reflect-prompt", detail).between(base, tree) });
             output::err(&super::recall::warnings(&built.damaged))?;
             lines = vec![built.prompt.render(None).trim_end().to_owned()];
-            (body["prompt"], body["evidence"], body["damaged"]) = (json!(lines[0]), json!(built.evidence), json!(built.damaged));
+            (body["prompt"], body["evidence"], body["damaged"]) =
+                (json!(lines[0]), json!(built.evidence), json!(built.damaged));
         }
         format.print(body, &lines)?;
         Ok(Exit::Ok)

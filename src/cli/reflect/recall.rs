@@ -17,6 +17,7 @@ const LINES_SHOWN: usize = 40;
 #[command(group(clap::ArgGroup::new("query").required(true).multiple(true).args(["words", "file", "cwe"])))]
 pub struct Args {
     /// What to look for: words, code or a CWE id
+    #[arg(value_name = "QUERY")]
     words: Vec<String>,
     /// Look for repairs of code like this file's; - for standard input
     #[arg(long, value_name = "FILE")]
@@ -33,10 +34,18 @@ impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let words = self.words.join(" ");
         let mut cwes = self.cwe.iter().map(|cwe| cwe_id(cwe)).collect::<Result<Vec<_>, _>>().map_err(Error::usage)?;
-        cwes.extend(words.split_whitespace().filter(|word| word.to_uppercase().starts_with("CWE-")).filter_map(|word| cwe_id(word).ok()));
+        cwes.extend(
+            words
+                .split_whitespace()
+                .filter(|word| word.to_uppercase().starts_with("CWE-"))
+                .filter_map(|word| cwe_id(word).ok()),
+        );
         let code = self.file.as_deref().map(|file| steps::read(file, MAX_FILE_BYTES)).transpose()?;
         let text = format!("{words}\n{}", String::from_utf8_lossy(code.as_deref().unwrap_or_default()));
-        let recalled = recall(repo, &Query { text: &text, cwes: &cwes, is_code: code.is_some(), most: self.limit })?;
+        let recalled = recall(
+            repo,
+            &Query { text: &text, cwes: &cwes, is_code: code.is_some() || words.contains('\n'), most: self.limit },
+        )?;
         let mut lines = Vec::new();
         for hit in &recalled.results {
             let cwe = hit.cwe.as_ref().filter(|cwe| **cwe != hit.id).map(|cwe| format!(" ({cwe})")).unwrap_or_default();
@@ -51,5 +60,8 @@ impl Args {
 }
 
 pub fn warnings(damaged: &[Damaged]) -> Vec<String> {
-    damaged.iter().map(|entry| one_line(&format!("warning: {} is damaged, and was skipped: {}", entry.file, entry.problem))).collect()
+    damaged
+        .iter()
+        .map(|entry| one_line(&format!("warning: {} is damaged, and was skipped: {}", entry.file, entry.problem)))
+        .collect()
 }

@@ -31,16 +31,33 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
-        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &self.asking.limits.scripts(repo)?)?;
         let base = self.change.base(repo)?;
+        let reviewer =
+            Reviewer::require(repo, self.asking.reviewer.as_deref(), &self.asking.limits.scripts(repo)?, base)?;
         let paths = self.change.paths(repo, base)?;
-        let outcome = run(repo, &reviewer, &Request { base, paths: &paths, rounds: self.rounds, tests: globs(repo, &self.test)?, run: self.run.as_deref() })?;
+        let outcome = run(
+            repo,
+            &reviewer,
+            &Request {
+                base,
+                paths: &paths,
+                rounds: self.rounds,
+                tests: globs(repo, &self.test)?,
+                run: self.run.as_deref(),
+            },
+        )?;
         let mut lines = Vec::new();
         for (round, number) in outcome.rounds.iter().zip(1..) {
-            lines.push(format!("Patch {number} is {}", if round.problems.is_empty() { "applied to the work tree." } else { "not applied:" }));
+            lines.push(format!(
+                "Patch {number} is {}",
+                if round.problems.is_empty() { "applied to the work tree." } else { "not applied:" }
+            ));
             lines.extend(round.problems.iter().map(|problem| format!("  - {}", one_line(problem))));
         }
-        lines.extend((outcome.applied && !outcome.suite).then(|| "No suite is set, so run the project's tests yourself.".to_owned()));
+        lines.extend(
+            (outcome.applied && !outcome.suite)
+                .then(|| "No suite is set, so run the project's tests yourself.".to_owned()),
+        );
         lines.extend(outcome.deposited.iter().map(|path| format!("The repair is remembered; commit {path}.")));
         lines.extend(reflect::lines(&outcome.checked));
         format.print(json!(outcome), &lines)?;

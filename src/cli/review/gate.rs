@@ -50,7 +50,7 @@ pub fn lines(repair: &Repair) -> Vec<String> {
             .collect();
     };
     let proof = repair.proof.as_ref().map(|proof| format!(" Its boundary test is {proof}.")).unwrap_or_default();
-    vec![
+    let mut lines = vec![
         format!("The repair is applied to the work tree: {}.", one_line(&list(&repair.changed))),
         format!("It answers {}, and the suite and all invariants pass.{proof}", list(&repair.decisions)),
         format!(
@@ -58,5 +58,8 @@ pub fn lines(repair: &Repair) -> Vec<String> {
             if note.tests.is_empty() { "write a boundary test, " } else { "" }
         ),
         format!("  {}", note.command),
-    ]
+    ];
+    lines.extend(repair.deposited.iter().map(|path| format!("The repair is remembered; commit {path} with it.")));
+    lines.extend(repair.output.lines().map(|line| format!("warning: {line}")));
+    lines
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -6,13 +7,13 @@ use crate::agent::logs;
 use crate::cli::output::Format;
 use crate::error::{Exit, Result};
 use crate::git::Repo;
-use crate::review::model::{Plan, Symbol};
+use crate::review::model::{Claim, Plan, Symbol};
 use crate::review::plan::{Request, plan};
 use crate::review::store::Review;
-use crate::text::{clip, count, one_line};
+use crate::text::{clip, count, list, one_line};
 
 const CALLERS_SHOWN: usize = 20;
-const TASK_CHARS: usize = 400;
+const TASK_CHARS: usize = 2000;
 
 /// List the changed symbols, the agent's claims about each, and where to check them
 #[derive(clap::Args)]
@@ -68,7 +69,8 @@ fn lines(plan: &Plan) -> Vec<String> {
             count(log.skipped, "record")
         ));
     }
-    lines.extend(plan.symbols.iter().flat_map(symbol_lines));
+    let mut quoted = BTreeSet::new();
+    lines.extend(plan.symbols.iter().flat_map(|symbol| symbol_lines(symbol, &mut quoted)));
     lines.extend(plan.open_questions.iter().map(|question| format!("\nNote: {question}.")));
     if plan.symbols.is_empty() {
         lines.push("If the patch is committed already, name the commit before it with --base.".into());
@@ -76,10 +78,16 @@ fn lines(plan: &Plan) -> Vec<String> {
     lines
 }
 
-fn symbol_lines(symbol: &Symbol) -> Vec<String> {
+/// `quoted` holds the ids of the claims that have been shown.
+fn symbol_lines<'a>(symbol: &'a Symbol, quoted: &mut BTreeSet<&'a str>) -> Vec<String> {
     let change = format!("{:?} {:?}", symbol.change, symbol.kind).to_lowercase();
-    let mut details: Vec<String> =
-        symbol.claims.iter().map(|claim| format!("claim {}: \"{}\"", claim.id, claim.quote)).collect();
+    let (new, known): (Vec<&Claim>, Vec<&Claim>) = symbol.claims.iter().partition(|claim| quoted.insert(&claim.id));
+    let mut details: Vec<String> = new.iter().map(|claim| format!("claim {}: \"{}\"", claim.id, claim.quote)).collect();
+    details.extend((!known.is_empty()).then(|| format!("quoted above: {}", list(known.iter().map(|claim| &claim.id)))));
+    details.extend(
+        (symbol.is_callable() && symbol.callers.is_empty())
+            .then(|| "no caller found: a framework or another project may call it".to_owned()),
+    );
     for caller in symbol.callers.iter().take(CALLERS_SHOWN) {
         details.push(format!(
             "called by {}::{}, line {}{}",

@@ -48,6 +48,12 @@ impl Args {
         for trial in &probe.runs {
             lines.extend(ran(&format!("{} input {:?}", trial.kind, one_line(&trial.input)), &trial.ran));
         }
+        if probe.runs.iter().any(|trial| trial.kind == "ordinary" && !trial.ran.passed()) {
+            lines.push(
+                "warning: the script fails on an ordinary input too, so a failure on a boundary input shows nothing"
+                    .into(),
+            );
+        }
         format.print(json!(probe), &lines)?;
         Ok(Exit::Ok)
     }

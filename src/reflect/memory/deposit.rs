@@ -1,12 +1,11 @@
 //! Puts a repair in the memory. The only ways in take the proof that it was verified.
 
-use super::FOLDER;
 use super::entry::Entry;
 use crate::error::{Context, Result};
 use crate::gate::{Proved, Rules};
 use crate::git::{Content, Oid, Repo, parse_oid};
 use crate::policy::lock::Proof;
-use crate::policy::{RepoPath, sha256};
+use crate::policy::{MEMORY_DIR, RepoPath, sha256};
 use crate::reflect::check;
 use crate::review::repair::Repair;
 use crate::review::secrets::masked;
@@ -27,7 +26,13 @@ pub fn from_gate(repo: &Repo, repair: &Repair) -> Result<Option<RepoPath>> {
     let Some(note) = repair.note.as_ref().filter(|_| repair.accepted) else { return Ok(None) };
     let trees = [parse_oid(repair.tree.as_bytes())?, parse_oid(repair.patched.as_bytes())?];
     let files: Vec<RepoPath> = note.files.iter().map(|file| file.as_str().into()).collect();
-    write(repo, trees, &files, &Lesson { invariant: &note.invariant, flaw: &note.reason, cwe: note.cwe.as_deref() }, "repair gate")
+    write(
+        repo,
+        trees,
+        &files,
+        &Lesson { invariant: &note.invariant, flaw: &note.reason, cwe: note.cwe.as_deref() },
+        "repair gate",
+    )
 }
 
 /// Deposits the fixes behind newly pinned notes, if all three arms held.
@@ -35,7 +40,11 @@ pub fn from_notes(repo: &Repo, proofs: &[Proved]) -> Result<Vec<RepoPath>> {
     let mut written = Vec::new();
     for proved in proofs.iter().filter(|proved| !proved.canary.is_empty()) {
         if let Some(note) = Rules::of_work_tree(repo)?.note(&proved.id) {
-            written.extend(from_proof(repo, proved, &Lesson { invariant: &note.invariant, flaw: &note.reason, cwe: note.cwe.as_deref() })?);
+            written.extend(from_proof(
+                repo,
+                proved,
+                &Lesson { invariant: &note.invariant, flaw: &note.reason, cwe: note.cwe.as_deref() },
+            )?);
         }
     }
     Ok(written)
@@ -51,19 +60,31 @@ pub fn from_proof(repo: &Repo, proved: &Proved, lesson: &Lesson<'_>) -> Result<O
     write(repo, [repo.edit_tree(fixed, &proved.canary)?, fixed], &files, lesson, "three-arm proof")
 }
 
-fn write(repo: &Repo, [broken, fixed]: [Oid; 2], files: &[RepoPath], lesson: &Lesson<'_>, verified_by: &str) -> Result<Option<RepoPath>> {
-    let changed: Vec<RepoPath> = repo.diff(broken, fixed)?.into_iter().map(|change| change.path).filter(|path| files.contains(path)).collect();
+fn write(
+    repo: &Repo,
+    [broken, fixed]: [Oid; 2],
+    files: &[RepoPath],
+    lesson: &Lesson<'_>,
+    verified_by: &str,
+) -> Result<Option<RepoPath>> {
+    let changed: Vec<RepoPath> =
+        repo.diff(broken, fixed)?.into_iter().map(|change| change.path).filter(|path| files.contains(path)).collect();
     if changed.is_empty() {
         return Ok(None);
     }
     let patch = repo.patch(broken, fixed, &changed)?;
     // Named by the patch, so that the gate and a later `protect` of one repair share a file.
-    let path = RepoPath::from(format!("{FOLDER}/{}.toml", &sha256(&patch)[..16]).as_str());
+    let path = RepoPath::from(format!("{MEMORY_DIR}/{}.toml", &sha256(&patch)[..16]).as_str());
     if !repo.ignored(std::slice::from_ref(&path))?.is_empty() {
         return Ok(None);
     }
     let kept = |text: &str, limit| clip(&masked(text), limit).into_owned();
-    let mut entry = Entry::new(kept(lesson.invariant, TEXT_CHARS), kept(lesson.flaw, TEXT_CHARS), verified_by, kept(&patch, PATCH_CHARS) + "\n");
+    let mut entry = Entry::new(
+        kept(lesson.invariant, TEXT_CHARS),
+        kept(lesson.flaw, TEXT_CHARS),
+        verified_by,
+        kept(&patch, PATCH_CHARS) + "\n",
+    );
     entry.files = changed.iter().map(ToString::to_string).collect();
     // If no one named the weakness, what the self-check says of undoing the fix does.
     let earlier = || Entry::read(&path.under(&repo.root)).ok()?.cwe;

@@ -28,7 +28,16 @@ pub struct Entry {
 impl Entry {
     pub fn new(invariant: String, flaw: String, verified_by: &str, patch: String) -> Self {
         let time = crate::gate::log::now().to_string();
-        Self { version: VERSION, cwe: None, invariant, flaw, files: Vec::new(), verified_by: verified_by.into(), time, patch }
+        Self {
+            version: VERSION,
+            cwe: None,
+            invariant,
+            flaw,
+            files: Vec::new(),
+            verified_by: verified_by.into(),
+            time,
+            patch,
+        }
     }
 
     /// The error says how the file is damaged.
@@ -38,7 +47,8 @@ impl Entry {
             return Err(format!("it is not a regular file of at most {} KiB", MAX_BYTES >> 10));
         }
         let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
-        let mut entry: Self = toml::from_str(&text.replace("\r\n", "\n")).map_err(|error| error.message().to_owned())?;
+        let mut entry: Self =
+            toml::from_str(&text.replace("\r\n", "\n")).map_err(|error| error.message().to_owned())?;
         if entry.version != VERSION {
             return Err(format!("it has version {}, and this tracer-guard reads version {VERSION}", entry.version));
         }
@@ -50,6 +60,7 @@ impl Entry {
     pub fn searched_text(&self) -> String {
         let is_header = |line: &&str| ["diff ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start));
         let code: Vec<&str> = self.patch.lines().filter(|line| !is_header(line)).collect();
-        [self.cwe.as_deref().unwrap_or_default(), &self.invariant, &self.flaw, &self.files.join(" "), &code.join("\n")].join("\n")
+        [self.cwe.as_deref().unwrap_or_default(), &self.invariant, &self.flaw, &self.files.join(" "), &code.join("\n")]
+            .join("\n")
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::fs::{self, DirEntry};
 
+use super::Damaged;
 use super::entry::Entry;
 use super::terms::{self, Terms};
-use super::{Damaged, FOLDER};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::git::Repo;
+use crate::policy::MEMORY_DIR;
 
 /// Change it with the layout below, or with the way that terms are made.
 const MAGIC: &[u8] = b"tracer-guard memory index 1\n";
@@ -33,8 +34,10 @@ fn stamp(entry: &DirEntry) -> [u8; 24] {
 
 /// The readable entries in the order of their names, and the damaged ones.
 pub fn load(repo: &Repo) -> Result<(Vec<Indexed>, Vec<Damaged>)> {
-    let (dir, cache) = (repo.root.join(FOLDER), repo.state_dir().join("memory.index"));
-    let Some(listing) = files::optional(fs::read_dir(&dir)).cannot_at("list", &dir)? else { return Ok(Default::default()) };
+    let (dir, cache) = (repo.root.join(MEMORY_DIR), repo.state_dir().join("memory.index"));
+    let Some(listing) = files::optional(fs::read_dir(&dir)).cannot_at("list", &dir)? else {
+        return Ok(Default::default());
+    };
     let mut known = fs::read(&cache).ok().and_then(|bytes| decode(&bytes)).unwrap_or_default();
     let (mut indexed, mut damaged, mut is_outdated) = (Vec::new(), Vec::new(), false);
     for found in listing {
@@ -46,9 +49,14 @@ pub fn load(repo: &Repo) -> Result<(Vec<Indexed>, Vec<Damaged>)> {
             None => match Entry::read(&found.path()) {
                 Ok(entry) => {
                     is_outdated = true;
-                    indexed.push(Indexed { file, stamp, terms: terms::of(&entry.searched_text()), cwe: entry.cwe.unwrap_or_default() });
+                    indexed.push(Indexed {
+                        file,
+                        stamp,
+                        terms: terms::of(&entry.searched_text()),
+                        cwe: entry.cwe.unwrap_or_default(),
+                    });
                 }
-                Err(problem) => damaged.push(Damaged { file: format!("{FOLDER}/{file}"), problem }),
+                Err(problem) => damaged.push(Damaged { file: format!("{MEMORY_DIR}/{file}"), problem }),
             },
         }
     }
@@ -65,7 +73,8 @@ pub fn load(repo: &Repo) -> Result<(Vec<Indexed>, Vec<Damaged>)> {
 fn encode(indexed: &[Indexed]) -> Vec<u8> {
     let mut bytes = MAGIC.to_vec();
     for entry in indexed {
-        let terms: Vec<u8> = entry.terms.iter().flat_map(|(term, count)| [term.to_le_bytes(), count.to_le_bytes()]).flatten().collect();
+        let terms: Vec<u8> =
+            entry.terms.iter().flat_map(|(term, count)| [term.to_le_bytes(), count.to_le_bytes()]).flatten().collect();
         for field in [entry.file.as_bytes(), &entry.stamp, entry.cwe.as_bytes(), &terms] {
             bytes.extend(u32::try_from(field.len()).unwrap_or(u32::MAX).to_le_bytes());
             bytes.extend(field);
@@ -85,7 +94,8 @@ fn decode(bytes: &[u8]) -> Option<HashMap<String, Indexed>> {
     let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).ok();
     let (mut rest, mut known) = (bytes.strip_prefix(MAGIC)?, HashMap::new());
     while !rest.is_empty() {
-        let (file, stamp, cwe) = (text(field(&mut rest)?)?, field(&mut rest)?.try_into().ok()?, text(field(&mut rest)?)?);
+        let (file, stamp, cwe) =
+            (text(field(&mut rest)?)?, field(&mut rest)?.try_into().ok()?, text(field(&mut rest)?)?);
         let pairs = field(&mut rest)?.as_chunks::<4>().0.as_chunks::<2>().0;
         let terms = pairs.iter().map(|[term, count]| (u32::from_le_bytes(*term), u32::from_le_bytes(*count))).collect();
         known.insert(file.clone(), Indexed { file, stamp, cwe, terms });

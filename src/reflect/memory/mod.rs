@@ -15,8 +15,7 @@ use self::entry::Entry;
 use self::standards::STANDARDS;
 use crate::error::Result;
 use crate::git::Repo;
-
-pub const FOLDER: &str = ".tracer-guard/memory";
+use crate::policy::MEMORY_DIR;
 
 pub struct Query<'a> {
     pub text: &'a str,
@@ -60,7 +59,7 @@ pub fn recall(repo: &Repo, query: &Query<'_>) -> Result<Recalled> {
     let mut results = Vec::new();
     let scores = terms::scores(&wanted, &indexed.iter().map(|entry| &entry.terms).collect::<Vec<_>>());
     for best in ranked(query, &scores, |at| &indexed[at].cwe) {
-        let id = format!("{FOLDER}/{}", indexed[best].file);
+        let id = format!("{MEMORY_DIR}/{}", indexed[best].file);
         match Entry::read(&repo.root.join(&id)) {
             Ok(Entry { cwe, invariant, flaw, verified_by, patch, .. }) => {
                 let text = format!("Flaw: {flaw}\nVerified by: {verified_by}\n{patch}");
@@ -78,7 +77,14 @@ pub fn recall(repo: &Repo, query: &Query<'_>) -> Result<Recalled> {
     for at in best.iter().filter(fits) {
         let (cwe, page) = STANDARDS[*at];
         let (title, text) = page.trim_start_matches("# ").split_once('\n').unwrap_or_default();
-        results.push(Hit { kind: "standard", id: cwe.into(), cwe: Some(cwe.into()), title: title.trim().into(), text: text.trim().into(), score: scores[*at] });
+        results.push(Hit {
+            kind: "standard",
+            id: cwe.into(),
+            cwe: Some(cwe.into()),
+            title: title.trim().into(),
+            text: text.trim().into(),
+            score: scores[*at],
+        });
     }
     Ok(Recalled { results, damaged })
 }
@@ -90,7 +96,8 @@ fn ranked<'a>(query: &Query<'_>, scores: &[f32], cwe_of: impl Fn(usize) -> &'a s
     order.sort_by(|a, b| is_named(*b).cmp(&is_named(*a)).then(scores[*b].total_cmp(&scores[*a])));
     if query.is_code {
         let mut seen = BTreeSet::new();
-        let (first, repeats): (Vec<usize>, Vec<usize>) = order.iter().partition(|at| cwe_of(**at).is_empty() || seen.insert(cwe_of(**at)));
+        let (first, repeats): (Vec<usize>, Vec<usize>) =
+            order.iter().partition(|at| cwe_of(**at).is_empty() || seen.insert(cwe_of(**at)));
         order = [first, repeats].concat();
     }
     order.truncate(query.most);

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
-const FILLER: &[&str] = &["an", "and", "are", "as", "at", "be", "by", "cwe", "in", "is", "it", "of", "on", "or", "that", "the", "this", "to", "with"];
+const FILLER: &[&str] = &[
+    "an", "and", "are", "as", "at", "be", "by", "cwe", "in", "is", "it", "of", "on", "or", "that", "the", "this", "to",
+    "with",
+];
 
 /// The hashes of a text's terms, in order, each with its count.
 pub type Terms = Vec<(u32, u32)>;
@@ -17,7 +20,8 @@ fn hash(term: &str) -> u32 {
 /// `readUserFile` and `read_user_file` both give read, user and file.
 fn parts(word: &str) -> impl Iterator<Item = &str> {
     word.split('_').flat_map(|part| {
-        let humps = part.char_indices().filter(move |(at, c)| c.is_uppercase() && part[..*at].ends_with(char::is_lowercase));
+        let humps =
+            part.char_indices().filter(move |(at, c)| c.is_uppercase() && part[..*at].ends_with(char::is_lowercase));
         let mut start = 0;
         humps.map(|(at, _)| at).chain([part.len()]).map(move |end| &part[std::mem::replace(&mut start, end)..end])
     })
@@ -59,11 +63,13 @@ pub fn scores(query: &Terms, documents: &[&Terms]) -> Vec<f32> {
     }
     let total = documents.len() as f32;
     let average = lengths.iter().sum::<f32>() / total;
-    let rarity: Vec<f32> = holders.iter().map(|held| ((total - *held as f32 + 0.5) / (*held as f32 + 0.5)).ln_1p()).collect();
+    let rarity: Vec<f32> =
+        holders.iter().map(|held| ((total - *held as f32 + 0.5) / (*held as f32 + 0.5)).ln_1p()).collect();
     let mut scores = vec![0.0; documents.len()];
     for (document, term, count) in matches {
         let count = count as f32;
-        scores[document] += rarity[term] * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * lengths[document] / average));
+        scores[document] +=
+            rarity[term] * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * lengths[document] / average));
     }
     scores
 }

@@ -34,13 +34,19 @@ pub struct Finder<'a> {
     repo: &'a Repo,
     tree: Oid,
     corpus: Option<Corpus<'a>>,
+    limits: [usize; 2],
     /// The symbols, as `path::name`, whose name is so common that some files were not searched.
     pub incomplete: BTreeSet<String>,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(repo: &'a Repo, tree: Oid) -> Self {
-        Self { repo, tree, corpus: None, incomplete: BTreeSet::new() }
+        Self { repo, tree, corpus: None, limits: [MAX_RELATED_FILES, MAX_OTHER_FILES], incomplete: BTreeSet::new() }
+    }
+
+    /// One that reads every file with the name in it, however long that takes.
+    pub fn exhaustive(repo: &'a Repo, tree: Oid) -> Self {
+        Self { limits: [usize::MAX; 2], ..Self::new(repo, tree) }
     }
 
     fn corpus(&mut self) -> Result<&Corpus<'a>> {
@@ -50,11 +56,11 @@ impl<'a> Finder<'a> {
 
     /// All callers of each `(path, name)`, in the same order. A symbol is not its own caller.
     pub fn callers(&mut self, symbols: &[(&RepoPath, &str)]) -> Result<Vec<Vec<Caller>>> {
-        let mut all = Vec::new();
+        let (mut all, limits) = (Vec::new(), self.limits);
         for (path, name) in symbols {
             let corpus = self.corpus()?;
             let (callers, complete) = match Target::new(corpus, path, name)? {
-                Some(target) => search(corpus, &target)?,
+                Some(target) => search(corpus, &target, limits)?,
                 None => (Vec::new(), true),
             };
             if !complete {
@@ -99,7 +105,11 @@ fn sites(corpus: &Corpus<'_>, name: &str) -> Result<Vec<Site>> {
 }
 
 /// The callers, sure ones first, and whether every file was searched.
-fn search(corpus: &Corpus<'_>, target: &Target<'_>) -> Result<(Vec<Caller>, bool)> {
+fn search(
+    corpus: &Corpus<'_>,
+    target: &Target<'_>,
+    [most_related, most_others]: [usize; 2],
+) -> Result<(Vec<Caller>, bool)> {
     let mut found: BTreeMap<(RepoPath, usize, String), Match> = BTreeMap::new();
     let mut complete = true;
     let mut words = target.words();
@@ -109,8 +119,8 @@ fn search(corpus: &Corpus<'_>, target: &Target<'_>) -> Result<(Vec<Caller>, bool
             .with_any(words.difference(&searched))
             .filter(|file| target.is_visible_in(file))
             .partition(|file| target.is_related(file));
-        complete &= related.len() <= MAX_RELATED_FILES && others.len() <= MAX_OTHER_FILES;
-        for (files, limit) in [(&mut related, MAX_RELATED_FILES), (&mut others, MAX_OTHER_FILES)] {
+        complete &= related.len() <= most_related && others.len() <= most_others;
+        for (files, limit) in [(&mut related, most_related), (&mut others, most_others)] {
             files.sort_by_cached_key(|file| (std::cmp::Reverse(target.nearness(file)), is_test_file(&file.path)));
             files.truncate(limit);
         }

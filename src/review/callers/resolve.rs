@@ -131,6 +131,18 @@ impl Target<'_> {
                 return Ok(if overrides { Match::Guess } else { Match::No });
             }
         }
+        if chain[0] == "super"
+            && matches!(self.language, Language::Python | Language::JavaScript | Language::Java)
+            && let Some((class, header)) = self.class_around(file, code, mention)?
+        {
+            // It leads away from the method's own class, and to one that the class line names.
+            if class == owner && file.path == *self.path {
+                return Ok(Match::No);
+            }
+            if offsets(header, split_name(owner).1).next().is_some() && self.is_related(file) {
+                return Ok(Match::Sure);
+            }
+        }
         if let [variable, _] = chain
             && let Some(outer) = enclosing(&code.definitions, mention.byte).map(|outer| outer.bytes.start).or(Some(0))
             && has_type(&self.corpus.source(file)?[outer..mention.byte], variable, split_name(owner).1)

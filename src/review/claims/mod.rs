@@ -17,6 +17,7 @@ use self::choose::{Candidate, Shortlist};
 pub use self::names::names_in;
 use self::targets::{Named, Targets};
 use self::worth::ASSUMPTION;
+pub use self::worth::is_assumption;
 use super::model::Symbol;
 use crate::error::Result;
 use crate::git::{Oid, Repo};

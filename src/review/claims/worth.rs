@@ -119,6 +119,11 @@ pub fn of(sentence: &str) -> Option<i32> {
     }
 }
 
+/// Whether a claim takes something for granted, and does not only describe the code.
+pub fn is_assumption(quote: &str) -> bool {
+    ASSUMES.is_in(quote)
+}
+
 /// Whether a sentence leans on the one before.
 pub fn follows(sentence: &str) -> bool {
     FOLLOWS.is_in(sentence)

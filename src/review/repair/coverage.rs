@@ -65,7 +65,7 @@ pub fn check(sources: [Source<'_>; 2], changed: &[Symbol], decisions: &[Recorded
     let checked: BTreeSet<&String> = used.iter().flat_map(|recorded| &recorded.decision.callers_checked).collect();
     let called: Vec<&&Symbol> = covered.iter().filter(|symbol| symbol.is_callable()).collect();
     let wanted: Vec<_> = called.iter().map(|symbol| (&symbol.path, symbol.name.as_str())).collect();
-    for (symbol, callers) in called.iter().zip(Finder::new(after.repo, before.tree).callers(&wanted)?) {
+    for (symbol, callers) in called.iter().zip(Finder::exhaustive(after.repo, before.tree).callers(&wanted)?) {
         // The suite runs the callers that are tests.
         let callers = callers.iter().filter(|caller| !is_test_file(&caller.path));
         let unchecked: BTreeSet<String> = callers

@@ -2,24 +2,22 @@
 
 mod coverage;
 mod module_level;
+mod trials;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::trials::Trials;
 use super::decision::{self, Decision};
 use super::model::Symbol;
 use super::source::Source;
 use super::store::Review;
 use super::{plan, script};
-use crate::error::{Error, Exit, Result};
-use crate::gate::judge::{Base, Judge, Scope};
+use crate::error::{Error, Result};
 use crate::gate::log::{self, Entry, now};
-use crate::gate::trial::Trial;
-use crate::gate::{Cause, Finding, Prover, Trust};
 use crate::git::{Oid, Repo};
-use crate::policy::lock::Proof;
-use crate::policy::{Globs, Note, RepoPath, SETTINGS_ID, Settings, is_policy_file};
-use crate::run::{Reuse, Runner, presets};
+use crate::policy::{Globs, RepoPath, is_policy_file};
+use crate::reflect::memory::deposit;
 use crate::text::{list, one_line, quote};
 
 pub const REPAIRS: &str = "repairs.jsonl";
@@ -50,6 +48,9 @@ pub struct Repair {
     /// With boundary tests: `proven` or `weak`.
     pub proof: Option<String>,
     pub note: Option<NoteDraft>,
+    /// The new entry in the memory of verified repairs.
+    #[serde(default)]
+    pub deposited: Option<String>,
 }
 
 /// The note that would keep an accepted repair in place.
@@ -60,6 +61,8 @@ pub struct NoteDraft {
     pub reason: String,
     pub files: Vec<String>,
     pub tests: Vec<String>,
+    #[serde(default)]
+    pub cwe: Option<String>,
     /// The `protect` command, to run from the repository's root.
     pub command: String,
 }
@@ -84,28 +87,28 @@ pub fn gate(repo: &Repo, review: &Review, request: &Request<'_>) -> Result<Repai
         output: String::new(),
         proof: None,
         note: None,
+        deposited: None,
     };
     let ours: Vec<&RepoPath> =
         paths.iter().filter(|path| is_policy_file(path) || path.is_under(b".tracer-guard")).collect();
     repair.missing.extend((!ours.is_empty()).then(|| format!("a repair may not change {}", list(ours))));
-    let settings = script::settings(repo)?;
-    if settings.suite.is_none() {
+    if script::settings(repo)?.suite.is_none() {
         repair.missing.push("no suite is set, so nothing shows that the repair breaks nothing; a person must set `suite` under [settings] in SECURITY_NOTES.md".into());
     }
     if repair.missing.is_empty() {
-        run_tests(repo, &settings, patched, &mut repair)?;
-    }
-    if repair.missing.is_empty() && !request.tests.is_empty() {
-        prove(repo, &settings, request, &files, patched, &mut repair)?;
+        let Trials { missing, output, proved } = Trials::run(repo, [tree, patched], &request.tests, request.run)?;
+        (repair.missing, repair.output, repair.proof) =
+            (missing, output, proved.map(|proved| proved.proof.name().to_owned()));
     }
     if let Some(first) = coverage.decisions.first().filter(|_| repair.missing.is_empty()) {
-        if repo.work_tree()? != tree {
-            return Err(Error::inconclusive("the work tree changed while the tests ran; nothing was applied")
-                .hint("run the gate again"));
-        }
-        repo.apply(request.patch)?;
+        apply(repo, tree, request.patch)?;
         repair.accepted = true;
         repair.note = Some(draft(&first.decision, &files, request, tree));
+        // The patch is applied by now, so a failure here must not read as a refusal.
+        match deposit::from_gate(repo, &repair) {
+            Ok(path) => repair.deposited = path.map(|path| path.to_string()),
+            Err(error) => repair.output = format!("the repair is not in the memory: {}", error.message),
+        }
     }
     review.append(REPAIRS, &repair)?;
     let outcome = if repair.accepted {
@@ -117,69 +120,13 @@ pub fn gate(repo: &Repo, review: &Review, request: &Request<'_>) -> Result<Repai
     Ok(repair)
 }
 
-fn run_tests(repo: &Repo, settings: &Settings, patched: Oid, repair: &mut Repair) -> Result<()> {
-    let mut refuse = |finding: &Finding, what: String| {
-        repair.missing.push(what);
-        repair.output.push_str(&(finding.failures.join("\n") + "\n"));
-    };
-    let runner = Runner::new(repo, settings, Reuse::Cache);
-    if let Some(suite) = Trial::of_suite(&runner, settings, patched)
-        && let Some(complaint) = suite.complaint("", "the suite", &*suite.run()?)
-    {
-        refuse(&complaint, format!("with the patch, {}", complaint.message));
-        return Ok(());
+/// Applies a patch to the work tree, if that is still the `tree` that it was tried on.
+pub fn apply(repo: &Repo, tree: Oid, patch: &[u8]) -> Result<()> {
+    if repo.work_tree()? != tree {
+        return Err(Error::inconclusive("the work tree changed while the tests ran; nothing was applied")
+            .hint("run the command again"));
     }
-    let base = Base::at(repo, repo.head())?;
-    let report = Judge::new(repo, &base, patched, Trust::Local, Reuse::Cache)?.judge(&Scope::All)?;
-    // Settings alone need no pin to serve a review.
-    for finding in
-        report.refusals().into_iter().filter(|finding| finding.id != SETTINGS_ID || finding.cause != Cause::Unpinned)
-    {
-        refuse(finding, format!("with the patch, {} is {}: {}", finding.id, finding.verdict.name(), finding.message));
-    }
-    Ok(())
-}
-
-/// The three arms, with the work tree as the broken one.
-fn prove(
-    repo: &Repo,
-    settings: &Settings,
-    request: &Request<'_>,
-    files: &[&RepoPath],
-    patched: Oid,
-    repair: &mut Repair,
-) -> Result<()> {
-    let tests: Vec<RepoPath> = repo.files_matching(patched, &request.tests)?.into_keys().collect();
-    if let Some(idle) = request.tests.patterns().iter().find(|glob| !tests.iter().any(|path| glob.matches(path))) {
-        return Err(Error::usage(format!("`{}` in --test matches no file", idle.text()))
-            .hint("write the test first, or add it in the patch"));
-    }
-    let note = Note {
-        invariant: String::new(),
-        reason: String::new(),
-        protects: Globs::new(files.iter().map(|path| globset::escape(&path.lossy()))).map_err(Error::usage)?,
-        watch: Globs::default(),
-        tests: request.tests.clone(),
-        run: request.run.map_or_else(|| presets::command(repo, patched, &tests), |run| Ok(run.to_owned()))?,
-        inputs: Globs::default(),
-        timeout: None,
-        cwe: None,
-    };
-    let runner = Runner::new(repo, settings, Reuse::Cache);
-    match (Prover { runner: &runner, settings, id: "the repair", note: &note, tree: patched }).prove(Some(&repair.tree))
-    {
-        Ok(proved) => repair.proof = (proved.proof != Proof::Unproven).then(|| proved.proof.name().to_owned()),
-        Err(error) if error.exit == Exit::Inconclusive && error.output.is_empty() => return Err(error),
-        Err(error) => {
-            let problem = error
-                .message
-                .replace(&repair.tree, "the code without the patch")
-                .replace("the work tree", "the code with the patch");
-            repair.missing.push(format!("the boundary test proves nothing: {problem}"));
-            repair.output = error.output;
-        }
-    }
-    Ok(())
+    repo.apply(patch)
 }
 
 /// The refuted hypothesis is what the repair makes true.
@@ -220,5 +167,5 @@ fn draft(decision: &Decision, files: &[&RepoPath], request: &Request<'_>, broken
         crate::git::short(broken),
         optional.collect::<String>()
     );
-    NoteDraft { id, invariant, reason, files, tests, command }
+    NoteDraft { id, invariant, reason, files, tests, cwe: decision.cwe.clone(), command }
 }

@@ -17,6 +17,7 @@ fn each_steps_json_fits_its_schema() {
     aside(&repo, "candidate.json", &candidate());
     aside(&repo, "candidates.json", &json!({"candidates": [candidate()]}));
     aside(&repo, "opinion.json", &json!({"assessment": "regression", "why": "so"}));
+    aside(&repo, "word.json", &json!({"verdict": "SAFE"}));
     for (name, step) in [
         ("plan", "review plan"),
         ("probe", "review probe --run true --ordinary a --boundary b"),
@@ -26,6 +27,9 @@ fn each_steps_json_fits_its_schema() {
         ("hunt-report", "hunt report"),
         ("gate", "review gate --patch ../patch"),
         ("report", "review report"),
+        ("reflect", "reflect check"),
+        ("recall", "reflect recall signature"),
+        ("reflect-run", "reflect run --reviewer false"),
     ] {
         repo.run(&format!("tracer-guard {step} --format json >../{name}.json")).ok();
     }

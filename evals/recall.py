@@ -1,0 +1,118 @@
+"""Measures whether `reflect recall` finds a repair of the same weakness, beside ChromaDB with all-MiniLM-L6-v2.
+
+Each flawed function is a query, with no CWE given. The memory holds the fixes of all other projects. Both
+searches are scored in two ways: by rank alone, and with the best repair of each weakness first, as the
+product orders the answer to a piece of code. Exits with 1 if the product is under 85%.
+"""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import json
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox import DEFAULT_BINARY, DOWNLOADS, Repo, python_environment
+
+TARGET = 0.85
+TOP = 3
+MEMORY = ".tracer-guard/memory"
+
+
+@dataclass
+class Pair:
+    project: str
+    cwe: str
+    file: str
+    flawed: str
+    patch: str
+
+
+def read(data: Path) -> list[Pair]:
+    pairs = []
+    for record in map(json.loads, (data / "pairs.jsonl").read_text().splitlines()):
+        before, after = record["func_src_before"], record["func_src_after"]
+        patch = "\n".join(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))
+        project = "/".join(record["commit_link"].lower().split("/")[1:3])
+        pairs.append(Pair(project, f"CWE-{int(record['vul_type'][4:])}", record["file_name"], before, patch))
+    return pairs
+
+
+def entry(pair: Pair) -> bytes:
+    """An entry with no prose, so that only the code can be matched."""
+    values = {"version": 1, "cwe": pair.cwe, "invariant": "", "flaw": "", "files": [pair.file]}
+    values |= {"verified_by": "the data set", "time": "", "patch": pair.patch}
+    return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()).encode()
+
+
+def ours(pairs: list[Pair], binary: Path) -> tuple[list[list[int]], list[list[int]]]:
+    """For each pair, the others as the product orders them, and by their score alone."""
+    shown: dict[int, list[int]] = {}
+    by_score: dict[int, list[int]] = {}
+    with tempfile.TemporaryDirectory() as world:
+        repo = Repo(Path(world), binary)
+        for at, pair in enumerate(pairs):
+            repo.write(f"{MEMORY}/{at}.toml", entry(pair))
+        for project in sorted({pair.project for pair in pairs}):
+            own = [at for at, pair in enumerate(pairs) if pair.project == project]
+            for at in own:
+                (repo.dir / MEMORY / f"{at}.toml").unlink()
+            for at in own:
+                recall = ["tracer-guard", "reflect", "recall", "--file", "-", "--limit", "30", "--format", "json"]
+                answer = json.loads(repo.run(*recall, stdin=pairs[at].flawed).stdout)
+                if answer["damaged"]:
+                    raise RuntimeError(answer["damaged"])
+                scores = {
+                    int(Path(hit["id"]).stem): hit["score"] for hit in answer["results"] if hit["kind"] == "repair"
+                }
+                shown[at], by_score[at] = list(scores), sorted(scores, key=scores.__getitem__, reverse=True)
+            for at in own:
+                repo.write(f"{MEMORY}/{at}.toml", entry(pairs[at]))
+    return [shown[at] for at in sorted(shown)], [by_score[at] for at in sorted(by_score)]
+
+
+def chroma(pairs: list[Pair], documents: list[str]) -> list[list[int]]:
+    python = python_environment(["chromadb", "huggingface_hub"]) / "python"
+    given = {"documents": documents, "queries": [p.flawed for p in pairs], "projects": [p.project for p in pairs]}
+    command = [python, Path(__file__).with_name("recall_chroma.py"), DOWNLOADS / "minilm"]
+    done = subprocess.run(command, input=json.dumps(given), stdout=subprocess.PIPE, text=True, check=True)
+    orders: list[list[int]] = json.loads(done.stdout)
+    return orders
+
+
+def one_of_each(pairs: list[Pair], order: list[int]) -> list[int]:
+    best: dict[str, int] = {}
+    for at in order:
+        best.setdefault(pairs[at].cwe, at)
+    return list(best.values())
+
+
+def share(pairs: list[Pair], orders: list[list[int]]) -> float:
+    hits = (any(pairs[at].cwe == pair.cwe for at in order[:TOP]) for pair, order in zip(pairs, orders, strict=True))
+    return sum(hits) / len(pairs)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with pairs.jsonl")
+    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    parser.add_argument("--no-chroma", action="store_true", help="measure the product alone")
+    arguments = parser.parse_args()
+    pairs = read(arguments.data)
+    shown, by_score = ours(pairs, arguments.binary)
+    print(f"{len(pairs)} queries\n\n| Search | Best of each weakness first | By rank alone |\n|---|---|---|")
+    print(f"| `reflect recall` | {share(pairs, shown):.1%} | {share(pairs, by_score):.1%} |", flush=True)
+    stored = {"the patches": [pair.patch for pair in pairs], "the whole flawed functions": [p.flawed for p in pairs]}
+    for name, documents in {} if arguments.no_chroma else stored.items():
+        orders = chroma(pairs, documents)
+        spread = [one_of_each(pairs, order) for order in orders]
+        print(f"| ChromaDB, over {name} | {share(pairs, spread):.1%} | {share(pairs, orders):.1%} |")
+    return int(share(pairs, shown) < TARGET)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
