@@ -17,6 +17,8 @@ mod moved_files;
 mod presets;
 mod protect;
 mod push;
+#[cfg(feature = "review")]
+mod reflect_rules;
 mod restore;
 mod restore_property;
 mod retry;

@@ -1,0 +1,114 @@
+"""Scores `reflect check` on functions before and after a real fix, beside Bandit and Flawfinder.
+
+The folder holds `pairs.jsonl` from SVEN (eth-sri/sven, MIT), labelled by its authors. For tracer-guard a pair counts
+when undoing the fix is UNSAFE and making it is SAFE; for a scanner, when it flags the flaw and not the fix.
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import hashlib
+import io
+import json
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox import DEFAULT_BINARY, Repo, python_environment
+
+SCANNERS = ["bandit==1.9.4", "flawfinder==2.0.20"]
+
+
+@dataclass
+class Pair:
+    path: str
+    language: str
+    cwe: str
+    half: str
+    flawed: str
+    fixed: str
+
+
+def as_file(function: str, language: str) -> str:
+    """A method keeps its indentation inside a class, as its strings may hold lines with none."""
+    is_method = language == "Python" and function.lstrip("\r\n")[:1] in (" ", "\t")
+    return ("class Owner:\n" if is_method else "") + function + "\n"
+
+
+def read_pairs(folder: Path) -> list[Pair]:
+    pairs = []
+    for number, line in enumerate((folder / "pairs.jsonl").read_text(encoding="utf-8").splitlines()):
+        row = json.loads(line)
+        suffix = Path(row["file_name"]).suffix.lower()
+        language = "Python" if suffix == ".py" else "C/C++"
+        project = "/".join(row["commit_link"].split("github.com/")[-1].split("/")[:2]).lower()
+        half = "development" if hashlib.sha256(project.encode()).digest()[0] % 2 == 0 else "held-out"
+        cwe = f"CWE-{int(row['vul_type'].split('-')[1])}"
+        flawed, fixed = (as_file(row[key], language) for key in ("func_src_before", "func_src_after"))
+        pairs.append(Pair(f"pair{number}{suffix}", language, cwe, half, flawed, fixed))
+    return pairs
+
+
+def unsafe_changes(repo: Repo, old: dict[str, bytes], new: dict[str, bytes]) -> set[str]:
+    repo.unpack(old)
+    repo.commit("old")
+    repo.unpack(new)
+    ran = repo.run("tracer-guard", "reflect", "check", "--format", "json")
+    if ran.code not in (0, 1):
+        raise RuntimeError(ran.text)
+    checked = json.loads(ran.stdout)
+    if checked["unchecked"]:
+        raise RuntimeError(f"not checked: {checked['unchecked']}")
+    return {finding["path"] for finding in checked["findings"]}
+
+
+def scanned(repo: Repo, tools: Path, files: dict[str, bytes]) -> set[str]:
+    """The files that Bandit (medium and up) or Flawfinder (its default level) warns of."""
+
+    def output(tool: str, *words: str) -> str:
+        return subprocess.run([tools / tool, *words], cwd=repo.dir, capture_output=True, text=True).stdout
+
+    repo.unpack(files)
+    python = [path for path in files if path.endswith(".py")]
+    bandit = json.loads(output("bandit", "-q", "-ll", "-f", "json", *python))["results"]
+    flawfinder = csv.DictReader(io.StringIO(output("flawfinder", "--csv", *sorted(files.keys() - python))))
+    return {Path(path).name for path in [*(row["filename"] for row in bandit), *(row["File"] for row in flawfinder)]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    parser.add_argument("--misses", action="store_true", help="list the development half's pairs that do not count")
+    args = parser.parse_args()
+    pairs = read_pairs(args.folder)
+    flawed = {pair.path: pair.flawed.encode() for pair in pairs}
+    fixed = {pair.path: pair.fixed.encode() for pair in pairs}
+    tools = python_environment(SCANNERS)
+    with tempfile.TemporaryDirectory() as world:
+        repo = Repo(Path(world), args.binary)
+        undone, made = unsafe_changes(repo, fixed, flawed), unsafe_changes(repo, flawed, fixed)
+        scanner = scanned(repo, tools, flawed) - scanned(repo, tools, fixed)
+
+    def row(language: str, group: str) -> None:
+        paths = {pair.path for pair in pairs if pair.language == language and group in (pair.cwe, pair.half, "all")}
+        counts = [len(paths & found) for found in (undone - made, made, scanner)]
+        if paths:
+            cells = " | ".join(f"{count} ({count / len(paths):.0%})" for count in counts)
+            print(f"| {language} | {group} | {len(paths)} | {cells} |")
+
+    print("| Language | Pairs of | Pairs | tracer-guard | Fix called UNSAFE | Bandit or Flawfinder |\n" + "|---" * 6 + "|")
+    groups = [*sorted({pair.cwe for pair in pairs}, key=lambda cwe: int(cwe[4:])), "development", "held-out", "all"]
+    for language in ("Python", "C/C++"):
+        for group in groups:
+            row(language, group)
+    if args.misses:
+        for pair in pairs:
+            if pair.half == "development" and pair.path not in undone - made:
+                print(pair.path, pair.cwe, "fix called UNSAFE" if pair.path in made else "flaw missed")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+//! What the grammars have in common under different names.
+
+use tree_sitter::Node;
+
+use super::wildcard::squash;
+
+const MAX_CODE_BYTES: usize = 400;
+
+/// Without comments.
+pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| !child.kind().ends_with("comment")).collect()
+}
+
+pub fn first_field<'tree>(node: Node<'tree>, names: &[&str]) -> Option<Node<'tree>> {
+    names.iter().find_map(|name| node.child_by_field_name(name))
+}
+
+/// Squashed. Of long code, only the end.
+pub fn code(node: Node<'_>, source: &[u8]) -> String {
+    between(node.start_byte(), node.end_byte(), source)
+}
+
+pub fn between(start: usize, end: usize, source: &[u8]) -> String {
+    let bytes = source.get(start.max(end.saturating_sub(MAX_CODE_BYTES))..end).unwrap_or_default();
+    squash(&String::from_utf8_lossy(bytes))
+}
+
+pub fn operator(node: Node<'_>) -> &str {
+    first_field(node, &["operator", "operators"]).map_or("", |operator| operator.kind())
+}
+
+pub fn is_string(node: Node<'_>) -> bool {
+    node.is_named() && (matches!(node.kind(), "string" | "template_string") || node.kind().ends_with("string_literal"))
+}
+
+/// A string's text as it is written, without the quotes.
+pub fn string_content(node: Node<'_>, source: &[u8]) -> String {
+    let inner = children(node).into_iter().filter(|part| !matches!(part.kind(), "string_start" | "string_end"));
+    inner.map(|part| crate::review::syntax::text(part, source)).collect()
+}
+
+pub fn is_member(node: Node<'_>) -> bool {
+    matches!(
+        node.kind(),
+        "attribute" | "member_expression" | "selector_expression" | "field_access" | "field_expression"
+    )
+}
+
+pub fn is_index(node: Node<'_>) -> bool {
+    matches!(
+        node.kind(),
+        "subscript" | "subscript_expression" | "index_expression" | "array_access" | "slice_expression"
+    )
+}
+
+pub fn is_call(node: Node<'_>) -> bool {
+    matches!(
+        node.kind(),
+        "call" | "call_expression" | "method_invocation" | "new_expression" | "object_creation_expression"
+    )
+}
+
+pub fn is_function(node: Node<'_>) -> bool {
+    matches!(
+        node.kind(),
+        "function_definition"
+            | "function_declaration"
+            | "function_expression"
+            | "generator_function"
+            | "generator_function_declaration"
+            | "arrow_function"
+            | "method_definition"
+            | "method_declaration"
+            | "constructor_declaration"
+            | "func_literal"
+            | "function_item"
+            | "lambda"
+            | "lambda_expression"
+    )
+}
+
+/// The expression inside casts and parentheses.
+pub fn bare(mut node: Node<'_>) -> Node<'_> {
+    while matches!(node.kind(), "parenthesized_expression" | "cast_expression")
+        && let Some(inner) = children(node).pop()
+    {
+        node = inner;
+    }
+    node
+}
+
+/// The name inside a C declarator such as `*name[4]`.
+pub fn declared(mut node: Node<'_>) -> Node<'_> {
+    while node.kind().ends_with("declarator")
+        && let Some(inner) = first_field(node, &["declarator", "name"]).or_else(|| node.named_child(0))
+    {
+        node = inner;
+    }
+    node
+}

@@ -1,0 +1,32 @@
+//! What the flow analysis knows of libraries, from `rules/flow.toml`.
+
+use serde::Deserialize;
+
+use super::wildcard::Wildcards;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Vocabulary {
+    pub sources: Wildcards,
+    pub handlers: Wildcards,
+    pub constants: Wildcards,
+    pub number_types: Wildcards,
+    pub keeps: Wildcards,
+    pub repeats: Wildcards,
+    pub path_joins: Wildcards,
+    pub messages: Wildcards,
+    pub clean: Vec<Clean>,
+}
+
+/// What makes a value harmless, for some weaknesses.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Clean {
+    pub cwe: Vec<String>,
+    /// It went through one of these calls.
+    pub calls: Wildcards,
+    /// Its function gives it to one of these.
+    pub checks: Wildcards,
+    /// It is called so, and does not come from a source.
+    pub names: Wildcards,
+}
