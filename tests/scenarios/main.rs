@@ -19,6 +19,7 @@ mod protect;
 mod push;
 #[cfg(feature = "review")]
 mod reflect_rules;
+mod reflect_guards;
 mod restore;
 mod restore_property;
 mod retry;

@@ -1,0 +1,206 @@
+//! A guard that is known by its name leaves: a check, a sanitiser, or the safe one of two twins.
+
+use super::Loss;
+use super::moved::Trace;
+use super::pair::{MAX_CHANGES, Pair};
+use super::purpose;
+use super::tokens::{self, Span, Token};
+use super::vocabulary::{About, CHECKS, Check, Names, SANITISERS, Sanitiser, TWINS, Twin, WORDS};
+use crate::review::model::MODULE;
+
+pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
+    let tokens = pair.old.tokens();
+    let is_changed = |at: &usize| !pair.old.is_intact(*at, &pair.new);
+    let mut losses = Vec::new();
+    for at in pair.old.surplus_names(&pair.new).filter(is_changed).take(10 * MAX_CHANGES) {
+        let fits = |about: &About, names: &Names| {
+            about.applies_to(pair.language) && names.has(tokens[at].text) && !arrives(pair, names)
+        };
+        let twins = TWINS.rule.iter().filter(|rule| fits(&rule.about, &rule.names));
+        let sanitisers = SANITISERS.rule.iter().filter(|rule| rule.names.has(tokens[at].text)).take(1);
+        let checks = CHECKS.rule.iter().filter(|rule| rule.names.has(tokens[at].text)).take(1);
+        let mut found = (twins.filter_map(|rule| swapped(pair, at, rule)))
+            .chain(
+                sanitisers.filter(|rule| fits(&rule.about, &rule.names)).filter_map(|rule| unwrapped(pair, at, rule)),
+            )
+            .chain(checks.filter(|rule| fits(&rule.about, &rule.names)).filter_map(|rule| dropped(pair, at, rule)));
+        losses.extend(found.next());
+    }
+    losses
+}
+
+fn arrives(pair: &Pair<'_>, names: &Names) -> bool {
+    pair.arrived_names.iter().any(|at| names.has(pair.new.tokens()[*at].text))
+}
+
+/// A name with its owners and arguments, as in `html.escape(name)`.
+fn whole(tokens: &[Token<'_>], at: usize) -> Span {
+    let mut start = at;
+    while start >= 2
+        && at - start < 12
+        && tokens[start - 1].is_any(&[".", "::", "->"])
+        && tokens[start - 2].partner == start - 2
+    {
+        start -= 2;
+    }
+    start..tokens::arguments(tokens, at).map_or(at, |arguments| arguments.end) + 1
+}
+
+fn swapped(pair: &Pair<'_>, at: usize, rule: &'static Twin) -> Option<Loss> {
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let call = whole(old, at);
+    let values = pair.old.values(&(call.start.saturating_sub(3)..call.end + 3));
+    let is_twin = |now: &usize| {
+        let around = whole(new, *now);
+        let has_operator =
+            || new[pair.new.body.near(&around)].iter().any(|token| rule.with.iter().any(|mark| mark == token.text));
+        let is_cleared = || new[around.end..].iter().take(12).any(Token::is_null);
+        (rule.with.is_empty() || has_operator())
+            && !(rule.unless_cleared && is_cleared())
+            && !pair.new.is_intact(*now, &pair.old)
+            && pair
+                .new
+                .values(&(around.start.saturating_sub(3)..around.end + 3))
+                .iter()
+                .any(|value| values.contains(value))
+    };
+    let more = rule.twins.split_whitespace().filter(|twin| pair.new.places(twin).len() > pair.old.places(twin).len());
+    let now = more.flat_map(|twin| pair.new.places(twin)).copied().take(MAX_CHANGES).find(is_twin)?;
+    let (safe, twin, what) = (old[at].text, new[now].text, &rule.about.what);
+    let message = format!("`{}` became `{twin}`, which {what}. Use `{safe}` again.", pair.old.body.quote(&call));
+    Some(Loss { rule: &rule.about.id, cwe: rule.about.cwe, at: now, message, trace: None })
+}
+
+fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option<Loss> {
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let call = whole(old, at);
+    let values = pair.old.values(&match tokens::arguments(old, at) {
+        Some(arguments) if !arguments.is_empty() => arguments,
+        Some(_) => call.clone(),
+        None => handed_over(pair, at).filter(|_| !rule.about.only_c)?,
+    });
+    // The value is now used as often as before, but for a line that only cleaned it.
+    let set = call.start.checked_sub(2).filter(|set| old[set + 1].text == "=").map(|set| old[set].text);
+    let is_used = |value: &&&str| {
+        let fewer = if set == Some(**value) { 2 } else { 0 };
+        let now = pair.new.places(value).len();
+        now > 0 && (now + fewer >= pair.old.places(value).len() || took_its_place(pair, &call, value))
+    };
+    let value = values.iter().find(is_used)?;
+    let is_changed = |now: &usize| pair.new.novelty(&(now.saturating_sub(3)..now + 1), &pair.old) > 0;
+    let places = pair.new.places(value).iter().copied().take(MAX_CHANGES);
+    let changed: Vec<usize> = places.filter(is_changed).collect();
+    let is_clamped = rule.about.cwe == 787
+        && pair.arrived().iter().any(|new| pair.new.values(&new.span).iter().any(|value| values.contains(value)));
+    let is_checked = pair.arrived().iter().any(|new| {
+        purpose::named(&pair.new, new, pair.language)
+            .is_some_and(|check| [20, rule.about.cwe].contains(&check.about.cwe))
+    });
+    if is_clamped
+        || is_checked
+        || arrives(pair, &rule.replaced_by)
+        || (rule.safe_as_argument && changed.iter().any(|now| is_own_argument(new, *now)))
+        || !(pair.mostly_stays(&(call.end..old.len()))
+            || pair.mostly_stays(&(call.start.saturating_sub(20)..call.start)))
+    {
+        return None;
+    }
+    let (quote, what) = (pair.old.body.quote(&call), &rule.about.what);
+    Some(Loss {
+        rule: &rule.about.id,
+        cwe: rule.about.cwe,
+        at: changed
+            .into_iter()
+            .min_by_key(|now| now.abs_diff(pair.place_of(call.end)))
+            .unwrap_or_else(|| pair.place_of(call.end)),
+        message: format!("`{quote}` {what}. It is gone, and `{value}` is still used. Put it back."),
+        trace: Some(Trace::of_name(old[at].text, &rule.names)),
+    })
+}
+
+/// The arguments of the call to which a sanitiser is passed, as in `map(escape, rows)` or `autoescape=True`.
+fn handed_over(pair: &Pair<'_>, at: usize) -> Option<Span> {
+    let tokens = pair.old.tokens();
+    let open = tokens[at].inside?;
+    let is_variable = pair
+        .old
+        .places(tokens[at].text)
+        .iter()
+        .take(50)
+        .any(|other| tokens::callee(tokens, *other).is_none_or(|call| pair.name.ends_with(call.text)));
+    let is_off = tokens[at..].iter().take(3).any(|token| token.is_any(&["False", "false"]));
+    (!is_variable && !is_off && pair.stays(open.checked_sub(1)?))
+        .then_some(open + 1..tokens[open].partner.max(open + 1))
+}
+
+/// Whether the value now follows what the call followed.
+fn took_its_place(pair: &Pair<'_>, call: &Span, value: &str) -> bool {
+    let Some(lead) = call.start.checked_sub(4).and_then(|lead| pair.now_at(lead)) else { return false };
+    let mut next = pair.new.tokens()[lead + 4..].iter().take(5).take_while(|token| !token.is_any(&["(", ",", ";"]));
+    next.any(|token| token.text == value)
+}
+
+/// An item of a list or a later argument, which no call pastes into text.
+fn is_own_argument(tokens: &[Token<'_>], at: usize) -> bool {
+    let Some(open) = tokens[at].inside.filter(|open| *open > 0) else { return false };
+    let before = &tokens[open - 1];
+    let is_item =
+        tokens[at - 1].is_any(&[",", "[", "("]) && tokens.get(at + 1).is_some_and(|next| next.is_any(&[",", "]", ")"]));
+    let is_first = open + 1 == at && tokens::callee(tokens, at).is_some();
+    is_item && !is_first && !before.is_any(&["%", "!"]) && !WORDS.formats.has(before.text)
+}
+
+/// A check that stood outside any condition: a statement, a decorator, middleware or a base class.
+fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
+    let tokens = pair.old.tokens();
+    let call = whole(tokens, at);
+    let before = call.start.checked_sub(1).map(|before| &tokens[before]);
+    let is_tested = pair.old.clauses[..pair.old.clauses.partition_point(|clause| clause.span.start <= at)]
+        .last()
+        .is_some_and(|clause| clause.span.contains(&at));
+    let is_called = tokens::arguments(tokens, at).is_some();
+    let is_decorator = before.is_some_and(|before| before.text == "@");
+    let is_listed = before.is_some_and(|before| before.is_any(&[",", "(", "["]))
+        && tokens.get(call.end).is_some_and(|next| next.is_any(&[",", ")", "]"]))
+        && (pair.name == MODULE
+            || !pair.old.places(tokens[at].text).iter().take(50).any(|other| tokens[*other].inside.is_none()));
+    let is_defined = before.is_some_and(|before| before.is_any(&["def", "function", "fn", "func", "class"]))
+        || pair.name.ends_with(tokens[at].text)
+        || (is_called && tokens.get(call.end).is_some_and(|next| next.text == "{") && !is_decorator);
+    let is_general = rule.about.cwe == 20 || rule.about.only_c;
+    if is_tested || is_defined || !(is_called || is_decorator || (is_listed && !is_general)) {
+        return None;
+    }
+    let values = pair.old.values(&(at + 1..call.end));
+    let is_reworded = pair.arrived().iter().any(|new| {
+        purpose::named(&pair.new, new, pair.language).is_some_and(|check| std::ptr::eq(check, rule))
+            || (new.rejects && pair.new.values(&new.span).iter().any(|value| values.contains(value)))
+    });
+    let is_unused = is_general && !values.iter().any(|value| !pair.new.places(value).is_empty());
+    let stays = pair.mostly_stays(&(call.end..tokens.len()))
+        || (is_listed && pair.mostly_stays(&(call.start.saturating_sub(8)..call.start)));
+    // Middleware that left with its route guards nothing.
+    let holder = tokens[at].inside.filter(|open| is_listed && tokens[*open].text == "(");
+    let route = holder.and_then(|open| tokens.get(open + 2)).filter(|route| route.sort == tokens::Sort::Text);
+    let route_left = route.is_some_and(|route| {
+        let count = |tokens: &[Token<'_>]| tokens.iter().filter(|token| token.id == route.id).count();
+        count(pair.new.tokens()) < count(tokens)
+    });
+    let is_now_for_all = is_listed
+        && pair.new.places(tokens[at].text).iter().take(50).any(|now| {
+            let new = pair.new.tokens();
+            tokens::callee(new, *now).is_some_and(|call| call.text.eq_ignore_ascii_case("use"))
+                && pair.new.novelty(&(now.saturating_sub(3)..*now), &pair.old) > 0
+        });
+    (stays && !is_now_for_all && !is_reworded && !is_unused && !route_left).then(|| Loss {
+        rule: &rule.about.id,
+        cwe: rule.about.cwe,
+        at: pair.place_of(call.end),
+        message: format!(
+            "`{}` {}. It is gone, and the code that it guarded is still here. Put it back.",
+            pair.old.body.quote(&call),
+            rule.about.what
+        ),
+        trace: Some(Trace::of_name(tokens[at].text, &rule.names)),
+    })
+}

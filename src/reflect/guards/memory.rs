@@ -1,0 +1,166 @@
+//! The small guards of code that manages its own memory: cleared pointers, wide arithmetic, room to spare.
+
+use super::Loss;
+use super::clause::{Bound, Clause};
+use super::moved::Trace;
+use super::pair::{MAX_CHANGES, Pair, Version};
+use super::tokens::{self, Sort, Span, fingerprint};
+use super::vocabulary::WORDS;
+use crate::review::syntax::Language;
+
+const ARITHMETIC: &[&str] = &["*", "<<", "+", "*=", "+="];
+
+pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
+    if matches!(pair.language, Language::Python | Language::JavaScript) {
+        return Vec::new();
+    }
+    let mut losses = narrowed(pair);
+    if pair.language == Language::C {
+        losses.extend(left_dangling(pair));
+        losses.extend(shrunk(pair));
+    }
+    losses
+}
+
+/// Each pointer that is freed, and whether it is cleared right after. Unless it `must_be_null`, any new value
+/// counts, and so does freeing its owner.
+fn frees(version: &Version<'_>, must_be_null: bool) -> Vec<(Span, bool)> {
+    let tokens = version.tokens();
+    let freed = |at: usize| {
+        let pointer = if tokens[at].is_any(&["delete"]) {
+            let start = at + if tokens.get(at + 1)?.text == "[" { 3 } else { 1 };
+            start..start + tokens.get(start..)?.iter().take(20).position(|token| token.text == ";")?
+        } else {
+            let all =
+                tokens::arguments(tokens, at).filter(|all| all.len() < 40 && WORDS.releases.has(tokens[at].text))?;
+            tokens::bare(tokens, tokens::split(tokens, &all, &[","]).pop()?)
+        };
+        let id = fingerprint(&tokens[pointer.clone()]);
+        let sets = |set: usize| {
+            let is_null = tokens[set + 1..]
+                .iter()
+                .take(8)
+                .find(|value| !value.is_cast)
+                .is_some_and(|value| value.is_null() || value.text == "0");
+            tokens[set].text == "="
+                && (is_null || !must_be_null)
+                && fingerprint(&tokens[set - pointer.len()..set]) == id
+        };
+        let frees_owner = |next: usize| {
+            tokens::arguments(tokens, next).is_some_and(|all| {
+                all.len() == 1
+                    && pointer.len() > 1
+                    && tokens[all.start].text == tokens[pointer.start].text
+                    && WORDS.releases.has(tokens[next].text)
+            })
+        };
+        let is_set = (pointer.end + pointer.len()..tokens.len()).take(60).any(sets)
+            || (!must_be_null && (pointer.end..tokens.len()).take(100).any(frees_owner));
+        (!pointer.is_empty()).then_some((pointer, is_set))
+    };
+    (0..tokens.len()).filter_map(freed).take(MAX_CHANGES).collect()
+}
+
+fn left_dangling(pair: &Pair<'_>) -> Vec<Loss> {
+    let (old, new) = (frees(&pair.old, false), frees(&pair.new, false));
+    let cleared = frees(&pair.old, true);
+    let count = |version: &Version<'_>, all: &[(Span, bool)], id: u64, is_set: bool| {
+        all.iter().filter(|free| free.1 == is_set && fingerprint(&version.tokens()[free.0.clone()]) == id).count()
+    };
+    let lost = |(pointer, _): &(Span, bool)| {
+        let id = fingerprint(&pair.new.tokens()[pointer.clone()]);
+        let is_lost = count(&pair.old, &cleared, id, true) > 0
+            && count(&pair.old, &old, id, true) > count(&pair.new, &new, id, true)
+            && count(&pair.old, &old, id, false) < count(&pair.new, &new, id, false);
+        let quote = pair.new.body.quote(pointer);
+        is_lost.then(|| Loss {
+            rule: "freed-pointer-kept",
+            cwe: 416,
+            at: pointer.start,
+            message: format!(
+                "`{quote}` is no longer cleared after it is freed, so it can be used or freed again. Set it to null."
+            ),
+            trace: Some(Trace::of_assignment()),
+        })
+    };
+    new.iter().filter(|(_, is_set)| !is_set).filter_map(lost).collect()
+}
+
+/// A cast that widened arithmetic left, or a size's type became narrow or signed.
+fn narrowed(pair: &Pair<'_>) -> Vec<Loss> {
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let is_fewer = |at: &usize| pair.old.places(old[*at].text).len() > pair.new.places(old[*at].text).len();
+    let wide = (0..old.len()).filter(is_fewer).filter(|at| WORDS.wide_types.has(old[*at].text)).take(MAX_CHANGES);
+    let lost = |at: usize| {
+        let value = (at + 1..old.len()).take(5).find(|next| old[*next].sort == Sort::Name)?;
+        let places = pair.new.places(old[value].text).iter().copied().take(50).filter(|now| *now > 0);
+        let (now, what) = if old[at].is_cast || old[at + 1].text == "(" || at > 0 && old[at - 1].text == "as" {
+            let is_suffix = at > 1 && old[at - 1].text == "as";
+            let operator = (at + 1..old.len())
+                .take(9)
+                .take_while(|next| !old[*next].is_any(&[";", ","]))
+                .find(|next| old[*next].is_any(ARITHMETIC))?;
+            let is_plain = |now: &usize| {
+                let mut around = new[now.saturating_sub(6)..].iter().take(14);
+                new[now.saturating_sub(1)..]
+                    .iter()
+                    .take(operator.saturating_sub(value) + 3)
+                    .any(|token| token.text == old[operator].text)
+                    && !around.any(|token| WORDS.wide_types.has(token.text))
+                    && pair.new.novelty(&(now.saturating_sub(3)..*now), &pair.old) > 0
+            };
+            let declared_wide = places.clone().any(|now| WORDS.wide_types.has(new[now - 1].text));
+            (!declared_wide && (is_suffix || operator > value) && operator > at + 1).then_some(())?;
+            (places.clone().find(is_plain)?, "widened this arithmetic, which can now overflow")
+        } else {
+            let is_narrow = |now: &usize| {
+                WORDS.narrow_types.has(new[now - 1].text) && !WORDS.wide_types.has(new[now.saturating_sub(2)].text)
+            };
+            let was_narrow = pair.old.places(old[value].text).iter().take(50).any(|&was| {
+                was > 1 && WORDS.narrow_types.has(old[was - 1].text) && !WORDS.wide_types.has(old[was - 2].text)
+            });
+            let is_declared = old[at + 1..value].iter().all(|token| token.sort == Sort::Type);
+            (is_declared && !was_narrow && WORDS.sizes.has(old[value].text)).then_some(())?;
+            (places.clone().find(is_narrow)?, "held any size, and the new type can overflow or turn negative")
+        };
+        let is_bounded =
+            |clause: &&Clause| pair.new.tokens()[clause.span.clone()].iter().any(|token| token.text == old[value].text);
+        if pair.arrived().iter().any(is_bounded) {
+            return None;
+        }
+        let quote = pair.old.body.quote(&(at - usize::from(old[at].is_cast && at > 0)..value + 1));
+        let message = format!("`{quote}` {what}. Use the wide type again.");
+        Some(Loss { rule: "arithmetic-narrowed", cwe: 190, at: now, message, trace: None })
+    };
+    wide.filter_map(lost).collect()
+}
+
+/// Each argument of each allocation, as a sum.
+fn sizes(version: &Version<'_>) -> Vec<(Span, Bound)> {
+    let tokens = version.tokens();
+    let calls = (0..tokens.len()).filter_map(|at| {
+        tokens::arguments(tokens, at).filter(|all| all.len() < 100 && WORDS.allocations.has(tokens[at].text))
+    });
+    let sum = |span: Span| {
+        let mut sum = Bound::default();
+        sum.add(tokens, span.clone(), 1);
+        (span, sum)
+    };
+    calls.flat_map(|all| tokens::split(tokens, &all, &[",", "*"])).take(MAX_CHANGES).map(sum).collect()
+}
+
+/// `malloc(n + 1)` became `malloc(n)`.
+fn shrunk(pair: &Pair<'_>) -> Vec<Loss> {
+    let (old, new) = (sizes(&pair.old), sizes(&pair.new));
+    let is_in = |all: &[(Span, Bound)], sum: &Bound| all.iter().any(|(_, other)| other == sum);
+    let lost = |(span, sum): &(Span, Bound)| {
+        let (now, _) = new.iter().find(|(_, now)| {
+            !sum.terms.is_empty() && now.terms == sum.terms && now.constant < sum.constant && !is_in(&old, now)
+        })?;
+        let (before, after) = (pair.old.body.quote(span), pair.new.body.quote(now));
+        let message =
+            format!("The allocation shrank from `{before}` to `{after}`. Keep the room for all that is written to it.");
+        Some(Loss { rule: "allocation-shrunk", cwe: 787, at: now.start, message, trace: None })
+    };
+    old.iter().filter(|(_, sum)| !is_in(&new, sum)).filter_map(lost).collect()
+}

@@ -1,0 +1,128 @@
+//! `reflect check` reports a guard that left, and none that only moved.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::support::Repo;
+
+#[derive(Deserialize)]
+struct Vocabulary {
+    #[serde(default)]
+    rule: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+struct Rule {
+    id: String,
+    cwe: u32,
+    file: String,
+    r#unsafe: Vec<String>,
+    safe: Vec<String>,
+}
+
+/// The side of an example that lacks the lines with this mark.
+fn without(mark: char, example: &str) -> String {
+    example.lines().filter(|line| !line.starts_with(mark)).flat_map(|line| [&line[1..], "\n"]).collect()
+}
+
+fn findings(changes: &[(String, String, String)]) -> Vec<Value> {
+    let repo = Repo::new();
+    for (path, old, _) in changes {
+        repo.write(path, old);
+    }
+    repo.commit_unchecked();
+    for (path, _, new) in changes {
+        repo.write(path, new);
+    }
+    let outcome = repo.run("tracer-guard reflect check --format json");
+    let report = outcome.json();
+    assert_eq!(report["unchecked"], serde_json::json!([]));
+    let findings = report["findings"].as_array().unwrap().clone();
+    outcome.exits(i32::from(!findings.is_empty()));
+    findings
+}
+
+fn change(path: &str, example: &str) -> (String, String, String) {
+    (path.to_owned(), without('+', example), without('-', example))
+}
+
+fn rules() -> Vec<Rule> {
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("rules/guards")).unwrap();
+    let read = |path| toml::from_str::<Vocabulary>(&fs::read_to_string(path).unwrap()).unwrap().rule;
+    let rules: Vec<Rule> = files.flat_map(|file| read(file.unwrap().path())).collect();
+    assert!(!rules.is_empty() && rules.iter().all(|rule| !rule.r#unsafe.is_empty() && !rule.safe.is_empty()));
+    rules
+}
+
+#[test]
+fn each_unsafe_example_is_found() {
+    for rule in rules() {
+        for example in &rule.r#unsafe {
+            let found = findings(&[change(&rule.file, example)]);
+            // For the same flaw, a rule about the construct that arrived speaks instead.
+            let is_ours = |finding: &Value| rules().iter().any(|rule| finding["rule"] == rule.id);
+            let fits = |finding: &Value| {
+                finding["cwe"] == format!("CWE-{}", rule.cwe) && (finding["rule"] == rule.id || !is_ours(finding))
+            };
+            assert!(found.iter().any(fits), "{}:\n{example}\n{found:?}", rule.id);
+        }
+    }
+}
+
+#[test]
+fn each_safe_example_and_each_fix_is_safe() {
+    for rule in rules() {
+        let fixes =
+            rule.r#unsafe.iter().map(|example| change(&rule.file, example)).map(|(path, old, new)| (path, new, old));
+        for change in rule.safe.iter().map(|example| change(&rule.file, example)).chain(fixes) {
+            assert_eq!(findings(std::slice::from_ref(&change)), [] as [Value; 0], "{}: {change:#?}", rule.id);
+        }
+    }
+}
+
+const UNCHECKED: &str = " int keep(char *to, const char *from, size_t n) {
+-    if (n > ROOM) return -1;
+     memcpy(to, from, n);
+     return 0;
+ }";
+
+#[test]
+fn a_finding_quotes_the_guard_and_points_to_where_it_stood() {
+    let (path, old, new) = change("keep.c", UNCHECKED);
+    let found = findings(&[(path, old, format!("\u{feff}{}", new.replace('\n', "\r\n")))]);
+    assert_eq!((found.len(), &found[0]["symbol"], &found[0]["line"]), (1, &"keep".into(), &2.into()));
+    assert!(found[0]["message"].as_str().unwrap().contains("`n > ROOM`"));
+}
+
+#[test]
+fn a_guard_may_move_to_a_caller_in_another_file() {
+    let caller = |line: &str| {
+        change("main.c", &format!(" int run(size_t size) {{\n+    {line}\n     return keep(to, from, size);\n }}"))
+    };
+    assert_eq!(findings(&[change("keep.c", UNCHECKED), caller("if (size > ROOM) return -1;")]).len(), 0);
+    assert_eq!(findings(&[change("keep.c", UNCHECKED), caller("trace(size);")]).len(), 1);
+}
+
+#[test]
+fn a_check_may_move_to_middleware() {
+    let view =
+        change("views.py", " def wipe(request):\n-    check_permission(request.user)\n     store.clear(request.team)");
+    let middleware = change("middleware.py", "+def before(request):\n+    check_permission(request.user)");
+    assert_eq!(findings(std::slice::from_ref(&view)).len(), 1);
+    assert_eq!(findings(&[view, middleware]).len(), 0);
+}
+
+#[test]
+fn deep_nesting_hides_no_guard() {
+    let depth = 5000;
+    let nests =
+        [("(", "1", ")"), ("check(", "n", ")"), ("!", "n", ""), ("n < 1 && (", "n", ")"), ("n ? 1 : ", "2", "")];
+    for (open, middle, close) in nests {
+        let nested = format!("     if ({}{middle}{}) n++;\n     return 0;", open.repeat(depth), close.repeat(depth));
+        let found = findings(&[change("keep.c", &UNCHECKED.replace("     return 0;", &nested))]);
+        assert_eq!(found.len(), 1, "{open}");
+    }
+}
