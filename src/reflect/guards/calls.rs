@@ -1,6 +1,7 @@
 //! A guard that is known by its name leaves: a check, a sanitiser, or the safe one of two twins.
 
 use super::Loss;
+use super::body::Form;
 use super::moved::Trace;
 use super::pair::{MAX_CHANGES, Pair};
 use super::purpose;
@@ -91,7 +92,9 @@ fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option<Los
     let places = pair.new.places(value).iter().copied().take(MAX_CHANGES);
     let changed: Vec<usize> = places.filter(is_changed).collect();
     let is_clamped = rule.about.cwe == 787
-        && pair.arrived().iter().any(|new| pair.new.values(&new.span).iter().any(|value| values.contains(value)));
+        && pair.arrived().iter().any(|new| {
+            new.condition.form != Form::Loop && pair.new.values(&new.span).iter().any(|value| values.contains(value))
+        });
     let is_checked = pair.arrived().iter().any(|new| {
         purpose::named(&pair.new, new, pair.language)
             .is_some_and(|check| [20, rule.about.cwe].contains(&check.about.cwe))
@@ -176,8 +179,18 @@ fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
         purpose::named(&pair.new, new, pair.language).is_some_and(|check| std::ptr::eq(check, rule))
             || (new.rejects && pair.new.values(&new.span).iter().any(|value| values.contains(value)))
     });
-    let is_unused = is_general && !values.iter().any(|value| !pair.new.places(value).is_empty());
+    let is_unused = is_general
+        && !(at + 1..call.end)
+            .take(60)
+            .any(|arg| tokens[arg].sort == tokens::Sort::Name && !pair.new.places(tokens[arg].text).is_empty());
     let stays = pair.mostly_stays(&(call.end..tokens.len()))
+        || (!values.is_empty()
+            && pair
+                .old
+                .body
+                .near(&(call.end..tokens.len()))
+                .take(40)
+                .any(|next| values.contains(&tokens[next].text) && pair.stays(next)))
         || (is_listed && pair.mostly_stays(&(call.start.saturating_sub(8)..call.start)));
     // Middleware that left with its route guards nothing.
     let holder = tokens[at].inside.filter(|open| is_listed && tokens[*open].text == "(");

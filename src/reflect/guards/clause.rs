@@ -8,7 +8,7 @@ use super::vocabulary::WORDS;
 
 /// A longer condition is generated code.
 const MAX_TEST: usize = 600;
-const ORDERS: &[&str] = &["<", "<=", ">", ">="];
+pub const ORDERS: &[&str] = &["<", "<=", ">", ">="];
 const EQUALS: &[&str] = &["==", "!=", "===", "!==", "is", "is not"];
 pub const EXITS: &[&str] = &["return", "raise", "throw", "goto", "break", "continue"];
 

@@ -4,7 +4,7 @@ use super::Loss;
 use super::clause::{Bound, Clause};
 use super::moved::Trace;
 use super::pair::{MAX_CHANGES, Pair, Version};
-use super::tokens::{self, Sort, Span, fingerprint};
+use super::tokens::{self, Sort, Span, Token, fingerprint};
 use super::vocabulary::WORDS;
 use crate::review::syntax::Language;
 
@@ -18,6 +18,7 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
     if pair.language == Language::C {
         losses.extend(left_dangling(pair));
         losses.extend(shrunk(pair));
+        losses.extend(unterminated(pair));
     }
     losses
 }
@@ -146,7 +147,12 @@ fn sizes(version: &Version<'_>) -> Vec<(Span, Bound)> {
         sum.add(tokens, span.clone(), 1);
         (span, sum)
     };
-    calls.flat_map(|all| tokens::split(tokens, &all, &[",", "*"])).take(MAX_CHANGES).map(sum).collect()
+    let arguments = calls.flat_map(|all| tokens::split(tokens, &all, &[","]));
+    arguments
+        .flat_map(|whole| [vec![whole.clone()], tokens::split(tokens, &whole, &["*"])].concat())
+        .take(MAX_CHANGES)
+        .map(sum)
+        .collect()
 }
 
 /// `malloc(n + 1)` became `malloc(n)`.
@@ -163,4 +169,33 @@ fn shrunk(pair: &Pair<'_>) -> Vec<Loss> {
         Some(Loss { rule: "allocation-shrunk", cwe: 787, at: now.start, message, trace: None })
     };
     old.iter().filter(|(_, sum)| !is_in(&new, sum)).filter_map(lost).collect()
+}
+
+/// The buffer that `buffer[n] = 0` ends, if that starts at this token.
+fn terminated<'a>(tokens: &[Token<'a>], at: usize) -> Option<&'a str> {
+    let close = tokens.get(at + 1).filter(|open| open.text == "[")?.partner;
+    let value: String = tokens.get(close + 1..)?.iter().take(5).map(|token| token.text).collect();
+    (value == "='\\0';"
+        || (value.starts_with("=0;") && tokens[at + 2].sort != Sort::Number && tokens[close - 1].sort == Sort::Number))
+        .then_some(tokens[at].text)
+}
+
+/// A text that is still filled is no longer ended.
+fn unterminated(pair: &Pair<'_>) -> Option<Loss> {
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let (before, after) =
+        [old, new].map(|tokens| (0..tokens.len()).filter(move |at| terminated(tokens, *at).is_some())).into();
+    let ends_it_otherwise = pair.arrived_names.iter().any(|at| {
+        WORDS.writes.has(new[*at].text) || WORDS.allocations.has(new[*at].text) || WORDS.reads.has(new[*at].text)
+    });
+    if ends_it_otherwise || after.count() > 0 {
+        return None;
+    }
+    let at = before.take(MAX_CHANGES).find(|at| {
+        let filled = pair.old.places(old[*at].text).iter().take(50).filter(|other| *other < at);
+        filled.copied().any(|other| tokens::callee(old, other).is_some() && pair.stays(other))
+    })?;
+    let quote = pair.old.body.quote(&(at..old[at + 1].partner + 1));
+    let message = format!("`{quote}` is no longer set to zero, so the text may have no end. Terminate it again.");
+    Some(Loss { rule: "terminator-removed", cwe: 125, at: pair.place_of(at), message, trace: None })
 }

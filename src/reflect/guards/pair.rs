@@ -94,14 +94,18 @@ impl<'a> Version<'a> {
         })
     }
 
-    /// Whether the other version has this token between the same neighbours.
+    /// Whether the other version has this token as often between the same neighbours.
     pub fn is_intact(&self, at: usize, other: &Self) -> bool {
         let around = |version: &Self, at: usize| {
             tokens::fingerprint(&version.tokens()[at.saturating_sub(6)..version.tokens().len().min(at + 6)])
         };
-        let places = other.places(self.tokens()[at].text);
-        let near = places.partition_point(|place| *place < at).saturating_sub(32);
-        places[near..].iter().take(64).any(|place| around(other, *place) == around(self, at))
+        let own = around(self, at);
+        let count = |version: &Self| {
+            let places = version.places(self.tokens()[at].text);
+            let near = places.partition_point(|place| *place < at).saturating_sub(32);
+            places[near..].iter().take(64).filter(|place| around(version, **place) == own).count()
+        };
+        count(other) >= count(self)
     }
 
     /// How many runs of a span the other version has fewer of. Those that it lacks count most.

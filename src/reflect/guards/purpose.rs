@@ -32,73 +32,107 @@ pub fn named(version: &Version<'_>, clause: &Clause, language: Language) -> Opti
 /// The purpose, and an old token of the guarded code that stayed.
 pub fn of(pair: &Pair<'_>, clause: &Clause) -> Option<(Purpose, usize)> {
     let (tokens, guarded) = (pair.old.tokens(), pair.old.body.near(&clause.guarded()));
-    let is_value = clause.condition.form == Form::Value;
-    let code_stays = pair.mostly_stays(&guarded)
-        || (is_value && pair.mostly_stays(&(clause.condition.test.start..clause.span.start)));
-    let is_null_test = matches!(clause.test, Test::Truth { names_null: true, .. });
-    if let Some(check) = named(&pair.old, clause, pair.language).filter(|_| !is_null_test) {
-        let accepts = clause.rejects && guarded.len() < 12;
-        let is_general = check.about.cwe == 20;
-        let values = pair.old.values(&clause.span);
-        let is_used = |at: usize| values.contains(&tokens[at].text) && pair.stays(at);
-        return ((code_stays && (!is_general || guarded.clone().any(is_used)))
-            || (accepts && pair.mostly_stays(&clause.condition.then)))
-        .then_some((Purpose::Named(check), guarded.start));
-    }
-    if let Some(used) = null_use(pair, clause) {
-        return Some((Purpose::Null, used));
-    }
     let values = pair.old.values(&clause.span);
-    let own = &tokens[clause.span.clone()];
-    let uses: Vec<usize> =
-        guarded.clone().filter(|at| tokens[*at].sort == Sort::Name && values.contains(&tokens[*at].text)).collect();
-    let extents: Vec<usize> = uses.iter().copied().filter(|at| is_extent(tokens, *at)).collect();
-    let extent = extents.iter().copied().find(|at| pair.stays(*at));
-    let use_stays = match (extents.is_empty(), uses.is_empty()) {
-        (false, _) => extent.is_some(),
-        (true, false) => code_stays && uses.iter().any(|at| pair.stays(*at)),
-        (true, true) => code_stays && values.iter().any(|value| !pair.new.places(value).is_empty()),
-    };
-    // A test of a call's outcome leaves with the call.
-    let is_outcome =
-        tokens::arguments(tokens, clause.span.start + usize::from(own[0].text == "(")).is_some_and(|all| {
-            clause.span.end - all.end < 5
-                && own.iter().take(2).all(|token| {
-                    !WORDS.sizes.has(token.text) && !WORDS.reads.has(token.text) && !WORDS.patterns.has(token.text)
-                })
-        });
-    if !use_stays || (is_outcome && own.iter().take(2).any(|token| pair.new.places(token.text).is_empty())) {
+    let later = clause.span.end..clause.condition.test.end;
+    let is_use = |at: &usize| tokens[*at].sort == Sort::Name && values.contains(&tokens[*at].text);
+    let uses: Vec<usize> = later.clone().chain(guarded.clone()).filter(is_use).collect();
+    let use_stays = uses.iter().any(|at| pair.stays(*at));
+    let code_stays = pair.mostly_stays(&guarded)
+        || (clause.condition.form == Form::Value
+            && pair.mostly_stays(&(clause.condition.test.start..clause.span.start)));
+    let check = named(&pair.old, clause, pair.language)
+        .filter(|_| !matches!(clause.test, Test::Truth { names_null: true, .. }));
+    let null = if check.is_none() { null_use(pair, clause) } else { None };
+    let extent = uses.iter().copied().find(|at| is_extent(tokens, *at) && pair.stays(*at));
+    // Without one of several ways past a guard, the guard is stricter.
+    if is_one_way_of_several(pair, clause) && !null.or(extent).is_some_and(|at| later.contains(&at)) {
         return None;
     }
-    let is_c = pair.language == Language::C;
-    let is_size = own.iter().any(|token| WORDS.sizes.has(token.text) || WORDS.limits.has(token.text));
-    let is_status = values.iter().all(|value| WORDS.statuses.has(value)) && !is_size;
-    let fails = clause.condition.form == Form::Assertion
-        || tokens[pair.old.body.near(&clause.condition.then)]
-            .iter()
-            .any(|token| WORDS.failures.has(token.text) || token.is_null() || token.is_any(&["-1", "-"]));
-    let is_bound = match &clause.test {
-        _ if is_outcome || (extent.is_none() && is_status) => false,
-        Test::Bound(_) if clause.condition.form == Form::Loop => {
-            is_c && clause.span.len() + 2 < clause.condition.test.len()
-        }
-        Test::Bound(_) if is_c => extent.is_some() || clause.rejects || is_size,
-        Test::Bound(_) => extent.is_some() || (clause.rejects && is_size),
-        Test::Equality => clause.rejects && is_size && fails && clause.wants,
-        Test::Truth { .. } => {
-            let is_terminator = own[0].is_any(&["*"]) && clause.condition.form == Form::Loop;
-            is_c && clause.wants && (is_terminator || (clause.rejects && (is_size || extent.is_some())))
-        }
+    if let Some(check) = check {
+        let grants =
+            clause.rejects && !clause.wants && matches!(clause.test, Test::Truth { .. }) && !fails(pair, clause);
+        let holds_the_work = clause.rejects && guarded.len() < 12 && pair.mostly_stays(&clause.condition.then);
+        let stays = code_stays && !grants && (check.about.cwe != 20 || use_stays || values.is_empty());
+        return (stays || holds_the_work).then_some((Purpose::Named(check), guarded.start));
+    }
+    if let Some(used) = null {
+        return Some((Purpose::Null, used));
+    }
+    let stays = if uses.iter().any(|at| is_extent(tokens, *at)) {
+        extent.is_some()
+    } else {
+        let sources = pair.old.sources(&clause.span, &pair.new);
+        code_stays && (use_stays || (uses.is_empty() && sources.iter().any(|value| !pair.new.places(value).is_empty())))
     };
-    if is_bound {
+    let outcome = outcome_of(tokens, clause);
+    // A test of a call's outcome leaves with the call.
+    if !stays || outcome.is_some_and(|call| pair.new.places(call).is_empty()) {
+        return None;
+    }
+    let is_status = values.iter().all(|value| WORDS.statuses.has(value)) && !is_size(tokens, clause);
+    if outcome.is_none() && (extent.is_some() || !is_status) && is_bound(pair, clause, extent.is_some()) {
         return Some((Purpose::Bound(bound_cwe(pair, clause, extent)), extent.unwrap_or(guarded.start)));
     }
+    let own = &tokens[clause.span.clone()];
     let tests_form = |token: &Token<'_>| match token.sort {
         Sort::Text => token.text.starts_with('\\') || !token.text.contains(char::is_alphanumeric),
         _ => WORDS.patterns.has(token.text),
     };
-    let is_input = if is_c { !is_status } else { !uses.is_empty() && own.iter().any(tests_form) };
-    (is_input && clause.rejects && fails).then_some((Purpose::Rejection, guarded.start))
+    let is_input =
+        if pair.language == Language::C { !is_status } else { !uses.is_empty() && own.iter().any(tests_form) };
+    let has_separator = own.iter().any(|token| token.sort == Sort::Text && token.text == "/");
+    let path = CHECKS.rule.iter().find(|check| has_separator && check.about.cwe == 22);
+    (is_input && clause.rejects && fails(pair, clause))
+        .then_some((path.map_or(Purpose::Rejection, Purpose::Named), guarded.start))
+}
+
+fn is_one_way_of_several(pair: &Pair<'_>, clause: &Clause) -> bool {
+    let (all, test) = (&pair.old.clauses, &clause.condition.test);
+    let siblings = all[all.partition_point(|other| other.span.start < test.start)..].iter();
+    let mut siblings = siblings.take_while(|other| other.span.end <= test.end);
+    clause.is_optional
+        && pair.new.with_key(clause.key).len() == 0
+        && siblings.any(|other| other.is_optional && pair.new.with_key(other.key).len() > 0)
+}
+
+/// Whether its branch reports an error.
+fn fails(pair: &Pair<'_>, clause: &Clause) -> bool {
+    let is_error = |token: &Token<'_>| {
+        WORDS.failures.has(token.text)
+            || token.is_null()
+            || token.is_any(&["-1", "-", "false", "False", "FALSE", "400", "401", "403", "404"])
+    };
+    clause.condition.form == Form::Assertion
+        || pair.old.tokens()[pair.old.body.near(&clause.condition.then)].iter().any(is_error)
+}
+
+/// The call whose success a clause tests, unless it measures or examines a value.
+fn outcome_of<'a>(tokens: &[Token<'a>], clause: &Clause) -> Option<&'a str> {
+    let call = clause.span.start + usize::from(tokens[clause.span.start].text == "(");
+    let (after, name) = (tokens::arguments(tokens, call)?.end, tokens[call].text);
+    let examines = [&WORDS.sizes, &WORDS.reads, &WORDS.patterns, &WORDS.limits].iter().any(|list| list.has(name));
+    (clause.span.end < after + 5 && !examines && tokens::values(tokens, after..clause.span.end).is_empty())
+        .then_some(name)
+}
+
+fn is_size(tokens: &[Token<'_>], clause: &Clause) -> bool {
+    tokens[clause.span.clone()].iter().any(|token| WORDS.sizes.has(token.text) || WORDS.limits.has(token.text))
+}
+
+fn is_bound(pair: &Pair<'_>, clause: &Clause, has_extent: bool) -> bool {
+    let (tokens, is_c, is_loop) =
+        (pair.old.tokens(), pair.language == Language::C, clause.condition.form == Form::Loop);
+    let is_size = is_size(tokens, clause);
+    match &clause.test {
+        Test::Bound(_) if is_loop => is_c && clause.span.len() + 2 < clause.condition.test.len(),
+        Test::Bound(_) if is_c => has_extent || clause.rejects || is_size,
+        Test::Bound(_) => has_extent || (clause.rejects && is_size),
+        Test::Equality => clause.rejects && is_size && (is_c || (clause.wants && fails(pair, clause))),
+        Test::Truth { .. } => {
+            let is_terminator = is_loop && tokens[clause.span.start].is_any(&["*"]);
+            is_c && clause.wants && (is_terminator || (clause.rejects && (is_size || has_extent)))
+        }
+    }
 }
 
 /// Whether a value is an index, a divisor, or an argument of a call that copies or allocates.
@@ -141,11 +175,7 @@ fn null_use(pair: &Pair<'_>, clause: &Clause) -> Option<usize> {
     let pointer = &tokens[subject.clone()];
     let is_c = pair.language == Language::C;
     let last = pointer.last()?;
-    let is_returned = clause.condition.form == Form::Value && clause.condition.then == clause.condition.test;
-    if last.text == ")"
-        || (!clause.wants && !is_returned)
-        || (!is_c && !names_null && pair.language != Language::JavaScript)
-    {
+    if last.text == ")" || (!is_c && !names_null && pair.language != Language::JavaScript) {
         return None;
     }
     let may_be_passed =
@@ -167,7 +197,7 @@ fn null_use(pair: &Pair<'_>, clause: &Clause) -> Option<usize> {
             || (is_c && next(&[",", ")"]) && tokens::callee(tokens, at).is_some_and(is_needed))
     };
     let later = pair.old.body.near(&(clause.span.end..clause.condition.test.end));
-    later.chain(pair.old.body.near(&clause.guarded())).find(is_followed)
+    later.chain(pair.old.body.near(&clause.guarded()).filter(|_| clause.wants)).find(is_followed)
 }
 
 /// `a?.b` and `a ?? b` are null checks too.

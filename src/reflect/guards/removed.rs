@@ -8,7 +8,7 @@ use super::clause::{Clause, Test};
 use super::moved::Trace;
 use super::pair::{Pair, Version};
 use super::purpose::{self, Purpose};
-use super::tokens;
+use super::tokens::{self, Span};
 use super::vocabulary::{SANITISERS, WORDS};
 
 pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
@@ -25,6 +25,7 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
         let at = pair.place_of(used);
         let is_merged = pair.new.with_key(clause.key).take(64).any(|kept| {
             kept.span.start <= at
+                && !is_set_in(pair, kept, &(kept.span.end..at))
                 && (at <= kept.guarded().end.max(kept.condition.rest.end) || matches!(purpose, Purpose::Named(_)))
         });
         if is_merged
@@ -73,6 +74,14 @@ fn changed<'p, 'a>(here: &'p Version<'a>, there: &Version<'a>) -> Vec<&'p Clause
     });
     clauses.sort_by_key(|clause| clause.span.start);
     clauses
+}
+
+/// Whether the variable that a clause tested gets a new value in a span.
+fn is_set_in(pair: &Pair<'_>, clause: &Clause, span: &Span) -> bool {
+    let Test::Truth { subject, .. } = &clause.test else { return false };
+    let tokens = pair.new.tokens();
+    let is_set = |at: &usize| span.contains(at) && tokens.get(at + 1).is_some_and(|next| next.text == "=");
+    subject.len() == 1 && pair.new.places(tokens[subject.start].text).iter().take(200).any(is_set)
 }
 
 fn take(spare: &mut Vec<&Clause>, fits: impl Fn(&Clause) -> bool) -> bool {

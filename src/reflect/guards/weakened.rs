@@ -2,7 +2,7 @@
 
 use super::Loss;
 use super::body::Form;
-use super::clause::{Bound, Clause, EXITS, Test};
+use super::clause::{Bound, Clause, EXITS, ORDERS, Test};
 use super::pair::{MAX_CHANGES, Pair, Version};
 use super::purpose::{self, Purpose};
 use super::tokens::{self, Span, fingerprint};
@@ -42,9 +42,31 @@ fn is_looser(old: &Bound, new: &Bound) -> bool {
         }
 }
 
+/// `n * 4 <= room` became `n <= room`, or `n <= room / 4` did.
+fn lost_a_factor(pair: &Pair<'_>, old: &Clause, new: &Clause) -> bool {
+    let (before, after) = (&pair.old.tokens()[old.span.clone()], &pair.new.tokens()[new.span.clone()]);
+    let (mut left, mut has_lost) = (after.iter().peekable(), false);
+    let Some(order) = before.iter().position(|token| token.is_any(ORDERS) && !token.is_cast) else { return false };
+    for (at, token) in before.iter().enumerate() {
+        let is_small = (at < order) == (before[order].text.starts_with('<') == old.wants);
+        if left.next_if(|kept| kept.text == token.text).is_none()
+            && token.is_any(&["+", "*", "<<", "-", "/", ">>"])
+            && !before[at.saturating_sub(1)].is_any(&["("])
+        {
+            if is_small != token.is_any(&["+", "*", "<<"]) {
+                return false;
+            }
+            has_lost = true;
+        }
+    }
+    has_lost && left.next().is_none() && old.wants == new.wants
+}
+
 fn loosened(pair: &Pair<'_>, old: &Clause, arrived: &[&Clause]) -> Option<Loss> {
     let Test::Bound(before) = &old.test else { return None };
-    let new = arrived.iter().find(|new| matches!(&new.test, Test::Bound(after) if is_looser(before, after)))?;
+    let new = arrived.iter().find(
+        |new| matches!(&new.test, Test::Bound(after) if is_looser(before, after) || lost_a_factor(pair, old, new)),
+    )?;
     let cwe = match purpose::of(pair, old) {
         Some((Purpose::Bound(cwe), _)) => cwe,
         // A loop that starts later may also end later.
@@ -102,7 +124,9 @@ fn made_optional(pair: &Pair<'_>, old: &Clause, new: &Clause, arrived: &[&Clause
     let is_way = |way: &&&Clause| {
         way.condition.test == new.condition.test
             && way.is_optional
-            && (is_named || !pair.new.values(&way.span).iter().any(|value| checked.contains(value)))
+            && (is_named
+                || !matches!(way.test, Test::Bound(_))
+                    && !pair.new.values(&way.span).iter().any(|value| checked.contains(value)))
     };
     if let Some(way) = arrived.iter().find(is_way) {
         return Some(bypass(pair, way, &new.span, cwe));
