@@ -17,9 +17,9 @@ mod moved_files;
 mod presets;
 mod protect;
 mod push;
+mod reflect_guards;
 #[cfg(feature = "review")]
 mod reflect_rules;
-mod reflect_guards;
 mod restore;
 mod restore_property;
 mod retry;

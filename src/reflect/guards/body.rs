@@ -151,6 +151,7 @@ fn condition(node: Node<'_>, above: &[Node<'_>]) -> Option<Condition> {
         "while_statement" | "while_expression" | "do_statement" | "for_statement" => {
             (Form::Loop, field("condition")?, field("body"))
         }
+        "for_clause" => (Form::Loop, field("condition")?, above.last()?.child_by_field_name("body")),
         "conditional_expression" | "ternary_expression" => {
             (Form::Value, field("condition").or_else(|| node.named_child(1))?, Some(node))
         }

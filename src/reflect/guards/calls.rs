@@ -1,12 +1,12 @@
 //! A guard that is known by its name leaves: a check, a sanitiser, or the safe one of two twins.
 
 use super::Loss;
-use super::body::Form;
 use super::moved::Trace;
 use super::pair::{MAX_CHANGES, Pair};
 use super::purpose;
+use super::sanitisers::{no_longer_replaced, unwrapped};
 use super::tokens::{self, Span, Token};
-use super::vocabulary::{About, CHECKS, Check, Names, SANITISERS, Sanitiser, TWINS, Twin, WORDS};
+use super::vocabulary::{About, CHECKS, Check, Names, SANITISERS, TWINS, Twin, WORDS};
 use crate::review::model::MODULE;
 
 pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
@@ -15,27 +15,53 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
     let mut losses = Vec::new();
     for at in pair.old.surplus_names(&pair.new).filter(is_changed).take(10 * MAX_CHANGES) {
         let fits = |about: &About, names: &Names| {
-            about.applies_to(pair.language) && names.has(tokens[at].text) && !arrives(pair, names)
+            about.applies_to(pair.language) && names.has_at(tokens, at) && !arrives(pair, names)
         };
         let twins = TWINS.rule.iter().filter(|rule| fits(&rule.about, &rule.names));
-        let sanitisers = SANITISERS.rule.iter().filter(|rule| rule.names.has(tokens[at].text)).take(1);
-        let checks = CHECKS.rule.iter().filter(|rule| rule.names.has(tokens[at].text)).take(1);
+        let sanitisers = SANITISERS.rule.iter().filter(|rule| rule.names.has_at(tokens, at)).take(1);
+        let checks = CHECKS.rule.iter().find(|rule| {
+            rule.names.has(tokens[at].text)
+                || (is_statement(tokens, at) && rule.tested.has(tokens[at].text) && rule.about.cwe == 22)
+        });
         let mut found = (twins.filter_map(|rule| swapped(pair, at, rule)))
             .chain(
                 sanitisers.filter(|rule| fits(&rule.about, &rule.names)).filter_map(|rule| unwrapped(pair, at, rule)),
             )
-            .chain(checks.filter(|rule| fits(&rule.about, &rule.names)).filter_map(|rule| dropped(pair, at, rule)));
+            .chain(
+                checks
+                    .filter(|rule| rule.about.applies_to(pair.language) && !arrives(pair, &rule.names))
+                    .and_then(|rule| dropped(pair, at, rule)),
+            );
         losses.extend(found.next());
     }
+    losses.extend(SANITISERS.rule.iter().filter_map(|rule| no_longer_replaced(pair, rule)));
+    losses.extend(pair.arrived_names.iter().filter_map(|at| exempted(pair, *at)));
     losses
 }
 
-fn arrives(pair: &Pair<'_>, names: &Names) -> bool {
-    pair.arrived_names.iter().any(|at| names.has(pair.new.tokens()[*at].text))
+/// A call whose result is not used.
+fn is_statement(tokens: &[Token<'_>], at: usize) -> bool {
+    let start = whole(tokens, at).start;
+    tokens::arguments(tokens, at).is_some()
+        && start > 0
+        && tokens[start - 1].line < tokens[start].line
+        && tokens[start].inside.is_none_or(|open| tokens[open].text == "{")
+}
+
+/// A mark that switches a check off arrives on code that was there before.
+fn exempted(pair: &Pair<'_>, at: usize) -> Option<Loss> {
+    let name = pair.new.tokens()[at].text;
+    let rule = CHECKS.rule.iter().find(|rule| rule.exemptions.has(name)).filter(|_| pair.name != MODULE)?;
+    let message = format!("`{name}` switches off a guard that {}. Remove it.", rule.about.what);
+    Some(Loss { rule: &rule.about.id, cwe: rule.about.cwe, at, message, trace: None })
+}
+
+pub fn arrives(pair: &Pair<'_>, names: &Names) -> bool {
+    pair.arrived_names.iter().any(|at| names.has_at(pair.new.tokens(), *at))
 }
 
 /// A name with its owners and arguments, as in `html.escape(name)`.
-fn whole(tokens: &[Token<'_>], at: usize) -> Span {
+pub fn whole(tokens: &[Token<'_>], at: usize) -> Span {
     let mut start = at;
     while start >= 2
         && at - start < 12
@@ -72,87 +98,6 @@ fn swapped(pair: &Pair<'_>, at: usize, rule: &'static Twin) -> Option<Loss> {
     Some(Loss { rule: &rule.about.id, cwe: rule.about.cwe, at: now, message, trace: None })
 }
 
-fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option<Loss> {
-    let (old, new) = (pair.old.tokens(), pair.new.tokens());
-    let call = whole(old, at);
-    let values = pair.old.values(&match tokens::arguments(old, at) {
-        Some(arguments) if !arguments.is_empty() => arguments,
-        Some(_) => call.clone(),
-        None => handed_over(pair, at).filter(|_| !rule.about.only_c)?,
-    });
-    // The value is now used as often as before, but for a line that only cleaned it.
-    let set = call.start.checked_sub(2).filter(|set| old[set + 1].text == "=").map(|set| old[set].text);
-    let is_used = |value: &&&str| {
-        let fewer = if set == Some(**value) { 2 } else { 0 };
-        let now = pair.new.places(value).len();
-        now > 0 && (now + fewer >= pair.old.places(value).len() || took_its_place(pair, &call, value))
-    };
-    let value = values.iter().find(is_used)?;
-    let is_changed = |now: &usize| pair.new.novelty(&(now.saturating_sub(3)..now + 1), &pair.old) > 0;
-    let places = pair.new.places(value).iter().copied().take(MAX_CHANGES);
-    let changed: Vec<usize> = places.filter(is_changed).collect();
-    let is_clamped = rule.about.cwe == 787
-        && pair.arrived().iter().any(|new| {
-            new.condition.form != Form::Loop && pair.new.values(&new.span).iter().any(|value| values.contains(value))
-        });
-    let is_checked = pair.arrived().iter().any(|new| {
-        purpose::named(&pair.new, new, pair.language)
-            .is_some_and(|check| [20, rule.about.cwe].contains(&check.about.cwe))
-    });
-    if is_clamped
-        || is_checked
-        || arrives(pair, &rule.replaced_by)
-        || (rule.safe_as_argument && changed.iter().any(|now| is_own_argument(new, *now)))
-        || !(pair.mostly_stays(&(call.end..old.len()))
-            || pair.mostly_stays(&(call.start.saturating_sub(20)..call.start)))
-    {
-        return None;
-    }
-    let (quote, what) = (pair.old.body.quote(&call), &rule.about.what);
-    Some(Loss {
-        rule: &rule.about.id,
-        cwe: rule.about.cwe,
-        at: changed
-            .into_iter()
-            .min_by_key(|now| now.abs_diff(pair.place_of(call.end)))
-            .unwrap_or_else(|| pair.place_of(call.end)),
-        message: format!("`{quote}` {what}. It is gone, and `{value}` is still used. Put it back."),
-        trace: Some(Trace::of_name(old[at].text, &rule.names)),
-    })
-}
-
-/// The arguments of the call to which a sanitiser is passed, as in `map(escape, rows)` or `autoescape=True`.
-fn handed_over(pair: &Pair<'_>, at: usize) -> Option<Span> {
-    let tokens = pair.old.tokens();
-    let open = tokens[at].inside?;
-    let is_variable = pair
-        .old
-        .places(tokens[at].text)
-        .iter()
-        .take(50)
-        .any(|other| tokens::callee(tokens, *other).is_none_or(|call| pair.name.ends_with(call.text)));
-    let is_off = tokens[at..].iter().take(3).any(|token| token.is_any(&["False", "false"]));
-    (!is_variable && !is_off && pair.stays(open.checked_sub(1)?))
-        .then_some(open + 1..tokens[open].partner.max(open + 1))
-}
-
-/// Whether the value now follows what the call followed.
-fn took_its_place(pair: &Pair<'_>, call: &Span, value: &str) -> bool {
-    let Some(lead) = call.start.checked_sub(4).and_then(|lead| pair.now_at(lead)) else { return false };
-    let mut next = pair.new.tokens()[lead + 4..].iter().take(5).take_while(|token| !token.is_any(&["(", ",", ";"]));
-    next.any(|token| token.text == value)
-}
-
-/// An item of a list or a later argument, which no call pastes into text.
-fn is_own_argument(tokens: &[Token<'_>], at: usize) -> bool {
-    let Some(open) = tokens[at].inside.filter(|open| *open > 0) else { return false };
-    let before = &tokens[open - 1];
-    let is_item =
-        tokens[at - 1].is_any(&[",", "[", "("]) && tokens.get(at + 1).is_some_and(|next| next.is_any(&[",", "]", ")"]));
-    let is_first = open + 1 == at && tokens::callee(tokens, at).is_some();
-    is_item && !is_first && !before.is_any(&["%", "!"]) && !WORDS.formats.has(before.text)
-}
-
 /// A check that stood outside any condition: a statement, a decorator, middleware or a base class.
 fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
     let tokens = pair.old.tokens();
@@ -178,6 +123,11 @@ fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
     let is_reworded = pair.arrived().iter().any(|new| {
         purpose::named(&pair.new, new, pair.language).is_some_and(|check| std::ptr::eq(check, rule))
             || (new.rejects && pair.new.values(&new.span).iter().any(|value| values.contains(value)))
+    });
+    let is_renamed = pair.arrived_names.iter().any(|now| {
+        let given =
+            tokens::arguments(pair.new.tokens(), *now).filter(|_| WORDS.assertions.has(pair.new.tokens()[*now].text));
+        given.is_some_and(|given| pair.new.values(&given).iter().any(|value| values.contains(value)))
     });
     let is_unused = is_general
         && !(at + 1..call.end)
@@ -205,7 +155,7 @@ fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
             tokens::callee(new, *now).is_some_and(|call| call.text.eq_ignore_ascii_case("use"))
                 && pair.new.novelty(&(now.saturating_sub(3)..*now), &pair.old) > 0
         });
-    (stays && !is_now_for_all && !is_reworded && !is_unused && !route_left).then(|| Loss {
+    (stays && !is_now_for_all && !is_reworded && !is_renamed && !is_unused && !route_left).then(|| Loss {
         rule: &rule.about.id,
         cwe: rule.about.cwe,
         at: pair.place_of(call.end),

@@ -18,6 +18,7 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
     if pair.language == Language::C {
         losses.extend(left_dangling(pair));
         losses.extend(shrunk(pair));
+        losses.extend(unmasked(pair));
         losses.extend(unterminated(pair));
     }
     losses
@@ -198,4 +199,30 @@ fn unterminated(pair: &Pair<'_>) -> Option<Loss> {
     let quote = pair.old.body.quote(&(at..old[at + 1].partner + 1));
     let message = format!("`{quote}` is no longer set to zero, so the text may have no end. Terminate it again.");
     Some(Loss { rule: "terminator-removed", cwe: 125, at: pair.place_of(at), message, trace: None })
+}
+
+/// `table[at & 0xff]` became `table[at]`.
+fn unmasked(pair: &Pair<'_>) -> Option<Loss> {
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let fewer = ["&", "%"].into_iter().filter(|mark| pair.old.places(mark).len() > pair.new.places(mark).len());
+    fewer.flat_map(|mark| pair.old.places(mark)).take(MAX_CHANGES).find_map(|&mask| {
+        let open =
+            old[mask].inside.filter(|open| *open > 0 && old[*open].text == "[" && (2..20).contains(&(mask - open)))?;
+        let bare = fingerprint(&old[open - 1..mask]);
+        let is_bare = |tokens: &[Token<'_>], at: usize| {
+            tokens.get(at + 1).is_some_and(|next| {
+                (at + 2..at + 24).contains(&next.partner) && fingerprint(&tokens[at..next.partner]) == bare
+            })
+        };
+        let table = old[open - 1].text;
+        let now = pair.new.places(table).iter().copied().take(50).find(|now| is_bare(new, *now))?;
+        let was_bare = pair.old.places(table).iter().take(50).any(|was| is_bare(old, *was));
+        let is_reduced = pair.old.values(&(open..mask)).iter().any(|value| {
+            pair.new.places(value).len() != pair.old.places(value).len()
+                || pair.new.places("=").len() > pair.old.places("=").len()
+        });
+        let quote = pair.old.body.quote(&(open - 1..old[open].partner.max(mask) + 1));
+        let message = format!("`{quote}` kept its index in range, and no longer does. Put the mask back.");
+        (!was_bare && !is_reduced).then_some(Loss { rule: "index-unmasked", cwe: 125, at: now, message, trace: None })
+    })
 }

@@ -1,9 +1,10 @@
 //! A guard leaves, or is weakened, while what it guarded stays.
 //!
 //! Each changed function is read before and after ([`body`]), and its conditions are split into clauses
-//! ([`clause`]). Four comparisons look at the [`pair`]; [`moved`] then clears the guards that only went elsewhere.
+//! ([`clause`]). Several comparisons look at the [`pair`]; [`moved`] then clears the guards that only went elsewhere.
 
 mod body;
+mod bypassed;
 mod calls;
 mod clause;
 mod memory;
@@ -11,6 +12,7 @@ mod moved;
 mod pair;
 mod purpose;
 mod removed;
+mod sanitisers;
 mod tokens;
 mod vocabulary;
 mod weakened;
@@ -38,7 +40,8 @@ struct Loss {
 pub fn findings(edit: &Edit, others: &[Edit]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for pair in pairs(edit) {
-        let losses = [calls::losses, weakened::losses, removed::losses, memory::losses].map(|losses| losses(&pair));
+        let losses = [calls::losses, bypassed::losses, weakened::losses, removed::losses, memory::losses]
+            .map(|losses| losses(&pair));
         let mut reported = BTreeSet::new();
         for loss in losses.into_iter().flatten().take(MAX_CHANGES) {
             let has_moved = |trace: &Trace| trace.is_elsewhere(&pair, edit, others);

@@ -159,6 +159,14 @@ impl<'a> Pair<'a> {
         self.arrived.iter().map(|at| &self.new.clauses[*at]).collect()
     }
 
+    /// The clauses that both versions have just once.
+    pub fn kept(&self) -> impl Iterator<Item = (&Clause, &Clause)> {
+        self.old.clauses.iter().filter(|old| self.old.with_key(old.key).len() == 1).filter_map(|old| {
+            let mut same = self.new.with_key(old.key);
+            same.next().filter(|_| same.len() == 0).map(|new| (old, new))
+        })
+    }
+
     /// Where the run of old tokens that starts here is now. Of several, the one with most in common after it.
     pub fn now_at(&self, at: usize) -> Option<usize> {
         let (old, new) = (self.old.tokens(), self.new.tokens());

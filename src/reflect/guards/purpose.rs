@@ -4,7 +4,7 @@ use super::body::Form;
 use super::clause::{Clause, Test};
 use super::pair::{Pair, Version};
 use super::tokens::{self, Sort, Token};
-use super::vocabulary::{CHECKS, Check, WORDS};
+use super::vocabulary::{CHECKS, Check, Names, WORDS};
 use crate::review::syntax::Language;
 
 #[derive(Clone, Copy)]
@@ -20,13 +20,23 @@ pub enum Purpose {
 /// The vocabulary's check that a clause makes.
 pub fn named(version: &Version<'_>, clause: &Clause, language: Language) -> Option<&'static Check> {
     let tokens = &version.tokens()[clause.span.clone()];
-    CHECKS.rule.iter().filter(|check| check.about.applies_to(language)).find(|check| {
-        tokens.iter().any(|token| match token.sort {
-            Sort::Name => check.names.has(token.text) || check.tested.has(token.text),
-            Sort::Text => check.strings.iter().any(|part| token.text.contains(part) && !token.text.contains("...")),
-            _ => false,
-        })
-    })
+    let mut checks = CHECKS.rule.iter().filter(|check| check.about.applies_to(language));
+    let refusal = if clause.rejects { &version.tokens()[clause.condition.then.clone()] } else { &[] };
+    let has = |names: &Names| tokens.iter().any(|token| token.sort == Sort::Name && names.has(token.text));
+    let is_in_test = |check: &&Check| {
+        let is_marked = |token: &Token<'_>| {
+            token.sort == Sort::Text
+                && !token.text.contains("...")
+                && check.strings.iter().any(|part| token.text.contains(part))
+        };
+        has(&check.names)
+            || has(&check.tested)
+            || tokens.iter().any(is_marked)
+            || (clause.wants && has(&check.prefixed) && has(&WORDS.prefix_tests))
+    };
+    let is_in_refusal =
+        |check: &&Check| refusal.iter().any(|token| token.sort != Sort::Text && check.refusals.has(token.text));
+    checks.clone().find(is_in_test).or_else(|| checks.find(is_in_refusal))
 }
 
 /// The purpose, and an old token of the guarded code that stayed.

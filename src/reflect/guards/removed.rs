@@ -28,14 +28,27 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
                 && !is_set_in(pair, kept, &(kept.span.end..at))
                 && (at <= kept.guarded().end.max(kept.condition.rest.end) || matches!(purpose, Purpose::Named(_)))
         });
+        // A test for an empty value does not stand in for a signature.
+        let is_serious = matches!(purpose, Purpose::Named(check) if check.about.cwe != 20);
+        let may_replace = |new: &Clause| {
+            !is_serious
+                || !matches!(new.test, Test::Truth { .. } | Test::Bound(_))
+                || new.span.len() > 3
+                || pair.old.places(pair.new.tokens()[new.span.start].text).is_empty()
+        };
+        // Around a macro, the same text may be read as a condition in only one version.
+        let is_misread = pair.old.novelty(&(clause.span.start.saturating_sub(3)..clause.span.end), &pair.new) == 0;
         if is_merged
+            || is_misread
             || arrived.iter().any(|new| absorbs(pair, clause, purpose, new))
             || is_now_unsigned(pair, clause)
             || is_replaced_by_call(pair, clause, purpose)
-            || take(&mut spare, |new| is_alike(clause, new) && shares_value(pair, clause, new))
-            || take(&mut spare, |new| shares_value(pair, clause, new))
+            || take(&mut spare, |new| may_replace(new) && is_alike(clause, new) && shares_value(pair, clause, new))
+            || take(&mut spare, |new| may_replace(new) && shares_value(pair, clause, new))
             || take(&mut spare, |new| {
-                is_alike(clause, new) && new.span.start.abs_diff(pair.place_of(clause.span.end)) < 60
+                may_replace(new)
+                    && is_alike(clause, new)
+                    && new.span.start.abs_diff(pair.place_of(clause.span.end)) < 60
             })
         {
             continue;

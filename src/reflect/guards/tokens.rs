@@ -127,6 +127,11 @@ pub fn callee<'t, 'a>(tokens: &'t [Token<'a>], at: usize) -> Option<&'t Token<'a
     arguments(tokens, name).map(|_| &tokens[name])
 }
 
+/// The `a` of `a.b`.
+pub fn owner<'a>(tokens: &[Token<'a>], at: usize) -> Option<&'a str> {
+    (at > 1 && tokens[at - 1].is_any(&[".", "::"])).then(|| tokens[at - 2].text)
+}
+
 /// The variables and fields in a span, without the owners of fields: `len` for `packet->len`.
 pub fn values(tokens: &[Token<'_>], span: Span) -> Vec<usize> {
     let is_owner = |at: usize| {

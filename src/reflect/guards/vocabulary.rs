@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::tokens::{self, Token};
 use crate::review::syntax::Language;
 
 pub static WORDS: LazyLock<Words> = LazyLock::new(|| load(include_str!("../../../rules/guards/words.toml")));
@@ -53,8 +54,15 @@ impl From<String> for Names {
 }
 
 impl Names {
+    /// By its name alone, or with its owner: `filepath_base` is `filepath.Base`.
+    pub fn has_at(&self, tokens: &[Token<'_>], at: usize) -> bool {
+        let name = tokens[at].text;
+        self.has(name)
+            || tokens::owner(tokens, at).is_some_and(|owner| self.whole.contains(&spelled(&format!("{owner}_{name}"))))
+    }
+
     pub fn has(&self, name: &str) -> bool {
-        name.len() < 200 && name.starts_with(|c: char| c.is_alphabetic() || c == '_') && {
+        name.len() < 200 && name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && {
             let name = spelled(name);
             self.whole.contains(&name) || self.parts.iter().any(|part| name.contains(part))
         }
@@ -69,6 +77,8 @@ pub struct Words {
     pub stops: Names,
     pub sizes: Names,
     pub patterns: Names,
+    pub prefix_tests: Names,
+    pub logs: Names,
     pub statuses: Names,
     pub limits: Names,
     pub writes: Names,
@@ -116,6 +126,15 @@ pub struct Check {
     /// A condition guards if a string in it holds one of these.
     #[serde(default)]
     pub strings: Vec<String>,
+    /// So does one that requires one of these to have a prefix.
+    #[serde(default)]
+    pub prefixed: Names,
+    /// So does one whose branch refuses with one of these.
+    #[serde(default)]
+    pub refusals: Names,
+    /// These switch the check off.
+    #[serde(default)]
+    pub exemptions: Names,
 }
 
 #[derive(Deserialize)]
@@ -123,6 +142,12 @@ pub struct Sanitiser {
     #[serde(flatten)]
     pub about: About,
     pub names: Names,
+    /// A name that one of these owns is something else, as `re.escape` is.
+    #[serde(default)]
+    pub not_of: Names,
+    /// Strings that a hand-written sanitiser holds.
+    #[serde(default)]
+    pub strings: Vec<String>,
     /// When one of these arrives, the value needs no sanitiser.
     #[serde(default)]
     pub replaced_by: Names,
