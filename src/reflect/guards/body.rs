@@ -65,7 +65,7 @@ pub fn stretches(side: &Side) -> Vec<(Range<usize>, &str)> {
 }
 
 /// Reads the wanted names in one pass.
-pub fn read<'a>(side: &'a Side, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<&'a str, Body<'a>> {
+pub fn read(side: &Side, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<&str, Body<'_>> {
     let mut wanted = stretches(side);
     wanted.retain(|(_, name)| is_wanted(name));
     let mut bodies: BTreeMap<&str, Body<'_>> = BTreeMap::new();

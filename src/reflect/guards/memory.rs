@@ -1,27 +1,18 @@
-//! The small guards of code that manages its own memory: cleared pointers, wide arithmetic, room to spare.
+//! The small guards of code that manages its own memory: cleared pointers, ended texts, room to spare.
 
 use super::Loss;
-use super::clause::{Bound, Clause};
+use super::clause::Bound;
 use super::moved::Trace;
 use super::pair::{MAX_CHANGES, Pair, Version};
 use super::tokens::{self, Sort, Span, Token, fingerprint};
 use super::vocabulary::WORDS;
 use crate::review::syntax::Language;
 
-const ARITHMETIC: &[&str] = &["*", "<<", "+", "*=", "+="];
-
 pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
-    if matches!(pair.language, Language::Python | Language::JavaScript) {
+    if pair.language != Language::C {
         return Vec::new();
     }
-    let mut losses = narrowed(pair);
-    if pair.language == Language::C {
-        losses.extend(left_dangling(pair));
-        losses.extend(shrunk(pair));
-        losses.extend(unmasked(pair));
-        losses.extend(unterminated(pair));
-    }
-    losses
+    left_dangling(pair).into_iter().chain(shrunk(pair)).chain(unmasked(pair)).chain(unterminated(pair)).collect()
 }
 
 /// Each pointer that is freed, and whether it is cleared right after. Unless it `must_be_null`, any new value
@@ -86,55 +77,6 @@ fn left_dangling(pair: &Pair<'_>) -> Vec<Loss> {
         })
     };
     new.iter().filter(|(_, is_set)| !is_set).filter_map(lost).collect()
-}
-
-/// A cast that widened arithmetic left, or a size's type became narrow or signed.
-fn narrowed(pair: &Pair<'_>) -> Vec<Loss> {
-    let (old, new) = (pair.old.tokens(), pair.new.tokens());
-    let is_fewer = |at: &usize| pair.old.places(old[*at].text).len() > pair.new.places(old[*at].text).len();
-    let wide = (0..old.len()).filter(is_fewer).filter(|at| WORDS.wide_types.has(old[*at].text)).take(MAX_CHANGES);
-    let lost = |at: usize| {
-        let value = (at + 1..old.len()).take(5).find(|next| old[*next].sort == Sort::Name)?;
-        let places = pair.new.places(old[value].text).iter().copied().take(50).filter(|now| *now > 0);
-        let (now, what) = if old[at].is_cast || old[at + 1].text == "(" || at > 0 && old[at - 1].text == "as" {
-            let is_suffix = at > 1 && old[at - 1].text == "as";
-            let operator = (at + 1..old.len())
-                .take(9)
-                .take_while(|next| !old[*next].is_any(&[";", ","]))
-                .find(|next| old[*next].is_any(ARITHMETIC))?;
-            let is_plain = |now: &usize| {
-                let mut around = new[now.saturating_sub(6)..].iter().take(14);
-                new[now.saturating_sub(1)..]
-                    .iter()
-                    .take(operator.saturating_sub(value) + 3)
-                    .any(|token| token.text == old[operator].text)
-                    && !around.any(|token| WORDS.wide_types.has(token.text))
-                    && pair.new.novelty(&(now.saturating_sub(3)..*now), &pair.old) > 0
-            };
-            let declared_wide = places.clone().any(|now| WORDS.wide_types.has(new[now - 1].text));
-            (!declared_wide && (is_suffix || operator > value) && operator > at + 1).then_some(())?;
-            (places.clone().find(is_plain)?, "widened this arithmetic, which can now overflow")
-        } else {
-            let is_narrow = |now: &usize| {
-                WORDS.narrow_types.has(new[now - 1].text) && !WORDS.wide_types.has(new[now.saturating_sub(2)].text)
-            };
-            let was_narrow = pair.old.places(old[value].text).iter().take(50).any(|&was| {
-                was > 1 && WORDS.narrow_types.has(old[was - 1].text) && !WORDS.wide_types.has(old[was - 2].text)
-            });
-            let is_declared = old[at + 1..value].iter().all(|token| token.sort == Sort::Type);
-            (is_declared && !was_narrow && WORDS.sizes.has(old[value].text)).then_some(())?;
-            (places.clone().find(is_narrow)?, "held any size, and the new type can overflow or turn negative")
-        };
-        let is_bounded =
-            |clause: &&Clause| pair.new.tokens()[clause.span.clone()].iter().any(|token| token.text == old[value].text);
-        if pair.arrived().iter().any(is_bounded) {
-            return None;
-        }
-        let quote = pair.old.body.quote(&(at - usize::from(old[at].is_cast && at > 0)..value + 1));
-        let message = format!("`{quote}` {what}. Use the wide type again.");
-        Some(Loss { rule: "arithmetic-narrowed", cwe: 190, at: now, message, trace: None })
-    };
-    wide.filter_map(lost).collect()
 }
 
 /// Each argument of each allocation, as a sum.

@@ -9,6 +9,7 @@ mod calls;
 mod clause;
 mod memory;
 mod moved;
+mod narrowed;
 mod pair;
 mod purpose;
 mod removed;
@@ -25,6 +26,9 @@ use self::pair::{MAX_CHANGES, Pair};
 use super::edit::{Edit, Side};
 use super::finding::Finding;
 
+/// Looking for a guard elsewhere reads the whole change, so it stops once a file has this many findings.
+const MAX_SEARCHED: usize = 100;
+
 /// A guard that one function lost.
 struct Loss {
     rule: &'static str,
@@ -40,12 +44,14 @@ struct Loss {
 pub fn findings(edit: &Edit, others: &[Edit]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for pair in pairs(edit) {
-        let losses = [calls::losses, bypassed::losses, weakened::losses, removed::losses, memory::losses]
-            .map(|losses| losses(&pair));
+        let losses =
+            [calls::losses, bypassed::losses, weakened::losses, removed::losses, memory::losses, narrowed::losses]
+                .map(|losses| losses(&pair));
         let mut reported = BTreeSet::new();
         for loss in losses.into_iter().flatten().take(MAX_CHANGES) {
             let has_moved = |trace: &Trace| trace.is_elsewhere(&pair, edit, others);
-            if reported.contains(&loss.cwe) || loss.trace.as_ref().is_some_and(has_moved) {
+            let is_searched = findings.len() < MAX_SEARCHED;
+            if reported.contains(&loss.cwe) || (is_searched && loss.trace.as_ref().is_some_and(has_moved)) {
                 continue;
             }
             reported.insert(loss.cwe);

@@ -90,10 +90,15 @@ impl Trace {
         called: &BTreeSet<&str>,
         arrived: &BTreeSet<&str>,
     ) -> bool {
-        let call = format!("{}(", split_name(pair.name).1);
+        let calls: Vec<usize> = file.new.source.find_iter(&format!("{}(", split_name(pair.name).1)).collect();
         let related = file.new.definitions.iter().filter(|found| {
             let name = split_name(&found.name).1;
-            let is_next_to = || called.contains(name) || file.new.text_of(found).contains_str(&call);
+            let is_next_to = || {
+                called.contains(name)
+                    || calls
+                        .get(calls.partition_point(|at| *at < found.bytes.start))
+                        .is_some_and(|at| *at < found.bytes.end)
+            };
             Some(found.name.as_str()) != own
                 && (arrived.contains(name) || (file.changed.contains(&found.name) && is_next_to()))
         });
