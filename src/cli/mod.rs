@@ -10,6 +10,7 @@ mod hook;
 mod hunt;
 mod install;
 mod log;
+mod manual;
 #[cfg(feature = "agent")]
 mod mcp;
 mod notes;
@@ -80,6 +81,8 @@ enum Command {
     #[cfg(feature = "agent")]
     Mcp(mcp::Args),
     Hook(hook::Args),
+    Completions(manual::Completions),
+    Man(manual::Page),
 }
 
 #[must_use]
@@ -120,6 +123,8 @@ fn run(command: Command, format: Format) -> Result<u8> {
         #[cfg(feature = "review")]
         Command::Schema(args) => args.run(format),
         Command::Demo(args) => args.run(format),
+        Command::Completions(args) => args.run(format),
+        Command::Man(_) => manual::man(format),
         // It passes on the exit code of a hook that was there before ours.
         Command::Hook(args) => return args.run(),
     };
