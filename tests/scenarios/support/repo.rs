@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
@@ -13,6 +13,9 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_tracer-guard");
 
 const GIT_CONFIG: &str = "[user]\nname = tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n\
     [gc]\nauto = 0\n[maintenance]\nauto = false\n[advice]\ndetachedHead = false\n[protocol \"file\"]\nallow = always\n";
+
+/// In the world, and first on PATH.
+const GIT_FOLDER: &str = "chosen-git";
 
 /// Runs a command on a pseudo-terminal, and types the first argument at it.
 const ON_A_TERMINAL: &str = "import os, pty, sys
@@ -32,7 +35,7 @@ pub struct Repo {
     pub dir: PathBuf,
     /// Holds `dir`, HOME and any siblings. Commands know it as `$WORLD`.
     pub world: PathBuf,
-    _keep: Rc<TempDir>,
+    _keep: Arc<TempDir>,
 }
 
 impl Repo {
@@ -44,7 +47,21 @@ impl Repo {
             fs::create_dir(world.join(dir)).unwrap();
         }
         fs::write(world.join("home/.gitconfig"), GIT_CONFIG).unwrap();
-        Self { dir: world.join("repo"), world, _keep: Rc::new(keep) }
+        let repo = Self { dir: world.join("repo"), world, _keep: Arc::new(keep) };
+        if let Some(git) = tools::chosen_git() {
+            repo.use_git(&git);
+        }
+        repo
+    }
+
+    /// Has every command of this world run this git. A link stands for it, because its own folder may
+    /// hold a `python3` or a `node` that would hide the installed tools.
+    pub fn use_git(&self, program: &Path) {
+        assert!(program.is_absolute() && program.is_file(), "{} is not the full path of a git", program.display());
+        let dir = self.world.join(GIT_FOLDER);
+        let _ = fs::remove_dir_all(&dir);
+        fs::create_dir(&dir).unwrap();
+        std::os::unix::fs::symlink(program, dir.join("git")).unwrap();
     }
 
     /// A repository without a commit.
@@ -63,7 +80,8 @@ impl Repo {
     pub fn command(&self, script: &str) -> Command {
         let mut command = Command::new("/bin/sh");
         command.args(["-ec", script]).current_dir(&self.dir).stdin(Stdio::null()).env_clear();
-        command.env("PATH", tools::path()).env("HOME", self.world.join("home")).env("TMPDIR", self.world.join("tmp"));
+        command.env("PATH", format!("{}:{}", self.world.join(GIT_FOLDER).display(), tools::path()));
+        command.env("HOME", self.world.join("home")).env("TMPDIR", self.world.join("tmp"));
         command.env("WORLD", &self.world).env("TOOLS", tools::tools()).env("LC_ALL", "C.UTF-8");
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_EDITOR", "true").env("GIT_CEILING_DIRECTORIES", &self.world);
         command

@@ -20,6 +20,12 @@ pub fn tools() -> &'static Path {
     TOOLS.get_or_init(install).as_ref().unwrap()
 }
 
+/// The git that `TRACER_GUARD_TEST_GIT` names. Without one, the tests use the machine's.
+#[allow(clippy::disallowed_methods)]
+pub fn chosen_git() -> Option<PathBuf> {
+    std::env::var_os("TRACER_GUARD_TEST_GIT").filter(|program| !program.is_empty()).map(PathBuf::from)
+}
+
 /// The binary under test, then the installed tools, then the machine's own programs.
 #[allow(clippy::disallowed_methods)]
 pub fn path() -> String {
