@@ -50,6 +50,5 @@ fn tell(session: &Session, findings: &[Finding]) -> Result<Option<String>> {
         }
     }
     let heading = "tracer-guard: the self-check rates this change UNSAFE:";
-    let help = "`tracer-guard reflect prompt` shows how such flaws were fixed before.";
-    Ok((!lines.is_empty()).then(|| format!("{heading}\n{}\n{help} {}", lines.join("\n"), reflect::advice())))
+    Ok((!lines.is_empty()).then(|| format!("{heading}\n{}\n{}", lines.join("\n"), reflect::advice())))
 }

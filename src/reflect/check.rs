@@ -5,7 +5,7 @@ use super::finding::{Checked, Function, Safety, Silenced};
 use super::rules::Rules;
 use super::{guards, silence};
 use crate::error::Result;
-use crate::git::{Entry, Mode, Oid, Repo};
+use crate::git::{Change, Entry, Mode, Oid, Repo};
 use crate::policy::RepoPath;
 use crate::review::callers::is_test_file;
 use crate::review::model::Kind;
@@ -18,7 +18,7 @@ pub use super::silence::FORM as SILENCE_FORM;
 type Versions = (RepoPath, Option<Vec<u8>>, Option<Vec<u8>>);
 
 /// Tests are full of attacks and of checks that come and go, and run on no one else's input.
-fn is_checked(path: &RepoPath) -> bool {
+pub fn is_checked(path: &RepoPath) -> bool {
     Language::of(path).is_some() && !is_test_file(path) && !path.is_under(b".tracer-guard")
 }
 
@@ -30,6 +30,13 @@ fn blob(repo: &Repo, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// What a file was before. One that was moved brings nothing new with it.
+fn origin(change: &Change, changes: &[Change]) -> Option<Entry> {
+    let gone = || changes.iter().filter(|other| other.new.is_none());
+    let same_name = || gone().find(|other| other.path.name() == change.path.name());
+    change.old.or_else(|| gone().find(|other| other.old == change.new).or_else(same_name)?.old)
+}
+
 /// Checks what differs between two trees: everywhere, or at and below `paths`.
 pub fn trees(repo: &Repo, base: Oid, tree: Oid, paths: &[RepoPath]) -> Result<Checked> {
     let changes = repo.diff(base, tree)?;
@@ -38,20 +45,13 @@ pub fn trees(repo: &Repo, base: Oid, tree: Oid, paths: &[RepoPath]) -> Result<Ch
     };
     let mut versions = Vec::new();
     for change in changes.iter().filter(|change| change.new.is_some() && wanted(&change.path)) {
-        // A file that was moved brings nothing new with it.
-        let gone = || changes.iter().filter(|other| other.new.is_none());
-        let moved = || {
-            gone()
-                .find(|other| other.old == change.new)
-                .or_else(|| gone().find(|other| other.path.name() == change.path.name()))
-        };
-        let old = change.old.or_else(|| moved()?.old);
-        versions.push((change.path.clone(), blob(repo, old)?, blob(repo, change.new)?));
+        versions.push((change.path.clone(), blob(repo, origin(change, &changes))?, blob(repo, change.new)?));
     }
     check(repo, base, &versions)
 }
 
-/// Checks some files of the work tree. It reads no others, so the repository's size does not matter.
+/// Checks some files of the work tree. It reads no others, so the repository's size does not matter,
+/// unless a new file has a finding: that file may only have been moved.
 pub fn files(repo: &Repo, base: Oid, paths: &[RepoPath]) -> Result<Checked> {
     let mut versions = Vec::new();
     for path in paths.iter().filter(|path| is_checked(path)) {
@@ -62,7 +62,22 @@ pub fn files(repo: &Repo, base: Oid, paths: &[RepoPath]) -> Result<Checked> {
         }
     }
     versions.retain(|(_, old, new)| old.is_none() || old != new);
-    check(repo, base, &versions)
+    let checked = check(repo, base, &versions)?;
+    let is_flagged = |path: &RepoPath| checked.findings.iter().any(|finding| finding.path == *path);
+    let mut changes = None;
+    let mut has_moved = false;
+    for (path, old, _) in &mut versions {
+        if is_flagged(path) && repo.file(base, path)?.is_none() {
+            let changes = match &mut changes {
+                Some(changes) => changes,
+                unread => unread.insert(repo.diff(base, repo.work_tree()?)?),
+            };
+            let origin = changes.iter().find(|change| change.path == *path).and_then(|change| origin(change, changes));
+            has_moved |= origin.is_some();
+            *old = blob(repo, origin)?;
+        }
+    }
+    if has_moved { check(repo, base, &versions) } else { Ok(checked) }
 }
 
 fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<Checked> {

@@ -51,7 +51,8 @@ pub struct Checked {
     pub silenced: Vec<Silenced>,
     /// Each changed function.
     pub functions: Vec<Function>,
-    /// Source files that could not be read by syntax tree, so that the verdict says nothing of them.
+    /// Files that the verdict says nothing of: source that is too large or not text, and any named
+    /// file that is a test or in another language.
     #[schemars(with = "Vec<String>")]
     pub unchecked: Vec<RepoPath>,
 }

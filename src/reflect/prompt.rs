@@ -9,7 +9,7 @@ use crate::review::prompt::Prompt;
 use crate::review::source::Source;
 
 const TASK: &str = include_str!("../../templates/prompts/reflect.md");
-const FINDINGS_AT_ONCE: usize = 10;
+pub const FINDINGS_AT_ONCE: usize = 10;
 const REPAIRS_EACH: usize = 2;
 /// The imports and constants at the top of a file.
 const HEAD_LINES: usize = 40;

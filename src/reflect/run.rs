@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::finding::{Checked, Finding};
 use super::memory::deposit::{self, Lesson};
 use super::{check, prompt};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gate::log::{self, Entry};
 use crate::git::{Oid, Repo};
 use crate::policy::{Globs, RepoPath};
@@ -49,6 +49,11 @@ pub struct Outcome {
 pub fn run(repo: &Repo, reviewer: &Reviewer<'_>, request: &Request<'_>) -> Result<Outcome> {
     let tree = repo.work_tree()?;
     let checked = check::trees(repo, request.base, tree, request.paths)?;
+    if checked.findings.len() > prompt::FINDINGS_AT_ONCE {
+        let (found, most) = (checked.findings.len(), prompt::FINDINGS_AT_ONCE);
+        return Err(Error::usage(format!("there are {found} findings, and one patch is asked to mend at most {most}"))
+            .hint("name some of the files: tracer-guard reflect run PATH"));
+    }
     let suite = crate::review::script::settings(repo)?.suite.is_some();
     let mut outcome = Outcome { checked, applied: false, rounds: Vec::new(), suite, deposited: None };
     let mut feedback = String::new();

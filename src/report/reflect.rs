@@ -18,7 +18,8 @@ pub fn line(finding: &Finding) -> String {
 
 pub fn advice() -> String {
     format!(
-        "This is advice, and blocks nothing. If a finding is wrong, say why in a comment on or above its line: `{SILENCE_FORM}`."
+        "This is advice, and blocks nothing. `tracer-guard reflect prompt` shows how to mend such flaws.\n\
+         If a finding is wrong, say why in a comment on or above its line: `{SILENCE_FORM}`."
     )
 }
 
@@ -35,12 +36,15 @@ pub fn lines(checked: &Checked) -> Vec<String> {
             silenced.finding.path, silenced.finding.line, silenced.finding.rule, silenced.reason
         ))
     }));
-    lines.extend(
-        (!checked.unchecked.is_empty()).then(|| {
-            format!("warning: too large or not text, so not checked: {}", one_line(&list(&checked.unchecked)))
-        }),
-    );
-    lines.extend((!checked.findings.is_empty()).then(advice));
+    lines.extend((!checked.unchecked.is_empty()).then(|| {
+        format!(
+            "warning: not checked (a test, another language, not text, or over 2 MiB): {}",
+            one_line(&list(&checked.unchecked))
+        )
+    }));
+    if !checked.findings.is_empty() {
+        lines.extend(advice().lines().map(str::to_owned));
+    }
     lines
 }
 

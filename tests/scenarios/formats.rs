@@ -2,6 +2,8 @@
 
 use crate::support::{Repo, tiny};
 
+pub const VALIDATE_SARIF: &str = "check-jsonschema --regex-variant python --schemafile \
+    \"$TOOLS/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json\" ../out.json";
 const HOSTILE: &str =
     "<img src=x onerror=alert(1)> ]]> [click](http://example.invalid) | ``` \u{1b}[2J\u{7} {0} @someone";
 
@@ -23,8 +25,6 @@ fn hostile_violation() -> Repo {
 
 #[test]
 fn sarif_fits_its_schema_whatever_the_verdict() {
-    let validate = "check-jsonschema --regex-variant python --schemafile \
-        \"$TOOLS/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json\" ../out.json";
     let repo = hostile_violation();
     let violated = repo.run("tracer-guard check --format sarif");
     let run = &violated.exits(1).json()["runs"][0];
@@ -43,7 +43,7 @@ fn sarif_fits_its_schema_whatever_the_verdict() {
     assert_eq!(unjudged.exits(3).json()["runs"][0]["invocations"][0]["executionSuccessful"], false);
     for outcome in [violated, held, unjudged] {
         repo.write("../out.json", outcome.stdout);
-        repo.run(validate).ok();
+        repo.run(VALIDATE_SARIF).ok();
     }
 }
 

@@ -19,9 +19,8 @@ mod packaging;
 mod presets;
 mod protect;
 mod push;
-mod reflect_guards;
 #[cfg(feature = "review")]
-mod reflect_rules;
+mod reflect;
 mod restore;
 mod restore_property;
 mod retry;

@@ -56,13 +56,17 @@ impl Args {
     fn check(&self, repo: &Repo) -> Result<Checked> {
         let base = self.change.base(repo)?;
         let paths = self.change.paths(repo, base)?;
-        if self.staged {
+        let is_file = |path: &RepoPath| path.under(&repo.root).is_file();
+        let mut checked = if self.staged {
             check::trees(repo, base, repo.staged_tree()?, &paths)
-        } else if !paths.is_empty() && paths.iter().all(|path| path.under(&repo.root).is_file()) {
+        } else if !paths.is_empty() && paths.iter().all(is_file) {
             check::files(repo, base, &paths)
         } else {
             check::trees(repo, base, repo.work_tree()?, &paths)
-        }
+        }?;
+        // A file that was asked for by name must not pass in silence.
+        checked.unchecked.extend(paths.into_iter().filter(|path| is_file(path) && !check::is_checked(path)));
+        Ok(checked)
     }
 
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {

@@ -29,7 +29,12 @@ impl Args {
                 built.evidence.join(", ")
             );
             log::append(repo, &Entry { rerun: None, ..Entry::action("reflect-prompt", detail).between(base, tree) });
-            output::err(&super::recall::warnings(&built.damaged))?;
+            let mut warnings = super::recall::warnings(&built.damaged);
+            let (found, most) = (checked.findings.len(), prompt::FINDINGS_AT_ONCE);
+            warnings.extend(
+                (found > most).then(|| format!("warning: the prompt has the first {most} of {found} findings")),
+            );
+            output::err(&warnings)?;
             lines = vec![built.prompt.render(None).trim_end().to_owned()];
             (body["prompt"], body["evidence"], body["damaged"]) =
                 (json!(lines[0]), json!(built.evidence), json!(built.damaged));

@@ -39,8 +39,11 @@ pub fn load(repo: &Repo, base: Oid, vocabulary: &Vocabulary) -> Result<Vec<Rule>
         let file = format!("{} (as committed)", path.lossy());
         check_size(&file, repo.size(entry.id)?)?;
         let bytes = repo.blob(entry.id)?;
-        rules.extend(parse(&file, &bytes)?);
-        committed.push(bytes);
+        // One that never worked holds no rule to keep. It is named below, until it is corrected.
+        if let Ok(parsed) = parse(&file, &bytes) {
+            rules.extend(parsed);
+            committed.push(bytes);
+        }
     }
     let dir = folder.under(&repo.root);
     let mut paths = Vec::new();

@@ -6,13 +6,13 @@ use crate::support::Repo;
 use crate::support::tiny::{self, CODE, TEST, WEAKENED};
 
 /// The list of tools, then the result of each call.
-fn ask(repo: &Repo, calls: &Value) -> Value {
+pub fn ask(repo: &Repo, calls: &Value) -> Value {
     let command = shlex::try_join(["python3", "-c", include_str!("mcp_client.py"), &calls.to_string()]).unwrap();
     repo.run(&command).ok().json()
 }
 
 #[track_caller]
-fn assert_result(result: &Value, is_error: bool, part: &str) {
+pub fn assert_result(result: &Value, is_error: bool, part: &str) {
     assert!(result["isError"] == is_error && result.to_string().contains(part), "expected `{part}` in {result}");
 }
 

@@ -1,7 +1,7 @@
 //! Inside the agent: the hooks as each host calls them, their wiring, and the MCP server.
 
 mod dialects;
-mod mcp;
+pub mod mcp;
 mod shell;
 mod stop;
 mod wiring;
@@ -21,7 +21,7 @@ fn call(repo: &Repo, host: &str, event: &str, payload: impl AsRef<[u8]>) -> Outc
 
 /// Claude's answer to these fields in session `one`; null if it prints nothing.
 #[track_caller]
-fn claude(repo: &Repo, event: &str, fields: &Value) -> Value {
+pub fn claude(repo: &Repo, event: &str, fields: &Value) -> Value {
     answer(&call(repo, "claude", event, merged(json!({"session_id": "one", "cwd": repo.dir}), fields)))
 }
 
@@ -35,6 +35,6 @@ fn answer(outcome: &Outcome) -> Value {
 }
 
 #[track_caller]
-fn assert_says(text: &Value, part: &str) {
+pub fn assert_says(text: &Value, part: &str) {
     assert!(text.as_str().is_some_and(|text| text.contains(part)), "expected `{part}` in {text}");
 }

@@ -4,7 +4,7 @@ mod gate;
 mod hunt;
 mod probe;
 mod record;
-mod reviewer;
+pub mod reviewer;
 mod schemas;
 
 use serde_json::{Value, json};
@@ -63,11 +63,11 @@ fn evidence(path: &str, line: usize, quote: &str) -> Value {
 }
 
 /// Writes a file beside the repository, as `$WORLD/name`.
-fn aside(repo: &Repo, name: &str, content: &impl ToString) {
+pub fn aside(repo: &Repo, name: &str, content: &impl ToString) {
     std::fs::write(repo.world.join(name), content.to_string()).unwrap();
 }
 
-fn record(repo: &Repo, decision: &Value) -> Outcome {
+pub fn record(repo: &Repo, decision: &Value) -> Outcome {
     aside(repo, "decision", decision);
     repo.run("tracer-guard review record <\"$WORLD/decision\"")
 }
@@ -77,7 +77,7 @@ fn report(repo: &Repo, command: &str) -> Value {
 }
 
 /// The diff from the work tree to one with these files, which is also left in `$WORLD/patch`.
-fn patch(repo: &Repo, files: &[(&str, &str)]) -> String {
+pub fn patch(repo: &Repo, files: &[(&str, &str)]) -> String {
     repo.sh("rm -rf ../draft; cp -R . ../draft; git -C ../draft add -A");
     let draft = repo.sibling("draft");
     for (path, text) in files {

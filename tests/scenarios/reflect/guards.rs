@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::support::Repo;
+use super::{change, findings};
 
 #[derive(Deserialize)]
 struct Vocabulary {
@@ -21,32 +21,6 @@ struct Rule {
     file: String,
     r#unsafe: Vec<String>,
     safe: Vec<String>,
-}
-
-/// The side of an example that lacks the lines with this mark.
-fn without(mark: char, example: &str) -> String {
-    example.lines().filter(|line| !line.starts_with(mark)).flat_map(|line| [&line[1..], "\n"]).collect()
-}
-
-fn findings(changes: &[(String, String, String)]) -> Vec<Value> {
-    let repo = Repo::new();
-    for (path, old, _) in changes {
-        repo.write(path, old);
-    }
-    repo.commit_unchecked();
-    for (path, _, new) in changes {
-        repo.write(path, new);
-    }
-    let outcome = repo.run("tracer-guard reflect check --format json");
-    let report = outcome.json();
-    assert_eq!(report["unchecked"], serde_json::json!([]));
-    let findings = report["findings"].as_array().unwrap().clone();
-    outcome.exits(i32::from(!findings.is_empty()));
-    findings
-}
-
-fn change(path: &str, example: &str) -> (String, String, String) {
-    (path.to_owned(), without('+', example), without('-', example))
 }
 
 fn rules() -> Vec<Rule> {

@@ -1,8 +1,8 @@
 //! `reflect check`: the dangerous constructs that a change brings, and a project's own rules.
 
-use crate::support::{Outcome, Repo};
+use super::{CHECK, found};
+use crate::support::Repo;
 
-const CHECK: &str = "tracer-guard reflect check --format json";
 const RULE_FILE: &str = ".tracer-guard/rules/ours.toml";
 const RULE: &str = r#"
 [[rule]]
@@ -14,13 +14,6 @@ call = ["hashlib.md5"]
 unsafe = ["hashlib.md5(data)"]
 safe = ["hashlib.sha256(data)"]
 "#;
-
-/// `RULE:LINE` for each finding.
-fn found(outcome: &Outcome) -> Vec<String> {
-    let findings = outcome.json()["findings"].as_array().unwrap().clone();
-    outcome.exits(i32::from(!findings.is_empty()));
-    findings.iter().map(|finding| format!("{}:{}", finding["rule"].as_str().unwrap(), finding["line"])).collect()
-}
 
 fn change(path: &str, old: &str, new: &str) -> Vec<String> {
     let repo = Repo::new();
@@ -140,6 +133,26 @@ fn a_bad_rule_file_is_named_with_its_cause() {
         repo.write(RULE_FILE, RULE.replace(old, new));
         repo.run("tracer-guard reflect check").exits(2).says(RULE_FILE).says(cause);
     }
+}
+
+#[test]
+fn a_bad_rule_file_that_was_committed_can_be_corrected() {
+    let repo = Repo::new();
+    repo.write(RULE_FILE, RULE.replace("call =", "calls ="));
+    repo.commit_unchecked();
+    repo.write("a.py", "hashlib.md5(data)\n");
+    repo.run(CHECK).exits(2).says(RULE_FILE).says("`calls`");
+    repo.write(RULE_FILE, RULE);
+    assert_eq!(found(&repo.run(CHECK)), ["weak-hash:1"]);
+}
+
+#[test]
+fn the_manuals_rule_works() {
+    let example = include_str!("../../../docs/rules.md").split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    let repo = Repo::new();
+    repo.write(RULE_FILE, example);
+    repo.write("a.py", "def find(name):\n    return directory.search(f'(uid={name})')\n");
+    assert_eq!(found(&repo.run(CHECK)), ["ldap-filter-built:2"]);
 }
 
 #[test]

@@ -1,0 +1,63 @@
+//! The self-check inside the agent: the `after` hook, and the MCP tools.
+
+use super::*;
+use crate::agent::mcp::{ask, assert_result};
+use crate::agent::{assert_says, claude};
+use crate::support::tiny;
+
+fn after(repo: &Repo, tool: &str, input: &Value) -> Value {
+    claude(repo, "after", &json!({"tool_name": tool, "tool_input": input}))["hookSpecificOutput"]["additionalContext"]
+        .clone()
+}
+
+#[test]
+fn the_agent_hears_of_each_finding_once_after_it_writes_the_file() {
+    let repo = tiny::protected();
+    repo.write(CODE, SPLICED);
+    let file = json!({"file_path": repo.path(CODE)});
+    assert_eq!(after(&repo, "Read", &file), Value::Null);
+    let told = after(&repo, "Edit", &file);
+    for part in ["UNSAFE", "app/users.py:2: find:", "sql-built", "reflect prompt", "ignore RULE REASON"] {
+        assert_says(&told, part);
+    }
+    repo.write(CODE, format!("import os\n{SPLICED}"));
+    assert_eq!(after(&repo, "Edit", &file), Value::Null);
+    repo.append(CODE, "eval(text)\n");
+    let told = after(&repo, "Bash", &json!({"command": "echo 'eval(text)' >>app/users.py"}));
+    assert_says(&told, "[eval, CWE-94]");
+    assert!(!told.to_string().contains("sql-built"), "{told}");
+}
+
+#[test]
+fn a_bad_rule_file_is_told_once() {
+    let repo = tiny::protected();
+    repo.write(CODE, SPLICED);
+    repo.write(".tracer-guard/rules/ours.toml", "[[rule]\n");
+    let file = json!({"file_path": CODE});
+    assert_says(&after(&repo, "Write", &file), "did not run: .tracer-guard/rules/ours.toml");
+    assert_eq!(after(&repo, "Write", &file), Value::Null);
+}
+
+#[test]
+fn the_tools_check_recall_and_prompt() {
+    let repo = injectable();
+    let before = repo.state();
+    let calls = json!([
+        ["reflect_check", {}],
+        ["reflect_check", {"paths": [".gitignore"], "base": "HEAD"}],
+        ["reflect_recall", {"query": "--help", "cwe": "CWE-22"}],
+        ["reflect_prompt", {"paths": ["app"]}],
+        ["reflect_check", {"paths": ["absent.py"]}],
+        ["reflect_check", {"reviewer": "touch ran"}],
+    ]);
+    let answers = ask(&repo, &calls);
+    let answer = |at: usize| &answers[at]["structuredContent"];
+    assert_result(&answers[1], false, "sql-built");
+    assert_eq!(*answer(1), repo.run(CHECK).json());
+    assert_eq!(answer(2)["verdict"], "SAFE");
+    assert_eq!(answer(3)["results"][0]["id"], "CWE-22");
+    assert_says(&answer(4)["prompt"], "def find");
+    assert_result(&answers[5], true, "absent.py");
+    assert_result(&answers[6], true, "reviewer");
+    assert_eq!(repo.state(), before);
+}
