@@ -30,6 +30,7 @@ mod review;
 mod review_claims;
 #[cfg(feature = "review")]
 mod review_reports;
+#[cfg(feature = "review")]
 mod review_symbols;
 mod server;
 mod snapshots;
