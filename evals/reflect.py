@@ -99,7 +99,9 @@ def main() -> None:
             cells = " | ".join(f"{count} ({count / len(paths):.0%})" for count in counts)
             print(f"| {language} | {group} | {len(paths)} | {cells} |")
 
-    print("| Language | Pairs of | Pairs | tracer-guard | Fix called UNSAFE | Bandit or Flawfinder |\n" + "|---" * 6 + "|")
+    print(
+        "| Language | Pairs of | Pairs | tracer-guard | Fix called UNSAFE | Bandit or Flawfinder |\n" + "|---" * 6 + "|"
+    )
     groups = [*sorted({pair.cwe for pair in pairs}, key=lambda cwe: int(cwe[4:])), "development", "held-out", "all"]
     for language in ("Python", "C/C++"):
         for group in groups:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import statistics
-import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -39,6 +38,12 @@ def large_repo(world: Path, binary: Path, files: int) -> Repo:
     return repo
 
 
+def change(repo: Repo, path: str) -> None:
+    """Stages content that no earlier commit had, so that no cached result applies."""
+    repo.write(path, f"# {time.time_ns()}\n".encode())
+    repo.must("git", "add", path)
+
+
 def timed(repo: Repo, *words: str, stdin: str = "") -> tuple[float, str]:
     """Milliseconds and output of a command that must succeed."""
     start = time.perf_counter()
@@ -51,11 +56,12 @@ def timed(repo: Repo, *words: str, stdin: str = "") -> tuple[float, str]:
 
 def peak_megabytes(repo: Repo, *words: str) -> float:
     """The largest resident size that a command, or any one process that it started, reached."""
-    child = subprocess.Popen(words, cwd=repo.dir, env=repo.env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        raise RuntimeError(f"{' '.join(words)} failed")
-    return usage.ru_maxrss / 1024
+    # A child's peak starts at its parent's size, so the parent must be small.
+    launcher = (
+        "import os, sys; _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0); "
+        "print(usage.ru_maxrss, file=sys.stderr); sys.exit(status != 0)"
+    )
+    return int(repo.must(sys.executable, "-S", "-c", launcher, *words).stderr.split()[-1]) / 1024
 
 
 def summary(samples: list[float]) -> str:

@@ -60,6 +60,18 @@ pub fn cache_dir() -> Result<PathBuf> {
     })
 }
 
+/// The bytes that the cache folder may hold.
+pub fn cache_limit() -> Result<u64> {
+    const DEFAULT_MIB: u64 = 5 << 10;
+    let mib = text("TRACER_GUARD_CACHE_MB").map(|typed| {
+        typed.trim().parse::<u64>().map_err(|_| {
+            Error::usage(format!("TRACER_GUARD_CACHE_MB is `{typed}`, which is no whole number"))
+                .hint(format!("give a size in MiB, such as {DEFAULT_MIB}, or unset it"))
+        })
+    });
+    Ok(mib.transpose()?.unwrap_or(DEFAULT_MIB).saturating_mul(1 << 20))
+}
+
 /// The program that a shell would start for `name`.
 pub fn which(name: &str) -> Option<PathBuf> {
     let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);

@@ -3,6 +3,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use crate::error::{Context, Result};
 
@@ -22,6 +23,11 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 /// Metadata of the path itself, not of what it links to.
 pub fn stat(path: &Path) -> Result<Option<Metadata>> {
     optional(fs::symlink_metadata(path)).cannot_at("inspect", path)
+}
+
+/// How long ago a file was last written. A time in the future counts as unknown.
+pub fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
 }
 
 pub fn create_dir(path: &Path) -> Result<()> {

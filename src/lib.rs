@@ -11,6 +11,7 @@ mod files;
 mod gate;
 mod git;
 mod install;
+mod parallel;
 mod policy;
 #[cfg(feature = "review")]
 mod reflect;

@@ -41,7 +41,8 @@ impl Args {
             return Err(Error::usage(format!("there is no hook `{name}`"))
                 .hint(format!("the hooks are {}", [LOCAL_HOOKS, SERVER_HOOKS].concat().join(", "))));
         }
-        let repo = Repo::discover()?;
+        let is_ours_on_commit = self.route.is_some() && matches!(name, "pre-commit" | "prepare-commit-msg");
+        let repo = if is_ours_on_commit { Repo::of_commit_hook() } else { Repo::discover() }?;
         let input = matches!(name, "pre-push" | "pre-receive").then(read_input).transpose()?;
         let call = |route| Call { hook: name, route, arguments: &self.arguments, input: input.as_deref() };
         let failed = self.route.map(|route| chain::run(&repo, &call(route))).transpose()?.flatten();

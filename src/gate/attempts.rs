@@ -24,6 +24,7 @@ struct Record {
 
 pub struct Attempts {
     path: PathBuf,
+    /// Empty while nothing has failed: it costs a call of git.
     branch: String,
     by_branch: BTreeMap<String, BTreeMap<String, Record>>,
 }
@@ -40,14 +41,15 @@ pub fn lock(repo: &Repo) -> Result<File> {
 impl Attempts {
     /// Whether an invariant has failed on this branch. Usually costs no git call.
     pub fn any_failing(repo: &Repo) -> Result<bool> {
-        Ok(path(repo).exists() && !Self::load(repo)?.failing().is_empty())
+        Ok(!Self::load(repo)?.failing().is_empty())
     }
 
     /// A damaged file counts as empty, which can only delay a restore.
     pub fn load(repo: &Repo) -> Result<Self> {
         let path = path(repo);
-        let by_branch = files::read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        Ok(Self { path, branch: repo.branch()?, by_branch })
+        let by_branch: BTreeMap<_, _> =
+            files::read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        Ok(Self { path, branch: if by_branch.is_empty() { String::new() } else { repo.branch()? }, by_branch })
     }
 
     pub fn failing(&self) -> BTreeSet<String> {
@@ -60,12 +62,16 @@ impl Attempts {
     }
 
     /// Marks an invariant as failing, and with `counts` adds an attempt.
-    pub fn fail(&mut self, id: &str, counts: bool) {
+    pub fn fail(&mut self, repo: &Repo, id: &str, counts: bool) -> Result<()> {
+        if self.branch.is_empty() {
+            self.branch = repo.branch()?;
+        }
         let attempts = self.count(id).saturating_add(counts.into());
         let records = self.by_branch.entry(self.branch.clone()).or_default();
         if counts || !records.contains_key(id) {
             records.insert(id.to_owned(), Record { attempts, at: now() });
         }
+        Ok(())
     }
 
     /// Forgets the invariants that hold again, or are gone.

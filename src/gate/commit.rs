@@ -10,7 +10,7 @@ use super::restore::{Destination, Restore};
 use super::{Cause, Finding, Report, Trust, pins, state};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::git::{Files, Operation, Repo};
+use crate::git::{Edit, Files, Operation, Repo};
 use crate::policy::{LOCK_FILE, NOTES_FILE, RepoPath, is_policy_file};
 use crate::run::Reuse;
 
@@ -76,10 +76,11 @@ pub fn judge(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
 
 fn judge_index(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
     let base = Base::at(repo, repo.head())?;
-    if !Attempts::any_failing(repo)? && !comes_near(repo, &base)? {
+    let staged = repo.staged_edits(base.tree)?;
+    if !Attempts::any_failing(repo)? && !comes_near(repo, &base, &staged)? {
         return Ok(Outcome::Untouched);
     }
-    let tree = repo.staged_tree()?;
+    let tree = repo.edit_tree(base.tree, &staged)?;
     if state::may_commit(repo, base.tree, tree) {
         log::append(
             repo,
@@ -98,15 +99,15 @@ fn judge_index(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
 }
 
 /// Most commits end here, after one read of the index.
-fn comes_near(repo: &Repo, base: &Base) -> Result<bool> {
-    let staged = repo.staged_paths(base.tree)?;
+fn comes_near(repo: &Repo, base: &Base, staged: &[Edit]) -> Result<bool> {
+    let staged = || staged.iter().map(|(path, _)| path);
     let is_policy = |path: &RepoPath| {
         is_policy_file(path)
             || [NOTES_FILE, LOCK_FILE].iter().any(|name| path.as_bytes().eq_ignore_ascii_case(name.as_bytes()))
     };
     let notes = &base.rules.manifest.notes;
-    Ok(staged.iter().any(|path| is_policy(path) || notes.values().any(|note| note.covers(path)))
-        || (!notes.is_empty() && !pins::case_twins(repo, base.tree, staged.iter())?.is_empty()))
+    Ok(staged().any(|path| is_policy(path) || notes.values().any(|note| note.covers(path)))
+        || (!notes.is_empty() && !pins::case_twins(repo, base.tree, staged())?.is_empty()))
 }
 
 /// Counts the report's failures, and restores those whose retries are used up.
@@ -130,7 +131,7 @@ pub fn decide(
         if !finding.is_failure() {
             continue;
         }
-        attempts.fail(&finding.id, counts);
+        attempts.fail(repo, &finding.id, counts)?;
         let standing = match settings.retries().checked_sub(attempt) {
             _ if !counts => Standing::Uncounted,
             Some(after_the_next) => Standing::Retry { attempt, left: after_the_next + 1 },

@@ -118,10 +118,7 @@ impl Swap {
         }
         let mut commit = None;
         for (files, message) in trees.iter().zip(["the index afterwards", "the index before", summary]) {
-            // Not by way of an index, which drops names such as `git~1` without an error.
-            let edits: Vec<Edit> = files.iter().map(|(path, entry)| (path.clone(), Some(*entry))).collect();
-            let tree = if edits.is_empty() { repo.tree_from(files) } else { repo.edit_tree(repo.empty_tree(), &edits) };
-            commit = Some(repo.commit(tree?, commit, message)?);
+            commit = Some(repo.commit(repo.tree_from(files)?, commit, message)?);
         }
         let mut number = numbered(repo)?.keys().max().map_or(1, |last| last.saturating_add(1));
         while let Some(commit) = commit

@@ -88,14 +88,8 @@ impl Repo {
 
     /// The tree that a commit would have now.
     pub fn staged_tree(&self) -> Result<Oid> {
-        self.index().copy()?.write_tree().map_err(|error| {
-            if error.message.contains("unmerged") {
-                Error::inconclusive("the index has unresolved merge conflicts")
-                    .hint("resolve them and `git add` the files")
-            } else {
-                error
-            }
-        })
+        let base = self.tree_of(self.head)?;
+        self.edit_tree(base, &self.staged_edits(base)?)
     }
 
     /// The work tree as a tree, with its untracked files but without the ignored ones.
@@ -124,12 +118,29 @@ impl Repo {
         index.write_tree()
     }
 
-    /// The staged paths that differ from `tree`, and nothing else: this runs on every commit.
-    pub fn staged_paths(&self, tree: Oid) -> Result<Vec<RepoPath>> {
-        let flags =
-            ["--cached", "--name-only", "-z", "--no-renames", "--ita-invisible-in-index", "--ignore-submodules=none"];
+    /// What turns `tree` into the staged one. This is a commit's only read of the index.
+    pub fn staged_edits(&self, tree: Oid) -> Result<Vec<Edit>> {
+        // Without `-r`, a sparse index would list whole folders.
+        let flags = ["--cached", "-r", "-z", "--no-renames", "--ita-invisible-in-index", "--ignore-submodules=none"];
         let listed = self.index().git(["diff-index"]).args(flags).arg(tree.to_string()).arg("--").bytes()?;
-        Ok(split_nul(&listed).map(RepoPath::from).collect())
+        let items: Vec<&[u8]> = split_nul(&listed).collect();
+        let edit = |record: &[&[u8]]| {
+            let unreadable = || Error::inconclusive(format!("cannot read `{}` from git", record.join(&b' ').as_bstr()));
+            let [fields, path] = record else { return Err(unreadable()) };
+            let entry = match fields.fields().collect::<Vec<_>>().as_slice() {
+                [.., b"U"] => {
+                    return Err(Error::inconclusive("the index has unresolved merge conflicts")
+                        .hint("resolve them and `git add` the files"));
+                }
+                [.., b"D"] => None,
+                [_, mode, _, id, _] => {
+                    Some(Entry { mode: Mode::from_octal(mode).ok_or_else(unreadable)?, id: parse_oid(id)? })
+                }
+                _ => return Err(unreadable()),
+            };
+            Ok((RepoPath::from(*path), entry))
+        };
+        items.chunks(2).map(edit).collect()
     }
 }
 
@@ -222,7 +233,8 @@ impl<'r> Index<'r> {
 
     /// Writes every entry into `dir`, through the repository's filters.
     pub fn check_out(&self, dir: &Path) -> Result<()> {
-        self.git(["-c", "core.sparseCheckout=false", "checkout-index", "--all", "--force"]).work_tree(dir).run()
+        let settings = ["-c", "core.sparseCheckout=false", "-c", "checkout.workers=0"];
+        self.git(settings).args(["checkout-index", "--all", "--force"]).work_tree(dir).run()
     }
 
     /// The files at or below `paths` in `dir` that are neither in this index nor ignored.

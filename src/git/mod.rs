@@ -2,6 +2,7 @@
 
 mod command;
 mod config;
+mod draft;
 mod history;
 mod index;
 mod objects;
@@ -20,6 +21,7 @@ pub use self::history::Operation;
 pub use self::objects::{Entry, Mode};
 pub use self::tree::{Change, Edit, Files};
 pub use self::worktree::Content;
+use crate::env;
 use crate::error::{Context, Error, Result};
 use crate::policy::RepoPath;
 
@@ -43,6 +45,38 @@ impl Repo {
     /// The repository of the current folder, or of the git command that runs us as a hook.
     pub fn discover() -> Result<Self> {
         Self::open(&std::env::current_dir().cannot("find the current folder")?, false)
+    }
+
+    /// As [`Repo::discover`], for a hook that git has started on a commit. In the most common layout this spares
+    /// a call of git, which is a good part of what a commit costs.
+    pub fn of_commit_hook() -> Result<Self> {
+        Self::plain().map_or_else(Self::discover, Ok)
+    }
+
+    /// git runs a hook in the work tree's top, and sets `GIT_DIR` unless the repository is `.git` there.
+    fn plain() -> Option<Self> {
+        let elsewhere = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_REFERENCE_BACKEND"];
+        let root = std::env::current_dir().ok()?;
+        let git_dir = root.join(".git");
+        let is_plain = cfg!(unix)
+            && env::var("GIT_INDEX_FILE").is_some()
+            && elsewhere.iter().all(|name| env::var(name).is_none())
+            && git_dir.symlink_metadata().ok()?.is_dir()
+            && !git_dir.join("commondir").exists();
+        let read = |name: &str| std::fs::read_to_string(git_dir.join(name)).ok();
+        // A branch's own file outranks a packed ref. Any other state of HEAD is for git to read.
+        let branch = is_plain.then(|| read("HEAD"))??;
+        let head = parse_oid(read(branch.strip_prefix("ref: ")?.trim_end())?.as_bytes()).ok()?;
+        Some(Self {
+            objects: objects::Store::new(git_dir.join("objects"), head.kind()),
+            common_dir: git_dir.clone(),
+            git_dir,
+            root,
+            bare: false,
+            head: Some(head),
+            hash: head.kind(),
+            foreign: false,
+        })
     }
 
     /// The repository at `dir`, whatever git's variables say.

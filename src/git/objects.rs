@@ -56,7 +56,27 @@ pub(super) struct Store {
     dir: PathBuf,
     hash: gix::hash::Kind,
     odb: OnceLock<Option<Mutex<gix::odb::Handle>>>,
-    folders: Mutex<HashMap<Oid, Arc<Folder>>>,
+    folders: Mutex<Folders>,
+}
+
+/// The folders that were read lately.
+#[derive(Default)]
+struct Folders {
+    by_id: HashMap<Oid, Arc<Folder>>,
+    entries: usize,
+}
+
+impl Folders {
+    /// About 20 MB, however large the repository or long the push.
+    const MAX_ENTRIES: usize = 150_000;
+
+    fn insert(&mut self, id: Oid, folder: Arc<Folder>) {
+        if self.entries > Self::MAX_ENTRIES {
+            *self = Self::default();
+        }
+        self.entries += folder.len();
+        self.by_id.insert(id, folder);
+    }
 }
 
 impl Store {
@@ -69,7 +89,7 @@ impl Store {
         self.odb.get_or_init(open).as_ref()?.lock().ok()
     }
 
-    fn folders(&self) -> MutexGuard<'_, HashMap<Oid, Arc<Folder>>> {
+    fn folders(&self) -> MutexGuard<'_, Folders> {
         self.folders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -131,7 +151,7 @@ impl Repo {
     }
 
     pub fn folder(&self, tree: Oid) -> Result<Arc<Folder>> {
-        if let Some(folder) = self.objects.folders().get(&tree) {
+        if let Some(folder) = self.objects.folders().by_id.get(&tree) {
             return Ok(Arc::clone(folder));
         }
         let data = if tree == self.empty_tree() { Vec::new() } else { self.object(tree, Kind::Tree)? };

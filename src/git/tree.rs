@@ -1,8 +1,6 @@
-//! Looks into trees, compares them and derives new ones.
+//! Looks into trees and compares them.
 
 use std::collections::{BTreeMap, BTreeSet};
-
-use bstr::ByteSlice;
 
 use super::{Entry, Mode, Oid, Repo};
 use crate::error::Result;
@@ -105,57 +103,6 @@ impl Repo {
             }
         }
         Ok(())
-    }
-
-    /// A new tree with these edits. An added path displaces a file or folder that is in its way.
-    /// Only the folders on the edited paths are written, so the tree's size does not matter.
-    pub fn edit_tree(&self, tree: Oid, edits: &[Edit]) -> Result<Oid> {
-        let edits: Vec<_> = edits.iter().map(|(path, entry)| (path.as_bytes(), *entry)).collect();
-        self.edit_folder(tree, &edits)
-    }
-
-    fn edit_folder(&self, tree: Oid, edits: &[(&[u8], Option<Entry>)]) -> Result<Oid> {
-        let old = self.folder(tree)?;
-        let mut new = (*old).clone();
-        let mut nested: BTreeMap<&[u8], Vec<_>> = BTreeMap::new();
-        for (path, entry) in edits {
-            match (path.split_once_str("/"), entry) {
-                (Some((name, rest)), _) => nested.entry(name).or_default().push((rest, *entry)),
-                (None, Some(entry)) => drop(new.insert(path.to_vec(), *entry)),
-                (None, None) if new.get(*path).is_some_and(Entry::is_folder) => {}
-                (None, None) => drop(new.remove(*path)),
-            }
-        }
-        for (name, edits) in nested {
-            let before = new.get(name).filter(|entry| entry.is_folder()).map(|entry| entry.id);
-            let id = self.edit_folder(before.unwrap_or(self.empty_tree()), &edits)?;
-            if id != self.empty_tree() {
-                new.insert(name.to_vec(), Entry { mode: Mode::Folder, id });
-            } else if before.is_some() {
-                new.remove(name);
-            }
-        }
-        if new == *old {
-            return Ok(tree);
-        }
-        let mut listing = Vec::new();
-        for (name, Entry { mode, id }) in &new {
-            let kind = match mode {
-                Mode::Folder => "tree",
-                Mode::Submodule => "commit",
-                _ => "blob",
-            };
-            listing.extend([format!("{} {kind} {id}\t", mode.octal()).as_bytes(), name, b"\0"].concat());
-        }
-        self.git(["mktree", "-z", "--missing"]).input(listing).oid()
-    }
-
-    /// A tree of just these files.
-    pub fn tree_from(&self, files: &Files) -> Result<Oid> {
-        let index = self.scratch_index()?;
-        let edits: Vec<Edit> = files.iter().map(|(path, entry)| (path.clone(), Some(*entry))).collect();
-        index.update(&edits)?;
-        index.write_tree()
     }
 
     /// A patch from one tree to another, for people to read.

@@ -6,10 +6,10 @@ use super::rules::Rules;
 use super::{guards, silence};
 use crate::error::Result;
 use crate::git::{Change, Entry, Mode, Oid, Repo};
+use crate::parallel;
 use crate::policy::RepoPath;
 use crate::review::callers::is_test_file;
 use crate::review::model::Kind;
-use crate::review::parallel;
 use crate::review::syntax::{Language, MAX_SOURCE_BYTES};
 
 pub use super::silence::FORM as SILENCE_FORM;

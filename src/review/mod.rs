@@ -7,7 +7,6 @@ pub mod claims;
 pub mod decision;
 pub mod hunt;
 pub mod model;
-pub mod parallel;
 pub mod plan;
 pub mod probe;
 pub mod prompt;

@@ -1,13 +1,13 @@
 //! Remembers good outcomes for a day. A failure is never remembered.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Job;
 use crate::policy::hash_of;
 use crate::{env, files};
 
-const LIFETIME: Duration = Duration::from_hours(24);
+pub const LIFETIME: Duration = Duration::from_hours(24);
 
 /// These change what a runner does with the same tree and command, so they are part of the key.
 const RUNNER_VARIABLES: &[&str] = &[
@@ -42,7 +42,7 @@ impl ResultCache {
     pub fn holds(&self, job: &Job, outcome: &str) -> bool {
         let key = Self::key(job, outcome);
         let path = self.dir.join(&key);
-        age(&path).is_some_and(|age| age < LIFETIME)
+        files::age(&path).is_some_and(|age| age < LIFETIME)
             && std::fs::read(&path).is_ok_and(|stored| stored == key.as_bytes())
     }
 
@@ -50,14 +50,5 @@ impl ResultCache {
     pub fn store(&self, job: &Job, outcome: &str) {
         let key = Self::key(job, outcome);
         let _ = files::write(&self.dir.join(&key), key.as_bytes());
-        for path in std::fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if age(&path).is_some_and(|age| age >= LIFETIME) {
-                let _ = files::remove(&path);
-            }
-        }
     }
-}
-
-fn age(path: &Path) -> Option<Duration> {
-    path.metadata().ok()?.modified().ok()?.elapsed().ok()
 }

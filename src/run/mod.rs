@@ -2,27 +2,26 @@
 
 mod cache;
 pub mod cases;
+mod home;
 mod links;
 pub mod presets;
 pub mod process;
+mod prune;
 mod snapshot;
 mod sync;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use tempfile::TempDir;
-
 use self::cache::ResultCache;
 use self::cases::Cases;
+use self::home::Home;
 use self::process::{Ending, Shell};
 use self::snapshot::Snapshot;
-use crate::error::{Context, Error, Result};
+use crate::error::Result;
 use crate::git::{Oid, REPOSITORY_VARIABLES, Repo};
-use crate::policy::{Globs, Settings, sha256};
-use crate::{env, files};
+use crate::policy::{Globs, Settings};
 
 const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
 
@@ -61,12 +60,6 @@ pub struct Runner<'r> {
     jobs: usize,
     home: OnceLock<Result<Home>>,
     runs: Mutex<HashMap<(Oid, String, Duration), Shared>>,
-}
-
-/// The folder that holds one work tree's snapshots and results.
-struct Home {
-    dir: PathBuf,
-    temporary: Option<TempDir>,
 }
 
 impl<'r> Runner<'r> {
@@ -115,31 +108,10 @@ impl<'r> Runner<'r> {
     }
 
     fn cache(&self) -> Option<ResultCache> {
-        let home = self.home().ok().filter(|home| home.temporary.is_none())?;
-        Some(ResultCache::new(home.dir.join("results")))
+        self.home().ok()?.results().map(ResultCache::new)
     }
 
     fn home(&self) -> Result<&Home> {
-        self.home.get_or_init(|| self.make_home()).as_ref().map_err(Clone::clone)
-    }
-
-    fn make_home(&self) -> Result<Home> {
-        let cache = env::cache_dir()?;
-        if !self.repo.bare && self.repo.relative(&cache, &cache).is_some() && !cache.starts_with(&self.repo.git_dir) {
-            return Err(Error::usage(format!("the cache folder {} is inside the work tree", cache.display()))
-                .hint("set TRACER_GUARD_CACHE to a folder outside the repository"));
-        }
-        let lasting = cache.join(&sha256(self.repo.root.as_os_str().as_encoded_bytes())[..16]);
-        let writable = files::create_dir(&lasting).is_ok() && tempfile::tempfile_in(&lasting).is_ok();
-        // A cache that cannot be written costs time, but stops no commit.
-        let temporary = match (writable, self.reuse) {
-            (true, Reuse::Cache) => None,
-            (true, Reuse::Nothing) => {
-                Some(TempDir::with_prefix_in("fresh-", &lasting).cannot_at("create a folder in", &lasting)?)
-            }
-            (false, _) => Some(TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?),
-        };
-        let dir = temporary.as_ref().map_or(lasting.as_path(), TempDir::path);
-        Ok(Home { dir: dir.canonicalize().cannot_at("resolve", dir)?, temporary })
+        self.home.get_or_init(|| Home::open(self.repo, self.reuse)).as_ref().map_err(Clone::clone)
     }
 }

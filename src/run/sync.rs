@@ -11,9 +11,9 @@ use bstr::ByteSlice;
 
 use super::links::Linker;
 use crate::error::{Context, Error, Result};
-use crate::files;
 use crate::git::{Edit, Entry, Mode, Oid, Repo};
 use crate::policy::{Globs, RepoPath};
+use crate::{files, parallel};
 
 const ATTRIBUTES: &[u8] = b".gitattributes";
 
@@ -48,13 +48,32 @@ struct Plan {
     strays: Vec<RepoPath>,
     link: BTreeSet<RepoPath>,
     submodules: Vec<(RepoPath, Option<Oid>, Oid)>,
+    /// The folders that are still to be looked at.
+    pending: Vec<Visit>,
+}
+
+struct Visit {
+    dir: RepoPath,
+    old: Option<Oid>,
+    new: Oid,
+    /// `None` if no file here can be taken to be as the last sync left it.
+    previous: Option<Previous>,
+}
+
+impl Plan {
+    fn add(&mut self, other: Self) {
+        self.write.extend(other.write);
+        self.strays.extend(other.strays);
+        self.link.extend(other.link);
+        self.submodules.extend(other.submodules);
+        self.pending.extend(other.pending);
+    }
 }
 
 impl Sync<'_> {
     /// Returns the regular files that it wrote.
     pub fn run(&self, tree: Oid) -> Result<Vec<PathBuf>> {
-        let mut plan = Plan::default();
-        self.walk(&RepoPath::default(), self.previous.map(|previous| previous.tree), tree, &mut plan)?;
+        let plan = self.plan(tree)?;
         if !plan.write.is_empty() {
             let index = self.repo.scratch_index()?;
             index.update(&plan.write)?;
@@ -72,12 +91,27 @@ impl Sync<'_> {
         Ok(written)
     }
 
-    fn walk(&self, dir: &RepoPath, old: Option<Oid>, new: Oid, plan: &mut Plan) -> Result<()> {
+    /// Every file is inspected, so the folders of each depth are shared among the cores.
+    fn plan(&self, tree: Oid) -> Result<Plan> {
+        let (previous, old) = (self.previous, self.previous.map(|previous| previous.tree));
+        let mut plan = self.visit(&Visit { dir: RepoPath::default(), old, new: tree, previous })?;
+        while !plan.pending.is_empty() {
+            for found in parallel::map(&std::mem::take(&mut plan.pending), |folder| self.visit(folder)) {
+                plan.add(found?);
+            }
+        }
+        // git adds to an index fastest at its end.
+        plan.write.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(plan)
+    }
+
+    fn visit(&self, Visit { dir, old, new, previous }: &Visit) -> Result<Plan> {
+        let mut plan = Plan::default();
         let full = dir.under(self.dir);
-        let (old, new) = (self.repo.folder(old.unwrap_or(self.repo.empty_tree()))?, self.repo.folder(new)?);
+        let (old, new) = (self.repo.folder(old.unwrap_or(self.repo.empty_tree()))?, self.repo.folder(*new)?);
         // Attributes decide how each file below is written.
         let same_attributes = old.get(ATTRIBUTES) == new.get(ATTRIBUTES);
-        let this = Self { previous: self.previous.filter(|_| same_attributes), ..*self };
+        let this = Self { previous: previous.filter(|_| same_attributes), ..*self };
         let mut found: HashMap<Vec<u8>, DirEntry> = HashMap::with_capacity(new.len());
         for entry in fs::read_dir(&full).cannot_at("list", &full)? {
             let entry = entry.cannot_at("list", &full)?;
@@ -93,7 +127,7 @@ impl Sync<'_> {
         for (name, entry) in new.iter() {
             let before = old.get(name).filter(|before| before.mode == entry.mode).map(|before| before.id);
             if matches!(entry.mode, Mode::Folder | Mode::Submodule) {
-                this.enter(&dir.join(name), before, *entry, found.get(name), plan)?;
+                this.enter(&dir.join(name), before, *entry, found.get(name), &mut plan)?;
                 continue;
             }
             let untouched =
@@ -104,7 +138,7 @@ impl Sync<'_> {
             }
         }
         plan.link.extend(self.links_in(dir, |name| new.contains_key(name)));
-        Ok(())
+        Ok(plan)
     }
 
     fn left_alone(&self, meta: &Metadata) -> bool {
@@ -127,9 +161,10 @@ impl Sync<'_> {
         }
         if entry.mode == Mode::Submodule {
             plan.submodules.push((path.clone(), before, entry.id));
-            return Ok(());
+        } else {
+            plan.pending.push(Visit { dir: path.clone(), old: before, new: entry.id, previous: self.previous });
         }
-        self.walk(path, before, entry.id, plan)
+        Ok(())
     }
 
     /// The work tree's folders that are to be linked from `dir`, where the tree has nothing in their

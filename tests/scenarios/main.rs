@@ -18,6 +18,7 @@ mod moved_files;
 mod packaging;
 mod presets;
 mod protect;
+mod pruning;
 mod push;
 #[cfg(feature = "review")]
 mod reflect;

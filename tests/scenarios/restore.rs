@@ -115,7 +115,7 @@ fn tampering_restores_only_that_note_and_its_pins() {
 #[test]
 fn deleted_notes_and_lock_come_back() {
     let repo = strict();
-    repo.sh(&format!("rm -r {NOTES} {LOCK} .tracer-guard"));
+    repo.sh(&format!("rm -r {NOTES} {LOCK} .tracer-guard/canaries"));
     repo.commit().fails().says("Restored");
     assert_eq!(repo.sh("git status --porcelain"), "");
 }

@@ -183,7 +183,6 @@ fn passes_are_cached_for_a_day_and_failures_never() {
     let results = "\"$HOME\"/.cache/tracer-guard/*/results/*";
     repo.sh(&format!("touch -t 200001010000 {results}"));
     assert_eq!(runs("tracer-guard check", 0), 2);
-    assert_eq!(repo.sh(&format!("ls {results}")).lines().count(), 2, "expired results are removed");
     repo.write(CODE, WEAKENED);
     assert_eq!([runs("tracer-guard check", 1), runs("tracer-guard check", 1)], [2, 2]);
 }

@@ -78,7 +78,7 @@ impl Judge<'_> {
             trial.remember(PASSED);
         }
         finding.message = "the pins are intact and the boundary test passes".into();
-        if pins.has_canary() { self.run_canary(finding, note, pins) } else { Ok(()) }
+        if pins.has_canary() { self.run_canary(finding, trial, pins) } else { Ok(()) }
     }
 
     /// A failure is the candidate's only if the same command passes on the base, here and now.
@@ -95,11 +95,12 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn run_canary(&self, finding: &mut Finding, note: &Note, pins: &Pins) -> Result<()> {
-        let id = finding.id.clone();
-        let tree = self.repo.edit_tree(self.tree, &trial::canary_edits(self.repo, self.tree, &id, pins)?)?;
-        let trial = self.trial(&id, (note, pins), tree)?.on("the code before the fix");
-        let run = if trial.is_known(CAUGHT) { None } else { Some(trial.run()?) };
+    /// Repeats the trial that has passed, with the `.broken` files put back.
+    fn run_canary(&self, finding: &mut Finding, passed: Trial<'_>, pins: &Pins) -> Result<()> {
+        let draft = self.repo.draft(passed.job.tree, &trial::canary_edits(self.repo, self.tree, &finding.id, pins)?)?;
+        let mut trial = passed.on("the code before the fix");
+        trial.job.tree = draft.id;
+        let run = (!trial.is_known(CAUGHT)).then(|| self.repo.store(&draft).and_then(|_| trial.run())).transpose()?;
         let catch = run.as_ref().map_or(Catch::Caught, |run| trial.catch(run, &pins.controls));
         let broken = list(pins.canaries.keys().chain(&pins.added));
         finding.proof = Some(pins.proof);

@@ -87,9 +87,13 @@ fn write(
     );
     entry.files = changed.iter().map(ToString::to_string).collect();
     // If no one named the weakness, what the self-check says of undoing the fix does.
-    let earlier = || Entry::read(&path.under(&repo.root)).ok()?.cwe;
+    let earlier = Entry::read(&path.under(&repo.root)).ok();
     let guessed = || Some(check::trees(repo, fixed, broken, &changed).ok()?.findings.first()?.cwe.clone());
-    entry.cwe = lesson.cwe.map(str::to_owned).or_else(earlier).or_else(guessed);
+    entry.cwe = lesson.cwe.map(str::to_owned).or_else(|| earlier.as_ref()?.cwe.clone()).or_else(guessed);
+    // A command that is run twice leaves the same file.
+    if let Some(earlier) = earlier {
+        entry.time = earlier.time;
+    }
     repo.write_work(&path, &Content::text(toml::to_string_pretty(&entry).cannot("write the memory entry")?))?;
     Ok(Some(path))
 }

@@ -7,8 +7,8 @@ use super::imports::{self, Import};
 use super::modules;
 use crate::error::Result;
 use crate::git::{Mode, Oid, Repo};
+use crate::parallel;
 use crate::policy::RepoPath;
-use crate::review::parallel;
 use crate::review::syntax::{Definition, Language, Parsed};
 
 /// A larger file is data, and is not searched even as text.

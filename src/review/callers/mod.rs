@@ -15,10 +15,10 @@ use self::corpus::{Corpus, File};
 use self::target::{Match, Target};
 pub use self::test_files::is_test_file;
 use super::model::{Caller, FILE, MODULE, Site, key};
-use super::parallel;
 use super::syntax::{enclosing, split_name};
 use crate::error::Result;
 use crate::git::{Oid, Repo};
+use crate::parallel;
 use crate::policy::RepoPath;
 
 /// For one symbol, how many files are read that name its module or class too, and how many others.

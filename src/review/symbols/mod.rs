@@ -9,10 +9,10 @@ use bstr::ByteSlice;
 
 use self::shape::{Outline, Shape};
 use super::model::{Change, FILE, Kind, MODULE, Symbol};
-use super::parallel;
 use super::syntax::{Language, MAX_SOURCE_BYTES, Parsed};
 use crate::error::Result;
 use crate::git::{self, Entry, Mode, Oid, Repo};
+use crate::parallel;
 use crate::policy::RepoPath;
 
 /// Without callers, claims or warnings.

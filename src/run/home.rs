@@ -1,0 +1,67 @@
+//! The folder in the cache that holds one work tree's snapshots and results.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::{Reuse, prune};
+use crate::error::{Context, Error, Result};
+use crate::git::Repo;
+use crate::policy::sha256;
+use crate::{env, files};
+
+/// Names the work tree, and marks the folder as ours. Its mtime is the last use, and each user holds a
+/// shared lock on it.
+pub const MARKER: &str = "work-tree";
+pub const RESULTS: &str = "results";
+/// Starts the name of a folder that lasts for one command.
+pub const FRESH: &str = "fresh-";
+
+pub struct Home {
+    pub dir: PathBuf,
+    temporary: Option<TempDir>,
+    _in_use: Option<File>,
+}
+
+impl Home {
+    pub fn open(repo: &Repo, reuse: Reuse) -> Result<Self> {
+        let cache = env::cache_dir()?;
+        if !repo.bare && repo.relative(&cache, &cache).is_some() && !cache.starts_with(&repo.git_dir) {
+            return Err(Error::usage(format!("the cache folder {} is inside the work tree", cache.display()))
+                .hint("set TRACER_GUARD_CACHE to a folder outside the repository"));
+        }
+        let root = repo.root.as_os_str().as_encoded_bytes();
+        let lasting = cache.join(&sha256(root)[..16]);
+        prune::if_due(&cache, &lasting, env::cache_limit()?);
+        // A cache that cannot be written costs time, but stops no commit.
+        let in_use = claim(&lasting, root).ok();
+        let temporary = match (&in_use, reuse) {
+            (Some(_), Reuse::Cache) => None,
+            (Some(_), Reuse::Nothing) => {
+                Some(TempDir::with_prefix_in(FRESH, &lasting).cannot_at("create a folder in", &lasting)?)
+            }
+            (None, _) => Some(TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?),
+        };
+        let dir = temporary.as_ref().map_or(lasting.as_path(), TempDir::path);
+        Ok(Self { dir: dir.canonicalize().cannot_at("resolve", dir)?, temporary, _in_use: in_use })
+    }
+
+    /// Where results are kept, unless this home is gone after the command.
+    pub fn results(&self) -> Option<PathBuf> {
+        self.temporary.is_none().then(|| self.dir.join(RESULTS))
+    }
+}
+
+fn claim(dir: &Path, root: &[u8]) -> Result<File> {
+    files::create_dir(dir)?;
+    let claim = || {
+        tempfile::tempfile_in(dir)?;
+        let mut marker = File::options().create(true).truncate(false).write(true).read(true).open(dir.join(MARKER))?;
+        marker.write_all(root)?;
+        marker.lock_shared()?;
+        Ok::<_, std::io::Error>(marker)
+    };
+    claim().cannot_at("use", dir)
+}
