@@ -1,7 +1,7 @@
 //! Every read of the process environment.
 #![allow(clippy::disallowed_methods)]
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -74,8 +74,12 @@ pub fn cache_limit() -> Result<u64> {
 
 /// The program that a shell would start for `name`.
 pub fn which(name: &str) -> Option<PathBuf> {
+    which_in(&var("PATH")?, name)
+}
+
+pub fn which_in(search_path: &OsStr, name: &str) -> Option<PathBuf> {
     let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&var("PATH")?).map(|dir| dir.join(&file)).find(|path| crate::files::is_executable(path))
+    std::env::split_paths(search_path).map(|dir| dir.join(&file)).find(|path| crate::files::is_executable(path))
 }
 
 /// This program's path. A link on `PATH` is preferred, because package managers move its target

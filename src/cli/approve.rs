@@ -86,7 +86,7 @@ impl Args {
         if !approved.written.is_empty() {
             lines.push(format!(
                 "Commit these together with the change:\n  {}",
-                proof::stage_command(&approved.written, super::at_root(&repo))
+                proof::stage_command(&repo, &approved.written)
             ));
         }
         format.print(

@@ -2,10 +2,11 @@ use serde_json::json;
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::git::Repo;
+use crate::git::{self, Repo};
 use crate::install::hooks::{self, LOCAL_HOOKS, SERVER_HOOKS};
 use crate::install::{Changes, ci, instructions};
 use crate::policy::NOTES_FILE;
+use crate::run::search_path;
 
 const FIRST_NOTE: &str =
     "protect a fix: tracer-guard protect ID --files FILE --tests TEST --invariant TEXT --reason TEXT";
@@ -30,6 +31,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
+        git::require_version()?;
         let mut changes = Changes::default();
         let hosts = super::agents::Selection::new(&self.agent)?;
         let mut complete = true;
@@ -38,6 +40,7 @@ impl Args {
         } else {
             let repo = super::work_tree()?;
             hooks::install(&repo, LOCAL_HOOKS, false, &mut changes)?;
+            search_path::remember(&repo)?;
             instructions::install(&repo, &mut changes)?;
             complete = hosts.install(&repo, &mut changes)?;
             if let Some(service) = self.ci {

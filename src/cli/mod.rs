@@ -147,7 +147,3 @@ fn remember(repo: &Repo, pinned: &mut Pinned) {
 
 #[cfg(not(feature = "review"))]
 fn remember(_: &Repo, _: &mut Pinned) {}
-
-fn at_root(repo: &Repo) -> bool {
-    repo.argument_path(".".as_ref()).is_ok_and(|here| here.is_root())
-}

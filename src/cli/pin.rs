@@ -26,10 +26,7 @@ impl Args {
         let mut lines: Vec<String> = pinned.proofs.iter().flat_map(proof::lines).collect();
         lines.extend(output::warnings(&pinned.warnings));
         if !pinned.written.is_empty() {
-            lines.push(format!(
-                "Commit what was written:\n  {}",
-                proof::stage_command(&pinned.written, super::at_root(&repo))
-            ));
+            lines.push(format!("Commit what was written:\n  {}", proof::stage_command(&repo, &pinned.written)));
         }
         for finding in &pinned.unapproved {
             let how = if crate::env::person_at_terminal() {

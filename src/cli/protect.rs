@@ -1,3 +1,5 @@
+use std::ffi::OsString;
+
 use serde_json::json;
 
 use super::output::{self, Format};
@@ -14,10 +16,10 @@ pub struct Args {
     id: String,
     /// The files that hold the fix
     #[arg(long, required = true, num_args = 1.., value_name = "GLOB")]
-    files: Vec<String>,
+    files: Vec<OsString>,
     /// The boundary tests and their helpers
     #[arg(long, required = true, num_args = 1.., value_name = "GLOB")]
-    tests: Vec<String>,
+    tests: Vec<OsString>,
     /// What must stay true
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     invariant: String,
@@ -29,7 +31,7 @@ pub struct Args {
     run: Option<String>,
     /// More files whose edit runs the test [default: the protected files' folders]
     #[arg(long, num_args = 1.., value_name = "GLOB")]
-    watch: Vec<String>,
+    watch: Vec<OsString>,
     /// A commit or tree that has the flaw [default: the version before the fix]
     #[arg(long, value_name = "REV")]
     broken_at: Option<String>,
@@ -59,7 +61,7 @@ impl Args {
         if !pinned.written.is_empty() {
             lines.push(format!(
                 "Commit these together with the fix and its test:\n  {}",
-                proof::stage_command(&pinned.written, super::at_root(&repo))
+                proof::stage_command(&repo, &pinned.written)
             ));
         }
         let first = pinned.proofs.first().map(|proved| proved.proof);

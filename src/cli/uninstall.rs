@@ -4,6 +4,7 @@ use super::output::{self, Format};
 use crate::error::{Exit, Result};
 use crate::git::Repo;
 use crate::install::{Changes, hooks, instructions};
+use crate::run::search_path;
 
 /// As a person, take out what install put in. The notes, the lock and the rescues stay
 #[derive(clap::Args)]
@@ -20,6 +21,7 @@ impl Args {
         let mut changes = Changes::default();
         if self.agent.is_empty() {
             hooks::uninstall(&repo, &mut changes)?;
+            search_path::forget(&repo)?;
         }
         if !repo.bare {
             hosts.uninstall(&repo, &mut changes)?;

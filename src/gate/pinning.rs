@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 
+use bstr::ByteSlice;
+
 use super::proof::{Proved, Prover};
 use super::rules::{self, Rules, file_pin, read_work, test_files};
 use super::{Cause, Finding, pins};
@@ -47,6 +49,13 @@ impl<'r> Draft<'r> {
         let head = repo.require_head()?;
         let lock = crate::files::lock(&repo.state_dir().join("pinning.lock"))?;
         let on_disk = [read_work(repo, NOTES_FILE)?, read_work(repo, LOCK_FILE)?];
+        let tree = repo.work_tree()?;
+        for (name, _) in [NOTES_FILE, LOCK_FILE].into_iter().zip(&on_disk).filter(|(_, bytes)| bytes.is_none()) {
+            if repo.file(tree, &name.into())?.is_some() {
+                return Err(Error::usage(format!("{name} is left out of this checkout"))
+                    .hint(format!("run `git sparse-checkout add /{NOTES_FILE} /{LOCK_FILE}`")));
+            }
+        }
         let mut rules = Rules {
             manifest: on_disk[0].as_deref().map(conflict::merge_manifest).transpose()?.unwrap_or_default(),
             lock: on_disk[1].as_deref().map(conflict::merge_lock).transpose()?.unwrap_or_default(),
@@ -63,16 +72,7 @@ impl<'r> Draft<'r> {
             }
         }
         let runner = Runner::new(repo, rules.settings(), Reuse::Cache);
-        Ok(Self {
-            repo,
-            parents,
-            tree: repo.work_tree()?,
-            rules,
-            on_disk,
-            canaries: BTreeMap::new(),
-            runner,
-            _lock: lock,
-        })
+        Ok(Self { repo, parents, tree, rules, on_disk, canaries: BTreeMap::new(), runner, _lock: lock })
     }
 
     /// Takes `base`, and each version of the lock from there to HEAD, as further parents.
@@ -191,7 +191,8 @@ impl<'r> Draft<'r> {
         };
         let mut files = BTreeMap::new();
         for (path, entry) in proved.canary.iter().filter_map(|(path, entry)| Some((path, (*entry)?))) {
-            let (at, bytes) = (canary_path(id, path), repo.blob(entry.id)?);
+            let at = canary_path(id, path);
+            let bytes = repo.checkout_bytes(&at, entry)?;
             // Pin it as `git add` will store it. Without file modes on disk, that is as a plain file.
             let stored = match entry.mode {
                 Mode::Symlink => entry,
@@ -268,6 +269,7 @@ impl<'r> Draft<'r> {
         self.require_writable(&paths)?;
         for (path, text) in &texts {
             crate::policy::check_size(&path.lossy(), text.len() as u64)?;
+            require_unfiltered(repo, path, text)?;
         }
         let mut written = Vec::new();
         for (id, files) in &self.canaries {
@@ -281,7 +283,7 @@ impl<'r> Draft<'r> {
             written.extend((!old.is_empty() || !files.is_empty()).then(|| canary_dir(id)));
         }
         for (path, text) in texts {
-            repo.write_work(&path, &Content::text(text))?;
+            repo.write_text(&path, &text)?;
             written.insert(0, path);
         }
         Ok(written)
@@ -301,6 +303,15 @@ impl<'r> Draft<'r> {
         Err(Error::usage(format!("git ignores {}, which must be committed", list(&ignored)))
             .hint(format!("end .gitignore with the lines `!/{NOTES_FILE}`, `!/{LOCK_FILE}`, `!/.tracer-guard/` and `!/.tracer-guard/**`")))
     }
+}
+
+/// The gate reads the policy as git stores it, also on a server, which has no filters.
+fn require_unfiltered(repo: &Repo, path: &RepoPath, text: &str) -> Result<()> {
+    if repo.blob(repo.write_blob_as(path, text.as_bytes())?)?.lines().eq(text.as_bytes().lines()) {
+        return Ok(());
+    }
+    Err(Error::usage(format!("a filter would change {path}, which git must store as it is"))
+        .hint("end .gitattributes with the line `/SECURITY_NOTES.* -filter`"))
 }
 
 /// Pins the notes that no parent commit has yet: those named, or else all that need it.

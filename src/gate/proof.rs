@@ -164,7 +164,12 @@ impl Prover<'_> {
         };
         let mut proved = self.on_the_fix()?;
         let Some(broken) = broken else {
-            proved.hints.push(format!("there is no earlier version of the protected files to fail on; {NAME_A_TREE}"));
+            let cure = if repo.is_shallow() {
+                "this clone is shallow: run `git fetch --unshallow` first"
+            } else {
+                NAME_A_TREE
+            };
+            proved.hints.push(format!("there is no earlier version of the protected files to fail on; {cure}"));
             return Ok(proved);
         };
         let name = named.map_or_else(|| git::short(broken), str::to_owned);

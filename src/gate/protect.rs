@@ -1,7 +1,7 @@
 //! Turns a fix and its test into a pinned note.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::ffi::OsString;
 
 use super::pinning::{Draft, Pinned, needs_approval};
 use super::rules::test_files;
@@ -19,9 +19,9 @@ const SHARED_FOLDERS: &[&str] = &["", "test", "tests", "__tests__", "spec", "src
 #[derive(Debug, Default)]
 pub struct Request {
     pub id: String,
-    pub files: Vec<String>,
-    pub tests: Vec<String>,
-    pub watch: Vec<String>,
+    pub files: Vec<OsString>,
+    pub tests: Vec<OsString>,
+    pub watch: Vec<OsString>,
     pub invariant: String,
     pub reason: String,
     pub run: Option<String>,
@@ -90,26 +90,31 @@ pub fn protect(repo: &Repo, request: &Request) -> Result<(Note, Pinned)> {
 }
 
 /// The globs that a user typed, made relative to the root.
-pub fn globs(repo: &Repo, typed: &[String]) -> Result<Globs> {
+pub fn globs(repo: &Repo, typed: &[OsString]) -> Result<Globs> {
     let mut globs = Vec::new();
     for glob in typed {
-        if glob.trim().is_empty() {
+        if glob.to_string_lossy().trim().is_empty() {
             return Err(Error::usage("a path is empty").hint("name a file, a folder or a glob"));
         }
-        let path = repo.argument_path(Path::new(glob))?;
+        let path = repo.argument_path(glob.as_ref())?;
         let full = path.under(&repo.root);
         globs.push(match full.symlink_metadata() {
             Ok(meta) if meta.is_dir() => format!("./{}/**", literal(&path)),
             Ok(_) => literal(&path),
-            Err(_) => path.lossy(),
+            Err(_) => spelled(&path, str::to_owned),
         });
     }
     Globs::new(globs).map_err(|problem| Error::usage(problem).hint("quote a glob, and write it with `/`"))
 }
 
-/// A glob for exactly this path. A byte that is not UTF-8 cannot be written in the notes.
+/// A glob for exactly this path.
 fn literal(path: &RepoPath) -> String {
-    globset::escape(&path.lossy()).replace('\\', "\\\\").replace('\u{fffd}', "?")
+    spelled(path, |text| globset::escape(text).replace('\\', "\\\\"))
+}
+
+/// A byte that is not UTF-8 cannot be written in the notes, so a `?` stands for it.
+fn spelled(path: &RepoPath, spell: impl Fn(&str) -> String) -> String {
+    path.as_bytes().utf8_chunks().map(|chunk| spell(chunk.valid()) + &"?".repeat(chunk.invalid().len())).collect()
 }
 
 /// A helper beside a protected file can undo the fix as well as an edit to that file. The root is

@@ -38,7 +38,7 @@ impl Update {
     pub fn parse(line: &str, side: &Side) -> Result<Self> {
         let id = |hex: &str| parse_oid(hex.as_bytes()).map(|id| (!id.is_null()).then_some(id));
         // From the right: the local side of a push can be an expression with spaces.
-        match (side, line.split_whitespace().rev().collect::<Vec<_>>().as_slice()) {
+        match (side, line.split_ascii_whitespace().rev().collect::<Vec<_>>().as_slice()) {
             (Side::Sender(_), [old, name, new, _, ..]) | (Side::Server(_), [name, new, old]) => {
                 Ok(Self { name: (*name).to_owned(), old: id(old)?, new: id(new)? })
             }

@@ -2,6 +2,7 @@
 //!
 //! A rescue is three commits under `refs/tracer-guard/rescue/<n>`, each with only the paths
 //! concerned: the ref itself holds the work tree's bytes, `~1` the index before, `~2` the index after.
+//! Where some of `~1` was only intended to be added, `~3` holds those entries.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +19,8 @@ const REFS: &str = "refs/tracer-guard/rescue/";
 pub struct Swap {
     pub index: BTreeMap<RepoPath, Option<Entry>>,
     pub work: BTreeMap<RepoPath, Option<Content>>,
+    /// The paths of `index` that are to be only intended, as by `git add -N`.
+    intended: BTreeSet<RepoPath>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -38,12 +41,17 @@ pub struct Rescue {
     /// The index after the swap, the index before it, and the work tree before it.
     #[serde(skip)]
     trees: [Oid; 3],
+    #[serde(skip)]
+    intended: Files,
 }
 
 impl Swap {
     /// Drops what is already as it should be, and adds the removal of whatever is in the way.
     fn settle(&mut self, repo: &Repo, index: &Files) -> Result<()> {
-        self.index.retain(|path, target| index.get(path) != target.as_ref());
+        let intended = repo.intended(index, self.index.keys())?;
+        self.index.retain(|path, target| {
+            index.get(path) != target.as_ref() || intended.contains(path) != self.intended.contains(path)
+        });
         for path in
             self.index.iter().filter(|(_, target)| target.is_some()).map(|(path, _)| path.clone()).collect::<Vec<_>>()
         {
@@ -101,23 +109,41 @@ impl Swap {
         // A path that changes only in the work tree may differ in git's temporary index too.
         edits.retain(|(path, _)| self.work.contains_key(path) && !self.index.contains_key(path));
         edits.extend(self.index.clone());
-        if edits.is_empty() { Ok(()) } else { repo.edit_index(&edits) }
+        for (_, entry) in edits.iter_mut().filter(|(path, _)| self.intended.contains(path)) {
+            *entry = None;
+        }
+        if edits.is_empty() {
+            return Ok(());
+        }
+        repo.edit_index(&edits)?;
+        repo.intend(edits.iter().map(|(path, _)| path).filter(|path| self.intended.contains(path)))
     }
 
     fn save(&self, repo: &Repo, index: &Files, summary: &str) -> Result<u32> {
         let mut trees = [Files::new(), Files::new(), Files::new()];
         for path in self.paths() {
             let before = index.get(&path).copied();
-            let work = repo
-                .read_work(&path)?
-                .map(|content| Ok::<_, Error>(Entry { mode: content.mode, id: repo.write_blob(&content.bytes)? }));
+            let work = repo.read_work(&path)?.map(|content| {
+                // Storing costs a process, and most files are as they were staged.
+                let stored = before.map(|entry| entry.id).filter(|id| repo.is_blob_of(*id, &content.bytes));
+                Ok::<_, Error>(Entry {
+                    mode: content.mode,
+                    id: stored.map_or_else(|| repo.write_blob(&content.bytes), Ok)?,
+                })
+            });
             let versions = [self.index.get(&path).copied().unwrap_or(before), before, work.transpose()?];
             for (tree, version) in trees.iter_mut().zip(versions) {
                 tree.extend(version.map(|entry| (path.clone(), entry)));
             }
         }
         let mut commit = None;
-        for (files, message) in trees.iter().zip(["the index afterwards", "the index before", summary]) {
+        let intended = repo.intended(index, self.index.keys())?;
+        let mut marked = trees[1].clone();
+        marked.retain(|path, _| intended.contains(path));
+        let marks = (!marked.is_empty()).then_some((&marked, "only intended to be added"));
+        for (files, message) in
+            marks.into_iter().chain(trees.iter().zip(["the index afterwards", "the index before", summary]))
+        {
             commit = Some(repo.commit(repo.tree_from(files)?, commit, message)?);
         }
         let mut number = numbered(repo)?.keys().max().map_or(1, |last| last.saturating_add(1));
@@ -133,11 +159,13 @@ impl Swap {
 /// Whether the index or the work tree has anything at `paths` that `known` does not hold.
 fn differs(repo: &Repo, paths: &BTreeSet<RepoPath>, index: &Files, known: &Files) -> Result<bool> {
     for path in paths {
-        let checked_out = known
-            .get(path)
-            .filter(|entry| entry.mode != Mode::Submodule)
-            .map(|entry| repo.checkout_content(path, *entry));
-        if index.get(path) != known.get(path) || repo.read_work(path)? != checked_out.transpose()? {
+        if index.get(path) != known.get(path) {
+            return Ok(true);
+        }
+        // A file that is missing, as from a sparse checkout, has no bytes to save.
+        let Some(found) = repo.read_work(path)? else { continue };
+        let entry = known.get(path).filter(|entry| entry.mode != Mode::Submodule);
+        if Some(found) != entry.map(|entry| repo.checkout_content(path, *entry)).transpose()? {
             return Ok(true);
         }
     }
@@ -170,6 +198,8 @@ impl Rescue {
         for tree in trees {
             files.extend(repo.files_under(tree, &RepoPath::default())?.into_keys());
         }
+        let marks = repo.find_tree(&format!("{commit}~3"))?.unwrap_or(repo.empty_tree());
+        let intended = repo.files_under(marks, &RepoPath::default())?;
         let (time, summary) = repo.time_and_subject(commit)?;
         Ok(Self {
             number,
@@ -178,12 +208,15 @@ impl Rescue {
             summary,
             files: files.into_iter().collect(),
             trees,
+            intended,
         })
     }
 
     /// What had been staged, and what the work tree had on top of that.
     pub fn patches(&self, repo: &Repo) -> Result<(String, String)> {
         let [after, staged, work] = self.trees;
+        let unstaged: Vec<Edit> = self.intended.keys().map(|path| (path.clone(), None)).collect();
+        let staged = repo.edit_tree(staged, &unstaged)?;
         Ok((repo.patch(after, staged, &[])?, repo.patch(staged, work, &[])?))
     }
 
@@ -193,6 +226,8 @@ impl Rescue {
         let [after, staged, work] = self.trees;
         let mut swap = Swap::default();
         swap.index.extend(repo.diff(after, staged)?.into_iter().map(|change| (change.path, change.new)));
+        swap.index.extend(self.intended.iter().map(|(path, entry)| (path.clone(), Some(*entry))));
+        swap.intended.extend(self.intended.keys().cloned());
         for path in &self.files {
             let content = repo
                 .file(work, path)?

@@ -75,19 +75,16 @@ impl Restore<'_> {
         let index = self.repo.lasting_index().list()?;
         let mut swap = Swap::default();
         for (path, entry) in self.edits(&index.files)? {
-            let left_out = index.skipped.contains(&path)
-                && index.files.get(&path) == entry.as_ref()
-                && self.repo.read_work(&path)?.is_none();
-            if !left_out {
-                self.plan_work(&mut swap, &path, entry)?;
-                swap.index.insert(path, entry);
-            }
+            self.plan_work(&mut swap, &path, entry)?;
+            swap.index.insert(path, entry);
         }
         if self.targets.iter().any(|target| target.with_policy) {
             for file in [NOTES_FILE, LOCK_FILE] {
                 self.plan_policy_file(&mut swap, &file.into(), &index.files)?;
             }
         }
+        // What a sparse checkout leaves out stays out.
+        swap.work.retain(|path, _| !index.skipped.contains(path) || !matches!(self.repo.read_work(path), Ok(None)));
         if let Destination::Session { index } = destination {
             self.narrow_to_session(&mut swap, index)?;
         }

@@ -137,6 +137,9 @@ impl Git {
     }
 
     fn failure(&self, output: &Output) -> Error {
+        if let Err(too_old) = super::require_version() {
+            return too_old;
+        }
         let words = self.args.iter().map(|arg| arg.to_string_lossy());
         let name = words.into_iter().find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default();
         let said = output.stderr.to_str_lossy();

@@ -34,7 +34,20 @@ impl Repo {
     }
 
     pub fn tracks_file_modes(&self) -> Result<bool> {
-        Ok(self.git(["config", "--type=bool", "--default=true", "core.fileMode"]).text()? == "true")
+        self.config_flag("core.fileMode", true)
+    }
+
+    /// Otherwise a link is checked out as a file that holds its target.
+    pub fn checks_out_links(&self) -> Result<bool> {
+        self.config_flag("core.symlinks", true)
+    }
+
+    pub fn is_sparse(&self) -> Result<bool> {
+        self.config_flag("core.sparseCheckout", false)
+    }
+
+    fn config_flag(&self, key: &str, default: bool) -> Result<bool> {
+        Ok(self.git(["config", "--type=bool", &format!("--default={default}"), key]).text()? == "true")
     }
 
     /// The user's name and address, as a commit would carry them.

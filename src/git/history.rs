@@ -55,7 +55,14 @@ impl Repo {
             ("MERGE_MSG", Operation::Prepared),
             ("SQUASH_MSG", Operation::Prepared),
         ];
-        signs.into_iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|(_, operation)| operation)
+        // These two are refs, so a reftable holds them in place of a file.
+        let in_reftable = |name: &str| {
+            matches!(name, "CHERRY_PICK_HEAD" | "REVERT_HEAD")
+                && self.common_dir.join("reftable").is_dir()
+                && self.find_commit(name).is_ok_and(|found| found.is_some())
+        };
+        let is_there = |name: &str| self.git_dir.join(name).exists() || in_reftable(name);
+        signs.into_iter().find(|(name, _)| is_there(name)).map(|(_, operation)| operation)
     }
 
     /// The commits that an unfinished merge brings in.

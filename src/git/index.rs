@@ -231,12 +231,6 @@ impl<'r> Index<'r> {
         if input.is_empty() { Ok(()) } else { self.git(["update-index", flag, "-z", "--stdin"]).input(input).run() }
     }
 
-    /// Writes every entry into `dir`, through the repository's filters.
-    pub fn check_out(&self, dir: &Path) -> Result<()> {
-        let settings = ["-c", "core.sparseCheckout=false", "-c", "checkout.workers=0"];
-        self.git(settings).args(["checkout-index", "--all", "--force"]).work_tree(dir).run()
-    }
-
     /// The files at or below `paths` in `dir` that are neither in this index nor ignored.
     pub fn unignored(&self, dir: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
         const PATHS_PER_COMMAND: usize = 200;

@@ -1,14 +1,17 @@
 //! The only door to git. The `git` program is the authority; gix only reads objects by id.
 
+mod checkout;
 mod command;
 mod config;
 mod draft;
 mod history;
 mod index;
+mod intent;
 mod objects;
 #[cfg(feature = "review")]
 mod patches;
 mod tree;
+mod version;
 mod worktree;
 
 use std::path::{Component, Path, PathBuf};
@@ -20,6 +23,7 @@ pub use self::command::{Git, REPOSITORY_VARIABLES};
 pub use self::history::Operation;
 pub use self::objects::{Entry, Mode};
 pub use self::tree::{Change, Edit, Files};
+pub use self::version::require_version;
 pub use self::worktree::Content;
 use crate::env;
 use crate::error::{Context, Error, Result};
@@ -98,28 +102,37 @@ impl Repo {
         let ask = |questions: &[&str]| {
             Git::new(dir, foreign).args(["rev-parse", "--path-format=absolute"]).args(questions).output()
         };
-        let common = ["--git-dir", "--git-common-dir", "--git-path", "objects", "--show-object-format"];
-        let head = ["--verify", "--quiet", "HEAD"];
-        let mut answer = ask(&[&common[..], &["--show-toplevel"], &head].concat())?;
+        let mut places = [&["--git-dir"][..], &["--git-common-dir"], &["--git-path", "objects"], &["--show-toplevel"]];
+        let others = ["--show-object-format", "--verify", "--quiet", "HEAD"];
+        let mut answer = ask(&[&places.concat(), &others[..]].concat())?;
         let bare = answer.status.code() == Some(128);
         if bare {
-            answer = ask(&[&common[..], &["--git-dir"], &head].concat())?;
+            places[3] = &["--git-dir"];
+            answer = ask(&[&places.concat(), &others[..]].concat())?;
         }
-        let lines: Vec<&[u8]> = answer.stdout.lines().collect();
-        let [git_dir, common_dir, objects, format, root, rest @ ..] = lines.as_slice() else {
+        let mut lines: Vec<&[u8]> = without_newline(&answer.stdout).split_str("\n").collect();
+        let head = answer.status.success().then(|| lines.pop()).flatten();
+        let (Some(0 | 1), Some(format)) = (answer.status.code(), lines.pop()) else {
             return Err(not_a_repository(dir, &answer.stderr));
         };
         let path = |line: &[u8]| line.to_path_lossy().into_owned();
-        let hash = if *format == b"sha256" { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
+        let [git_dir, common_dir, objects, root] = if let Ok(lines) = <[&[u8]; 4]>::try_from(lines) {
+            lines.map(|line| Ok(path(line)))
+        } else {
+            // An old git echoes the flags that it lacks. Otherwise a path holds a newline, and is asked for alone.
+            require_version()?;
+            places.map(|place| ask(place).map(|answer| path(without_newline(&answer.stdout))))
+        };
+        let hash = if format == b"sha256" { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
         Ok(Self {
-            root: path(root),
-            git_dir: path(git_dir),
-            common_dir: path(common_dir),
+            root: root?,
+            git_dir: git_dir?,
+            common_dir: common_dir?,
             bare,
-            head: rest.first().map(|line| parse_oid(line)).transpose()?,
+            head: head.map(parse_oid).transpose()?,
             hash,
             foreign,
-            objects: objects::Store::new(path(objects), hash),
+            objects: objects::Store::new(objects?, hash),
         })
     }
 
@@ -181,6 +194,10 @@ impl Repo {
                 .hint(format!("name a path below {}", self.root.display()))
         })
     }
+}
+
+fn without_newline(answer: &[u8]) -> &[u8] {
+    answer.strip_suffix(b"\n").unwrap_or(answer)
 }
 
 fn not_a_repository(dir: &Path, stderr: &[u8]) -> Error {

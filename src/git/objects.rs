@@ -132,6 +132,11 @@ impl Repo {
         self.git(["-c", "core.fsync=loose-object", "hash-object", "-w", "--no-filters", "--stdin"]).input(bytes).oid()
     }
 
+    /// Whether `id` names exactly these bytes.
+    pub fn is_blob_of(&self, id: Oid, bytes: &[u8]) -> bool {
+        gix::objs::compute_hash(self.hash, Kind::Blob, bytes).is_ok_and(|found| found == id)
+    }
+
     /// Stores bytes as `git add` would if they were in a file at `path`.
     pub fn write_blob_as(&self, path: &RepoPath, bytes: &[u8]) -> Result<Oid> {
         let git = self.git(["-c", "core.safecrlf=false", "hash-object", "-w", "--stdin", "--path"]);

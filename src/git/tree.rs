@@ -117,6 +117,7 @@ impl Repo {
             "--no-color",
             "--no-ext-diff",
             "--no-textconv",
+            "--ignore-submodules=none",
         ]);
         git.args([old.to_string(), new.to_string(), "--".into()]).args(paths.iter().map(RepoPath::to_path)).text()
     }

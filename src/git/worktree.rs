@@ -57,7 +57,27 @@ impl Repo {
 
     /// What a checkout of `entry` would put at `path`.
     pub fn checkout_content(&self, path: &RepoPath, entry: Entry) -> Result<Content> {
-        Ok(Content { mode: entry.mode, bytes: self.checkout_bytes(path, entry)? })
+        let mode = match (entry.mode, self.read_work(path)?.map(|found| found.mode)) {
+            (Mode::Symlink, _) if !self.checks_out_links()? => Mode::File,
+            (Mode::File, Some(found @ Mode::Executable)) | (Mode::Executable, Some(found @ Mode::File))
+                if !self.tracks_file_modes()? =>
+            {
+                found
+            }
+            (mode, _) => mode,
+        };
+        Ok(Content { mode, bytes: self.checkout_bytes(path, entry)? })
+    }
+
+    /// Writes a text of ours with the line endings that the file has, or that a checkout would give it. With
+    /// `core.safecrlf`, git adds no others.
+    pub fn write_text(&self, path: &RepoPath, text: &str) -> Result<()> {
+        let model = match self.read_work(path)? {
+            Some(found) => found.bytes,
+            None => self.checkout_bytes(path, Entry { mode: Mode::File, id: self.write_blob(b"\n")? })?,
+        };
+        let converts = model.contains_str("\r\n") && !text.contains("\r\n");
+        self.write_work(path, &Content::text(if converts { text.replace('\n', "\r\n") } else { text.to_owned() }))
     }
 
     /// The files and links that must go before a file can be written at `path`.

@@ -1,6 +1,6 @@
 //! Runs the hooks that were there before ours, with the same arguments and input.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
@@ -11,6 +11,7 @@ use crate::error::{Context, Result};
 use crate::git::Repo;
 use crate::policy::sha256;
 use crate::run::process::SH;
+use crate::run::search_path;
 use crate::{env, files};
 
 /// Names the call whose other hooks are running. It never switches the gate off.
@@ -46,16 +47,22 @@ pub fn run(repo: &Repo, call: &Call<'_>) -> Result<Option<u8>> {
         scripts.push(redirect::their_dir(repo)?.join(call.hook));
     }
     scripts.retain(|script| files::is_executable(script));
-    let mut commands: Vec<Vec<OsString>> = Vec::new();
+    let start = |program: &OsStr, words: &[&OsStr]| {
+        duct::cmd(program, words.iter().copied().chain(call.arguments.iter().map(OsString::as_os_str)))
+    };
     // Through sh, which like git also runs a script that has no #! line.
-    commands
-        .extend(scripts.iter().map(|script| vec![SH.into(), "-c".into(), "exec \"$0\" \"$@\"".into(), script.into()]));
-    if call.hook == "pre-push" && lfs_lacks_its_hook(repo, &scripts) {
-        commands.push(["git", "lfs", "pre-push"].map(OsString::from).into());
+    let through_sh =
+        |script: &PathBuf| start(SH.as_ref(), &["-c".as_ref(), "exec \"$0\" \"$@\"".as_ref(), script.as_ref()]);
+    let mut commands: Vec<_> = scripts.iter().map(through_sh).collect();
+    if call.hook == "pre-push"
+        && lfs_lacks_its_hook(repo, &scripts)
+        && let Some(path) = search_path::completed(repo).or_else(|| env::var("PATH"))
+        && let Some(lfs) = env::which_in(&path, "git-lfs")
+    {
+        commands.push(start(lfs.as_ref(), &["pre-push".as_ref()]).env("PATH", path));
     }
-    for words in commands {
-        let command =
-            duct::cmd(&words[0], words[1..].iter().chain(call.arguments)).env(RUNNING, &this_call).unchecked();
+    for command in commands {
+        let command = command.env(RUNNING, &this_call).unchecked();
         let command = call.input.map_or_else(|| command.clone(), |input| command.stdin_bytes(input));
         let status = command.run().cannot(&format!("run the existing {} hook", call.hook))?.status;
         hooks::reclaim(repo, call.route)?;
@@ -68,7 +75,5 @@ pub fn run(repo: &Repo, call: &Call<'_>) -> Result<Option<u8>> {
 
 /// LFS adds its hook only to a free slot. If it came after us, a push would send pointers without files.
 fn lfs_lacks_its_hook(repo: &Repo, scripts: &[PathBuf]) -> bool {
-    repo.common_dir.join("lfs/objects").is_dir()
-        && env::which("git-lfs").is_some()
-        && !scripts.iter().any(|script| shim::read(script).contains_str("lfs"))
+    repo.common_dir.join("lfs/objects").is_dir() && !scripts.iter().any(|script| shim::read(script).contains_str("lfs"))
 }

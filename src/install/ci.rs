@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::Changes;
 use crate::error::Result;
-use crate::git::{Content, Repo};
+use crate::git::Repo;
 
 const GITHUB_FILE: &str = ".github/workflows/tracer-guard.yml";
 const GITLAB_FILE: &str = ".gitlab/tracer-guard.yml";
@@ -32,7 +32,7 @@ pub fn install(repo: &Repo, service: Service, trust_unsigned: bool, changes: &mu
         }
         Some(found) if found == wanted.as_bytes() => changes.done.push(format!("CI job in {file}")),
         _ => {
-            repo.write_work(&file.into(), &Content::text(wanted))?;
+            repo.write_text(&file.into(), wanted)?;
             changes.done.push(format!("CI job in {file}; commit it, and make it a required check"));
         }
     }
@@ -42,7 +42,7 @@ pub fn install(repo: &Repo, service: Service, trust_unsigned: bool, changes: &mu
 fn include_in_pipeline(repo: &Repo, changes: &mut Changes) -> Result<()> {
     match repo.read_work(&GITLAB_PIPELINE.into())? {
         None => {
-            repo.write_work(&GITLAB_PIPELINE.into(), &Content::text(format!("include:\n  - local: {GITLAB_FILE}\n")))?;
+            repo.write_text(&GITLAB_PIPELINE.into(), &format!("include:\n  - local: {GITLAB_FILE}\n"))?;
             changes.done.push(format!("{GITLAB_PIPELINE}, which includes it"));
         }
         Some(pipeline) if pipeline.bytes.contains_str(GITLAB_FILE) => {}

@@ -63,7 +63,7 @@ fn block(line_ending: &str) -> String {
 pub fn install(repo: &Repo, changes: &mut Changes) -> Result<()> {
     let first = repo.root.join(FILES[0]);
     if !FILES.iter().any(|name| repo.root.join(name).exists()) && !first.is_symlink() {
-        files::write(&first, format!("{}\n", block("\n")).as_bytes())?;
+        repo.write_text(&FILES[0].into(), &format!("{}\n", block("\n")))?;
     }
     for file in existing(repo, &mut changes.warnings)? {
         let (ending, mut bytes) = (file.line_ending(), file.bytes.clone());
@@ -83,7 +83,7 @@ pub fn install(repo: &Repo, changes: &mut Changes) -> Result<()> {
 #[cfg(feature = "agent")]
 pub fn create(repo: &Repo, name: &str, changes: &mut Changes) -> Result<()> {
     if files::stat(&repo.root.join(name))?.is_none() {
-        files::write(&repo.root.join(name), format!("{}\n", block("\n")).as_bytes())?;
+        repo.write_text(&name.into(), &format!("{}\n", block("\n")))?;
         changes.done.push(format!("instructions for agents in {name}"));
     }
     Ok(())

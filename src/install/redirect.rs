@@ -47,8 +47,13 @@ pub fn enable(repo: &Repo) -> Result<()> {
     repo.config_add(&repo.common_dir.join("config"), "includeIf.gitdir:**/.git.path", INCLUDED_IF_MOVED)?;
     repo.config_add(&repo.common_dir.join(INCLUDED), KEY, our_dir(repo))?;
     let mut pattern = String::new();
-    for c in repo.common_dir.to_string_lossy().chars() {
-        pattern.extend(matches!(c, '*' | '?' | '[' | '\\').then_some('\\').into_iter().chain([c]));
+    // A key holds neither a newline nor, for us, a byte that is not UTF-8.
+    for chunk in repo.common_dir.as_os_str().as_encoded_bytes().utf8_chunks() {
+        for c in chunk.valid().chars() {
+            pattern.extend(matches!(c, '*' | '?' | '[' | '\\').then_some('\\'));
+            pattern.push(if c == '\n' { '?' } else { c });
+        }
+        pattern.extend(chunk.invalid().iter().map(|_| '?'));
     }
     // The second pattern takes in the linked work trees.
     for pattern in [pattern.clone(), format!("{pattern}/")] {

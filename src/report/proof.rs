@@ -1,6 +1,7 @@
 //! A proof as text.
 
 use crate::gate::Proved;
+use crate::git::Repo;
 use crate::policy::RepoPath;
 use crate::text::{count, one_line, quote};
 
@@ -26,10 +27,12 @@ pub fn lines(proved: &Proved) -> Vec<String> {
 }
 
 /// The command that stages `paths`, from any folder of the repository.
-pub fn stage_command(paths: &[RepoPath], at_root: bool) -> String {
+pub fn stage_command(repo: &Repo, paths: &[RepoPath]) -> String {
+    let at_root = repo.argument_path(".".as_ref()).is_ok_and(|here| here.is_root());
+    let flag = if repo.is_sparse().unwrap_or_default() { " --sparse" } else { "" };
     let word = |path: &RepoPath| match path.lossy() {
         text if at_root && !text.starts_with(['-', ':']) => quote(&text),
         text => quote(&format!(":/{text}")),
     };
-    format!("git add {}", paths.iter().map(word).collect::<Vec<_>>().join(" "))
+    format!("git add{flag} {}", paths.iter().map(word).collect::<Vec<_>>().join(" "))
 }

@@ -7,6 +7,7 @@ mod links;
 pub mod presets;
 pub mod process;
 mod prune;
+pub mod search_path;
 mod snapshot;
 mod sync;
 
@@ -82,6 +83,7 @@ impl<'r> Runner<'r> {
         let mut shell = Shell::new(&job.command, &dir, job.timeout);
         shell.label = Some(&job.label);
         shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
+        shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
         // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
         for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
             shell.command.env_remove(name);

@@ -77,7 +77,7 @@ impl Sync<'_> {
         if !plan.write.is_empty() {
             let index = self.repo.scratch_index()?;
             index.update(&plan.write)?;
-            index.check_out(self.dir)?;
+            self.repo.check_out(&index, self.dir, super::search_path::completed(self.repo).as_deref())?;
         }
         self.remove_strays(&plan.strays)?;
         for path in plan.link.iter().filter(|path| !path.ancestors().any(|parent| plan.link.contains(&parent))) {

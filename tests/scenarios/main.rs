@@ -22,6 +22,7 @@ mod pruning;
 mod push;
 #[cfg(feature = "review")]
 mod reflect;
+mod repos;
 mod restore;
 mod restore_property;
 mod retry;

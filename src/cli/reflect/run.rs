@@ -1,3 +1,5 @@
+use std::ffi::OsString;
+
 use serde_json::json;
 
 use super::check::Change;
@@ -23,7 +25,7 @@ pub struct Args {
     rounds: u32,
     /// Boundary tests, which must fail without the patch and pass with it. Only then is the repair remembered
     #[arg(long, num_args = 1.., value_name = "GLOB")]
-    test: Vec<String>,
+    test: Vec<OsString>,
     /// The sh command that runs those tests [default: written for the runner that is found]
     #[arg(long, value_name = "CMD", requires = "test")]
     run: Option<String>,

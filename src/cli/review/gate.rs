@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -21,7 +22,7 @@ pub struct Args {
     patch: PathBuf,
     /// Boundary tests, which must fail without the patch and pass with it
     #[arg(long, num_args = 1.., value_name = "GLOB")]
-    test: Vec<String>,
+    test: Vec<OsString>,
     /// The sh command that runs those tests [default: written for the runner that is found]
     #[arg(long, value_name = "CMD", requires = "test")]
     run: Option<String>,

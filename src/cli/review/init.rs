@@ -19,7 +19,7 @@ pub fn run(repo: &Repo, format: Format) -> Result<Exit> {
         if files::stat(&repo.root.join(name))?.is_some() {
             lines.push(format!("{name} exists, and is left alone"));
         } else {
-            files::write(&repo.root.join(name), template.as_bytes())?;
+            repo.write_text(&name.into(), template)?;
             lines.push(format!("wrote {name}; fill it in and commit it"));
             written.push(name);
         }

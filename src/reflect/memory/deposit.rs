@@ -3,7 +3,7 @@
 use super::entry::Entry;
 use crate::error::{Context, Result};
 use crate::gate::{Proved, Rules};
-use crate::git::{Content, Oid, Repo, parse_oid};
+use crate::git::{Oid, Repo, parse_oid};
 use crate::policy::lock::Proof;
 use crate::policy::{MEMORY_DIR, RepoPath, sha256};
 use crate::reflect::check;
@@ -94,6 +94,6 @@ fn write(
     if let Some(earlier) = earlier {
         entry.time = earlier.time;
     }
-    repo.write_work(&path, &Content::text(toml::to_string_pretty(&entry).cannot("write the memory entry")?))?;
+    repo.write_text(&path, &toml::to_string_pretty(&entry).cannot("write the memory entry")?)?;
     Ok(Some(path))
 }
