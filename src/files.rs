@@ -39,18 +39,22 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_via(path.parent().unwrap_or(Path::new(".")), path, bytes, None)
 }
 
-pub fn write_executable(path: &Path, bytes: &[u8]) -> Result<()> {
-    write_via(path.parent().unwrap_or(Path::new(".")), path, bytes, Some(true))
+/// As [`write`], but it takes no permissions from the file that it replaces.
+pub fn write_new_executable(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path.parent().unwrap_or(Path::new(".")), path, bytes, None, Some(true))
 }
 
 /// As [`write`], with the temporary file in `staging`, where a kill leaves no litter.
 pub fn write_via(staging: &Path, path: &Path, bytes: &[u8], executable: Option<bool>) -> Result<()> {
+    replace(staging, path, bytes, stat(path)?.filter(Metadata::is_file).as_ref(), executable)
+}
+
+fn replace(staging: &Path, path: &Path, bytes: &[u8], old: Option<&Metadata>, executable: Option<bool>) -> Result<()> {
     let parent = path.parent().unwrap_or(Path::new("."));
     create_dir(parent)?;
-    let old = stat(path)?.filter(Metadata::is_file);
     let attempt = |dir: &Path| -> io::Result<()> {
         let mut file = tempfile::Builder::new().prefix(".tracer-guard-").make_in(dir, |at| File::create_new(at))?;
-        let mut permissions = match &old {
+        let mut permissions = match old {
             Some(old) => old.permissions(),
             None => file.as_file().metadata()?.permissions(),
         };

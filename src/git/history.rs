@@ -190,7 +190,7 @@ impl Repo {
         refs.map(|(id, name)| Ok((name.to_owned(), parse_oid(id.as_bytes())?))).collect()
     }
 
-    /// Creates a ref. `false` if it exists already.
+    /// Creates a ref. `false` if the name is taken.
     pub fn create_ref(&self, name: &str, target: Oid) -> Result<bool> {
         let git = self.git([
             "-c",
@@ -205,6 +205,8 @@ impl Repo {
         match git.run() {
             Ok(()) => Ok(true),
             Err(_) if self.find_commit(name)?.is_some() => Ok(false),
+            // Another git is creating it, or was killed while it did.
+            Err(_) if self.common_dir.join(format!("{name}.lock")).exists() => Ok(false),
             Err(error) => Err(error),
         }
     }

@@ -65,15 +65,17 @@ impl Repo {
             // The git that ran us was stopped. Writing its index anew would leave a stale lock.
             return self.lasting_index().update_keeping_marks(edits);
         }
-        if current.is_temporary() {
-            // The git that runs us holds the lock and will write nothing once we refuse, so an
-            // edited copy can take the index's place.
-            let lasting = self.lasting_index();
-            let copy = lasting.copy_in(lasting.path.parent().unwrap_or(&self.git_dir))?;
-            copy.update_keeping_marks(edits)?;
-            fs::rename(&copy.path, &lasting.path).cannot_at("replace", &lasting.path)?;
+        if !current.is_temporary() {
+            return current.update_keeping_marks(edits);
         }
-        current.update_keeping_marks(edits)
+        // The git that runs us holds the lock and will write nothing once we refuse, so an edited copy
+        // can take each index's place. A git that outlived us could bring the lock back for good.
+        for index in [self.lasting_index(), current] {
+            let copy = index.copy_in(index.path.parent().unwrap_or(&self.git_dir))?;
+            copy.update_keeping_marks(edits)?;
+            fs::rename(&copy.path, &index.path).cannot_at("replace", &index.path)?;
+        }
+        Ok(())
     }
 
     /// An empty private index.

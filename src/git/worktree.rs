@@ -1,6 +1,7 @@
 //! Reads and writes the work tree byte for byte, and never through a symbolic link.
 
 use std::fs;
+use std::path::Path;
 
 use bstr::ByteSlice;
 
@@ -120,6 +121,12 @@ impl Repo {
         }
         files::create_dir(&self.state_dir())?;
         files::write_via(&self.state_dir(), &full, &content.bytes, Some(content.mode == Mode::Executable))
+    }
+
+    /// Replaces a file of the work tree in one step. A kill leaves nothing beside it.
+    pub fn write_file(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        files::create_dir(&self.state_dir())?;
+        files::write_via(&self.state_dir(), path, bytes, None)
     }
 
     /// Removes the file or link at `path`, and the folders that this leaves empty.

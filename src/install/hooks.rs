@@ -142,7 +142,10 @@ fn put(dir: &Path, hook: &str, script: &str, changes: &mut Changes) -> Result<()
             changes.done.push(format!("the existing {hook} hook is kept{runs}"));
         }
     }
-    files::write_executable(&slot, &[script.as_bytes(), &additions.unwrap_or_default()].concat())?;
+    match additions {
+        Some(additions) => files::write_via(dir, &slot, &[script.as_bytes(), &additions].concat(), Some(true))?,
+        None => files::write_new_executable(&slot, script.as_bytes())?,
+    }
     remove_displaced(dir, hook)
 }
 

@@ -72,7 +72,7 @@ pub fn install(repo: &Repo, changes: &mut Changes) -> Result<()> {
             None => bytes.extend(format!("{ending}{}{ending}", block(ending)).into_bytes()),
         }
         if bytes != file.bytes {
-            files::write(&file.path, &bytes)?;
+            repo.write_file(&file.path, &bytes)?;
         }
         changes.done.push(format!("instructions for agents in {}", file.name));
     }
@@ -101,7 +101,7 @@ pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {
         if before.is_empty() && after.is_empty() {
             files::remove(&file.path)?;
         } else {
-            files::write(&file.path, &[shortened.unwrap_or(before), after].concat())?;
+            repo.write_file(&file.path, &[shortened.unwrap_or(before), after].concat())?;
         }
         changes.done.push(format!("removed the instructions from {}", file.name));
     }

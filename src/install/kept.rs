@@ -5,6 +5,7 @@
 //! looks at `$0` keeps working.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -37,18 +38,25 @@ fn neighbour(hooks: &Path, name: &Path) -> PathBuf {
     Path::new("..").join(hooks.file_name().unwrap_or_default()).join(name)
 }
 
-/// Moves the hook at `slot` aside. It replaces a kept copy of itself, so that nothing runs twice.
+/// Keeps the hook at `slot`, where it goes on running until ours replaces it. It replaces a kept copy
+/// of itself, so that nothing runs twice.
 pub fn keep(hooks: &Path, name: &str, slot: &Path) -> Result<()> {
     let script = shim::read(slot);
     let is_lefthook = |script: &[u8]| script.contains_str("call_lefthook");
     let same = |kept: &PathBuf| {
-        let kept = shim::read(kept);
-        !script.is_empty() && (kept == script || (is_lefthook(&kept) && is_lefthook(&script)))
+        let is_copy = matches!((fs::read(kept), fs::read(slot)), (Ok(kept), Ok(hook)) if kept == hook);
+        is_copy || (is_lefthook(&shim::read(kept)) && is_lefthook(&script))
     };
     let free = || folders(hooks).map(|dir| dir.join(name)).find(|path| !exists(path) || is_neighbour_link(hooks, path));
     let Some(target) = list(hooks, name).into_iter().find(same).or_else(free) else { return Ok(()) };
     files::create_dir(target.parent().unwrap_or(hooks))?;
-    fs::rename(slot, &target).cannot_at("move", slot)
+    files::remove(&target)?;
+    match fs::hard_link(slot, &target) {
+        // Not every file system has hard links.
+        Err(error) if error.kind() != ErrorKind::StorageFull => fs::rename(slot, &target),
+        linked => linked,
+    }
+    .cannot_at("move", slot)
 }
 
 /// Links the hooks folder's helpers into the folder of a kept hook. Some may have come since the install.

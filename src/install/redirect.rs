@@ -39,7 +39,9 @@ pub fn their_dir(repo: &Repo) -> Result<PathBuf> {
 }
 
 pub fn enable(repo: &Repo) -> Result<()> {
-    if repo.config_paths(KEY)?.pop() == Some(our_dir(repo)) {
+    // An install that was killed may have written only one of the two patterns.
+    let is_whole = repo.config_keys_with(&repo.common_dir.join("config"), INCLUDED)?.len() == 2;
+    if is_whole && repo.config_paths(KEY)?.pop() == Some(our_dir(repo)) {
         return Ok(());
     }
     disable(repo)?;
@@ -72,6 +74,8 @@ pub fn disable(repo: &Repo) -> Result<bool> {
             found = true;
         }
         files::remove(&repo.common_dir.join(included))?;
+        // Left by a git that was killed: only we write this file, one of us at a time.
+        files::remove(&repo.common_dir.join(format!("{included}.lock")))?;
     }
     Ok(found)
 }

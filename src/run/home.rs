@@ -36,16 +36,18 @@ impl Home {
         let lasting = cache.join(&sha256(root)[..16]);
         prune::if_due(&cache, &lasting, env::cache_limit()?);
         // A cache that cannot be written costs time, but stops no commit.
-        let in_use = claim(&lasting, root).ok();
-        let temporary = match (&in_use, reuse) {
-            (Some(_), Reuse::Cache) => None,
-            (Some(_), Reuse::Nothing) => {
-                Some(TempDir::with_prefix_in(FRESH, &lasting).cannot_at("create a folder in", &lasting)?)
-            }
-            (None, _) => Some(TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?),
-        };
+        let Ok(in_use) = claim(&lasting, root) else { return Self::spare() };
+        let fresh = || TempDir::with_prefix_in(FRESH, &lasting).cannot_at("create a folder in", &lasting);
+        let temporary = (reuse == Reuse::Nothing).then(fresh).transpose()?;
         let dir = temporary.as_ref().map_or(lasting.as_path(), TempDir::path);
-        Ok(Self { dir: dir.canonicalize().cannot_at("resolve", dir)?, temporary, _in_use: in_use })
+        Ok(Self { dir: dir.canonicalize().cannot_at("resolve", dir)?, temporary, _in_use: Some(in_use) })
+    }
+
+    /// A home outside the cache, for one command.
+    pub fn spare() -> Result<Self> {
+        let temporary = TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?;
+        let dir = temporary.path().canonicalize().cannot_at("resolve", temporary.path())?;
+        Ok(Self { dir, temporary: Some(temporary), _in_use: None })
     }
 
     /// Where results are kept, unless this home is gone after the command.

@@ -77,8 +77,15 @@ impl<'r> Runner<'r> {
     }
 
     pub fn run_again(&self, job: &Job) -> Result<Run> {
-        let snapshot = Snapshot::take(&self.home()?.dir.join(&job.family), self.jobs)?;
-        snapshot.fill(self.repo, job.tree, &self.links)?;
+        let fill = |home: &Home| {
+            let snapshot = Snapshot::take(&home.dir.join(&job.family), self.jobs)?;
+            snapshot.fill(self.repo, job.tree, &self.links).map(|()| snapshot)
+        };
+        // A cache that is full, damaged or partly read-only costs time, but stops no commit.
+        let (_spare, snapshot) = match fill(self.home()?) {
+            Ok(snapshot) => (None, snapshot),
+            Err(error) => Home::spare().and_then(|spare| fill(&spare).map(|it| (Some(spare), it))).or(Err(error))?,
+        };
         let (dir, report) = (snapshot.tree_dir(), snapshot.fresh_report_path()?);
         let mut shell = Shell::new(&job.command, &dir, job.timeout);
         shell.label = Some(&job.label);

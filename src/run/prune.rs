@@ -39,8 +39,8 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
                 tidy(&home);
             }
             let size = size(&home);
-            if !may_go || total + size <= limit {
-                total += size;
+            if !may_go || size.saturating_add(total) <= limit {
+                total = size.saturating_add(total);
                 continue;
             }
         }

@@ -74,7 +74,9 @@ impl Snapshot {
         let state: State = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
         let is_folder = self.tree_dir().symlink_metadata().ok()?.is_dir();
         let finished_at = files::changed_at(&path.metadata().ok()?);
-        is_folder.then_some(Previous { tree: parse_oid(state.tree.as_bytes()).ok()?, clock: state.clock, finished_at })
+        // A clock far ahead is damage, and would keep build tools from seeing edits.
+        let is_sound = is_folder && state.clock < SystemTime::now() + Duration::from_hours(24);
+        is_sound.then_some(Previous { tree: parse_oid(state.tree.as_bytes()).ok()?, clock: state.clock, finished_at })
     }
 
     fn sync(&self, repo: &Repo, tree: Oid, links: &Globs, previous: Option<Previous>) -> Result<()> {

@@ -9,7 +9,7 @@ use super::read;
 use crate::error::{Context, Result};
 use crate::files;
 use crate::git::Repo;
-use crate::policy::{RepoPath, sha256};
+use crate::policy::{RepoPath, hash_of};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Records {
@@ -22,8 +22,19 @@ struct Records {
 struct Record {
     /// `None` if there was no file.
     original: Option<String>,
-    /// The hash of what we wrote. While the file still has it, no one else has edited it.
+    /// The hash of the original and of what we wrote.
     written: String,
+}
+
+impl Record {
+    fn new(original: Option<String>, text: &str) -> Self {
+        Self { written: hash_of(&(&original, text)), original }
+    }
+
+    /// Whether no one else has edited the file, and the original is undamaged.
+    fn describes(&self, text: &str) -> bool {
+        self.written == hash_of(&(&self.original, text))
+    }
 }
 
 pub struct Ledger<'a> {
@@ -57,31 +68,29 @@ impl<'a> Ledger<'a> {
         if found == text {
             return Ok(());
         }
-        let original = match self.records.files.remove(file).filter(|record| record.written == sha256(&found)) {
+        let original = match self.records.files.remove(file).filter(|record| record.describes(&found)) {
             Some(record) => Some(record.original),
             // A file with both someone's edits and entries of ours has no original to go back to.
             None if found.contains("hook agent") || found.contains("\"mcp\"") && found.contains(super::NAME) => None,
             None => Some(path.exists().then_some(found)),
         };
-        self.records
-            .files
-            .extend(original.map(|original| (file.to_owned(), Record { original, written: sha256(text) })));
+        self.records.files.extend(original.map(|original| (file.to_owned(), Record::new(original, text))));
         let is_empty =
             |dir: &RepoPath| dir.under(&self.repo.root).read_dir().is_ok_and(|mut entries| entries.next().is_none());
         self.records.empty_folders.extend(RepoPath::from(file).ancestors().filter(is_empty));
         self.save()?;
-        files::write(&path, text.as_bytes())
+        self.repo.write_file(&path, text.as_bytes())
     }
 
     /// Gives back the original if the file is as we left it, and otherwise writes `cleaned`.
     /// `true` if that changed anything.
     pub fn undo(&mut self, file: &str, cleaned: Option<&str>) -> Result<bool> {
         let (path, found) = (self.target(file), read(self.repo, file)?);
-        let record = self.records.files.remove(file).filter(|record| record.written == sha256(&found));
+        let record = self.records.files.remove(file).filter(|record| record.describes(&found));
         let text = record.as_ref().map_or(cleaned, |record| record.original.as_deref());
         match text {
             Some(text) if text == found => return Ok(false),
-            Some(text) => files::write(&path, text.as_bytes())?,
+            Some(text) => self.repo.write_file(&path, text.as_bytes())?,
             None => {
                 files::remove(&path)?;
                 let kept =
