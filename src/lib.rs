@@ -8,6 +8,8 @@ mod cli;
 mod env;
 mod error;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod gate;
 mod git;
 mod install;

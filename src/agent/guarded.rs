@@ -64,6 +64,7 @@ fn folded(path: &Path) -> PathBuf {
 }
 
 fn matcher(pattern: &str) -> Option<GlobMatcher> {
+    crate::policy::check_glob_size(pattern).ok()?;
     GlobBuilder::new(pattern).literal_separator(true).build().ok().map(|glob| glob.compile_matcher())
 }
 

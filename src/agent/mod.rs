@@ -3,8 +3,11 @@
 mod after;
 mod before;
 mod event;
+#[cfg(test)]
+mod fuzz;
 mod guarded;
 pub mod hosts;
+pub mod json;
 #[cfg(feature = "review")]
 pub mod logs;
 pub mod mcp;

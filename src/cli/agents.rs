@@ -100,6 +100,7 @@ fn read_payload() -> Result<Value> {
     if bytes.len() as u64 > MAX_PAYLOAD_BYTES {
         return Err(Error::usage(format!("the payload is larger than the limit of {} MiB", MAX_PAYLOAD_BYTES >> 20)));
     }
-    let object = serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
-    object.map(Value::Object).cannot("read the payload")
+    let payload = agent::json::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
+    let object = payload.and_then(|payload| payload.is_object().then_some(payload).ok_or("it is not an object".into()));
+    object.cannot("read the payload")
 }

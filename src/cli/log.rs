@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::output::Format;
 use crate::error::{Exit, Result};
-use crate::gate::log::{self, Entry};
+use crate::gate::log::{self, Entry, MAX_READ_BYTES, Tail};
 use crate::git::Repo;
 use crate::text::{count, list, one_line};
 
@@ -16,13 +16,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
-        let (entries, damaged) = log::read(&Repo::discover()?, self.limit)?;
+        let Tail { entries, damaged, is_cut } = log::read(&Repo::discover()?, self.limit)?;
         let mut lines: Vec<String> = entries.iter().flat_map(entry_lines).collect();
         if entries.is_empty() {
             lines.push("nothing has been decided yet".into());
         }
         lines.extend((damaged > 0).then(|| format!("warning: skipped {}", count(damaged, "damaged line"))));
-        format.print(json!({"entries": entries, "damaged": damaged}), &lines)?;
+        lines.extend(is_cut.then(|| format!("warning: only the last {} MiB were read", MAX_READ_BYTES >> 20)));
+        format.print(json!({"entries": entries, "damaged": damaged, "cut": is_cut}), &lines)?;
         Ok(Exit::Ok)
     }
 }

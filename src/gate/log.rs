@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -15,6 +15,8 @@ use crate::git::{Oid, Repo};
 
 /// A longer line is skipped unread.
 const MAX_LINE_BYTES: u64 = 1 << 20;
+/// Of a longer log, only the end is read.
+pub const MAX_READ_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -94,11 +96,24 @@ pub fn record(repo: &Repo, event: &str, report: &Report) {
     }
 }
 
-/// The last `most` entries, oldest first, and the number of damaged lines.
-pub fn read(repo: &Repo, most: usize) -> Result<(Vec<Entry>, usize)> {
+#[derive(Default)]
+pub struct Tail {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    pub damaged: usize,
+    /// Whether entries that were asked for lie before [`MAX_READ_BYTES`].
+    pub is_cut: bool,
+}
+
+/// The last `most` entries.
+pub fn read(repo: &Repo, most: usize) -> Result<Tail> {
     let path = path(repo);
-    let Some(file) = files::optional(File::open(&path)).cannot_at("read", &path)? else { return Ok((Vec::new(), 0)) };
+    let Some(file) = files::optional(File::open(&path)).cannot_at("read", &path)? else { return Ok(Tail::default()) };
+    let start = file.metadata().cannot_at("read", &path)?.len().saturating_sub(MAX_READ_BYTES);
     let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+    if start > 0 {
+        reader.seek(SeekFrom::Start(start - 1)).and_then(|_| reader.skip_until(b'\n')).cannot_at("read", &path)?;
+    }
     let (mut entries, mut damaged) = (VecDeque::new(), 0);
     while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).cannot_at("read", &path)? > 0 {
         if line.len() as u64 == MAX_LINE_BYTES {
@@ -113,5 +128,5 @@ pub fn read(repo: &Repo, most: usize) -> Result<(Vec<Entry>, usize)> {
         }
         line.clear();
     }
-    Ok((entries.into(), damaged))
+    Ok(Tail { is_cut: start > 0 && entries.len() < most, entries: entries.into(), damaged })
 }

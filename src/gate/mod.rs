@@ -5,6 +5,8 @@
 pub mod approve;
 pub mod attempts;
 pub mod commit;
+#[cfg(test)]
+mod fuzz;
 pub mod judge;
 pub mod log;
 pub mod notes;

@@ -6,7 +6,9 @@ use super::attempts::Attempts;
 use super::judge::{Base, Judge, Scope};
 use super::{Cause, Finding, Report, Rules, Trust, log};
 use crate::error::{Error, Exit, Result};
+use crate::files;
 use crate::git::{Oid, Repo};
+use crate::policy::{LOCK_FILE, NOTES_FILE, check_size};
 use crate::run::Reuse;
 use crate::text::list;
 
@@ -33,7 +35,13 @@ pub struct Checked {
 
 pub fn check(repo: &Repo, check: &Check<'_>) -> Result<Checked> {
     let (tree, natural_base) = match check.candidate {
-        Candidate::WorkTree => (repo.work_tree()?, Some(repo.require_head()?)),
+        Candidate::WorkTree => {
+            // Before git reads all of a file that is past the limit.
+            for name in [NOTES_FILE, LOCK_FILE] {
+                check_size(name, files::stat(&repo.root.join(name))?.map_or(0, |meta| meta.len()))?;
+            }
+            (repo.work_tree()?, Some(repo.require_head()?))
+        }
         Candidate::Staged => (repo.staged_tree()?, Some(repo.require_head()?)),
         Candidate::Revision(rev) if check.base.is_some() => (repo.named_tree(rev)?, None),
         Candidate::Revision(rev) => (repo.named_tree(rev)?, base_of(repo, rev)?),

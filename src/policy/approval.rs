@@ -1,6 +1,6 @@
 //! A person's consent to one change of one table in the lock.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -46,15 +46,21 @@ pub fn leads<'a, E>(
     (from, to): (&str, &str),
     mut counts: impl FnMut(&'a Approval) -> Result<bool, E>,
 ) -> Result<bool, E> {
+    let mut by_start: BTreeMap<&str, Vec<&'a Approval>> = BTreeMap::new();
+    for approval in approvals.iter().filter(|approval| approval.id == id) {
+        for start in approval.from.iter().collect::<BTreeSet<_>>() {
+            by_start.entry(start).or_default().push(approval);
+        }
+    }
     let mut reached = BTreeSet::from([from]);
     let mut open = vec![from];
     while let Some(digest) = open.pop() {
         if digest == to {
             return Ok(true);
         }
-        for approval in approvals.iter().filter(|approval| approval.id == id) {
+        for approval in by_start.get(digest).into_iter().flatten() {
             let next = approval.to.as_str();
-            if approval.from.iter().any(|from| from == digest) && !reached.contains(next) && counts(approval)? {
+            if !reached.contains(next) && counts(approval)? {
                 reached.insert(next);
                 open.push(next);
             }

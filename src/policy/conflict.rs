@@ -8,6 +8,9 @@ use super::manifest::Manifest;
 use super::{NOTES_FILE, edit};
 use crate::error::{Error, Result};
 
+/// Each note that only one side has costs a reading of the whole file.
+const MAX_MERGED_NOTES: usize = 200;
+
 fn is_marker(line: &str, sign: char) -> bool {
     let rest = line.trim_start_matches(sign);
     line.len() - rest.len() >= 7 && (rest.trim().is_empty() || (sign != '=' && rest.starts_with(' ')))
@@ -78,6 +81,13 @@ pub fn merge_manifest(bytes: &[u8]) -> Result<Manifest> {
     };
     let parse = |text: &str| Manifest::parse(text.as_bytes()).map_err(|_| by_hand());
     let (ours, theirs) = (parse(&ours)?, parse(&theirs)?);
+    let ids = |side: &Manifest| side.notes.keys().cloned().collect::<BTreeSet<_>>();
+    if ids(&ours).symmetric_difference(&ids(&theirs)).count() > MAX_MERGED_NOTES {
+        return Err(Error {
+            message: format!("{NOTES_FILE} has merge conflicts over more than {MAX_MERGED_NOTES} notes"),
+            ..by_hand()
+        });
+    }
     let shared_words = |side: &Manifest, other: &Manifest| -> Result<Vec<String>> {
         let mut rest = side.clone();
         for id in side.notes.keys().filter(|id| !other.notes.contains_key(*id)) {

@@ -8,6 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::RepoPath;
 
 const WILDCARDS: &[char] = &['*', '?', '[', '{', '\\'];
+/// Within these, every valid glob compiles.
+const MAX_BYTES: usize = 4096;
+const MAX_GROUPS: usize = 32;
 
 /// Sorted and without repeats, so that reordering a list does not change its pin.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,16 +37,24 @@ fn parse(text: &str) -> Result<Glob, globset::Error> {
     GlobBuilder::new(text).literal_separator(true).backslash_escape(true).build()
 }
 
+pub fn check_glob_size(glob: &str) -> Result<(), String> {
+    if glob.len() > MAX_BYTES || glob.matches('{').count() > MAX_GROUPS {
+        return Err(format!("a glob is past the limit of {MAX_BYTES} bytes and {MAX_GROUPS} groups in braces"));
+    }
+    Ok(())
+}
+
 impl Pattern {
     fn new(typed: &str) -> Result<Self, String> {
+        check_glob_size(typed)?;
         let parts: Vec<&str> = typed.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         if typed.starts_with('/') || parts.contains(&"..") {
             return Err(format!("`{typed}` is outside the repository; write it relative to the repository's root"));
         }
-        if typed.trim().is_empty() {
+        let text = if parts.is_empty() { "**".to_owned() } else { parts.join("/") };
+        if typed.is_empty() || text.trim().is_empty() {
             return Err("a glob is empty".into());
         }
-        let text = if parts.is_empty() { "**".to_owned() } else { parts.join("/") };
         parse(&text).map_err(|error| format!("`{typed}` is not a valid glob: {}", error.kind()))?;
         let fixed: Vec<&str> = parts.into_iter().take_while(|part| !part.contains(WILDCARDS)).collect();
         Ok(Self { text, root: fixed.join("/").as_str().into(), matcher: OnceLock::new() })
@@ -66,7 +77,8 @@ impl Pattern {
             return true;
         }
         let compile = || parse(&self.text).and_then(|glob| GlobSet::new([glob])).unwrap_or_default();
-        self.matcher.get_or_init(compile).is_match(path.to_path())
+        // To the library, a class such as `[!a]` also matches `/`.
+        self.matcher.get_or_init(compile).is_match(path.to_path()) && self.reaches_into(&path.parent())
     }
 
     /// Whether a match can lie below `dir`, so that a walk must enter it.
@@ -131,6 +143,7 @@ mod tests {
             ("**/x.py", "x.py", true),
             ("app/[id]/route.ts", "app/[id]/route.ts", true),
             ("{a,b/c}/x", "b/c/x", true),
+            ("a[!x]b", "a/b", false),
             (".", "any/thing", true),
         ] {
             assert_eq!(Globs::new([glob]).unwrap().matches(&path.into()), expected, "{glob} on {path}");
@@ -138,8 +151,25 @@ mod tests {
     }
 
     #[test]
+    fn a_glob_at_the_limits_works_and_one_past_them_is_refused() {
+        let nested = |depth| format!("{}b{}", "{a,".repeat(depth), "}".repeat(depth));
+        let stars = format!("{}b", "*{,}".repeat(32) + &"*a".repeat(1983) + "*");
+        assert!(Globs::new([nested(32)]).unwrap().matches(&"b".into()));
+        assert!(Globs::new([&stars]).unwrap().matches(&format!("{}b", "a".repeat(1983)).as_str().into()));
+        assert!(Globs::new([nested(33)]).is_err() && Globs::new([stars + "b"]).is_err());
+    }
+
+    #[test]
+    fn a_walk_goes_only_where_a_match_can_be() {
+        let globs = Globs::new(["a/b/*/*.py"]).unwrap();
+        let pattern = &globs.patterns()[0];
+        assert!(pattern.root().is("a/b"));
+        assert!(pattern.reaches_into(&"a/b/c".into()) && !pattern.reaches_into(&"a/b/c/d".into()));
+    }
+
+    #[test]
     fn a_glob_stays_inside_the_repository() {
-        for glob in ["../x", "/x", "a/../../x", "", "a[", "a{b"] {
+        for glob in ["../x", "/x", "a/../../x", "", " /", "a[", "a{b"] {
             assert!(Globs::new([glob]).is_err(), "{glob}");
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::approval::{ABSENT, Approval};
-use super::{LOCK_FILE, RepoPath, SETTINGS_ID, conflict, decode, hash_of, line_at, validate_id};
+use super::{LOCK_FILE, RepoPath, SETTINGS_ID, conflict, decode, hash_of, line_at, short, validate_id};
 use crate::error::{Error, Result};
 
 const VERSION: i64 = 1;
@@ -112,7 +112,7 @@ impl Lock {
             .hint(UPGRADE));
         }
         let damaged = |problem: String| {
-            Error::usage(problem)
+            Error::usage(short(&problem))
                 .hint(format!("the lock is not edited by hand; get it back with `git checkout HEAD -- {LOCK_FILE}`"))
         };
         let lock = parsed.map_err(|error| {

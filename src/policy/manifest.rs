@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::sections::{self, Block, Section};
-use super::{NOTES_FILE, Note, SETTINGS_ID, Settings, conflict, decode, line_at, validate_id};
+use super::{NOTES_FILE, Note, SETTINGS_ID, Settings, conflict, decode, line_at, short, validate_id};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -140,13 +140,13 @@ impl Manifest {
         toml::from_str(&block.content).map_err(|error| {
             let within = error.span().map_or(0, |span| line_at(&block.content, span.start));
             let line = line_at(&self.text, block.span.start) + within;
-            let (problem, hint) = explain(error.message(), known);
+            let (problem, hint) = explain(&short(error.message()), known);
             Error::usage(format!("{NOTES_FILE}:{line}: {problem}")).hint(hint)
         })
     }
 
     fn error(&self, offset: usize, problem: &str) -> Error {
-        Error::usage(format!("{NOTES_FILE}:{}: {problem}", line_at(&self.text, offset)))
+        Error::usage(format!("{NOTES_FILE}:{}: {}", line_at(&self.text, offset), short(problem)))
     }
 }
 

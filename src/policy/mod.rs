@@ -3,17 +3,25 @@
 pub mod approval;
 pub mod conflict;
 pub mod edit;
+#[cfg(test)]
+mod fuzz;
 mod globs;
 pub mod lock;
 pub mod manifest;
 mod note;
 mod path;
+#[cfg(test)]
+mod samples;
 mod sections;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Write;
 
 use sha2::{Digest, Sha256};
 
+#[cfg(feature = "agent")]
+pub use self::globs::check_glob_size;
 pub use self::globs::{Globs, Pattern};
 pub use self::note::{Note, Settings, cwe_id, owner_key, validate_id};
 pub use self::path::RepoPath;
@@ -71,6 +79,11 @@ fn decode<'a>(file: &str, bytes: &'a [u8]) -> Result<&'a str> {
         .ok()
         .filter(|text| !text.contains('\0'))
         .ok_or_else(|| Error::usage(format!("{file} is not UTF-8 text")).hint("save it with the UTF-8 encoding"))
+}
+
+/// A message about a file may quote any of it.
+fn short(problem: &str) -> String {
+    crate::text::clip(problem, 500).into_owned()
 }
 
 /// The 1-based line that holds a byte offset.

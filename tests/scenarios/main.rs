@@ -9,7 +9,12 @@ mod bad_input;
 mod canary;
 mod ci;
 mod demo;
+#[cfg(target_os = "linux")]
+mod faults;
 mod formats;
+#[cfg(target_os = "linux")]
+#[path = "../../src/fuzz.rs"]
+mod fuzz;
 mod hook_managers;
 mod install;
 mod instructions;

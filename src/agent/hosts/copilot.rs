@@ -36,7 +36,7 @@ fn parse(payload: &Value) -> Payload {
     }
     // The arguments come as an object, as JSON inside a string, or as the bare text of a patch.
     let given = &payload["toolArgs"];
-    let decoded = given.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
+    let decoded = crate::agent::json::inside(given);
     Payload {
         session: text(payload, &["sessionId"]).unwrap_or_default().into(),
         cwd: folder(text(payload, &["cwd"])),

@@ -5,6 +5,8 @@ mod chat;
 mod claude;
 mod codex;
 mod copilot;
+#[cfg(test)]
+mod fuzz;
 mod gemini;
 mod latest;
 mod opencode;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::out::Out;
-use super::{string, texts, tools};
+use super::{texts, tools};
 
 pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
     if record["role"].is_string() && (record["agent"].is_string() || record["is_demo"] == true) {
@@ -16,7 +16,7 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
     }
     let (Some(thought), Some(action)) = (record["thought"].as_str(), record["action"].as_str()) else { return false };
     out.prose(thought);
-    let decoded = serde_json::from_str::<Value>(string(&record["state"])).ok();
+    let decoded = crate::agent::json::inside(&record["state"]);
     if let Some(file) = decoded.as_ref().unwrap_or(&record["state"])["open_file"].as_str() {
         file.clone_into(&mut out.open_file);
     }

@@ -29,7 +29,7 @@ const PATCH_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** De
 
 /// `input` is the arguments, their JSON text, or free text.
 pub fn call(name: &str, input: &Value, out: &mut Out<'_>) {
-    let decoded = input.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+    let decoded = crate::agent::json::inside(input);
     let input = decoded.as_ref().unwrap_or(input);
     let name = name.to_ascii_lowercase();
     if SPEAKING.contains(&name.as_str()) || name.ends_with("__think") || name.ends_with("sequentialthinking") {

@@ -1,9 +1,12 @@
 //! Turns shell text into simple commands, following `cd` and plain variables.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
 use super::wrappers::{self, Unwrapped};
 use super::{Command, UNKNOWN, Word};
@@ -15,6 +18,11 @@ const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 200;
 const MAX_WORD_BYTES: usize = 1 << 16;
 const MAX_SCRIPTS: usize = 256;
+/// A short script can expand to any size. Reading ends after this much, and what was read so far is judged.
+const MAX_EXPANDED_BYTES: usize = 32 << 20;
+/// What a node, a word or a variable counts as, besides its text.
+const ITEM_BYTES: usize = 100;
+const MAX_PARSE_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Default)]
 struct Scope {
@@ -28,6 +36,12 @@ struct Scope {
 }
 
 impl Scope {
+    fn bytes(&self) -> usize {
+        let folders = self.pushed.iter().chain(&self.previous).chain([&self.cwd]).map(|dir| dir.as_os_str().len());
+        let variables = self.variables.iter().map(|(name, value)| name.len() + value.len());
+        folders.chain(variables).chain(self.patterns.iter().map(String::len)).map(|bytes| bytes + ITEM_BYTES).sum()
+    }
+
     /// Moves to the folder that a command changes to, if any.
     fn follow(&mut self, command: &Command) {
         let operand = command.arguments().iter().find(|word| word.text == "-" || !word.text.starts_with('-'));
@@ -49,12 +63,22 @@ struct Reader<'a> {
     commands: Vec<Command>,
     depth: usize,
     scripts: usize,
+    expanded: Cell<usize>,
+    started: Instant,
 }
 
 /// A statement with a syntax error is unknown, and left out.
 pub fn parse(script: &str, cwd: &Path, repo: &Repo) -> Vec<Command> {
     let scope = Scope { cwd: cwd.to_owned(), ..Scope::default() };
-    let mut reader = Reader { repo, scope, commands: Vec::new(), depth: 0, scripts: 0 };
+    let mut reader = Reader {
+        repo,
+        scope,
+        commands: Vec::new(),
+        depth: 0,
+        scripts: 0,
+        expanded: Cell::new(0),
+        started: Instant::now(),
+    };
     reader.script(script);
     reader.commands
 }
@@ -68,6 +92,12 @@ fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
 }
 
 impl Reader<'_> {
+    /// `false` once the script has expanded past the limit.
+    fn affords(&self, bytes: usize) -> bool {
+        self.expanded.set(self.expanded.get().saturating_add(bytes).saturating_add(ITEM_BYTES));
+        self.expanded.get() <= MAX_EXPANDED_BYTES
+    }
+
     fn script(&mut self, source: &str) {
         let mut parser = Parser::new();
         self.scripts += 1;
@@ -77,13 +107,20 @@ impl Reader<'_> {
         {
             return;
         }
-        if let Some(tree) = parser.parse(source, None) {
+        // The grammar's scanner looks a character after `{` up in a table of bytes, and can crash past its end.
+        let ascii: Vec<u8> = source.bytes().map(|byte| if byte.is_ascii() { byte } else { b'_' }).collect();
+        let started = self.started;
+        let mut in_time = |_: &ParseState| {
+            if started.elapsed() < MAX_PARSE_TIME { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let options = Some(ParseOptions::new().progress_callback(&mut in_time));
+        if let Some(tree) = parser.parse_with_options(&mut |at, _| ascii.get(at..).unwrap_or_default(), None, options) {
             self.visit(tree.root_node(), source);
         }
     }
 
     fn visit(&mut self, node: Node<'_>, source: &str) {
-        if self.depth >= MAX_DEPTH || node.is_error() {
+        if self.depth >= MAX_DEPTH || node.is_error() || !self.affords(0) {
             return;
         }
         self.depth += 1;
@@ -113,9 +150,11 @@ impl Reader<'_> {
 
     /// What happens in another shell moves neither our folder nor our variables.
     fn apart(&mut self, read: impl FnOnce(&mut Self)) {
-        let outer = self.scope.clone();
-        read(self);
-        self.scope = outer;
+        if self.affords(0) && self.affords(self.scope.bytes()) {
+            let outer = self.scope.clone();
+            read(self);
+            self.scope = outer;
+        }
     }
 
     /// A loop's body is read once for each of its words.
@@ -157,7 +196,7 @@ impl Reader<'_> {
             other => {
                 let mut command = Command { cwd: self.scope.cwd.clone(), ..Command::default() };
                 self.redirect(&mut command, &redirects, source);
-                self.commands.push(command);
+                self.keep(command);
                 if let Some(body) = other {
                     self.visit(body, source);
                 }
@@ -195,6 +234,9 @@ impl Reader<'_> {
     }
 
     fn command(&mut self, node: Node<'_>, redirects: &[Node<'_>], source: &str) {
+        if !self.affords(0) || !self.affords(self.scope.bytes()) {
+            return;
+        }
         let mut command = Command {
             cwd: self.scope.cwd.clone(),
             env: self.scope.variables.clone().into_iter().collect(),
@@ -211,6 +253,7 @@ impl Reader<'_> {
                     command.words.extend(
                         value
                             .split_whitespace()
+                            .take_while(|_| self.affords(0))
                             .map(|text| Word { text: text.into(), is_pattern: text.contains(['*', '?']) }),
                     );
                 }
@@ -230,7 +273,16 @@ impl Reader<'_> {
                 reader.script(&script);
             });
         }
-        self.commands.push(command);
+        self.keep(command);
+    }
+
+    /// Each of a command's words may become a path below its folder.
+    fn keep(&mut self, command: Command) {
+        let words = 1 + command.words.len() + command.outputs.len();
+        let input = command.input.as_ref().map_or(0, String::len);
+        if self.affords(words.saturating_mul(command.cwd.as_os_str().len()).saturating_add(input)) {
+            self.commands.push(command);
+        }
     }
 
     /// A word can hold commands of its own. An assignment before a command is for that command alone.
@@ -250,6 +302,9 @@ impl Reader<'_> {
         let raw = &source[node.byte_range()];
         let unquoted = |quoted: &str| shlex::split(quoted).map_or_else(|| UNKNOWN.to_string(), |words| words.concat());
         let plain = |text: String| Word { text, is_pattern: false };
+        if !self.affords(self.scope.patterns.len()) {
+            return plain(UNKNOWN.into());
+        }
         let word = match node.kind() {
             "word" | "number" => {
                 let home = raw
@@ -277,7 +332,11 @@ impl Reader<'_> {
         };
         let is_pattern = word.is_pattern
             || (raw.contains('$') && self.scope.patterns.iter().any(|pattern| word.text.contains(pattern)));
-        if word.text.len() > MAX_WORD_BYTES { plain(UNKNOWN.into()) } else { Word { is_pattern, ..word } }
+        if !self.affords(word.text.len()) || word.text.len() > MAX_WORD_BYTES {
+            plain(UNKNOWN.into())
+        } else {
+            Word { is_pattern, ..word }
+        }
     }
 
     /// The grammar leaves line breaks in a string out of its parts.

@@ -2,6 +2,8 @@
 
 use super::{Command, Word, git, options};
 
+const MAX_WRAPPERS: usize = 16;
+
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "ash"];
 
 /// The program, its short and long options that take a value, and how many operands precede the command.
@@ -37,7 +39,8 @@ pub struct Unwrapped {
 
 pub fn unwrap(mut command: Command) -> Unwrapped {
     let mut scripts = Vec::new();
-    while let Some(inner) = wrapped(&command, &mut scripts) {
+    for _ in 0..MAX_WRAPPERS {
+        let Some(inner) = wrapped(&command, &mut scripts) else { break };
         command = inner;
     }
     let words = command.arguments();

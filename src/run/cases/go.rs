@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::{Cases, Status};
+use super::{Collector, Status};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -16,7 +16,7 @@ struct Event {
     output: String,
 }
 
-pub fn parse(report: &str, cases: &mut Cases) {
+pub fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
     let mut printed: HashMap<String, String> = HashMap::new();
     for event in report.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok()) {
         // Subtests are Go's parameters: their names often come from the data.
@@ -25,10 +25,11 @@ pub fn parse(report: &str, cases: &mut Cases) {
             "output" if !event.output.trim_start().starts_with(['=', '-']) => {
                 printed.entry(name).or_default().push_str(&event.output);
             }
-            "fail" => cases.add(&name, Status::Failed, printed.get(&name).map_or("", String::as_str)),
-            "pass" if !event.test.contains('/') => cases.add(&name, Status::Passed, ""),
-            "skip" => cases.add(&name, Status::Skipped, ""),
+            "fail" => cases.add(&name, Status::Failed, printed.get(&name).map_or("", String::as_str))?,
+            "pass" if !event.test.contains('/') => cases.add(&name, Status::Passed, "")?,
+            "skip" => cases.add(&name, Status::Skipped, "")?,
             _ => {}
         }
     }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Cases, Status};
+use super::{Collector, Status};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,12 +29,12 @@ struct Assertion {
 }
 
 /// `false` if this is not such a report.
-pub fn parse(report: &str, cases: &mut Cases) -> bool {
-    let Ok(report) = serde_json::from_str::<Report>(report) else { return false };
+pub fn parse(report: &str, cases: &mut Collector) -> Result<bool, String> {
+    let Ok(report) = serde_json::from_str::<Report>(report) else { return Ok(false) };
     for file in report.test_results {
         // No pinned case has this name, so it shows why the file did not load and proves nothing.
         if file.assertion_results.is_empty() && !file.message.is_empty() {
-            cases.add(&file.name, Status::Failed, &file.message);
+            cases.add(&file.name, Status::Failed, &file.message)?;
         }
         for case in file.assertion_results {
             let status = match case.status.as_str() {
@@ -42,8 +42,8 @@ pub fn parse(report: &str, cases: &mut Cases) -> bool {
                 "failed" => Status::Failed,
                 _ => Status::Skipped,
             };
-            cases.add(&format!("{}::{}", file.name, case.full_name), status, &case.failure_messages.join("\n"));
+            cases.add(&format!("{}::{}", file.name, case.full_name), status, &case.failure_messages.join("\n"))?;
         }
     }
-    true
+    Ok(true)
 }

@@ -1,14 +1,18 @@
 //! The plain output of Rust's test harness.
 
-use super::{Cases, Status};
+use std::collections::HashMap;
 
-pub fn parse(report: &str, cases: &mut Cases) {
+use super::{Collector, Status};
+
+pub fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
+    let printed = printed(report);
+    let printed_by = |name: &str| printed.get(name).copied().unwrap_or_default();
     for (name, result) in report.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... ")) {
         let name = name.trim_end_matches(" - should panic");
         match result.trim_end() {
-            "ok" => cases.add(name, Status::Passed, ""),
-            "FAILED" => cases.add(name, Status::Failed, printed_by(report, name)),
-            result if result.starts_with("ignored") => cases.add(name, Status::Skipped, ""),
+            "ok" => cases.add(name, Status::Passed, "")?,
+            "FAILED" => cases.add(name, Status::Failed, printed_by(name))?,
+            result if result.starts_with("ignored") => cases.add(name, Status::Skipped, "")?,
             _ => {}
         }
     }
@@ -16,15 +20,19 @@ pub fn parse(report: &str, cases: &mut Cases) {
     for (title, status) in [("\nsuccesses:\n", Status::Passed), ("\nfailures:\n", Status::Failed)] {
         for list in report.split(title).skip(1) {
             for name in list.lines().map_while(|line| line.strip_prefix("    ")) {
-                cases.add(name, status, if status == Status::Failed { printed_by(report, name) } else { "" });
+                cases.add(name, status, if status == Status::Failed { printed_by(name) } else { "" })?;
             }
         }
     }
+    Ok(())
 }
 
-fn printed_by<'a>(report: &'a str, name: &str) -> &'a str {
-    let after = report.split_once(&format!("---- {name} stdout ----")).map_or("", |(_, after)| after);
-    ["\n---- ", "\nnote: run with", "\nfailures:"]
-        .iter()
-        .fold(after, |text, end| text.split(end).next().unwrap_or(text))
+/// What each case printed, by its name.
+fn printed(report: &str) -> HashMap<&str, &str> {
+    let mut printed = HashMap::new();
+    for (name, after) in report.split("\n---- ").filter_map(|part| part.split_once(" stdout ----")) {
+        let ends = ["\nnote: run with", "\nfailures:"];
+        printed.entry(name).or_insert(ends.iter().fold(after, |text, end| text.split(end).next().unwrap_or(text)));
+    }
+    printed
 }

@@ -1,15 +1,22 @@
 //! Which test cases ran, read from the report that a command leaves.
 
+#[cfg(test)]
+mod fuzz;
 mod go;
 mod jest;
 mod junit;
 mod libtest;
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::text::clip;
+
 const MAX_REPORT_BYTES: u64 = 32 << 20;
+const MAX_REPORT_FILES: usize = 20_000;
+const MAX_CASES: usize = 200_000;
 const MAX_DETAIL_CHARS: usize = 2000;
 
 /// A failure that starts like this says that the code did not load, not that it misbehaved.
@@ -51,17 +58,47 @@ pub struct Case {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cases(pub BTreeMap<String, Case>);
 
-impl Cases {
-    fn add(&mut self, name: &str, status: Status, detail: &str) {
-        let detail = strip_ansi_escapes::strip_str(detail.trim().replace('\t', "    "));
-        let status = if status == Status::Failed && is_load_error(&detail) { Status::Unloadable } else { status };
-        let name = without_parameters(name);
-        if self.status(name).is_none_or(|known| known < status) {
-            let detail = crate::text::clip(&detail, MAX_DETAIL_CHARS).into_owned();
-            self.0.insert(name.to_owned(), Case { status, detail });
-        }
+/// Gathers cases within the limits. A small report can give one long name to many cases.
+#[derive(Default)]
+struct Collector {
+    cases: Cases,
+    bytes: u64,
+}
+
+impl Collector {
+    /// Counts text that is copied out of a report.
+    fn spend(&mut self, text: &str) -> Result<(), String> {
+        self.bytes += text.len() as u64;
+        if self.bytes > MAX_REPORT_BYTES { Err(too_large()) } else { Ok(()) }
     }
 
+    fn add(&mut self, name: &str, status: Status, detail: &str) -> Result<(), String> {
+        self.spend(name)?;
+        let name = without_parameters(name);
+        let known = self.cases.status(name);
+        if known >= Some(status) {
+            return Ok(());
+        }
+        // Colour codes and blank lines are still to go.
+        let detail = clip(detail, 4 * MAX_DETAIL_CHARS);
+        self.spend(&detail)?;
+        let detail = strip_ansi_escapes::strip_str(detail.trim().replace('\t', "    "));
+        let status = if status == Status::Failed && is_load_error(&detail) { Status::Unloadable } else { status };
+        if known < Some(status) {
+            self.cases.0.insert(name.to_owned(), Case { status, detail: clip(&detail, MAX_DETAIL_CHARS).into_owned() });
+        }
+        if self.cases.0.len() > MAX_CASES {
+            return Err(format!("the test report has more than {MAX_CASES} cases"));
+        }
+        Ok(())
+    }
+}
+
+fn too_large() -> String {
+    format!("the test report is larger than the limit of {} MiB", MAX_REPORT_BYTES >> 20)
+}
+
+impl Cases {
     pub fn status(&self, name: &str) -> Option<Status> {
         self.0.get(name).map(|case| case.status)
     }
@@ -95,40 +132,54 @@ fn without_parameters(name: &str) -> &str {
 /// the snapshot is.
 pub fn read(path: &Path, root: &str) -> Result<Option<Cases>, String> {
     let mut reports = Vec::new();
-    find_reports(path, true, &mut reports);
-    if reports.iter().map(|(_, size)| size).sum::<u64>() > MAX_REPORT_BYTES {
-        return Err(format!("the test report is larger than the limit of {} MiB", MAX_REPORT_BYTES >> 20));
+    find_reports(path, true, &mut reports, &mut 0)?;
+    if reports.iter().fold(0, |sum, (_, size)| size.saturating_add(sum)) > MAX_REPORT_BYTES {
+        return Err(too_large());
     }
-    let mut cases = Cases::default();
-    for (report, _) in &reports {
-        let bytes = fs::read(report).map_err(|error| format!("cannot read the test report: {error}"))?;
-        parse(&String::from_utf8_lossy(&bytes).replace(root, ""), &mut cases)?;
+    let mut found = Collector::default();
+    for (report, size) in &reports {
+        parse(&text_of(report, *size)?.replace(root, ""), &mut found)?;
     }
     // Where the report's format escapes a character of `root`, it shows only now.
-    let cases = Cases(cases.0.into_iter().map(|(name, case)| (name.replace(root, ""), case)).collect());
+    let cases = Cases(found.cases.0.into_iter().map(|(name, case)| (name.replace(root, ""), case)).collect());
     Ok((!reports.is_empty()).then_some(cases))
 }
 
-fn find_reports(path: &Path, top: bool, found: &mut Vec<(PathBuf, u64)>) {
-    let Ok(meta) = (if top { path.metadata() } else { path.symlink_metadata() }) else { return };
+/// No more than `size` bytes: a daemon may still be writing.
+fn text_of(report: &Path, size: u64) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    File::open(report)
+        .and_then(|file| file.take(size).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read the test report: {error}"))?;
+    let text = String::from_utf8_lossy(&bytes);
+    if text.len() as u64 > MAX_REPORT_BYTES { Err(too_large()) } else { Ok(text.into_owned()) }
+}
+
+fn find_reports(path: &Path, top: bool, found: &mut Vec<(PathBuf, u64)>, seen: &mut usize) -> Result<(), String> {
+    let Ok(meta) = (if top { path.metadata() } else { path.symlink_metadata() }) else { return Ok(()) };
     if meta.is_dir() {
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-            find_reports(&entry.path(), false, found);
+            *seen += 1;
+            if *seen > MAX_REPORT_FILES {
+                return Err(format!("the folder of test reports has more than {MAX_REPORT_FILES} files"));
+            }
+            find_reports(&entry.path(), false, found, seen)?;
         }
     } else if meta.is_file() && (top || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")))
     {
         found.push((path.to_owned(), meta.len()));
     }
+    Ok(())
 }
 
-fn parse(report: &str, cases: &mut Cases) -> Result<(), String> {
+fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
     let report = report.trim_start_matches('\u{feff}').trim_start();
     if report.starts_with('<') {
         return junit::parse(report, cases);
     }
-    if !jest::parse(report, cases) {
-        go::parse(report, cases);
-        libtest::parse(report, cases);
+    if !jest::parse(report, cases)? {
+        go::parse(report, cases)?;
+        libtest::parse(report, cases)?;
     }
     Ok(())
 }
@@ -139,9 +190,9 @@ mod tests {
     use super::*;
 
     fn statuses(report: &str) -> Vec<(String, Status)> {
-        let mut cases = Cases::default();
-        parse(report, &mut cases).unwrap();
-        cases.0.into_iter().map(|(name, case)| (name, case.status)).collect()
+        let mut found = Collector::default();
+        parse(report, &mut found).unwrap();
+        found.cases.0.into_iter().map(|(name, case)| (name, case.status)).collect()
     }
 
     fn expect(report: &str, expected: &[(&str, Status)]) {
