@@ -102,5 +102,7 @@ pub fn merge_manifest(bytes: &[u8]) -> Result<Manifest> {
     for id in theirs.notes.keys().filter(|id| !ours.notes.contains_key(*id)) {
         merged = parse(&edit::with_section_of(&merged, &theirs, id))?;
     }
-    Ok(merged)
+    // A comment or a fence that one side leaves open hides what follows it.
+    let is_kept = |(id, note)| merged.notes.get::<String>(id) == Some(note);
+    if ours.notes.iter().chain(&theirs.notes).all(is_kept) { Ok(merged) } else { Err(by_hand()) }
 }

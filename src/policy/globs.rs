@@ -153,7 +153,7 @@ mod tests {
     #[test]
     fn a_glob_at_the_limits_works_and_one_past_them_is_refused() {
         let nested = |depth| format!("{}b{}", "{a,".repeat(depth), "}".repeat(depth));
-        let stars = format!("{}b", "*{,}".repeat(32) + &"*a".repeat(1983) + "*");
+        let stars = format!("{}*b", "*{,}".repeat(32) + &"*a".repeat(1983));
         assert!(Globs::new([nested(32)]).unwrap().matches(&"b".into()));
         assert!(Globs::new([&stars]).unwrap().matches(&format!("{}b", "a".repeat(1983)).as_str().into()));
         assert!(Globs::new([nested(33)]).is_err() && Globs::new([stars + "b"]).is_err());

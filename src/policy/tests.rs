@@ -196,6 +196,7 @@ fn a_merge_of_the_notes_keeps_both_sides_or_is_left_to_a_person() {
     assert_eq!(merged.text, [first, ours.clone(), theirs, last].concat());
     let reworded = conflict(&ours, &ours.replace("Prose", "Words"));
     assert!(merge_manifest(reworded.as_bytes()).unwrap_err().message.contains("both sides changed"));
+    assert!(merge_manifest(conflict(&format!("{ours}<!--\n"), &section("theirs")).as_bytes()).is_err());
     let many: String = (0..201).map(|number| section(&number.to_string())).collect();
     assert!(merge_manifest(conflict(&many, "").as_bytes()).unwrap_err().message.contains("more than 200 notes"));
 }
