@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::command::split_nul;
 use super::index::Index;
 use super::{Git, Repo};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const WORK_TREE: &str = "TRACER_GUARD_WORK_TREE";
 
@@ -19,7 +19,9 @@ impl Repo {
         if self.is_partial() {
             // A diff fetches all the missing blobs at once, and a checkout one by one.
             let diff = ["-c", "core.bigFileThreshold=1", "diff-index", "--cached", "--shortstat", "--no-textconv"];
-            index.git(diff).args([&self.empty_tree().to_string(), "--"]).run()?;
+            index.git(diff).args([&self.empty_tree().to_string(), "--"]).run().map_err(|error| {
+                Error::inconclusive(format!("cannot fetch the files that this partial clone lacks: {error}"))
+            })?;
         }
         let checkout = |settings: &[String]| -> Git {
             let all = ["core.sparseCheckout=false", "checkout.workers=0"]

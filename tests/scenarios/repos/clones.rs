@@ -50,7 +50,7 @@ fn a_partial_clone_that_cannot_fetch_is_inconclusive() {
     let clone = clone_with("--filter=blob:none --sparse");
     clone.sh("git sparse-checkout add app security .tracer-guard; mv ../remote ../gone");
     clone.append(tiny::CODE, "# better\n");
-    clone.run("git add app; tracer-guard check --staged").exits(3).says("fetch");
+    clone.run("git add app; tracer-guard check --staged").exits(3).says("cannot fetch the files");
     clone.run("git commit -m x").fails().lacks("Attempts");
     clone.sh("mv ../gone ../remote; git commit -m x");
 }

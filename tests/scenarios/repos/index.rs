@@ -36,12 +36,11 @@ fn a_committed_file_that_is_now_only_intended() {
     Story { improve, spoil, commits: ["", ""], ..story }.tell();
 }
 
-/// A script that stages 20,000 new files in `dir`. They share one blob, which keeps git quick.
-fn stage_many(dir: &str) -> String {
+/// A script that stages 20,000 new files whose names end like this. They share one blob, which keeps git quick.
+fn stage_many(dir: &str, ending: &str) -> String {
     format!(
         "mkdir -p {dir}; (cd {dir}; seq 20 | xargs mkdir
-         for folder in $(seq 20); do seq -f \"$folder/%g-{}\" 1000; done | xargs touch); git add {dir}",
-        "a-long-name-".repeat(10)
+         for folder in $(seq 20); do seq -f \"$folder/%g{ending}\" 1000; done | xargs touch); git add {dir}"
     )
 }
 
@@ -52,7 +51,7 @@ fn count_staged(repo: &Repo) -> usize {
 #[test]
 fn twenty_thousand_staged_bystanders() {
     let repo = tiny::protected();
-    Story { scatter: stage_many("app/vendor"), ..Story::of(&repo) }.tell();
+    Story { scatter: stage_many("vendor", ""), ..Story::of(&repo) }.tell();
     assert!(count_staged(&repo) > 20_000);
 }
 
@@ -60,6 +59,8 @@ fn twenty_thousand_staged_bystanders() {
 fn twenty_thousand_staged_protected_files() {
     let repo = protected_folder();
     let story = Story::of(&repo);
-    Story { spoil: format!("{}; {}", story.spoil, stage_many("app/vendor")), ..story }.tell();
+    // Together the names are too long for one command line.
+    let spoil = format!("{}; {}", story.spoil, stage_many("app/vendor", &"-long".repeat(20)));
+    Story { spoil, ..story }.tell();
     assert!(count_staged(&repo) > 20_000);
 }

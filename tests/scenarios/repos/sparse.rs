@@ -1,3 +1,5 @@
+use bstr::ByteSlice;
+
 use super::story::{State, Story};
 use crate::support::team::NOTES;
 use crate::support::{Repo, tiny};
@@ -21,7 +23,8 @@ fn the_test_is_outside_the_sparse_checkout() {
 fn a_sparse_index_stays_sparse() {
     let repo = sparse("--cone --sparse-index app");
     Story::of(&repo).tell();
-    assert!(repo.sh("git ls-files --sparse").lines().any(|entry| entry == "far/"));
+    let index = std::fs::read(repo.path(".git/index")).unwrap();
+    assert!(index.contains_str("far/\0") && !index.contains_str("far/away"));
 }
 
 #[test]

@@ -12,10 +12,10 @@ use crate::support::team::UNHOOKED;
 use crate::support::{Outcome, Repo, tiny};
 
 /// Work in progress of every kind, which has nothing to do with the invariant.
-const BYSTANDERS: &str = "echo staged >>partly; git add partly; echo unstaged >>partly
+const BYSTANDERS: &str = "echo staged >>partly; git add --sparse partly; echo unstaged >>partly
     git update-index --skip-worktree skipped; echo local >>skipped
     git update-index --assume-unchanged assumed; echo local >>assumed
-    echo intended >intended; git add -N intended
+    echo intended >intended; git add --sparse -N intended
     echo untracked >untracked";
 
 /// Each field but the first is a script.
