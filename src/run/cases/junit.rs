@@ -64,7 +64,7 @@ fn add_suite(suite: &TestSuite, titles: Option<&str>, cases: &mut Collector) -> 
                 cases.add(&name, Status::Unloadable, "")?;
             }
             TestStatus::Failure(failure) => {
-                cases.add(&name, Status::Failed, &detail(&failure.message, &failure.text))?
+                cases.add(&name, Status::Failed, &detail(&failure.message, &failure.text))?;
             }
             TestStatus::Error(error) if error.error_type.is_empty() => {
                 cases.add(&name, Status::Failed, &detail(&error.message, &error.text))?;

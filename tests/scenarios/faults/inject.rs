@@ -52,6 +52,7 @@ pub struct Trial<'a> {
 
 impl Trial<'_> {
     /// Each run starts from the present state. `check` sees what the fault has left.
+    #[allow(clippy::print_stdout)]
     pub fn at_each_step(&self, fault: Fault, check: impl Fn(&Outcome)) {
         let repo = self.repo;
         repo.write("../bin/git", GIT);
