@@ -13,6 +13,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,11 @@ from sandbox import DEFAULT_BINARY, DOWNLOADS, Repo, python_environment
 
 TARGET = 0.85
 TOP = 3
+VOTERS = 3
 MEMORY = ".tracer-guard/memory"
+CHROMA = ["chromadb==1.5.9", "tokenizers==0.22.2", "huggingface_hub"]
+# Documents with their scores, best first.
+Scored = list[tuple[int, float]]
 
 
 @dataclass
@@ -75,20 +80,33 @@ def ours(pairs: list[Pair], binary: Path) -> tuple[list[list[int]], list[list[in
     return [shown[at] for at in sorted(shown)], [by_score[at] for at in sorted(by_score)]
 
 
-def chroma(pairs: list[Pair], documents: list[str]) -> list[list[int]]:
-    python = python_environment(["chromadb", "huggingface_hub"]) / "python"
+def chroma(pairs: list[Pair], documents: list[str]) -> list[Scored]:
+    python = python_environment(CHROMA) / "python"
     given = {"documents": documents, "queries": [p.flawed for p in pairs], "projects": [p.project for p in pairs]}
     command = [python, Path(__file__).with_name("recall_chroma.py"), DOWNLOADS / "minilm"]
     done = subprocess.run(command, input=json.dumps(given), stdout=subprocess.PIPE, text=True, check=True)
-    orders: list[list[int]] = json.loads(done.stdout)
+    orders: list[Scored] = json.loads(done.stdout)
     return orders
 
 
-def one_of_each(pairs: list[Pair], order: list[int]) -> list[int]:
-    best: dict[str, int] = {}
-    for at in order:
-        best.setdefault(pairs[at].cwe, at)
-    return list(best.values())
+def one_of_each(pairs: list[Pair], order: Scored) -> list[int]:
+    """The best of each weakness, ordered as the product does: by the sum of its best few."""
+    kinds: dict[str, Scored] = {}
+    for at, score in order:
+        kinds.setdefault(pairs[at].cwe, []).append((at, score))
+    return [kind[0][0] for kind in sorted(kinds.values(), key=lambda kind: -sum(score for _, score in kind[:VOTERS]))]
+
+
+def commonest(pairs: list[Pair]) -> list[list[int]]:
+    """A baseline that reads no code: one repair for each weakness that other projects in the language have most."""
+    example = {pair.cwe: at for at, pair in enumerate(pairs)}
+
+    def answer(query: Pair) -> list[int]:
+        alike = (pair for pair in pairs if pair.file.endswith(".py") == query.file.endswith(".py"))
+        counts = Counter(pair.cwe for pair in alike if pair.project != query.project)
+        return [example[cwe] for cwe, _ in counts.most_common()]
+
+    return [answer(pair) for pair in pairs]
 
 
 def share(pairs: list[Pair], orders: list[list[int]]) -> float:
@@ -110,7 +128,9 @@ def main() -> int:
     for name, documents in {} if arguments.no_chroma else stored.items():
         orders = chroma(pairs, documents)
         spread = [one_of_each(pairs, order) for order in orders]
-        print(f"| ChromaDB, over {name} | {share(pairs, spread):.1%} | {share(pairs, orders):.1%} |")
+        ranked = [[at for at, _ in order] for order in orders]
+        print(f"| ChromaDB, over {name} | {share(pairs, spread):.1%} | {share(pairs, ranked):.1%} |")
+    print(f"| No search: the language's commonest weaknesses | {share(pairs, commonest(pairs)):.1%} | |")
     return int(share(pairs, shown) < TARGET)
 
 

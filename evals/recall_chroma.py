@@ -1,4 +1,4 @@
-"""For `recall.py`: ranks the documents of other projects for each query, with ChromaDB and its default model."""
+"""For `recall.py`: scores the documents of other projects for each query, with ChromaDB and its default model."""
 
 from __future__ import annotations
 
@@ -28,8 +28,10 @@ def main() -> None:
     memory.add(ids, documents=given["documents"], metadatas=[{"project": name} for name in given["projects"]])
     orders = []
     for query, project in zip(given["queries"], given["projects"], strict=True):
-        found = memory.query(query_texts=[query], n_results=len(ids), where={"project": {"$ne": project}}, include=[])
-        orders.append([int(at) for at in found["ids"][0]])
+        others = {"project": {"$ne": project}}
+        found = memory.query(query_texts=[query], n_results=len(ids), where=others, include=["distances"])
+        # The squared distance of two unit vectors gives their cosine.
+        orders.append([(int(at), 1 - far / 2) for at, far in zip(found["ids"][0], found["distances"][0], strict=True)])
     json.dump(orders, sys.stdout)
 
 

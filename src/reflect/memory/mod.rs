@@ -6,7 +6,7 @@ mod index;
 mod standards;
 mod terms;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,6 +16,9 @@ use self::standards::STANDARDS;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::policy::MEMORY_DIR;
+
+/// A kind of flaw is as likely as its best few repairs are alike, since one alone may match by chance.
+const VOTERS: usize = 3;
 
 pub struct Query<'a> {
     pub text: &'a str,
@@ -95,9 +98,15 @@ fn ranked<'a>(query: &Query<'_>, scores: &[f32], cwe_of: impl Fn(usize) -> &'a s
     let mut order: Vec<usize> = (0..scores.len()).filter(|at| scores[*at] > 0.0 || is_named(*at)).collect();
     order.sort_by(|a, b| is_named(*b).cmp(&is_named(*a)).then(scores[*b].total_cmp(&scores[*a])));
     if query.is_code {
-        let mut seen = BTreeSet::new();
-        let (first, repeats): (Vec<usize>, Vec<usize>) =
-            order.iter().partition(|at| cwe_of(**at).is_empty() || seen.insert(cwe_of(**at)));
+        let mut kinds: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for &at in order.iter().filter(|at| !cwe_of(**at).is_empty()) {
+            kinds.entry(cwe_of(at)).or_default().push(at);
+        }
+        let kind = |at: usize| kinds.get(cwe_of(at));
+        let votes = |at: usize| kind(at).map_or(scores[at], |all| all.iter().take(VOTERS).map(|at| scores[*at]).sum());
+        let (mut first, repeats): (Vec<usize>, Vec<usize>) =
+            order.iter().partition(|at| kind(**at).is_none_or(|all| all[0] == **at));
+        first.sort_by(|a, b| is_named(*b).cmp(&is_named(*a)).then(votes(*b).total_cmp(&votes(*a))));
         order = [first, repeats].concat();
     }
     order.truncate(query.most);

@@ -63,13 +63,16 @@ pub fn scores(query: &Terms, documents: &[&Terms]) -> Vec<f32> {
     }
     let total = documents.len() as f32;
     let average = lengths.iter().sum::<f32>() / total;
-    let rarity: Vec<f32> =
-        holders.iter().map(|held| ((total - *held as f32 + 0.5) / (*held as f32 + 0.5)).ln_1p()).collect();
+    let weight = |(held, (_, asked)): (&u32, &(u32, u32))| {
+        let (held, asked) = (*held as f32, *asked as f32);
+        ((total - held + 0.5) / (held + 0.5)).ln_1p() * asked * (K1 + 1.0) / (asked + K1)
+    };
+    let weights: Vec<f32> = holders.iter().zip(query).map(weight).collect();
     let mut scores = vec![0.0; documents.len()];
     for (document, term, count) in matches {
         let count = count as f32;
         scores[document] +=
-            rarity[term] * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * lengths[document] / average));
+            weights[term] * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * lengths[document] / average));
     }
     scores
 }

@@ -105,6 +105,18 @@ fn repairs_come_before_standards_and_a_named_weakness_before_others() {
 }
 
 #[test]
+fn code_gets_one_repair_of_each_kind_first_and_the_kind_with_most_support_leads() {
+    let repo = Repo::new();
+    remember(&repo, "chance", "CWE-22", "", "cursor name zebra");
+    for name in ["one", "two", "three"] {
+        remember(&repo, name, "CWE-89", "", "cursor execute name");
+    }
+    repo.write("new.py", "zebra = cursor.execute(name)\n");
+    assert_eq!(recalled(&repo, "zebra cursor execute name")[0], "chance");
+    assert_eq!(recalled(&repo, "--file new.py")[..3], ["one", "chance", "three"]);
+}
+
+#[test]
 fn the_search_follows_the_files_whatever_its_cache_holds() {
     let repo = Repo::new();
     remember(&repo, "one", "CWE-20", "A zebra.", "");
