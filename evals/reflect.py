@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import argparse
 import csv
-import hashlib
 import io
 import json
 import subprocess
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +26,6 @@ class Pair:
     path: str
     language: str
     cwe: str
-    half: str
     flawed: str
     fixed: str
 
@@ -43,11 +42,9 @@ def read_pairs(folder: Path) -> list[Pair]:
         row = json.loads(line)
         suffix = Path(row["file_name"]).suffix.lower()
         language = "Python" if suffix == ".py" else "C/C++"
-        project = "/".join(row["commit_link"].split("github.com/")[-1].split("/")[:2]).lower()
-        half = "development" if hashlib.sha256(project.encode()).digest()[0] % 2 == 0 else "held-out"
         cwe = f"CWE-{int(row['vul_type'].split('-')[1])}"
         flawed, fixed = (as_file(row[key], language) for key in ("func_src_before", "func_src_after"))
-        pairs.append(Pair(f"pair{number}{suffix}", language, cwe, half, flawed, fixed))
+        pairs.append(Pair(f"pair{number}{suffix}", language, cwe, flawed, fixed))
     return pairs
 
 
@@ -64,8 +61,8 @@ def unsafe_changes(repo: Repo, old: dict[str, bytes], new: dict[str, bytes]) -> 
     return {finding["path"] for finding in checked["findings"]}
 
 
-def scanned(repo: Repo, tools: Path, files: dict[str, bytes]) -> set[str]:
-    """The files that Bandit (medium and up) or Flawfinder (its default level) warns of."""
+def scanned(repo: Repo, tools: Path, files: dict[str, bytes]) -> Counter[str]:
+    """How often Bandit (medium and up) or Flawfinder (its default level) warns of each file."""
 
     def output(tool: str, *words: str) -> str:
         return subprocess.run([tools / tool, *words], cwd=repo.dir, capture_output=True, text=True).stdout
@@ -74,14 +71,17 @@ def scanned(repo: Repo, tools: Path, files: dict[str, bytes]) -> set[str]:
     python = [path for path in files if path.endswith(".py")]
     bandit = json.loads(output("bandit", "-q", "-ll", "-f", "json", *python))["results"]
     flawfinder = csv.DictReader(io.StringIO(output("flawfinder", "--csv", *sorted(files.keys() - python))))
-    return {Path(path).name for path in [*(row["filename"] for row in bandit), *(row["File"] for row in flawfinder)]}
+    paths = [[row["filename"] for row in bandit], [row["File"] for row in flawfinder]]
+    if not all(paths):
+        raise RuntimeError("a scanner gave no warning at all")
+    return Counter(Path(path).name for found in paths for path in found)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
-    parser.add_argument("--misses", action="store_true", help="list the development half's pairs that do not count")
+    parser.add_argument("--misses", action="store_true", help="list the pairs that do not count")
     args = parser.parse_args()
     pairs = read_pairs(args.folder)
     flawed = {pair.path: pair.flawed.encode() for pair in pairs}
@@ -90,25 +90,24 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as world:
         repo = Repo(Path(world), args.binary)
         undone, made = unsafe_changes(repo, fixed, flawed), unsafe_changes(repo, flawed, fixed)
-        scanner = scanned(repo, tools, flawed) - scanned(repo, tools, fixed)
+        before, after = scanned(repo, tools, flawed), scanned(repo, tools, fixed)
 
     def row(language: str, group: str) -> None:
-        paths = {pair.path for pair in pairs if pair.language == language and group in (pair.cwe, pair.half, "all")}
-        counts = [len(paths & found) for found in (undone - made, made, scanner)]
+        paths = {pair.path for pair in pairs if pair.language == language and group in (pair.cwe, "all")}
+        counts = [len(paths & found) for found in (undone - made, made, before.keys() - after, set(before - after))]
         if paths:
             cells = " | ".join(f"{count} ({count / len(paths):.0%})" for count in counts)
             print(f"| {language} | {group} | {len(paths)} | {cells} |")
 
-    print(
-        "| Language | Pairs of | Pairs | tracer-guard | Fix called UNSAFE | Bandit or Flawfinder |\n" + "|---" * 6 + "|"
-    )
-    groups = [*sorted({pair.cwe for pair in pairs}, key=lambda cwe: int(cwe[4:])), "development", "held-out", "all"]
+    print("| Language | Pairs of | Pairs | tracer-guard | Fix called UNSAFE | Scanner | Scanner warns less of the fix |")
+    print("|---" * 7 + "|")
+    groups = [*sorted({pair.cwe for pair in pairs}, key=lambda cwe: int(cwe[4:])), "all"]
     for language in ("Python", "C/C++"):
         for group in groups:
             row(language, group)
     if args.misses:
         for pair in pairs:
-            if pair.half == "development" and pair.path not in undone - made:
+            if pair.path not in undone - made:
                 print(pair.path, pair.cwe, "fix called UNSAFE" if pair.path in made else "flaw missed")
 
 

@@ -1,7 +1,7 @@
 //! `reflect check`: looks at a change, with no model and in milliseconds.
 
 use super::edit::Edit;
-use super::finding::{Checked, Function, Safety, Silenced};
+use super::finding::{Checked, Function, Safety, Silenced, add_unreported};
 use super::rules::Rules;
 use super::{guards, silence};
 use crate::error::Result;
@@ -103,11 +103,7 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<Checked> {
     let rules = Rules::load(repo, base)?;
     for edit in &edits {
         let mut findings = rules.findings(edit);
-        // A sanitiser that left and the construct that it guarded are one flaw.
-        let left = guards::findings(edit, &edits)
-            .into_iter()
-            .filter(|left| !findings.iter().any(|known| (&known.symbol, &known.cwe) == (&left.symbol, &left.cwe)));
-        findings.extend(left.collect::<Vec<_>>());
+        add_unreported(&mut findings, guards::findings(edit, &edits));
         for finding in findings {
             match silence::reason(edit, &finding) {
                 Some(reason) => checked.silenced.push(Silenced { finding, reason }),

@@ -20,6 +20,13 @@ pub struct Finding {
     pub message: String,
 }
 
+/// Adds those whose function has no finding of their kind yet. A sanitiser that left and the construct
+/// that it guarded are one flaw.
+pub fn add_unreported(findings: &mut Vec<Finding>, mut more: Vec<Finding>) {
+    more.retain(|new| !findings.iter().any(|known| (&known.symbol, &known.cwe) == (&new.symbol, &new.cwe)));
+    findings.extend(more);
+}
+
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Silenced {
     #[serde(flatten)]

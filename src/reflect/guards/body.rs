@@ -175,9 +175,11 @@ impl Body<'_> {
         }
     }
 
-    /// The source of a span, on one line and cut short.
+    /// The source of a span with its brackets closed, on one line and cut short.
     pub fn quote(&self, span: &Span) -> String {
-        let tokens = &self.tokens[span.clone()];
+        let partners = || self.tokens[span.clone()].iter().map(|token| token.partner);
+        let (start, last) = (partners().min().unwrap_or(span.start), partners().max());
+        let tokens = &self.tokens[start.min(span.start)..last.map_or(span.end, |last| span.end.max(last + 1))];
         let bytes =
             tokens.first().zip(tokens.last()).map_or(0..0, |(first, last)| first.byte..last.byte + last.text.len());
         let text = self.source.get(bytes).unwrap_or_default().to_str_lossy();

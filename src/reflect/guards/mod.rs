@@ -10,6 +10,7 @@ mod clause;
 mod memory;
 mod moved;
 mod narrowed;
+mod options;
 mod pair;
 mod purpose;
 mod removed;
@@ -44,9 +45,16 @@ struct Loss {
 pub fn findings(edit: &Edit, others: &[Edit]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for pair in pairs(edit) {
-        let losses =
-            [calls::losses, bypassed::losses, weakened::losses, removed::losses, memory::losses, narrowed::losses]
-                .map(|losses| losses(&pair));
+        let losses = [
+            calls::losses,
+            options::losses,
+            bypassed::losses,
+            weakened::losses,
+            removed::losses,
+            memory::losses,
+            narrowed::losses,
+        ]
+        .map(|losses| losses(&pair));
         let mut reported = BTreeSet::new();
         for loss in losses.into_iter().flatten().take(MAX_CHANGES) {
             let has_moved = |trace: &Trace| trace.is_elsewhere(&pair, edit, others);

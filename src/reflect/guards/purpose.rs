@@ -50,8 +50,8 @@ pub fn of(pair: &Pair<'_>, clause: &Clause) -> Option<(Purpose, usize)> {
     let code_stays = pair.mostly_stays(&guarded)
         || (clause.condition.form == Form::Value
             && pair.mostly_stays(&(clause.condition.test.start..clause.span.start)));
-    let check = named(&pair.old, clause, pair.language)
-        .filter(|_| !matches!(clause.test, Test::Truth { names_null: true, .. }));
+    let is_null_test = matches!(&clause.test, Test::Truth { names_null: true, subject } if tokens[subject.clone()].last().is_none_or(|last| last.text != ")"));
+    let check = named(&pair.old, clause, pair.language).filter(|_| !is_null_test);
     let null = if check.is_none() { null_use(pair, clause) } else { None };
     let extent = uses.iter().copied().find(|at| is_extent(tokens, *at) && pair.stays(*at));
     // Without one of several ways past a guard, the guard is stricter.
@@ -59,8 +59,14 @@ pub fn of(pair: &Pair<'_>, clause: &Clause) -> Option<(Purpose, usize)> {
         return None;
     }
     if let Some(check) = check {
-        let grants =
-            clause.rejects && !clause.wants && matches!(clause.test, Test::Truth { .. }) && !fails(pair, clause);
+        // An early exit for an administrator is no refusal; one for a path with `..` is.
+        let is_attack =
+            tokens[clause.span.clone()].iter().any(|token| token.sort == Sort::Text && token.text.starts_with(".."));
+        let grants = !is_attack
+            && clause.rejects
+            && !clause.wants
+            && matches!(clause.test, Test::Truth { .. })
+            && !fails(pair, clause);
         let holds_the_work = clause.rejects && guarded.len() < 12 && pair.mostly_stays(&clause.condition.then);
         let stays = code_stays && !grants && (check.about.cwe != 20 || use_stays || values.is_empty());
         return (stays || holds_the_work).then_some((Purpose::Named(check), guarded.start));
@@ -193,7 +199,7 @@ fn null_use(pair: &Pair<'_>, clause: &Clause) -> Option<usize> {
     let is_followed = |&at: &usize| {
         let end = at + pointer.len();
         let is_same = tokens.get(at..end).is_some_and(|here| here.iter().zip(pointer).all(|(a, b)| a.text == b.text));
-        if !is_same || at == 0 || tokens[at - 1].is_any(&[".", "->"]) || !pair.stays(end - 1) {
+        if !is_same || at == 0 || tokens[at - 1].is_any(&[".", "->"]) || !still_stands(pair, end - 1) {
             return false;
         }
         let next = |marks: &[&str]| tokens.get(end).is_some_and(|next| next.is_any(marks));
@@ -208,6 +214,16 @@ fn null_use(pair: &Pair<'_>, clause: &Clause) -> Option<usize> {
     };
     let later = pair.old.body.near(&(clause.span.end..clause.condition.test.end));
     later.chain(pair.old.body.near(&clause.guarded()).filter(|_| clause.wants)).find(is_followed)
+}
+
+/// Whether an old token stayed, if only with the field that it leads to.
+fn still_stands(pair: &Pair<'_>, at: usize) -> bool {
+    let access = |tokens: &[Token<'_>], at: usize| {
+        tokens.get(at..at + 3).filter(|three| three[1].text == "->").map(tokens::fingerprint)
+    };
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let is_same = |now: &usize| access(old, at).is_some() && access(new, *now) == access(old, at);
+    pair.stays(at) || pair.new.places(old[at].text).iter().take(50).any(is_same)
 }
 
 /// `a?.b` and `a ?? b` are null checks too.

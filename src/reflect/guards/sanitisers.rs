@@ -21,9 +21,10 @@ pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option
     // The value is now used as often as before, but for a line that only cleaned it.
     let set = call.start.checked_sub(2).filter(|set| old[set + 1].text == "=").map(|set| old[set].text);
     let is_used = |value: &&&str| {
-        let fewer = if set == Some(**value) { 2 } else { 0 };
         let now = pair.new.places(value).len();
-        now > 0 && (now + fewer >= pair.old.places(value).len() || took_its_place(pair, &call, value))
+        let is_reassigned = set == Some(**value) && now > 1;
+        let fewer = if set == Some(**value) { 2 } else { 0 };
+        now > 0 && (is_reassigned || now + fewer >= pair.old.places(value).len() || took_its_place(pair, &call, value))
     };
     let value = values.iter().find(is_used)?;
     let is_changed = |now: &usize| pair.new.novelty(&(now.saturating_sub(3)..now + 1), &pair.old) > 0;
@@ -70,10 +71,14 @@ fn count(tokens: &[Token<'_>], string: &str) -> usize {
 pub fn no_longer_replaced(pair: &Pair<'_>, rule: &'static Sanitiser) -> Option<Loss> {
     let old = pair.old.tokens();
     let mark = rule.strings.iter().find(|mark| count(old, mark) > 0 && count(pair.new.tokens(), mark) == 0)?;
-    let name = old.iter().find(|token| token.text == mark)?.inside?.checked_sub(1)?;
+    let mut holders = old.iter().filter(|token| token.text == mark).filter_map(|token| token.inside?.checked_sub(1));
+    let name = holders.find(|name| rule.given_to.as_ref().is_none_or(|calls| calls.has(old[*name].text)))?;
     let call = whole(old, name);
+    // In a chain of calls, the value stands at the start of the line.
+    let line = (0..call.start).rev().take(60).take_while(|at| old[*at].line == old[name].line).last();
     let calls_another = pair.arrived_names.iter().any(|at| tokens::arguments(pair.new.tokens(), *at).is_some());
-    let is_used = pair.old.values(&call).iter().any(|value| !pair.new.places(value).is_empty());
+    let is_used =
+        pair.old.values(&(line.unwrap_or(call.start)..call.end)).iter().any(|value| !pair.new.places(value).is_empty());
     (is_used && !calls_another && !arrives(pair, &rule.replaced_by)).then(|| Loss {
         rule: &rule.about.id,
         cwe: rule.about.cwe,

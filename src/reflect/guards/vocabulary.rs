@@ -13,6 +13,8 @@ pub static WORDS: LazyLock<Words> = LazyLock::new(|| load(include_str!("../../..
 pub static CHECKS: LazyLock<Rules<Check>> = LazyLock::new(|| load(include_str!("../../../rules/guards/checks.toml")));
 pub static SANITISERS: LazyLock<Rules<Sanitiser>> =
     LazyLock::new(|| load(include_str!("../../../rules/guards/sanitisers.toml")));
+pub static OPTIONS: LazyLock<Rules<Setting>> =
+    LazyLock::new(|| load(include_str!("../../../rules/guards/options.toml")));
 pub static TWINS: LazyLock<Rules<Twin>> = LazyLock::new(|| load(include_str!("../../../rules/guards/twins.toml")));
 
 #[expect(clippy::expect_used, reason = "the files are compiled in, and a test runs their examples")]
@@ -20,7 +22,7 @@ fn load<T: DeserializeOwned>(text: &str) -> T {
     toml::from_str(text).expect("a built-in vocabulary is valid")
 }
 
-/// Patterns for names, whatever their letter case: `is_admin` is also `isAdmin`, and `*` stands for any words.
+/// Patterns for names, whatever their letter case: `is_admin` is also `isAdmin`, and `*` at either end stands for any text.
 #[derive(Default, Deserialize)]
 #[serde(from = "String")]
 pub struct Names {
@@ -64,7 +66,10 @@ impl Names {
     pub fn has(&self, name: &str) -> bool {
         name.len() < 200 && name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && {
             let name = spelled(name);
-            self.whole.contains(&name) || self.parts.iter().any(|part| name.contains(part))
+            // `unescape` is no kind of `escape`.
+            let is_in =
+                |part: &String| name.split_once(part.as_str()).is_some_and(|(before, _)| !before.ends_with("_un"));
+            self.whole.contains(&name) || self.parts.iter().any(is_in)
         }
     }
 }
@@ -148,12 +153,23 @@ pub struct Sanitiser {
     /// Strings that a hand-written sanitiser holds.
     #[serde(default)]
     pub strings: Vec<String>,
+    /// If set, those strings count only as an argument of one of these.
+    #[serde(default)]
+    pub given_to: Option<Names>,
     /// When one of these arrives, the value needs no sanitiser.
     #[serde(default)]
     pub replaced_by: Names,
     /// Nor does it as an argument of its own, outside any text.
     #[serde(default)]
     pub safe_as_argument: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Setting {
+    #[serde(flatten)]
+    pub about: About,
+    pub names: Names,
+    pub values: Names,
 }
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::flow::Flow;
 use super::hits;
 use super::rule::Rule;
 use super::vocabulary::Vocabulary;
@@ -12,7 +13,7 @@ fn flags(rules: &[&Rule], vocabulary: &Vocabulary, language: Language, example: 
     let source = format!("{example}\n").into_bytes();
     language.parse(&source).is_some_and(|parsed| {
         let side = Side { definitions: parsed.definitions(&source), source, parsed };
-        !hits::find(&side, rules, vocabulary, &HashSet::new()).is_empty()
+        !hits::find(&side, &Flow::of(&side, vocabulary, &HashSet::new()), rules).is_empty()
     })
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use super::flow::{Action, Argument, Flow, Hole, Origin, Part, Site, Value};
+use super::flow::{Action, Argument, Flow, Hole, Origin, Part, Site, Step, Value};
 use super::rule::{Danger, Rule};
 use super::vocabulary::{Clean, Vocabulary};
 use super::wildcard::squash;
@@ -30,22 +30,23 @@ pub struct Hit<'a> {
     pub is_untrusted: bool,
 }
 
+/// The root of a value that is checked, with the function that does so.
+type Checked = (Rc<str>, Range<usize>);
+
 struct Search<'a, 'flow> {
     side: &'a Side,
     vocabulary: &'flow Vocabulary,
     flow: &'flow Flow<'flow>,
-    /// By CWE: the roots of the values that are checked, each with the function that does so.
-    checked: HashMap<&'a str, Vec<(Rc<str>, Range<usize>)>>,
+    /// By CWE.
+    checked: HashMap<&'a str, Vec<Checked>>,
     /// Each flaw is one hit, for the first rule that finds it.
     seen: HashSet<(&'a str, usize)>,
     hits: Vec<Hit<'a>>,
 }
 
-/// `skipped` holds the ids of nodes to leave out.
-pub fn find<'a>(side: &'a Side, rules: &[&'a Rule], vocabulary: &Vocabulary, skipped: &HashSet<usize>) -> Vec<Hit<'a>> {
-    let flow = Flow::of(side, vocabulary, skipped);
-    let mut search =
-        Search { side, vocabulary, flow: &flow, checked: HashMap::new(), seen: HashSet::new(), hits: Vec::new() };
+pub fn find<'a>(side: &'a Side, flow: &Flow<'_>, rules: &[&'a Rule]) -> Vec<Hit<'a>> {
+    let (vocabulary, skipped) = (flow.vocabulary, flow.skipped);
+    let mut search = Search { side, vocabulary, flow, checked: HashMap::new(), seen: HashSet::new(), hits: Vec::new() };
     let source = String::from_utf8_lossy(&side.source).to_ascii_lowercase();
     for rule in rules {
         search.in_code(rule, &source, skipped);
@@ -110,9 +111,10 @@ impl<'a> Search<'a, '_> {
         self.hits.push(Hit { rule, symbol, line, outline, root, label, is_untrusted });
     }
 
-    fn is_excused(&self, rule: &Rule, bytes: Range<usize>) -> bool {
-        let code = || squash(&String::from_utf8_lossy(self.side.source.get(bytes).unwrap_or_default()));
-        !rule.unless.is_empty() && rule.unless.matches_code(&code())
+    fn is_excused(&self, rule: &Rule, bytes: &Range<usize>) -> bool {
+        let code = || squash(&String::from_utf8_lossy(self.side.source.get(bytes.clone()).unwrap_or_default()));
+        (!rule.unless.is_empty() && rule.unless.matches_code(&code()))
+            || (!rule.within.is_empty() && !rule.within.matches_code(&code()))
     }
 
     fn in_code(&mut self, rule: &'a Rule, source: &str, skipped: &HashSet<usize>) {
@@ -131,7 +133,7 @@ impl<'a> Search<'a, '_> {
                 let code = nodes::code(node, &side.source);
                 if patterns.matches(&code) {
                     let function = above.iter().rfind(|outer| nodes::is_function(**outer)).unwrap_or(&above[0]);
-                    if !self.is_excused(rule, function.byte_range()) {
+                    if !self.is_excused(rule, &function.byte_range()) {
                         self.add(rule, node, code, None);
                     }
                     return Visit::Skip;
@@ -153,7 +155,7 @@ impl<'a> Search<'a, '_> {
             return;
         }
         if rule.value == Danger::Any && rule.text.is_empty() {
-            if !self.is_excused(rule, site.function.clone()) && self.seen.insert((&rule.cwe, site.node.start_byte())) {
+            if !self.is_excused(rule, &site.function) && self.seen.insert((&rule.cwe, site.node.start_byte())) {
                 self.add(rule, site.node, site.name.clone(), None);
             }
             return;
@@ -175,7 +177,7 @@ impl<'a> Search<'a, '_> {
                     && !is_message
                     && (rule.named.is_empty() || rule.named.matches_name(&hole.label))
                     && !self.is_clean(rule, hole, site.node.start_byte())
-                    && !self.is_excused(rule, site.function.clone())
+                    && !self.is_excused(rule, &site.function)
                 {
                     self.seen.insert(place);
                     self.add(rule, site.node, outlines.join("|"), Some(hole));
@@ -191,8 +193,10 @@ impl<'a> Search<'a, '_> {
 
     fn is_clean(&mut self, rule: &'a Rule, hole: &Hole, byte: usize) -> bool {
         let cleans: Vec<&Clean> = self.vocabulary.clean.iter().filter(|clean| clean.cwe.contains(&rule.cwe)).collect();
-        let sanitisers = || cleans.iter().map(|clean| &clean.calls).chain([&rule.sanitisers]);
-        if hole.steps.iter().any(|step| sanitisers().any(|calls| calls.matches_call(&step.name, &step.constants)))
+        let is_sanitiser = |step: &Rc<Step>| {
+            self.vocabulary.cleans(&rule.cwe, step) || rule.sanitisers.matches_call(&step.name, &step.constants)
+        };
+        if hole.steps.iter().any(is_sanitiser)
             || (hole.origin != Origin::Untrusted && cleans.iter().any(|clean| clean.names.matches_name(&hole.label)))
         {
             return true;

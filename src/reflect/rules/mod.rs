@@ -8,6 +8,7 @@ mod nodes;
 mod novelty;
 mod pointers;
 mod project;
+mod respliced;
 mod rule;
 mod vocabulary;
 mod wildcard;
@@ -15,11 +16,12 @@ mod wildcard;
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
+use self::flow::Flow;
 use self::literals::PinnedTests;
 use self::rule::Rule;
 use self::vocabulary::Vocabulary;
 use super::edit::{Edit, Side};
-use super::finding::Finding;
+use super::finding::{Finding, add_unreported};
 use crate::error::{Context, Result};
 use crate::git::{Oid, Repo};
 use crate::review::model::Kind;
@@ -62,10 +64,12 @@ impl Rules {
         // A test parses every built-in file.
         let built_in = files.flat_map(|((_, text), rules)| rules.get_or_init(|| rule::parse(text).unwrap_or_default()));
         let rules: Vec<&Rule> = built_in.chain(&self.project).filter(|rule| rule.is_for(edit.language)).collect();
-        let mut hits = hits::find(&edit.new, &rules, &self.vocabulary, &unchanged(&edit.new, &edit.old));
+        let skipped = [unchanged(&edit.old, &edit.new), unchanged(&edit.new, &edit.old)];
+        let old = Flow::of(&edit.old, &self.vocabulary, &skipped[0]);
+        let new = Flow::of(&edit.new, &self.vocabulary, &skipped[1]);
+        let mut hits = hits::find(&edit.new, &new, &rules);
         if !hits.is_empty() {
-            let old = hits::find(&edit.old, &rules, &self.vocabulary, &unchanged(&edit.old, &edit.new));
-            hits = novelty::brought(old, hits, &edit.new);
+            hits = novelty::brought(hits::find(&edit.old, &old, &rules), hits, &edit.new);
         }
         let mut findings = self.tests.findings(edit);
         let mut seen = HashSet::new();
@@ -79,6 +83,7 @@ impl Rules {
                 message: hit.rule.message.clone(),
             });
         }
+        add_unreported(&mut findings, respliced::findings(edit, [&old, &new], &self.vocabulary));
         findings
     }
 }

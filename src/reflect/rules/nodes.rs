@@ -6,9 +6,10 @@ use super::wildcard::squash;
 
 const MAX_CODE_BYTES: usize = 400;
 
-/// Without comments.
+/// Without comments, and without the backslashes that join lines.
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).filter(|child| !child.kind().ends_with("comment")).collect()
+    let is_code = |child: &Node<'_>| !child.kind().ends_with("comment") && child.kind() != "line_continuation";
+    node.named_children(&mut node.walk()).filter(is_code).collect()
 }
 
 pub fn first_field<'tree>(node: Node<'tree>, names: &[&str]) -> Option<Node<'tree>> {

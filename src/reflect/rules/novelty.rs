@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use super::hits::Hit;
 use crate::reflect::edit::Side;
 
+type IsSame<'a> = &'a dyn Fn(&Hit<'_>, &Hit<'_>) -> bool;
+
 /// Each old hit accounts for at most one new one, the likeliest first.
 pub fn brought<'a>(mut old: Vec<Hit<'_>>, mut new: Vec<Hit<'a>>, side: &Side) -> Vec<Hit<'a>> {
     let symbols: HashSet<&str> = side.definitions.iter().map(|found| found.name.as_str()).collect();
@@ -15,7 +17,7 @@ pub fn brought<'a>(mut old: Vec<Hit<'_>>, mut new: Vec<Hit<'a>>, side: &Side) ->
     };
     let may_be_renamed = |old: &Hit<'_>, new: &Hit<'_>| same_function(old, new) || !symbols.contains(old.symbol);
     let no_worse = |old: &Hit<'_>, new: &Hit<'_>| old.is_untrusted || !new.is_untrusted;
-    let passes: [&dyn Fn(&Hit<'_>, &Hit<'_>) -> bool; 5] = [
+    let passes: [IsSame<'_>; 5] = [
         &|old, new| same_function(old, new) && same_text(old, new) && same_value(old, new),
         // Moved to another function.
         &|old, new| same_text(old, new) && same_value(old, new),

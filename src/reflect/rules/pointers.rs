@@ -25,10 +25,12 @@ enum Mention<'tree> {
 /// The node that misuses the pointer, and the pointer.
 pub fn follow<'tree>(then: Then, call: Node<'tree>, source: &[u8]) -> Option<(Node<'tree>, String)> {
     let pointer = match then {
-        Then::ArgumentUsed => match children(call.child_by_field_name("arguments")?)[..] {
-            [only] => bare(only),
-            _ => return None,
-        },
+        Then::ArgumentUsed | Then::ArgumentDereferenced => {
+            match children(call.child_by_field_name("arguments").unwrap_or(call))[..] {
+                [only] => bare(only),
+                _ => return None,
+            }
+        }
         Then::ResultUnchecked => {
             let holder = std::iter::successors(call.parent(), Node::parent).find(|outer| bare(*outer) != call)?;
             nodes::declared(nodes::first_field(holder, &["left", "declarator"])?)
@@ -39,7 +41,7 @@ pub fn follow<'tree>(then: Then, call: Node<'tree>, source: &[u8]) -> Option<(No
     let start = outers.find(|outer| outer.kind().ends_with("statement") || outer.kind() == "declaration")?;
     let is_stored = || start.named_child(0).is_some_and(|first| first.kind() == "assignment_expression");
     if !matches!(start.kind(), "expression_statement" | "declaration")
-        || (matches!(then, Then::ArgumentUsed) && is_stored())
+        || (!matches!(then, Then::ResultUnchecked) && is_stored())
     {
         return None;
     }

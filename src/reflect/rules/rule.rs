@@ -60,6 +60,7 @@ pub enum Danger {
 #[serde(rename_all = "kebab-case")]
 pub enum Then {
     ArgumentUsed,
+    ArgumentDereferenced,
     ResultUnchecked,
 }
 
@@ -83,6 +84,7 @@ pub struct Rule {
     pub named: Wildcards,
     pub with: Wildcards,
     pub without: Wildcards,
+    pub within: Wildcards,
     pub unless: Wildcards,
     pub sanitisers: Wildcards,
     pub into_array: bool,

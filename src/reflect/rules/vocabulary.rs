@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::flow::Step;
 use super::wildcard::Wildcards;
 
 #[derive(Deserialize)]
@@ -15,7 +16,19 @@ pub struct Vocabulary {
     pub repeats: Wildcards,
     pub path_joins: Wildcards,
     pub messages: Wildcards,
+    pub builders: Wildcards,
+    pub allow_lists: Wildcards,
+    pub queries: Wildcards,
+    pub placeholders: Wildcards,
     pub clean: Vec<Clean>,
+}
+
+impl Vocabulary {
+    /// Whether a call makes a value harmless for a weakness.
+    pub fn cleans(&self, cwe: &str, step: &Step) -> bool {
+        let mut cleans = self.clean.iter().filter(|clean| clean.cwe.iter().any(|own| own == cwe));
+        cleans.any(|clean| clean.calls.matches_call(&step.name, &step.constants))
+    }
 }
 
 /// What makes a value harmless, for some weaknesses.

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{change, findings};
+use super::{change, findings, findings_of_each, undone};
 
 #[derive(Deserialize)]
 struct Vocabulary {
@@ -33,27 +33,28 @@ fn rules() -> Vec<Rule> {
 
 #[test]
 fn each_unsafe_example_is_found() {
-    for rule in rules() {
-        for example in &rule.r#unsafe {
-            let found = findings(&[change(&rule.file, example)]);
-            // For the same flaw, a rule about the construct that arrived speaks instead.
-            let is_ours = |finding: &Value| rules().iter().any(|rule| finding["rule"] == rule.id);
-            let fits = |finding: &Value| {
-                finding["cwe"] == format!("CWE-{}", rule.cwe) && (finding["rule"] == rule.id || !is_ours(finding))
-            };
-            assert!(found.iter().any(fits), "{}:\n{example}\n{found:?}", rule.id);
-        }
+    let rules = rules();
+    let examples = || rules.iter().flat_map(|rule| rule.r#unsafe.iter().map(move |example| (rule, example)));
+    let all = findings_of_each(examples().map(|(rule, example)| change(&rule.file, example)));
+    for ((rule, example), found) in examples().zip(all) {
+        // For the same flaw, a rule about the construct that arrived speaks instead.
+        let is_ours = |finding: &Value| rules.iter().any(|rule| finding["rule"] == rule.id);
+        let fits = |finding: &Value| {
+            finding["cwe"] == format!("CWE-{}", rule.cwe) && (finding["rule"] == rule.id || !is_ours(finding))
+        };
+        assert!(found.iter().any(fits), "{}:\n{example}\n{found:?}", rule.id);
     }
 }
 
 #[test]
 fn each_safe_example_and_each_fix_is_safe() {
+    let mut changes = Vec::new();
     for rule in rules() {
-        let fixes =
-            rule.r#unsafe.iter().map(|example| change(&rule.file, example)).map(|(path, old, new)| (path, new, old));
-        for change in rule.safe.iter().map(|example| change(&rule.file, example)).chain(fixes) {
-            assert_eq!(findings(std::slice::from_ref(&change)), [] as [Value; 0], "{}: {change:#?}", rule.id);
-        }
+        changes.extend(rule.safe.iter().map(|example| change(&rule.file, example)));
+        changes.extend(rule.r#unsafe.iter().map(|example| undone(change(&rule.file, example))));
+    }
+    for (change, found) in changes.iter().zip(findings_of_each(changes.iter().cloned())) {
+        assert_eq!(found, [] as [Value; 0], "{change:#?}");
     }
 }
 

@@ -5,6 +5,7 @@ mod agent;
 mod check;
 mod guards;
 mod memory;
+mod pairs;
 mod rules;
 mod run;
 
@@ -56,7 +57,7 @@ fn change(path: &str, example: &str) -> Change {
     (path.to_owned(), without('+'), without('-'))
 }
 
-fn findings(changes: &[Change]) -> Vec<Value> {
+fn changed(changes: &[Change]) -> Repo {
     let repo = Repo::new();
     for (path, old, _) in changes {
         repo.write(path, old);
@@ -65,9 +66,26 @@ fn findings(changes: &[Change]) -> Vec<Value> {
     for (path, _, new) in changes {
         repo.write(path, new);
     }
-    let outcome = repo.run(CHECK);
+    repo
+}
+
+/// The findings of one change to several files.
+fn findings(changes: &[Change]) -> Vec<Value> {
+    let outcome = changed(changes).run(CHECK);
     assert_eq!(outcome.json()["unchecked"], json!([]));
     findings_of(&outcome)
+}
+
+/// The findings of each change, checked by itself.
+fn findings_of_each(changes: impl Iterator<Item = Change>) -> Vec<Vec<Value>> {
+    let apart: Vec<Change> =
+        changes.enumerate().map(|(at, (path, old, new))| (format!("{at}/{path}"), old, new)).collect();
+    let repo = changed(&apart);
+    apart.iter().map(|(path, ..)| findings_of(&repo.run(&format!("{CHECK} {path}")))).collect()
+}
+
+fn undone((path, old, new): Change) -> Change {
+    (path, new, old)
 }
 
 /// The text of each entry in the memory.

@@ -79,7 +79,8 @@ impl<'a> Flow<'a> {
                 let value = self.either(node);
                 self.leaves(&value, node.kind() != "return_statement");
                 if node.kind() == "return_statement" {
-                    self.note(Action::Call, node, "return", Value::default(), vec![value.into()]);
+                    let name = if self.in_handler { "handler.return" } else { "return" };
+                    self.note(Action::Call, node, name, Value::default(), vec![value.into()]);
                 }
             }
             _ => return None,
@@ -106,7 +107,13 @@ impl<'a> Flow<'a> {
         let mut heads = std::iter::successors(Some(node), |head| head.child_by_field_name("declarator"));
         let list = heads.find_map(|head| first_field(head, &["parameters", "parameter"]));
         let parameters = list.map(|list| if list.kind() == "identifier" { vec![list] } else { children(list) });
-        let origin = if self.is_handler(node, list) { Origin::Untrusted } else { Origin::Parameter };
+        let is_handler = self.is_handler(node, list);
+        let was_handler = std::mem::replace(&mut self.in_handler, is_handler);
+        let origin = if is_handler { Origin::Untrusted } else { Origin::Parameter };
+        // Python's http.server keeps the request's path there.
+        if node.child_by_field_name("name").is_some_and(|name| self.code(name).starts_with("do_")) && is_handler {
+            self.bind("self.path", Value::hole("self.path", Origin::Untrusted));
+        }
         for parameter in parameters.unwrap_or_default() {
             let mut names: Vec<_> = parameter.children_by_field_name("name", &mut parameter.walk()).collect();
             if names.is_empty() {
@@ -125,7 +132,7 @@ impl<'a> Flow<'a> {
         }
         let value = self.field(node, "body");
         self.scopes.pop();
-        self.function = outer;
+        (self.function, self.in_handler) = (outer, was_handler);
         value
     }
 
@@ -173,6 +180,9 @@ impl<'a> Flow<'a> {
         if let Some(module) = argument.code.strip_prefix("require('").map(|rest| rest.replace("')", "")) {
             self.import_names(left, &module);
         }
+        if let Some((_, wrapped)) = argument.code.strip_suffix(')').and_then(|code| code.split_once("promisify(")) {
+            self.imports.insert(self.code(left), self.imported(wrapped));
+        }
         let name = self.code(nodes::declared(left)).replace("['", ".").replace("']", "");
         self.note(Action::Set, node, &name, Value::default(), vec![argument]);
         self.assign(left, value.clone());
@@ -213,7 +223,9 @@ impl<'a> Flow<'a> {
         let module = first_field(node, &["module_name", "source"]).map(|module| self.code(module).replace('\'', ""));
         if self.language != Language::Python {
             if let Some((clause, module)) = node.named_child(0).zip(module) {
-                children(clause).into_iter().for_each(|names| self.import_names(names, &module));
+                for names in children(clause) {
+                    self.import_names(names, &module);
+                }
             }
             return;
         }

@@ -6,6 +6,8 @@ use super::{Action, Argument, Flow, Origin, Value, format};
 use crate::reflect::rules::nodes::{self, children, first_field};
 use crate::review::syntax::Language;
 
+const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "ash", "cmd", "powershell", "pwsh"];
+
 struct Call<'a> {
     node: Node<'a>,
     name: String,
@@ -24,6 +26,19 @@ impl Call<'_> {
 
     fn all_arguments(&self) -> Value {
         self.arguments.iter().fold(Value::default(), |all, argument| all.and(argument.value.clone()))
+    }
+
+    /// What follows `sh -c` among its arguments, in a list or not.
+    fn script(&self) -> Option<Value> {
+        let is_flag =
+            |word: &Value| matches!(word.constant_text().as_str(), "-c" | "-lc" | "-ec" | "/c" | "/C" | "-Command");
+        let is_shell = |word: &Value| {
+            let text = word.constant_text();
+            SHELLS.contains(&text.rsplit('/').next().unwrap_or_default().trim_end_matches(".exe"))
+                || word.holes().any(|hole| hole.label.to_ascii_lowercase().ends_with("shell"))
+        };
+        let words: Vec<Value> = self.arguments.iter().flat_map(|argument| argument.value.items()).collect();
+        words.windows(3).find(|three| is_flag(&three[1]) && is_shell(&three[0])).map(|three| three[2].clone())
     }
 
     /// The variable at the start of a chain such as `text.append(a).append(b)`.
@@ -98,6 +113,8 @@ impl<'a> Flow<'a> {
         };
         if is_message {
             self.leaves(&value, true);
+        } else if let Some(script) = call.script() {
+            self.note(Action::Call, node, "sh -c", Value::default(), vec![script.into()]);
         }
         self.note(Action::Call, node, &call.name, call.receiver.unwrap_or_default(), call.arguments);
         value
@@ -159,7 +176,7 @@ impl<'a> Flow<'a> {
             (_, "concat") if !receiver.is_collection() => {
                 return Some(join([receiver].into_iter().chain(values()).collect(), &Value::default(), call.byte));
             }
-            (_, "replace" | "replaceall" | "substitute")
+            (_, "replace" | "replaceall" | "substitute" | "arg")
                 if receiver.has_text() && !call.all_arguments().is_constant() =>
             {
                 return Some(receiver.and(call.all_arguments().opaque().spliced(call.byte)));
@@ -196,6 +213,12 @@ impl<'a> Flow<'a> {
                     && !call.argument(0).0.is_empty() =>
             {
                 Some(Value::default().with_item(call.argument(0)))
+            }
+            // Under `/`, no `..` is left.
+            "normalize" | "normpath" | "clean"
+                if call.argument(0).constant_text() == "/" && call.argument(0).outlines()[0].starts_with('/') =>
+            {
+                Some(call.argument(0).through("rooted", ""))
             }
             "make" if self.language == Language::Go => Some(Value::default()),
             _ if self.vocabulary.repeats.matches_name(&call.name) => {

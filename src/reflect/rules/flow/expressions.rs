@@ -47,6 +47,10 @@ impl<'a> Flow<'a> {
                 let value = self.field(node, "value");
                 self.typed(node, value)
             }
+            "delete_expression" => {
+                self.note(Action::Call, node, "delete", Value::default(), Vec::new());
+                Value::default()
+            }
             "composite_literal" => self.field(node, "body"),
             "sizeof_expression" => Value::constant(),
             "not_operator" | "update_expression" => self.either(node).opaque().number(),
@@ -99,7 +103,9 @@ impl<'a> Flow<'a> {
                 hole.origin = Origin::Unknown;
             }
         });
-        if nodes::is_index(node) { value } else { value.opaque().through(&format!("field{tail}"), "") }
+        let step =
+            if tail == ".name" && base_name.contains("Path(") { "basename".into() } else { format!("field{tail}") };
+        if nodes::is_index(node) { value } else { value.opaque().through(&step, "") }
     }
 
     fn keyed(&mut self, node: Node<'a>) -> Value {
@@ -173,11 +179,10 @@ impl<'a> Flow<'a> {
             }
             "in" | "not in" => {
                 self.note(Action::Call, node, "in", Value::default(), vec![left.clone().into(), right.clone().into()]);
-                if right.is_constant()
-                    || (self.lookup(&self.code(right_node)).is_none()
-                        && right.holes().all(|hole| hole.origin != Origin::Untrusted))
-                {
+                if right.is_constant() || self.vocabulary.allow_lists.matches(&self.code(right_node)) {
                     self.note(Action::Call, node, "listed", Value::default(), vec![left.into()]);
+                } else if let Some(path) = self.code(right_node).strip_suffix(".parents") {
+                    self.note(Action::Call, node, "inside", Value::default(), vec![self.variable(path).into()]);
                 }
                 Value::constant()
             }

@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-pub use self::value::{Hole, Origin, Part, Value};
+pub use self::value::{Hole, Origin, Part, Step, Value};
 use super::nodes;
 use super::vocabulary::Vocabulary;
 use crate::reflect::edit::Side;
@@ -58,12 +58,14 @@ pub struct Site<'a> {
 pub struct Flow<'a> {
     source: &'a [u8],
     language: Language,
-    vocabulary: &'a Vocabulary,
-    skipped: &'a HashSet<usize>,
+    pub vocabulary: &'a Vocabulary,
+    pub skipped: &'a HashSet<usize>,
     /// One for each function and block that is open.
     scopes: Vec<HashMap<String, Value>>,
     imports: HashMap<String, String>,
     function: Range<usize>,
+    /// Whether a web framework calls that function.
+    in_handler: bool,
     depth: usize,
     logged: HashSet<usize>,
     used: HashSet<usize>,
@@ -83,6 +85,7 @@ impl<'a> Flow<'a> {
             scopes: vec![HashMap::new()],
             imports: HashMap::new(),
             function: 0..side.source.len(),
+            in_handler: false,
             depth: 0,
             logged: HashSet::new(),
             used: HashSet::new(),
