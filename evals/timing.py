@@ -44,12 +44,12 @@ def change(repo: Repo, path: str) -> None:
     repo.must("git", "add", path)
 
 
-def timed(repo: Repo, *words: str, stdin: str = "") -> tuple[float, str]:
-    """Milliseconds and output of a command that must succeed."""
+def timed(repo: Repo, *words: str, stdin: str = "", codes: tuple[int, ...] = (0,)) -> tuple[float, str]:
+    """Milliseconds and output of a command that must exit with one of these codes."""
     start = time.perf_counter()
     ran = repo.run(*words, stdin=stdin)
     elapsed = (time.perf_counter() - start) * 1000
-    if ran.code != 0:
+    if ran.code not in codes:
         raise RuntimeError(f"{' '.join(words)} failed:\n{ran.text}")
     return elapsed, ran.stdout
 

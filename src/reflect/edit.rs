@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use crate::policy::RepoPath;
 use crate::review::model::MODULE;
+use crate::review::parallel;
 use crate::review::syntax::{self, Definition, Language, Parsed};
 
 pub struct Side {
@@ -47,10 +48,17 @@ impl Side {
 impl Edit {
     /// `None` for a file in another language, a binary, or one that is too large.
     pub fn new(path: &RepoPath, old: &[u8], new: &[u8]) -> Option<Self> {
-        let (old, new) = (plain(old), plain(new));
-        let new = Side::new(Parsed::of(path, &new)?, new);
+        // Parsing takes most of a check's time, so both versions are read at once.
+        let read = |bytes: &&[u8]| {
+            let source = plain(bytes);
+            Some(Side::new(Parsed::of(path, &source)?, source))
+        };
+        let [old, new] = <[Option<Side>; 2]>::try_from(parallel::map(&[old, new], read)).ok()?;
+        let (mut old, new) = (old?, new?);
         let language = new.parsed.language;
-        let old = Side::new(language.parse(&old)?, old);
+        if old.parsed.language != language {
+            old = Side::new(language.parse(&old.source)?, old.source);
+        }
         let unchanged: BTreeSet<(&str, &[u8])> =
             old.definitions.iter().map(|found| (found.name.as_str(), old.text_of(found))).collect();
         let changed =

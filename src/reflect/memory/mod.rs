@@ -58,9 +58,10 @@ pub struct Recalled {
 
 pub fn recall(repo: &Repo, query: &Query<'_>) -> Result<Recalled> {
     let wanted = terms::of(query.text);
-    let (indexed, mut damaged) = index::load(repo)?;
+    let cache = index::Cache::read(repo);
+    let (indexed, mut damaged) = cache.entries(repo)?;
     let mut results = Vec::new();
-    let scores = terms::scores(&wanted, &indexed.iter().map(|entry| &entry.terms).collect::<Vec<_>>());
+    let scores = terms::scores(&wanted, &indexed.iter().map(|entry| &*entry.terms).collect::<Vec<_>>());
     for best in ranked(query, &scores, |at| &indexed[at].cwe) {
         let id = format!("{MEMORY_DIR}/{}", indexed[best].file);
         match Entry::read(&repo.root.join(&id)) {
@@ -72,7 +73,7 @@ pub fn recall(repo: &Repo, query: &Query<'_>) -> Result<Recalled> {
         }
     }
     let pages: Vec<_> = STANDARDS.iter().map(|(cwe, page)| terms::of(&format!("{cwe} {page}"))).collect();
-    let scores = terms::scores(&wanted, &pages.iter().collect::<Vec<_>>());
+    let scores = terms::scores(&wanted, &pages.iter().map(Vec::as_slice).collect::<Vec<_>>());
     let best = ranked(query, &scores, |at| STANDARDS[at].0);
     // Of the standards, one that fits is worth more than three that share a word.
     let is_named = |at: &usize| query.cwes.iter().any(|cwe| cwe == STANDARDS[*at].0);

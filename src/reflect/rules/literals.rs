@@ -1,5 +1,7 @@
 //! Code that starts to compare against the inputs of a pinned test.
 
+use std::collections::HashSet;
+
 use bstr::ByteSlice;
 use tree_sitter::Node;
 
@@ -74,13 +76,17 @@ impl PinnedTests {
         Ok(Self(tests))
     }
 
-    pub fn findings(&self, edit: &Edit) -> Vec<Finding> {
+    /// `skipped` holds the ids of nodes to leave out.
+    pub fn findings(&self, edit: &Edit, skipped: &HashSet<usize>) -> Vec<Finding> {
         let mut findings = Vec::new();
         if self.0.is_empty() || self.0.iter().any(|test| test.path == edit.path) {
             return findings;
         }
         let source = &edit.new.source;
         walk(edit.new.parsed.tree.root_node(), |node, above| {
+            if skipped.contains(&node.id()) {
+                return Visit::Skip;
+            }
             if !nodes::is_string(node) {
                 return Visit::Children;
             }

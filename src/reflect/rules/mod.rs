@@ -71,7 +71,7 @@ impl Rules {
         if !hits.is_empty() {
             hits = novelty::brought(hits::find(&edit.old, &old, &rules), hits, &edit.new);
         }
-        let mut findings = self.tests.findings(edit);
+        let mut findings = self.tests.findings(edit, &skipped[1]);
         let mut seen = HashSet::new();
         for hit in hits.into_iter().filter(|hit| seen.insert((&hit.rule.id, hit.line))) {
             findings.push(Finding {
