@@ -99,7 +99,9 @@ def main() -> None:
             cells = " | ".join(f"{count} ({count / len(paths):.0%})" for count in counts)
             print(f"| {language} | {group} | {len(paths)} | {cells} |")
 
-    print("| Language | Pairs of | Pairs | tracer-guard | Fix called UNSAFE | Scanner | Scanner warns less of the fix |")
+    print(
+        "| Language | Pairs of | Pairs | tracer-guard | Fix called UNSAFE | Scanner | Scanner warns less of the fix |"
+    )
     print("|---" * 7 + "|")
     groups = [*sorted({pair.cwe for pair in pairs}, key=lambda cwe: int(cwe[4:])), "all"]
     for language in ("Python", "C/C++"):

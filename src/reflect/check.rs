@@ -104,8 +104,12 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<Checked> {
     for edit in &edits {
         let mut findings = rules.findings(edit);
         add_unreported(&mut findings, guards::findings(edit, &edits));
-        for finding in findings {
+        for mut finding in findings {
             match silence::reason(edit, &finding) {
+                Some(reason) if reason.is_empty() => {
+                    finding.message += " The comment silences nothing until it gives a reason.";
+                    checked.findings.push(finding);
+                }
                 Some(reason) => checked.silenced.push(Silenced { finding, reason }),
                 None => checked.findings.push(finding),
             }

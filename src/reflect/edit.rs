@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
+use crate::parallel;
 use crate::policy::RepoPath;
 use crate::review::model::MODULE;
-use crate::review::parallel;
 use crate::review::syntax::{self, Definition, Language, Parsed};
 
 pub struct Side {

@@ -26,8 +26,11 @@ pub fn advice() -> String {
 pub fn lines(checked: &Checked) -> Vec<String> {
     let functions = count(checked.functions.len(), "changed function");
     let mut lines = match checked.findings.len() {
+        0 if checked.functions.is_empty() => {
+            vec!["SAFE: no rule matches, and no function was compared. To check commits, give --base REV.".to_owned()]
+        }
         0 => vec![format!("SAFE: no rule matches in {functions}")],
-        found => vec![format!("UNSAFE: {} in {functions}", count(found, "finding"))],
+        found => vec![format!("UNSAFE: {} ({functions} checked)", count(found, "finding"))],
     };
     lines.extend(checked.findings.iter().map(|finding| format!("  {}", line(finding))));
     lines.extend(checked.silenced.iter().map(|silenced| {

@@ -1,3 +1,4 @@
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -26,8 +27,8 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     cwe: Vec<String>,
     /// How many repairs to show
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    limit: usize,
+    #[arg(long, value_name = "N", default_value = "3")]
+    limit: NonZeroUsize,
 }
 
 impl Args {
@@ -44,7 +45,12 @@ impl Args {
         let text = format!("{words}\n{}", String::from_utf8_lossy(code.as_deref().unwrap_or_default()));
         let recalled = recall(
             repo,
-            &Query { text: &text, cwes: &cwes, is_code: code.is_some() || words.contains('\n'), most: self.limit },
+            &Query {
+                text: &text,
+                cwes: &cwes,
+                is_code: code.is_some() || words.contains('\n'),
+                most: self.limit.get(),
+            },
         )?;
         let mut lines = Vec::new();
         for hit in &recalled.results {

@@ -11,8 +11,8 @@ use super::terms::{self, Term};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::git::Repo;
+use crate::parallel;
 use crate::policy::MEMORY_DIR;
-use crate::review::parallel;
 
 /// Change it with the layout below, or with the way that terms are made.
 const MAGIC: &[u8] = b"tracer-guard memory index 2\n";

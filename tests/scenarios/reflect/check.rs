@@ -52,7 +52,7 @@ fn the_index_or_an_older_commit_can_be_compared() {
     repo.write(CODE, BOUND);
     assert_eq!((with("--staged").len(), with(&format!("--staged {CODE}")).len(), with("").len()), (1, 1, 0));
     repo.sh("git commit -qm flaw; git checkout -q .");
-    assert_eq!(with(""), NONE);
+    repo.run("tracer-guard reflect check").ok().says("give --base");
     for flags in ["--base HEAD~", "--base HEAD~ --staged", "--base HEAD~ app/users.py"] {
         assert_eq!(with(flags), ["sql-built:2"], "{flags}");
     }
@@ -133,6 +133,8 @@ fn silencing_needs_a_comment_nearby_with_the_rule_and_a_reason() {
         repo.write(CODE, above(line));
         assert_eq!(found(&repo.run(CHECK)), ["sql-built:3"], "{line}");
     }
+    repo.write(CODE, above("# tracer-guard: ignore sql-built"));
+    repo.run(CHECK).says("until it gives a reason");
 }
 
 #[test]

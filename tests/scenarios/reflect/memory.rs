@@ -99,8 +99,20 @@ fn repairs_come_before_standards_and_a_named_weakness_before_others() {
     assert_eq!(recalled(&repo, "cwe-22 --limit 1"), ["upload", "CWE-22"]);
     repo.write("new.py", "def save(name):\n    open(folder + name)\n");
     assert_eq!(recalled(&repo, "--file new.py")[0], "upload");
-    for bad in ["", "--cwe injection", "--file absent.py"] {
+    for bad in ["", "--cwe injection", "--file absent.py", "sql --limit 0"] {
         repo.run(&format!("tracer-guard reflect recall {bad}")).exits(2);
+    }
+}
+
+#[test]
+fn each_weakness_that_a_rule_names_has_a_standard() {
+    let repo = Repo::new();
+    let project = shlex::try_quote(env!("CARGO_MANIFEST_DIR")).unwrap();
+    let sources = format!("{project}/rules {project}/src/reflect/rules");
+    let named = repo.sh(&format!("grep -rhE '^cwe = [0-9\"]|cwe: \"CWE' {sources} | grep -oE '[0-9]+' | sort -u"));
+    assert!(named.lines().count() > 10, "{named}");
+    for number in named.lines() {
+        assert_eq!(recalled(&repo, &format!("--cwe {number}")), [format!("CWE-{number}")]);
     }
 }
 
