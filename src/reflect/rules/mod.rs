@@ -83,7 +83,7 @@ impl Rules {
                 message: hit.rule.message.clone(),
             });
         }
-        add_unreported(&mut findings, respliced::findings(edit, [&old, &new], &self.vocabulary));
+        add_unreported(&mut findings, respliced::findings(edit, [&old, &new]));
         findings
     }
 }

@@ -12,10 +12,12 @@ fn undoing_each_fix_is_unsafe_and_making_it_is_safe() {
     let pairs: Vec<_> = include_str!("pairs.txt")["=== ".len()..].split("\n=== ").map(read).collect();
     let fixes = || pairs.iter().map(|(_, fix)| fix.clone());
     let found = findings_of_each(fixes()).into_iter().zip(findings_of_each(fixes().map(undone)));
-    // CWE-20 is for a check whose purpose cannot be told.
-    let is_wrong = |((cwe, _), (made, undone)): &(&(&str, Change), (Vec<Value>, Vec<Value>))| {
-        !made.is_empty() || !undone.iter().any(|finding| finding["cwe"] == *cwe || finding["cwe"] == "CWE-20")
-    };
-    let wrong: Vec<_> = pairs.iter().zip(found).filter(is_wrong).collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    let mut wrong = Vec::new();
+    for ((cwe, fix), (made, undone)) in pairs.iter().zip(found) {
+        // CWE-20 is for a check whose purpose cannot be told.
+        if !made.is_empty() || !undone.iter().any(|finding| finding["cwe"] == *cwe || finding["cwe"] == "CWE-20") {
+            wrong.push(format!("{}made: {made:?}\nundone: {undone:?}", fix.1));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
 }
