@@ -115,6 +115,13 @@ mod tests {
     }
 
     #[test]
+    fn a_note_that_ended_its_file_without_a_line_break_gets_one() {
+        let whole = with(&with("", "one", "1").text, "two", "2");
+        let source = Manifest::parse(whole.text.trim_end().as_bytes()).unwrap();
+        assert_eq!(with_section_of(&with("", "one", "1"), &source, "two"), whole.text);
+    }
+
+    #[test]
     fn a_removed_note_returns_to_its_place() {
         let base = with(&with("# T\r\n", "one", "1").text, "two", "2");
         for id in ["one", "two"] {

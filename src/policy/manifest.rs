@@ -224,6 +224,7 @@ mod tests {
             (NOTE.replace("## sig", "# sig"), ":5: this toml block is outside any note", "heading"),
             (NOTE.replace("## sig", "## My note"), ":1: `My note` is not a valid id", "heading"),
             (NOTE.replace("```toml", "```"), ":5: this block reads like a note", "```toml"),
+            ("```toml\njobs = 2\n[settings]\n```".into(), ":2: unknown key `jobs`", "move `jobs` below"),
             ("```toml\n[settings]\nsuit = \"x\"\n```".into(), ":3: unknown key `suit`", "`suite`"),
         ] {
             let error = Manifest::parse(text.as_bytes()).unwrap_err();

@@ -113,6 +113,8 @@ fn the_parts_of_a_path() {
     assert_eq!((path.parent().lossy().as_str(), path.name(), path.extension()), ("a/B", &b"c.tar.gz"[..], Some("gz")));
     assert_eq!((path.folded().as_slice(), RepoPath::from("a/.env").extension()), (&b"a/b/c.tar.gz"[..], None));
     assert_eq!(path.under("r".as_ref()), std::path::Path::new("r/a/B/c.tar.gz"));
+    assert_eq!((path.components().count(), RepoPath::default().components().count()), (3, 0));
+    assert_eq!(RepoPath::from("a b\u{a0}").to_string(), "a b\u{a0}");
     assert_eq!(RepoPath::from("é\n").to_string(), "é\\n");
 }
 

@@ -1,7 +1,7 @@
 //! Each way to undo a fix is refused at the commit, and the harmless look-alikes pass.
 
 use crate::support::bad_changes::{bad_branch, named};
-use crate::support::{Repo, shop};
+use crate::support::{Repo, shop, tiny};
 
 #[track_caller]
 fn assert_refused(prepare: fn(&Repo), command: &str, verdict: &str) {
@@ -70,4 +70,23 @@ fn a_good_index_passes_beside_a_bad_work_tree() {
 #[test]
 fn a_good_index_passes_beside_a_broken_helper() {
     assert_passes(|repo| repo.write(shop::HELPER, "raise SystemError\n"));
+}
+
+#[test]
+fn an_edit_to_the_note_alone_or_to_its_pins_alone_is_refused() {
+    for (file, old, new) in
+        [("SECURITY_NOTES.md", "sh security/auth_test.sh", "true"), ("SECURITY_NOTES.lock", "\"rejects\",", "")]
+    {
+        let repo = tiny::protected();
+        repo.replace(file, old, new);
+        repo.commit().fails().says("auth: tampered");
+    }
+}
+
+#[test]
+fn a_twin_in_other_letter_case_is_refused_and_logged() {
+    let repo = tiny::protected();
+    repo.sh("git update-index --add --cacheinfo \"100644,$(git rev-parse :README.md),APP/auth.sh\"");
+    repo.run("git commit -m x").fails().says("auth: tampered");
+    repo.run("tracer-guard log").ok().says("tampered: auth");
 }
