@@ -18,6 +18,7 @@ mod fuzz;
 mod hook_managers;
 mod install;
 mod instructions;
+mod links;
 mod manual;
 mod moved_files;
 mod packaging;
