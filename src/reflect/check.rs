@@ -1,7 +1,7 @@
 //! `reflect check`: looks at a change, with no model and in milliseconds.
 
 use super::edit::Edit;
-use super::finding::{Checked, Function, Safety, Silenced, add_unreported};
+use super::finding::{Checked, Function, Rating, Safety, Silenced, add_unreported};
 use super::rules::Rules;
 use super::{guards, silence};
 use crate::error::Result;
@@ -82,7 +82,7 @@ pub fn files(repo: &Repo, base: Oid, paths: &[RepoPath]) -> Result<Checked> {
 
 fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<Checked> {
     let mut checked = Checked {
-        verdict: Safety::Safe,
+        verdict: Rating::Safe,
         findings: Vec::new(),
         silenced: Vec::new(),
         functions: Vec::new(),
@@ -98,6 +98,7 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<Checked> {
         }
     }
     if edits.is_empty() {
+        checked.conclude();
         return Ok(checked);
     }
     let rules = Rules::load(repo, base)?;

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::check::is_checked;
+use crate::error::Exit;
 use crate::policy::RepoPath;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -42,6 +44,26 @@ pub enum Safety {
     Unsafe,
 }
 
+/// What is said of a whole change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Rating {
+    Safe,
+    Unsafe,
+    /// No rule matched, but a changed source file could not be read.
+    Inconclusive,
+}
+
+impl Rating {
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::Safe => Exit::Ok,
+            Self::Unsafe => Exit::Refused,
+            Self::Inconclusive => Exit::Inconclusive,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Function {
     #[schemars(with = "String")]
@@ -53,7 +75,7 @@ pub struct Function {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Checked {
-    pub verdict: Safety,
+    pub verdict: Rating,
     pub findings: Vec<Finding>,
     pub silenced: Vec<Silenced>,
     /// Each changed function.
@@ -74,6 +96,10 @@ impl Checked {
                 self.findings.iter().any(|finding| finding.path == function.path && finding.symbol == function.symbol);
             function.verdict = if is_flagged { Safety::Unsafe } else { Safety::Safe };
         }
-        self.verdict = if self.findings.is_empty() { Safety::Safe } else { Safety::Unsafe };
+        self.verdict = match self.findings.is_empty() {
+            false => Rating::Unsafe,
+            true if self.unchecked.iter().any(is_checked) => Rating::Inconclusive,
+            true => Rating::Safe,
+        };
     }
 }

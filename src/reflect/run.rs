@@ -120,7 +120,8 @@ fn verify(
             .is_some_and(|parsed| !parsed.tree.root_node().has_error()))
     };
     for path in &paths {
-        if repo.file(patched, path)?.is_none() || (parses(tree, path)? && !parses(patched, path)?) {
+        let is_unread = after.unchecked.contains(path);
+        if repo.file(patched, path)?.is_none() || is_unread || (parses(tree, path)? && !parses(patched, path)?) {
             missing.push(format!("with the patch, {path} is gone or no longer parses"));
         }
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::sarif::{location, log, message};
 use crate::reflect::check::SILENCE_FORM;
-use crate::reflect::finding::{Checked, Finding};
+use crate::reflect::finding::{Checked, Finding, Rating};
 use crate::text::{clip, count, list, one_line};
 
 const MESSAGE_CHARS: usize = 400;
@@ -26,6 +26,9 @@ pub fn advice() -> String {
 pub fn lines(checked: &Checked) -> Vec<String> {
     let functions = count(checked.functions.len(), "changed function");
     let mut lines = match checked.findings.len() {
+        0 if checked.verdict == Rating::Inconclusive => {
+            vec![format!("INCONCLUSIVE: no rule matches in {functions}, but a changed source file cannot be read")]
+        }
         0 if checked.functions.is_empty() => {
             vec!["SAFE: no rule matches, and no function was compared. To check commits, give --base REV.".to_owned()]
         }

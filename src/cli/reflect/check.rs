@@ -82,6 +82,6 @@ impl Args {
         } else {
             format.print(json!(checked), &reflect::lines(&checked))
         }?;
-        Ok(if checked.findings.is_empty() { Exit::Ok } else { Exit::Refused })
+        Ok(checked.verdict.exit())
     }
 }

@@ -5,7 +5,9 @@ use crate::cli::output::{self, Format};
 use crate::error::{Exit, Result};
 use crate::gate::log::{self, Entry};
 use crate::git::Repo;
+use crate::reflect::finding::Rating;
 use crate::reflect::{check, prompt};
+use crate::report::reflect;
 use crate::review::source::Source;
 
 /// Print a repair prompt for the UNSAFE functions, with what the memory knows of such flaws
@@ -20,7 +22,10 @@ impl Args {
         let (base, tree) = (self.change.base(repo)?, repo.work_tree()?);
         let checked = check::trees(repo, base, tree, &self.change.paths(repo, base)?)?;
         let mut body = json!({"verdict": checked.verdict, "findings": checked.findings, "prompt": null, "evidence": [], "damaged": []});
-        let mut lines = vec!["SAFE: there is nothing to repair".to_owned()];
+        let mut lines = match checked.verdict {
+            Rating::Inconclusive => reflect::lines(&checked),
+            _ => vec!["SAFE: there is nothing to repair".to_owned()],
+        };
         if !checked.findings.is_empty() {
             let built = prompt::build(Source { repo, tree }, &checked.findings)?;
             let detail = format!(
@@ -40,6 +45,6 @@ impl Args {
                 (json!(lines[0]), json!(built.evidence), json!(built.damaged));
         }
         format.print(body, &lines)?;
-        Ok(Exit::Ok)
+        Ok(if checked.verdict == Rating::Inconclusive { Exit::Inconclusive } else { Exit::Ok })
     }
 }

@@ -63,6 +63,6 @@ impl Args {
         lines.extend(outcome.deposited.iter().map(|path| format!("The repair is remembered; commit {path}.")));
         lines.extend(reflect::lines(&outcome.checked));
         format.print(json!(outcome), &lines)?;
-        Ok(if outcome.checked.findings.is_empty() { Exit::Ok } else { Exit::Refused })
+        Ok(outcome.checked.verdict.exit())
     }
 }

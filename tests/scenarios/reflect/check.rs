@@ -93,9 +93,10 @@ fn a_file_that_was_not_checked_is_named() {
     repo.write("big.py", "eval(text)\n".repeat(200_000));
     repo.write("tests/test_run.py", "eval(text)\n");
     repo.write("run.rb", "eval(text)\n");
-    assert_eq!(repo.run(CHECK).ok().json()["unchecked"], json!(["big.py"]));
-    for path in ["big.py", "tests/test_run.py", "run.rb"] {
-        repo.run(&format!("tracer-guard reflect check {path}")).ok().says("not checked").says(path);
+    let checked = repo.run(CHECK).exits(3).json();
+    assert_eq!((&checked["verdict"], &checked["unchecked"]), (&json!("INCONCLUSIVE"), &json!(["big.py"])));
+    for (path, code) in [("big.py", 3), ("tests/test_run.py", 0), ("run.rb", 0)] {
+        repo.run(&format!("tracer-guard reflect check {path}")).exits(code).says("not checked").says(path);
     }
 }
 
