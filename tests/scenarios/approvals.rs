@@ -158,3 +158,13 @@ fn an_unsigned_approval_from_elsewhere_counts_once_a_remote_holds_it() {
     repo.sh("git fetch -q");
     repo.commit().ok();
 }
+
+#[test]
+fn the_approval_that_retired_an_invariant_must_stay() {
+    let repo = tiny::protected();
+    repo.write(NOTES, "# Security notes\n");
+    repo.approve("auth").ok();
+    repo.commit().ok();
+    repo.cut_last_approval();
+    repo.commit().fails().says("auth: tampered");
+}

@@ -242,3 +242,10 @@ fn paths_may_hold_spaces_and_quotes() {
         refuses_a_bad_commit(&repo);
     }
 }
+
+#[test]
+fn status_lists_a_note_that_was_deleted_with_its_pins() {
+    let repo = tiny::protected();
+    repo.sh("rm SECURITY_NOTES.md SECURITY_NOTES.lock");
+    repo.run("tracer-guard status").says("auth (proven");
+}
