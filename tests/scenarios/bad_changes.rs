@@ -90,3 +90,10 @@ fn a_twin_in_other_letter_case_is_refused_and_logged() {
     repo.run("git commit -m x").fails().says("auth: tampered");
     repo.run("tracer-guard log").ok().says("tampered: auth");
 }
+
+#[test]
+fn an_edit_to_the_settings_alone_is_refused() {
+    let repo = tiny::with_settings("retries = 2");
+    repo.replace("SECURITY_NOTES.md", "retries = 2", "restore = false");
+    repo.commit().fails().says("settings: tampered");
+}

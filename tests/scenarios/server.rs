@@ -94,7 +94,7 @@ fn an_earlier_hook_keeps_its_input_and_its_veto() {
 fn tampering_that_the_server_has_on_another_branch_cannot_reach_main() {
     let repo = tiny::protected();
     let remote = repo.publish();
-    repo.append(TEST, "true\n");
+    repo.sh(&format!("rm {NOTES} {LOCK}"));
     repo.commit_unchecked();
     push(&repo, "HEAD:refs/heads/early").ok();
     remote.sh("tracer-guard install --server");
