@@ -131,7 +131,7 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| meta.is_file() && (cfg!(not(unix)) || has_executable_bit(&meta)))
 }
 
-pub use platform::{changed_at, has_executable_bit, symlink};
+pub use platform::{changed_at, has_executable_bit, inode, symlink};
 
 #[cfg(unix)]
 mod platform {
@@ -152,6 +152,10 @@ mod platform {
     /// Gives a folder back to its owner. A failure shows in the next step.
     pub fn allow_owner(dir: &Path) {
         let _ = std::fs::set_permissions(dir, Permissions::from_mode(0o755));
+    }
+
+    pub fn inode(meta: &Metadata) -> u64 {
+        meta.ino()
     }
 
     /// When the inode last changed, in nanoseconds. Unlike the mtime, a program cannot set it back.
@@ -177,6 +181,11 @@ mod platform {
     pub fn set_executable(_: &mut Permissions, _: bool) {}
 
     pub fn allow_owner(_: &Path) {}
+
+    /// The nearest that stable Rust offers to a file's id.
+    pub fn inode(meta: &Metadata) -> u64 {
+        meta.creation_time()
+    }
 
     pub fn changed_at(meta: &Metadata) -> i128 {
         i128::from(meta.last_write_time()) * 100

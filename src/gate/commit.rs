@@ -10,7 +10,7 @@ use super::restore::{Destination, Restore};
 use super::{Cause, Finding, Report, Trust, pins, state};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::git::{Edit, Files, Operation, Repo};
+use crate::git::{Files, Oid, Operation, Repo};
 use crate::policy::{LOCK_FILE, NOTES_FILE, RepoPath, is_policy_file};
 use crate::run::Reuse;
 
@@ -76,11 +76,10 @@ pub fn judge(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
 
 fn judge_index(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
     let base = Base::at(repo, repo.head())?;
-    let staged = repo.staged_edits(base.tree)?;
-    if !Attempts::any_failing(repo)? && !comes_near(repo, &base, &staged)? {
+    let tree = repo.staged_tree()?;
+    if !Attempts::any_failing(repo)? && !comes_near(repo, &base, tree)? {
         return Ok(Outcome::Untouched);
     }
-    let tree = repo.edit_tree(base.tree, &staged)?;
     if state::may_commit(repo, base.tree, tree) {
         log::append(
             repo,
@@ -98,9 +97,10 @@ fn judge_index(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
     Ok(Outcome::Judged(Box::new(decision)))
 }
 
-/// Most commits end here, after one read of the index.
-fn comes_near(repo: &Repo, base: &Base, staged: &[Edit]) -> Result<bool> {
-    let staged = || staged.iter().map(|(path, _)| path);
+/// Most commits end here, and have not started git.
+fn comes_near(repo: &Repo, base: &Base, tree: Oid) -> Result<bool> {
+    let changes = repo.diff(base.tree, tree)?;
+    let staged = || changes.iter().map(|change| &change.path);
     let is_policy = |path: &RepoPath| {
         is_policy_file(path)
             || [NOTES_FILE, LOCK_FILE].iter().any(|name| path.as_bytes().eq_ignore_ascii_case(name.as_bytes()))

@@ -90,6 +90,9 @@ impl Repo {
 
     /// The tree that a commit would have now.
     pub fn staged_tree(&self) -> Result<Oid> {
+        if let Some(tree) = super::cache_tree::root(self.index().path(), self.hash).filter(|id| self.has_tree(*id)) {
+            return Ok(tree);
+        }
         let base = self.tree_of(self.head)?;
         self.edit_tree(base, &self.staged_edits(base)?)
     }
@@ -120,8 +123,8 @@ impl Repo {
         index.write_tree()
     }
 
-    /// What turns `tree` into the staged one. This is a commit's only read of the index.
-    pub fn staged_edits(&self, tree: Oid) -> Result<Vec<Edit>> {
+    /// What turns `tree` into the staged one.
+    fn staged_edits(&self, tree: Oid) -> Result<Vec<Edit>> {
         // Without `-r`, a sparse index would list whole folders.
         let flags = ["--cached", "-r", "-z", "--no-renames", "--ita-invisible-in-index", "--ignore-submodules=none"];
         let listed = self.index().git(["diff-index"]).args(flags).arg(tree.to_string()).arg("--").bytes()?;

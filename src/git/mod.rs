@@ -1,5 +1,6 @@
-//! The only door to git. The `git` program is the authority; gix only reads objects by id.
+//! The only door to git. The `git` program is the authority; gix only reads and hashes objects.
 
+mod cache_tree;
 mod checkout;
 mod command;
 mod config;

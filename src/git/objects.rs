@@ -111,6 +111,10 @@ impl Repo {
         self.object(id, Kind::Blob)
     }
 
+    pub(super) fn has_tree(&self, id: Oid) -> bool {
+        self.objects.odb().and_then(|odb| odb.try_header(&id).ok()?).is_some_and(|header| header.kind == Kind::Tree)
+    }
+
     /// An object's size, without reading it.
     pub fn size(&self, id: Oid) -> Result<u64> {
         if let Some(header) = self.objects.odb().and_then(|odb| odb.try_header(&id).ok()?) {
@@ -160,7 +164,7 @@ impl Repo {
             return Ok(Arc::clone(folder));
         }
         let data = if tree == self.empty_tree() { Vec::new() } else { self.object(tree, Kind::Tree)? };
-        let mut folder = Folder::new();
+        let mut entries = Vec::new();
         for entry in TreeRefIter::from_bytes(&data, self.hash) {
             let entry = entry.cannot("read a tree")?;
             let name: &[u8] = entry.filename;
@@ -175,11 +179,13 @@ impl Repo {
                 gix::objs::tree::EntryKind::Link => Mode::Symlink,
                 gix::objs::tree::EntryKind::Commit => Mode::Submodule,
             };
-            if folder.insert(name.to_vec(), Entry { mode, id: entry.oid.to_owned() }).is_some() {
-                return Err(Error::inconclusive(format!("tree {tree} holds `{}` twice", name.as_bstr())));
-            }
+            entries.push((name.to_vec(), Entry { mode, id: entry.oid.to_owned() }));
         }
-        let folder = Arc::new(folder);
+        let listed = entries.len();
+        let folder = Arc::new(Folder::from_iter(entries));
+        if folder.len() < listed {
+            return Err(Error::inconclusive(format!("tree {tree} holds one name twice")));
+        }
         self.objects.folders().insert(tree, Arc::clone(&folder));
         Ok(folder)
     }

@@ -34,6 +34,9 @@ pub fn install(repo: &Repo, service: Service, trust_unsigned: bool, changes: &mu
         _ => {
             repo.write_text(&file.into(), wanted)?;
             changes.done.push(format!("CI job in {file}; commit it, and make it a required check"));
+            changes
+                .done
+                .push("it builds tracer-guard from the git URL in the CI variable TRACER_GUARD_GIT; set that".into());
         }
     }
     if service == Service::Gitlab { include_in_pipeline(repo, changes) } else { Ok(()) }

@@ -76,6 +76,9 @@ impl Reader {
                 format!("Redo the commits without it: `git reset --soft {intact}`, `tracer-guard restore {id}`, then commit again.")
             }
             Place::History { intact } => format!("Undo it in a new commit: `tracer-guard restore {id} --from {intact}` stages the pinned versions."),
+            _ if finding.restorable && id == SETTINGS_ID => {
+                format!("Put the settings back as they were; `tracer-guard restore {id}` does that, and saves your version.")
+            }
             _ if finding.restorable => format!(
                 "Undo that change and keep the rest. Or run `tracer-guard restore {id}`, which saves your versions and puts back all of this invariant's files."
             ),

@@ -33,7 +33,7 @@ impl Home {
                 .hint("set TRACER_GUARD_CACHE to a folder outside the repository"));
         }
         let root = repo.root.as_os_str().as_encoded_bytes();
-        let lasting = cache.join(&sha256(root)[..16]);
+        let lasting = cache.join(name_for(root));
         prune::if_due(&cache, &lasting, env::cache_limit()?);
         // A cache that cannot be written costs time, but stops no commit.
         let Ok(in_use) = claim(&lasting, root) else { return Self::spare() };
@@ -56,13 +56,30 @@ impl Home {
     }
 }
 
+fn name_for(root: &[u8]) -> String {
+    sha256(root)[..16].to_owned()
+}
+
+/// The work tree whose home `dir` is. `None` for anything that we did not make: the cache may be in a shared folder.
+pub fn work_tree_of(dir: &Path) -> Option<Vec<u8>> {
+    const MAX_PATH_BYTES: u64 = 1 << 16;
+    let marker = dir.join(MARKER);
+    let is_plain = dir.symlink_metadata().ok()?.is_dir()
+        && marker.symlink_metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_PATH_BYTES);
+    let root = is_plain.then(|| std::fs::read(marker).ok())??;
+    dir.ends_with(name_for(&root)).then_some(root)
+}
+
 fn claim(dir: &Path, root: &[u8]) -> Result<File> {
     files::create_dir(dir)?;
     let claim = || {
         tempfile::tempfile_in(dir)?;
         let mut marker = File::options().create(true).truncate(false).write(true).read(true).open(dir.join(MARKER))?;
         marker.write_all(root)?;
+        marker.set_len(root.len() as u64)?;
         marker.lock_shared()?;
+        // A pruning that held the lock may have taken the folder away.
+        dir.join(MARKER).metadata()?;
         Ok::<_, std::io::Error>(marker)
     };
     claim().cannot_at("use", dir)

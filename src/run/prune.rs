@@ -7,7 +7,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::cache::LIFETIME;
-use super::home::{FRESH, MARKER, RESULTS};
+use super::home::{FRESH, MARKER, RESULTS, work_tree_of};
 use crate::files::{self, age};
 
 const EVERY: Duration = Duration::from_hours(24);
@@ -26,12 +26,12 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
     if !is_due || files::write(&stamp, b"").is_err() {
         return;
     }
-    let mut homes: Vec<(bool, Duration, PathBuf)> =
-        children(cache).filter_map(|dir| Some((dir != own, age(&dir.join(MARKER))?, dir))).collect();
+    let home = |dir: PathBuf| Some((dir != own, age(&dir.join(MARKER)).unwrap_or_default(), work_tree_of(&dir)?, dir));
+    let mut homes: Vec<_> = children(cache).filter_map(home).collect();
     homes.sort();
     let mut total = 0;
-    for (is_other, unused_for, home) in homes {
-        let is_gone = fs::read(home.join(MARKER)).is_ok_and(|root| !root.to_path_lossy().exists());
+    for (is_other, unused_for, work_tree, home) in homes {
+        let is_gone = !work_tree.to_path_lossy().exists();
         let idle = File::open(home.join(MARKER)).ok().filter(|marker| marker.try_lock().is_ok());
         let may_go = is_other && idle.is_some();
         if !(may_go && (is_gone || unused_for >= UNUSED_FOR)) {

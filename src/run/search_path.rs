@@ -40,16 +40,9 @@ pub fn completed(repo: &Repo) -> Option<OsString> {
     let seen = std::fs::read(file(repo)).ok()?;
     let seen = std::env::split_paths(seen.to_os_str().ok()?).filter(|dir| dir.is_absolute());
     let own: Vec<PathBuf> = env::var("PATH").iter().flat_map(std::env::split_paths).collect();
-    let from_git = env::var("GIT_EXEC_PATH").map(PathBuf::from);
-    let is_bare = own
-        .iter()
-        .all(|dir| Some(dir) == from_git.as_ref() || SYSTEM_FOLDERS.iter().any(|system| dir == Path::new(system)));
-    // The system's `python3` must not hide the one that has the runner. A PATH that someone chose keeps its order.
-    let (mut first, second): (Vec<_>, Vec<_>) = if is_bare { (seen.collect(), own) } else { (own, seen.collect()) };
-    for dir in second {
-        if !first.contains(&dir) {
-            first.push(dir);
-        }
-    }
-    std::env::join_paths(first).ok()
+    let is_system = |dir: &PathBuf| SYSTEM_FOLDERS.iter().any(|system| dir == Path::new(system));
+    // What someone chose comes first, but the system's `python3` must not hide the one that has the runner.
+    let (chosen, system) = own.split_at(own.iter().rposition(|dir| !is_system(dir)).map_or(0, |last| last + 1));
+    let missing: Vec<PathBuf> = seen.filter(|dir| !own.contains(dir)).collect();
+    std::env::join_paths([chosen, &missing, system].concat()).ok()
 }

@@ -1,12 +1,13 @@
 //! A checkout in the cache folder, used by one command at a time and kept for the next.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::sync::{Previous, Sync};
+use super::sync::{Previous, Sync, Synced};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::git::{Oid, Repo, parse_oid};
@@ -23,6 +24,7 @@ struct State {
     tree: String,
     /// The mtime that the last rewritten files were given.
     clock: SystemTime,
+    folders: BTreeSet<u64>,
 }
 
 impl Snapshot {
@@ -55,35 +57,43 @@ impl Snapshot {
 
     /// Makes the checkout hold exactly `tree`, apart from ignored files.
     pub fn fill(&self, repo: &Repo, tree: Oid, links: &Globs) -> Result<()> {
-        if let Some(previous) = self.previous()
-            && self.sync(repo, tree, links, Some(previous)).is_ok()
+        if let Some((previous, folders)) = self.previous()
+            && self.sync(repo, tree, links, Some(previous), &folders).is_ok()
         {
             return Ok(());
         }
         // The last tree may have been pruned, or a test may have left what cannot be undone.
         files::remove(&self.dir)?;
-        self.sync(repo, tree, links, None)
+        self.sync(repo, tree, links, None, &BTreeSet::new())
     }
 
     fn state_path(&self) -> PathBuf {
         self.dir.join("state.json")
     }
 
-    fn previous(&self) -> Option<Previous> {
+    fn previous(&self) -> Option<(Previous, BTreeSet<u64>)> {
         let path = self.state_path();
         let state: State = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
         let is_folder = self.tree_dir().symlink_metadata().ok()?.is_dir();
         let finished_at = files::changed_at(&path.metadata().ok()?);
         // A clock far ahead is damage, and would keep build tools from seeing edits.
         let is_sound = is_folder && state.clock < SystemTime::now() + Duration::from_hours(24);
-        is_sound.then_some(Previous { tree: parse_oid(state.tree.as_bytes()).ok()?, clock: state.clock, finished_at })
+        let previous = Previous { tree: parse_oid(state.tree.as_bytes()).ok()?, clock: state.clock, finished_at };
+        is_sound.then_some((previous, state.folders))
     }
 
-    fn sync(&self, repo: &Repo, tree: Oid, links: &Globs, previous: Option<Previous>) -> Result<()> {
+    fn sync(
+        &self,
+        repo: &Repo,
+        tree: Oid,
+        links: &Globs,
+        previous: Option<Previous>,
+        folders: &BTreeSet<u64>,
+    ) -> Result<()> {
         let dir = self.tree_dir();
         files::remove(&self.state_path())?;
         files::create_dir(&dir)?;
-        let written = Sync { repo, dir: &dir, links, previous }.run(tree)?;
+        let Synced { written, folders } = Sync { repo, dir: &dir, links, previous, folders }.run(tree)?;
         let clock = match previous {
             None => SystemTime::now(),
             Some(previous) if written.is_empty() => previous.clock,
@@ -99,7 +109,8 @@ impl Snapshot {
                 clock
             }
         };
-        let state = serde_json::to_vec(&State { tree: tree.to_string(), clock }).cannot("describe a snapshot")?;
+        let state =
+            serde_json::to_vec(&State { tree: tree.to_string(), clock, folders }).cannot("describe a snapshot")?;
         files::write(&self.state_path(), &state)
     }
 }

@@ -1,9 +1,11 @@
 //! Brings a checkout from its last tree to a new one, and undoes what a test did to it.
 //!
-//! No index is kept. A file whose inode has not changed since the last sync is as that sync left it.
+//! No index is kept. A file whose inode has not changed since the last sync, in a folder that is still the same one,
+//! is as that sync left it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs::{self, DirEntry, Metadata};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -39,10 +41,20 @@ pub struct Sync<'a> {
     pub dir: &'a Path,
     pub links: &'a Globs,
     pub previous: Option<Previous>,
+    /// As the last sync returned them.
+    pub folders: &'a BTreeSet<u64>,
+}
+
+pub struct Synced {
+    /// The regular files that were written.
+    pub written: Vec<PathBuf>,
+    /// A hash of each folder's path and inode. Renaming a folder leaves no trace on the files in it.
+    pub folders: BTreeSet<u64>,
 }
 
 #[derive(Default)]
 struct Plan {
+    folders: Vec<u64>,
     write: Vec<Edit>,
     /// In neither tree: left by a test.
     strays: Vec<RepoPath>,
@@ -62,6 +74,7 @@ struct Visit {
 
 impl Plan {
     fn add(&mut self, other: Self) {
+        self.folders.extend(other.folders);
         self.write.extend(other.write);
         self.strays.extend(other.strays);
         self.link.extend(other.link);
@@ -71,8 +84,7 @@ impl Plan {
 }
 
 impl Sync<'_> {
-    /// Returns the regular files that it wrote.
-    pub fn run(&self, tree: Oid) -> Result<Vec<PathBuf>> {
+    pub fn run(&self, tree: Oid) -> Result<Synced> {
         let plan = self.plan(tree)?;
         if !plan.write.is_empty() {
             let index = self.repo.scratch_index()?;
@@ -84,11 +96,15 @@ impl Sync<'_> {
             self.link(path)?;
         }
         let regular = plan.write.iter().filter(|(_, entry)| entry.is_some_and(|entry| entry.mode != Mode::Symlink));
-        let mut written: Vec<PathBuf> = regular.map(|(path, _)| path.under(self.dir)).collect();
+        let written = regular.map(|(path, _)| path.under(self.dir)).collect();
+        let mut synced = Synced { written, folders: plan.folders.into_iter().collect() };
         for (path, old, new) in &plan.submodules {
-            written.extend(self.submodule(path, *old, *new)?);
+            if let Some(inner) = self.submodule(path, *old, *new)? {
+                synced.written.extend(inner.written);
+                synced.folders.extend(inner.folders);
+            }
         }
-        Ok(written)
+        Ok(synced)
     }
 
     /// Every file is inspected, so the folders of each depth are shared among the cores.
@@ -106,34 +122,44 @@ impl Sync<'_> {
     }
 
     fn visit(&self, Visit { dir, old, new, previous }: &Visit) -> Result<Plan> {
-        let mut plan = Plan::default();
         let full = dir.under(self.dir);
+        let inode = files::inode(&full.symlink_metadata().cannot_at("inspect", &full)?);
+        let identity = BuildHasherDefault::<DefaultHasher>::new().hash_one((&full, inode));
+        let mut plan = Plan { folders: vec![identity], ..Plan::default() };
+        let is_same_tree = *old == Some(*new);
         let (old, new) = (self.repo.folder(old.unwrap_or(self.repo.empty_tree()))?, self.repo.folder(*new)?);
         // Attributes decide how each file below is written.
-        let same_attributes = old.get(ATTRIBUTES) == new.get(ATTRIBUTES);
-        let this = Self { previous: previous.filter(|_| same_attributes), ..*self };
-        let mut found: HashMap<Vec<u8>, DirEntry> = HashMap::with_capacity(new.len());
-        for entry in fs::read_dir(&full).cannot_at("list", &full)? {
-            let entry = entry.cannot_at("list", &full)?;
-            let name = entry.file_name().into_encoded_bytes();
-            if new.contains_key(&name) {
-                found.insert(name, entry);
-            } else if old.contains_key(&name) || name.eq_ignore_ascii_case(b".git") || !is_file_or_folder(&entry) {
-                files::remove(&entry.path())?;
+        let is_as_left = old.get(ATTRIBUTES) == new.get(ATTRIBUTES) && self.folders.contains(&identity);
+        let this = Self { previous: previous.filter(|_| is_as_left), ..*self };
+        let mut wanted = Vec::with_capacity(new.len());
+        for found in fs::read_dir(&full).cannot_at("list", &full)? {
+            let found = found.cannot_at("list", &full)?;
+            let name = found.file_name().into_encoded_bytes();
+            if let Some((name, entry)) = new.get_key_value(&name) {
+                wanted.push((name, entry, Some(found)));
+            } else if old.contains_key(&name) || name.eq_ignore_ascii_case(b".git") || !is_file_or_folder(&found) {
+                files::remove(&found.path())?;
             } else {
                 plan.strays.push(dir.join(&name));
             }
         }
-        for (name, entry) in new.iter() {
-            let before = old.get(name).filter(|before| before.mode == entry.mode).map(|before| before.id);
+        if wanted.len() < new.len() {
+            let present: BTreeSet<_> = wanted.iter().map(|(name, ..)| *name).collect();
+            wanted.extend(
+                new.iter().filter(|(name, _)| !present.contains(name)).map(|(name, entry)| (name, entry, None)),
+            );
+        }
+        for (name, entry, found) in wanted {
+            let before = if is_same_tree { Some(entry) } else { old.get(name) };
+            let before = before.filter(|before| before.mode == entry.mode).map(|before| before.id);
             if matches!(entry.mode, Mode::Folder | Mode::Submodule) {
-                this.enter(&dir.join(name), before, *entry, found.get(name), &mut plan)?;
+                this.enter(&dir.join(name), before, *entry, found.as_ref(), &mut plan)?;
                 continue;
             }
             let untouched =
                 |file: &DirEntry| file.metadata().is_ok_and(|meta| !meta.is_dir() && this.left_alone(&meta));
-            if before != Some(entry.id) || !found.get(name).is_some_and(untouched) {
-                found.get(name).map(|file| files::remove(&file.path())).transpose()?;
+            if before != Some(entry.id) || !found.as_ref().is_some_and(untouched) {
+                found.map(|file| files::remove(&file.path())).transpose()?;
                 plan.write.push((dir.join(name), Some(*entry)));
             }
         }
@@ -212,10 +238,10 @@ impl Sync<'_> {
     }
 
     /// A submodule that was never initialised stays an empty folder, as it is in the work tree.
-    fn submodule(&self, path: &RepoPath, old: Option<Oid>, new: Oid) -> Result<Vec<PathBuf>> {
+    fn submodule(&self, path: &RepoPath, old: Option<Oid>, new: Oid) -> Result<Option<Synced>> {
         let source = path.under(&self.repo.root);
         if !source.join(".git").exists() {
-            return Ok(Vec::new());
+            return Ok(None);
         }
         let repo = Repo::at(&source)?;
         let tree = repo.tree_of(Some(new)).map_err(|_| {
@@ -224,7 +250,7 @@ impl Sync<'_> {
         })?;
         let old = repo.tree_of(old)?;
         let previous = self.previous.map(|previous| Previous { tree: old, ..previous });
-        Sync { repo: &repo, dir: &path.under(self.dir), links: self.links, previous }.run(tree)
+        Sync { repo: &repo, dir: &path.under(self.dir), previous, ..*self }.run(tree).map(Some)
     }
 }
 

@@ -1,5 +1,6 @@
 # Judges each pull request by the notes, pins and owners of its target branch.
 # Make the `verify` job a required check, and have code owners review this file.
+# Set the CI variable TRACER_GUARD_GIT to the git URL of tracer-guard's source, and TRACER_GUARD_REV to a commit of it.
 name: tracer-guard
 
 on:
@@ -23,7 +24,10 @@ jobs:
     steps:
       # Before the checkout, so that the pull request has no say in what gets built.
       - name: Install tracer-guard
-        run: cargo install --locked tracer-guard --version @VERSION@ --no-default-features
+        env:
+          SOURCE: ${{ vars.TRACER_GUARD_GIT }}
+          REV: ${{ vars.TRACER_GUARD_REV || 'v@VERSION@' }}
+        run: cargo install --locked --no-default-features --rev "$REV" --git "${SOURCE:?set the variable TRACER_GUARD_GIT}"
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0

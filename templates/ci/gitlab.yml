@@ -1,5 +1,6 @@
 # Judges each merge request by the notes, pins and owners of its target branch.
 # Turn on "Pipelines must succeed", and have code owners review this file.
+# Set the CI variable TRACER_GUARD_GIT to the git URL of tracer-guard's source, and TRACER_GUARD_REV to a commit of it.
 tracer-guard:
   stage: test
   image: rust:1
@@ -11,7 +12,7 @@ tracer-guard:
     GIT_SUBMODULE_STRATEGY: recursive
   before_script:
     # Outside the checkout, so that the merge request has no say in what gets built.
-    - (cd / && cargo install --locked tracer-guard --version @VERSION@ --no-default-features)
+    - (cd / && cargo install --locked --no-default-features --rev "${TRACER_GUARD_REV:-v@VERSION@}" --git "${TRACER_GUARD_GIT:?set this variable}")
     # Install what the boundary tests need. Adapt this line to your project.
     - if grep -qs pytest SECURITY_NOTES.md; then apt-get update && apt-get install -y python3-pytest; fi
   script:

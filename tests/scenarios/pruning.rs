@@ -79,6 +79,20 @@ fn expired_results_and_the_litter_of_a_kill_go() {
 }
 
 #[test]
+fn look_alikes_in_a_shared_folder_stay() {
+    let repo = tiny::protected();
+    repo.sh(&format!(
+        "cd {CACHE}; mkdir -p 0123456789abcdef project/work-tree project/fresh-data project/docs
+         echo gone >0123456789abcdef/work-tree; echo mine | tee project/size project/docs/thesis project/fresh-data/file"
+    ));
+    let_days_pass(&repo, 15);
+    let theirs = format!("cd {CACHE}; find 0123456789abcdef project | sort; cat project/size");
+    let before = repo.sh(&theirs);
+    repo.sh("TRACER_GUARD_CACHE_MB=0 tracer-guard check --all");
+    assert_eq!(repo.sh(&theirs), before);
+}
+
+#[test]
 fn a_limit_that_is_no_number_is_named() {
     let outcome = tiny::protected().run("TRACER_GUARD_CACHE_MB=5G tracer-guard check --all");
     assert_ne!(outcome.code, Some(0));

@@ -28,6 +28,17 @@ fn the_snapshot_is_exactly_the_candidate() {
 }
 
 #[test]
+fn folders_that_a_test_swapped_are_put_back() {
+    let repo = tiny::protected();
+    repo.sh("mkdir -p a/deep b/deep; echo a | tee a/f a/deep/f; echo b | tee b/f b/deep/f; git add -A");
+    for swap in ["mv a x; mv b a; mv x b", "rm -r a; mv b a", "mv a/deep x; mv b/deep a; mv x b/deep; touch a/deep/new"]
+    {
+        probe(&repo, swap);
+        assert_eq!(probe(&repo, "cat a/f a/deep/* b/f b/deep/* | xargs"), "a a b b", "after {swap}");
+    }
+}
+
+#[test]
 fn leftovers_are_undone_and_ignored_caches_stay() {
     let repo = tiny::protected();
     repo.sh("echo build/ >.gitignore; echo 1 >victim; mkdir folder; echo 1 >folder/file; git add -A");

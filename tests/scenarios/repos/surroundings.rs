@@ -34,6 +34,14 @@ fn the_runner_is_found_where_install_saw_it() {
 }
 
 #[test]
+fn a_desktops_own_folder_does_not_let_the_system_hide_the_runner() {
+    let repo = protected_with_own("cat");
+    repo.write(tiny::CODE, tiny::WEAKENED);
+    let commit = "git=$(command -v git); PATH=$HOME/.local/bin:/usr/bin:/bin $git commit -am x";
+    repo.run(commit).fails().says("violated");
+}
+
+#[test]
 fn a_runner_that_is_nowhere_is_inconclusive() {
     let repo = protected_with_own("own-runner");
     repo.write(tiny::CODE, tiny::WEAKENED);
