@@ -4,6 +4,7 @@ pub mod check;
 pub mod edit;
 pub mod finding;
 mod guards;
+mod imports;
 pub mod memory;
 pub mod model;
 pub mod prompt;

@@ -18,15 +18,16 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
             about.applies_to(pair.language) && names.has_at(tokens, at) && !arrives(pair, names)
         };
         let twins = TWINS.rule.iter().filter(|rule| fits(&rule.about, &rule.names));
-        let sanitisers = SANITISERS.rule.iter().filter(|rule| rule.names.has_at(tokens, at)).take(1);
+        let full_name = full_name(pair, at);
+        let sanitiser = (SANITISERS.rule.iter().find(|rule| rule.imported.has(&full_name)))
+            .or_else(|| SANITISERS.rule.iter().find(|rule| rule.names.has_at(tokens, at)))
+            .filter(|rule| rule.about.applies_to(pair.language) && !arrives(pair, &rule.names));
         let checks = CHECKS.rule.iter().find(|rule| {
             rule.names.has(tokens[at].text)
                 || (is_statement(tokens, at) && rule.tested.has(tokens[at].text) && rule.about.cwe == 22)
         });
         let mut found = (twins.filter_map(|rule| swapped(pair, at, rule)))
-            .chain(
-                sanitisers.filter(|rule| fits(&rule.about, &rule.names)).filter_map(|rule| unwrapped(pair, at, rule)),
-            )
+            .chain(sanitiser.and_then(|rule| unwrapped(pair, at, rule)))
             .chain(
                 checks
                     .filter(|rule| rule.about.applies_to(pair.language) && !arrives(pair, &rule.names))
@@ -37,6 +38,25 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
     losses.extend(SANITISERS.rule.iter().filter_map(|rule| no_longer_replaced(pair, rule)));
     losses.extend(pair.arrived_names.iter().filter_map(|at| exempted(pair, *at)));
     losses
+}
+
+/// An old name as its library spells it: `urllib_parse_quote`.
+fn full_name(pair: &Pair<'_>, at: usize) -> String {
+    let tokens = pair.old.tokens();
+    let mut parts: Vec<&str> = tokens[whole(tokens, at).start..=at].iter().step_by(2).map(|token| token.text).collect();
+    if let Some(imported) = pair.imports.get(parts[0]) {
+        parts[0] = imported;
+    }
+    parts.join("_").replace('.', "_")
+}
+
+/// Whether a schema reads a value here, and so refuses a bad one: `schema.parse(x)`, `User.parse(x)`.
+pub fn is_schema_call(tokens: &[Token<'_>], at: usize) -> bool {
+    let is_schema = |owner: &str| {
+        let is_type = owner.starts_with(char::is_uppercase) && !WORDS.plain_parsers.has(owner);
+        WORDS.schemas.has(owner) || (tokens[at].text.starts_with("parse") && (is_type || owner == ")"))
+    };
+    WORDS.parsers.has(tokens[at].text) && tokens::owner(tokens, at).is_some_and(is_schema)
 }
 
 /// A call whose result is not used.
@@ -125,8 +145,9 @@ fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
             || (new.rejects && pair.new.values(&new.span).iter().any(|value| values.contains(value)))
     });
     let is_renamed = pair.arrived_names.iter().any(|now| {
-        let given =
-            tokens::arguments(pair.new.tokens(), *now).filter(|_| WORDS.assertions.has(pair.new.tokens()[*now].text));
+        let new = pair.new.tokens();
+        let checks = WORDS.assertions.has(new[*now].text) || (rule.about.cwe == 20 && is_schema_call(new, *now));
+        let given = tokens::arguments(new, *now).filter(|_| checks);
         given.is_some_and(|given| pair.new.values(&given).iter().any(|value| values.contains(value)))
     });
     let is_unused = is_general
@@ -134,6 +155,7 @@ fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
             .take(60)
             .any(|arg| tokens[arg].sort == tokens::Sort::Name && !pair.new.places(tokens[arg].text).is_empty());
     let stays = pair.mostly_stays(&(call.end..tokens.len()))
+        || (!is_general && pair.answer_stays(&(call.end..tokens.len())))
         || (!values.is_empty()
             && pair
                 .old

@@ -7,6 +7,7 @@ mod body;
 mod bypassed;
 mod calls;
 mod clause;
+mod constant;
 mod memory;
 mod moved;
 mod narrowed;
@@ -15,17 +16,20 @@ mod pair;
 mod purpose;
 mod removed;
 mod sanitisers;
+mod spliced;
 mod tokens;
 mod vocabulary;
 mod weakened;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::rc::Rc;
 
 use self::body::Body;
 use self::moved::Trace;
 use self::pair::{MAX_CHANGES, Pair};
 use super::edit::{Edit, Side};
 use super::finding::Finding;
+use super::imports;
 
 /// Looking for a guard elsewhere reads the whole change, so it stops once a file has this many findings.
 const MAX_SEARCHED: usize = 100;
@@ -46,6 +50,7 @@ pub fn findings(edit: &Edit, others: &[Edit]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for pair in pairs(edit) {
         let losses = [
+            constant::losses,
             calls::losses,
             options::losses,
             bypassed::losses,
@@ -94,6 +99,7 @@ fn pairs(edit: &Edit) -> Vec<Pair<'_>> {
     let differs = |name: &str| before.get(name) != after.get(name);
     let (mut old, new) = (body::read(&edit.old, differs), body::read(&edit.new, differs));
     let mut gone: Vec<_> = old.keys().copied().filter(|name| !after.contains_key(name)).take(32).collect();
+    let imports = Rc::new(imports::of_file(&edit.old));
     let mut pairs = Vec::new();
     for (name, body) in new {
         let was = if before.contains_key(name) {
@@ -102,7 +108,9 @@ fn pairs(edit: &Edit) -> Vec<Pair<'_>> {
             let alike: Vec<usize> = (0..gone.len()).filter(|at| is_renamed(&old[gone[*at]], &body)).collect();
             if let [only] = alike[..] { Some(gone.remove(only)) } else { None }
         };
-        pairs.extend(was.and_then(|was| old.remove(was)).map(|was| Pair::new(name, edit.language, was, body)));
+        pairs.extend(
+            was.and_then(|was| old.remove(was)).map(|was| Pair::new(name, edit.language, imports.clone(), was, body)),
+        );
     }
     pairs
 }

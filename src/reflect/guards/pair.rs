@@ -1,6 +1,7 @@
 //! One function before and after: which clauses left and arrived, and which code stayed.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::body::Body;
 use super::clause::{Clause, clauses};
@@ -25,6 +26,8 @@ pub struct Version<'a> {
 pub struct Pair<'a> {
     pub name: &'a str,
     pub language: Language,
+    /// The full names of what the old file imports.
+    pub imports: Rc<HashMap<String, String>>,
     pub old: Version<'a>,
     pub new: Version<'a>,
     /// The new tokens with names that are more frequent than before.
@@ -32,6 +35,8 @@ pub struct Pair<'a> {
     arrived: Vec<usize>,
     /// For each old token, whether it is part of a rejecting branch that left.
     in_lost_guard: Vec<bool>,
+    /// The old token from which both versions end alike.
+    same_from: usize,
 }
 
 fn run(tokens: &[Token<'_>], at: usize) -> Option<u64> {
@@ -134,7 +139,13 @@ impl<'a> Version<'a> {
 }
 
 impl<'a> Pair<'a> {
-    pub fn new(name: &'a str, language: Language, old: Body<'a>, new: Body<'a>) -> Self {
+    pub fn new(
+        name: &'a str,
+        language: Language,
+        imports: Rc<HashMap<String, String>>,
+        old: Body<'a>,
+        new: Body<'a>,
+    ) -> Self {
         let names = |body: &Body<'a>| body.tokens.iter().map(|token| token.text).collect::<HashSet<_>>();
         let shared = &names(&old) & &names(&new);
         let (old, new) = (Version::new(old, &shared), Version::new(new, &shared));
@@ -143,8 +154,11 @@ impl<'a> Pair<'a> {
         for clause in old.surplus(&new).into_iter().filter(|clause| clause.rejects) {
             in_lost_guard[old.body.near(&(clause.condition.test.start..clause.condition.then.end))].fill(true);
         }
+        let ends = old.tokens().iter().rev().zip(new.tokens().iter().rev());
         Self {
             name,
+            imports,
+            same_from: old.tokens().len() - ends.take_while(|(old, new)| old.text == new.text).count(),
             in_lost_guard,
             language: language.family(),
             arrived: new.extra(&old).collect(),
@@ -183,7 +197,30 @@ impl<'a> Pair<'a> {
     /// Whether an old token is still there, among some of its neighbours.
     pub fn stays(&self, at: usize) -> bool {
         !self.new.places(self.old.tokens()[at].text).is_empty()
-            && (at.saturating_sub(RUN - 1)..=at).any(|start| self.run_stays(start))
+            && (at >= self.same_from
+                || (at.saturating_sub(RUN - 1)..=at).any(|start| self.run_stays(start))
+                || self.short_line_stays(at))
+    }
+
+    /// A line such as `deploy()` holds no run.
+    fn short_line_stays(&self, at: usize) -> bool {
+        fn line<'a>(tokens: &[Token<'a>], at: usize) -> Vec<&'a str> {
+            let near = tokens[at.saturating_sub(RUN)..].iter().take(2 * RUN);
+            near.filter(|token| token.line == tokens[at].line).map(|token| token.text).collect()
+        }
+        let own = line(self.old.tokens(), at);
+        let mut places = self.new.places(self.old.tokens()[at].text).iter().take(MAX_CHANGES);
+        own.len() < RUN && places.any(|now| line(self.new.tokens(), *now) == own)
+    }
+
+    /// Whether an old span starts with the return of a constant, which is still there.
+    pub fn answer_stays(&self, span: &Span) -> bool {
+        let tokens = self.old.tokens();
+        let mut rest = self.old.body.near(span).skip_while(|at| tokens[*at].is_any(&[";", "{", "}"]));
+        rest.next().is_some_and(|at| tokens[at].is_any(&["return"]) && self.stays(at))
+            && rest.next().is_some_and(|at| {
+                tokens[at].sort != Sort::Name && !tokens[at].is_any(&[";", "false", "False"]) && self.stays(at)
+            })
     }
 
     /// Whether most of the start of an old span is still there, apart from other guards that left.

@@ -68,6 +68,7 @@ pub fn of(pair: &Pair<'_>, clause: &Clause) -> Option<(Purpose, usize)> {
             && matches!(clause.test, Test::Truth { .. })
             && !fails(pair, clause);
         let holds_the_work = clause.rejects && guarded.len() < 12 && pair.mostly_stays(&clause.condition.then);
+        let code_stays = code_stays || (check.about.cwe != 20 && pair.answer_stays(&guarded));
         let stays = code_stays && !grants && (check.about.cwe != 20 || use_stays || values.is_empty());
         return (stays || holds_the_work).then_some((Purpose::Named(check), guarded.start));
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 
 use super::Loss;
+use super::calls::is_schema_call;
 use super::clause::{Clause, Test};
 use super::moved::Trace;
 use super::pair::{Pair, Version};
@@ -11,9 +12,13 @@ use super::purpose::{self, Purpose};
 use super::tokens::{self, Span};
 use super::vocabulary::{SANITISERS, WORDS};
 
+const CONSTANTS: &[&str] = &["True", "true", "False", "false", "0", "1"];
+
 pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
     let gone = changed(&pair.old, &pair.new);
-    let arrived = changed(&pair.new, &pair.old);
+    let mut arrived = changed(&pair.new, &pair.old);
+    // `if False` stands in for nothing.
+    arrived.retain(|new| pair.new.tokens()[new.span.clone()].iter().any(|token| !token.is_any(CONSTANTS)));
     let mut spare: Vec<&Clause> = arrived.clone();
     let mut losses = Vec::new();
     for clause in gone {
@@ -149,6 +154,7 @@ fn is_replaced_by_call(pair: &Pair<'_>, clause: &Clause, purpose: Purpose) -> bo
         let Some(arguments) = tokens::arguments(tokens, at) else { return false };
         let guards = WORDS.assertions.has(name)
             || WORDS.accessors.has(name)
+            || (is_schema_call(tokens, at) && !matches!(purpose, Purpose::Named(check) if check.about.cwe != 20))
             || SANITISERS.rule.iter().any(|rule| rule.names.has(name));
         guards && pair.new.values(&(at.saturating_sub(2)..arguments.end)).iter().any(|value| values.contains(value))
     };

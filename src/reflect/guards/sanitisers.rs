@@ -5,9 +5,11 @@ use super::body::Form;
 use super::calls::{arrives, whole};
 use super::moved::Trace;
 use super::pair::{MAX_CHANGES, Pair};
-use super::purpose;
 use super::tokens::{self, Span, Token};
 use super::vocabulary::{Sanitiser, WORDS};
+use super::{purpose, spliced};
+
+const ADVICE: &str = "Unless something else now makes the value safe, put it back.";
 
 /// The sanitiser that the old token names left.
 pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option<Loss> {
@@ -30,6 +32,7 @@ pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option
     let is_changed = |now: &usize| pair.new.novelty(&(now.saturating_sub(3)..now + 1), &pair.old) > 0;
     let places = pair.new.places(value).iter().copied().take(MAX_CHANGES);
     let changed: Vec<usize> = places.filter(is_changed).collect();
+    let is_in_text = rule.for_text.then(|| spliced::is_still_in_text(pair, &call, &values)).flatten();
     let is_clamped = rule.about.cwe == 787
         && pair.arrived().iter().any(|new| {
             new.condition.form != Form::Loop && pair.new.values(&new.span).iter().any(|value| values.contains(value))
@@ -44,7 +47,8 @@ pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option
         || rule.strings.iter().any(|mark| count(new, mark) > count(old, mark))
         || is_checked
         || arrives(pair, &rule.replaced_by)
-        || (rule.safe_as_argument && changed.iter().any(|now| is_own_argument(new, *now)))
+        || (rule.safe_as_argument && is_in_text.is_none() && changed.iter().any(|now| is_own_argument(new, *now)))
+        || is_in_text == Some(false)
         || !(pair.mostly_stays(&(call.end..old.len()))
             || pair.mostly_stays(&(call.start.saturating_sub(20)..call.start)))
     {
@@ -58,7 +62,7 @@ pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option
             .into_iter()
             .min_by_key(|now| now.abs_diff(pair.place_of(call.end)))
             .unwrap_or_else(|| pair.place_of(call.end)),
-        message: format!("`{quote}` {what}. It is gone, and `{value}` is still used. Put it back."),
+        message: format!("`{quote}` {what}. It is gone, and `{value}` is still used. {ADVICE}"),
         trace: Some(Trace::of_name(old[at].text, &rule.names)),
     })
 }
@@ -84,7 +88,7 @@ pub fn no_longer_replaced(pair: &Pair<'_>, rule: &'static Sanitiser) -> Option<L
         cwe: rule.about.cwe,
         at: pair.place_of(call.end),
         message: format!(
-            "`{}` {}. It is gone, and the value is still used. Put it back.",
+            "`{}` {}. It is gone, and the value is still used. {ADVICE}",
             pair.old.body.quote(&call),
             rule.about.what
         ),
@@ -121,5 +125,6 @@ fn is_own_argument(tokens: &[Token<'_>], at: usize) -> bool {
     let is_item =
         tokens[at - 1].is_any(&[",", "[", "("]) && tokens.get(at + 1).is_some_and(|next| next.is_any(&[",", "]", ")"]));
     let is_first = open + 1 == at && tokens::callee(tokens, at).is_some();
-    is_item && !is_first && !before.is_any(&["%", "!"]) && !WORDS.formats.has(before.text)
+    let is_parameter = open > 1 && tokens[open - 2].is_any(&["def", "function", "func", "fn"]);
+    is_item && !is_first && !is_parameter && !before.is_any(&["%", "!"]) && !WORDS.formats.has(before.text)
 }

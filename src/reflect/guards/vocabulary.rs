@@ -91,6 +91,12 @@ pub struct Words {
     pub allocations: Names,
     pub releases: Names,
     pub formats: Names,
+    pub appends: Names,
+    pub substitutions: Names,
+    pub messages: Names,
+    pub parsers: Names,
+    pub schemas: Names,
+    pub plain_parsers: Names,
     pub wide_types: Names,
     pub unsigned_types: Names,
     pub narrow_types: Names,
@@ -147,6 +153,12 @@ pub struct Sanitiser {
     #[serde(flatten)]
     pub about: About,
     pub names: Names,
+    /// Full names, with Python's imports resolved. These count before any rule's `names`.
+    #[serde(default)]
+    pub imported: Names,
+    /// A value that went into text needs it only while it still does.
+    #[serde(default)]
+    pub for_text: bool,
     /// A name that one of these owns is something else, as `re.escape` is.
     #[serde(default)]
     pub not_of: Names,

@@ -133,7 +133,9 @@ impl<'a> Search<'a, '_> {
                 let code = nodes::code(node, &side.source);
                 if patterns.matches(&code) {
                     let function = above.iter().rfind(|outer| nodes::is_function(**outer)).unwrap_or(&above[0]);
-                    if !self.is_excused(rule, &function.byte_range()) {
+                    let is_harmless = nodes::branch_calls(node, above, &side.source)
+                        .is_some_and(|calls| calls.iter().all(|call| rule.unless_only.matches(call)));
+                    if !is_harmless && !self.is_excused(rule, &function.byte_range()) {
                         self.add(rule, node, code, None);
                     }
                     return Visit::Skip;
@@ -144,7 +146,9 @@ impl<'a> Search<'a, '_> {
     }
 
     fn at_site(&mut self, rule: &'a Rule, site: &Site<'_>) {
-        if rule.into_array && !self.writes_array(site) {
+        let count = || site.node.child_by_field_name("arguments").map(|list| nodes::children(list).len());
+        let ends_there = || count() == rule.arguments.iter().max().map(|last| last + 1);
+        if (rule.into_array && !self.writes_array(site)) || (rule.last && !ends_there()) {
             return;
         }
         if let Some(then) = rule.then {

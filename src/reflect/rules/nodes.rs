@@ -99,3 +99,22 @@ pub fn declared(mut node: Node<'_>) -> Node<'_> {
     }
     node
 }
+
+/// The names that are called, if a node is in the test of an `if` with no `else` whose statements are all calls.
+pub fn branch_calls(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Option<Vec<String>> {
+    let branch = above.iter().rfind(|outer| outer.kind().ends_with("statement"))?;
+    let then = branch.child_by_field_name("consequence").filter(|then| then.start_byte() >= node.end_byte())?;
+    let statements = if then.kind().ends_with("block") { children(then) } else { vec![then] };
+    let called = |mut node: Node<'_>| {
+        while !is_call(node) {
+            let holds = ["expression_statement", "await", "assignment", "lexical_declaration", "variable_declarator"];
+            node = children(node).pop().filter(|_| holds.iter().any(|kind| node.kind().starts_with(kind)))?;
+        }
+        let name = code(node.child_by_field_name("function")?, source);
+        // `app.use(morgan())` is known by its middleware.
+        let middleware = || node.child_by_field_name("arguments")?.named_child(0)?.child_by_field_name("function");
+        Some(middleware().filter(|_| name.ends_with(".use")).map_or(name, |inner| code(inner, source)))
+    };
+    let is_plain = branch.child_by_field_name("alternative").is_none() && !statements.is_empty();
+    statements.into_iter().map(called).collect::<Option<_>>().filter(|_| is_plain)
+}

@@ -88,6 +88,10 @@ pub struct Rule {
     pub unless: Wildcards,
     pub sanitisers: Wildcards,
     pub into_array: bool,
+    /// No argument follows those in `arguments`.
+    pub last: bool,
+    /// Code is excused as the test of a branch that makes only these calls.
+    pub unless_only: Wildcards,
     pub then: Option<Then>,
     #[serde(rename = "unsafe")]
     pub unsafe_examples: Vec<String>,

@@ -6,6 +6,7 @@ mod check;
 mod guards;
 mod memory;
 mod pairs;
+mod rewrites;
 mod rules;
 mod run;
 

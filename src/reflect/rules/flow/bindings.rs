@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use tree_sitter::Node;
 
 use super::{Action, Argument, Flow, Origin, Value};
+use crate::reflect::imports;
 use crate::reflect::rules::nodes::{self, children, first_field};
 use crate::review::syntax::Language;
 
@@ -220,8 +221,8 @@ impl<'a> Flow<'a> {
     }
 
     fn import(&mut self, node: Node<'a>) {
-        let module = first_field(node, &["module_name", "source"]).map(|module| self.code(module).replace('\'', ""));
         if self.language != Language::Python {
+            let module = node.child_by_field_name("source").map(|module| self.code(module).replace('\'', ""));
             if let Some((clause, module)) = node.named_child(0).zip(module) {
                 for names in children(clause) {
                     self.import_names(names, &module);
@@ -229,12 +230,7 @@ impl<'a> Flow<'a> {
             }
             return;
         }
-        for name in node.children_by_field_name("name", &mut node.walk()) {
-            let [real, local] =
-                ["name", "alias"].map(|field| self.code(name.child_by_field_name(field).unwrap_or(name)));
-            self.imports
-                .insert(local, module.as_ref().map_or_else(|| real.clone(), |module| format!("{module}.{real}")));
-        }
+        self.imports.extend(imports::of_statement(node, self.source));
     }
 
     /// JavaScript's `name`, `* as name` and `{ real as name }`.
