@@ -113,7 +113,7 @@ pub fn branch_calls(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Option
         let name = code(node.child_by_field_name("function")?, source);
         // `app.use(morgan())` is known by its middleware.
         let middleware = || node.child_by_field_name("arguments")?.named_child(0)?.child_by_field_name("function");
-        Some(middleware().filter(|_| name.ends_with(".use")).map_or(name, |inner| code(inner, source)))
+        Some(middleware().filter(|_| name.rsplit('.').next() == Some("use")).map_or(name, |inner| code(inner, source)))
     };
     let is_plain = branch.child_by_field_name("alternative").is_none() && !statements.is_empty();
     statements.into_iter().map(called).collect::<Option<_>>().filter(|_| is_plain)
