@@ -60,19 +60,23 @@ def snapshots(repo: Repo, files: int) -> Iterator[Row]:
         yield measure(repo, f"{files:,} files, {how}, warm", lambda: change(repo, PROTECTED), *COMMIT)
 
 
-def invariants(repo: Repo, count: int) -> Iterator[Row]:
-    def touch_all() -> None:
-        for number in range(count):
-            repo.write(filler(number), f"# {time.time_ns()}\n".encode())
-        repo.must("git", "add", "-A")
+def touch(repo: Repo, files: int) -> None:
+    for number in range(files):
+        repo.write(filler(number), f"# {time.time_ns()}\n".encode())
+    repo.must("git", "add", "-A")
 
+
+def invariants(repo: Repo, count: int) -> Iterator[Row]:
     name = f"{count:,} invariants"
     pin(repo, [note(f"n{number}", filler(number), "true") for number in range(count)])
     yield measure(repo, f"{name}, none touched", lambda: change(repo, PROTECTED), *COMMIT)
-    yield measure(repo, f"{name}, one touched", lambda: change(repo, filler(0)), *COMMIT)
-    yield measure(repo, f"{name}, all touched, one command", touch_all, *COMMIT)
+    yield measure(repo, f"{name}, one touched", lambda: touch(repo, 1), *COMMIT)
+    yield measure(repo, f"{name}, all touched, one command", lambda: touch(repo, count), *COMMIT)
+
+
+def commands(repo: Repo, count: int) -> Iterator[Row]:
     pin(repo, [note(f"n{number}", filler(number), f"true {number}") for number in range(count)])
-    yield measure(repo, f"{name}, all touched, a command each", touch_all, *COMMIT, rounds=3)
+    yield measure(repo, f"{count:,} invariants, all touched, a command each", lambda: touch(repo, count), *COMMIT)
 
 
 def push(repo: Repo, commits: int) -> Iterator[Row]:
@@ -95,11 +99,11 @@ def push(repo: Repo, commits: int) -> Iterator[Row]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
-    parser.add_argument("--only", choices=["snapshots", "invariants", "push"])
+    parser.add_argument("--only", choices=["snapshots", "invariants", "commands", "push"])
     args = parser.parse_args()
     cases: list[tuple[int, Callable[[Repo, int], Iterator[Row]], int]] = [
         *((files, snapshots, files) for files in (1_000, 100_000)),
-        *((1_000, invariants, count) for count in (10, 100, 1_000)),
+        *((1_000, case, count) for count in (10, 100, 1_000) for case in (invariants, commands)),
         *((1_000, push, commits) for commits in (100, 1_000)),
     ]
     print("| Case | Median, ms | Peak, MB |\n|---|---|---|")
