@@ -85,9 +85,20 @@ enum Command {
     Man(manual::Page),
 }
 
+/// Hooks run on every commit and every tool call of an agent. Building the other commands' parsers would take a good
+/// part of their time.
+#[derive(Parser)]
+#[command(disable_help_subcommand = true)]
+enum HookOnly {
+    Hook(hook::Args),
+}
+
 #[must_use]
 pub fn main() -> ExitCode {
-    let Cli { command, format } = Cli::parse();
+    let Cli { command, format } = match HookOnly::try_parse() {
+        Ok(HookOnly::Hook(args)) => Cli { command: Command::Hook(args), format: Format::Text },
+        Err(_) => Cli::parse(),
+    };
     ExitCode::from(run(command, format).unwrap_or_else(|error| output::fail(&error, format) as u8))
 }
 
