@@ -60,7 +60,8 @@ impl Args {
     }
 
     fn commit(&self, repo: &Repo) -> Result<Exit> {
-        let decision = match commit::judge(repo, &self.name, self.powers(repo)?)? {
+        let word = self.route.and_then(|route| hooks::word_to_skip(repo, route, "prepare-commit-msg"));
+        let decision = match commit::judge(repo, &self.name, self.powers(repo)?, &word.unwrap_or_default())? {
             Outcome::Untouched => return Ok(Exit::Ok),
             Outcome::LetThrough => {
                 return output::err(&["tracer-guard: a person let this tree through unjudged.".into()])

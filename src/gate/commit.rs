@@ -61,15 +61,16 @@ pub enum Outcome {
     Judged(Box<Decision>),
 }
 
-pub fn judge(repo: &Repo, event: &str, powers: Powers) -> Result<Outcome> {
+/// After a pass of `pre-commit`, the next hook's script finds `word` in the stamp.
+pub fn judge(repo: &Repo, event: &str, powers: Powers, word: &str) -> Result<Outcome> {
     let stamp = Stamp::of(repo);
-    if event == "prepare-commit-msg" && stamp.redeem() {
+    if stamp.redeem() && event == "prepare-commit-msg" {
         return Ok(Outcome::Untouched);
     }
     let outcome = judge_index(repo, event, powers)?;
     if event == "pre-commit" && !matches!(&outcome, Outcome::Judged(decision) if !decision.report.refusals().is_empty())
     {
-        stamp.issue();
+        stamp.issue(word);
     }
     Ok(outcome)
 }
@@ -210,14 +211,15 @@ impl Stamp {
     }
 
     /// Without the stamp, the second hook merely judges again.
-    fn issue(&self) {
+    fn issue(&self, word: &str) {
         if let Some(text) = &self.text {
-            let _ = files::write(&self.path, text.as_bytes());
+            let _ = files::write(&self.path, format!("{word}\n{text}").as_bytes());
         }
     }
 
+    /// Takes any stamp away, and says whether it was for this index and HEAD.
     fn redeem(&self) -> bool {
-        let found = std::fs::read_to_string(&self.path).ok();
-        found.is_some() && std::fs::remove_file(&self.path).is_ok() && found == self.text
+        let Ok(found) = std::fs::read_to_string(&self.path) else { return false };
+        std::fs::remove_file(&self.path).is_ok() && self.text.as_ref().is_some_and(|text| found.ends_with(text))
     }
 }

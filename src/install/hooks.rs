@@ -51,6 +51,14 @@ fn all_hooks() -> impl Iterator<Item = &'static str> {
     [LOCAL_HOOKS, SERVER_HOOKS, COMMON_HOOKS, RARE_HOOKS].into_iter().flatten().copied()
 }
 
+/// What lets the script of `hook` end without starting this program, in the git command that runs us now. `None` if
+/// it has other hooks to run.
+pub fn word_to_skip(repo: &Repo, route: Route, hook: &str) -> Option<String> {
+    let is_alone = route == Route::Installed && kept::list(&route.dir(repo), hook).is_empty();
+    let call = env::text("TRACER_GUARD_CALL").filter(|call| is_alone && !call.contains('\n'))?;
+    Some(format!("{} {call}", route.arguments(hook, false)))
+}
+
 /// Which folder a script of ours stands in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Route {

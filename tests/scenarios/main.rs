@@ -40,6 +40,7 @@ mod review_claims;
 mod review_reports;
 #[cfg(feature = "review")]
 mod review_symbols;
+mod second_hook;
 mod server;
 mod snapshots;
 mod support;
