@@ -185,6 +185,23 @@ fn a_renamed_file_is_deleted_and_added_and_its_old_callers_are_found() {
 }
 
 #[test]
+fn a_far_class_is_ruled_out_only_by_a_method_of_its_own() {
+    let far = "from core.mid import Mid\nclass Heir(Mid):\n  def other(self):\n    def run(): pass\n\
+        class Plain(Mid):\n  size = 1\ndef run(): pass\nclass Own:\n  size = 1\n\n  def run(self): pass\n";
+    let user = "from far.kinds import Heir, Own, Plain\ndef heir(x): Heir.run(x)\ndef plain(x): Plain.run(x)\n\
+        def own(x): Own.run(x)\n";
+    assert_callers(
+        &[
+            ("core/base.py", "class Base:\n  def run(self): «1|2»\n"),
+            ("core/mid.py", "from core.base import Base\nclass Mid(Base): pass\n"),
+            ("far/kinds.py", far),
+            ("user.py", user),
+        ],
+        &[("Base.run", "heir? plain?")],
+    );
+}
+
+#[test]
 fn python_callers_follow_imports() {
     assert_callers(
         &[

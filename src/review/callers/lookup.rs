@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::corpus::File;
 use super::imports::Import;
+use super::mentions::has_own_method;
 use super::modules::{self, Module};
 use super::target::{Match, Reach, Target};
 use crate::error::Result;
@@ -24,6 +25,15 @@ impl Target<'_> {
         let Some((head, rest)) = chain.split_first() else { return Ok(None) };
         if file.path == *self.path && chain.join(".") == self.spelled {
             return Ok(Some(Match::Sure));
+        }
+        // Many classes have a `run` or a `get`, and parsing the file of each would take most of a search's time.
+        if let [class, method] = chain
+            && self.reach == Reach::Method
+            && matches!(self.language, Language::Python | Language::JavaScript | Language::Java)
+            && !self.is_related(file)
+            && has_own_method(self.language, self.corpus.source(file)?, class, method)
+        {
+            return Ok(Some(Match::No));
         }
         let Some(code) = self.corpus.code(file)?.filter(|_| steps.replace(steps.get() + 1) < MAX_STEPS) else {
             return Ok(None);

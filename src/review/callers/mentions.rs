@@ -46,29 +46,49 @@ pub fn line_at(source: &[u8], at: usize) -> usize {
 
 /// By text alone, so that files which only use a name are not parsed.
 pub fn may_define(language: Language, source: &[u8], name: &str) -> bool {
-    offsets(source, name).any(|at| {
-        let before = source[at.saturating_sub(200)..at].rsplit_str("\n").next().unwrap_or_default().trim_ascii();
-        let after = source[at + name.len()..]
-            .get(..400)
-            .unwrap_or(&source[at + name.len()..])
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .trim_ascii();
-        let follows = |words: &[&str]| words.iter().any(|word| before.ends_with_str(word));
-        match language {
-            Language::Python => follows(&["def", "class"]),
-            Language::Rust => follows(&["fn", "struct", "enum", "union", "trait", "macro_rules!"]),
-            Language::Go => before.starts_with(b"func") || follows(&["type"]) || after.starts_with(b"struct"),
-            _ if follows(&["class", "struct", "union", "enum", "interface", "record", "function", "}"]) => true,
-            _ if after.starts_with(b"=") || after.starts_with(b":") => language == Language::JavaScript,
-            _ => {
-                matches!(after.first(), Some(b'(' | b'<'))
-                    && !follows(&[".", "->", "=", "(", "!", "return"])
-                    && !after.ends_with(b";")
-            }
-        }
+    offsets(source, name).any(|at| seems_defined_at(language, source, name, at))
+}
+
+/// By text alone: whether a line opens `class`, and `method` is defined in the indented block below it.
+pub fn has_own_method(language: Language, source: &[u8], class: &str, method: &str) -> bool {
+    let opens = |at: &usize| {
+        let line = source[..*at].rsplit_str("\n").next().unwrap_or_default();
+        line.ends_with(b"class ") && line.first().is_some_and(u8::is_ascii_alphabetic)
+    };
+    offsets(source, class).find(opens).is_some_and(|at| {
+        let mut lines = source[at..].lines_with_terminator();
+        let start = at + lines.next().map_or(0, <[u8]>::len);
+        let inside = lines.take_while(|line| line[0].is_ascii_whitespace() && offsets(line, "class").next().is_none());
+        let block = &source[start..start + inside.map(<[u8]>::len).sum::<usize>()];
+        // A deeper line is inside another method.
+        let indent = |line: &[u8]| line.len() - line.trim_ascii_start().len();
+        let depth = block.lines().find(|line| !line.trim_ascii().is_empty()).map(indent);
+        block.lines().any(|line| Some(indent(line)) == depth && may_define(language, line, method))
     })
+}
+
+fn seems_defined_at(language: Language, source: &[u8], name: &str, at: usize) -> bool {
+    let before = source[at.saturating_sub(200)..at].rsplit_str("\n").next().unwrap_or_default().trim_ascii();
+    let after = source[at + name.len()..]
+        .get(..400)
+        .unwrap_or(&source[at + name.len()..])
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_ascii();
+    let follows = |words: &[&str]| words.iter().any(|word| before.ends_with_str(word));
+    match language {
+        Language::Python => follows(&["def", "class"]),
+        Language::Rust => follows(&["fn", "struct", "enum", "union", "trait", "macro_rules!"]),
+        Language::Go => before.starts_with(b"func") || follows(&["type"]) || after.starts_with(b"struct"),
+        _ if follows(&["class", "struct", "union", "enum", "interface", "record", "function", "}"]) => true,
+        _ if after.starts_with(b"=") || after.starts_with(b":") => language == Language::JavaScript,
+        _ => {
+            matches!(after.first(), Some(b'(' | b'<'))
+                && !follows(&[".", "->", "=", "(", "!", "return"])
+                && !after.ends_with(b";")
+        }
+    }
 }
 
 /// Leaves out comments, strings, imports, declarations and the uses of a parameter with that name.
