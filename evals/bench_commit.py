@@ -1,4 +1,4 @@
-"""Times `git commit` with no hook, with prek, with lefthook and with ours, interleaved in one repository.
+"""Times `git commit` with no hook, two empty ones, prek, lefthook and ours, interleaved in one repository.
 
 Each tool runs `true` when the protected file is staged. Exits with 1 if our hooks add more than their
 target, as a share of what prek adds.
@@ -44,6 +44,10 @@ def install_all(repo: Repo) -> dict[str, Path]:
     repo.commit("configure the peers")
     hooks = repo.dir / ".git" / "hooks"
     folders = {"none": hooks.rename(hooks.with_name("none"))}
+    folders["empty"] = hooks.with_name("hooks-empty")
+    for hook in ("pre-commit", "prepare-commit-msg"):
+        repo.write(f".git/hooks-empty/{hook}", b"#!/bin/sh\n")
+        (folders["empty"] / hook).chmod(0o755)
     for name, program in [("prek", tools / "prek"), ("lefthook", lefthook)]:
         repo.must(str(program), "install")
         folders[name] = hooks.rename(hooks.with_name(f"hooks-{name}"))
@@ -83,8 +87,10 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--files", type=int, nargs="+", choices=list(TARGETS), default=list(TARGETS))
     args = parser.parse_args()
-    print("| Files | Commit touches | No hook, ms | prek | lefthook | Ours | Share of prek's cost | Target |")
-    print("|---|---|---|---|---|---|---|---|")
+    print(
+        "| Files | Commit touches | No hook, ms | Empty hooks | prek | lefthook | Ours | Share of prek's cost | Target |"
+    )
+    print("|---" * 9 + "|")
     missed = False
     for files in args.files:
         with tempfile.TemporaryDirectory() as world:
@@ -93,7 +99,7 @@ def main() -> int:
             require_that_all_run(repo, folders)
             cases = [("nothing protected", filler(0)), ("a protected file", PROTECTED)]
             for (touches, path), target in zip(cases, TARGETS[files], strict=True):
-                ms = medians(repo, folders, path, rounds=100 if files <= 1_000 else 20)
+                ms = medians(repo, folders, path, rounds=100 if files <= 1_000 else 40)
                 share = (ms["ours"] - ms["none"]) / (ms["prek"] - ms["none"])
                 missed |= share > target
                 times = " | ".join(f"{time:.1f}" for time in ms.values())

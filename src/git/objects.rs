@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
 use gix::objs::{Find, FindHeader, Kind, TreeRefIter};
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
 use super::{Oid, Repo, parse_oid};
 use crate::error::{Context, Error, Result};
@@ -55,7 +56,8 @@ pub type Folder = BTreeMap<Vec<u8>, Entry>;
 pub(super) struct Store {
     dir: PathBuf,
     hash: gix::hash::Kind,
-    odb: OnceLock<Option<Mutex<gix::odb::Handle>>>,
+    /// Those that no thread is using.
+    readers: Mutex<Vec<gix::odb::Handle>>,
     folders: Mutex<Folders>,
 }
 
@@ -81,12 +83,22 @@ impl Folders {
 
 impl Store {
     pub(super) fn new(dir: PathBuf, hash: gix::hash::Kind) -> Self {
-        Self { dir, hash, odb: OnceLock::new(), folders: Mutex::default() }
+        Self { dir, hash, readers: Mutex::default(), folders: Mutex::default() }
     }
 
-    fn odb(&self) -> Option<MutexGuard<'_, gix::odb::Handle>> {
-        let open = || gix::odb::at(&self.dir, self.hash).ok().map(Mutex::new);
-        self.odb.get_or_init(open).as_ref()?.lock().ok()
+    /// Each thread gets a reader of its own, so that they unpack at once.
+    fn read<T>(&self, work: impl FnOnce(&gix::odb::Handle) -> Option<T>) -> Option<T> {
+        // Neighbouring files are often stored as changes to one another, so the last few are kept unpacked.
+        const CACHE_BYTES: usize = 2 << 20;
+        let open = || {
+            let odb = gix::odb::at(&self.dir, self.hash).ok()?;
+            Some(odb.with_pack_cache(|| Box::new(MemoryCappedHashmap::new(CACHE_BYTES))))
+        };
+        let idle = self.readers.lock().ok()?.pop();
+        let reader = idle.or_else(open)?;
+        let answer = work(&reader);
+        self.readers.lock().ok()?.push(reader);
+        answer
     }
 
     fn folders(&self) -> MutexGuard<'_, Folders> {
@@ -97,14 +109,11 @@ impl Store {
 impl Repo {
     /// Whatever gix cannot read, git is asked for: it can fetch in a partial clone, for one.
     fn object(&self, id: Oid, kind: Kind) -> Result<Vec<u8>> {
-        let mut buffer = Vec::new();
-        if let Some(odb) = self.objects.odb()
-            && let Ok(Some(found)) = odb.try_find(&id, &mut buffer)
-            && found.kind == kind
-        {
-            return Ok(found.data.to_vec());
-        }
-        self.git(["cat-file", &kind.to_string(), &id.to_string()]).bytes()
+        let find = |odb: &gix::odb::Handle| {
+            let mut buffer = Vec::new();
+            odb.try_find(&id, &mut buffer).ok()?.filter(|found| found.kind == kind).map(|found| found.data.to_vec())
+        };
+        self.objects.read(find).map_or_else(|| self.git(["cat-file", &kind.to_string(), &id.to_string()]).bytes(), Ok)
     }
 
     pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
@@ -112,12 +121,12 @@ impl Repo {
     }
 
     pub(super) fn has_tree(&self, id: Oid) -> bool {
-        self.objects.odb().and_then(|odb| odb.try_header(&id).ok()?).is_some_and(|header| header.kind == Kind::Tree)
+        self.objects.read(|odb| odb.try_header(&id).ok()?).is_some_and(|header| header.kind == Kind::Tree)
     }
 
     /// An object's size, without reading it.
     pub fn size(&self, id: Oid) -> Result<u64> {
-        if let Some(header) = self.objects.odb().and_then(|odb| odb.try_header(&id).ok()?) {
+        if let Some(header) = self.objects.read(|odb| odb.try_header(&id).ok()?) {
             return Ok(header.size);
         }
         self.git(["cat-file", "-s", &id.to_string()]).text()?.parse().cannot("read an object's size")
