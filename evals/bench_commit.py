@@ -87,9 +87,7 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--files", type=int, nargs="+", choices=list(TARGETS), default=list(TARGETS))
     args = parser.parse_args()
-    print(
-        "| Files | Commit touches | No hook, ms | Empty hooks | prek | lefthook | Ours | Share of prek's cost | Target |"
-    )
+    print("| Files | Commit touches | No hook, ms | Empty hooks | prek | lefthook | Ours | Our share | Target |")
     print("|---" * 9 + "|")
     missed = False
     for files in args.files:
