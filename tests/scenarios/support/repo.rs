@@ -115,10 +115,10 @@ impl Repo {
         self.run("git add -A && git commit -q -m change")
     }
 
-    /// Commits everything with every hook off.
+    /// Commits everything with every hook off. Since git 2.54, prek's hooks stand in the config, not in a folder.
     #[track_caller]
     pub fn commit_unchecked(&self) {
-        self.sh("git add -A && git -c core.hooksPath=/dev/null commit -q -m unchecked");
+        self.sh("git add -A && git -c core.hooksPath=/dev/null commit -q --no-verify -m unchecked");
     }
 
     pub fn head(&self) -> String {
