@@ -1,26 +1,10 @@
-//! The public interface is the command line, its JSON and its files; there is no Rust API.
+//! The command line: it parses, calls the crates under `crates/`, and puts what they return into words.
 //!
-//! Imports point one way: `cli` → `agent`, `install`, `report` → `reflect` → `review` → `gate` → `run` → `git`, `policy`.
+//! The public interface is the commands, their JSON and their files; there is no Rust API.
 
-#[cfg(feature = "agent")]
-mod agent;
 mod cli;
-mod env;
 mod error;
-mod files;
-#[cfg(test)]
-mod fuzz;
-mod gate;
-mod git;
 mod install;
-mod parallel;
-mod policy;
-#[cfg(feature = "review")]
-mod reflect;
 mod report;
-#[cfg(feature = "review")]
-mod review;
-mod run;
-mod text;
 
 pub use cli::main;

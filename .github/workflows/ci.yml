@@ -56,9 +56,9 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install ${{ env.RUSTUP_TOOLCHAIN }} --profile minimal --component clippy
       - uses: Swatinem/rust-cache@v2
-      - run: cargo clippy --locked --no-default-features -- -D warnings
-      - run: cargo clippy --locked --no-default-features --features agent -- -D warnings
-      - run: cargo clippy --locked -- -D warnings
+      - run: cargo clippy --locked -p tracer-guard --no-default-features -- -D warnings
+      - run: cargo clippy --locked -p tracer-guard --no-default-features --features agent -- -D warnings
+      - run: cargo clippy --locked --workspace -- -D warnings
 
   install:
     runs-on: ubuntu-latest
@@ -83,4 +83,4 @@ jobs:
         with:
           environment-name: deny
           create-args: -c conda-forge cargo-deny
-      - run: micromamba run -n deny cargo-deny --locked check advisories
+      - run: micromamba run -n deny cargo-deny --locked --workspace check advisories

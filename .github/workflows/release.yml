@@ -21,7 +21,7 @@ jobs:
           persist-credentials: false
       - name: The tag names the version in Cargo.toml
         run: |
-          version=$(cargo metadata --no-deps --format-version 1 | jq -r '.packages[0].version')
+          version=$(cargo metadata --no-deps --format-version 1 | jq -r '.packages[] | select(.name == "tracer-guard").version')
           if [ "$GITHUB_REF_NAME" != "v$version" ]; then
             echo "The tag is $GITHUB_REF_NAME, but Cargo.toml says $version." >&2
             exit 1

@@ -4,17 +4,18 @@ use std::ffi::OsString;
 use std::io::{Read, stdin};
 use std::panic::catch_unwind;
 
-use clap::ValueEnum;
 use serde_json::{Value, json};
+use tg_agent::hosts::{self, HOSTS, Host};
+use tg_agent::{Event, Reply};
+use tg_base::Context;
+use tg_base::text::one_line;
+use tg_git::Repo;
 
 use super::output;
-use crate::agent::hosts::{self, HOSTS, Host};
-use crate::agent::wiring::{self, Wiring};
-use crate::agent::{self, Event, Reply};
-use crate::error::{Context, Error, Exit, Result};
-use crate::git::Repo;
+use crate::error::{Error, Exit, Result};
 use crate::install::Changes;
-use crate::text::one_line;
+use crate::install::wiring::{self, Wiring};
+use crate::report::agent::voice;
 
 /// A payload carries the whole file that a tool writes or reads.
 const MAX_PAYLOAD_BYTES: u64 = 16 << 20;
@@ -73,10 +74,11 @@ pub fn hook(arguments: &[OsString]) -> Result<Exit> {
     let usage =
         || Error::usage("`hook agent` takes a host and an event").hint("the events are start, before, after and stop");
     let [name, event] = words.as_slice() else { return Err(usage()) };
-    let (host, event) = (host(name)?, Event::from_str(event, true).map_err(|_| usage())?);
+    let (host, event) =
+        (host(name)?, Event::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(event)).ok_or_else(usage)?);
     let payload = read_payload();
     let host = payload.as_ref().map_or(host, |payload| host.sender(payload));
-    let decided = catch_unwind(|| agent::decide(event, &(host.parse)(&payload?)));
+    let decided = catch_unwind(|| Ok(tg_agent::decide(event, &(host.parse)(&payload?), voice)?));
     let reply = decided.unwrap_or_else(|_| Err(Error::inconclusive("the hook crashed"))).unwrap_or_else(|error| {
         Reply::Tell(format!(
             "tracer-guard: warning: the {} hook checked nothing: {}",
@@ -100,7 +102,7 @@ fn read_payload() -> Result<Value> {
     if bytes.len() as u64 > MAX_PAYLOAD_BYTES {
         return Err(Error::usage(format!("the payload is larger than the limit of {} MiB", MAX_PAYLOAD_BYTES >> 20)));
     }
-    let payload = agent::json::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
+    let payload = tg_agent::json::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'));
     let object = payload.and_then(|payload| payload.is_object().then_some(payload).ok_or("it is not an object".into()));
-    object.cannot("read the payload")
+    Ok(object.cannot("read the payload")?)
 }

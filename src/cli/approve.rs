@@ -2,19 +2,22 @@ use std::io::{IsTerminal, stdin};
 use std::path::PathBuf;
 
 use serde_json::json;
+use tg_base::Context;
+use tg_base::text::{list, one_line};
+use tg_gate::Error;
+use tg_gate::approve::{ApprovalRequest, Approver, Proposal, approve, approve_once};
+use tg_policy::Subject;
 
 use super::output::{self, Format};
-use crate::error::{Context, Error, Exit, Result};
-use crate::gate::approve::{Approver, Proposal, Request, approve, approve_once};
-use crate::report::proof;
-use crate::text::{list, one_line};
+use crate::error::{Exit, Result};
+use crate::report::{pinning, proof};
 
 /// As a person, accept a change to a pinned note, test or setting, or retire an invariant
 #[derive(clap::Args)]
 pub struct Args {
     /// What to approve: invariants, or `settings` [default: all that the work tree changes]
     #[arg(value_name = "ID")]
-    ids: Vec<String>,
+    ids: Vec<Subject>,
     /// Why; kept in the lock
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: String,
@@ -35,25 +38,22 @@ pub struct Args {
 struct Terminal;
 
 impl Approver for Terminal {
-    fn require_presence(&self) -> Result<()> {
-        if stdin().is_terminal() {
-            return Ok(());
-        }
-        Err(Error::refused("an approval needs a person at a terminal").hint("run this command yourself, in a terminal"))
+    fn require_presence(&self) -> tg_gate::Result<()> {
+        if stdin().is_terminal() { Ok(()) } else { Err(Error::NoPerson) }
     }
 
-    fn confirm(&self, proposal: &Proposal, needs_answer: bool) -> Result<()> {
+    fn confirm(&self, proposal: &Proposal, needs_answer: bool) -> tg_gate::Result<()> {
         let mut lines: Vec<String> = proposal.patch.lines().map(|line| format!("  {line}")).collect();
         lines.push(String::new());
         lines.extend(proposal.proofs.iter().flat_map(proof::lines));
-        lines.extend(proposal.summary.iter().map(|line| format!("* {}", one_line(line))));
+        lines.extend(proposal.changes.iter().flat_map(pinning::summary).map(|line| format!("* {}", one_line(&line))));
         output::err(&lines)?;
         if needs_answer {
             output::prompt("Type approve to accept this: ")?;
             let mut answer = String::new();
             stdin().read_line(&mut answer).cannot("read the answer")?;
             if !answer.trim().eq_ignore_ascii_case("approve") {
-                return Err(Error::refused("not accepted; nothing was changed"));
+                return Err(Error::Declined);
             }
         }
         Ok(())
@@ -63,8 +63,8 @@ impl Approver for Terminal {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let repo = super::work_tree()?;
-        let request = Request {
-            ids: &self.ids,
+        let request = ApprovalRequest {
+            subjects: &self.ids,
             reason: &self.reason,
             key: self.key.as_deref(),
             broken_at: self.broken_at.as_deref(),
@@ -81,16 +81,16 @@ impl Args {
         let approved = approve(&repo, &request, &Terminal)?;
         let mut lines = vec![match approved.approvals.as_slice() {
             [] => "Nothing needs approval.".to_owned(),
-            approvals => format!("Approved: {}.", list(approvals.iter().map(|approval| &approval.id))),
+            approvals => format!("Approved: {}.", list(approvals.iter().map(|approval| &approval.subject))),
         }];
         if !approved.written.is_empty() {
             lines.push(format!(
                 "Commit these together with the change:\n  {}",
-                proof::stage_command(&repo, &approved.written)
+                pinning::stage_command(&repo, &approved.written)
             ));
         }
         format.print(
-            json!({"approvals": approved.approvals, "invariants": approved.proofs, "written": approved.written}),
+            json!({"approvals": approved.approvals, "invariants": approved.proofs.iter().map(proof::json).collect::<Vec<_>>(), "written": approved.written}),
             &lines,
         )?;
         Ok(Exit::Ok)

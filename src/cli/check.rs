@@ -1,9 +1,11 @@
+use tg_base::env;
+use tg_gate::Rules;
+use tg_gate::verify::{Candidate, Check, check};
+use tg_run::Reuse;
+
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::gate::verify::{Candidate, Check, Checked, check};
-use crate::report::{Place, Reader, json, junit, markdown, refusal, sarif};
-use crate::run::Reuse;
-use crate::{env, git};
+use crate::report::{Place, Reader, ReportView, json, junit, markdown, refusal, sarif};
 
 /// Judge the work tree against HEAD, as a commit would be judged. Never counts as an attempt
 #[derive(clap::Args)]
@@ -32,19 +34,19 @@ impl Args {
             None if self.staged => Candidate::Staged,
             None => Candidate::WorkTree,
         };
-        let repo = if self.rev.is_some() { git::Repo::discover()? } else { super::work_tree()? };
+        let repo = if self.rev.is_some() { tg_git::Repo::discover()? } else { super::work_tree()? };
         let reuse = if self.no_cache { Reuse::Nothing } else { Reuse::Cache };
         let checked = check(&repo, &Check { candidate, base: self.base.as_deref(), all: self.all, reuse })?;
         let place = match self.rev {
-            Some(_) => Place::History { intact: git::short(checked.fork) },
+            Some(_) => Place::History { intact: tg_git::short(checked.fork) },
             None if self.staged => Place::Index,
             None => Place::WorkTree,
         };
-        print(&checked, place, format)
+        print(&(&checked.report).into(), &checked.rules, place, format)
     }
 }
 
-pub fn print(Checked { report, rules, .. }: &Checked, place: Place, format: Format) -> Result<Exit> {
+pub fn print(report: &ReportView, rules: &Rules, place: Place, format: Format) -> Result<Exit> {
     let reader = Reader { place, is_person: env::person_at_terminal(), owners: report.signed };
     match format {
         Format::Text | Format::Json | Format::Html => {
@@ -54,5 +56,5 @@ pub fn print(Checked { report, rules, .. }: &Checked, place: Place, format: Form
         Format::Junit => output::document(&junit::render(report)?),
         Format::Markdown => output::document(&markdown::render(report, &reader)),
     }?;
-    Ok(report.verdict().exit())
+    Ok(report.verdict().into())
 }

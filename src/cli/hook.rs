@@ -1,15 +1,17 @@
 use std::ffi::OsString;
 use std::io::{IsTerminal, Read, stdin};
 
+use tg_base::{Context, env};
+use tg_gate::commit::{self, Commit};
+use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS};
+use tg_gate::push::{self, Side, Update};
+use tg_gate::{Powers, Trust, Verdict};
+use tg_git::Repo;
+
 use super::output;
-use crate::env;
-use crate::error::{Context, Error, Exit, Result};
-use crate::gate::commit::{self, Outcome, Powers};
-use crate::gate::push::{self, Side, Update};
-use crate::gate::{Trust, Verdict};
-use crate::git::{self, Repo};
+use crate::error::{Error, Exit, Result};
 use crate::install::chain::{self, Call};
-use crate::install::hooks::{self, LOCAL_HOOKS, Route, SERVER_HOOKS};
+use crate::install::hooks::{self, Route};
 use crate::report::{Place, Reader, refusal};
 
 /// About 400,000 refs in one push.
@@ -37,7 +39,7 @@ impl Args {
             return super::agents::hook(&self.arguments).map(|exit| exit as u8);
         }
         // A manager may also run us for a merge; prepare-commit-msg covers that in our own set-up.
-        if !hooks::is_gate_hook(name) && name != "pre-merge-commit" && self.route != Some(Route::Passing) {
+        if !tg_gate::hooks::is_gate_hook(name) && name != "pre-merge-commit" && self.route != Some(Route::Passing) {
             return Err(Error::usage(format!("there is no hook `{name}`"))
                 .hint(format!("the hooks are {}", [LOCAL_HOOKS, SERVER_HOOKS].concat().join(", "))));
         }
@@ -62,20 +64,20 @@ impl Args {
     fn commit(&self, repo: &Repo) -> Result<Exit> {
         let word = self.route.and_then(|route| hooks::word_to_skip(repo, route, "prepare-commit-msg"));
         let decision = match commit::judge(repo, &self.name, self.powers(repo)?, &word.unwrap_or_default())? {
-            Outcome::Untouched => return Ok(Exit::Ok),
-            Outcome::LetThrough => {
-                return output::err(&["tracer-guard: a person let this tree through unjudged.".into()])
-                    .map(|()| Exit::Ok);
+            Commit::Untouched => return Ok(Exit::Ok),
+            Commit::LetThrough => {
+                output::err(&["tracer-guard: a person let this tree through unjudged.".into()])?;
+                return Ok(Exit::Ok);
             }
-            Outcome::Judged(decision) => decision,
+            Commit::Judged(decision) => decision,
         };
         let report = &decision.report;
-        output::err(&refusal::warnings(report))?;
+        output::err(&refusal::warnings(&report.into()))?;
         if report.verdict() != Verdict::Held {
             let reader = Reader { place: Place::Index, is_person: env::person_at_terminal(), owners: report.signed };
             output::err(&refusal::decided("commit refused", &decision, &reader))?;
         }
-        Ok(report.verdict().exit())
+        Ok(report.verdict().into())
     }
 
     /// Our own scripts run outside any other tool's stash. A job of a hook manager may run inside one.
@@ -109,16 +111,17 @@ impl Args {
             .lines()
             .filter(|line| !line.trim().is_empty())
             .map(|line| Update::parse(line, &side))
-            .collect::<Result<Vec<_>>>()?;
+            .collect::<Result<Vec<_>, _>>()?;
         if updates.is_empty() && self.route.is_none() {
             updates.extend(update_from_pre_commit(repo)?);
         }
         let mut worst = Verdict::Held;
         for pushed in push::judge(repo, &updates, &side)? {
-            output::err(&refusal::warnings(&pushed.report))?;
+            output::err(&refusal::warnings(&(&pushed.report).into()))?;
             if pushed.report.verdict() != Verdict::Held {
                 let first_bad = pushed.first_bad.values().next().and_then(|commit| commit.split(' ').next());
-                let intact = first_bad.map_or_else(|| git::short(pushed.report.base), |commit| format!("{commit}~1"));
+                let intact =
+                    first_bad.map_or_else(|| tg_git::short(pushed.report.base), |commit| format!("{commit}~1"));
                 let reader = Reader {
                     place: Place::History { intact },
                     is_person: env::person_at_terminal(),
@@ -128,7 +131,7 @@ impl Args {
             }
             worst = worst.max(pushed.report.verdict());
         }
-        Ok(worst.exit())
+        Ok(worst.into())
     }
 }
 

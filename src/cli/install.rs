@@ -1,12 +1,12 @@
 use serde_json::json;
+use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS};
+use tg_git::Repo;
+use tg_policy::NOTES_FILE;
+use tg_run::search_path;
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::git::{self, Repo};
-use crate::install::hooks::{self, LOCAL_HOOKS, SERVER_HOOKS};
-use crate::install::{Changes, ci, instructions};
-use crate::policy::NOTES_FILE;
-use crate::run::search_path;
+use crate::install::{Changes, ci, hooks, instructions};
 
 const FIRST_NOTE: &str =
     "protect a fix: tracer-guard protect ID --files FILE --tests TEST --invariant TEXT --reason TEXT";
@@ -31,7 +31,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
-        git::require_version()?;
+        tg_git::require_version()?;
         let mut changes = Changes::default();
         let hosts = super::agents::Selection::new(&self.agent)?;
         let mut complete = true;

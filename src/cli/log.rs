@@ -1,10 +1,10 @@
 use serde_json::json;
+use tg_base::text::{count, list, one_line};
+use tg_gate::log::{self, LogEntry, MAX_READ_BYTES, Tail};
+use tg_git::Repo;
 
 use super::output::Format;
 use crate::error::{Exit, Result};
-use crate::gate::log::{self, Entry, MAX_READ_BYTES, Tail};
-use crate::git::Repo;
-use crate::text::{count, list, one_line};
 
 /// List this clone's decisions, oldest first, each with the command that reruns it
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ impl Args {
     }
 }
 
-fn entry_lines(entry: &Entry) -> Vec<String> {
+fn entry_lines(entry: &LogEntry) -> Vec<String> {
     let mut judged: Vec<_> = entry.invariants.iter().collect();
     judged.sort_by_key(|judged| std::cmp::Reverse(judged.verdict));
     let judged = list(judged.iter().map(|judged| format!("{} ({})", judged.id, judged.cause)));

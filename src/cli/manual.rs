@@ -7,10 +7,11 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 use serde_json::json;
+use tg_base::Context;
 
 use super::output::{self, Format};
 use super::{Cli, EXIT_CODES};
-use crate::error::{Context, Exit, Result};
+use crate::error::{Exit, Result};
 
 /// Print the completion script for a shell
 #[derive(clap::Args)]

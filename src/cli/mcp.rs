@@ -5,5 +5,6 @@ use crate::error::{Exit, Result};
 pub struct Args {}
 
 pub fn run() -> Result<Exit> {
-    crate::agent::mcp::serve().map(|()| Exit::Ok)
+    tg_agent::mcp::serve()?;
+    Ok(Exit::Ok)
 }

@@ -35,11 +35,11 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tg_gate::Pinned;
+use tg_git::Repo;
 
 use self::output::Format;
 use crate::error::{Exit, Result};
-use crate::gate::pinning::Pinned;
-use crate::git::Repo;
 
 /// Keeps a security fix fixed: git hooks that refuse a change which breaks an invariant or its test.
 #[derive(Parser)]
@@ -144,17 +144,18 @@ fn run(command: Command, format: Format) -> Result<u8> {
 
 /// The repository of the current folder, which must have a work tree.
 fn work_tree() -> Result<Repo> {
-    Repo::discover()?.require_work_tree()
+    Ok(Repo::discover()?.require_work_tree()?)
 }
 
-/// Deposits newly proven fixes in the memory. The notes are written by now, so a failure only warns.
-#[cfg(feature = "review")]
-fn remember(repo: &Repo, pinned: &mut Pinned) {
-    match crate::reflect::memory::deposit::from_notes(repo, &pinned.proofs) {
+/// Deposits newly proven fixes in the memory, and returns the warnings about what was pinned.
+#[cfg_attr(not(feature = "review"), expect(unused_variables, unused_mut))]
+fn remember(repo: &Repo, pinned: &mut Pinned) -> Vec<String> {
+    let mut warnings: Vec<String> = pinned.pitfalls.iter().map(crate::report::pinning::warning).collect();
+    // The notes are written by now, so a failure only warns.
+    #[cfg(feature = "review")]
+    match tg_reflect::remember_proofs(repo, &pinned.proofs) {
         Ok(written) => pinned.written.extend(written),
-        Err(error) => pinned.warnings.push(format!("the fix is not in the memory of repairs: {}", error.message)),
+        Err(error) => warnings.push(format!("the fix is not in the memory of repairs: {error}")),
     }
+    warnings
 }
-
-#[cfg(not(feature = "review"))]
-fn remember(_: &Repo, _: &mut Pinned) {}

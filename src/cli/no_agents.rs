@@ -4,10 +4,10 @@
 use std::ffi::OsString;
 
 use serde_json::{Value, json};
+use tg_git::Repo;
 
 use super::output;
 use crate::error::{Error, Exit, Result};
-use crate::git::Repo;
 use crate::install::Changes;
 
 const MISSING: &str = "this build of tracer-guard has the gate alone, without agent hooks";
@@ -38,5 +38,6 @@ pub fn status(_: &Repo) -> (Value, Vec<String>, bool) {
 
 /// A teammate may have committed the hooks. Any exit code but 0 would deny the agent every tool.
 pub fn hook(_: &[OsString]) -> Result<Exit> {
-    output::err(&[format!("tracer-guard: warning: {MISSING}")]).map(|()| Exit::Ok)
+    output::err(&[format!("tracer-guard: warning: {MISSING}")])?;
+    Ok(Exit::Ok)
 }

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use tg_gate::notes::covering;
 
 use super::output::Format;
 use crate::error::{Exit, Result};
-use crate::gate::notes::covering;
 use crate::report::note;
 
 /// Print the notes that cover these files or folders
@@ -18,13 +18,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let repo = super::work_tree()?;
-        let paths = self.paths.iter().map(|path| repo.argument_path(path)).collect::<Result<Vec<_>>>()?;
+        let paths = self.paths.iter().map(|path| repo.argument_path(path)).collect::<Result<Vec<_>, _>>()?;
         let notes = covering(&repo, &paths)?;
-        let mut lines = notes
-            .iter()
-            .map(|found| note::lines(&found.id, &found.note, &found.prose))
-            .collect::<Vec<_>>()
-            .join(&String::new());
+        let mut lines = notes.iter().map(note::lines).collect::<Vec<_>>().join(&String::new());
         if notes.is_empty() {
             lines.push(if paths.is_empty() { "there are no notes" } else { "no note covers these paths" }.into());
         }

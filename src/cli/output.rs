@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use serde_json::Value;
+use tg_base::Context;
+use tg_base::text::{clip, one_line, printable};
 
-use crate::error::{Context, Error, Exit, Result};
+use crate::error::{Error, Exit, Result};
 use crate::report::json;
-use crate::text::{clip, one_line, printable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -32,7 +33,7 @@ impl Format {
     }
 }
 
-fn write(mut stream: impl Write, text: &str) -> Result<()> {
+fn write(mut stream: impl Write, text: &str) -> tg_base::Result<()> {
     stream.write_all(text.as_bytes()).and_then(|()| stream.flush()).cannot("write the output")
 }
 
@@ -42,18 +43,18 @@ fn joined(lines: &[String]) -> String {
 
 /// Text in a format that does its own escaping.
 pub fn document(text: &str) -> Result<()> {
-    write(io::stdout().lock(), text)
+    Ok(write(io::stdout().lock(), text)?)
 }
 
 pub fn out(lines: &[String]) -> Result<()> {
-    write(io::stdout().lock(), &joined(lines))
+    document(&joined(lines))
 }
 
-pub fn err(lines: &[String]) -> Result<()> {
+pub fn err(lines: &[String]) -> tg_base::Result<()> {
     write(io::stderr().lock(), &joined(lines))
 }
 
-pub fn prompt(question: &str) -> Result<()> {
+pub fn prompt(question: &str) -> tg_base::Result<()> {
     write(io::stderr().lock(), question)
 }
 

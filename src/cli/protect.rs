@@ -1,13 +1,14 @@
 use std::ffi::OsString;
 
 use serde_json::json;
+use tg_base::text::{list, one_line};
+use tg_gate::hooks::LOCAL_HOOKS;
+use tg_gate::protect::{NewNote, protect};
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::gate::protect::{Request, protect};
-use crate::install::hooks::{self, LOCAL_HOOKS};
-use crate::report::proof;
-use crate::text::{list, one_line};
+use crate::install::hooks;
+use crate::report::{pinning, proof};
 
 /// Write a note for a security fix, prove that its test catches the flaw, and pin both
 #[derive(clap::Args)]
@@ -46,26 +47,26 @@ pub struct Args {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let Self { id, files, tests, invariant, reason, run, watch, broken_at, timeout, cwe } = self;
-        let request = Request { id, files, tests, watch, invariant, reason, run, broken_at, timeout, cwe };
+        let request = NewNote { id, files, tests, watch, invariant, reason, run, broken_at, timeout, cwe };
         let repo = super::work_tree()?;
         let (note, mut pinned) = protect(&repo, &request)?;
-        super::remember(&repo, &mut pinned);
+        let mut warnings = super::remember(&repo, &mut pinned);
         if hooks::health(&repo, LOCAL_HOOKS)?.iter().any(|hook| !hook.installed) {
-            pinned.warnings.push("the git hooks are not in place; run `tracer-guard install`".into());
+            warnings.push("the git hooks are not in place; run `tracer-guard install`".into());
         }
         let mut lines: Vec<String> = pinned.proofs.iter().flat_map(proof::lines).collect();
         lines.push(format!("  protects: {}", list(note.protects.texts())));
         lines.extend((!note.watch.is_empty()).then(|| format!("  watch:    {}", list(note.watch.texts()))));
         lines.push(format!("  run:      {}", one_line(&note.run)));
-        lines.extend(output::warnings(&pinned.warnings));
+        lines.extend(output::warnings(&warnings));
         if !pinned.written.is_empty() {
             lines.push(format!(
                 "Commit these together with the fix and its test:\n  {}",
-                proof::stage_command(&repo, &pinned.written)
+                pinning::stage_command(&repo, &pinned.written)
             ));
         }
         let first = pinned.proofs.first().map(|proved| proved.proof);
-        let body = json!({"id": request.id, "proof": first, "note": note, "invariants": pinned.proofs, "written": pinned.written, "warnings": pinned.warnings});
+        let body = json!({"id": request.id, "proof": first, "note": note, "invariants": pinned.proofs.iter().map(proof::json).collect::<Vec<_>>(), "written": pinned.written, "warnings": warnings});
         format.print(body, &lines)?;
         Ok(Exit::Ok)
     }

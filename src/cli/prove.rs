@@ -1,8 +1,8 @@
 use serde_json::json;
+use tg_gate::{Verdict, prove_again};
 
 use super::output::Format;
 use crate::error::{Exit, Result};
-use crate::gate::{Verdict, prove_again};
 use crate::report::proof;
 
 /// Show again that each test passes with its fix and fails without it. Changes nothing
@@ -26,7 +26,7 @@ impl Args {
                 text[0] = format!("{}: {}", proved.id, verdict.name());
             }
             lines.extend(text);
-            let mut entry = json!(proved);
+            let mut entry = proof::json(proved);
             entry["verdict"] = json!(verdict);
             invariants.push(entry);
         }
@@ -34,6 +34,6 @@ impl Args {
             lines.push("there are no invariants to prove".into());
         }
         format.print(json!({"verdict": verdict, "invariants": invariants}), &lines)?;
-        Ok(verdict.exit())
+        Ok(verdict.into())
     }
 }

@@ -1,10 +1,10 @@
 use serde_json::json;
+use tg_base::text::list;
+use tg_gate::log::{self, LogEntry};
+use tg_gate::rescue::{self, Rescue};
 
 use super::output::Format;
 use crate::error::{Exit, Result};
-use crate::gate::log::{self, Entry};
-use crate::gate::rescue::{self, Rescue};
-use crate::text::list;
 
 /// Get back the work that a restore replaced
 #[derive(clap::Args)]
@@ -64,9 +64,9 @@ impl Args {
                     lines = vec![format!("Brought back from rescue {number}: {}.", list(&applied.files))];
                     log::append(
                         &repo,
-                        &Entry {
+                        &LogEntry {
                             rescue: applied.rescue,
-                            ..Entry::action("rescue", format!("applied rescue {number}"))
+                            ..LogEntry::action("rescue", format!("applied rescue {number}"))
                         },
                     );
                 }

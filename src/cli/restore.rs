@@ -1,8 +1,9 @@
 use serde_json::json;
+use tg_gate::restore::on_request;
+use tg_policy::Subject;
 
 use super::output::Format;
 use crate::error::{Exit, Result};
-use crate::gate::restore::on_request;
 use crate::report::refusal;
 
 /// Put back an invariant's protected files, tests, note and pins, after saving your versions
@@ -10,7 +11,7 @@ use crate::report::refusal;
 pub struct Args {
     /// The invariants [default: all]
     #[arg(value_name = "ID")]
-    ids: Vec<String>,
+    ids: Vec<Subject>,
     /// Take the versions from this commit [default: HEAD]
     #[arg(long, value_name = "REV")]
     from: Option<String>,

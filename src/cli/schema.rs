@@ -1,31 +1,30 @@
 use schemars::{Schema, schema_for};
 use serde_json::json;
+use tg_review::hunt;
 
 use super::output::{self, Format};
 use crate::error::{Error, Exit, Result};
-use crate::reflect;
-use crate::review::{decision, hunt, model, probe, repair, run, summary};
 
 type Named = (&'static str, &'static str, fn() -> Schema);
 
 const SCHEMAS: &[Named] = &[
-    ("plan", "what `review plan` prints", || schema_for!(model::Plan)),
-    ("decision", "what `review record` reads, and `review run` asks for", || schema_for!(decision::Decision)),
-    ("record", "what `review record` prints", || schema_for!(decision::Recorded)),
-    ("probe", "what `review probe` prints", || schema_for!(probe::Probe)),
-    ("patch", "what a reviewer is asked for as a repair", || schema_for!(run::Patch)),
-    ("gate", "what `review gate` prints", || schema_for!(repair::Repair)),
-    ("report", "what `review run` and `review report` print", || schema_for!(summary::Summary)),
-    ("hunt-plan", "what `hunt plan` prints", || schema_for!(hunt::plan::HuntPlan)),
-    ("candidate", "what `hunt record` reads", || schema_for!(hunt::Candidate)),
-    ("candidates", "what `hunt run` asks for", || schema_for!(hunt::run::Candidates)),
+    ("plan", "what `review plan` prints", || schema_for!(tg_review::Plan)),
+    ("decision", "what `review record` reads, and `review run` asks for", || schema_for!(tg_review::ReviewDecision)),
+    ("record", "what `review record` prints", || schema_for!(tg_review::Recorded)),
+    ("probe", "what `review probe` prints", || schema_for!(tg_review::Probe)),
+    ("patch", "what a reviewer is asked for as a repair", || schema_for!(tg_review::Patch)),
+    ("gate", "what `review gate` prints", || schema_for!(tg_review::Repair)),
+    ("report", "what `review run` and `review report` print", || schema_for!(tg_review::ReviewSummary)),
+    ("hunt-plan", "what `hunt plan` prints", || schema_for!(hunt::HuntPlan)),
+    ("candidate", "what `hunt record` reads", || schema_for!(hunt::HuntCandidate)),
+    ("candidates", "what `hunt run` asks for", || schema_for!(hunt::Candidates)),
     ("opinion", "what a second reviewer is asked for", || schema_for!(hunt::Opinion)),
-    ("finding", "what `hunt record` prints", || schema_for!(hunt::Finding)),
-    ("hunt-report", "what `hunt run` and `hunt report` print", || schema_for!(hunt::Summary)),
-    ("reflect", "what `reflect check` prints", || schema_for!(reflect::finding::Checked)),
-    ("word", "what `reflect check --reviewer` asks for", || schema_for!(reflect::model::Word)),
-    ("recall", "what `reflect recall` prints", || schema_for!(reflect::memory::Recalled)),
-    ("reflect-run", "what `reflect run` prints", || schema_for!(reflect::run::Outcome)),
+    ("finding", "what `hunt record` prints", || schema_for!(hunt::HuntFinding)),
+    ("hunt-report", "what `hunt run` and `hunt report` print", || schema_for!(hunt::HuntSummary)),
+    ("reflect", "what `reflect check` prints", || schema_for!(tg_reflect::SelfCheck)),
+    ("word", "what `reflect check --reviewer` asks for", || schema_for!(tg_reflect::Word)),
+    ("recall", "what `reflect recall` prints", || schema_for!(tg_reflect::Recalled)),
+    ("reflect-run", "what `reflect run` prints", || schema_for!(tg_reflect::Mending)),
 ];
 
 /// Print the JSON Schema of what a step reads or prints

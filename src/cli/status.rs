@@ -1,13 +1,14 @@
-use serde_json::json;
+use serde_json::{Value, json};
+use tg_base::text::{clip, count, one_line};
+use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS};
+use tg_gate::status::{self, InvariantStatus};
+use tg_git::Repo;
+use tg_policy::Proof;
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::gate::status::{self, Standing};
-use crate::git::Repo;
-use crate::install::hooks::{self, Health, LOCAL_HOOKS, SERVER_HOOKS};
+use crate::install::hooks::{self, Health};
 use crate::install::instructions;
-use crate::policy::lock::Proof;
-use crate::text::{clip, count, one_line};
 
 /// Show the invariants, their proofs and attempts, and the hooks. Exits with 1 if a hook would not run
 #[derive(clap::Args)]
@@ -31,38 +32,41 @@ pub fn run(format: Format) -> Result<Exit> {
         lines.push(format!("Run `tracer-guard install{}` to repair this.", if repo.bare { " --server" } else { "" }));
     }
     format.print(
-        json!({"installed": healthy, "invariants": invariants, "hooks": hooks, "agents": agents, "warnings": warnings}),
+        json!({"installed": healthy, "invariants": invariants.iter().map(invariant_json).collect::<Value>(), "hooks": hooks, "agents": agents, "warnings": warnings}),
         &lines,
     )?;
     Ok(if healthy { Exit::Ok } else { Exit::Refused })
 }
 
-fn invariant_lines(standing: &Standing) -> Vec<String> {
-    let meaning = match standing.proof {
-        _ if !standing.pinned => "; run `tracer-guard pin`",
+fn invariant_json(status: &InvariantStatus) -> Value {
+    let mut entry = json!(status);
+    entry["problem"] = json!(status.drift.as_ref().map(ToString::to_string));
+    entry
+}
+
+fn invariant_lines(status: &InvariantStatus) -> Vec<String> {
+    let meaning = match status.proof {
+        _ if !status.pinned => "; run `tracer-guard pin`",
         Proof::Proven => "",
         Proof::Weak => ": only exit codes are seen",
         Proof::Stale => ": the code from before the fix no longer loads",
         Proof::Unproven => ": the test has never been seen to fail",
     };
-    let mut lines = vec![format!(
-        "  {} ({}{meaning})",
-        standing.id,
-        if standing.pinned { standing.proof.name() } else { "not pinned" }
-    )];
-    lines.extend(standing.note.as_ref().map(|note| format!("    {}", clip(&one_line(&note.invariant), 200))));
-    if standing.failing {
+    let mut lines =
+        vec![format!("  {} ({}{meaning})", status.id, if status.pinned { status.proof.name() } else { "not pinned" })];
+    lines.extend(status.note.as_ref().map(|note| format!("    {}", clip(&one_line(&note.invariant), 200))));
+    if status.failing {
         lines.push(format!(
             "    refused, with {} used; tested on every commit until it holds",
-            count(standing.attempts as usize, "attempt")
+            count(status.attempts as usize, "attempt")
         ));
     }
     lines.extend(
-        standing
-            .problem
-            .as_deref()
-            .filter(|_| standing.pinned)
-            .map(|problem| format!("    in the work tree, {}", one_line(problem))),
+        status
+            .drift
+            .as_ref()
+            .filter(|_| status.pinned)
+            .map(|drift| format!("    in the work tree, {}", one_line(&drift.to_string()))),
     );
     lines
 }

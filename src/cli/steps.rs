@@ -6,14 +6,13 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use tg_base::env;
+use tg_gate::log::now;
+use tg_git::Repo;
+use tg_review::{Ruling, Scripts, Store, Stored};
 
 use super::output::Format;
-use crate::env;
 use crate::error::{Error, Exit, Result};
-use crate::gate::log::now;
-use crate::git::Repo;
-use crate::review::script::Scripts;
-use crate::review::store::{Ruling, Store, Stored};
 
 const MAX_RECORD_BYTES: u64 = 1 << 20;
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -55,7 +54,7 @@ pub struct Limits {
 
 impl Limits {
     pub fn scripts<'a>(&'a self, repo: &'a Repo) -> Result<Scripts<'a>> {
-        Scripts::new(repo, self.wrapper.as_deref(), self.timeout)
+        Ok(Scripts::new(repo, self.wrapper.as_deref(), self.timeout)?)
     }
 }
 

@@ -1,10 +1,10 @@
 use serde_json::json;
+use tg_git::Repo;
+use tg_run::search_path;
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::git::Repo;
 use crate::install::{Changes, hooks, instructions};
-use crate::run::search_path;
 
 /// As a person, take out what install put in. The notes, the lock and the rescues stay
 #[derive(clap::Args)]

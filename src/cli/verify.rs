@@ -1,10 +1,10 @@
+use tg_gate::verify::{Verified, Verify, verify};
+use tg_gate::{Rules, Scope, Trust};
+use tg_git::Repo;
+
 use super::output::Format;
 use crate::error::{Exit, Result};
-use crate::gate::Trust;
-use crate::gate::judge::Scope;
-use crate::gate::verify::{Verify, verify};
-use crate::git::{self, Repo};
-use crate::report::Place;
+use crate::report::{Place, ReportView};
 
 /// For CI: judge a branch by its target's policy. Needs no install, and trusts no cache
 #[derive(clap::Args)]
@@ -34,7 +34,13 @@ impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let scope = self.shard.map_or(Scope::All, |(index, count)| Scope::Shard { index, count });
         let trust = if self.trust_unsigned { Trust::Unsigned } else { Trust::SignedOnly };
-        let checked = verify(&Repo::discover()?, &Verify { base: &self.base, head: &self.head, scope, trust })?;
-        super::check::print(&checked, Place::History { intact: git::short(checked.fork) }, format)
+        let request = Verify { base: &self.base, head: &self.head, scope, trust };
+        let (report, rules, fork) = match verify(&Repo::discover()?, &request)? {
+            Verified::Judged(checked) => ((&checked.report).into(), checked.rules, checked.fork),
+            Verified::Unjudged { base, head, fault } => {
+                (ReportView::unjudged(base, head, fault), Rules::default(), base)
+            }
+        };
+        super::check::print(&report, &rules, Place::History { intact: tg_git::short(fork) }, format)
     }
 }

@@ -4,15 +4,14 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use tg_base::{Context, env, files};
+use tg_git::Repo;
+use tg_policy::sha256;
+use tg_run::{SH, search_path};
 
 use super::hooks::{self, Route};
 use super::{kept, redirect, shim};
-use crate::error::{Context, Result};
-use crate::git::Repo;
-use crate::policy::sha256;
-use crate::run::process::SH;
-use crate::run::search_path;
-use crate::{env, files};
+use crate::error::Result;
 
 /// Names the call whose other hooks are running. It never switches the gate off.
 const RUNNING: &str = "TRACER_GUARD_CHAIN";

@@ -1,10 +1,10 @@
 //! Writes the CI job that runs `verify`. From then on the file is the team's to adapt.
 
 use bstr::ByteSlice;
+use tg_git::Repo;
 
 use super::Changes;
 use crate::error::Result;
-use crate::git::Repo;
 
 const GITHUB_FILE: &str = ".github/workflows/tracer-guard.yml";
 const GITLAB_FILE: &str = ".gitlab/tracer-guard.yml";

@@ -4,14 +4,12 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use serde::Serialize;
+use tg_base::{env, files};
+use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS, is_gate_hook};
+use tg_git::Repo;
 
 use super::{Changes, kept, redirect, shim};
 use crate::error::{Error, Result};
-use crate::git::Repo;
-use crate::{env, files};
-
-pub const LOCAL_HOOKS: &[&str] = &["pre-commit", "prepare-commit-msg", "pre-applypatch", "pre-push"];
-pub const SERVER_HOOKS: &[&str] = &["pre-receive"];
 
 /// Behind a redirect these get a script too, so that one added to the other folder later still runs.
 const COMMON_HOOKS: &[&str] = &[
@@ -42,10 +40,6 @@ const RARE_HOOKS: &[&str] = &[
     "reference-transaction",
     "sendemail-validate",
 ];
-
-pub fn is_gate_hook(name: &str) -> bool {
-    LOCAL_HOOKS.contains(&name) || SERVER_HOOKS.contains(&name)
-}
 
 fn all_hooks() -> impl Iterator<Item = &'static str> {
     [LOCAL_HOOKS, SERVER_HOOKS, COMMON_HOOKS, RARE_HOOKS].into_iter().flatten().copied()
@@ -160,14 +154,15 @@ fn put(dir: &Path, hook: &str, script: &str, changes: &mut Changes) -> Result<()
 /// Takes our block out of a script, and removes the script if that was all. `false` if it held none.
 fn cut_block(path: &Path) -> Result<bool> {
     let Some(rest) = shim::without_block(&shim::read(path)) else { return Ok(false) };
-    if shim::is_blank(&rest) { files::remove(path) } else { files::write(path, &rest) }.map(|()| true)
+    if shim::is_blank(&rest) { files::remove(path) } else { files::write(path, &rest) }?;
+    Ok(true)
 }
 
 /// lefthook renames our script to `.old`, and will not install again while that exists.
 fn remove_displaced(dir: &Path, hook: &str) -> Result<()> {
     let displaced = dir.join(hook).with_extension("old");
     let is_bare = shim::additions(&shim::read(&displaced)).is_some_and(|added| added.trim().is_empty());
-    if is_bare { files::remove(&displaced) } else { Ok(()) }
+    if is_bare { Ok(files::remove(&displaced)?) } else { Ok(()) }
 }
 
 pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use tg_base::files;
+use tg_git::Repo;
+use tg_policy::NOTES_FILE;
 
 use super::Changes;
 use crate::error::Result;
-use crate::files;
-use crate::git::Repo;
-use crate::policy::NOTES_FILE;
 
 const BLOCK: &str = include_str!("../../templates/instructions.md");
 const BEGIN: &str = "<!-- tracer-guard:begin -->";

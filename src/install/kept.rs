@@ -9,11 +9,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use tg_base::{Context, Result, files};
+use tg_gate::hooks::is_gate_hook;
 
-use super::hooks::is_gate_hook;
 use super::shim;
-use crate::error::{Context, Result};
-use crate::files;
 
 fn folders(hooks: &Path) -> impl Iterator<Item = PathBuf> {
     (1..).map(move |number: u32| hooks.with_extension(format!("kept-{number}")))

@@ -1,4 +1,4 @@
-//! Sets a repository up, and undoes that: git hooks, instruction files and CI.
+//! Sets a repository up, and undoes that: git hooks, instruction files, agent hosts and CI.
 
 pub mod chain;
 pub mod ci;
@@ -7,6 +7,8 @@ pub mod instructions;
 mod kept;
 mod redirect;
 mod shim;
+#[cfg(feature = "agent")]
+pub mod wiring;
 
 use serde::Serialize;
 

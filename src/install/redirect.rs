@@ -8,9 +8,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use tg_base::files;
+use tg_git::Repo;
+
 use crate::error::Result;
-use crate::files;
-use crate::git::Repo;
 
 const KEY: &str = "core.hooksPath";
 /// Relative to the config file that includes it.

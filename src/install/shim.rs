@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use tg_base::text::quote;
 
 use crate::error::{Error, Result};
-use crate::text::quote;
 
 const TEMPLATE: &str = include_str!("../../hooks/hook.sh");
 const SHEBANG: &str = "#!/bin/sh\n";

@@ -1,7 +1,9 @@
 //! What to do about a finding. It names no way around the gate, and names `approve` only to a person.
 
-use crate::gate::{Cause, Finding};
-use crate::policy::{LOCK_FILE, SETTINGS_ID, canary_dir};
+use tg_gate::Cause;
+use tg_policy::{LOCK_FILE, Subject, canary_dir};
+
+use super::FindingView;
 
 const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds for every input, and leave the test as \
     it is. A new need often fits in a separate path with a check of its own.";
@@ -32,7 +34,7 @@ pub struct Reader {
 
 impl Reader {
     /// One sentence or two for each step.
-    pub fn steps(&self, finding: &Finding) -> Vec<String> {
+    pub fn steps(&self, finding: &FindingView) -> Vec<String> {
         let id = &finding.id;
         let own = finding.hint.as_deref().map(sentence);
         let usual = match finding.cause {
@@ -68,7 +70,7 @@ impl Reader {
         vec![own.unwrap_or(usual), self.last_resort(finding, "If the change is meant")]
     }
 
-    fn undo(&self, finding: &Finding) -> String {
+    fn undo(&self, finding: &FindingView) -> String {
         let id = &finding.id;
         match &self.place {
             // A commit that went back on rewritten pins would itself be refused.
@@ -76,7 +78,7 @@ impl Reader {
                 format!("Redo the commits without it: `git reset --soft {intact}`, `tracer-guard restore {id}`, then commit again.")
             }
             Place::History { intact } => format!("Undo it in a new commit: `tracer-guard restore {id} --from {intact}` stages the pinned versions."),
-            _ if finding.restorable && id == SETTINGS_ID => {
+            _ if finding.restorable && *id == Subject::Settings => {
                 format!("Put the settings back as they were; `tracer-guard restore {id}` does that, and saves your version.")
             }
             _ if finding.restorable => format!(
@@ -86,11 +88,12 @@ impl Reader {
         }
     }
 
-    fn pin(&self, id: &str) -> String {
-        let (command, parts) = if id == SETTINGS_ID {
-            ("tracer-guard pin".to_owned(), LOCK_FILE.to_owned())
-        } else {
-            (format!("tracer-guard pin {id}"), format!("{LOCK_FILE}, its tests and {}", canary_dir(id)))
+    fn pin(&self, subject: &Subject) -> String {
+        let (command, parts) = match subject {
+            Subject::Settings => ("tracer-guard pin".to_owned(), LOCK_FILE.to_owned()),
+            Subject::Invariant(id) => {
+                (format!("tracer-guard pin {id}"), format!("{LOCK_FILE}, its tests and {}", canary_dir(id)))
+            }
         };
         match self.place {
             Place::WorkTree => format!("Run `{command}`."),
@@ -103,7 +106,7 @@ impl Reader {
         format!("`{} --reason WHY{}`", command.trim(), if self.owners { " --key FILE" } else { "" })
     }
 
-    fn last_resort(&self, finding: &Finding, condition: &str) -> String {
+    fn last_resort(&self, finding: &FindingView, condition: &str) -> String {
         if !self.is_person {
             return format!("{condition}, stop and tell the person you work for: it needs a person's approval.");
         }
@@ -113,7 +116,7 @@ impl Reader {
             _ => "",
         };
         // Where the settings went, the notes usually went too; with no id, one approval covers them all.
-        let id = if finding.id == SETTINGS_ID { "" } else { &finding.id };
+        let id = finding.id.id().unwrap_or_default();
         let what = match (&self.place, finding.cause) {
             // HEAD has the changed lock already, so the approval must start from before it.
             (Place::History { intact }, Cause::LockChanged | Cause::ApprovalRemoved | Cause::ApprovalUntrusted) => {

@@ -2,9 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Reader, refusal};
+use super::{Reader, ReportView, refusal};
 use crate::error::{Error, Exit};
-use crate::gate::Report;
 
 const SCHEMA: u32 = 1;
 
@@ -17,7 +16,7 @@ pub fn document(body: Value) -> String {
     format!("{:#}\n", Value::Object(object))
 }
 
-pub fn report(report: &Report, reader: &Reader) -> Value {
+pub fn report(report: &ReportView, reader: &Reader) -> Value {
     json!({
         "verdict": report.verdict(),
         "base": report.base.to_string(),

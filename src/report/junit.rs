@@ -1,15 +1,14 @@
 //! JUnit XML, with one case per invariant.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use tg_base::text::{one_line, printable};
+use tg_base::{Context, Result};
 
-use super::refusal;
-use crate::error::{Context, Result};
-use crate::gate::{Finding, Report};
-use crate::text::{one_line, printable};
+use super::{FindingView, ReportView, refusal};
 
 const NAME: &str = "tracer-guard";
 
-pub fn render(report: &Report) -> Result<String> {
+pub fn render(report: &ReportView) -> Result<String> {
     let mut suite = TestSuite::new(NAME);
     suite.add_test_cases(report.findings.iter().map(case));
     let mut junit = quick_junit::Report::new(NAME);
@@ -17,10 +16,10 @@ pub fn render(report: &Report) -> Result<String> {
     junit.to_string().cannot("write the JUnit report")
 }
 
-fn case(finding: &Finding) -> TestCase {
+fn case(finding: &FindingView) -> TestCase {
     let mut status = TestCaseStatus::success();
     if !finding.is_held() {
-        status = TestCaseStatus::non_success(if finding.is_failure() {
+        status = TestCaseStatus::non_success(if finding.verdict.is_failure() {
             NonSuccessKind::Failure
         } else {
             NonSuccessKind::Error
@@ -28,7 +27,7 @@ fn case(finding: &Finding) -> TestCase {
         status.set_type(finding.verdict.name()).set_message(one_line(&finding.message));
         status.set_description(printable(&refusal::details(finding).join("\n")));
     }
-    let mut case = TestCase::new(finding.id.as_str(), status);
+    let mut case = TestCase::new(finding.id.name(), status);
     case.set_classname(NAME);
     if !finding.output.is_empty() {
         case.set_system_out(printable(&finding.output));

@@ -1,8 +1,8 @@
 //! Markdown, for a pull request or a job summary.
 
-use super::{Reader, refusal};
-use crate::gate::Report;
-use crate::text::{fence, printable};
+use tg_base::text::{fence, printable};
+
+use super::{Reader, ReportView, refusal};
 
 /// Other people's text goes in a code block: only there does no link, image, tag or mention work.
 pub fn verbatim(text: &str) -> String {
@@ -11,7 +11,7 @@ pub fn verbatim(text: &str) -> String {
     format!("{fence}text\n{}\n{fence}\n", text.trim_end())
 }
 
-pub fn render(report: &Report, reader: &Reader) -> String {
+pub fn render(report: &ReportView, reader: &Reader) -> String {
     let mut lines = vec![format!("## tracer-guard: {}\n", report.verdict().name())];
     if report.findings.is_empty() {
         lines.push("No invariant needed to be judged.".into());
@@ -19,7 +19,7 @@ pub fn render(report: &Report, reader: &Reader) -> String {
         lines.push("| Invariant | Verdict | Cause | Proof |\n|---|---|---|---|".into());
     }
     for finding in &report.findings {
-        let proof = finding.proof.map_or("", crate::policy::lock::Proof::name);
+        let proof = finding.proof.map_or("", tg_policy::Proof::name);
         lines.push(format!("| `{}` | {} | {} | {proof} |", finding.id, finding.verdict.name(), finding.cause.name()));
     }
     lines.push(String::new());

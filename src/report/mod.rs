@@ -1,10 +1,13 @@
 //! One renderer per format. Each returns text; none prints.
 
 mod advice;
+#[cfg(feature = "agent")]
+pub mod agent;
 pub mod json;
 pub mod junit;
 pub mod markdown;
 pub mod note;
+pub mod pinning;
 pub mod proof;
 #[cfg(feature = "review")]
 pub mod reflect;
@@ -12,5 +15,7 @@ pub mod refusal;
 #[cfg(feature = "review")]
 pub mod review;
 pub mod sarif;
+mod view;
 
 pub use self::advice::{Place, Reader};
+pub use self::view::{FindingView, ReportView};

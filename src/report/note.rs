@@ -1,9 +1,10 @@
 //! A note as text.
 
-use crate::policy::{Globs, Note};
-use crate::text::one_line;
+use tg_base::text::one_line;
+use tg_gate::notes::Covering;
+use tg_policy::Globs;
 
-pub fn lines(id: &str, note: &Note, prose: &str) -> Vec<String> {
+pub fn lines(Covering { id, note, prose }: &Covering) -> Vec<String> {
     let field = |name: &str, text: &str| format!("  {name:<10} {}", one_line(text));
     let globs =
         |name, globs: &Globs| (!globs.is_empty()).then(|| field(name, &globs.texts().collect::<Vec<_>>().join(", ")));

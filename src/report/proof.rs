@@ -1,19 +1,20 @@
-//! A proof as text.
+//! A proof, as text and as JSON.
 
-use crate::gate::Proved;
-use crate::git::Repo;
-use crate::policy::RepoPath;
-use crate::text::{count, one_line, quote};
+use serde_json::{Value, json};
+use tg_base::text::{count, one_line};
+use tg_gate::{Arm, Catch, Proved, Remark};
+
+use crate::error::{NAME_A_TREE, cure};
 
 pub fn lines(proved: &Proved) -> Vec<String> {
     let mut lines = vec![format!("{}: {}", proved.id, proved.proof.name())];
-    for arm in &proved.arms {
-        let tree = match arm.name {
-            "broken" => "before the fix",
-            "fixed" => "with the fix",
-            _ => "with the fix reverted",
+    for (arm, result, as_required) in arms(proved) {
+        let tree = match arm {
+            Arm::Broken => "before the fix",
+            Arm::Fixed => "with the fix",
+            Arm::Reverted => "with the fix reverted",
         };
-        lines.push(format!("  {tree:<22} {}{}", arm.result, if arm.as_required { ", as it must" } else { "" }));
+        lines.push(format!("  {tree:<22} {result}{}", if as_required { ", as it must" } else { "" }));
     }
     if !proved.cases.is_empty() {
         lines.push(format!(
@@ -22,17 +23,59 @@ pub fn lines(proved: &Proved) -> Vec<String> {
             count(proved.controls.len(), "control")
         ));
     }
-    lines.extend(proved.hints.iter().map(|hint| format!("  hint: {}", one_line(hint))));
+    lines.extend(hints(proved).map(|hint| format!("  hint: {}", one_line(&hint))));
     lines
 }
 
-/// The command that stages `paths`, from any folder of the repository.
-pub fn stage_command(repo: &Repo, paths: &[RepoPath]) -> String {
-    let at_root = repo.argument_path(".".as_ref()).is_ok_and(|here| here.is_root());
-    let flag = if repo.is_sparse().unwrap_or_default() { " --sparse" } else { "" };
-    let word = |path: &RepoPath| match path.lossy() {
-        text if at_root && !text.starts_with(['-', ':']) => quote(&text),
-        text => quote(&format!(":/{text}")),
-    };
-    format!("git add{flag} {}", paths.iter().map(word).collect::<Vec<_>>().join(" "))
+pub fn json(proved: &Proved) -> Value {
+    let arms =
+        arms(proved).map(|(arm, result, required)| json!({"name": arm, "result": result, "as_required": required}));
+    json!({
+        "id": proved.id,
+        "proof": proved.proof,
+        "broken_at": proved.broken_at,
+        "arms": arms.collect::<Value>(),
+        "cases": proved.cases,
+        "controls": proved.controls,
+        "hints": hints(proved).collect::<Value>(),
+    })
+}
+
+/// Each arm, how the test did on it, and whether that is as it must be.
+fn arms(proved: &Proved) -> impl Iterator<Item = (Arm, &'static str, bool)> {
+    proved.arms.iter().map(|(&arm, &catch)| {
+        let result = match catch {
+            Some(Catch::Caught) => "failed",
+            Some(Catch::Survived) => "passed",
+            Some(Catch::Unloadable) => "did not load",
+            Some(Catch::TimedOut) => "timed out",
+            None => "not available",
+        };
+        (arm, result, catch == Some(if arm == Arm::Fixed { Catch::Survived } else { Catch::Caught }))
+    })
+}
+
+fn hints(proved: &Proved) -> impl Iterator<Item = String> {
+    proved.remarks.iter().map(|remark| match remark {
+        Remark::NoHistory { shallow } => format!(
+            "there is no earlier version of the protected files to fail on; {}",
+            if *shallow { "this clone is shallow: run `git fetch --unshallow` first" } else { NAME_A_TREE }
+        ),
+        Remark::Gap(gap) => format!("{gap}; {}", cure(gap)),
+        Remark::ExitCodesOnly => "only exit codes were seen; have the command write a JUnit report to \
+            \"$TRACER_GUARD_JUNIT\" so that a skipped case is noticed"
+            .into(),
+        Remark::NoControl => "no case passes on the broken code too; add a control with ordinary input, so that \
+            refusing everything cannot pass"
+            .into(),
+        Remark::Drift(drift) => drift.to_string(),
+        Remark::NotPinned => format!("prove and pin a new note with `tracer-guard pin {}`", proved.id),
+        Remark::OnTheFix(shortfall) => {
+            format!("the boundary test {shortfall}; `tracer-guard check --all` tells whether your change is the cause")
+        }
+        Remark::NoCanary => "no broken code is stored, so the test has never been seen to fail".into(),
+        Remark::CanaryStale => "the stored broken files no longer load, so a disarmed test would go unnoticed".into(),
+        Remark::CanarySurvived => "the canary survived: something disarms the test, or the protection has moved".into(),
+        Remark::CanaryTimedOut => "the canary timed out".into(),
+    })
 }

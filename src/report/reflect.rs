@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
+use tg_base::text::{clip, count, list, one_line};
+use tg_reflect::{Flaw, Rating, SILENCE_FORM, SelfCheck};
 
 use super::sarif::{location, log, message};
-use crate::reflect::check::SILENCE_FORM;
-use crate::reflect::finding::{Checked, Finding, Rating};
-use crate::text::{clip, count, list, one_line};
 
 const MESSAGE_CHARS: usize = 400;
 
-pub fn line(finding: &Finding) -> String {
-    let Finding { path, line, symbol, cwe, rule, message } = finding;
+pub fn line(finding: &Flaw) -> String {
+    let Flaw { path, line, symbol, cwe, rule, message } = finding;
     one_line(&format!("{path}:{line}: {symbol}: {} [{rule}, {cwe}]", clip(message, MESSAGE_CHARS)))
 }
 
@@ -23,7 +22,7 @@ pub fn advice() -> String {
     )
 }
 
-pub fn lines(checked: &Checked) -> Vec<String> {
+pub fn lines(checked: &SelfCheck) -> Vec<String> {
     let functions = count(checked.functions.len(), "changed function");
     let mut lines = match checked.findings.len() {
         0 if checked.verdict == Rating::Inconclusive => {
@@ -54,7 +53,7 @@ pub fn lines(checked: &Checked) -> Vec<String> {
     lines
 }
 
-pub fn sarif(checked: &Checked) -> String {
+pub fn sarif(checked: &SelfCheck) -> String {
     let silenced = checked.silenced.iter().map(|silenced| (&silenced.finding, Some(&silenced.reason)));
     let (mut rules, mut results) = (BTreeMap::new(), Vec::new());
     for (finding, reason) in checked.findings.iter().map(|finding| (finding, None)).chain(silenced) {

@@ -1,12 +1,15 @@
 //! Verdicts as text. A refusal is read by an agent in the middle of a task, so it is short, and ends
 //! with what to do.
 
+use tg_base::text::{clip, count, list, one_line};
+use tg_gate::push::Pushed;
+use tg_gate::rescue::Swapped;
+use tg_gate::{Cause, Decision, Standing, Verdict, Withheld};
+use tg_git::Operation;
+
 use super::advice::{Reader, sentence};
-use crate::gate::commit::{Decision, Standing};
-use crate::gate::push::Pushed;
-use crate::gate::rescue::Swapped;
-use crate::gate::{Cause, Finding, Report, Verdict};
-use crate::text::{clip, count, list, one_line};
+use super::{FindingView, ReportView};
+use crate::error::Error;
 
 const FINDINGS_IN_FULL: usize = 3;
 const FAILURE_LINES: usize = 8;
@@ -14,7 +17,7 @@ const LINE_CHARS: usize = 160;
 const TEXT_CHARS: usize = 600;
 
 /// One finding: the invariant, its reason and the failed check.
-pub fn details(finding: &Finding) -> Vec<String> {
+pub fn details(finding: &FindingView) -> Vec<String> {
     let field = |name: &str, text: &str| format!("  {name:<10} {}", clip(&one_line(text), TEXT_CHARS));
     let mut lines = vec![format!("{}: {}", finding.id, finding.verdict.name())];
     lines.extend(finding.invariant.as_deref().map(|text| field("Invariant:", text)));
@@ -44,7 +47,7 @@ fn headline(what: &str, verdict: Verdict) -> String {
 }
 
 /// The refused findings, each followed by its `extra` lines.
-fn findings(report: &Report, extra: impl Fn(&Finding) -> Option<String>) -> Vec<String> {
+fn findings(report: &ReportView, extra: impl Fn(&FindingView) -> Option<String>) -> Vec<String> {
     let refusals = report.refusals();
     let mut lines = Vec::new();
     for finding in refusals.iter().take(FINDINGS_IN_FULL) {
@@ -61,7 +64,7 @@ fn findings(report: &Report, extra: impl Fn(&Finding) -> Option<String>) -> Vec<
     lines
 }
 
-pub fn steps(report: &Report, reader: &Reader) -> Vec<String> {
+pub fn steps(report: &ReportView, reader: &Reader) -> Vec<String> {
     let mut steps: Vec<String> = Vec::new();
     for step in report.refusals().into_iter().take(FINDINGS_IN_FULL).flat_map(|finding| reader.steps(finding)) {
         if !steps.contains(&step) {
@@ -76,8 +79,8 @@ fn what_to_do(steps: &[String]) -> Vec<String> {
     heading.into_iter().chain(steps.iter().map(|step| format!("  - {}", one_line(step)))).collect()
 }
 
-pub fn warnings(report: &Report) -> Vec<String> {
-    let of = |finding: &Finding| {
+pub fn warnings(report: &ReportView) -> Vec<String> {
+    let of = |finding: &FindingView| {
         finding
             .warnings
             .iter()
@@ -88,7 +91,7 @@ pub fn warnings(report: &Report) -> Vec<String> {
 }
 
 /// The answer of `check` and `verify`.
-pub fn checked(report: &Report, reader: &Reader) -> Vec<String> {
+pub fn checked(report: &ReportView, reader: &Reader) -> Vec<String> {
     let held = report.findings.iter().filter(|finding| finding.is_held());
     let mut lines: Vec<String> = held
         .map(|finding| match finding.proof.filter(|_| finding.cause == Cause::Passed) {
@@ -114,7 +117,7 @@ pub fn checked(report: &Report, reader: &Reader) -> Vec<String> {
 
 /// A refused commit, or with `what` any other refusal that counts as an attempt.
 pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> {
-    let report = &decision.report;
+    let report = &ReportView::from(&decision.report);
     let mut lines = vec![headline(what, report.verdict())];
     lines.extend(findings(report, |finding| Some(format!("  {:<10} {}", "Attempts:", attempts(decision, finding)?))));
     let mut steps = steps(report, reader);
@@ -129,17 +132,14 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
                 .into(),
         ),
         Some(Err(error)) => {
-            lines.push(format!("\nThe restore did not finish: {}.", one_line(&error.message)));
-            steps.splice(0..0, error.hint.as_deref().map(sentence));
+            lines.push(format!("\nThe restore did not finish: {}.", one_line(&error.to_string())));
+            steps.splice(0..0, Error::from(error.clone()).hint.as_deref().map(sentence));
         }
         None => {}
     }
     if let Some(operation) = decision.operation {
-        steps.push(format!(
-            "Mend the files, stage them and go on with the {}, or call it off with `{}`.",
-            operation.name(),
-            operation.abort_command()
-        ));
+        let (name, abort) = operation_words(operation);
+        steps.push(format!("Mend the files, stage them and go on with the {name}, or call it off with `{abort}`."));
     } else if decision.standings.values().any(|standing| !matches!(standing, Standing::Uncounted)) {
         steps
             .insert(steps.len().min(1), "Run `tracer-guard check` before you try again; it uses up no attempt.".into());
@@ -148,10 +148,22 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
     lines
 }
 
-fn attempts(decision: &Decision, finding: &Finding) -> Option<String> {
+/// Its name, and the command that calls it off.
+fn operation_words(operation: Operation) -> (&'static str, &'static str) {
+    match operation {
+        Operation::Merge => ("merge", "git merge --abort"),
+        Operation::Rebase => ("rebase", "git rebase --abort"),
+        Operation::CherryPick => ("cherry-pick", "git cherry-pick --abort"),
+        Operation::Revert => ("revert", "git revert --abort"),
+        Operation::Am => ("`git am`", "git am --abort"),
+        Operation::Prepared => ("revert, cherry-pick or squash merge", "git reset --merge"),
+    }
+}
+
+fn attempts(decision: &Decision, finding: &FindingView) -> Option<String> {
     Some(match decision.standings.get(&finding.id)? {
         Standing::Uncounted => {
-            format!("none is counted, and nothing is restored, during a {}", decision.operation?.name())
+            format!("none is counted, and nothing is restored, during a {}", operation_words(decision.operation?).0)
         }
         Standing::Retry { attempt, left } => {
             let retries = if *left == 1 { "one retry is left".to_owned() } else { format!("{left} retries are left") };
@@ -163,7 +175,16 @@ fn attempts(decision: &Decision, finding: &Finding) -> Option<String> {
             format!("{attempt} of {} used; {retries}.{then}", attempt + left)
         }
         Standing::Restored { attempt } => format!("{attempt} used; no retry is left"),
-        Standing::Spent { attempt, why } => format!("{attempt} used; nothing is restored, because {why}"),
+        Standing::Spent { attempt, why } => {
+            let why = match why {
+                Withheld::TurnedOff => "the settings turn restoring off",
+                Withheld::Stashed => {
+                    "another hook tool has put your unstaged edits aside; run `tracer-guard restore` yourself"
+                }
+                Withheld::NoCure => "the suite fails with the protected files restored too",
+            };
+            format!("{attempt} used; nothing is restored, because {why}")
+        }
     })
 }
 
@@ -184,7 +205,7 @@ fn after_restore(decision: &Decision, swapped: &Swapped, steps: Vec<String>) -> 
     let remaining: Vec<_> =
         refusals.iter().flat_map(|finding| &finding.files).filter(|path| !swapped.files.contains(path)).collect();
     let mut first = "Do not make the same change again; look for a way that keeps the invariant.".to_owned();
-    if refusals.iter().any(|finding| finding.cause.is_from_a_run()) && !remaining.is_empty() {
+    if refusals.iter().any(|finding| finding.cause().is_from_a_run()) && !remaining.is_empty() {
         first = format!("{first} Still changed, and perhaps part of the cause: {}.", list(remaining));
     }
     std::iter::once(first).chain(steps.into_iter().filter(|step| step.starts_with("If "))).collect()
@@ -193,7 +214,7 @@ fn after_restore(decision: &Decision, swapped: &Swapped, steps: Vec<String>) -> 
 /// For the person, when an agent has stopped and its work does not hold.
 #[cfg(feature = "agent")]
 pub fn for_the_user(decision: &Decision) -> Vec<String> {
-    let report = &decision.report;
+    let report = &ReportView::from(&decision.report);
     let mut lines = vec![headline("the agent's change is not accepted", report.verdict())];
     lines.extend(findings(report, |finding| Some(format!("  {:<10} {}", "Attempts:", attempts(decision, finding)?))));
     lines.push(String::new());
@@ -202,14 +223,14 @@ pub fn for_the_user(decision: &Decision) -> Vec<String> {
             lines.extend(restored(swapped));
             lines.push("The agent's last message may describe code that is no longer there.".into());
         }
-        Some(Err(error)) => lines.push(format!("The restore did not finish: {}.", one_line(&error.message))),
+        Some(Err(error)) => lines.push(format!("The restore did not finish: {}.", one_line(&error.to_string()))),
         _ => lines.push("Nothing was restored. `tracer-guard check` shows where the work tree stands.".into()),
     }
     lines
 }
 
 pub fn pushed(pushed: &Pushed, reader: &Reader) -> Vec<String> {
-    let report = &pushed.report;
+    let report = &ReportView::from(&pushed.report);
     let mut lines = vec![headline(&format!("push to {} refused", one_line(&pushed.name)), report.verdict())];
     lines.extend(findings(report, |finding| {
         Some(format!("  First bad commit: {}", clip(&one_line(pushed.first_bad.get(&finding.id)?), LINE_CHARS)))

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use serde_json::{Value, json};
+use tg_base::text::printable;
+use tg_gate::{Rules, Verdict};
+use tg_policy::{NOTES_FILE, RepoPath};
 
-use crate::gate::{Finding, Report, Rules, Verdict};
-use crate::policy::{NOTES_FILE, RepoPath};
-use crate::text::printable;
+use super::{FindingView, ReportView};
 
 /// One SARIF log with one run of this tool.
 pub fn log(rules: &[Value], results: &[Value], finished: bool) -> String {
@@ -37,17 +38,17 @@ pub fn location(path: &RepoPath, line: usize) -> Value {
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}})
 }
 
-pub fn render(report: &Report, policy: &Rules) -> String {
+pub fn render(report: &ReportView, policy: &Rules) -> String {
     let (mut rules, mut results) = (Vec::new(), Vec::new());
     for finding in &report.findings {
         let cwe = policy
-            .note(&finding.id)
+            .note_of(&finding.id)
             .and_then(|note| note.cwe.as_ref())
             .map(|cwe| format!("external/cwe/{}", cwe.to_lowercase()));
         rules.push(json!({
             "id": finding.id,
-            "shortDescription": message(finding.invariant.as_ref().unwrap_or(&finding.id)),
-            "fullDescription": message(finding.reason.as_ref().unwrap_or(&finding.id)),
+            "shortDescription": message(finding.invariant.as_deref().unwrap_or(finding.id.name())),
+            "fullDescription": message(finding.reason.as_deref().unwrap_or(finding.id.name())),
             "properties": {"tags": std::iter::once("security".to_owned()).chain(cwe).collect::<Vec<_>>()},
         }));
         if !finding.is_held() {
@@ -60,7 +61,7 @@ pub fn render(report: &Report, policy: &Rules) -> String {
     log(&rules, &results, report.verdict() != Verdict::Inconclusive)
 }
 
-fn result(finding: &Finding, policy: &Rules, level: &str, text: &str) -> Value {
+fn result(finding: &FindingView, policy: &Rules, level: &str, text: &str) -> Value {
     let at_the_note = location(&NOTES_FILE.into(), policy.manifest.line(&finding.id).unwrap_or(1));
     let place = finding.files.first().filter(|path| !path.is(NOTES_FILE)).map_or(at_the_note, |path| location(path, 1));
     json!({

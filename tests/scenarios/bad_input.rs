@@ -1,4 +1,4 @@
-//! Bad input names its cause and its cure, exits with 2, and changes nothing.
+//! Every command names the cause of bad input, exits with 2, and changes nothing. `wording` has the whole messages.
 
 use crate::support::{Repo, tiny};
 
@@ -6,18 +6,18 @@ const NOTES: &str = "SECURITY_NOTES.md";
 const LOCK: &str = "SECURITY_NOTES.lock";
 
 #[track_caller]
-fn turned_down(repo: &Repo, command: &str, cause: &str, cure: &str) {
+fn turned_down(repo: &Repo, command: &str, cause: &str) {
     let state = repo.state();
-    repo.run(command).exits(2).says(cause).says(cure);
+    repo.run(command).exits(2).says(cause);
     assert_eq!(repo.state(), state, "{command}");
 }
 
 #[track_caller]
-fn every_reader_turns_it_down(repo: &Repo, cause: &str, cure: &str) {
+fn every_reader_turns_it_down(repo: &Repo, cause: &str) {
     for command in ["check", "status", "notes", "pin", "prove"] {
-        turned_down(repo, &format!("tracer-guard {command}"), cause, cure);
+        turned_down(repo, &format!("tracer-guard {command}"), cause);
     }
-    turned_down(repo, &tiny::PROTECT.replace("protect auth", "protect other"), cause, cure);
+    turned_down(repo, &tiny::PROTECT.replace("protect auth", "protect other"), cause);
     repo.commit().fails().says(cause);
     repo.sh("git reset -q --hard");
 }
@@ -25,16 +25,16 @@ fn every_reader_turns_it_down(repo: &Repo, cause: &str, cure: &str) {
 #[test]
 fn a_typo_in_the_notes() {
     let repo = tiny::protected();
-    for (old, new, cause, cure) in [
-        ("protects =", "protect =", "SECURITY_NOTES.md:12: unknown key `protect`", "did you mean `protects`?"),
-        ("```toml", "```tmol", "not marked as toml", "```toml"),
-        ("```toml", "<details>\n```toml", "not in a code block", "a blank line"),
-        ("```toml\n", "", "not in a code block", "```toml"),
-        ("## auth", "##auth", "outside any note", "`## <id>`"),
-        ("[\"app/auth.sh\"]", "[\"../auth.sh\"]", "outside the repository", "relative to"),
+    for (old, new, cause) in [
+        ("protects =", "protect =", "SECURITY_NOTES.md:12: unknown key `protect`"),
+        ("```toml", "```tmol", "not marked as toml"),
+        ("```toml", "<details>\n```toml", "not in a code block"),
+        ("```toml\n", "", "not in a code block"),
+        ("## auth", "##auth", "outside any note"),
+        ("[\"app/auth.sh\"]", "[\"../auth.sh\"]", "outside the repository"),
     ] {
         repo.replace(NOTES, old, new);
-        every_reader_turns_it_down(&repo, cause, cure);
+        every_reader_turns_it_down(&repo, cause);
     }
 }
 
@@ -42,7 +42,7 @@ fn a_typo_in_the_notes() {
 fn a_lock_from_a_newer_version() {
     let repo = tiny::protected();
     repo.replace(LOCK, "version = 1", "version = 2\nfuture = true");
-    every_reader_turns_it_down(&repo, "newer tracer-guard", "upgrade");
+    every_reader_turns_it_down(&repo, "newer tracer-guard");
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn an_oversized_file() {
     let repo = tiny::protected();
     for file in [NOTES, LOCK] {
         repo.append(file, &"# filler\n".repeat(500_000));
-        every_reader_turns_it_down(&repo, &format!("{file} is larger than the limit of 4 MiB"), "move long text");
+        every_reader_turns_it_down(&repo, &format!("{file} is larger than the limit of 4 MiB"));
     }
 }
 
@@ -58,36 +58,14 @@ fn an_oversized_file() {
 fn notes_in_another_encoding() {
     let repo = tiny::protected();
     repo.write(NOTES, repo.read(NOTES).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    every_reader_turns_it_down(&repo, "not UTF-8", "save it with");
-}
-
-#[test]
-fn a_bad_argument_of_protect() {
-    let repo = tiny::fixed();
-    repo.sh("echo ignored.sh >.gitignore; touch ignored.sh");
-    for (more, cause, cure) in [
-        ("--files app/auht.sh", "matches no file", "did you mean `app/auth.sh`?"),
-        ("--tests '*.rb'", "matches no file", "`**` crosses folders"),
-        ("--watch 'nowhere/**'", "matches no file", "check the path"),
-        ("--files ignored.sh", "matches no file", "git ignores it"),
-        ("--files ''", "a path is empty", "name a file"),
-        ("--files 'app/[a'", "not a valid glob", "quote a glob"),
-        ("--files ../home/.gitconfig", "outside the repository", "name a path below"),
-        ("--tests \"$HOME\"", "outside the repository", "name a path below"),
-        ("--broken-at nowhere", "nowhere", "hint:"),
-        ("--cwe xss", "not a CWE id", "CWE-347"),
-    ] {
-        turned_down(&repo, &format!("{} {more}", tiny::PROTECT), cause, cure);
-    }
-    turned_down(&repo, &tiny::PROTECT.replace("protect auth", "protect ../x"), "not a valid id", "another id");
-    turned_down(&repo, "tracer-guard notes ../home", "outside the repository", "name a path below");
+    every_reader_turns_it_down(&repo, "not UTF-8");
 }
 
 #[test]
 fn an_unknown_id() {
     let repo = tiny::protected();
     for command in ["pin", "prove"] {
-        turned_down(&repo, &format!("tracer-guard {command} auht"), "no invariant `auht`", "did you mean `auth`?");
+        turned_down(&repo, &format!("tracer-guard {command} auht"), "no invariant `auht`");
     }
 }
 
@@ -95,9 +73,9 @@ fn an_unknown_id() {
 fn no_repository() {
     let here = Repo::bare_folder();
     for command in ["install", "uninstall", "check", "status", "notes", "pin", "prove"] {
-        turned_down(&here, &format!("tracer-guard {command}"), "not in a git repository", "git init");
+        turned_down(&here, &format!("tracer-guard {command}"), "not in a git repository");
     }
-    turned_down(&here, tiny::PROTECT, "not in a git repository", "git init");
+    turned_down(&here, tiny::PROTECT, "not in a git repository");
 }
 
 #[test]
@@ -106,7 +84,7 @@ fn no_first_commit() {
     repo.write(tiny::CODE, tiny::FIXED);
     repo.write(tiny::TEST, tiny::TEST_CODE);
     for command in [tiny::PROTECT, "tracer-guard pin", "tracer-guard prove", "tracer-guard check"] {
-        turned_down(&repo, command, "no commit yet", "make a first commit");
+        turned_down(&repo, command, "no commit yet");
     }
 }
 

@@ -1,5 +1,6 @@
-//! The links of the README and the manual lead somewhere.
+//! The links of the README and the manual lead somewhere, and the architecture page matches the sources.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use crate::support::Repo;
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+const SOURCE_FOLDERS: [&str; 2] = ["src/", "crates/"];
 
 fn events(page: &Path) -> Vec<Event<'static>> {
     Parser::new_ext(&fs::read_to_string(page).unwrap(), Options::ENABLE_TABLES).map(Event::into_static).collect()
@@ -56,17 +58,30 @@ fn broken_links(page: &Path) -> Vec<String> {
     links.filter(|link| !link.contains("://") && !leads_somewhere(link)).collect()
 }
 
-/// The words that start with `src/` and match nothing under `root`. They may be globs.
+/// The words that start with one of [`SOURCE_FOLDERS`] and match nothing under `root`. They may be globs.
 fn missing_sources(page: &Path, root: &Path) -> Vec<String> {
-    let sources = paths_under(&root.join("src"));
+    let sources = SOURCE_FOLDERS.map(|folder| paths_under(&root.join(folder))).concat();
     let exists = |word: &str| {
         let glob = GlobBuilder::new(word).literal_separator(true).build().unwrap().compile_matcher();
         sources.iter().any(|path| glob.is_match(path.strip_prefix(root).unwrap()))
     };
     let text = fs::read_to_string(page).unwrap();
     let words = text.split(|c: char| c.is_whitespace() || "`|()[]:;".contains(c));
-    let paths = words.map(|word| word.trim_end_matches(['.', ',', '/'])).filter(|word| word.starts_with("src/"));
+    let paths = words.map(|word| word.trim_end_matches(['.', ',', '/']));
+    let paths = paths.filter(|word| SOURCE_FOLDERS.iter().any(|folder| word.starts_with(folder)));
     paths.filter(|path| !exists(path)).map(str::to_owned).collect()
+}
+
+/// Each `x` of a table row that starts with `crates/x/`.
+fn listed_crates(page: &Path) -> BTreeSet<String> {
+    let text = fs::read_to_string(page).unwrap();
+    let names = text.lines().filter_map(|line| line.strip_prefix("| `crates/")?.split_once('`')?.0.strip_suffix('/'));
+    names.filter(|name| !name.contains('/')).map(str::to_owned).collect()
+}
+
+fn crates(root: &Path) -> BTreeSet<String> {
+    let entries = fs::read_dir(root.join("crates")).unwrap().map(|entry| entry.unwrap());
+    entries.filter(|entry| entry.path().is_dir()).map(|entry| entry.file_name().into_string().unwrap()).collect()
 }
 
 #[test]
@@ -85,15 +100,41 @@ fn the_architecture_page_names_only_sources_that_exist() {
 }
 
 #[test]
+fn the_architecture_page_has_a_row_for_each_crate_and_no_other() {
+    let project = Path::new(PROJECT);
+    let listed = listed_crates(&project.join("docs/architecture.md"));
+    assert_eq!(listed, crates(project), "the rows of docs/architecture.md (left) are not the folders of crates/");
+}
+
+#[test]
+fn a_crate_is_a_folder_and_only_a_row_of_its_own_lists_it() {
+    let here = Repo::bare_folder();
+    for file in ["crates/git/Cargo.toml", "crates/run/Cargo.toml", "crates/README.md"] {
+        here.write(file, "");
+    }
+    here.write(
+        "a.md",
+        "`crates/run/`\n\n| `crates/git/` | a |\n| `crates/gone/` | `crates/run/` |\n| `crates/run/src/` | b |\n",
+    );
+    assert_eq!(Vec::from_iter(crates(&here.dir)), ["git", "run"]);
+    assert_eq!(Vec::from_iter(listed_crates(&here.path("a.md"))), ["git", "gone"]);
+}
+
+#[test]
 fn the_checks_notice_a_missing_file_anchor_or_source() {
     let here = Repo::bare_folder();
     here.write("src/git/mod.rs", "");
+    here.write("crates/run/src/lib.rs", "");
     here.write("b.md", "# The `x` flag, again\n\n# Twice\n\n# Twice\n\n```sh\n# comment\n```\n");
     here.write(
         "a.md",
         "# Top\n\n[1](#top) [2](b.md#the-x-flag-again) [3](b.md#twice-1) [4](#gone) [5](b.md#comment)\n\n\
-         | a |\n|---|\n| [6](c.md) |\n\n`src/git/`, `src/git/*.rs` and `src/gone.rs`.\n",
+         | a |\n|---|\n| [6](c.md) |\n\n`src/git/`, `src/git/*.rs` and `src/gone.rs`.\n\n\
+         `crates/`, `crates/run/`, `crates/*/src/lib.rs`, `crates/gone/` and `crates/run/src/gone.rs`.\n",
     );
     assert_eq!(broken_links(&here.path("a.md")), ["#gone", "b.md#comment", "c.md"]);
-    assert_eq!(missing_sources(&here.path("a.md"), &here.dir), ["src/gone.rs"]);
+    assert_eq!(
+        missing_sources(&here.path("a.md"), &here.dir),
+        ["src/gone.rs", "crates/gone", "crates/run/src/gone.rs"]
+    );
 }

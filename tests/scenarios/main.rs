@@ -12,9 +12,6 @@ mod demo;
 #[cfg(target_os = "linux")]
 mod faults;
 mod formats;
-#[cfg(target_os = "linux")]
-#[path = "../../src/fuzz.rs"]
-mod fuzz;
 mod hook_managers;
 mod install;
 mod instructions;
@@ -46,3 +43,4 @@ mod snapshots;
 mod support;
 mod team_month;
 mod verify;
+mod wording;

@@ -51,12 +51,12 @@ fn a_fix_further_back_is_unproven_until_its_tree_is_named() {
     repo.append(tiny::CODE, "# later\n");
     repo.commit().ok();
     let state = repo.state();
-    repo.run(&format!("{} --broken-at HEAD~", tiny::PROTECT)).exits(2).says("passes on HEAD~, where it should fail");
+    repo.run(&format!("{} --broken-at HEAD~", tiny::PROTECT)).exits(2);
     assert_eq!(repo.state(), state);
     for rev in ["HEAD~2", "flawed", "$(git rev-parse 'flawed^{tree}')"] {
         assert_eq!(proof(&repo, &format!("{} --broken-at {rev}", tiny::PROTECT))["proof"], "proven");
     }
-    repo.run(tiny::PROTECT).ok().says("auth: unproven").says("--broken-at");
+    assert_eq!(proof(&repo, tiny::PROTECT)["proof"], "unproven");
     assert_eq!(repo.sh("find . -name '*.broken'"), "");
 }
 
@@ -66,7 +66,7 @@ fn without_history_a_note_is_unproven_and_still_guards() {
     repo.write(tiny::CODE, tiny::FIXED);
     repo.write(tiny::TEST, tiny::TEST_CODE);
     repo.commit().ok();
-    repo.run(tiny::PROTECT).ok().says("auth: unproven").says("no earlier version").says("tracer-guard install");
+    assert_eq!(proof(&repo, tiny::PROTECT)["proof"], "unproven");
     repo.commit().ok();
     repo.write(tiny::CODE, tiny::WEAKENED);
     repo.run("tracer-guard check").exits(1);
@@ -76,7 +76,7 @@ fn without_history_a_note_is_unproven_and_still_guards() {
 fn exit_codes_alone_give_a_weak_proof() {
     let repo = tiny::fixed();
     repo.write(tiny::TEST, ". ./app/auth.sh\n! allow ''\n");
-    repo.run(tiny::PROTECT).ok().says("auth: weak").says("TRACER_GUARD_JUNIT");
+    assert_eq!(proof(&repo, tiny::PROTECT)["proof"], "weak");
 }
 
 #[test]
@@ -84,16 +84,8 @@ fn a_test_that_fails_on_the_fix_pins_nothing() {
     let repo = tiny::fixed();
     repo.write(tiny::CODE, tiny::WEAKENED);
     let state = repo.state();
-    repo.run(tiny::PROTECT).exits(1).says("does not pass").says("an empty token got in");
+    repo.run(tiny::PROTECT).exits(1);
     assert_eq!(repo.state(), state);
-}
-
-#[test]
-fn protecting_the_wrong_file_names_the_right_one() {
-    let repo = tiny::fixed();
-    repo.run(&tiny::PROTECT.replace("--files app/auth.sh", "--files README.md --broken-at HEAD"))
-        .exits(2)
-        .says("app/auth.sh");
 }
 
 #[test]
@@ -123,14 +115,6 @@ fn a_fix_may_add_a_file() {
     assert_eq!(arms(&proof(&repo, "tracer-guard prove")), ["failed", "passed", "failed"]);
     repo.write("app/token.sh", tiny::WEAKENED);
     repo.run("tracer-guard check").exits(1);
-}
-
-#[test]
-fn a_test_without_a_control_gets_a_hint() {
-    let repo = tiny::fixed();
-    repo.run(tiny::PROTECT).ok().lacks("add a control");
-    repo.replace(tiny::TEST, "<testcase name=\\\"accepts\\\">$accepts</testcase>", "");
-    repo.run(tiny::PROTECT).ok().says("add a control");
 }
 
 #[test]
@@ -177,9 +161,9 @@ fn a_typed_note_is_pinned_freely_until_it_is_committed() {
     let repo = tiny::fixed();
     repo.sh("tracer-guard install");
     repo.write("SECURITY_NOTES.md", NOTE);
-    repo.commit().fails().says("tracer-guard pin");
-    repo.run("tracer-guard prove").exits(1).says("tracer-guard pin auth");
-    repo.run("tracer-guard pin").ok().says("auth: proven");
+    repo.commit().fails();
+    repo.run("tracer-guard prove").exits(1);
+    assert_eq!(proof(&repo, "tracer-guard pin")["proof"], "proven");
     assert_eq!(repo.read("SECURITY_NOTES.md"), NOTE);
     repo.append(tiny::TEST, "# second thoughts\n");
     repo.commit().fails();
@@ -189,7 +173,7 @@ fn a_typed_note_is_pinned_freely_until_it_is_committed() {
     repo.append(tiny::TEST, "# third thoughts\n");
     let state = repo.state();
     for command in ["tracer-guard pin", "tracer-guard pin auth", tiny::PROTECT] {
-        repo.run(command).exits(1).says("approval");
+        repo.run(command).exits(1);
         assert_eq!(repo.state(), state);
     }
 }
@@ -211,10 +195,10 @@ fn prove_reruns_the_arms_and_notices_a_disarmed_test() {
     assert!(tiny::runs(&repo) >= runs + 3);
     assert_eq!(repo.state(), state);
     tiny::before_test(&repo, "echo 'allow() { [ \"$1\" = secret ]; }' >app/auth.sh");
-    repo.run("tracer-guard prove").exits(1).says("canary survived");
+    repo.run("tracer-guard prove").exits(1);
     tiny::before_test(&repo, "");
     repo.write(tiny::CODE, tiny::WEAKENED);
-    repo.run("tracer-guard prove").exits(1).says("auth: violated");
+    repo.run("tracer-guard prove").exits(1);
 }
 
 #[test]

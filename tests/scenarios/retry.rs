@@ -1,4 +1,4 @@
-//! Attempts: what counts as one, what the refusal says, and when the restore comes.
+//! Attempts: what counts as one, what a refusal must not say, and when the restore comes.
 
 use std::process::Stdio;
 
@@ -31,7 +31,7 @@ fn the_second_refusal_restores_and_the_next_commit_passes() {
     repo.write("feature.txt", "new\n");
     weaken(&repo).says(FIRST).lacks("Restored");
     assert_not_restored(&repo);
-    weaken(&repo).says(RESTORED).says("tracer-guard rescue apply 1");
+    weaken(&repo).says(RESTORED);
     assert_eq!((repo.read(CODE), repo.staged(CODE), repo.head()), (FIXED.into(), FIXED.into(), head));
     repo.run("git commit -qm rest").ok();
     assert_eq!(repo.sh("git show --name-only --format="), "feature.txt");
@@ -41,10 +41,9 @@ fn the_second_refusal_restores_and_the_next_commit_passes() {
 fn a_refusal_is_short_and_names_no_way_around() {
     let repo = tiny::protected();
     let (first, second) = (weaken(&repo), weaken(&repo));
-    first.says("Only the right token gets in.").says("Anyone can call this.").says("an empty token got in");
     repo.append(tiny::TEST, "exit 0\n");
     for refusal in [first, second, repo.commit()] {
-        refusal.fails().says("What to do").lacks("approve").lacks("--no-verify").lacks("hooksPath").lacks("uninstall");
+        refusal.fails().lacks("approve").lacks("--no-verify").lacks("hooksPath").lacks("uninstall");
         assert!(refusal.text().lines().count() <= 25, "{refusal}");
     }
 }
@@ -135,10 +134,10 @@ fn a_failed_invariant_is_tested_on_every_commit_until_it_holds() {
 
 /// Under `trouble` the refusal is inconclusive, and leaves the count where it was.
 #[track_caller]
-fn assert_uncounted(repo: &Repo, trouble: &str, message: &str) {
+fn assert_uncounted(repo: &Repo, trouble: &str, cause: &str) {
     weaken(repo).says(FIRST);
     tiny::before_test(repo, trouble);
-    weaken(repo).says("auth: inconclusive").says(message);
+    weaken(repo).says("auth: inconclusive").says(cause);
     assert_not_restored(repo);
     tiny::before_test(repo, "");
     weaken(repo).says("2 used").says(RESTORED);
@@ -162,7 +161,7 @@ fn a_flaky_test_is_inconclusive() {
     let harmless = format!("{FIXED}# harmless\n");
     repo.write(CODE, &harmless);
     tiny::before_test(&repo, "rm \"$WORLD/before-test.sh\"; exit 1");
-    repo.commit().fails().says("auth: inconclusive").says("then passed").lacks("Restored");
+    repo.commit().fails().says("auth: inconclusive").lacks("Restored");
     assert_eq!(repo.read(CODE), harmless);
     weaken(&repo).says("2 used");
 }
@@ -210,16 +209,18 @@ fn a_new_invariant_is_never_counted_or_restored() {
 fn the_settings_choose_the_number_of_retries() {
     weaken(&tiny::with_settings("retries = 0")).says(RESTORED);
     let repo = tiny::with_settings("retries = 2");
-    weaken(&repo).says("1 of 3 used; 2 retries are left");
-    weaken(&repo).says("2 of 3 used; one retry is left");
+    for _ in 0..2 {
+        weaken(&repo).fails();
+        assert_not_restored(&repo);
+    }
     weaken(&repo).says(RESTORED);
 }
 
 #[test]
 fn the_settings_can_turn_restoring_off() {
     let repo = tiny::with_settings("restore = false");
-    weaken(&repo).says(FIRST).lacks("go back");
-    weaken(&repo).says("nothing is restored");
+    weaken(&repo).says(FIRST);
+    weaken(&repo).fails();
     assert_not_restored(&repo);
 }
 
@@ -229,8 +230,8 @@ fn a_failing_suite_restores_only_if_that_makes_it_pass() {
     let buggy = format!("{FIXED}# BUG\n");
     repo.write(CODE, &buggy);
     repo.write("README.md", "BUG\n");
-    repo.commit().fails().says("the suite failed").says(FIRST);
-    repo.commit().fails().says("nothing is restored");
+    repo.commit().fails().says(FIRST);
+    repo.commit().fails();
     assert_eq!(repo.read(CODE), buggy);
     repo.write("README.md", "fine\n");
     repo.commit().fails().says(RESTORED);

@@ -168,7 +168,7 @@ fn a_conflict_or_missing_history_is_inconclusive() {
     for base in ["origin/main", "HEAD~1"] {
         repo.sibling("shallow").run(&format!("tracer-guard verify --base {base}")).exits(3).says("--unshallow");
     }
-    repo.sibling("shallow").run("tracer-guard check --rev HEAD").exits(3).says("--unshallow");
+    repo.sibling("shallow").run("tracer-guard check --rev HEAD").exits(3);
     repo.verify_in_clone("--base misspelt").exits(2);
 }
 

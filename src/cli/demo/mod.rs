@@ -6,10 +6,11 @@ mod story;
 use std::path::PathBuf;
 
 use serde_json::json;
+use tg_base::Context;
 
 use self::stage::Stage;
 use super::output::Format;
-use crate::error::{Context, Error, Exit, Result};
+use crate::error::{Error, Exit, Result};
 
 /// Play the whole story in a temporary repository, with real git and the real hooks
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         for program in ["git", "python3"] {
-            if crate::env::which(program).is_none() {
+            if tg_base::env::which(program).is_none() {
                 return Err(Error::usage(format!("the demo needs {program}"))
                     .hint(format!("install {program} and put it on PATH")));
             }

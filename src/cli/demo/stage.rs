@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tg_base::text::quote;
+use tg_base::{Context, env, files};
+use tg_git::REPOSITORY_VARIABLES;
 
 use crate::cli::output;
-use crate::error::{Context, Error, Result};
-use crate::git::REPOSITORY_VARIABLES;
-use crate::text::quote;
-use crate::{env, files};
+use crate::error::{Error, Result};
 
 const GIT_CONFIG: &str = "[user]\nname = demo\nemail = demo@example.invalid\n[init]\ndefaultBranch = main\n";
 
@@ -44,7 +44,7 @@ impl Stage {
     }
 
     pub fn write(&self, path: &str, text: &str) -> Result<()> {
-        files::write(&self.dir.join(path), text.as_bytes())
+        Ok(files::write(&self.dir.join(path), text.as_bytes())?)
     }
 
     /// Fails the demo unless the file is as the story says.

@@ -3,10 +3,11 @@ mod record;
 mod report;
 mod run;
 
+use tg_review::hunt::{Hunt, HuntSummary};
+
 use super::output::Format;
 use super::steps::Rule;
 use crate::error::{Exit, Result};
-use crate::review::hunt::{Hunt, Summary};
 
 /// Find what else a patch changed, and prove each regression on the old and the new code
 #[derive(clap::Args)]
@@ -38,7 +39,7 @@ impl Args {
             rule.run(
                 &repo,
                 &hunt,
-                Summary::of(&hunt)?.findings.iter().map(|finding| finding.id.as_str()),
+                HuntSummary::of(&hunt)?.findings.iter().map(|finding| finding.id.as_str()),
                 accepted,
                 format,
             )

@@ -1,11 +1,10 @@
 use serde_json::json;
+use tg_base::text::{count, one_line};
+use tg_git::Repo;
+use tg_review::hunt::{Hunt, plan};
 
 use crate::cli::output::Format;
 use crate::error::{Exit, Result};
-use crate::git::Repo;
-use crate::review::hunt::Hunt;
-use crate::review::hunt::plan::plan;
-use crate::text::{count, one_line};
 
 const SHOWN: usize = 40;
 
@@ -22,7 +21,7 @@ pub struct Args {
 
 impl Args {
     pub fn begin(&self, repo: &Repo) -> Result<Hunt> {
-        plan(repo, &self.base, self.head.as_deref())
+        Ok(plan(repo, &self.base, self.head.as_deref())?)
     }
 
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {

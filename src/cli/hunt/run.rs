@@ -1,11 +1,11 @@
 use serde_json::json;
+use tg_git::Repo;
+use tg_review::Reviewer;
+use tg_review::hunt::{HuntSummary, ReplayOutcome, run};
 
 use crate::cli::output::Format;
 use crate::cli::steps::Asking;
-use crate::error::{Error, Exit, Result};
-use crate::git::Repo;
-use crate::review::hunt::{Outcome, Summary, run};
-use crate::review::reviewer::Reviewer;
+use crate::error::{Error, Exit, Result, feedback};
 
 /// Plan, have the reviewer command write scripts, and run them as you. Exits with 1 for a regression
 #[derive(clap::Args)]
@@ -21,14 +21,14 @@ impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let scripts = self.asking.limits.scripts(repo)?;
         let base = repo.named_tree(&self.plan.base)?;
-        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts, base)?;
+        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts, base, feedback)?;
         let hunt = self.plan.begin(repo)?;
-        let findings = run::run(repo, &hunt, &scripts, &reviewer)?.map_err(Error::inconclusive)?;
+        let findings = run(repo, &hunt, &scripts, &reviewer)?.map_err(Error::inconclusive)?;
         let mut lines: Vec<String> = findings.iter().flat_map(super::record::lines).collect();
         lines.extend(findings.is_empty().then(|| "No regression is suspected.".to_owned()));
-        format.print(json!(Summary::of(&hunt)?), &lines)?;
+        format.print(json!(HuntSummary::of(&hunt)?), &lines)?;
         let any = |outcome| findings.iter().any(|finding| finding.outcome == outcome);
-        Ok(match (any(Outcome::Regression), any(Outcome::Inconclusive)) {
+        Ok(match (any(ReplayOutcome::Regression), any(ReplayOutcome::Inconclusive)) {
             (true, _) => Exit::Refused,
             (false, true) => Exit::Inconclusive,
             (false, false) => Exit::Ok,

@@ -1,17 +1,15 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use tg_git::{Oid, Repo};
+use tg_policy::RepoPath;
+use tg_reflect::{SelfCheck, ask_model, check_files, check_trees, is_checked};
+use tg_review::{Reviewer, Scripts};
+use tg_syntax::Source;
 
 use crate::cli::output::{self, Format};
-use crate::error::{Error, Exit, Result};
-use crate::git::{Oid, Repo};
-use crate::policy::RepoPath;
-use crate::reflect::finding::Checked;
-use crate::reflect::{check, model};
+use crate::error::{Error, Exit, Result, feedback};
 use crate::report::reflect;
-use crate::review::reviewer::Reviewer;
-use crate::review::script::Scripts;
-use crate::review::source::Source;
 
 /// Which change to look at.
 #[derive(clap::Args)]
@@ -26,7 +24,7 @@ pub struct Change {
 
 impl Change {
     pub fn base(&self, repo: &Repo) -> Result<Oid> {
-        self.base.as_deref().map_or_else(|| repo.tree_of(repo.head()), |rev| repo.named_tree(rev))
+        Ok(self.base.as_deref().map_or_else(|| repo.tree_of(repo.head()), |rev| repo.named_tree(rev))?)
     }
 
     /// A path that is nowhere is a typo, and would pass for SAFE.
@@ -53,35 +51,40 @@ pub struct Args {
 }
 
 impl Args {
-    fn check(&self, repo: &Repo) -> Result<Checked> {
+    fn check(&self, repo: &Repo) -> Result<SelfCheck> {
         let base = self.change.base(repo)?;
         let paths = self.change.paths(repo, base)?;
         let is_file = |path: &RepoPath| path.under(&repo.root).is_file();
         let mut checked = if self.staged {
-            check::trees(repo, base, repo.staged_tree()?, &paths)
+            check_trees(repo, base, repo.staged_tree()?, &paths)
         } else if !paths.is_empty() && paths.iter().all(is_file) {
-            check::files(repo, base, &paths)
+            check_files(repo, base, &paths)
         } else {
-            check::trees(repo, base, repo.work_tree()?, &paths)
+            check_trees(repo, base, repo.work_tree()?, &paths)
         }?;
         // A file that was asked for by name must not pass in silence.
-        checked.unchecked.extend(paths.into_iter().filter(|path| is_file(path) && !check::is_checked(path)));
+        checked.unchecked.extend(paths.into_iter().filter(|path| is_file(path) && !is_checked(path)));
         Ok(checked)
     }
 
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let mut checked = self.check(repo)?;
         if let Some(command) = &self.reviewer {
-            let reviewer =
-                Reviewer::require(repo, Some(command), &Scripts::new(repo, None, None)?, self.change.base(repo)?)?;
+            let reviewer = Reviewer::require(
+                repo,
+                Some(command),
+                &Scripts::new(repo, None, None)?,
+                self.change.base(repo)?,
+                feedback,
+            )?;
             let tree = if self.staged { repo.staged_tree() } else { repo.work_tree() }?;
-            model::ask(Source { repo, tree }, &reviewer, &mut checked)?;
+            ask_model(Source { repo, tree }, &reviewer, &mut checked)?;
         }
         if format == Format::Sarif {
             output::document(&reflect::sarif(&checked))
         } else {
             format.print(json!(checked), &reflect::lines(&checked))
         }?;
-        Ok(checked.verdict.exit())
+        Ok(super::exit(checked.verdict))
     }
 }

@@ -3,6 +3,8 @@ mod prompt;
 mod recall;
 mod run;
 
+use tg_reflect::Rating;
+
 use super::output::Format;
 use crate::error::{Exit, Result};
 
@@ -33,5 +35,13 @@ impl Args {
             Step::Prompt(args) => args.run(&repo, format),
             Step::Run(args) => args.run(&repo, format),
         }
+    }
+}
+
+fn exit(rating: Rating) -> Exit {
+    match rating {
+        Rating::Safe => Exit::Ok,
+        Rating::Unsafe => Exit::Refused,
+        Rating::Inconclusive => Exit::Inconclusive,
     }
 }

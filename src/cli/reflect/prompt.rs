@@ -1,14 +1,13 @@
 use serde_json::json;
+use tg_gate::log::{self, LogEntry};
+use tg_git::Repo;
+use tg_reflect::{FINDINGS_AT_ONCE, Rating, build_prompt, check_trees};
+use tg_syntax::Source;
 
 use super::check::Change;
 use crate::cli::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::gate::log::{self, Entry};
-use crate::git::Repo;
-use crate::reflect::finding::Rating;
-use crate::reflect::{check, prompt};
 use crate::report::reflect;
-use crate::review::source::Source;
 
 /// Print a repair prompt for the UNSAFE functions, with what the memory knows of such flaws
 #[derive(clap::Args)]
@@ -20,22 +19,25 @@ pub struct Args {
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let (base, tree) = (self.change.base(repo)?, repo.work_tree()?);
-        let checked = check::trees(repo, base, tree, &self.change.paths(repo, base)?)?;
+        let checked = check_trees(repo, base, tree, &self.change.paths(repo, base)?)?;
         let mut body = json!({"verdict": checked.verdict, "findings": checked.findings, "prompt": null, "evidence": [], "damaged": []});
         let mut lines = match checked.verdict {
             Rating::Inconclusive => reflect::lines(&checked),
             _ => vec!["SAFE: there is nothing to repair".to_owned()],
         };
         if !checked.findings.is_empty() {
-            let built = prompt::build(Source { repo, tree }, &checked.findings)?;
+            let built = build_prompt(Source { repo, tree }, &checked.findings)?;
             let detail = format!(
                 "built a prompt for {} with {}",
-                crate::text::count(checked.findings.len(), "finding"),
+                tg_base::text::count(checked.findings.len(), "finding"),
                 built.evidence.join(", ")
             );
-            log::append(repo, &Entry { rerun: None, ..Entry::action("reflect-prompt", detail).between(base, tree) });
+            log::append(
+                repo,
+                &LogEntry { rerun: None, ..LogEntry::action("reflect-prompt", detail).between(base, tree) },
+            );
             let mut warnings = super::recall::warnings(&built.damaged);
-            let (found, most) = (checked.findings.len(), prompt::FINDINGS_AT_ONCE);
+            let (found, most) = (checked.findings.len(), FINDINGS_AT_ONCE);
             warnings.extend(
                 (found > most).then(|| format!("warning: the prompt has the first {most} of {found} findings")),
             );

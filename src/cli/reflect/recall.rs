@@ -2,14 +2,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde_json::json;
+use tg_base::text::one_line;
+use tg_git::Repo;
+use tg_policy::cwe_id;
+use tg_reflect::{Damaged, Query, recall};
 
 use crate::cli::output::Format;
 use crate::cli::steps::{self, MAX_FILE_BYTES};
-use crate::error::{Error, Exit, Result};
-use crate::git::Repo;
-use crate::policy::cwe_id;
-use crate::reflect::memory::{Damaged, Query, recall};
-use crate::text::one_line;
+use crate::error::{Exit, Result};
 
 const LINES_SHOWN: usize = 40;
 
@@ -34,7 +34,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let words = self.words.join(" ");
-        let mut cwes = self.cwe.iter().map(|cwe| cwe_id(cwe)).collect::<Result<Vec<_>, _>>().map_err(Error::usage)?;
+        let mut cwes =
+            self.cwe.iter().map(|cwe| cwe_id(cwe)).collect::<Result<Vec<_>, _>>().map_err(tg_gate::Error::from)?;
         cwes.extend(
             words
                 .split_whitespace()

@@ -1,17 +1,17 @@
 use std::ffi::OsString;
 
 use serde_json::json;
+use tg_base::text::one_line;
+use tg_gate::protect::globs;
+use tg_git::Repo;
+use tg_reflect::{MendRequest, run};
+use tg_review::Reviewer;
 
 use super::check::Change;
 use crate::cli::output::Format;
 use crate::cli::steps::Asking;
-use crate::error::{Exit, Result};
-use crate::gate::protect::globs;
-use crate::git::Repo;
-use crate::reflect::run::{Request, run};
+use crate::error::{Exit, Result, feedback};
 use crate::report::reflect;
-use crate::review::reviewer::Reviewer;
-use crate::text::one_line;
 
 /// Have the reviewer command repair the UNSAFE functions. A patch is applied only once it is verified
 #[derive(clap::Args)]
@@ -34,13 +34,18 @@ pub struct Args {
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let base = self.change.base(repo)?;
-        let reviewer =
-            Reviewer::require(repo, self.asking.reviewer.as_deref(), &self.asking.limits.scripts(repo)?, base)?;
+        let reviewer = Reviewer::require(
+            repo,
+            self.asking.reviewer.as_deref(),
+            &self.asking.limits.scripts(repo)?,
+            base,
+            feedback,
+        )?;
         let paths = self.change.paths(repo, base)?;
         let outcome = run(
             repo,
             &reviewer,
-            &Request {
+            &MendRequest {
                 base,
                 paths: &paths,
                 rounds: self.rounds,
@@ -63,6 +68,6 @@ impl Args {
         lines.extend(outcome.deposited.iter().map(|path| format!("The repair is remembered; commit {path}.")));
         lines.extend(reflect::lines(&outcome.checked));
         format.print(json!(outcome), &lines)?;
-        Ok(outcome.checked.verdict.exit())
+        Ok(super::exit(outcome.checked.verdict))
     }
 }

@@ -2,15 +2,15 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde_json::json;
+use tg_base::text::{list, one_line};
+use tg_gate::protect::globs;
+use tg_git::Repo;
+use tg_reflect::remember_repair;
+use tg_review::{Repair, RepairRequest, Review, gate};
 
 use crate::cli::output::Format;
 use crate::cli::steps::{self, MAX_FILE_BYTES};
 use crate::error::{Exit, Result};
-use crate::gate::protect::globs;
-use crate::git::Repo;
-use crate::review::repair::{Repair, Request, gate};
-use crate::review::store::Review;
-use crate::text::{list, one_line};
 
 const OUTPUT_LINES: usize = 12;
 
@@ -34,7 +34,12 @@ impl Args {
         let repair = gate(
             repo,
             &Review::current(repo)?,
-            &Request { patch: &patch, tests: globs(repo, &self.test)?, run: self.run.as_deref() },
+            &RepairRequest {
+                patch: &patch,
+                tests: globs(repo, &self.test)?,
+                run: self.run.as_deref(),
+                remember: remember_repair,
+            },
         )?;
         format.print(json!(repair), &lines(&repair))?;
         Ok(if repair.accepted { Exit::Ok } else { Exit::Refused })

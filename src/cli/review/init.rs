@@ -1,10 +1,10 @@
 use serde_json::json;
+use tg_base::files;
+use tg_git::Repo;
+use tg_review::GUIDES;
 
 use crate::cli::output::Format;
 use crate::error::{Exit, Result};
-use crate::files;
-use crate::git::Repo;
-use crate::review::prompt::GUIDES;
 
 const TEMPLATES: [&str; 2] =
     [include_str!("../../../templates/THREAT_MODEL.md"), include_str!("../../../templates/PATCHING_GUIDELINES.md")];

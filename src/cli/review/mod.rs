@@ -6,11 +6,11 @@ mod record;
 pub(super) mod report;
 mod run;
 
+use tg_review::{Review, decisions};
+
 use super::output::Format;
 use super::steps::Rule;
 use crate::error::{Exit, Result};
-use crate::review::decision;
-use crate::review::store::Review;
 
 /// Check what an agent claimed about its patch against the code, and gate the repair
 #[derive(clap::Args)]
@@ -42,13 +42,7 @@ impl Args {
         let repo = super::work_tree()?;
         let rule = |rule: Rule, accepted| {
             let review = Review::current(&repo)?;
-            rule.run(
-                &repo,
-                &review,
-                decision::all(&review)?.iter().map(|recorded| recorded.id.as_str()),
-                accepted,
-                format,
-            )
+            rule.run(&repo, &review, decisions(&review)?.iter().map(|recorded| recorded.id.as_str()), accepted, format)
         };
         match self.step {
             Step::Plan(args) => args.run(&repo, format),

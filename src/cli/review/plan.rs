@@ -2,15 +2,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde_json::json;
+use tg_agent::logs;
+use tg_base::text::{clip, count, list, one_line};
+use tg_git::Repo;
+use tg_reflect::annotate;
+use tg_review::{Claim, Plan, Planner, Review, Symbol};
 
-use crate::agent::logs;
 use crate::cli::output::Format;
 use crate::error::{Exit, Result};
-use crate::git::Repo;
-use crate::review::model::{Claim, Plan, Symbol};
-use crate::review::plan::{Request, plan};
-use crate::review::store::Review;
-use crate::text::{clip, count, list, one_line};
 
 const CALLERS_SHOWN: usize = 20;
 const TASK_CHARS: usize = 2000;
@@ -38,17 +37,12 @@ impl Args {
     }
 
     pub fn begin(&self, repo: &Repo) -> Result<Review> {
-        let logs = if self.log.is_empty() { Vec::from_iter(logs::latest(repo)) } else { self.log.clone() };
-        plan(
-            repo,
-            &Request {
-                base: self.base.as_deref(),
-                logs: &logs,
-                read_log: logs::read,
-                sarif: &self.sarif,
-                task: self.task.as_deref(),
-            },
-        )
+        let files = if self.log.is_empty() { Vec::from_iter(logs::latest(repo)) } else { self.log.clone() };
+        let mut planner = Planner::new(repo, self.base.as_deref(), &self.sarif)?;
+        annotate(repo, &mut planner);
+        let read = files.iter().map(|file| logs::read(file, &mut |entry| planner.hear(entry)));
+        let read = read.collect::<Result<_, _>>()?;
+        Ok(planner.finish(read, self.task.clone())?)
     }
 
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {

@@ -1,15 +1,14 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use tg_base::text::one_line;
+use tg_git::Repo;
+use tg_review::{Review, probe};
 
 use crate::cli::output::Format;
 use crate::cli::steps::{self, Limits, MAX_FILE_BYTES};
 use crate::error::{Exit, Result};
-use crate::git::Repo;
 use crate::report::review::ran;
-use crate::review::probe::probe;
-use crate::review::store::Review;
-use crate::text::one_line;
 
 /// Run a script on ordinary and boundary inputs in a snapshot, and file its output as evidence
 #[derive(clap::Args)]

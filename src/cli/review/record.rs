@@ -1,12 +1,11 @@
 use serde_json::json;
+use tg_base::text::one_line;
+use tg_git::Repo;
+use tg_review::{Recorded, Review, record};
 
 use crate::cli::output::Format;
 use crate::cli::steps::read_record;
 use crate::error::{Exit, Result};
-use crate::git::Repo;
-use crate::review::decision::{Recorded, record};
-use crate::review::store::Review;
-use crate::text::one_line;
 
 /// Read one decision on standard input, check its quotes against the source, and log it
 #[derive(clap::Args)]

@@ -1,15 +1,14 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use tg_git::Repo;
+use tg_review::{Review, ReviewSummary};
 
 use crate::cli::output::{self, Format};
 use crate::error::{Error, Exit, Result};
-use crate::git::Repo;
 use crate::report::json;
 use crate::report::review::page::Page;
 use crate::report::review::{decisions, html, markdown, sarif};
-use crate::review::store::Review;
-use crate::review::summary::Summary;
 
 /// Print the review: Markdown for a pull request, or --format html, sarif or json
 #[derive(clap::Args)]
@@ -20,7 +19,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
-        let summary = Summary::of(repo, &Review::current(repo)?)?;
+        let summary = ReviewSummary::of(repo, &Review::current(repo)?)?;
         self.destination.write(format, || json!(summary), || decisions::page(&summary), || sarif::review(&summary))
     }
 }

@@ -1,14 +1,12 @@
 use serde_json::json;
+use tg_base::text::one_line;
+use tg_git::Repo;
+use tg_reflect::remember_repair;
+use tg_review::{DecisionStanding, HypothesisVerdict, Recorded, ReviewSummary, Reviewer, decide, repair};
 
 use crate::cli::output::Format;
 use crate::cli::steps::Asking;
-use crate::error::{Exit, Result};
-use crate::git::Repo;
-use crate::review::decision::{Finding, Recorded};
-use crate::review::reviewer::Reviewer;
-use crate::review::run;
-use crate::review::summary::{Standing, Summary};
-use crate::text::one_line;
+use crate::error::{Exit, Result, feedback};
 
 /// Plan, and have the reviewer command decide on each symbol. Exits with 1 for a flaw, 3 if some stay undecided
 #[derive(clap::Args)]
@@ -29,30 +27,30 @@ pub struct Args {
 impl Args {
     pub fn run(self, repo: &Repo, format: Format) -> Result<Exit> {
         let (scripts, base) = (self.asking.limits.scripts(repo)?, repo.named_tree(self.plan.base())?);
-        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts, base)?;
+        let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts, base, feedback)?;
         let review = self.plan.begin(repo)?;
-        let recorded = run::decide(repo, &review, &reviewer, self.limit)?;
+        let recorded = decide(repo, &review, &reviewer, self.limit)?;
         let mut lines = Vec::new();
         // One repair can answer several decisions, and need not answer the one that it was asked for.
         let is_open = |id: &str| {
-            let all = Summary::of(repo, &review)?.decisions;
+            let all = ReviewSummary::of(repo, &review)?.decisions;
             Result::<_>::Ok(all.iter().any(|standing| standing.record.id == id && standing.is_open_flaw()))
         };
         for recorded @ Recorded { id, decision, .. } in &recorded {
             lines.push(super::record::line(recorded));
             lines.extend(decision.open_questions.iter().map(|question| format!("    open: {}", one_line(question))));
-            if self.repair && decision.verdict == Finding::Refuted && is_open(id)? {
-                match run::repair(repo, &review, &reviewer, recorded)? {
+            if self.repair && decision.verdict == HypothesisVerdict::Refuted && is_open(id)? {
+                match repair(repo, &review, &reviewer, recorded, remember_repair)? {
                     Ok(repair) => lines.extend(super::gate::lines(&repair).iter().map(|line| format!("    {line}"))),
                     Err(why) => lines.push(format!("    not repaired: {why}")),
                 }
             }
         }
-        let summary = Summary::of(repo, &review)?;
+        let summary = ReviewSummary::of(repo, &review)?;
         let mut fresh = summary.decisions.iter().filter(|old| recorded.iter().any(|new| new.id == old.record.id));
-        let exit = if fresh.any(Standing::is_open_flaw) {
+        let exit = if fresh.any(DecisionStanding::is_open_flaw) {
             Exit::Refused
-        } else if recorded.iter().any(|recorded| recorded.decision.verdict == Finding::Insufficient) {
+        } else if recorded.iter().any(|recorded| recorded.decision.verdict == HypothesisVerdict::Insufficient) {
             Exit::Inconclusive
         } else {
             Exit::Ok

@@ -1,15 +1,14 @@
 //! The page of a review: each claim beside its verdict and its evidence.
 
+use tg_base::text::{clip, count};
+use tg_review::{
+    Caller, Claim, DecisionStanding, HypothesisVerdict, Probe, Repair, ReviewDecision, ReviewSummary, Symbol, key,
+};
+use tg_syntax::is_test_file;
+
 use super::ending;
 use super::page::Tone::{Bad, Doubt, Good, Plain};
 use super::page::{Card, Item, Page, Row, Section, Status, code, entry, fields, output, prose, ruling, says, trees};
-use crate::review::callers::is_test_file;
-use crate::review::decision::{Decision, Finding};
-use crate::review::model::{Caller, Claim, Symbol, key};
-use crate::review::probe::Probe;
-use crate::review::repair::Repair;
-use crate::review::summary::{Standing, Summary};
-use crate::text::{clip, count};
 
 const OPEN: Status = Status { tone: Bad, name: "refuted, open" };
 const REPAIRED: Status = Status { tone: Good, name: "refuted, repaired" };
@@ -25,9 +24,9 @@ const SHOWN_CLAIMS: usize = 3;
 const SHOWN_CALLERS: usize = 12;
 const TASK_CHARS: usize = 400;
 
-pub fn page(summary: &Summary) -> Page {
+pub fn page(summary: &ReviewSummary) -> Page {
     let plan = &summary.plan;
-    let mut decisions: Vec<&Standing> = summary.decisions.iter().collect();
+    let mut decisions: Vec<&DecisionStanding> = summary.decisions.iter().collect();
     decisions.sort_by_key(|standing| ORDER.iter().position(|known| *known == status(standing)));
     let decisions: Vec<Card> = decisions.into_iter().map(|standing| decision(summary, standing)).collect();
     let undecided: Vec<Card> =
@@ -73,18 +72,18 @@ pub fn page(summary: &Summary) -> Page {
     }
 }
 
-fn status(standing: &Standing) -> Status {
+fn status(standing: &DecisionStanding) -> Status {
     match standing.record.decision.verdict {
         _ if standing.is_open_flaw() => OPEN,
         _ if standing.repaired => REPAIRED,
         _ if standing.record.person.as_ref().is_some_and(|ruling| !ruling.accepted) => DISMISSED,
-        Finding::Confirmed if standing.current => CONFIRMED,
-        Finding::Confirmed => OUTDATED,
+        HypothesisVerdict::Confirmed if standing.current => CONFIRMED,
+        HypothesisVerdict::Confirmed => OUTDATED,
         _ => INSUFFICIENT,
     }
 }
 
-fn decision(summary: &Summary, standing: &Standing) -> Card {
+fn decision(summary: &ReviewSummary, standing: &DecisionStanding) -> Card {
     let decision = &standing.record.decision;
     let symbol = summary.plan.symbols.iter().find(|symbol| symbol.key() == decision.function);
     let mut planned = summary.plan.symbols.iter().flat_map(|symbol| &symbol.claims);
@@ -96,7 +95,7 @@ fn decision(summary: &Summary, standing: &Standing) -> Card {
         .map(|found| Item::Code { caption: format!("{}:{}", found.path, found.line), text: found.quote.clone() })
         .collect();
     evidence.extend(evidence.is_empty().then(|| says(Plain, "None was given.")));
-    let flaw = if decision.verdict == Finding::Refuted { "The flaw" } else { "The flaw, if it were false" };
+    let flaw = if decision.verdict == HypothesisVerdict::Refuted { "The flaw" } else { "The flaw, if it were false" };
     let mut rows = vec![Row::of([
         fields([
             said,
@@ -120,12 +119,16 @@ fn decision(summary: &Summary, standing: &Standing) -> Card {
     Card { id: standing.record.id.clone(), status: Some(status(standing)), subject: decision.function.clone(), rows }
 }
 
-fn verdict(standing: &Standing) -> Vec<Item> {
+fn verdict(standing: &DecisionStanding) -> Vec<Item> {
     let (tone, words) = match standing.record.decision.verdict {
-        Finding::Refuted if standing.repaired => (Bad, "Refuted: the hypothesis was false, so the flaw was real."),
-        Finding::Refuted => (Bad, "Refuted: the hypothesis is false, so the flaw is real."),
-        Finding::Confirmed => (Good, "Confirmed: the hypothesis holds."),
-        Finding::Insufficient => (Doubt, "Insufficient: the evidence shows neither that it holds nor that it fails."),
+        HypothesisVerdict::Refuted if standing.repaired => {
+            (Bad, "Refuted: the hypothesis was false, so the flaw was real.")
+        }
+        HypothesisVerdict::Refuted => (Bad, "Refuted: the hypothesis is false, so the flaw is real."),
+        HypothesisVerdict::Confirmed => (Good, "Confirmed: the hypothesis holds."),
+        HypothesisVerdict::Insufficient => {
+            (Doubt, "Insufficient: the evidence shows neither that it holds nor that it fails.")
+        }
     };
     let since = match (standing.repaired, standing.current) {
         (true, _) => Some(says(Good, "Repaired: the gate accepted a patch. The evidence shows the code before it.")),
@@ -148,7 +151,7 @@ fn claims(claims: &[Claim]) -> Vec<Item> {
 }
 
 /// The plan's callers against those that the decision checked, with the gaps first.
-fn callers(decision: &Decision, planned: &[Caller]) -> Vec<Item> {
+fn callers(decision: &ReviewDecision, planned: &[Caller]) -> Vec<Item> {
     let name = |caller: &Caller| key(&caller.path, &caller.name);
     let mut planned: Vec<&Caller> = planned.iter().collect();
     let is_checked = |caller: &Caller| decision.callers_checked.contains(&name(caller));

@@ -1,10 +1,11 @@
 //! The page of a hunt: each claim and its outcome, over the runs on the base and on the candidate.
 
+use tg_base::text::count;
+use tg_review::hunt::{HuntFinding, HuntSummary, RegressionKind, Replay, ReplayOutcome};
+
 use super::ending;
 use super::page::Tone::{Bad, Doubt, Good, Plain};
 use super::page::{Card, Item, Page, Row, Section, Status, code, entry, fields, output, prose, ruling, says, trees};
-use crate::review::hunt::{Finding, Kind, Outcome, Replay, Summary};
-use crate::text::count;
 
 const REGRESSION: Status = Status { tone: Bad, name: "regression" };
 const INCONCLUSIVE: Status = Status { tone: Doubt, name: "inconclusive" };
@@ -13,9 +14,9 @@ const NOT_REPRODUCED: Status = Status { tone: Good, name: "not reproduced" };
 const DISMISSED: Status = Status { tone: Plain, name: "dismissed" };
 const ORDER: [Status; 5] = [REGRESSION, INCONCLUSIVE, PRE_EXISTING, NOT_REPRODUCED, DISMISSED];
 
-pub fn page(summary: &Summary) -> Page {
+pub fn page(summary: &HuntSummary) -> Page {
     let plan = &summary.plan;
-    let mut findings: Vec<&Finding> = summary.findings.iter().collect();
+    let mut findings: Vec<&HuntFinding> = summary.findings.iter().collect();
     findings.sort_by_key(|finding| ORDER.iter().position(|known| *known == status(finding)));
     let found: Vec<Status> = findings.iter().map(|finding| status(finding)).collect();
     let with = |tone| found.iter().filter(|status| status.tone == tone).count();
@@ -47,28 +48,32 @@ pub fn page(summary: &Summary) -> Page {
     }
 }
 
-fn status(finding: &Finding) -> Status {
+fn status(finding: &HuntFinding) -> Status {
     match finding.outcome {
         _ if finding.person.as_ref().is_some_and(|ruling| !ruling.accepted) => DISMISSED,
-        Outcome::Regression => REGRESSION,
-        Outcome::Inconclusive => INCONCLUSIVE,
-        Outcome::PreExisting => PRE_EXISTING,
-        Outcome::NotReproduced => NOT_REPRODUCED,
+        ReplayOutcome::Regression => REGRESSION,
+        ReplayOutcome::Inconclusive => INCONCLUSIVE,
+        ReplayOutcome::PreExisting => PRE_EXISTING,
+        ReplayOutcome::NotReproduced => NOT_REPRODUCED,
     }
 }
 
-fn card(finding: &Finding) -> Card {
+fn card(finding: &HuntFinding) -> Card {
     let (candidate, status) = (&finding.candidate, status(finding));
     let words = match (finding.outcome, finding.opinion.is_some()) {
-        (Outcome::Regression, _) => "Regression: it worked before the patch, and fails with it.",
-        (Outcome::Inconclusive, _) => "Inconclusive: the runs do not settle it.",
-        (Outcome::PreExisting, false) => "Pre-existing: it failed before the patch too.",
-        (Outcome::PreExisting, true) => "Pre-existing: the runs differ, but a second reviewer holds the fault older.",
-        (Outcome::NotReproduced, false) => "Not reproduced: it works with the patch.",
-        (Outcome::NotReproduced, true) => "Not reproduced: the runs differ, but a second reviewer holds that intended.",
+        (ReplayOutcome::Regression, _) => "Regression: it worked before the patch, and fails with it.",
+        (ReplayOutcome::Inconclusive, _) => "Inconclusive: the runs do not settle it.",
+        (ReplayOutcome::PreExisting, false) => "Pre-existing: it failed before the patch too.",
+        (ReplayOutcome::PreExisting, true) => {
+            "Pre-existing: the runs differ, but a second reviewer holds the fault older."
+        }
+        (ReplayOutcome::NotReproduced, false) => "Not reproduced: it works with the patch.",
+        (ReplayOutcome::NotReproduced, true) => {
+            "Not reproduced: the runs differ, but a second reviewer holds that intended."
+        }
     };
     // The reason for a lowered outcome already quotes the opinion.
-    let agrees = finding.opinion.iter().filter(|_| finding.outcome == Outcome::Regression);
+    let agrees = finding.opinion.iter().filter(|_| finding.outcome == ReplayOutcome::Regression);
     let account = Row::of([
         fields([("Claim", prose([&candidate.claim])), ("Open questions", prose(&candidate.open_questions))]),
         fields([
@@ -96,17 +101,17 @@ fn card(finding: &Finding) -> Card {
     Card { id: finding.id.clone(), status: Some(status), subject: kind(candidate.kind).into(), rows }
 }
 
-pub(super) fn kind(kind: Kind) -> &'static str {
+pub(super) fn kind(kind: RegressionKind) -> &'static str {
     match kind {
-        Kind::Security => "security",
-        Kind::Functional => "functional",
-        Kind::Performance => "performance",
-        Kind::Build => "build",
+        RegressionKind::Security => "security",
+        RegressionKind::Functional => "functional",
+        RegressionKind::Performance => "performance",
+        RegressionKind::Build => "build",
     }
 }
 
 /// The runs on one tree. Those that ended alike are told once, with the output of the first.
-fn runs(finding: &Finding, what: &str, on: &str) -> Vec<Item> {
+fn runs(finding: &HuntFinding, what: &str, on: &str) -> Vec<Item> {
     let end = |run: &Replay| (run.ran.exit, run.ran.timed_out, run.ran.reached);
     let mut runs: Vec<&Replay> = finding.runs.iter().filter(|run| run.what == what && run.on == on).collect();
     runs.sort_by_key(|run| end(run));

@@ -1,9 +1,9 @@
 //! One self-contained page. The template escapes every value, and none of them is put in an attribute.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use tg_base::text::printable;
 
 use super::page::{Card, Field, Item, Page, Row, Tone};
-use crate::text::printable;
 
 const STYLE: &str = include_str!("../../../templates/report/page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";

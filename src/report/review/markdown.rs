@@ -1,8 +1,9 @@
 //! Markdown for a pull request. Other people's text is always code, where no link, tag or mention works.
 
+use tg_base::text::{fence, one_line};
+
 use super::page::{Card, Field, Item, Page};
 use crate::report::markdown::verbatim;
-use crate::text::{fence, one_line};
 
 pub fn render(page: &Page) -> String {
     let counts: Vec<String> =

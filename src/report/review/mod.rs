@@ -9,8 +9,8 @@ pub mod sarif;
 
 use std::borrow::Cow;
 
-use crate::review::script::Ran;
-use crate::text::clip;
+use tg_base::text::clip;
+use tg_review::Ran;
 
 const OUTPUT_LINES: usize = 20;
 const LINE_CHARS: usize = 300;

@@ -1,7 +1,8 @@
 //! What a report says, in no format yet. Headings, labels and marks are our words; the rest may be anyone's.
 
+use tg_review::Ruling;
+
 use super::tail;
-use crate::review::store::Ruling;
 
 pub struct Page {
     pub title: &'static str,

@@ -1,21 +1,19 @@
 //! SARIF for what still needs someone: open flaws and regressions are errors, and doubts are notes.
 
 use serde_json::{Value, json};
+use tg_review::hunt::{HuntFinding, HuntSummary, ReplayOutcome};
+use tg_review::{DecisionStanding, Evidence, HypothesisVerdict, ReviewSummary, Ruling, Symbol};
+use tg_syntax::SymbolChange;
 
 use super::findings::kind;
 use crate::report::sarif::{location, log, message};
-use crate::review::decision::{Evidence, Finding};
-use crate::review::hunt::{self, Outcome};
-use crate::review::model::{Change, Symbol};
-use crate::review::store::Ruling;
-use crate::review::summary::{Standing, Summary};
 
 const REFUTED: &str = "review/refuted";
 const INSUFFICIENT: &str = "review/insufficient";
 const REGRESSION: &str = "hunt/regression";
 const INCONCLUSIVE: &str = "hunt/inconclusive";
 
-pub fn review(summary: &Summary) -> String {
+pub fn review(summary: &ReviewSummary) -> String {
     let rules = [
         rule(REFUTED, "An assumption that the code relies on is false, so the flaw is real"),
         rule(INSUFFICIENT, "An assumption that the code relies on could not be checked"),
@@ -25,11 +23,13 @@ pub fn review(summary: &Summary) -> String {
     log(&rules, &results, summary.undecided.is_empty())
 }
 
-fn decision(summary: &Summary, standing: &Standing) -> Option<Value> {
+fn decision(summary: &ReviewSummary, standing: &DecisionStanding) -> Option<Value> {
     let (record, decision) = (&standing.record, &standing.record.decision);
     let (rule, level, lead) = match decision.verdict {
-        Finding::Refuted if standing.is_open_flaw() => (REFUTED, "error", "Refuted, so the flaw is real"),
-        Finding::Insufficient if stands(record.person.as_ref()) => (INSUFFICIENT, "note", "Insufficient evidence"),
+        HypothesisVerdict::Refuted if standing.is_open_flaw() => (REFUTED, "error", "Refuted, so the flaw is real"),
+        HypothesisVerdict::Insufficient if stands(record.person.as_ref()) => {
+            (INSUFFICIENT, "note", "Insufficient evidence")
+        }
         _ => return None,
     };
     let mut lines = vec![format!("{lead}: {}", decision.hypothesis), format!("In {}", decision.function)];
@@ -53,19 +53,19 @@ fn decision(summary: &Summary, standing: &Standing) -> Option<Value> {
     }))
 }
 
-pub fn hunt(summary: &hunt::Summary) -> String {
+pub fn hunt(summary: &HuntSummary) -> String {
     let rules = [
         rule(REGRESSION, "Something that worked before the patch fails with it"),
         rule(INCONCLUSIVE, "A suspected regression was neither shown nor ruled out"),
     ];
     // A finding is about the whole patch, but code scanning shows only a result that has a place.
     let symbols = &summary.plan.symbols;
-    let place = symbols.iter().min_by_key(|symbol| symbol.change == Change::Deleted).map(start);
-    let result = |finding: &hunt::Finding| {
+    let place = symbols.iter().min_by_key(|symbol| symbol.change == SymbolChange::Deleted).map(start);
+    let result = |finding: &HuntFinding| {
         let (rule, level) = match finding.outcome {
-            Outcome::Regression => (REGRESSION, "error"),
-            Outcome::Inconclusive => (INCONCLUSIVE, "note"),
-            Outcome::PreExisting | Outcome::NotReproduced => return None,
+            ReplayOutcome::Regression => (REGRESSION, "error"),
+            ReplayOutcome::Inconclusive => (INCONCLUSIVE, "note"),
+            ReplayOutcome::PreExisting | ReplayOutcome::NotReproduced => return None,
         };
         let text = format!("{}: {}\n{}", finding.outcome.name(), finding.candidate.claim, finding.why);
         Some(json!({
@@ -90,5 +90,5 @@ fn stands(ruling: Option<&Ruling>) -> bool {
 
 /// The lines of a deleted symbol are those of the base.
 fn start(symbol: &Symbol) -> Value {
-    location(&symbol.path, if symbol.change == Change::Deleted { 1 } else { symbol.lines[0].max(1) })
+    location(&symbol.path, if symbol.change == SymbolChange::Deleted { 1 } else { symbol.lines[0].max(1) })
 }

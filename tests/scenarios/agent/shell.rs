@@ -20,12 +20,12 @@ fn misjudged(table: &str, denied: bool) -> String {
 
 #[test]
 fn commands_that_weaken_the_gate_are_denied() {
-    let missed = misjudged(include_str!("../../../src/agent/shell/denied.txt"), true);
+    let missed = misjudged(include_str!("../../../crates/agent/src/shell/denied.txt"), true);
     assert!(missed.is_empty(), "missed:\n{missed}");
 }
 
 #[test]
 fn innocent_look_alikes_run() {
-    let denied = misjudged(include_str!("../../../src/agent/shell/allowed.txt"), false);
+    let denied = misjudged(include_str!("../../../crates/agent/src/shell/allowed.txt"), false);
     assert!(denied.is_empty(), "denied:\n{denied}");
 }

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use serde_json::Value;
+use tg_base::fuzz::{config, json};
 
-use crate::fuzz::{config, json};
 use crate::support::Repo;
 use crate::support::tiny::{self, CODE, WEAKENED};
 

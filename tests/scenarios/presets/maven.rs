@@ -1,5 +1,5 @@
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Sample;
 use crate::support::Repo;
@@ -13,10 +13,22 @@ const TEST: &str = "package shop;\nimport org.junit.*;\npublic class AuthTest {\
 const DEBIAN_REPOSITORY: &str = "/usr/share/maven-repo";
 const JUNIT: &str =
     "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>";
+/// Each plugin, with the version to fetch from Maven Central.
+const PLUGINS: [(&str, &str); 3] = [("resources", "3.3.0"), ("compiler", "3.10.1"), ("surefire", "2.22.2")];
+
+fn debian_plugin(name: &str) -> PathBuf {
+    Path::new(DEBIAN_REPOSITORY).join(format!("org/apache/maven/plugins/maven-{name}-plugin"))
+}
+
+/// Debian's `maven` package alone makes the repository, but leaves these out of it.
+fn debian_has_everything() -> bool {
+    Path::new(DEBIAN_REPOSITORY).join("junit/junit").exists()
+        && PLUGINS.iter().all(|(name, _)| debian_plugin(name).exists())
+}
 
 /// The version that Debian has; elsewhere, `otherwise`.
 fn plugin(name: &str, otherwise: &str) -> String {
-    let folder = fs::read_dir(format!("{DEBIAN_REPOSITORY}/org/apache/maven/plugins/maven-{name}-plugin"));
+    let folder = fs::read_dir(debian_plugin(name)).ok().filter(|_| debian_has_everything());
     let versions = folder.into_iter().flatten().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let newest =
         versions.max_by_key(|text| text.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>());
@@ -25,7 +37,7 @@ fn plugin(name: &str, otherwise: &str) -> String {
 }
 
 fn pom(name: &str, body: &str) -> String {
-    let plugins = [plugin("resources", "3.3.0"), plugin("compiler", "3.10.1"), plugin("surefire", "2.22.2")].concat();
+    let plugins = PLUGINS.map(|(name, version)| plugin(name, version)).concat();
     format!(
         "<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>{name}</artifactId>\
          <version>1</version>{body}<build><plugins>{plugins}</plugins></build><properties>\
@@ -34,16 +46,19 @@ fn pom(name: &str, body: &str) -> String {
     )
 }
 
+#[allow(clippy::print_stderr)]
 fn sample(code: &'static str, test: &'static str) -> Sample {
     let repo = Repo::new();
     repo.write(".gitignore", "target/\n");
     repo.write(test, TEST);
     // Java takes the home folder from the password file.
     repo.write("../env", "export MAVEN_OPTS=\"-Duser.home=$HOME -XX:TieredStopAtLevel=1 -XX:+UseSerialGC\"\n");
-    if Path::new(DEBIAN_REPOSITORY).exists() {
+    if debian_has_everything() {
         let mirror =
             format!("<mirror><id>debian</id><mirrorOf>*</mirrorOf><url>file://{DEBIAN_REPOSITORY}</url></mirror>");
         repo.write("../home/.m2/settings.xml", format!("<settings><mirrors>{mirror}</mirrors></settings>"));
+    } else {
+        eprintln!("This test needs Maven Central, or the Debian packages that scripts/install-system-packages adds.");
     }
     Sample { repo, code, test, broken: BROKEN, fixed: FIXED }
 }

@@ -24,7 +24,7 @@ struct Rule {
 }
 
 fn rules() -> Vec<Rule> {
-    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("rules/guards")).unwrap();
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/reflect/rules/guards")).unwrap();
     let read = |path| toml::from_str::<Vocabulary>(&fs::read_to_string(path).unwrap()).unwrap().rule;
     let rules: Vec<Rule> = files.flat_map(|file| read(file.unwrap().path())).collect();
     assert!(!rules.is_empty() && rules.iter().all(|rule| !rule.r#unsafe.is_empty() && !rule.safe.is_empty()));

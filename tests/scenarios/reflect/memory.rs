@@ -108,7 +108,7 @@ fn repairs_come_before_standards_and_a_named_weakness_before_others() {
 fn each_weakness_that_a_rule_names_has_a_standard() {
     let repo = Repo::new();
     let project = shlex::try_quote(env!("CARGO_MANIFEST_DIR")).unwrap();
-    let sources = format!("{project}/rules {project}/src/reflect/rules");
+    let sources = format!("{project}/crates/reflect/rules {project}/crates/reflect/src/rules");
     let named = repo.sh(&format!("grep -rhE '^cwe = [0-9\"]|cwe: \"CWE' {sources} | grep -oE '[0-9]+' | sort -u"));
     assert!(named.lines().count() > 10, "{named}");
     for number in named.lines() {

@@ -1,4 +1,4 @@
-//! The real runners and hook tools. They are installed on first use, so no test has to skip.
+//! The real runners and hook tools. They are installed into a folder on first use, so no test has to skip.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -15,7 +15,8 @@ pub fn tools() -> &'static Path {
         let lock = File::create(dir.join("lock")).unwrap();
         lock.lock().unwrap();
         let status = Command::new("sh").arg(project.join("scripts/install-test-tools")).arg(&dir).status().unwrap();
-        if status.success() { Ok(dir) } else { Err(format!("scripts/install-test-tools ended with {status}")) }
+        let failure = || format!("tools are missing: `scripts/install-test-tools {}` says why", dir.display());
+        status.success().then(|| dir.clone()).ok_or_else(failure)
     };
     TOOLS.get_or_init(install).as_ref().unwrap()
 }
@@ -26,10 +27,12 @@ pub fn chosen_git() -> Option<PathBuf> {
     std::env::var_os("TRACER_GUARD_TEST_GIT").filter(|program| !program.is_empty()).map(PathBuf::from)
 }
 
-/// The binary under test, then the installed tools, then the machine's own programs.
+/// The binary under test, then the installed tools, then the machine's own programs, then the stand-ins that
+/// say how to get a missing one.
 #[allow(clippy::disallowed_methods)]
 pub fn path() -> String {
     let binary = Path::new(super::BINARY).parent().unwrap().display();
     let tools = tools().display();
-    format!("{binary}:{tools}/venv/bin:{tools}/node_modules/.bin:{tools}/conda/bin:{}", std::env::var("PATH").unwrap())
+    let machine = std::env::var("PATH").unwrap();
+    format!("{binary}:{tools}/venv/bin:{tools}/node_modules/.bin:{tools}/conda/bin:{machine}:{tools}/missing")
 }

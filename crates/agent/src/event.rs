@@ -1,0 +1,116 @@
+//! What a host tells us and what we answer, free of any host's dialect.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// A session begins or resumes.
+    Start,
+    /// A tool is about to run.
+    Before,
+    /// A tool has run.
+    After,
+    /// The agent wants to end its turn.
+    Stop,
+}
+
+impl Event {
+    pub const ALL: [Self; 4] = [Self::Start, Self::Before, Self::After, Self::Stop];
+
+    pub fn name(self) -> &'static str {
+        ["start", "before", "after", "stop"][self as usize]
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Payload {
+    pub session: String,
+    pub cwd: PathBuf,
+    pub action: Action,
+    /// At a stop: how often a stop hook has sent the agent back in this turn, as far as the host says.
+    pub round: u64,
+    /// At a stop: the user broke the turn off.
+    pub interrupted: bool,
+    /// At a start: the agent's context was cleared or summarised, so it has forgotten the notes.
+    pub forgot: bool,
+}
+
+/// What a tool does. Paths are as the agent gave them.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub enum Action {
+    /// A command, and the folder that it runs in if that is not the session's.
+    Shell(String, Option<PathBuf>),
+    Read(Vec<PathBuf>),
+    Edit(Vec<PathBuf>),
+    Delete(Vec<PathBuf>),
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Reply {
+    Pass,
+    Deny(String),
+    /// Text for the agent's context.
+    Context(String),
+    /// The agent may not stop yet.
+    GoOn(String),
+    /// Text for the person. The agent may stop.
+    Tell(String),
+}
+
+/// The first of `keys` that holds text.
+pub fn text<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
+    keys.iter().find_map(|key| object.get(key)?.as_str())
+}
+
+impl Action {
+    /// Hosts run each other's hook files and borrow each other's tool names, so one table serves all.
+    pub fn of_tool(name: &str, input: &Value) -> Self {
+        let paths = || {
+            let many = ["paths", "include"]
+                .iter()
+                .filter_map(|key| input.get(key)?.as_array())
+                .flatten()
+                .filter_map(Value::as_str);
+            let one = text(input, &["file_path", "path", "notebook_path", "absolute_path", "target_file", "filePath"]);
+            one.into_iter().chain(many).map(PathBuf::from).collect()
+        };
+        match name.to_lowercase().replace('_', "").as_str() {
+            "bash" | "shell" | "powershell" | "runshellcommand" | "shellcommand" | "execcommand" | "localshell" => {
+                let dir =
+                    text(input, &["workdir", "dir_path", "working_directory", "cwd"]).filter(|dir| !dir.is_empty());
+                command(input).map_or(Self::Other, |command| Self::Shell(command, dir.map(PathBuf::from)))
+            }
+            "applypatch" => Self::Edit(patched_paths(
+                input.as_str().or_else(|| text(input, &["command", "patch", "input"])).unwrap_or(""),
+            )),
+            "strreplaceeditor" if text(input, &["command"]) == Some("view") => Self::Read(paths()),
+            "write" | "edit" | "multiedit" | "notebookedit" | "writefile" | "replace" | "strreplace" | "create"
+            | "strreplaceeditor" => Self::Edit(paths()),
+            "delete" => Self::Delete(paths()),
+            "read" | "readfile" | "readmanyfiles" | "view" => Self::Read(paths()),
+            _ => Self::Other,
+        }
+    }
+}
+
+/// A command as shell text, whether it came as text or as a list of words.
+fn command(input: &Value) -> Option<String> {
+    match input.get("command").or_else(|| input.get("cmd"))? {
+        Value::Array(words) => shlex::try_join(words.iter().filter_map(Value::as_str)).ok(),
+        other => other.as_str().map(str::to_owned),
+    }
+}
+
+/// The files that a patch in the `apply_patch` format touches.
+pub fn patched_paths(patch: &str) -> Vec<PathBuf> {
+    let headers = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+    patch
+        .lines()
+        .filter_map(|line| headers.iter().find_map(|header| line.strip_prefix(header)))
+        .map(|path| path.trim().into())
+        .collect()
+}

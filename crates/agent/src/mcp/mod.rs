@@ -1,0 +1,116 @@
+//! The MCP server. Each tool runs the command of the same name, so the two cannot drift apart.
+//! It offers nothing that weakens the gate: no `approve`, `uninstall` or `rescue apply`.
+
+mod call;
+#[cfg(feature = "review")]
+mod reflect;
+#[cfg(feature = "review")]
+mod review;
+
+use rmcp::handler::server::tool::ToolRouter;
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::CallToolResult;
+use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tg_base::{Context, Result};
+
+use self::call::Call;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Notes {
+    /// Files or folders. Leave it out for all notes.
+    #[serde(default)]
+    paths: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Check {
+    /// Judge the index instead of the work tree.
+    #[serde(default)]
+    staged: bool,
+    /// Run every invariant's test, not only those whose files changed.
+    #[serde(default)]
+    all: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Protect {
+    /// A name for the invariant, such as webhook-signature.
+    id: String,
+    /// Globs of the files that hold the fix.
+    files: Vec<String>,
+    /// Globs of the boundary tests and their helpers.
+    tests: Vec<String>,
+    /// What must stay true, in one sentence.
+    invariant: String,
+    /// What an attacker could do otherwise.
+    reason: String,
+    /// The sh command that runs the tests. Leave it out to have one written for the project's runner.
+    run: Option<String>,
+    /// More globs whose edit runs the test.
+    #[serde(default)]
+    watch: Vec<String>,
+    /// A commit that has the flaw. By default, the version before the fix.
+    broken_at: Option<String>,
+    /// Such as CWE-347.
+    cwe: Option<String>,
+}
+
+#[derive(Clone)]
+struct Server;
+
+#[tool_router]
+impl Server {
+    /// The security invariants that cover these paths: what must stay true, why, and which tests show it.
+    /// Read them before you edit a protected file.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn notes(&self, Parameters(Notes { paths }): Parameters<Notes>) -> CallToolResult {
+        Call::new("notes").operands(paths).run().await
+    }
+
+    /// Judges your uncommitted changes as a commit would be judged, by running the boundary tests in a copy.
+    /// It uses up no attempt. Any verdict but `held` would be refused; `advice` says what to do.
+    #[tool(annotations(destructive_hint = false))]
+    async fn check(&self, Parameters(Check { staged, all }): Parameters<Check>) -> CallToolResult {
+        Call::new("check").flag("staged", staged).flag("all", all).run().await
+    }
+
+    /// Adds a note for a security fix that is in the work tree. It runs the boundary test, to prove that it
+    /// fails without the fix and passes with it, and then pins it. Commit the files under `written` with the fix.
+    #[tool]
+    async fn protect(&self, Parameters(request): Parameters<Protect>) -> CallToolResult {
+        let Protect { id, files, tests, invariant, reason, run, watch, broken_at, cwe } = request;
+        let call = Call::new("protect").values("files", files).values("tests", tests).values("watch", watch);
+        let call = call.values("invariant", [invariant]).values("reason", [reason]).values("run", run);
+        call.values("broken-at", broken_at).values("cwe", cwe).operands([id]).run().await
+    }
+}
+
+impl Server {
+    fn tools() -> ToolRouter<Self> {
+        let tools = Self::tool_router();
+        #[cfg(feature = "review")]
+        let tools = tools + Self::review_tools() + Self::reflect_tools();
+        tools
+    }
+}
+
+#[tool_handler(
+    router = Self::tools(),
+    name = "tracer-guard",
+    instructions = "This repository's security fixes are guarded by invariants. Call `notes` before you edit a protected file, and `check` afterwards."
+)]
+impl ServerHandler for Server {}
+
+/// Serves on standard input and output until the client leaves.
+pub fn serve() -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the MCP server")?;
+    runtime.block_on(async {
+        let service = Server.serve(rmcp::transport::stdio()).await.cannot("greet the MCP client")?;
+        service.waiting().await.map(drop).cannot("serve MCP")
+    })
+}

@@ -1,0 +1,50 @@
+//! What a hook has to say, before it is put into words.
+
+use std::path::PathBuf;
+
+use tg_gate::notes::Covering;
+use tg_gate::rescue::Swapped;
+use tg_gate::{Decision, Error};
+use tg_policy::{Note, RepoPath};
+
+pub type Voice = fn(&Message<'_>) -> String;
+
+pub enum Message<'a> {
+    /// At a start: every note.
+    Invariants(&'a [Covering]),
+    /// After a tool: each of these files is protected, by a note that the agent has not seen.
+    Protected(&'a [(&'a RepoPath, Covering)]),
+    Denied(Objection<'a>),
+    /// At a stop, for the agent, which is sent back.
+    Unfinished(&'a Decision),
+    /// At a stop, for the person.
+    NotAccepted(&'a Decision),
+    /// For the agent, at its next tool call.
+    Restored(&'a Decision, &'a Swapped),
+    /// The policy could not be read as it was when the agent began.
+    UnreadableAtStart(&'a Error),
+    Unjudged(&'a Error),
+    #[cfg(feature = "review")]
+    Flaws(&'a [&'a tg_reflect::Flaw]),
+    #[cfg(feature = "review")]
+    NoSelfCheck(&'a tg_reflect::Error),
+}
+
+/// Why a tool may not run.
+pub enum Objection<'a> {
+    /// The path is from the repository's root, where it lies below that.
+    Touches(PathBuf, Guard<'a>),
+    /// This part of a command would switch the hooks off.
+    SwitchesOff(&'a str),
+    Approves,
+}
+
+/// What a guarded file is for.
+#[derive(Clone, Copy)]
+pub enum Guard<'a> {
+    Test { id: &'a str, note: Option<&'a Note> },
+    Pins,
+    Notes,
+    Memory,
+    Hooks,
+}

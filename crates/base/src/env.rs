@@ -1,0 +1,66 @@
+//! Every read of the process environment.
+#![allow(clippy::disallowed_methods)]
+
+use std::ffi::{OsStr, OsString};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use crate::error::{Context, Result};
+
+/// Variables that coding agents set for the commands they run.
+const AGENT_MARKERS: &[&str] = &[
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_CI",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "COPILOT_AGENT_PROMPT",
+    "COPILOT_AGENT_SESSION_ID",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "GEMINI_SESSION_ID",
+    "OPENCODE",
+];
+
+/// Set for a reviewer command. An agent host that runs as one must not fire our agent hooks.
+pub const REVIEWER_MARKER: &str = "TRACER_GUARD_REVIEWER";
+
+/// A variable's value. An empty one counts as unset.
+pub fn var(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub fn text(name: &str) -> Option<String> {
+    var(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+pub fn agent_marker() -> Option<&'static str> {
+    AGENT_MARKERS.iter().copied().find(|name| var(name).is_some())
+}
+
+pub fn person_at_terminal() -> bool {
+    std::io::stderr().is_terminal() && agent_marker().is_none()
+}
+
+/// The program that a shell would start for `name`.
+pub fn which(name: &str) -> Option<PathBuf> {
+    which_in(&var("PATH")?, name)
+}
+
+pub fn which_in(search_path: &OsStr, name: &str) -> Option<PathBuf> {
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    std::env::split_paths(search_path).map(|dir| dir.join(&file)).find(|path| crate::files::is_executable(path))
+}
+
+/// This program's path. A link on `PATH` is preferred, because package managers move its target
+/// at each upgrade.
+pub fn own_binary() -> Result<PathBuf> {
+    let real = std::env::current_exe().and_then(std::fs::canonicalize).cannot("find this program")?;
+    let on_path = which("tracer-guard")
+        .filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|target| target == real));
+    Ok(on_path.unwrap_or(real))
+}

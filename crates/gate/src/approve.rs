@@ -1,0 +1,216 @@
+//! A person's way to change the policy.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tg_base::{env, text};
+use tg_git::{Oid, Repo};
+use tg_policy::approval::{ABSENT, Approval};
+use tg_policy::{NOTES_FILE, Pins, Proof, RepoPath, Subject};
+use tg_run::Reuse;
+
+use crate::draft::Draft;
+use crate::error::{Error, Result};
+use crate::fact::Cause;
+use crate::judge::{Base, Judge, Scope};
+use crate::log::{self, LogEntry};
+use crate::proof::Proved;
+use crate::trust::{Approvals, Trust};
+use crate::{signing, state};
+
+pub struct ApprovalRequest<'a> {
+    pub subjects: &'a [Subject],
+    pub reason: &'a str,
+    pub key: Option<&'a Path>,
+    pub broken_at: Option<&'a str>,
+    /// A commit before HEAD to approve the change from, where it is committed already.
+    pub base: Option<&'a str>,
+}
+
+pub enum PolicyChange {
+    Settings,
+    Retired(String),
+    Repinned {
+        id: String,
+        old: Box<Pins>,
+        new: Box<Pins>,
+    },
+    /// No pin changes, but the staged tree goes unjudged.
+    Once,
+}
+
+/// What a person is asked to approve.
+pub struct Proposal {
+    pub changes: Vec<PolicyChange>,
+    pub patch: String,
+    pub proofs: Vec<Proved>,
+}
+
+pub struct Approved {
+    pub approvals: Vec<Approval>,
+    pub proofs: Vec<Proved>,
+    /// The paths to commit.
+    pub written: Vec<RepoPath>,
+}
+
+/// The person. `needs_answer` is false where an owner's signature stands for the answer.
+pub trait Approver {
+    fn require_presence(&self) -> Result<()>;
+    fn confirm(&self, proposal: &Proposal, needs_answer: bool) -> Result<()>;
+}
+
+/// Who may approve, as the base says.
+struct Authority<'a> {
+    owners: Vec<String>,
+    who: String,
+    request: &'a ApprovalRequest<'a>,
+}
+
+impl<'a> Authority<'a> {
+    fn establish(repo: &Repo, base: &Base, request: &'a ApprovalRequest<'a>, approver: &dyn Approver) -> Result<Self> {
+        if let Some(marker) = env::agent_marker() {
+            return Err(Error::AgentApproves(marker.to_string()));
+        }
+        if request.reason.trim().is_empty() {
+            return Err(Error::NoReason);
+        }
+        let owners = base.rules.settings().owners.clone();
+        if owners.is_empty() {
+            approver.require_presence()?;
+        } else if request.key.is_none() {
+            return Err(Error::NoKey);
+        }
+        Ok(Self { owners, who: repo.identity()?, request })
+    }
+
+    fn approval(&self, subject: Subject, from: Vec<String>, to: String) -> Result<Approval> {
+        let at = log::now().to_string();
+        let mut approval = Approval {
+            subject,
+            from,
+            to,
+            who: self.who.clone(),
+            reason: self.request.reason.into(),
+            at,
+            signature: None,
+        };
+        if let Some(key) = self.request.key {
+            approval.signature = Some(signing::sign(key, &approval)?);
+            if !self.owners.is_empty() && !signing::is_signed_by(&self.owners, &approval)? {
+                return Err(Error::NotAnOwner(key.to_owned()));
+            }
+        }
+        Ok(approval)
+    }
+}
+
+pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: &dyn Approver) -> Result<Approved> {
+    let head = Base::at(repo, Some(repo.require_head()?))?;
+    let earlier = request.base.map(|rev| repo.named_commit(rev)).transpose()?;
+    let base = earlier.map_or_else(|| Ok(head.clone()), |commit| Base::at(repo, Some(commit)))?;
+    let owned = if base.rules.settings().owners.is_empty() { &head } else { &base };
+    let authority = Authority::establish(repo, owned, request, approver)?;
+    let mut draft = Draft::open(repo)?;
+    if let Some(commit) = earlier {
+        draft.reach_back_to(commit)?;
+    }
+    draft.require_known(request.subjects)?;
+    let mut proposal = Proposal { changes: Vec::new(), patch: String::new(), proofs: Vec::new() };
+    let (mut changes, mut shown) = (Vec::new(), BTreeSet::from([RepoPath::from(NOTES_FILE)]));
+    for subject in if request.subjects.is_empty() { in_need(&draft, &base)? } else { request.subjects.to_vec() } {
+        let proved = draft.pin(&subject, request.broken_at)?;
+        let to = draft.rules.lock.digest(&subject);
+        let from: BTreeSet<String> = draft.parents.iter().map(|parent| parent.lock.digest(&subject)).collect();
+        let from: Vec<String> = from.into_iter().filter(|from| *from != to && from != ABSENT).collect();
+        if !from.is_empty() {
+            proposal.changes.push(change_of(&draft, &base, &subject));
+            changes.push((subject.clone(), from, to));
+        }
+        let tables = [&base.rules, &draft.rules].map(|rules| rules.pins_of(&subject));
+        shown.extend(tables.into_iter().flatten().flat_map(|table| table.tests.keys().cloned()));
+        proposal.proofs.extend(proved);
+    }
+    let mut approvals = Vec::new();
+    if !changes.is_empty() {
+        proposal.patch = repo.patch(base.tree, draft.tree, &shown.iter().cloned().collect::<Vec<_>>())?;
+        approver.confirm(&proposal, authority.owners.is_empty())?;
+    }
+    for (subject, from, to) in changes {
+        // An uncommitted approval of this table is superseded.
+        let parents = &draft.parents;
+        draft
+            .rules
+            .lock
+            .approvals
+            .retain(|old| old.subject != subject || parents.iter().any(|parent| parent.lock.approvals.contains(old)));
+        let approval = authority.approval(subject, from, to)?;
+        draft.rules.lock.approvals.push(approval.clone());
+        approvals.push(approval);
+    }
+    for approval in &approvals {
+        state::record_approval(repo, approval)?;
+    }
+    let mut written = draft.save()?;
+    if !approvals.is_empty() {
+        let ids = text::list(approvals.iter().map(|approval| &approval.subject));
+        log::append(
+            repo,
+            &LogEntry::action("approve", format!("{} approved {ids}: {}", authority.who, request.reason)),
+        );
+        let changed = repo.diff(head.tree, draft.tree)?.into_iter().map(|change| change.path);
+        let others: Vec<RepoPath> = changed.filter(|path| shown.contains(path) && !written.contains(path)).collect();
+        written.extend(others);
+    }
+    Ok(Approved { approvals, proofs: proposal.proofs, written })
+}
+
+/// What the work tree changes in the policy. If nothing, the invariants whose proof no longer stands.
+fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
+    let strict = Approvals::new(draft.repo, Trust::Local, &base.rules, &draft.rules)?;
+    let mut subjects = Vec::new();
+    for subject in draft.subjects() {
+        let lock = &draft.rules.lock;
+        let needed = draft.drift(&subject)?.is_some()
+            || !strict.consent(&base.rules.lock, lock, &subject)?.is_given()
+            || draft.strands_a_parent(&subject);
+        subjects.extend(needed.then_some(subject));
+    }
+    if let (true, Ok(judge)) =
+        (subjects.is_empty(), Judge::new(draft.repo, base, draft.tree, Trust::Local, Reuse::Cache))
+    {
+        let findings = judge.judge(&Scope::All)?.findings.into_iter();
+        let unsound = findings.filter(|finding| {
+            matches!(finding.cause(), Cause::CanarySurvived | Cause::CaseMissing) || finding.proof == Some(Proof::Stale)
+        });
+        subjects.extend(unsound.map(|finding| finding.subject));
+    }
+    Ok(subjects)
+}
+
+fn change_of(draft: &Draft<'_>, base: &Base, subject: &Subject) -> PolicyChange {
+    let Subject::Invariant(id) = subject else { return PolicyChange::Settings };
+    let old = std::iter::once(&base.rules).chain(&draft.parents).find_map(|parent| parent.pins_of(subject));
+    match old.cloned().zip(draft.rules.pins_of(subject).cloned()) {
+        Some((old, new)) => PolicyChange::Repinned { id: id.clone(), old: Box::new(old), new: Box::new(new) },
+        None => PolicyChange::Retired(id.clone()),
+    }
+}
+
+/// Lets exactly the staged tree be committed and pushed from this clone, unjudged. Returns that tree.
+pub fn approve_once(repo: &Repo, request: &ApprovalRequest<'_>, approver: &dyn Approver) -> Result<Oid> {
+    let base = Base::at(repo, repo.head())?;
+    let authority = Authority::establish(repo, &base, request, approver)?;
+    let tree = repo.staged_tree()?;
+    let changes = vec![PolicyChange::Once];
+    approver.confirm(
+        &Proposal { changes, patch: repo.patch(base.tree, tree, &[])?, proofs: Vec::new() },
+        authority.owners.is_empty(),
+    )?;
+    // It is not kept; signing it shows that an owner is there.
+    authority.approval("once".into(), vec![base.tree.to_string()], tree.to_string())?;
+    state::allow_once(repo, base.tree, tree)?;
+    let entry =
+        LogEntry::action("approve-once", format!("{} let this tree through: {}", authority.who, request.reason));
+    log::append(repo, &entry.between(base.commit.unwrap_or(base.tree), tree));
+    Ok(tree)
+}

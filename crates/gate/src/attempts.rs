@@ -1,0 +1,96 @@
+//! Counts refusals per work tree, branch and invariant.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use tg_base::{Context, files};
+use tg_git::Repo;
+use tg_policy::Subject;
+
+use crate::error::Result;
+use crate::log::now;
+use crate::verdict::Report;
+
+const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_hours(24);
+
+/// The record outlives its count: an invariant that has failed is tested until it holds again.
+#[derive(Clone, Serialize, Deserialize)]
+struct Record {
+    attempts: u32,
+    at: Timestamp,
+}
+
+pub struct Attempts {
+    path: PathBuf,
+    /// Empty while nothing has failed: it costs a call of git.
+    branch: String,
+    by_branch: BTreeMap<String, BTreeMap<Subject, Record>>,
+}
+
+fn path(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("attempts.json")
+}
+
+/// Keeps a second process from counting or restoring in this work tree at the same time.
+pub fn lock(repo: &Repo) -> Result<File> {
+    Ok(files::lock(&repo.state_dir().join("attempts.lock"))?)
+}
+
+impl Attempts {
+    /// Whether an invariant has failed on this branch. Usually costs no git call.
+    pub fn any_failing(repo: &Repo) -> Result<bool> {
+        Ok(!Self::load(repo)?.failing().is_empty())
+    }
+
+    /// A damaged file counts as empty, which can only delay a restore.
+    pub fn load(repo: &Repo) -> Result<Self> {
+        let path = path(repo);
+        let by_branch: BTreeMap<_, _> =
+            files::read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        Ok(Self { path, branch: if by_branch.is_empty() { String::new() } else { repo.branch()? }, by_branch })
+    }
+
+    pub fn failing(&self) -> BTreeSet<Subject> {
+        self.by_branch.get(&self.branch).into_iter().flat_map(BTreeMap::keys).cloned().collect()
+    }
+
+    pub fn count(&self, subject: &Subject) -> u32 {
+        let record = self.by_branch.get(&self.branch).and_then(|records| records.get(subject));
+        record.filter(|record| now().duration_since(record.at) < FORGOTTEN_AFTER).map_or(0, |record| record.attempts)
+    }
+
+    /// Marks an invariant as failing, and with `counts` adds an attempt.
+    pub fn fail(&mut self, repo: &Repo, subject: &Subject, counts: bool) -> Result<()> {
+        if self.branch.is_empty() {
+            self.branch = repo.branch()?;
+        }
+        let attempts = self.count(subject).saturating_add(counts.into());
+        let records = self.by_branch.entry(self.branch.clone()).or_default();
+        if counts || !records.contains_key(subject) {
+            records.insert(subject.clone(), Record { attempts, at: now() });
+        }
+        Ok(())
+    }
+
+    /// Forgets the invariants that hold again, or are gone.
+    pub fn forget_mended(&mut self, report: &Report) {
+        let unsettled = |subject: &Subject| {
+            report.untouched.contains(subject)
+                || report.findings.iter().any(|found| found.subject == *subject && !found.is_held())
+        };
+        if let Some(records) = self.by_branch.get_mut(&self.branch) {
+            records.retain(|subject, _| unsettled(subject));
+        }
+    }
+
+    pub fn save(mut self) -> Result<()> {
+        self.by_branch.retain(|_, records| !records.is_empty());
+        if self.by_branch.is_empty() {
+            return Ok(files::remove(&self.path)?);
+        }
+        Ok(files::write(&self.path, &serde_json::to_vec(&self.by_branch).cannot("record the attempt")?)?)
+    }
+}

@@ -1,0 +1,109 @@
+//! The gate at a commit: judges the index, unless the commit comes near no invariant.
+
+use tg_base::files;
+use tg_git::{Oid, Repo};
+use tg_policy::{LOCK_FILE, NOTES_FILE, RepoPath, is_policy_file};
+use tg_run::Reuse;
+
+use crate::attempts::{self, Attempts};
+use crate::decision::{Decision, Powers, decide};
+use crate::error::Result;
+use crate::judge::{Base, Judge, Scope};
+use crate::log::{self, LogEntry};
+use crate::restore::Destination;
+use crate::trust::Trust;
+use crate::{pins, state};
+
+pub enum Commit {
+    /// The commit comes near no invariant, or was just judged.
+    Untouched,
+    /// A person let this tree through with `approve --once`.
+    LetThrough,
+    Judged(Box<Decision>),
+}
+
+/// After a pass of `pre-commit`, the next hook's script finds `word` in the stamp.
+pub fn judge(repo: &Repo, event: &str, powers: Powers, word: &str) -> Result<Commit> {
+    let stamp = Stamp::of(repo);
+    if stamp.redeem() && event == "prepare-commit-msg" {
+        return Ok(Commit::Untouched);
+    }
+    let outcome = judge_index(repo, event, powers)?;
+    if event == "pre-commit" && !matches!(&outcome, Commit::Judged(decision) if !decision.report.refusals().is_empty())
+    {
+        stamp.issue(word);
+    }
+    Ok(outcome)
+}
+
+fn judge_index(repo: &Repo, event: &str, powers: Powers) -> Result<Commit> {
+    let base = Base::at(repo, repo.head())?;
+    let tree = repo.staged_tree()?;
+    if !Attempts::any_failing(repo)? && !comes_near(repo, &base, tree)? {
+        return Ok(Commit::Untouched);
+    }
+    if state::may_commit(repo, base.tree, tree) {
+        log::append(
+            repo,
+            &LogEntry::action(event, "let through by a person, unjudged".into())
+                .between(base.commit.unwrap_or(base.tree), tree),
+        );
+        return Ok(Commit::LetThrough);
+    }
+    let _lock = attempts::lock(repo)?;
+    let attempts = Attempts::load(repo)?;
+    let judge = Judge::new(repo, &base, tree, Trust::Local, Reuse::Cache)?;
+    let report = judge.judge(&Scope::Changed(attempts.failing()))?;
+    let decision = decide(&judge, report, attempts, powers, Destination::IndexAndWorkTree)?;
+    decision.record(repo, event);
+    Ok(Commit::Judged(Box::new(decision)))
+}
+
+/// Most commits end here, and have not started git.
+fn comes_near(repo: &Repo, base: &Base, tree: Oid) -> Result<bool> {
+    let changes = repo.diff(base.tree, tree)?;
+    let staged = || changes.iter().map(|change| &change.path);
+    let is_policy = |path: &RepoPath| {
+        is_policy_file(path)
+            || [NOTES_FILE, LOCK_FILE].iter().any(|name| path.as_bytes().eq_ignore_ascii_case(name.as_bytes()))
+    };
+    let notes = &base.rules.manifest.notes;
+    Ok(staged().any(|path| is_policy(path) || notes.values().any(|note| note.covers(path)))
+        || (!notes.is_empty() && !pins::case_twins(repo, base.tree, staged())?.is_empty()))
+}
+
+/// Tells `prepare-commit-msg` that `pre-commit` has just passed this very index on this HEAD.
+struct Stamp {
+    path: std::path::PathBuf,
+    text: Option<String>,
+}
+
+impl Stamp {
+    fn of(repo: &Repo) -> Self {
+        let index = repo.index();
+        let describe = |meta: std::fs::Metadata| {
+            format!(
+                "{:?} {} {} {:?} {}",
+                repo.head(),
+                index.path().display(),
+                meta.len(),
+                meta.modified().ok(),
+                files::changed_at(&meta)
+            )
+        };
+        Self { path: repo.state_dir().join("passed"), text: index.path().metadata().ok().map(describe) }
+    }
+
+    /// Without the stamp, the second hook merely judges again.
+    fn issue(&self, word: &str) {
+        if let Some(text) = &self.text {
+            let _ = files::write(&self.path, format!("{word}\n{text}").as_bytes());
+        }
+    }
+
+    /// Takes any stamp away, and says whether it was for this index and HEAD.
+    fn redeem(&self) -> bool {
+        let Ok(found) = std::fs::read_to_string(&self.path) else { return false };
+        std::fs::remove_file(&self.path).is_ok() && self.text.as_ref().is_some_and(|text| found.ends_with(text))
+    }
+}

@@ -1,0 +1,200 @@
+//! Changes to the notes, the lock and the canaries. Nothing is written until all is proven.
+
+mod globs;
+mod save;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+
+use tg_git::{Content, Edit, Entry, Mode, Oid, Repo};
+use tg_policy::approval::claims_to_lead;
+use tg_policy::{LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, SettingsPin, Subject, canary_path, conflict};
+use tg_run::{Reuse, Runner};
+
+use crate::error::{Error, Result};
+use crate::fact::Drift;
+use crate::pins;
+use crate::proof::{Proved, Prover, Remark};
+use crate::rules::{self, Rules, file_pin, read_work, test_files};
+
+pub struct Draft<'r> {
+    pub repo: &'r Repo,
+    /// The policy of HEAD, then that of each commit being merged.
+    pub parents: Vec<Rules>,
+    /// The work tree.
+    pub tree: Oid,
+    pub rules: Rules,
+    /// The notes and the lock as they were read.
+    on_disk: [Option<Vec<u8>>; 2],
+    /// Each invariant's new set of `.broken` files.
+    canaries: BTreeMap<String, BTreeMap<RepoPath, Content>>,
+    runner: Runner<'r>,
+    _lock: File,
+}
+
+impl<'r> Draft<'r> {
+    /// Reads the work tree's policy, mending merge conflicts and a lock that was edited by hand.
+    pub fn open(repo: &'r Repo) -> Result<Self> {
+        let head = repo.require_head()?;
+        let lock = tg_base::files::lock(&repo.state_dir().join("pinning.lock"))?;
+        let on_disk = [read_work(repo, NOTES_FILE)?, read_work(repo, LOCK_FILE)?];
+        let tree = repo.work_tree()?;
+        for (name, _) in [NOTES_FILE, LOCK_FILE].into_iter().zip(&on_disk).filter(|(_, bytes)| bytes.is_none()) {
+            if repo.file(tree, &name.into())?.is_some() {
+                return Err(Error::LeftOut(name));
+            }
+        }
+        let mut rules = Rules {
+            manifest: on_disk[0].as_deref().map(conflict::merge_manifest).transpose()?.unwrap_or_default(),
+            lock: on_disk[1].as_deref().map(conflict::merge_lock).transpose()?.unwrap_or_default(),
+        };
+        let commits = std::iter::once(head).chain(repo.merge_heads()?);
+        let parents = commits.map(|commit| Rules::of_base(repo, Some(commit))).collect::<Result<Vec<_>>>()?;
+        for parent in &parents {
+            rules.lock.keep_approvals_of(&parent.lock);
+        }
+        let head = &parents[0].lock;
+        for subject in head.subjects() {
+            let way = (&*head.digest(&subject), &*rules.lock.digest(&subject));
+            if !claims_to_lead(&rules.lock.approvals_beyond(head), &subject, way) {
+                rules.lock.copy_table(head, &subject);
+            }
+        }
+        let runner = Runner::new(repo, rules.settings(), Reuse::Cache);
+        Ok(Self { repo, parents, tree, rules, on_disk, canaries: BTreeMap::new(), runner, _lock: lock })
+    }
+
+    /// Takes `base`, and each version of the lock from there to HEAD, as further parents.
+    pub fn reach_back_to(&mut self, base: Oid) -> Result<()> {
+        let later = self.repo.commits_between(base, self.repo.require_head()?, &LOCK_FILE.into())?;
+        for commit in std::iter::once(base).chain(later) {
+            let parent = Rules::of_base(self.repo, Some(commit))?;
+            self.rules.lock.keep_approvals_of(&parent.lock);
+            self.parents.push(parent);
+        }
+        Ok(())
+    }
+
+    /// Whether a parent other than HEAD has a table from which no approval leads to the draft's.
+    pub fn strands_a_parent(&self, subject: &Subject) -> bool {
+        let (lock, to) = (&self.rules.lock, self.rules.lock.digest(subject));
+        let mut others = self.parents.iter().skip(1).map(|parent| &parent.lock).filter(|other| other.has(subject));
+        others.any(|other| !claims_to_lead(&lock.approvals_beyond(other), subject, (&other.digest(subject), &to)))
+    }
+
+    /// Whether a parent commit pins this, so that a change needs approval.
+    pub fn is_committed(&self, subject: &Subject) -> bool {
+        self.parents.iter().any(|parent| parent.lock.has(subject))
+    }
+
+    /// The settings, and every invariant of the draft or of a parent.
+    pub fn subjects(&self) -> BTreeSet<Subject> {
+        self.parents.iter().chain([&self.rules]).flat_map(Rules::subjects).collect()
+    }
+
+    pub fn require_known(&self, named: &[Subject]) -> Result<()> {
+        rules::require_known(named.iter().map(Subject::name), self.subjects().iter().map(Subject::name))
+    }
+
+    pub fn has_files(&self) -> bool {
+        self.on_disk.iter().any(Option::is_some)
+    }
+
+    /// How the work tree differs from the draft's pins.
+    pub fn drift(&self, subject: &Subject) -> Result<Option<Drift>> {
+        pins::drift(self.repo, self.tree, &self.rules, subject)
+    }
+
+    /// Pins the settings, a note, or the absence of a note, as the work tree has it.
+    pub fn pin(&mut self, subject: &Subject, broken_at: Option<&str>) -> Result<Option<Proved>> {
+        let Subject::Invariant(id) = subject else {
+            self.rules.lock.settings = Some(SettingsPin { pin: self.rules.settings().pin() });
+            return Ok(None);
+        };
+        let Some(note) = self.rules.note(id).cloned() else {
+            self.rules.lock.invariants.remove(id);
+            self.canaries.insert(id.clone(), BTreeMap::new());
+            return Ok(None);
+        };
+        self.require_matches(id, &note)?;
+        let prover = Prover { runner: &self.runner, settings: self.rules.settings(), id, note: &note, tree: self.tree };
+        let stored = if broken_at.is_none() { self.stored_canary(id, &note)? } else { None };
+        let proved = match stored.map(|canary| prover.prove_with(canary)).transpose()?.flatten() {
+            Some(proved) => {
+                Proved { broken_at: self.rules.lock.invariants.get(id).and_then(|old| old.broken_at.clone()), ..proved }
+            }
+            // The protection may have moved out of the protected files, into a dependency for one.
+            None if broken_at.is_none() && self.is_committed(subject) => match prover.prove(None) {
+                Err(Error::NotProven(gap)) => Proved { remarks: vec![Remark::Gap(gap)], ..prover.on_the_fix()? },
+                proved => proved?,
+            },
+            None => prover.prove(broken_at)?,
+        };
+        self.record(id, &note, &proved)?;
+        Ok(Some(proved))
+    }
+
+    /// The broken files of the existing proof. One whose protected file has moved goes along with it.
+    fn stored_canary(&self, id: &str, note: &Note) -> Result<Option<Vec<Edit>>> {
+        let Some(old) = self.rules.lock.invariants.get(id).filter(|old| old.has_canary()) else { return Ok(None) };
+        let protected = rules::protected_files(self.repo, self.tree, note)?;
+        let fresh: Vec<&RepoPath> =
+            protected.keys().filter(|path| !old.canaries.contains_key(*path) && !old.added.contains(*path)).collect();
+        let head = self.repo.tree_of(self.repo.head())?;
+        let mut edits: Vec<Edit> =
+            old.added.iter().filter(|path| note.is_protected(path)).map(|path| (path.clone(), None)).collect();
+        for (path, pin) in &old.canaries {
+            let versions = [self.tree, head].map(|tree| self.repo.file(tree, &canary_path(id, path)).ok().flatten());
+            let intact = versions
+                .into_iter()
+                .flatten()
+                .find(|entry| file_pin(self.repo, *entry).is_ok_and(|found| found == *pin));
+            let moved = || {
+                fresh
+                    .iter()
+                    .find(|new| new.name() == path.name() || (fresh.len() == 1 && old.canaries.len() == 1))
+                    .copied()
+            };
+            match (intact, if note.is_protected(path) { Some(path) } else { moved() }) {
+                (Some(entry), Some(place)) => edits.push((place.clone(), Some(entry))),
+                (Some(_), None) => {}
+                (None, _) => return Ok(None),
+            }
+        }
+        Ok(Some(edits).filter(|edits| !edits.is_empty()))
+    }
+
+    fn record(&mut self, id: &str, note: &Note, proved: &Proved) -> Result<()> {
+        let repo = self.repo;
+        let tests =
+            test_files(repo, self.tree, note)?.into_iter().map(|(path, entry)| Ok((path, file_pin(repo, entry)?)));
+        let mut table = Pins {
+            note: note.pin(),
+            proof: proved.proof,
+            broken_at: proved.broken_at.clone(),
+            cases: proved.cases.clone(),
+            controls: proved.controls.clone(),
+            added: proved.canary.iter().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path.clone()).collect(),
+            tests: tests.collect::<Result<_>>()?,
+            canaries: BTreeMap::new(),
+        };
+        let mut files = BTreeMap::new();
+        for (path, entry) in proved.canary.iter().filter_map(|(path, entry)| Some((path, (*entry)?))) {
+            let at = canary_path(id, path);
+            let bytes = repo.checkout_bytes(&at, entry)?;
+            // Pin it as `git add` will store it. Without file modes on disk, that is as a plain file.
+            let stored = match entry.mode {
+                Mode::Symlink => entry,
+                Mode::Executable if repo.tracks_file_modes()? => {
+                    Entry { id: repo.write_blob_as(&at, &bytes)?, ..entry }
+                }
+                _ => Entry { mode: Mode::File, id: repo.write_blob_as(&at, &bytes)? },
+            };
+            table.canaries.insert(path.clone(), file_pin(repo, stored)?);
+            files.insert(at, Content { mode: stored.mode, bytes });
+        }
+        self.canaries.insert(id.to_owned(), files);
+        self.rules.lock.invariants.insert(id.to_owned(), table);
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! Writes a draft to the work tree, if git will store all of it as it is.
+
+use bstr::ByteSlice;
+use tg_git::{Content, Repo};
+use tg_policy::{LOCK_FILE, Lock, NOTES_FILE, RepoPath, canary_dir, edit};
+
+use super::Draft;
+use crate::error::{Error, Result};
+use crate::rules::read_work;
+
+impl Draft<'_> {
+    /// Writes the canaries, then the lock, then the notes. Returns the paths to commit.
+    pub fn save(&self) -> Result<Vec<RepoPath>> {
+        let repo = self.repo;
+        if [read_work(repo, NOTES_FILE)?, read_work(repo, LOCK_FILE)?] != self.on_disk {
+            return Err(Error::PolicyMoved);
+        }
+        let mut texts = Vec::new();
+        if self.on_disk[1].as_deref().and_then(|bytes| Lock::parse(bytes).ok()).as_ref() != Some(&self.rules.lock) {
+            let old = String::from_utf8_lossy(self.on_disk[1].as_deref().unwrap_or_default());
+            texts.push((LOCK_FILE, edit::line_endings_of(&old, &self.rules.lock.render())));
+        }
+        if self.on_disk[0].as_deref().unwrap_or_default() != self.rules.manifest.text.as_bytes() {
+            texts.push((NOTES_FILE, self.rules.manifest.text.clone()));
+        }
+        let canaries: Vec<(&RepoPath, &Content)> = self.canaries.values().flatten().collect();
+        let paths: Vec<RepoPath> = canaries
+            .iter()
+            .map(|(path, _)| (*path).clone())
+            .chain(texts.iter().map(|(name, _)| (*name).into()))
+            .collect();
+        self.require_writable(&paths)?;
+        for (name, text) in &texts {
+            tg_policy::check_size(name, text.len() as u64)?;
+            require_unfiltered(repo, &(*name).into(), text)?;
+        }
+        let mut written = Vec::new();
+        for (id, files) in &self.canaries {
+            let old = repo.files_under(self.tree, &canary_dir(id))?;
+            for (path, content) in files {
+                repo.write_work(path, content)?;
+            }
+            for path in old.keys().filter(|path| !files.contains_key(*path) && path.extension() == Some("broken")) {
+                repo.remove_work(path)?;
+            }
+            written.extend((!old.is_empty() || !files.is_empty()).then(|| canary_dir(id)));
+        }
+        for (name, text) in texts {
+            repo.write_text(&name.into(), &text)?;
+            written.insert(0, name.into());
+        }
+        Ok(written)
+    }
+
+    fn require_writable(&self, paths: &[RepoPath]) -> Result<()> {
+        for path in paths {
+            self.repo.require_no_obstacle(path)?;
+        }
+        let ignored = self.repo.ignored(paths)?;
+        if ignored.is_empty() { Ok(()) } else { Err(Error::Ignored(ignored)) }
+    }
+}
+
+/// The gate reads the policy as git stores it, also on a server, which has no filters.
+fn require_unfiltered(repo: &Repo, path: &RepoPath, text: &str) -> Result<()> {
+    if repo.blob(repo.write_blob_as(path, text.as_bytes())?)?.lines().eq(text.as_bytes().lines()) {
+        return Ok(());
+    }
+    Err(Error::Filtered(path.clone()))
+}

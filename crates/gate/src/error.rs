@@ -1,0 +1,119 @@
+//! Why the gate could not do what it was asked. A verdict on a change is no error.
+
+use std::path::PathBuf;
+
+use tg_base::text::list;
+use tg_policy::{NOTES_FILE, RepoPath};
+
+use crate::gap::Gap;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    System(#[from] tg_base::Error),
+    #[error(transparent)]
+    Policy(#[from] tg_policy::Error),
+    #[error(transparent)]
+    Git(#[from] tg_git::Error),
+    #[error(transparent)]
+    Run(#[from] tg_run::Error),
+    #[error(transparent)]
+    BadValue(#[from] tg_policy::BadValue),
+
+    #[error("{found} must be named {name}, in exactly that letter case")]
+    Misnamed { found: RepoPath, name: &'static str },
+    #[error("{0} is a link or a folder")]
+    NotAFile(&'static str),
+    #[error("there is no invariant `{id}`")]
+    UnknownInvariant { id: String, near: Option<String> },
+    #[error("the parent of `{0}` is not in this shallow clone")]
+    ShallowParent(String),
+    #[error("cannot read this line from git: {0}")]
+    BadPushLine(String),
+
+    #[error(transparent)]
+    BadId(tg_policy::BadValue),
+    #[error("`{id}` differs from `{other}` only in letter case")]
+    IdTwin { id: String, other: String },
+    #[error(transparent)]
+    BadGlob(tg_policy::BadValue),
+    #[error("a path is empty")]
+    EmptyPath,
+    #[error("{0} is empty")]
+    EmptyText(&'static str),
+    #[error("{id}: `{glob}` in `{key}` matches no file")]
+    NoMatch { id: String, key: &'static str, glob: String, instead: NearMiss },
+    #[error("{id}: `{glob}` in `protects` matches only tests or policy files")]
+    ProtectsNoCode { id: String, glob: String },
+    #[error("`{0}` is already pinned in a commit")]
+    AlreadyPinned(String),
+    #[error("there is no {NOTES_FILE} to pin")]
+    NoNotes,
+    #[error("{NOTES_FILE} ends inside a code block or a comment, which would hide the new note")]
+    NotesUnclosed,
+    #[error("{0} is left out of this checkout")]
+    LeftOut(&'static str),
+    #[error("the notes or the lock changed while the tests ran")]
+    PolicyMoved,
+    #[error("git ignores {}, which must be committed", list(.0))]
+    Ignored(Vec<RepoPath>),
+    #[error("a filter would change {0}, which git must store as it is")]
+    Filtered(RepoPath),
+
+    /// `output` is what the test printed.
+    #[error("the test of {id} {fault}")]
+    OnTheFix { id: String, fault: FixFault, output: String },
+    #[error(transparent)]
+    NotProven(Gap),
+
+    #[error("only a person can approve, and {0} says that an agent runs this command")]
+    AgentApproves(String),
+    #[error("an approval needs a person at a terminal")]
+    NoPerson,
+    #[error("not accepted; nothing was changed")]
+    Declined,
+    #[error("--reason is empty")]
+    NoReason,
+    #[error("the settings name owners, so an approval needs an owner's signature")]
+    NoKey,
+    #[error("{} is not the key of an owner", .0.display())]
+    NotAnOwner(PathBuf),
+    #[error("cannot start ssh-keygen: {0}")]
+    NoSshKeygen(String),
+    #[error("cannot sign with {}: {said}", key.display())]
+    CannotSign { key: PathBuf, said: String },
+
+    #[error("{0} has no invariant to restore")]
+    NothingToRestore(String),
+    #[error("there is no rescue {0}")]
+    UnknownRescue(u32),
+    #[error("there is no rescue number left")]
+    NoRescueNumber,
+    /// Writing failed, after the replaced versions were saved.
+    #[error("{cause}")]
+    Unfinished { rescue: u32, cause: Box<Self> },
+}
+
+/// What there is, where a glob matches nothing.
+#[derive(Clone, Debug)]
+pub enum NearMiss {
+    /// The file is on disk, but cannot be committed.
+    Untrackable,
+    Similar(String),
+    Nothing,
+}
+
+/// Why a test that is to be pinned does not pass with the fix in place.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum FixFault {
+    #[error("did not finish in {0} s")]
+    TimedOut(u64),
+    #[error("could not be started")]
+    NotStarted,
+    #[error("does not pass on the work tree")]
+    Fails,
+    #[error("ran no case")]
+    NoCase,
+}

@@ -1,0 +1,279 @@
+//! Judges a candidate tree against a base.
+
+mod runs;
+
+use std::collections::BTreeSet;
+
+use tg_git::{EntryChange, Oid, Repo};
+use tg_policy::{LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, canary_dir};
+use tg_run::{Reuse, Runner};
+
+use crate::error::Result;
+use crate::fact::{Cause, Drift, Fact};
+use crate::rules::Rules;
+use crate::trust::{Approvals, Consent, Trust};
+use crate::verdict::{Finding, Footing, Report};
+use crate::{pins, state};
+
+/// The tree that a change starts from, and the policy that it hands on.
+#[derive(Clone)]
+pub struct Base {
+    pub commit: Option<Oid>,
+    pub tree: Oid,
+    pub rules: Rules,
+}
+
+impl Base {
+    /// `None` is the state before the first commit.
+    pub fn at(repo: &Repo, commit: Option<Oid>) -> Result<Self> {
+        Ok(Self { commit, tree: repo.tree_of(commit)?, rules: Rules::of_base(repo, commit)? })
+    }
+
+    /// A commit or a bare tree that a user named.
+    pub fn named(repo: &Repo, rev: &str) -> Result<Self> {
+        if let Some(commit) = repo.find_commit(rev)? {
+            return Self::at(repo, Some(commit));
+        }
+        let tree = repo.named_tree(rev)?;
+        Ok(Self { commit: None, tree, rules: Rules::of(repo, tree)? })
+    }
+}
+
+/// Which invariants are judged.
+pub enum Scope {
+    All,
+    /// Those whose files changed, and these others.
+    Changed(BTreeSet<Subject>),
+    Only(Subject),
+    /// Every `count`th one, in the order of their ids. `index` starts at 1.
+    Shard {
+        index: usize,
+        count: usize,
+    },
+}
+
+/// An invariant whose pins are intact. It has no verdict until its test has run.
+struct Untested<'r> {
+    id: &'r str,
+    note: &'r Note,
+    pins: &'r Pins,
+    consent: Consent,
+}
+
+/// What the pins alone show.
+enum Inspected<'r> {
+    Settled(Box<Finding>),
+    Untested(Untested<'r>),
+}
+
+pub struct Judge<'a> {
+    pub repo: &'a Repo,
+    pub base: &'a Base,
+    pub tree: Oid,
+    pub rules: Rules,
+    /// The base's settings, unless a change to them was approved.
+    pub settings: Settings,
+    runner: Runner<'a>,
+    approvals: Approvals<'a>,
+    changes: Vec<EntryChange>,
+    /// Each added file that differs from another only in case, and that other.
+    twins: Vec<(RepoPath, RepoPath)>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(repo: &'a Repo, base: &'a Base, tree: Oid, trust: Trust, reuse: Reuse) -> Result<Self> {
+        let rules = Rules::of(repo, tree)?;
+        let approvals = Approvals::new(repo, trust, &base.rules, &rules)?;
+        let own_settings = rules.values_are_pinned(&Subject::Settings)
+            && approvals.consent(&base.rules.lock, &rules.lock, &Subject::Settings)?.is_given();
+        let settings = if own_settings { rules.settings() } else { base.rules.settings() }.clone();
+        let has_policy = !base.rules.ids().is_empty() || !rules.ids().is_empty();
+        let changes = if has_policy { repo.diff(base.tree, tree)? } else { Vec::new() };
+        let added = changes.iter().filter(|change| change.old.is_none() && base.tree != repo.empty_tree());
+        let twins = pins::case_twins(repo, tree, added.map(|change| &change.path))?;
+        Ok(Self {
+            repo,
+            base,
+            tree,
+            runner: Runner::new(repo, &settings, reuse),
+            rules,
+            settings,
+            approvals,
+            changes,
+            twins,
+        })
+    }
+
+    /// Checks the pins, then runs the tests, their canaries and the suite.
+    pub fn judge(&self, scope: &Scope) -> Result<Report> {
+        let (inspected, untouched) = self.inspect(scope)?;
+        Ok(self.report(self.run_tests(&inspected), untouched))
+    }
+
+    /// Judges by the pins and approvals alone. Nothing from the candidate is run.
+    pub fn judge_pins(&self, scope: &Scope) -> Result<Report> {
+        let (inspected, untouched) = self.inspect(scope)?;
+        let conclude = |inspected| match inspected {
+            Inspected::Settled(finding) => *finding,
+            Inspected::Untested(untested) => self.tested(&untested, Fact::PinsIntact),
+        };
+        Ok(self.report(inspected.into_iter().map(conclude).collect(), untouched))
+    }
+
+    fn report(&self, findings: Vec<Finding>, untouched: Vec<Subject>) -> Report {
+        let (base, signed) =
+            (self.base.commit.unwrap_or(self.base.tree), !self.base.rules.settings().owners.is_empty());
+        Report { base, candidate: self.tree, findings, untouched, signed }
+    }
+
+    /// What is in scope, and the invariants that are not.
+    fn inspect(&self, scope: &Scope) -> Result<(Vec<Inspected<'_>>, Vec<Subject>)> {
+        let mut subjects = &self.base.rules.subjects() | &self.rules.subjects();
+        // A retired invariant lives on in its approvals, which must not be removed either.
+        let dropped = self.base.rules.lock.approvals_beyond(&self.rules.lock);
+        subjects.extend(dropped.iter().map(|approval| approval.subject.clone()));
+        let (mut inspected, mut untouched) = (Vec::new(), Vec::new());
+        for (position, subject) in subjects.into_iter().enumerate() {
+            let wanted = match scope {
+                Scope::All => true,
+                Scope::Only(only) => *only == subject,
+                Scope::Changed(also) => also.contains(&subject) || self.is_touched(&subject),
+                // The settings sort first, and belong to every shard.
+                Scope::Shard { index, count } => position.checked_sub(1).is_none_or(|nth| nth % count + 1 == *index),
+            };
+            if wanted {
+                inspected.extend(self.check_pins(&subject)?);
+            } else if subject != Subject::Settings {
+                untouched.push(subject);
+            }
+        }
+        Ok((inspected, untouched))
+    }
+
+    fn is_touched(&self, subject: &Subject) -> bool {
+        let (base, rules) = (&self.base.rules, &self.rules);
+        let approvals = |rules: &'_ Rules| {
+            rules.lock.approvals.iter().filter(|approval| approval.subject == *subject).cloned().collect::<Vec<_>>()
+        };
+        let differs = match subject {
+            Subject::Settings => base.settings() != rules.settings() || base.lock.settings != rules.lock.settings,
+            Subject::Invariant(id) => {
+                let canaries = canary_dir(id);
+                base.note(id) != rules.note(id)
+                    || base.pins_of(subject) != rules.pins_of(subject)
+                    || self.changed_files(id).next().is_some()
+                    || self.changes.iter().any(|change| change.path.is_under(canaries.as_bytes()))
+            }
+        };
+        differs || approvals(base) != approvals(rules) || self.twins_of(subject).next().is_some()
+    }
+
+    /// The changed files that the note covers.
+    fn changed_files(&self, id: &str) -> impl Iterator<Item = &RepoPath> {
+        let note = self.rules.note(id).or_else(|| self.base.rules.note(id));
+        self.changes.iter().map(|change| &change.path).filter(move |path| note.is_some_and(|note| note.covers(path)))
+    }
+
+    fn twins_of(&self, subject: &Subject) -> impl Iterator<Item = &(RepoPath, RepoPath)> {
+        self.twins.iter().filter(move |(_, other)| match subject {
+            Subject::Settings => other.is(NOTES_FILE) || other.is(LOCK_FILE),
+            Subject::Invariant(id) => self.base.rules.note(id).is_some_and(|note| {
+                note.is_test(other) || note.is_protected(other) || other.is_under(canary_dir(id).as_bytes())
+            }),
+        })
+    }
+
+    /// `None` where there is nothing to say: settings that stand, or an invariant that neither side pins.
+    fn check_pins(&self, subject: &Subject) -> Result<Option<Inspected<'_>>> {
+        let consent = self.approvals.consent(&self.base.rules.lock, &self.rules.lock, subject)?;
+        if let Some((fact, files)) = self.breach(subject, consent)? {
+            let mut finding = self.finding(subject, consent, fact, files);
+            if finding.footing == Footing::Intact
+                && pins::drift(self.repo, self.base.tree, &self.base.rules, subject)?.is_some()
+            {
+                finding.footing = Footing::Damaged { last_intact: self.last_intact(subject)? };
+            }
+            return Ok(Some(Inspected::Settled(Box::new(finding))));
+        }
+        let approved = match subject {
+            Subject::Settings => Fact::SettingsApproved,
+            Subject::Invariant(id) => {
+                match self.rules.manifest.notes.get_key_value(id).zip(self.rules.pins_of(subject)) {
+                    Some(((id, note), pins)) => {
+                        return Ok(Some(Inspected::Untested(Untested { id, note, pins, consent })));
+                    }
+                    None => Fact::Retired,
+                }
+            }
+        };
+        let finding = || Inspected::Settled(Box::new(self.finding(subject, consent, approved, Vec::new())));
+        Ok((consent == Consent::Approved).then(finding))
+    }
+
+    /// A finding in the words of the policy that judges it.
+    fn finding(&self, subject: &Subject, consent: Consent, fact: Fact, files: Vec<RepoPath>) -> Finding {
+        let its_own = matches!(consent, Consent::New | Consent::Approved);
+        let source = if its_own && self.rules.note_of(subject).is_some() { &self.rules } else { &self.base.rules };
+        Finding {
+            footing: if its_own && fact.cause() != Cause::ApprovalRemoved { Footing::Own } else { Footing::Intact },
+            proof: source.pins_of(subject).map(|pins| state::proof(self.repo, pins)),
+            invariant: source.note_of(subject).map(|note| note.invariant.clone()),
+            reason: source.note_of(subject).map(|note| note.reason.clone()),
+            ..Finding::new(subject.clone(), fact, files)
+        }
+    }
+
+    fn tested(&self, untested: &Untested<'_>, fact: Fact) -> Finding {
+        let files = if matches!(fact.cause(), Cause::CaseMissing | Cause::CanarySurvived) {
+            // What disarms a test is seldom among the files that its note names.
+            self.changes.iter().map(|change| change.path.clone()).collect()
+        } else {
+            self.changed_files(untested.id).cloned().collect()
+        };
+        self.finding(&Subject::Invariant(untested.id.to_owned()), untested.consent, fact, files)
+    }
+
+    /// Tampering that needs no test run to see, and the files that it is in.
+    fn breach(&self, subject: &Subject, consent: Consent) -> Result<Option<(Fact, Vec<RepoPath>)>> {
+        let (base, rules) = (&self.base.rules, &self.rules);
+        if let Some(fault) = pins::lock_fault(&base.lock, &rules.lock, subject, consent) {
+            // Name what was done, and not only the lock that was rewritten to hide it.
+            let against_base = Rules { manifest: rules.manifest.clone(), lock: base.lock.clone() };
+            let hidden = pins::drift(self.repo, self.tree, &against_base, subject)?;
+            let files = hidden.iter().flat_map(Drift::files).chain([LOCK_FILE.into()]).collect();
+            return Ok(Some((Fact::Lock { fault, hidden }, files)));
+        }
+        if let Some(drift) = pins::drift(self.repo, self.tree, rules, subject)? {
+            let files = drift.files();
+            return Ok(Some((
+                if consent == Consent::New { Fact::NewAndUnpinned(drift) } else { Fact::Drift(drift) },
+                files,
+            )));
+        }
+        Ok(self.twins_of(subject).next().filter(|_| consent == Consent::Unchanged).cloned().map(|(added, other)| {
+            (Fact::CaseTwin { added, other }, self.twins_of(subject).map(|(added, _)| added.clone()).collect())
+        }))
+    }
+
+    /// The last commit before the base that has the base's pins, and is on them.
+    fn last_intact(&self, subject: &Subject) -> Result<Option<Oid>> {
+        const MAX_STEPS_BACK: usize = 50;
+        let mut paths: Vec<RepoPath> = vec![NOTES_FILE.into(), LOCK_FILE.into()];
+        paths.extend(subject.id().map(canary_dir));
+        if let Some(note) = self.base.rules.note_of(subject) {
+            paths.extend(note.tests.patterns().iter().chain(note.protects.patterns()).map(|glob| glob.root().clone()));
+        }
+        paths.retain(|path| !path.is_root());
+        let history = self.base.commit.map(|tip| self.repo.commits_to(tip, &paths, MAX_STEPS_BACK)).transpose()?;
+        for commit in history.unwrap_or_default() {
+            let tree = self.repo.tree_of(Some(commit))?;
+            if let Ok(rules) = Rules::of(self.repo, tree)
+                && rules.lock.digest(subject) == self.base.rules.lock.digest(subject)
+                && pins::drift(self.repo, tree, &rules, subject)?.is_none()
+            {
+                return Ok(Some(commit));
+            }
+        }
+        Ok(None)
+    }
+}

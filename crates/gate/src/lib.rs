@@ -1,0 +1,50 @@
+//! Verdicts, proof, attempts and restore.
+//!
+//! One rule holds throughout: the policy that judges a change never comes from that change. The gate runs tests only
+//! in snapshots. It writes the work tree to pin a note, and in a restore, after it has saved what was there.
+
+pub mod approve;
+pub mod attempts;
+pub mod commit;
+mod decision;
+mod draft;
+mod error;
+mod fact;
+#[cfg(test)]
+mod fuzz;
+mod gap;
+pub mod hooks;
+mod judge;
+pub mod log;
+pub mod notes;
+mod pinning;
+mod pins;
+mod pitfalls;
+mod proof;
+pub mod protect;
+pub mod push;
+mod reprove;
+pub mod rescue;
+pub mod restore;
+mod rules;
+mod signing;
+mod state;
+pub mod status;
+mod trial;
+mod trust;
+mod verdict;
+pub mod verify;
+
+pub use self::decision::{Decision, Powers, Standing, Withheld, decide};
+pub use self::error::{Error, FixFault, NearMiss, Result};
+pub use self::fact::{Cause, Doubt, Drift, Fact, LockFault, Shortfall, Verdict};
+pub use self::gap::{Catch, Gap};
+pub use self::judge::{Base, Judge, Scope};
+pub use self::pinning::{Pinned, pin};
+pub use self::pitfalls::Pitfall;
+pub use self::proof::{Arm, Proved, Prover, Remark};
+pub use self::reprove::prove_again;
+pub use self::rules::Rules;
+pub use self::trial::{Trial, printed};
+pub use self::trust::Trust;
+pub use self::verdict::{Finding, Footing, Printed, Report};

@@ -1,0 +1,133 @@
+//! The clone's record of decisions, one JSON object a line.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tg_base::{Context, files};
+use tg_git::{Oid, Repo};
+
+use crate::error::Result;
+use crate::fact::Verdict;
+use crate::verdict::Report;
+
+/// A longer line is skipped unread.
+const MAX_LINE_BYTES: u64 = 1 << 20;
+/// Of a longer log, only the end is read.
+pub const MAX_READ_BYTES: u64 = 16 << 20;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LogEntry {
+    pub time: String,
+    /// The hook or command that decided.
+    pub event: String,
+    pub verdict: Option<Verdict>,
+    pub base: Option<String>,
+    pub candidate: Option<String>,
+    pub invariants: Vec<Judged>,
+    pub detail: Option<String>,
+    pub rescue: Option<u32>,
+    /// A command that judges the same trees again.
+    pub rerun: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Judged {
+    pub id: String,
+    pub verdict: Verdict,
+    pub cause: String,
+}
+
+/// To the second.
+pub fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+}
+
+impl LogEntry {
+    pub fn action(event: &str, detail: String) -> Self {
+        Self { time: now().to_string(), event: event.into(), detail: Some(detail), ..Self::default() }
+    }
+
+    pub fn decision(event: &str, report: &Report) -> Self {
+        let judged = report.findings.iter().map(|found| Judged {
+            id: found.subject.to_string(),
+            verdict: found.verdict(),
+            cause: found.cause().name(),
+        });
+        let entry = Self {
+            time: now().to_string(),
+            event: event.into(),
+            verdict: Some(report.verdict()),
+            invariants: judged.collect(),
+            ..Self::default()
+        };
+        let mut entry = entry.between(report.base, report.candidate);
+        // An invariant with no changed file was tested only because it had failed before.
+        if report.untouched.is_empty() || report.findings.iter().any(|found| found.files.is_empty()) {
+            entry.rerun = entry.rerun.map(|command| format!("{command} --all"));
+        }
+        entry
+    }
+
+    #[must_use]
+    pub fn between(self, base: Oid, candidate: Oid) -> Self {
+        let rerun = format!("tracer-guard check --base {base} --rev {candidate} --no-cache");
+        Self { base: Some(base.to_string()), candidate: Some(candidate.to_string()), rerun: Some(rerun), ..self }
+    }
+}
+
+fn path(repo: &Repo) -> PathBuf {
+    repo.shared_state_dir().join("log.jsonl")
+}
+
+/// A log that cannot be written changes no verdict.
+pub fn append(repo: &Repo, entry: &LogEntry) {
+    if let Ok(line) = serde_json::to_string(entry) {
+        let _ = files::append_line(&path(repo), &line);
+    }
+}
+
+pub fn record(repo: &Repo, event: &str, report: &Report) {
+    if !report.findings.is_empty() {
+        append(repo, &LogEntry::decision(event, report));
+    }
+}
+
+#[derive(Default)]
+pub struct Tail {
+    /// Oldest first.
+    pub entries: Vec<LogEntry>,
+    pub damaged: usize,
+    /// Whether entries that were asked for lie before [`MAX_READ_BYTES`].
+    pub is_cut: bool,
+}
+
+/// The last `most` entries.
+pub fn read(repo: &Repo, most: usize) -> Result<Tail> {
+    let path = path(repo);
+    let Some(file) = files::optional(File::open(&path)).cannot_at("read", &path)? else { return Ok(Tail::default()) };
+    let start = file.metadata().cannot_at("read", &path)?.len().saturating_sub(MAX_READ_BYTES);
+    let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+    if start > 0 {
+        reader.seek(SeekFrom::Start(start - 1)).and_then(|_| reader.skip_until(b'\n')).cannot_at("read", &path)?;
+    }
+    let (mut entries, mut damaged) = (VecDeque::new(), 0);
+    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).cannot_at("read", &path)? > 0 {
+        if line.len() as u64 == MAX_LINE_BYTES {
+            reader.skip_until(b'\n').cannot_at("read", &path)?;
+        }
+        match serde_json::from_slice(&line) {
+            Ok(entry) => entries.push_back(entry),
+            Err(_) => damaged += usize::from(!line.trim_ascii().is_empty()),
+        }
+        if entries.len() > most {
+            entries.pop_front();
+        }
+        line.clear();
+    }
+    Ok(Tail { is_cut: start > 0 && entries.len() < most, entries: entries.into(), damaged })
+}

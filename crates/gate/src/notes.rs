@@ -1,0 +1,50 @@
+//! The notes that cover some paths.
+
+use serde::Serialize;
+use tg_git::Repo;
+use tg_policy::{Note, RepoPath, Subject, canary_dir};
+
+use crate::error::Result;
+use crate::rules::Rules;
+
+#[derive(Serialize)]
+pub struct Covering {
+    pub id: String,
+    #[serde(flatten)]
+    pub note: Note,
+    /// What the note's section says besides its values.
+    pub prose: String,
+}
+
+/// All notes if `paths` is empty. A committed note is shown as committed: an edit to it has no force
+/// until it is approved.
+pub fn covering(repo: &Repo, paths: &[RepoPath]) -> Result<Vec<Covering>> {
+    let (committed, current) = (Rules::of_base(repo, repo.head())?, Rules::of_work_tree(repo)?);
+    let tree = repo.tree_of(repo.head())?;
+    let mut found = Vec::new();
+    for id in &committed.ids() | &current.ids() {
+        let is_pinned = current.values_are_pinned(&Subject::Invariant(id.to_owned()));
+        let source = if current.note(id).is_some() && (is_pinned || committed.note(id).is_none()) {
+            &current
+        } else {
+            &committed
+        };
+        let Some(note) = source.note(id) else { continue };
+        let mut covers = paths.is_empty();
+        for path in paths {
+            let inside = [&note.protects, &note.watch, &note.tests]
+                .into_iter()
+                .flat_map(tg_policy::Globs::patterns)
+                .any(|glob| glob.root().is_under(path.as_bytes()));
+            covers = covers
+                || inside
+                || path.is_under(canary_dir(id).as_bytes())
+                || note.covers(path)
+                || repo.files_under(tree, path)?.keys().any(|file| note.covers(file));
+        }
+        if covers {
+            found.push(Covering { id: id.to_owned(), note: note.clone(), prose: source.manifest.prose(id) });
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,234 @@
+//! The three arms: a test must fail on the broken code, pass on the fix, and fail on the fix with
+//! its protected files put back.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use tg_git::{Edit, Entry, Mode, Oid};
+use tg_policy::{Note, Proof, RepoPath, Settings};
+use tg_run::{Runner, Status};
+
+use crate::error::{Error, FixFault, Result};
+use crate::fact::{Drift, Shortfall};
+use crate::gap::{Catch, Gap};
+use crate::rules::{protected_files, test_files};
+use crate::trial::{self, Trial};
+
+/// With more protected files than this, only those that the fix changed are stored.
+const MAX_UNCHANGED_CANARIES: usize = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Arm {
+    Broken,
+    Fixed,
+    Reverted,
+}
+
+/// What stands between a proof and the best one.
+#[derive(Clone, Debug)]
+pub enum Remark {
+    /// The protected files have no earlier version to fail on.
+    NoHistory {
+        shallow: bool,
+    },
+    Gap(Gap),
+    ExitCodesOnly,
+    NoControl,
+    /// The rest come from proving a pinned note again.
+    Drift(Drift),
+    NotPinned,
+    OnTheFix(Shortfall),
+    NoCanary,
+    CanaryStale,
+    CanarySurvived,
+    CanaryTimedOut,
+}
+
+#[derive(Clone, Debug)]
+pub struct Proved {
+    pub id: String,
+    pub proof: Proof,
+    pub broken_at: Option<String>,
+    /// How the test did on each tree; `None` where that tree is gone.
+    pub arms: BTreeMap<Arm, Option<Catch>>,
+    pub cases: BTreeSet<String>,
+    pub controls: BTreeSet<String>,
+    pub remarks: Vec<Remark>,
+    /// The protected files as they were before the fix. Empty without a proof.
+    pub canary: Vec<Edit>,
+}
+
+pub struct Prover<'a> {
+    pub runner: &'a Runner<'a>,
+    pub settings: &'a Settings,
+    pub id: &'a str,
+    pub note: &'a Note,
+    /// The tree with the fix and the tests.
+    pub tree: Oid,
+}
+
+impl Prover<'_> {
+    pub(crate) fn trial(&self, tree: Oid, place: &str) -> Result<Trial<'_>> {
+        Ok(Trial::of_note(self.runner, self.settings, self.id, self.note, tree)?.on(place))
+    }
+
+    /// The arm that must pass. It yields an `unproven` proof for the other two to raise.
+    pub(crate) fn on_the_fix(&self) -> Result<Proved> {
+        let trial = self.trial(self.tree, "the fix")?;
+        let run = trial.run()?;
+        let named = |status| run.cases.iter().flat_map(move |cases| cases.named(status)).cloned();
+        let cases: BTreeSet<String> = named(Status::Passed).collect();
+        let fault = match trial.shortfall(&run) {
+            Some(Shortfall::TimedOut(seconds)) => FixFault::TimedOut(seconds),
+            Some(Shortfall::NotStarted) => FixFault::NotStarted,
+            Some(_) => FixFault::Fails,
+            None if named(Status::Failed).chain(named(Status::Unloadable)).next().is_some() => FixFault::Fails,
+            None if run.cases.is_some() && cases.is_empty() => FixFault::NoCase,
+            None => {
+                return Ok(Proved {
+                    arms: [(Arm::Fixed, Some(Catch::Survived))].into(),
+                    cases,
+                    ..Proved::new(self.id)
+                });
+            }
+        };
+        Err(Error::OnTheFix { id: self.id.to_owned(), fault, output: trial::printed(&run).failures.join("\n") })
+    }
+
+    /// Runs an arm that must fail. Returns what it shows, and the cases that failed.
+    pub(crate) fn failing_arm(&self, proved: &mut Proved, arm: Arm, tree: Oid) -> Result<(Catch, BTreeSet<String>)> {
+        let place = if arm == Arm::Broken { "the broken code" } else { "the reverted code" };
+        let trial = self.trial(tree, place)?.expecting(&proved.cases);
+        let run = trial.run()?;
+        let catch = trial.catch(&run, &proved.controls);
+        proved.arms.insert(arm, Some(catch));
+        Ok((catch, trial.failed_cases(&run)))
+    }
+
+    /// `broken` with the fix's tests in place of its own.
+    pub(crate) fn with_tests(&self, broken: Oid) -> Result<Oid> {
+        let repo = self.runner.repo;
+        let old = test_files(repo, broken, self.note)?.into_keys().map(|path| (path, None));
+        let new = test_files(repo, self.tree, self.note)?.into_iter().map(|(path, entry)| (path, Some(entry)));
+        Ok(repo.edit_tree(broken, &old.chain(new).collect::<Vec<_>>())?)
+    }
+
+    /// The edits that turn the fix's protected files into those of `broken`.
+    fn reversal(&self, broken: Oid) -> Result<Vec<Edit>> {
+        let repo = self.runner.repo;
+        let (old, new) = (protected_files(repo, broken, self.note)?, protected_files(repo, self.tree, self.note)?);
+        let paths: BTreeSet<&RepoPath> = old.keys().chain(new.keys()).collect();
+        let keep_all = paths.len() <= MAX_UNCHANGED_CANARIES;
+        let is_submodule = |path: &RepoPath| {
+            [&old, &new].iter().any(|files| files.get(path).is_some_and(|entry| entry.mode == Mode::Submodule))
+        };
+        let kept =
+            paths.into_iter().filter(|path| (keep_all || old.get(*path) != new.get(*path)) && !is_submodule(path));
+        Ok(kept.map(|path| (path.clone(), old.get(path).copied())).collect())
+    }
+
+    /// HEAD if the fix is uncommitted, else the parent of the last commit to the protected files.
+    fn default_broken(&self) -> Result<Option<Oid>> {
+        let repo = self.runner.repo;
+        let Some(head) = repo.head() else { return Ok(None) };
+        let now = protected_files(repo, self.tree, self.note)?;
+        if protected_files(repo, repo.tree_of(Some(head))?, self.note)? != now {
+            return Ok(Some(head));
+        }
+        let paths: Vec<RepoPath> = if now.len() <= MAX_UNCHANGED_CANARIES {
+            now.into_keys().collect()
+        } else {
+            let roots = self.note.protects.patterns().iter().map(|glob| glob.root().clone());
+            roots.map(|root| if root.is_root() { ".".into() } else { root }).collect()
+        };
+        Ok(repo.last_commit_to(head, &paths)?.map_or(Ok(None), |commit| repo.first_parent(commit))?)
+    }
+
+    /// All three arms. It is an error if they fall short on a tree that the user `named`.
+    pub fn prove(&self, named: Option<&str>) -> Result<Proved> {
+        let repo = self.runner.repo;
+        let broken = match named {
+            Some(rev) => Some(repo.find_commit(rev)?.map_or_else(|| repo.named_tree(rev), Ok)?),
+            None => self.default_broken()?,
+        };
+        let mut proved = self.on_the_fix()?;
+        let Some(broken) = broken else {
+            proved.remarks.push(Remark::NoHistory { shallow: repo.is_shallow() });
+            return Ok(proved);
+        };
+        let tree = named.map_or_else(|| tg_git::short(broken), str::to_owned);
+        let broken_tree = repo.named_tree(&broken.to_string())?;
+        let canary = self.reversal(broken_tree)?;
+        let (catch, _) = self.failing_arm(&mut proved, Arm::Broken, self.with_tests(broken_tree)?)?;
+        let gap = if catch == Catch::Caught {
+            let (catch, failed) = self.failing_arm(&mut proved, Arm::Reverted, repo.edit_tree(self.tree, &canary)?)?;
+            if catch == Catch::Caught {
+                proved.broken_at = Some(broken.to_string());
+                return Ok(proved.caught(canary, &failed));
+            }
+            let others = repo.diff(broken_tree, self.tree)?.into_iter().map(|change| change.path);
+            let others = others.filter(|path| {
+                !self.note.is_protected(path) && !self.note.is_test(path) && !tg_policy::is_policy_file(path)
+            });
+            let gap = Gap::OnReverted { tree, catch, others: others.collect() };
+            if catch == Catch::Survived && !proved.cases.is_empty() {
+                return Err(Error::NotProven(gap));
+            }
+            gap
+        } else if catch == Catch::Survived && self.ignores_the_snapshot(&proved)? {
+            Gap::Blind { tree }
+        } else {
+            Gap::OnBroken { tree, catch }
+        };
+        if named.is_some() {
+            return Err(Error::NotProven(gap));
+        }
+        proved.remarks.push(Remark::Gap(gap));
+        Ok(proved)
+    }
+
+    /// The fix and the reverted arm, with broken files that were stored earlier.
+    /// `None` if the test does not fail on them.
+    pub(crate) fn prove_with(&self, canary: Vec<Edit>) -> Result<Option<Proved>> {
+        let mut proved = self.on_the_fix()?;
+        let (catch, failed) =
+            self.failing_arm(&mut proved, Arm::Reverted, self.runner.repo.edit_tree(self.tree, &canary)?)?;
+        Ok((catch == Catch::Caught).then(|| proved.caught(canary, &failed)))
+    }
+
+    fn ignores_the_snapshot(&self, proved: &Proved) -> Result<bool> {
+        let repo = self.runner.repo;
+        let rubble = Entry { mode: Mode::File, id: repo.write_blob(b")( not code in any language\n")? };
+        let edits: Vec<Edit> =
+            protected_files(repo, self.tree, self.note)?.into_keys().map(|path| (path, Some(rubble))).collect();
+        self.trial(repo.edit_tree(self.tree, &edits)?, "unloadable code")?.expecting(&proved.cases).passes()
+    }
+}
+
+impl Proved {
+    pub(crate) fn new(id: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            proof: Proof::Unproven,
+            broken_at: None,
+            arms: BTreeMap::new(),
+            cases: BTreeSet::new(),
+            controls: BTreeSet::new(),
+            remarks: Vec::new(),
+            canary: Vec::new(),
+        }
+    }
+
+    fn caught(mut self, canary: Vec<Edit>, failed: &BTreeSet<String>) -> Self {
+        self.canary = canary;
+        self.controls = &self.cases - failed;
+        self.proof = if self.cases.is_empty() { Proof::Weak } else { Proof::Proven };
+        if self.cases.is_empty() {
+            self.remarks.push(Remark::ExitCodesOnly);
+        } else if self.controls.is_empty() {
+            self.remarks.push(Remark::NoControl);
+        }
+        self
+    }
+}

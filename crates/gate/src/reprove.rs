@@ -1,0 +1,65 @@
+//! Reruns the arms of pinned invariants on the work tree, and changes no pin.
+
+use tg_git::{Oid, Repo};
+use tg_policy::Subject;
+use tg_run::{Reuse, Runner};
+
+use crate::error::Result;
+use crate::fact::{Fact, Shortfall, Verdict};
+use crate::gap::Catch;
+use crate::proof::{Arm, Proved, Prover, Remark};
+use crate::rules::{Rules, require_known};
+use crate::{pins, state, trial};
+
+pub fn prove_again(repo: &Repo, ids: &[String]) -> Result<Vec<(Verdict, Proved)>> {
+    let tree = repo.work_tree()?;
+    let rules = Rules::of(repo, tree)?;
+    require_known(ids.iter().map(String::as_str), rules.ids().iter().copied())?;
+    let runner = Runner::new(repo, rules.settings(), Reuse::Cache);
+    let wanted = rules.ids().into_iter().filter(|id| ids.is_empty() || ids.iter().any(|wanted| wanted == id));
+    wanted.map(|id| prove_one(&runner, &rules, tree, id)).collect()
+}
+
+fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<(Verdict, Proved)> {
+    let (repo, table, mut proved) = (runner.repo, rules.lock.invariants.get(id), Proved::new(id));
+    if let Some(table) = table.cloned() {
+        (proved.proof, proved.broken_at, proved.cases, proved.controls) =
+            (table.proof, table.broken_at, table.cases, table.controls);
+    }
+    let drift = pins::drift(repo, tree, rules, &Subject::Invariant(id.to_owned()))?;
+    let (Some((note, table)), None) = (rules.pinned(id), &drift) else {
+        proved.remarks.extend(drift.map(Remark::Drift));
+        proved.remarks.extend(table.is_none().then_some(Remark::NotPinned));
+        return Ok((Verdict::Tampered, proved));
+    };
+    let prover = Prover { runner, settings: rules.settings(), id, note, tree };
+    let trial = prover.trial(tree, "the fix")?.expecting(&table.cases);
+    if let Some(shortfall) = trial.shortfall(&*trial.run()?) {
+        let ending = if matches!(shortfall, Shortfall::TimedOut(_)) { Catch::TimedOut } else { Catch::Caught };
+        proved.arms.insert(Arm::Fixed, Some(ending));
+        proved.remarks.push(Remark::OnTheFix(shortfall.clone()));
+        return Ok((Fact::NewTest(shortfall).cause().verdict(), proved));
+    }
+    proved.arms.insert(Arm::Fixed, Some(Catch::Survived));
+    if !table.has_canary() {
+        proved.remarks.push(Remark::NoCanary);
+        return Ok((Verdict::Held, proved));
+    }
+    let reverted = repo.edit_tree(tree, &trial::canary_edits(repo, tree, id, table)?)?;
+    let (catch, _) = prover.failing_arm(&mut proved, Arm::Reverted, reverted)?;
+    // The stored files carry the proof; the old commit may be gone after a squash or in a shallow clone.
+    proved.arms.insert(Arm::Broken, None);
+    if let Some(broken) = table.broken_at.as_deref().map(|rev| repo.find_tree(rev)).transpose()?.flatten() {
+        prover.failing_arm(&mut proved, Arm::Broken, prover.with_tests(broken)?)?;
+    }
+    state::record_canary(repo, table, catch == Catch::Unloadable);
+    proved.proof = state::proof(repo, table);
+    let (verdict, remark) = match catch {
+        Catch::Caught => (Verdict::Held, None),
+        Catch::Unloadable => (Verdict::Held, Some(Remark::CanaryStale)),
+        Catch::Survived => (Verdict::Tampered, Some(Remark::CanarySurvived)),
+        Catch::TimedOut => (Verdict::Inconclusive, Some(Remark::CanaryTimedOut)),
+    };
+    proved.remarks.extend(remark);
+    Ok((verdict, proved))
+}

@@ -1,0 +1,213 @@
+//! Works out what a restore puts back. Nothing else changes.
+
+use std::collections::BTreeSet;
+
+use tg_base::text::list;
+use tg_git::{Content, Edit, Entry, Files, Mode, Oid, Repo};
+use tg_policy::{LOCK_FILE, Lock, Manifest, NOTES_FILE, RepoPath, Subject, canary_dir, edit};
+
+use crate::attempts;
+use crate::error::{Error, Result};
+use crate::fact::{Cause, Verdict};
+use crate::judge::Base;
+use crate::log::{self, LogEntry};
+use crate::rescue::{Swap, Swapped};
+use crate::rules::{Rules, require_known};
+use crate::verdict::Finding;
+
+/// One invariant to restore, or the settings.
+pub(crate) struct Target {
+    subject: Subject,
+    /// Its tests, canaries, note and lock table too.
+    with_policy: bool,
+    /// Files that its globs do not match, and that must go.
+    twins: Vec<RepoPath>,
+}
+
+impl From<&Finding> for Target {
+    fn from(finding: &Finding) -> Self {
+        let twins = if finding.cause() == Cause::Twin { finding.files.clone() } else { Vec::new() };
+        Self { subject: finding.subject.clone(), with_policy: finding.verdict() == Verdict::Tampered, twins }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    /// Both get the source's versions.
+    IndexAndWorkTree,
+    /// The source and the candidate are states of the work tree. The index goes back to this tree.
+    Session { index: Oid },
+}
+
+pub(crate) struct Restore<'a> {
+    pub repo: &'a Repo,
+    /// The versions to go back to.
+    pub source: &'a Base,
+    /// The tree that was refused.
+    pub candidate: Oid,
+    pub targets: Vec<Target>,
+}
+
+impl Restore<'_> {
+    /// The source's version of each of the targets' files that the source, the candidate or `index` has.
+    pub fn edits(&self, index: &Files) -> Result<Vec<Edit>> {
+        let mut paths = BTreeSet::new();
+        for target in &self.targets {
+            paths.extend(target.twins.iter().cloned());
+            let Subject::Invariant(id) = &target.subject else { continue };
+            let Some(note) = self.source.rules.note(id) else { continue };
+            let canaries = canary_dir(id);
+            let mut seen = Files::new();
+            for tree in [self.source.tree, self.candidate] {
+                seen.extend(self.repo.files_matching(tree, &note.protects)?);
+                seen.extend(self.repo.files_matching(tree, &note.tests)?);
+                seen.extend(self.repo.files_under(tree, &canaries)?);
+            }
+            let belongs = |path: &&RepoPath| {
+                note.is_protected(path)
+                    || (target.with_policy && (note.is_test(path) || path.is_under(canaries.as_bytes())))
+            };
+            paths.extend(seen.keys().chain(index.keys()).filter(belongs).cloned());
+        }
+        paths.into_iter().map(|path| Ok((path.clone(), self.repo.file(self.source.tree, &path)?))).collect()
+    }
+
+    /// Rescues, then restores the index and the work tree.
+    pub fn apply(&self, destination: Destination) -> Result<Swapped> {
+        let index = self.repo.lasting_index().list()?;
+        let mut swap = Swap::default();
+        for (path, entry) in self.edits(&index.files)? {
+            self.plan_work(&mut swap, &path, entry)?;
+            swap.index.insert(path, entry);
+        }
+        if self.targets.iter().any(|target| target.with_policy) {
+            for file in [NOTES_FILE, LOCK_FILE] {
+                self.plan_policy_file(&mut swap, &file.into(), &index.files)?;
+            }
+        }
+        // What a sparse checkout leaves out stays out.
+        swap.work.retain(|path, _| !index.skipped.contains(path) || !matches!(self.repo.read_work(path), Ok(None)));
+        if let Destination::Session { index } = destination {
+            self.narrow_to_session(&mut swap, index)?;
+        }
+        let ids = list(self.targets.iter().map(|target| &target.subject));
+        swap.apply(self.repo, &format!("replaced by a restore of {ids}"), None)
+    }
+
+    /// What was staged at the start stays staged, and a file that has not changed since keeps its bytes.
+    fn narrow_to_session(&self, swap: &mut Swap, index: Oid) -> Result<()> {
+        for (path, entry) in &mut swap.index {
+            *entry = self.repo.file(index, path)?;
+            if self.repo.file(self.source.tree, path)? == self.repo.file(self.candidate, path)? {
+                swap.work.remove(path);
+            }
+        }
+        Ok(())
+    }
+
+    fn plan_work(&self, swap: &mut Swap, path: &RepoPath, entry: Option<Entry>) -> Result<()> {
+        let target = match entry {
+            Some(entry) if entry.mode == Mode::Submodule => return Ok(()),
+            // Asking git for the checked-out form costs a process, so skip a file that is plainly intact.
+            Some(entry)
+                if self.repo.read_work(path)?
+                    == Some(Content { mode: entry.mode, bytes: self.repo.blob(entry.id)? }) =>
+            {
+                return Ok(());
+            }
+            Some(entry) => Some(self.repo.checkout_content(path, entry)?),
+            None => None,
+        };
+        swap.work.insert(path.clone(), target);
+        Ok(())
+    }
+
+    /// The notes and the lock are shared by all invariants, so only the targets' parts go back, in
+    /// the index's version and in the work tree's. A version that cannot be read is replaced whole.
+    fn plan_policy_file(&self, swap: &mut Swap, path: &RepoPath, index: &Files) -> Result<()> {
+        let Some(original) = self.repo.file(self.source.tree, path)? else { return Ok(()) };
+        let is_file = |mode: Mode| matches!(mode, Mode::File | Mode::Executable);
+        let staged = index.get(path).filter(|entry| is_file(entry.mode));
+        let spliced =
+            staged.map(|entry| self.repo.blob(entry.id)).transpose()?.and_then(|bytes| self.splice(path, &bytes));
+        let entry = match staged.zip(spliced) {
+            Some((staged, text)) => Entry { mode: staged.mode, id: self.repo.write_blob(text.as_bytes())? },
+            None => original,
+        };
+        swap.index.insert(path.clone(), Some(entry));
+        let work = self.repo.read_work(path)?.filter(|content| is_file(content.mode));
+        match work
+            .and_then(|content| Some(Content { bytes: self.splice(path, &content.bytes)?.into_bytes(), ..content }))
+        {
+            Some(content) => drop(swap.work.insert(path.clone(), Some(content))),
+            None => self.plan_work(swap, path, Some(original))?,
+        }
+        Ok(())
+    }
+
+    /// `None` where the source's whole file is the answer.
+    fn splice(&self, path: &RepoPath, bytes: &[u8]) -> Option<String> {
+        let subjects: Vec<&Subject> =
+            self.targets.iter().filter(|target| target.with_policy).map(|target| &target.subject).collect();
+        let source = &self.source.rules;
+        if path.is(NOTES_FILE) {
+            splice_notes(source, bytes, &subjects)
+        } else {
+            splice_lock(&source.lock, bytes, &subjects)
+        }
+    }
+}
+
+fn splice_notes(source: &Rules, bytes: &[u8], subjects: &[&Subject]) -> Option<String> {
+    let mut manifest = Manifest::parse(bytes).ok()?;
+    for subject in subjects {
+        let intact = |manifest: &Manifest| match subject {
+            Subject::Settings => manifest.settings == *source.settings(),
+            Subject::Invariant(id) => manifest.notes.get(id) == source.note(id),
+        };
+        if !intact(&manifest) {
+            manifest = Manifest::parse(edit::with_section_of(&manifest, &source.manifest, subject).as_bytes())
+                .ok()
+                .filter(intact)?;
+        }
+    }
+    let only_spacing_differs = manifest.text.as_bytes() != bytes
+        && manifest.text.split_whitespace().eq(source.manifest.text.split_whitespace());
+    (!only_spacing_differs).then_some(manifest.text)
+}
+
+fn splice_lock(source: &Lock, bytes: &[u8], subjects: &[&Subject]) -> Option<String> {
+    let found = Lock::parse(bytes).ok()?;
+    let mut lock = found.clone();
+    for subject in subjects {
+        lock.copy_table(source, subject);
+    }
+    let others = found.approvals_beyond(source).into_iter().filter(|approval| !subjects.contains(&&approval.subject));
+    lock.approvals = source.approvals.iter().chain(others).cloned().collect();
+    let text = String::from_utf8_lossy(bytes);
+    if lock == found {
+        Some(text.into_owned())
+    } else {
+        (lock != *source).then(|| edit::line_endings_of(&text, &lock.render()))
+    }
+}
+
+/// The `restore` command: puts back all that belongs to the named invariants, or to all of them.
+pub fn on_request(repo: &Repo, named: &[Subject], from: Option<&str>) -> Result<Swapped> {
+    let _lock = attempts::lock(repo)?;
+    let source = from.map_or_else(|| Base::at(repo, Some(repo.require_head()?)), |rev| Base::named(repo, rev))?;
+    if source.rules.ids().is_empty() {
+        return Err(Error::NothingToRestore(from.unwrap_or("HEAD").to_owned()));
+    }
+    let known = source.rules.subjects();
+    require_known(named.iter().map(Subject::name), known.iter().map(Subject::name))?;
+    let wanted = known.into_iter().filter(|subject| named.is_empty() || named.contains(subject));
+    let targets = wanted.map(|subject| Target { subject, with_policy: true, twins: Vec::new() }).collect();
+    let restored = Restore { repo, source: &source, candidate: repo.work_tree()?, targets }
+        .apply(Destination::IndexAndWorkTree)?;
+    if !restored.files.is_empty() {
+        let detail = format!("restored {} from {}", list(&restored.files), from.unwrap_or("HEAD"));
+        log::append(repo, &LogEntry { rescue: restored.rescue, ..LogEntry::action("restore", detail) });
+    }
+    Ok(restored)
+}

@@ -1,0 +1,171 @@
+//! The notes and the lock of one tree.
+
+use std::collections::BTreeSet;
+
+use tg_base::{files, text};
+use tg_git::{Entry, Files, Mode, Oid, Repo};
+use tg_policy::{LOCK_FILE, Lock, Manifest, NOTES_FILE, Note, Pins, Settings, Subject, check_size};
+
+use crate::error::{Error, Result};
+
+/// How far back to look for a policy that can be read.
+const MAX_STEPS_BACK: usize = 50;
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub manifest: Manifest,
+    pub lock: Lock,
+}
+
+impl Rules {
+    pub fn of(repo: &Repo, tree: Oid) -> Result<Self> {
+        let manifest = read(repo, tree, NOTES_FILE)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
+        Ok(Self { manifest: manifest.unwrap_or_default(), lock: Self::lock_of(repo, tree)? })
+    }
+
+    pub fn lock_of(repo: &Repo, tree: Oid) -> Result<Lock> {
+        Ok(read(repo, tree, LOCK_FILE)?.map(|bytes| Lock::parse(&bytes)).transpose()?.unwrap_or_default())
+    }
+
+    /// The policy that a commit hands on. If its own cannot be read, the last one before it stands:
+    /// otherwise one broken commit would either switch the gate off or refuse its own repair.
+    pub fn of_base(repo: &Repo, commit: Option<Oid>) -> Result<Self> {
+        let error = match Self::of(repo, repo.tree_of(commit)?) {
+            Err(error) if is_unreadable(&error) => error,
+            result => return result,
+        };
+        let Some(commit) = commit else { return Err(error) };
+        let earlier = repo.commits_to(commit, &[NOTES_FILE.into(), LOCK_FILE.into()], MAX_STEPS_BACK)?;
+        for commit in &earlier {
+            if let Ok(rules) = Self::of(repo, repo.tree_of(Some(*commit))?) {
+                return Ok(rules);
+            }
+        }
+        if earlier.len() < MAX_STEPS_BACK && !repo.is_shallow() { Ok(Self::default()) } else { Err(error) }
+    }
+
+    /// The policy as the work tree's files have it.
+    pub fn of_work_tree(repo: &Repo) -> Result<Self> {
+        let manifest = read_work(repo, NOTES_FILE)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
+        let lock = read_work(repo, LOCK_FILE)?.map(|bytes| Lock::parse(&bytes)).transpose()?;
+        Ok(Self { manifest: manifest.unwrap_or_default(), lock: lock.unwrap_or_default() })
+    }
+
+    /// The id of each note and of each table in the lock, without the settings.
+    pub fn ids(&self) -> BTreeSet<&str> {
+        self.manifest.notes.keys().chain(self.lock.invariants.keys()).map(String::as_str).collect()
+    }
+
+    pub fn note(&self, id: &str) -> Option<&Note> {
+        self.manifest.notes.get(id)
+    }
+
+    pub fn note_of(&self, subject: &Subject) -> Option<&Note> {
+        self.note(subject.id()?)
+    }
+
+    pub fn pins_of(&self, subject: &Subject) -> Option<&Pins> {
+        self.lock.invariants.get(subject.id()?)
+    }
+
+    /// A note with its table in the lock.
+    pub fn pinned(&self, id: &str) -> Option<(&Note, &Pins)> {
+        self.note(id).zip(self.lock.invariants.get(id))
+    }
+
+    /// The settings, then each invariant.
+    pub fn subjects(&self) -> BTreeSet<Subject> {
+        self.ids().into_iter().map(|id| Subject::Invariant(id.to_owned())).chain([Subject::Settings]).collect()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.manifest.settings
+    }
+
+    /// Whether the note's values, or the settings, are those that the lock pins.
+    pub fn values_are_pinned(&self, subject: &Subject) -> bool {
+        match (subject, &self.lock.settings) {
+            (Subject::Settings, Some(table)) => table.pin == self.settings().pin(),
+            (Subject::Settings, None) => *self.settings() == Settings::default(),
+            (Subject::Invariant(id), _) => {
+                self.note(id).map(Note::pin).as_ref() == self.lock.invariants.get(id).map(|pins| &pins.note)
+            }
+        }
+    }
+}
+
+/// A lock from a newer release is not damaged, and must not be passed over.
+fn is_unreadable(error: &Error) -> bool {
+    match error {
+        Error::Policy(cause) => !matches!(cause, tg_policy::Error::LockTooNew { .. }),
+        _ => matches!(error, Error::Misnamed { .. } | Error::NotAFile(_)),
+    }
+}
+
+/// Fails for a name that is not among `known`.
+pub fn require_known<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+    known: impl Iterator<Item = &'a str> + Clone,
+) -> Result<()> {
+    let Some(id) = names.into_iter().find(|name| !known.clone().any(|known| known == *name)) else { return Ok(()) };
+    Err(Error::UnknownInvariant { id: id.to_owned(), near: text::closest(id, known).map(str::to_owned) })
+}
+
+pub fn protected_files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
+    let mut files = repo.files_matching(tree, &note.protects)?;
+    files.retain(|path, _| note.is_protected(path));
+    Ok(files)
+}
+
+pub fn test_files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
+    let mut files = repo.files_matching(tree, &note.tests)?;
+    files.retain(|path, _| note.is_test(path));
+    Ok(files)
+}
+
+/// A file's mode and the SHA-256 of its bytes as git stores them.
+pub fn file_pin(repo: &Repo, entry: Entry) -> Result<String> {
+    let bytes = if entry.mode == Mode::Submodule { entry.id.to_string().into_bytes() } else { repo.blob(entry.id)? };
+    Ok(format!("{} {}", entry.mode.octal(), tg_policy::sha256(bytes)))
+}
+
+fn read(repo: &Repo, tree: Oid, name: &'static str) -> Result<Option<Vec<u8>>> {
+    let folder = repo.folder(tree)?;
+    let Some(entry) = folder.get(name.as_bytes()) else {
+        return misnamed(folder.keys(), name).map(|()| None);
+    };
+    if !matches!(entry.mode, Mode::File | Mode::Executable) {
+        return Err(Error::NotAFile(name));
+    }
+    check_size(name, repo.size(entry.id)?)?;
+    Ok(Some(repo.blob(entry.id)?))
+}
+
+/// One of the two policy files, from the work tree.
+pub fn read_work(repo: &Repo, name: &'static str) -> Result<Option<Vec<u8>>> {
+    let path = repo.root.join(name);
+    let Some(meta) = files::stat(&path)? else {
+        let names: Vec<_> = repo
+            .root
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name().into_encoded_bytes())
+            .collect();
+        return misnamed(names.iter(), name).map(|()| None);
+    };
+    if !meta.is_file() {
+        return Err(Error::NotAFile(name));
+    }
+    check_size(name, meta.len())?;
+    Ok(files::read(&path)?)
+}
+
+/// Notes saved as `security_notes.md` would otherwise guard nothing, in silence.
+fn misnamed<'a>(mut names: impl Iterator<Item = &'a Vec<u8>>, name: &'static str) -> Result<()> {
+    match names.find(|other| other.eq_ignore_ascii_case(name.as_bytes())) {
+        Some(other) => Err(Error::Misnamed { found: other.as_slice().into(), name }),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,46 @@
+//! Small facts that a clone keeps in its git folder, one empty file each. None is ever pushed.
+
+use std::path::PathBuf;
+
+use tg_base::{Result, files};
+use tg_git::{Oid, Repo};
+use tg_policy::approval::Approval;
+use tg_policy::{Pins, Proof, hash_of};
+
+fn fact(repo: &Repo, kind: &str, name: &str) -> PathBuf {
+    repo.shared_state_dir().join(kind).join(name)
+}
+
+pub fn record_approval(repo: &Repo, approval: &Approval) -> Result<()> {
+    files::write(&fact(repo, "approvals", &approval.identity()), b"")
+}
+
+/// Whether this clone made the approval, or has seen it on a remote-tracking branch.
+pub fn knows_approval(repo: &Repo, approval: &Approval) -> bool {
+    fact(repo, "approvals", &approval.identity()).is_file()
+}
+
+/// Lets `tree` be committed on top of `base`, and be pushed.
+pub fn allow_once(repo: &Repo, base: Oid, tree: Oid) -> Result<()> {
+    files::write(&fact(repo, "once", &format!("{base}-{tree}")), b"")?;
+    files::write(&fact(repo, "once", &tree.to_string()), b"")
+}
+
+pub fn may_commit(repo: &Repo, base: Oid, tree: Oid) -> bool {
+    fact(repo, "once", &format!("{base}-{tree}")).is_file() || (base == tree && may_push(repo, tree))
+}
+
+pub fn may_push(repo: &Repo, tree: Oid) -> bool {
+    fact(repo, "once", &tree.to_string()).is_file()
+}
+
+/// Notes whether the canary loaded when it last ran. Only `status` depends on it.
+pub fn record_canary(repo: &Repo, pins: &Pins, stale: bool) {
+    let path = fact(repo, "stale", &hash_of(pins));
+    let _ = if stale { files::write(&path, b"") } else { files::remove(&path) };
+}
+
+/// The pinned proof, unless its canary was last seen not to load.
+pub fn proof(repo: &Repo, pins: &Pins) -> Proof {
+    if fact(repo, "stale", &hash_of(pins)).is_file() { Proof::Stale } else { pins.proof }
+}

@@ -1,0 +1,56 @@
+//! Where each invariant stands, without running anything.
+
+use tg_git::Repo;
+use tg_policy::{Note, Proof, Subject};
+
+use crate::attempts::Attempts;
+use crate::error::Result;
+use crate::fact::Drift;
+use crate::rules::Rules;
+use crate::{pins, state};
+
+#[derive(serde::Serialize)]
+pub struct InvariantStatus {
+    pub id: String,
+    #[serde(flatten)]
+    pub note: Option<Note>,
+    pub pinned: bool,
+    pub proof: Proof,
+    pub attempts: u32,
+    /// Whether it was refused and has not held since.
+    pub failing: bool,
+    /// How the work tree differs from the pins.
+    #[serde(skip)]
+    pub drift: Option<Drift>,
+}
+
+pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
+    let mut rules = Rules::of_work_tree(repo)?;
+    // A note that was deleted along with its pins is still in force.
+    let committed = Rules::of_base(repo, repo.head())?.lock;
+    let approved: Vec<Subject> =
+        rules.lock.approvals_beyond(&committed).iter().map(|new| new.subject.clone()).collect();
+    for subject in committed.subjects() {
+        if subject != Subject::Settings && !rules.lock.has(&subject) && !approved.contains(&subject) {
+            rules.lock.copy_table(&committed, &subject);
+        }
+    }
+    if rules.ids().is_empty() {
+        return Ok(Vec::new());
+    }
+    let (tree, attempts) = (repo.work_tree()?, Attempts::load(repo)?);
+    let failing = attempts.failing();
+    let standing = |id: &str| {
+        let (subject, table) = (Subject::Invariant(id.to_owned()), rules.lock.invariants.get(id));
+        Ok(InvariantStatus {
+            id: id.to_owned(),
+            note: rules.note(id).cloned(),
+            pinned: table.is_some(),
+            proof: table.map_or(Proof::Unproven, |table| state::proof(repo, table)),
+            attempts: attempts.count(&subject),
+            failing: failing.contains(&subject),
+            drift: pins::drift(repo, tree, &rules, &subject)?,
+        })
+    };
+    rules.ids().into_iter().map(standing).collect()
+}

@@ -1,0 +1,95 @@
+//! What the gate concludes.
+
+use tg_git::Oid;
+use tg_policy::{Proof, RepoPath, Subject};
+
+use crate::fact::{Cause, Fact, Verdict};
+
+/// Whether going back to the base would mend a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Footing {
+    /// The base has this same invariant, on its pins.
+    Intact,
+    /// The candidate brings its own version, new or approved.
+    Own,
+    /// The base is off its pins too, after a commit that no hook saw.
+    Damaged { last_intact: Option<Oid> },
+}
+
+/// What a run that did not pass has printed.
+#[derive(Clone, Debug, Default)]
+pub struct Printed {
+    /// Bounded.
+    pub output: String,
+    /// The failed cases with their messages, or else the end of the output.
+    pub failures: Vec<String>,
+}
+
+/// The verdict on one invariant, or on the settings.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub subject: Subject,
+    pub fact: Fact,
+    pub footing: Footing,
+    /// The changed files that the finding is about.
+    pub files: Vec<RepoPath>,
+    pub proof: Option<Proof>,
+    pub invariant: Option<String>,
+    pub reason: Option<String>,
+    pub printed: Printed,
+    /// The files from before the fix, if they were tried and no longer load.
+    pub stale: Vec<RepoPath>,
+}
+
+impl Finding {
+    pub fn new(subject: Subject, fact: Fact, files: Vec<RepoPath>) -> Self {
+        let (footing, printed) = (Footing::Own, Printed::default());
+        Self { subject, fact, footing, files, proof: None, invariant: None, reason: None, printed, stale: Vec::new() }
+    }
+
+    pub fn cause(&self) -> Cause {
+        self.fact.cause()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.cause().verdict()
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.verdict() == Verdict::Held
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.verdict().is_failure()
+    }
+
+    /// What disarms a canary lies outside the files that a restore puts back.
+    pub fn is_restorable(&self) -> bool {
+        self.footing == Footing::Intact && self.cause() != Cause::CanarySurvived
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub base: Oid,
+    pub candidate: Oid,
+    /// Only what was judged.
+    pub findings: Vec<Finding>,
+    /// The invariants that this change does not touch.
+    pub untouched: Vec<Subject>,
+    /// Whether the base names owners, so that an approval needs a signature.
+    pub signed: bool,
+}
+
+impl Report {
+    pub fn verdict(&self) -> Verdict {
+        self.findings.iter().map(Finding::verdict).max().unwrap_or(Verdict::Held)
+    }
+
+    /// The findings that refuse the change, worst first.
+    pub fn refusals(&self) -> Vec<&Finding> {
+        let mut refusals: Vec<&Finding> = self.findings.iter().filter(|finding| !finding.is_held()).collect();
+        refusals.sort_by_key(|finding| std::cmp::Reverse(finding.verdict()));
+        refusals
+    }
+}

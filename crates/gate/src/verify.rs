@@ -1,0 +1,133 @@
+//! Judging on request: `check`, and `verify` for CI. Neither counts an attempt.
+
+use std::collections::BTreeSet;
+
+use tg_base::files;
+use tg_base::text::list;
+use tg_git::{Oid, Repo};
+use tg_policy::{LOCK_FILE, NOTES_FILE, RepoPath, check_size};
+use tg_run::Reuse;
+
+use crate::attempts::Attempts;
+use crate::error::{Error, Result};
+use crate::fact::Cause;
+use crate::judge::{Base, Judge, Scope};
+use crate::log;
+use crate::rules::Rules;
+use crate::trust::Trust;
+use crate::verdict::Report;
+
+pub enum Candidate<'a> {
+    WorkTree,
+    Staged,
+    Revision(&'a str),
+}
+
+pub struct Check<'a> {
+    pub candidate: Candidate<'a>,
+    pub base: Option<&'a str>,
+    pub all: bool,
+    pub reuse: Reuse,
+}
+
+/// A report, and the policy of the tree that it is about.
+pub struct Checked {
+    pub report: Report,
+    pub rules: Rules,
+    /// Where the candidate's own work starts.
+    pub fork: Oid,
+}
+
+pub fn check(repo: &Repo, check: &Check<'_>) -> Result<Checked> {
+    let (tree, natural_base) = match check.candidate {
+        Candidate::WorkTree => {
+            // Before git reads all of a file that is past the limit.
+            for name in [NOTES_FILE, LOCK_FILE] {
+                check_size(name, files::stat(&repo.root.join(name))?.map_or(0, |meta| meta.len()))?;
+            }
+            (repo.work_tree()?, Some(repo.require_head()?))
+        }
+        Candidate::Staged => (repo.staged_tree()?, Some(repo.require_head()?)),
+        Candidate::Revision(rev) if check.base.is_some() => (repo.named_tree(rev)?, None),
+        Candidate::Revision(rev) => (repo.named_tree(rev)?, base_of(repo, rev)?),
+    };
+    let base = check.base.map_or_else(|| Base::at(repo, natural_base), |rev| Base::named(repo, rev))?;
+    let scope = match check.candidate {
+        _ if check.all => Scope::All,
+        Candidate::Revision(_) => Scope::Changed(BTreeSet::new()),
+        _ => Scope::Changed(Attempts::load(repo)?.failing()),
+    };
+    let judge = Judge::new(repo, &base, tree, Trust::Local, check.reuse)?;
+    let report = judge.judge(&scope)?;
+    log::record(repo, "check", &report);
+    Ok(Checked { fork: report.base, report, rules: judge.rules })
+}
+
+/// Where a revision's own work starts: where it left HEAD's history, or its parent if it is part of that.
+fn base_of(repo: &Repo, rev: &str) -> Result<Option<Oid>> {
+    let head = repo.require_head()?;
+    let Some(commit) = repo.find_commit(rev)? else { return Ok(Some(head)) };
+    match repo.merge_base(head, commit)? {
+        Some(fork) if fork != commit => Ok(Some(fork)),
+        _ => match repo.first_parent(commit)? {
+            None if repo.is_shallow() => Err(Error::ShallowParent(rev.to_owned())),
+            parent => Ok(parent),
+        },
+    }
+}
+
+/// Why history gives `verify` no tree to judge.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum HistoryFault {
+    #[error(transparent)]
+    BaseMissing(tg_git::Error),
+    #[error("{head} and {base} have no common history here")]
+    Unrelated { head: String, base: String, shallow: bool },
+    #[error("{head} and {base} conflict in {}", list(files))]
+    Conflict { head: String, base: String, files: Vec<RepoPath> },
+}
+
+impl HistoryFault {
+    pub fn cause(&self) -> Cause {
+        if matches!(self, Self::Conflict { .. }) { Cause::MergeConflict } else { Cause::MissingHistory }
+    }
+}
+
+pub enum Verified {
+    Judged(Box<Checked>),
+    Unjudged { base: Oid, head: Oid, fault: HistoryFault },
+}
+
+pub struct Verify<'a> {
+    pub base: &'a str,
+    pub head: &'a str,
+    pub scope: Scope,
+    pub trust: Trust,
+}
+
+/// Judges what merging `head` into `base` would give, with no cache and no old snapshot.
+pub fn verify(repo: &Repo, verify: &Verify<'_>) -> Result<Verified> {
+    let head = repo.named_commit(verify.head)?;
+    let unjudged = |base, fault| Ok(Verified::Unjudged { base, head, fault });
+    let base = match repo.named_commit(verify.base) {
+        Err(error @ tg_git::Error::UnknownRevision(_)) => return Err(error.into()),
+        Err(error) => return unjudged(repo.empty_tree(), HistoryFault::BaseMissing(error)),
+        Ok(base) => base,
+    };
+    let (head_name, base_name) = (verify.head.to_owned(), verify.base.to_owned());
+    let Some(fork) = repo.merge_base(base, head)? else {
+        return unjudged(
+            base,
+            HistoryFault::Unrelated { head: head_name, base: base_name, shallow: repo.is_shallow() },
+        );
+    };
+    let tree = match if fork == base { Ok(repo.tree_of(Some(head))?) } else { repo.merge(base, head)? } {
+        Ok(tree) => tree,
+        Err(files) => return unjudged(base, HistoryFault::Conflict { head: head_name, base: base_name, files }),
+    };
+    let base = Base::at(repo, Some(base))?;
+    let judge = Judge::new(repo, &base, tree, verify.trust, Reuse::Nothing)?;
+    let report = judge.judge(&verify.scope)?;
+    log::record(repo, "verify", &report);
+    Ok(Verified::Judged(Box::new(Checked { fork, report, rules: judge.rules })))
+}

@@ -1,0 +1,227 @@
+//! Commits, refs and the operation that git is in the middle of.
+
+use bstr::ByteSlice;
+use tg_base::files;
+use tg_policy::RepoPath;
+
+use super::{Oid, Repo, parse_oid};
+use crate::error::{Error, Result};
+
+/// A git command that brings in someone else's work and has not finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Merge,
+    Rebase,
+    CherryPick,
+    Revert,
+    Am,
+    /// A squash merge, or a revert or cherry-pick that left only its message behind.
+    Prepared,
+}
+
+impl Repo {
+    pub fn operation(&self) -> Option<Operation> {
+        let signs = [
+            ("rebase-apply/applying", Operation::Am),
+            ("rebase-apply", Operation::Rebase),
+            ("rebase-merge", Operation::Rebase),
+            ("MERGE_HEAD", Operation::Merge),
+            ("CHERRY_PICK_HEAD", Operation::CherryPick),
+            ("REVERT_HEAD", Operation::Revert),
+            ("MERGE_MSG", Operation::Prepared),
+            ("SQUASH_MSG", Operation::Prepared),
+        ];
+        // These two are refs, so a reftable holds them in place of a file.
+        let in_reftable = |name: &str| {
+            matches!(name, "CHERRY_PICK_HEAD" | "REVERT_HEAD")
+                && self.common_dir.join("reftable").is_dir()
+                && self.find_commit(name).is_ok_and(|found| found.is_some())
+        };
+        let is_there = |name: &str| self.git_dir.join(name).exists() || in_reftable(name);
+        signs.into_iter().find(|(name, _)| is_there(name)).map(|(_, operation)| operation)
+    }
+
+    /// The commits that an unfinished merge brings in.
+    pub fn merge_heads(&self) -> Result<Vec<Oid>> {
+        files::read(&self.git_dir.join("MERGE_HEAD"))?.unwrap_or_default().lines().map(parse_oid).collect()
+    }
+
+    /// The current branch's ref, or `HEAD` when it is detached.
+    pub fn branch(&self) -> Result<String> {
+        let name = self.git(["symbolic-ref", "--quiet", "HEAD"]).optional()?;
+        Ok(name.map_or("HEAD".into(), |name| name.trim().to_str_lossy().into_owned()))
+    }
+
+    fn resolve(&self, rev: &str, kind: &str) -> Result<Option<Oid>> {
+        let verify = |rev: &str| -> Result<Option<Oid>> {
+            let answer = self.git(["rev-parse", "--verify", "--quiet", "--end-of-options", rev]).output()?;
+            answer.status.success().then(|| parse_oid(&answer.stdout)).transpose()
+        };
+        // In two steps: after `HEAD:src` or `:/text`, a suffix would be read as part of the name.
+        verify(rev)?.map_or(Ok(None), |id| verify(&format!("{id}^{{{kind}}}")))
+    }
+
+    pub fn find_commit(&self, rev: &str) -> Result<Option<Oid>> {
+        self.resolve(rev, "commit")
+    }
+
+    pub fn find_tree(&self, rev: &str) -> Result<Option<Oid>> {
+        self.resolve(rev, "tree")
+    }
+
+    /// The commit that a user named.
+    pub fn named_commit(&self, rev: &str) -> Result<Oid> {
+        self.find_commit(rev)?.ok_or_else(|| self.unknown(rev))
+    }
+
+    /// The tree of whatever a user named.
+    pub fn named_tree(&self, rev: &str) -> Result<Oid> {
+        self.find_tree(rev)?.ok_or_else(|| self.unknown(rev))
+    }
+
+    fn unknown(&self, rev: &str) -> Error {
+        if self.is_shallow() { Error::Shallow(rev.to_owned()) } else { Error::UnknownRevision(rev.to_owned()) }
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
+    pub fn first_parent(&self, commit: Oid) -> Result<Option<Oid>> {
+        self.find_commit(&format!("{commit}^"))
+    }
+
+    pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
+        let found = self.git(["merge-base", &one.to_string(), &other.to_string()]).optional()?;
+        found.map(|id| parse_oid(&id)).transpose()
+    }
+
+    /// The tree that merging two commits gives, or the paths that conflict.
+    pub fn merge(&self, ours: Oid, theirs: Oid) -> Result<Result<Oid, Vec<RepoPath>>> {
+        let git = self.git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
+        let answer = git.args([ours.to_string(), theirs.to_string()]).output()?;
+        let mut items = super::command::split_nul(&answer.stdout);
+        match (answer.status.code(), items.next()) {
+            (Some(0), Some(tree)) => Ok(Ok(parse_oid(tree)?)),
+            (Some(1), Some(_)) => Ok(Err(items.map(RepoPath::from).collect())),
+            _ => Err(Error::CannotMerge(answer.stderr.to_str_lossy().trim().to_owned())),
+        }
+    }
+
+    /// The newest commit up to `tip` that changed one of `paths`.
+    pub fn last_commit_to(&self, tip: Oid, paths: &[RepoPath]) -> Result<Option<Oid>> {
+        Ok(self.commits_to(tip, paths, 1)?.first().copied())
+    }
+
+    /// The newest commits up to `tip` that changed one of `paths`, newest first.
+    pub fn commits_to(&self, tip: Oid, paths: &[RepoPath], most: usize) -> Result<Vec<Oid>> {
+        let git = self.git(["rev-list", &format!("--max-count={most}"), &tip.to_string(), "--"]);
+        git.args(paths.iter().map(RepoPath::to_path)).oids()
+    }
+
+    /// The newest commits on any ref that changed `path`.
+    pub fn commits_anywhere(&self, path: &RepoPath, most: usize) -> Result<Vec<Oid>> {
+        self.git(["rev-list", "--all", &format!("--max-count={most}"), "--"]).args([path.to_path()]).oids()
+    }
+
+    /// The commits after `base` and up to `tip` that changed `path`, on every side of each merge.
+    pub fn commits_between(&self, base: Oid, tip: Oid, path: &RepoPath) -> Result<Vec<Oid>> {
+        self.git(["rev-list", "--full-history", &format!("{base}..{tip}"), "--"]).args([path.to_path()]).oids()
+    }
+
+    /// A commit's short id and subject.
+    pub fn describe(&self, commit: Oid) -> Result<String> {
+        self.git([
+            "rev-list",
+            "--max-count=1",
+            "--no-commit-header",
+            "--abbrev=12",
+            "--format=%h %s",
+            &commit.to_string(),
+            "--",
+        ])
+        .text()
+    }
+
+    /// The id and the whole message of each commit that `tip` has and `base` has not, oldest first.
+    pub fn messages(&self, base: Oid, tip: Oid) -> Result<Vec<(String, String)>> {
+        let git = self.git(["rev-list", "--reverse", "--max-count=1000", "--no-commit-header", "--format=%h %B%x00"]);
+        let listed = git.args([format!("{base}..{tip}"), "--".into()]).text()?;
+        let commits = listed.split('\0').filter_map(|commit| commit.trim().split_once(' '));
+        Ok(commits.map(|(id, message)| (id.to_owned(), message.to_owned())).collect())
+    }
+
+    /// The refs below `prefix`, with their targets.
+    pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
+        let listed = self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).text()?;
+        let refs = listed.lines().filter_map(|line| line.split_once(' '));
+        refs.map(|(id, name)| Ok((name.to_owned(), parse_oid(id.as_bytes())?))).collect()
+    }
+
+    /// Creates a ref. `false` if the name is taken.
+    pub fn create_ref(&self, name: &str, target: Oid) -> Result<bool> {
+        let git = self.git([
+            "-c",
+            "core.hooksPath=/dev/null",
+            "-c",
+            "core.fsync=reference",
+            "update-ref",
+            name,
+            &target.to_string(),
+            "",
+        ]);
+        match git.run() {
+            Ok(()) => Ok(true),
+            Err(_) if self.find_commit(name)?.is_some() => Ok(false),
+            // Another git is creating it, or was killed while it did.
+            Err(_) if self.common_dir.join(format!("{name}.lock")).exists() => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A commit of our own. It needs no identity or signing key from the user.
+    pub fn commit(&self, tree: Oid, parent: Option<Oid>, message: &str) -> Result<Oid> {
+        let mut git = self.git(["-c", "core.fsync=loose-object", "commit-tree", "--no-gpg-sign", &tree.to_string()]);
+        git = git.args(parent.into_iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]));
+        for name in ["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"] {
+            git = git.env(name, "tracer-guard");
+        }
+        git.input(message).oid()
+    }
+
+    /// When a commit was made, in ISO 8601, and its subject.
+    pub fn time_and_subject(&self, commit: Oid) -> Result<(String, String)> {
+        let line = self
+            .git(["rev-list", "--max-count=1", "--no-commit-header", "--format=%cI %s", &commit.to_string(), "--"])
+            .text()?;
+        let (time, subject) = line.split_once(' ').unwrap_or((&line, ""));
+        Ok((time.to_owned(), subject.to_owned()))
+    }
+
+    /// The commits that `tip` has and `base` has not, along first parents, oldest first.
+    pub fn first_parents(&self, tip: Oid, base: Option<Oid>) -> Result<Vec<Oid>> {
+        let git = self.git(["rev-list", "--first-parent", "--reverse", &tip.to_string()]);
+        git.args(base.map(|base| format!("^{base}"))).arg("--").oids()
+    }
+
+    /// The commits that `tip` has and `known` have not, oldest first, and their newest parent among the known.
+    /// `known` are arguments of `git rev-list`.
+    pub fn new_commits(&self, tip: Oid, known: &[String]) -> Result<(Vec<Oid>, Option<Oid>)> {
+        let git = self.git(["rev-list", "--topo-order", "--reverse", "--boundary", &tip.to_string(), "--not"]);
+        let listed = git.args(known).arg("--").bytes()?;
+        let (boundary, new): (Vec<&[u8]>, Vec<&[u8]>) = listed.lines().partition(|line| line.starts_with(b"-"));
+        let new = new.into_iter().map(parse_oid).collect::<Result<Vec<_>>>()?;
+        let boundary: Vec<_> = boundary.iter().map(|line| line[1..].to_str_lossy().into_owned()).collect();
+        let newest = match boundary.as_slice() {
+            _ if new.is_empty() => Some(tip),
+            [] => None,
+            _ => self
+                .git(["rev-list", "--date-order", "--max-count=1", "--stdin"])
+                .input(boundary.join("\n") + "\n")
+                .oids()?
+                .first()
+                .copied(),
+        };
+        Ok((new, newest))
+    }
+}

@@ -1,0 +1,166 @@
+//! `SECURITY_NOTES.lock`: the pins, proofs and approvals.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::approval::{ABSENT, Approval};
+use super::source::{decode, line_at};
+use super::{LOCK_FILE, RepoPath, Subject, hash_of, validate_id};
+use crate::error::{Error, Result};
+
+const VERSION: i64 = 1;
+const HEADER: &str = "# Written by tracer-guard. Do not edit; after a merge conflict, run `tracer-guard pin`.\n";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    version: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<SettingsPin>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub invariants: BTreeMap<String, Pins>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Approval>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SettingsPin {
+    pub pin: String,
+}
+
+/// One invariant's table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pins {
+    /// The hash of the note's values.
+    pub note: String,
+    pub proof: Proof,
+    /// The commit or tree that the test was first shown to fail on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broken_at: Option<String>,
+    /// Every case that must run and pass.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub cases: BTreeSet<String>,
+    /// The cases that pass on the broken code too.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub controls: BTreeSet<String>,
+    /// Protected files that the fix added. The canary removes them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub added: BTreeSet<RepoPath>,
+    /// Each test file's mode and hash.
+    pub tests: BTreeMap<RepoPath, String>,
+    /// The mode and hash of each `.broken` file, under the path of the file that it stands in for.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub canaries: BTreeMap<RepoPath, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Proof {
+    /// A named case fails on the broken code.
+    Proven,
+    /// The command fails on the broken code, but names no cases.
+    Weak,
+    /// The test has not been seen to fail.
+    Unproven,
+    /// The broken code no longer loads. Found at run time; `pin` never writes it.
+    Stale,
+}
+
+impl Proof {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Proven => "proven",
+            Self::Weak => "weak",
+            Self::Unproven => "unproven",
+            Self::Stale => "stale",
+        }
+    }
+}
+
+impl Pins {
+    pub fn has_canary(&self) -> bool {
+        !self.canaries.is_empty() || !self.added.is_empty()
+    }
+}
+
+impl Default for Lock {
+    fn default() -> Self {
+        Self { version: VERSION, settings: None, invariants: BTreeMap::new(), approvals: Vec::new() }
+    }
+}
+
+impl Lock {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = decode(LOCK_FILE, bytes)?;
+        let parsed = toml::from_str::<Self>(text);
+        // A newer format may well fail to parse; its version is then the cause to name.
+        let version = match &parsed {
+            Ok(lock) => Some(lock.version),
+            Err(_) => text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer()),
+        };
+        if let Some(found) = version.filter(|version| *version > VERSION) {
+            return Err(Error::LockTooNew { found, known: VERSION });
+        }
+        let lock = parsed.map_err(|error| Error::LockDamaged {
+            line: Some(error.span().map_or(1, |span| line_at(text, span.start))),
+            problem: error.message().to_owned(),
+        })?;
+        let damaged = |problem| Error::LockDamaged { line: None, problem };
+        if lock.version != VERSION {
+            return Err(damaged(format!("there is no version {}", lock.version)));
+        }
+        let approved = lock.approvals.iter().filter_map(|approval| approval.subject.id());
+        for id in lock.invariants.keys().map(String::as_str).chain(approved) {
+            validate_id(id).map_err(|problem| damaged(problem.to_string()))?;
+        }
+        Ok(lock)
+    }
+
+    pub fn render(&self) -> String {
+        format!("{HEADER}{}", toml::to_string_pretty(self).unwrap_or_default())
+    }
+
+    /// The hash of the whole table of an invariant or of the settings; [`ABSENT`] if there is none.
+    pub fn digest(&self, subject: &Subject) -> String {
+        match subject {
+            Subject::Settings => self.settings.as_ref().map(hash_of),
+            Subject::Invariant(id) => self.invariants.get(id).map(hash_of),
+        }
+        .unwrap_or_else(|| ABSENT.to_owned())
+    }
+
+    pub fn has(&self, subject: &Subject) -> bool {
+        subject.id().map_or(self.settings.is_some(), |id| self.invariants.contains_key(id))
+    }
+
+    /// Those that have a table, the settings first.
+    pub fn subjects(&self) -> impl Iterator<Item = Subject> {
+        self.settings.iter().map(|_| Subject::Settings).chain(self.invariants.keys().cloned().map(Subject::Invariant))
+    }
+
+    /// Makes one table what it is in `source`, or removes it if `source` has none.
+    pub fn copy_table(&mut self, source: &Self, subject: &Subject) {
+        match subject {
+            Subject::Settings => self.settings.clone_from(&source.settings),
+            Subject::Invariant(id) => {
+                self.invariants.remove(id);
+                self.invariants.extend(source.invariants.get(id).map(|pins| (id.clone(), pins.clone())));
+            }
+        }
+    }
+
+    /// The approvals of `self` that `other` does not hold.
+    pub fn approvals_beyond<'a>(&'a self, other: &Self) -> Vec<&'a Approval> {
+        let held: BTreeSet<String> = other.approvals.iter().map(Approval::identity).collect();
+        self.approvals.iter().filter(|approval| !held.contains(&approval.identity())).collect()
+    }
+
+    /// Adds the approvals that only `other` holds.
+    pub fn keep_approvals_of(&mut self, other: &Self) {
+        let missing: Vec<Approval> = other.approvals_beyond(self).into_iter().cloned().collect();
+        self.approvals.extend(missing);
+    }
+}

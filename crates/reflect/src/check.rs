@@ -1,0 +1,136 @@
+//! `reflect check`: looks at a change, with no model and in milliseconds.
+
+use tg_base::parallel;
+use tg_git::{Entry, EntryChange, Mode, Oid, Repo};
+use tg_policy::RepoPath;
+use tg_review::{Planner, Warning};
+use tg_syntax::{ChangedFile, MAX_SOURCE_BYTES, SymbolKind, contents};
+
+use super::finding::{Flaw, Function, Rating, Safety, SelfCheck, Silenced, add_unreported, is_checked};
+use super::rules::RuleSet;
+use super::{guards, silence};
+use crate::error::Result;
+
+/// A file before and after. `None` for a version that is too large to read.
+type Versions = (RepoPath, Option<Vec<u8>>, Option<Vec<u8>>);
+
+/// A link or a submodule counts as an empty file.
+fn blob(repo: &Repo, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
+    Ok(contents(repo, entry.filter(|entry| matches!(entry.mode, Mode::File | Mode::Executable)))?)
+}
+
+/// What a file was before. One that was moved brings nothing new with it.
+fn origin(change: &EntryChange, changes: &[EntryChange]) -> Option<Entry> {
+    let gone = || changes.iter().filter(|other| other.new.is_none());
+    let same_name = || gone().find(|other| other.path.name() == change.path.name());
+    change.old.or_else(|| gone().find(|other| other.old == change.new).or_else(same_name)?.old)
+}
+
+/// Checks what differs between two trees: everywhere, or at and below `paths`.
+pub fn check_trees(repo: &Repo, base: Oid, tree: Oid, paths: &[RepoPath]) -> Result<SelfCheck> {
+    let changes = repo.diff(base, tree)?;
+    let wanted = |path: &RepoPath| {
+        is_checked(path) && (paths.is_empty() || paths.iter().any(|dir| path.is_under(dir.as_bytes())))
+    };
+    let mut versions = Vec::new();
+    for change in changes.iter().filter(|change| change.new.is_some() && wanted(&change.path)) {
+        versions.push((change.path.clone(), blob(repo, origin(change, &changes))?, blob(repo, change.new)?));
+    }
+    check(repo, base, &versions)
+}
+
+/// Checks some files of the work tree. It reads no others, so the repository's size does not matter,
+/// unless a new file has a finding: that file may only have been moved.
+pub fn check_files(repo: &Repo, base: Oid, paths: &[RepoPath]) -> Result<SelfCheck> {
+    let mut versions = Vec::new();
+    for path in paths.iter().filter(|path| is_checked(path)) {
+        let is_small = path.under(&repo.root).metadata().is_ok_and(|meta| meta.len() <= MAX_SOURCE_BYTES as u64);
+        let new = if is_small { repo.read_work(path)?.filter(|content| content.mode != Mode::Symlink) } else { None };
+        if new.is_some() || path.under(&repo.root).is_file() {
+            versions.push((path.clone(), blob(repo, repo.file(base, path)?)?, new.map(|content| content.bytes)));
+        }
+    }
+    versions.retain(|(_, old, new)| old.is_none() || old != new);
+    let checked = check(repo, base, &versions)?;
+    let is_flagged = |path: &RepoPath| checked.findings.iter().any(|finding| finding.path == *path);
+    let mut changes = None;
+    let mut has_moved = false;
+    for (path, old, _) in &mut versions {
+        if is_flagged(path) && repo.file(base, path)?.is_none() {
+            let changes = match &mut changes {
+                Some(changes) => changes,
+                unread => unread.insert(repo.diff(base, repo.work_tree()?)?),
+            };
+            let origin = changes.iter().find(|change| change.path == *path).and_then(|change| origin(change, changes));
+            has_moved |= origin.is_some();
+            *old = blob(repo, origin)?;
+        }
+    }
+    if has_moved { check(repo, base, &versions) } else { Ok(checked) }
+}
+
+/// Adds the findings to a review's plan, as a scanner's are. A failure is left there as an open question.
+pub fn annotate(repo: &Repo, planner: &mut Planner<'_>) {
+    let [base, tree] = planner.trees;
+    match check_trees(repo, base, tree, &[]) {
+        Ok(checked) => {
+            for Flaw { path, line, symbol, cwe, rule, message } in checked.findings {
+                let message = format!("{cwe}: {message}");
+                planner.warn(&path, &symbol, Warning { tool: "tracer-guard".into(), rule, line, message });
+            }
+        }
+        Err(error) => planner.open_questions.push(format!("the self-check did not run: {error}")),
+    }
+}
+
+fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<SelfCheck> {
+    let mut checked = SelfCheck {
+        verdict: Rating::Safe,
+        findings: Vec::new(),
+        silenced: Vec::new(),
+        functions: Vec::new(),
+        unchecked: Vec::new(),
+    };
+    let mut edits = Vec::new();
+    for ((path, ..), edit) in versions
+        .iter()
+        .zip(parallel::map(versions, |(path, old, new)| ChangedFile::new(path, old.as_ref()?, new.as_ref()?)))
+    {
+        match edit {
+            Some(edit) => edits.push(edit),
+            None => checked.unchecked.push(path.clone()),
+        }
+    }
+    if edits.is_empty() {
+        checked.conclude();
+        return Ok(checked);
+    }
+    let rules = RuleSet::load(repo, base)?;
+    for edit in &edits {
+        let mut findings = rules.findings(edit);
+        add_unreported(&mut findings, guards::findings(edit, &edits));
+        for mut finding in findings {
+            match silence::reason(edit, &finding) {
+                Some(reason) if reason.is_empty() => {
+                    finding.message += " The comment silences nothing until it gives a reason.";
+                    checked.findings.push(finding);
+                }
+                Some(reason) => checked.silenced.push(Silenced { finding, reason }),
+                None => checked.findings.push(finding),
+            }
+        }
+        let changed = edit
+            .new
+            .definitions
+            .iter()
+            .filter(|found| found.kind != SymbolKind::Class && edit.changed.contains(&found.name));
+        checked.functions.extend(changed.map(|found| Function {
+            path: edit.path.clone(),
+            symbol: found.name.clone(),
+            lines: found.lines,
+            verdict: Safety::Safe,
+        }));
+    }
+    checked.conclude();
+    Ok(checked)
+}

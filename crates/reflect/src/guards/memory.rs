@@ -1,0 +1,171 @@
+//! The small guards of code that manages its own memory: cleared pointers, ended texts, room to spare.
+
+use tg_syntax::Language;
+
+use super::clause::Bound;
+use super::loss::Loss;
+use super::moved::Trace;
+use super::pair::{MAX_CHANGES, Pair, Version};
+use super::tokens::{self, Sort, Span, Token, fingerprint};
+use super::vocabulary::WORDS;
+
+pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
+    if pair.language != Language::C {
+        return Vec::new();
+    }
+    left_dangling(pair).into_iter().chain(shrunk(pair)).chain(unmasked(pair)).chain(unterminated(pair)).collect()
+}
+
+/// Each pointer that is freed, and whether it is cleared right after. Unless it `must_be_null`, any new value
+/// counts, and so does freeing its owner.
+fn frees(version: &Version<'_>, must_be_null: bool) -> Vec<(Span, bool)> {
+    let tokens = version.tokens();
+    let freed = |at: usize| {
+        let pointer = if tokens[at].is_any(&["delete"]) {
+            let start = at + if tokens.get(at + 1)?.text == "[" { 3 } else { 1 };
+            start..start + tokens.get(start..)?.iter().take(20).position(|token| token.text == ";")?
+        } else {
+            let all =
+                tokens::arguments(tokens, at).filter(|all| all.len() < 40 && WORDS.releases.has(tokens[at].text))?;
+            tokens::bare(tokens, tokens::split(tokens, &all, &[","]).pop()?)
+        };
+        let id = fingerprint(&tokens[pointer.clone()]);
+        let sets = |set: usize| {
+            let is_null = tokens[set + 1..]
+                .iter()
+                .take(8)
+                .find(|value| !value.is_cast)
+                .is_some_and(|value| value.is_null() || value.text == "0");
+            tokens[set].text == "="
+                && (is_null || !must_be_null)
+                && fingerprint(&tokens[set - pointer.len()..set]) == id
+        };
+        let frees_owner = |next: usize| {
+            tokens::arguments(tokens, next).is_some_and(|all| {
+                all.len() == 1
+                    && pointer.len() > 1
+                    && tokens[all.start].text == tokens[pointer.start].text
+                    && WORDS.releases.has(tokens[next].text)
+            })
+        };
+        let is_set = (pointer.end + pointer.len()..tokens.len()).take(60).any(sets)
+            || (!must_be_null && (pointer.end..tokens.len()).take(100).any(frees_owner));
+        (!pointer.is_empty()).then_some((pointer, is_set))
+    };
+    (0..tokens.len()).filter_map(freed).take(MAX_CHANGES).collect()
+}
+
+fn left_dangling(pair: &Pair<'_>) -> Vec<Loss> {
+    let (old, new) = (frees(&pair.old, false), frees(&pair.new, false));
+    let cleared = frees(&pair.old, true);
+    let count = |version: &Version<'_>, all: &[(Span, bool)], id: u64, is_set: bool| {
+        all.iter().filter(|free| free.1 == is_set && fingerprint(&version.tokens()[free.0.clone()]) == id).count()
+    };
+    let lost = |(pointer, _): &(Span, bool)| {
+        let id = fingerprint(&pair.new.tokens()[pointer.clone()]);
+        let is_lost = count(&pair.old, &cleared, id, true) > 0
+            && count(&pair.old, &old, id, true) > count(&pair.new, &new, id, true)
+            && count(&pair.old, &old, id, false) < count(&pair.new, &new, id, false);
+        let quote = pair.new.body.quote(pointer);
+        is_lost.then(|| Loss {
+            rule: "freed-pointer-kept",
+            cwe: 416,
+            at: pointer.start,
+            message: format!(
+                "`{quote}` is no longer cleared after it is freed, so it can be used or freed again. Set it to null."
+            ),
+            trace: Some(Trace::of_assignment()),
+        })
+    };
+    new.iter().filter(|(_, is_set)| !is_set).filter_map(lost).collect()
+}
+
+/// Each argument of each allocation, as a sum.
+fn sizes(version: &Version<'_>) -> Vec<(Span, Bound)> {
+    let tokens = version.tokens();
+    let calls = (0..tokens.len()).filter_map(|at| {
+        tokens::arguments(tokens, at).filter(|all| all.len() < 100 && WORDS.allocations.has(tokens[at].text))
+    });
+    let sum = |span: Span| {
+        let mut sum = Bound::default();
+        sum.add(tokens, span.clone(), 1);
+        (span, sum)
+    };
+    let arguments = calls.flat_map(|all| tokens::split(tokens, &all, &[","]));
+    arguments
+        .flat_map(|whole| [vec![whole.clone()], tokens::split(tokens, &whole, &["*"])].concat())
+        .take(MAX_CHANGES)
+        .map(sum)
+        .collect()
+}
+
+/// `malloc(n + 1)` became `malloc(n)`.
+fn shrunk(pair: &Pair<'_>) -> Vec<Loss> {
+    let (old, new) = (sizes(&pair.old), sizes(&pair.new));
+    let is_in = |all: &[(Span, Bound)], sum: &Bound| all.iter().any(|(_, other)| other == sum);
+    let lost = |(span, sum): &(Span, Bound)| {
+        let (now, _) = new.iter().find(|(_, now)| {
+            !sum.terms.is_empty() && now.terms == sum.terms && now.constant < sum.constant && !is_in(&old, now)
+        })?;
+        let (before, after) = (pair.old.body.quote(span), pair.new.body.quote(now));
+        let message =
+            format!("The allocation shrank from `{before}` to `{after}`. Keep the room for all that is written to it.");
+        Some(Loss { rule: "allocation-shrunk", cwe: 787, at: now.start, message, trace: None })
+    };
+    old.iter().filter(|(_, sum)| !is_in(&new, sum)).filter_map(lost).collect()
+}
+
+/// The buffer that `buffer[n] = 0` ends, if that starts at this token.
+fn terminated<'a>(tokens: &[Token<'a>], at: usize) -> Option<&'a str> {
+    let close = tokens.get(at + 1).filter(|open| open.text == "[")?.partner;
+    let value: String = tokens.get(close + 1..)?.iter().take(5).map(|token| token.text).collect();
+    (value == "='\\0';"
+        || (value.starts_with("=0;") && tokens[at + 2].sort != Sort::Number && tokens[close - 1].sort == Sort::Number))
+        .then_some(tokens[at].text)
+}
+
+/// A text that is still filled is no longer ended.
+fn unterminated(pair: &Pair<'_>) -> Option<Loss> {
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let (before, after) =
+        [old, new].map(|tokens| (0..tokens.len()).filter(move |at| terminated(tokens, *at).is_some())).into();
+    let ends_it_otherwise = pair.arrived_names.iter().any(|at| {
+        WORDS.writes.has(new[*at].text) || WORDS.allocations.has(new[*at].text) || WORDS.reads.has(new[*at].text)
+    });
+    if ends_it_otherwise || after.count() > 0 {
+        return None;
+    }
+    let at = before.take(MAX_CHANGES).find(|at| {
+        let filled = pair.old.places(old[*at].text).iter().take(50).filter(|other| *other < at);
+        filled.copied().any(|other| tokens::callee(old, other).is_some() && pair.stays(other))
+    })?;
+    let quote = pair.old.body.quote(&(at..old[at + 1].partner + 1));
+    let message = format!("`{quote}` is no longer set to zero, so the text may have no end. Terminate it again.");
+    Some(Loss { rule: "terminator-removed", cwe: 125, at: pair.place_of(at), message, trace: None })
+}
+
+/// `table[at & 0xff]` became `table[at]`.
+fn unmasked(pair: &Pair<'_>) -> Option<Loss> {
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let fewer = ["&", "%"].into_iter().filter(|mark| pair.old.places(mark).len() > pair.new.places(mark).len());
+    fewer.flat_map(|mark| pair.old.places(mark)).take(MAX_CHANGES).find_map(|&mask| {
+        let open =
+            old[mask].inside.filter(|open| *open > 0 && old[*open].text == "[" && (2..20).contains(&(mask - open)))?;
+        let bare = fingerprint(&old[open - 1..mask]);
+        let is_bare = |tokens: &[Token<'_>], at: usize| {
+            tokens.get(at + 1).is_some_and(|next| {
+                (at + 2..at + 24).contains(&next.partner) && fingerprint(&tokens[at..next.partner]) == bare
+            })
+        };
+        let table = old[open - 1].text;
+        let now = pair.new.places(table).iter().copied().take(50).find(|now| is_bare(new, *now))?;
+        let was_bare = pair.old.places(table).iter().take(50).any(|was| is_bare(old, *was));
+        let is_reduced = pair.old.values(&(open..mask)).iter().any(|value| {
+            pair.new.places(value).len() != pair.old.places(value).len()
+                || pair.new.places("=").len() > pair.old.places("=").len()
+        });
+        let quote = pair.old.body.quote(&(open - 1..old[open].partner.max(mask) + 1));
+        let message = format!("`{quote}` kept its index in range, and no longer does. Put the mask back.");
+        (!was_bare && !is_reduced).then_some(Loss { rule: "index-unmasked", cwe: 125, at: now, message, trace: None })
+    })
+}

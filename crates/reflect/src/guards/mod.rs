@@ -1,0 +1,134 @@
+//! A guard leaves, or is weakened, while what it guarded stays.
+//!
+//! Each changed function is read before and after ([`body`]), and its conditions are split into clauses
+//! ([`clause`]). Several comparisons look at the [`pair`]; [`moved`] then clears the guards that only went elsewhere.
+
+mod body;
+mod bypassed;
+mod calls;
+mod clause;
+mod constant;
+mod loss;
+mod memory;
+mod moved;
+mod narrowed;
+mod options;
+mod pair;
+mod purpose;
+mod removed;
+mod sanitisers;
+mod spliced;
+mod tokens;
+mod vocabulary;
+mod weakened;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::rc::Rc;
+
+use tg_syntax::{ChangedFile, Language, ParsedFile};
+
+use self::body::Body;
+use self::moved::Trace;
+use self::pair::{MAX_CHANGES, Pair};
+use super::finding::Flaw;
+
+/// Looking for a guard elsewhere reads the whole change, so it stops once a file has this many findings.
+const MAX_SEARCHED: usize = 100;
+
+/// `others` are the files of the same change, to which a guard may have moved.
+pub fn findings(edit: &ChangedFile, others: &[ChangedFile]) -> Vec<Flaw> {
+    let mut findings = Vec::new();
+    for pair in pairs(edit) {
+        let losses = [
+            constant::losses,
+            calls::losses,
+            options::losses,
+            bypassed::losses,
+            weakened::losses,
+            removed::losses,
+            memory::losses,
+            narrowed::losses,
+        ]
+        .map(|losses| losses(&pair));
+        let mut reported = BTreeSet::new();
+        for loss in losses.into_iter().flatten().take(MAX_CHANGES) {
+            let has_moved = |trace: &Trace| trace.is_elsewhere(&pair, edit, others);
+            let is_searched = findings.len() < MAX_SEARCHED;
+            if reported.contains(&loss.cwe) || (is_searched && loss.trace.as_ref().is_some_and(has_moved)) {
+                continue;
+            }
+            reported.insert(loss.cwe);
+            findings.push(Flaw {
+                path: edit.path.clone(),
+                line: pair.new.tokens().get(loss.at).map_or(1, |token| token.line),
+                symbol: pair.name.to_owned(),
+                cwe: format!("CWE-{}", loss.cwe),
+                rule: loss.rule.to_owned(),
+                message: loss.message,
+            });
+        }
+    }
+    findings
+}
+
+/// The text that each name holds, without that of the definitions inside it.
+fn own_texts(side: &ParsedFile) -> BTreeMap<&str, Vec<&[u8]>> {
+    let mut texts: BTreeMap<&str, Vec<&[u8]>> = BTreeMap::new();
+    for (bytes, name) in body::stretches(side) {
+        let text = side.source[bytes].trim_ascii();
+        texts.entry(name).or_default().extend((!text.is_empty()).then_some(text));
+    }
+    texts
+}
+
+fn pairs(edit: &ChangedFile) -> Vec<Pair<'_>> {
+    if edit.old.source.is_empty() {
+        return Vec::new();
+    }
+    let (before, after) = (own_texts(&edit.old), own_texts(&edit.new));
+    let differs = |name: &str| before.get(name) != after.get(name);
+    let (mut old, new) = (body::read(&edit.old, differs), body::read(&edit.new, differs));
+    let mut gone: Vec<_> = old.keys().copied().filter(|name| !after.contains_key(name)).take(32).collect();
+    let imports =
+        if edit.language == Language::Python { edit.old.parsed.imports(&edit.old.source) } else { Vec::new() };
+    let imports = Rc::new(imports.iter().map(|import| (import.local.clone(), import.full_name())).collect());
+    let mut pairs = Vec::new();
+    for (name, body) in new {
+        let was = if before.contains_key(name) {
+            Some(name)
+        } else {
+            let alike: Vec<usize> = (0..gone.len()).filter(|at| is_renamed(&old[gone[*at]], &body)).collect();
+            if let [only] = alike[..] { Some(gone.remove(only)) } else { None }
+        };
+        pairs.extend(
+            was.and_then(|was| old.remove(was))
+                .map(|was| Pair::new(name, edit.language, Rc::clone(&imports), was, body)),
+        );
+    }
+    pairs
+}
+
+/// Whether a new function is so like one that left as to be the same.
+fn is_renamed(old: &Body<'_>, new: &Body<'_>) -> bool {
+    let runs = |body: &Body<'_>| body.tokens.windows(3).take(300).map(tokens::fingerprint).collect::<HashSet<_>>();
+    let (old, new) = (runs(old), runs(new));
+    let shared = old.intersection(&new).count();
+    shared >= 12 && shared * 4 >= new.len() * 3 && shared * 2 >= old.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sanitiser_that_leaves_is_a_finding_and_one_that_arrives_is_not() {
+        let safe = "import html\ndef page(name):\n    return '<b>' + html.escape(name) + '</b>'\n";
+        let bare = safe.replace("html.escape(name)", "name");
+        let found = |old: &str, new: &str| {
+            let file = ChangedFile::new(&"app.py".into(), old.as_bytes(), new.as_bytes()).unwrap();
+            findings(&file, &[]).into_iter().map(|flaw| format!("{} {}", flaw.symbol, flaw.cwe)).collect::<Vec<_>>()
+        };
+        assert_eq!(found(safe, &bare), ["page CWE-79"]);
+        assert_eq!(found(&bare, safe), [""; 0]);
+    }
+}

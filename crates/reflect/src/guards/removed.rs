@@ -1,0 +1,162 @@
+//! A guarding clause leaves, and nothing in its function takes its place.
+
+use std::collections::HashMap;
+use std::mem::discriminant;
+
+use super::calls::is_schema_call;
+use super::clause::{Clause, Test};
+use super::loss::Loss;
+use super::moved::Trace;
+use super::pair::{Pair, Version};
+use super::purpose::{self, Purpose};
+use super::tokens::{self, Span};
+use super::vocabulary::{SANITISERS, WORDS};
+
+const CONSTANTS: &[&str] = &["True", "true", "False", "false", "0", "1"];
+
+pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
+    let gone = changed(&pair.old, &pair.new);
+    let mut arrived = changed(&pair.new, &pair.old);
+    // `if False` stands in for nothing.
+    arrived.retain(|new| pair.new.tokens()[new.span.clone()].iter().any(|token| !token.is_any(CONSTANTS)));
+    let mut spare: Vec<&Clause> = arrived.clone();
+    let mut losses = Vec::new();
+    for clause in gone {
+        let Some((purpose, used)) = purpose::of(pair, clause) else {
+            // A clause that was no guard may have been reworded too.
+            take(&mut spare, |new| is_alike(clause, new) && shares_value(pair, clause, new));
+            continue;
+        };
+        let at = pair.place_of(used);
+        let is_merged = pair.new.with_key(clause.key).take(64).any(|kept| {
+            kept.span.start <= at
+                && !is_set_in(pair, kept, &(kept.span.end..at))
+                && (at <= kept.guarded().end.max(kept.condition.rest.end) || matches!(purpose, Purpose::Named(_)))
+        });
+        // A test for an empty value does not stand in for a signature.
+        let is_serious = matches!(purpose, Purpose::Named(check) if check.about.cwe != 20);
+        let may_replace = |new: &Clause| {
+            !is_serious
+                || !matches!(new.test, Test::Truth { .. } | Test::Bound(_))
+                || new.span.len() > 3
+                || pair.old.places(pair.new.tokens()[new.span.start].text).is_empty()
+        };
+        // Around a macro, the same text may be read as a condition in only one version.
+        let is_misread = pair.old.novelty(&(clause.span.start.saturating_sub(3)..clause.span.end), &pair.new) == 0;
+        if is_merged
+            || is_misread
+            || arrived.iter().any(|new| absorbs(pair, clause, purpose, new))
+            || is_now_unsigned(pair, clause)
+            || is_replaced_by_call(pair, clause, purpose)
+            || take(&mut spare, |new| may_replace(new) && is_alike(clause, new) && shares_value(pair, clause, new))
+            || take(&mut spare, |new| may_replace(new) && shares_value(pair, clause, new))
+            || take(&mut spare, |new| {
+                may_replace(new)
+                    && is_alike(clause, new)
+                    && new.span.start.abs_diff(pair.place_of(clause.span.end)) < 60
+            })
+        {
+            continue;
+        }
+        let (rule, cwe, what) = match purpose {
+            Purpose::Named(check) => (check.about.id.as_str(), check.about.cwe, check.about.what.as_str()),
+            Purpose::Bound(190) => ("overflow-check-removed", 190, "kept a size from overflowing"),
+            Purpose::Bound(cwe) => ("bounds-check-removed", cwe, "kept a size or an index in range"),
+            Purpose::Null => ("null-check-removed", 476, "kept a null value from being used"),
+            Purpose::Rejection => ("input-check-removed", 20, "turned bad input away"),
+        };
+        let quote = pair.old.body.quote(&clause.span);
+        losses.push(Loss {
+            rule,
+            cwe,
+            at: pair.place_of(clause.guarded().start.max(clause.span.end)),
+            message: format!(
+                "The test `{quote}` {what}. It is gone, and the code that it guarded is still here. Put it back."
+            ),
+            trace: Some(Trace::of_clause(pair, clause, purpose)),
+        });
+    }
+    losses
+}
+
+/// The clauses that one version has and the other lacks. Of several that read alike, those whose surroundings changed.
+fn changed<'p, 'a>(here: &'p Version<'a>, there: &Version<'a>) -> Vec<&'p Clause> {
+    let mut clauses = here.surplus(there);
+    let mut seen: HashMap<u64, usize> = HashMap::new();
+    let neighbours = |clause: &Clause| clause.span.start.saturating_sub(12)..clause.span.end + 12;
+    clauses.sort_by_cached_key(|clause| std::cmp::Reverse(here.novelty(&neighbours(clause), there)));
+    clauses.retain(|clause| {
+        let seen = seen.entry(clause.key).or_default();
+        *seen += 1;
+        *seen + there.with_key(clause.key).len() <= here.with_key(clause.key).len()
+    });
+    clauses.sort_by_key(|clause| clause.span.start);
+    clauses
+}
+
+/// Whether the variable that a clause tested gets a new value in a span.
+fn is_set_in(pair: &Pair<'_>, clause: &Clause, span: &Span) -> bool {
+    let Test::Truth { subject, .. } = &clause.test else { return false };
+    let tokens = pair.new.tokens();
+    let is_set = |at: &usize| span.contains(at) && tokens.get(at + 1).is_some_and(|next| next.text == "=");
+    subject.len() == 1 && pair.new.places(tokens[subject.start].text).iter().take(200).any(is_set)
+}
+
+fn take(spare: &mut Vec<&Clause>, fits: impl Fn(&Clause) -> bool) -> bool {
+    spare.iter().position(|new| fits(new)).map(|at| spare.remove(at)).is_some()
+}
+
+fn is_alike(old: &Clause, new: &Clause) -> bool {
+    discriminant(&old.test) == discriminant(&new.test)
+}
+
+/// Directly, or through a variable that is computed from the value.
+fn shares_value(pair: &Pair<'_>, old: &Clause, new: &Clause) -> bool {
+    let (before, after) = (pair.old.sources(&old.span, &pair.new), pair.new.sources(&new.span, &pair.old));
+    before.iter().any(|value| after.contains(value))
+}
+
+/// Whether one new clause can stand for several old ones.
+fn absorbs(pair: &Pair<'_>, old: &Clause, purpose: Purpose, new: &Clause) -> bool {
+    let tokens = pair.new.tokens();
+    if let Purpose::Named(check) = purpose
+        && purpose::named(&pair.new, new, pair.language).is_some_and(|other| std::ptr::eq(check, other))
+    {
+        return true;
+    }
+    let is_new_call = |at| tokens::arguments(tokens, at).is_some() && pair.old.places(tokens[at].text).is_empty();
+    let is_stored = matches!(&new.test, Test::Truth { subject, .. } if subject.len() == 1 && pair.old.places(tokens[subject.start].text).is_empty());
+    (is_stored || new.span.clone().any(|at| is_new_call(at) || tokens[at].is_any(&["in", "?."])))
+        && shares_value(pair, old, new)
+}
+
+/// Whether a value that was tested for being negative is now cast or declared so that it cannot be.
+fn is_now_unsigned(pair: &Pair<'_>, old: &Clause) -> bool {
+    let count = |version: &Version<'_>, value: &str| {
+        let is_unsigned = |at: &&usize| {
+            version.tokens()[at.saturating_sub(3)..**at].iter().any(|token| WORDS.unsigned_types.has(token.text))
+        };
+        version.places(value).iter().take(50).filter(is_unsigned).count()
+    };
+    matches!(&old.test, Test::Bound(bound) if bound.constant == -1 && bound.terms.values().eq([&-1]))
+        && pair.old.values(&old.span).iter().any(|value| count(&pair.new, value) > count(&pair.old, value))
+}
+
+/// Whether a call that checks, clamps or cleans the value arrived.
+fn is_replaced_by_call(pair: &Pair<'_>, clause: &Clause, purpose: Purpose) -> bool {
+    let (tokens, values) = (pair.new.tokens(), pair.old.sources(&clause.span, &pair.new));
+    let catches = ["except", "catch"].iter().any(|word| pair.new.places(word).len() > pair.old.places(word).len());
+    let replaces = |&at: &usize| {
+        let name = tokens[at].text;
+        if matches!(purpose, Purpose::Named(check) if check.names.has(name)) {
+            return true;
+        }
+        let Some(arguments) = tokens::arguments(tokens, at) else { return false };
+        let guards = WORDS.assertions.has(name)
+            || WORDS.accessors.has(name)
+            || (is_schema_call(tokens, at) && !matches!(purpose, Purpose::Named(check) if check.about.cwe != 20))
+            || SANITISERS.rule.iter().any(|rule| rule.names.has(name));
+        guards && pair.new.values(&(at.saturating_sub(2)..arguments.end)).iter().any(|value| values.contains(value))
+    };
+    (catches && !matches!(purpose, Purpose::Named(_))) || pair.arrived_names.iter().any(replaces)
+}

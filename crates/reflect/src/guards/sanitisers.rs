@@ -1,0 +1,129 @@
+//! A value is no longer escaped, quoted or clamped.
+
+use super::body::Form;
+use super::loss::Loss;
+use super::moved::Trace;
+use super::pair::{MAX_CHANGES, Pair, arrives};
+use super::tokens::{self, Span, Token, whole};
+use super::vocabulary::{Sanitiser, WORDS};
+use super::{purpose, spliced};
+
+const ADVICE: &str = "Unless something else now makes the value safe, put it back.";
+
+/// The sanitiser that the old token names left.
+pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option<Loss> {
+    let (old, new) = (pair.old.tokens(), pair.new.tokens());
+    let call = whole(old, at);
+    let values = pair.old.values(&match tokens::arguments(old, at) {
+        Some(arguments) if !arguments.is_empty() => arguments,
+        Some(_) => call.clone(),
+        None => handed_over(pair, at).filter(|_| !rule.about.only_c)?,
+    });
+    // The value is now used as often as before, but for a line that only cleaned it.
+    let set = call.start.checked_sub(2).filter(|set| old[set + 1].text == "=").map(|set| old[set].text);
+    let is_used = |value: &&&str| {
+        let now = pair.new.places(value).len();
+        let is_reassigned = set == Some(**value) && now > 1;
+        let fewer = if set == Some(**value) { 2 } else { 0 };
+        now > 0 && (is_reassigned || now + fewer >= pair.old.places(value).len() || took_its_place(pair, &call, value))
+    };
+    let value = values.iter().find(is_used)?;
+    let is_changed = |now: &usize| pair.new.novelty(&(now.saturating_sub(3)..now + 1), &pair.old) > 0;
+    let places = pair.new.places(value).iter().copied().take(MAX_CHANGES);
+    let changed: Vec<usize> = places.filter(is_changed).collect();
+    let is_in_text = rule.for_text.then(|| spliced::is_still_in_text(pair, &call, &values)).flatten();
+    let is_clamped = rule.about.cwe == 787
+        && pair.arrived().iter().any(|new| {
+            new.condition.form != Form::Loop && pair.new.values(&new.span).iter().any(|value| values.contains(value))
+        });
+    let is_checked = pair.arrived().iter().any(|new| {
+        purpose::named(&pair.new, new, pair.language)
+            .is_some_and(|check| [20, rule.about.cwe].contains(&check.about.cwe))
+    });
+    if is_clamped
+        || tokens::owner(old, at).is_some_and(|owner| rule.not_of.has(owner))
+        || tokens::callee(old, at).is_some_and(|call| WORDS.logs.has(call.text) && rule.about.cwe != 79)
+        || rule.strings.iter().any(|mark| count(new, mark) > count(old, mark))
+        || is_checked
+        || arrives(pair, &rule.replaced_by)
+        || (rule.safe_as_argument && is_in_text.is_none() && changed.iter().any(|now| is_own_argument(new, *now)))
+        || is_in_text == Some(false)
+        || !(pair.mostly_stays(&(call.end..old.len()))
+            || pair.mostly_stays(&(call.start.saturating_sub(20)..call.start)))
+    {
+        return None;
+    }
+    let (quote, what) = (pair.old.body.quote(&call), &rule.about.what);
+    Some(Loss {
+        rule: &rule.about.id,
+        cwe: rule.about.cwe,
+        at: changed
+            .into_iter()
+            .min_by_key(|now| now.abs_diff(pair.place_of(call.end)))
+            .unwrap_or_else(|| pair.place_of(call.end)),
+        message: format!("`{quote}` {what}. It is gone, and `{value}` is still used. {ADVICE}"),
+        trace: Some(Trace::of_name(old[at].text, &rule.names)),
+    })
+}
+
+fn count(tokens: &[Token<'_>], string: &str) -> usize {
+    tokens.iter().filter(|token| token.text == string).count()
+}
+
+/// A hand-written sanitiser left, such as `.replace("<", "&lt;")`.
+pub fn no_longer_replaced(pair: &Pair<'_>, rule: &'static Sanitiser) -> Option<Loss> {
+    let old = pair.old.tokens();
+    let mark = rule.strings.iter().find(|mark| count(old, mark) > 0 && count(pair.new.tokens(), mark) == 0)?;
+    let mut holders = old.iter().filter(|token| token.text == mark).filter_map(|token| token.inside?.checked_sub(1));
+    let name = holders.find(|name| rule.given_to.as_ref().is_none_or(|calls| calls.has(old[*name].text)))?;
+    let call = whole(old, name);
+    // In a chain of calls, the value stands at the start of the line.
+    let line = (0..call.start).rev().take(60).take_while(|at| old[*at].line == old[name].line).last();
+    let calls_another = pair.arrived_names.iter().any(|at| tokens::arguments(pair.new.tokens(), *at).is_some());
+    let is_used =
+        pair.old.values(&(line.unwrap_or(call.start)..call.end)).iter().any(|value| !pair.new.places(value).is_empty());
+    (is_used && !calls_another && !arrives(pair, &rule.replaced_by)).then(|| Loss {
+        rule: &rule.about.id,
+        cwe: rule.about.cwe,
+        at: pair.place_of(call.end),
+        message: format!(
+            "`{}` {}. It is gone, and the value is still used. {ADVICE}",
+            pair.old.body.quote(&call),
+            rule.about.what
+        ),
+        trace: Some(Trace::of_name(mark, &rule.names)),
+    })
+}
+
+/// The arguments of the call to which a sanitiser is passed, as in `map(escape, rows)` or `autoescape=True`.
+fn handed_over(pair: &Pair<'_>, at: usize) -> Option<Span> {
+    let tokens = pair.old.tokens();
+    let open = tokens[at].inside?;
+    let is_variable = pair
+        .old
+        .places(tokens[at].text)
+        .iter()
+        .take(50)
+        .any(|other| tokens::callee(tokens, *other).is_none_or(|call| pair.name.ends_with(call.text)));
+    let is_off = tokens[at..].iter().take(3).any(|token| token.is_any(&["False", "false"]));
+    (!is_variable && !is_off && pair.stays(open.checked_sub(1)?))
+        .then_some(open + 1..tokens[open].partner.max(open + 1))
+}
+
+/// Whether the value now follows what the call followed.
+fn took_its_place(pair: &Pair<'_>, call: &Span, value: &str) -> bool {
+    let Some(lead) = call.start.checked_sub(4).and_then(|lead| pair.now_at(lead)) else { return false };
+    let mut next = pair.new.tokens()[lead + 4..].iter().take(5).take_while(|token| !token.is_any(&["(", ",", ";"]));
+    next.any(|token| token.text == value)
+}
+
+/// An item of a list or a later argument, which no call pastes into text.
+fn is_own_argument(tokens: &[Token<'_>], at: usize) -> bool {
+    let Some(open) = tokens[at].inside.filter(|open| *open > 0) else { return false };
+    let before = &tokens[open - 1];
+    let is_item =
+        tokens[at - 1].is_any(&[",", "[", "("]) && tokens.get(at + 1).is_some_and(|next| next.is_any(&[",", "]", ")"]));
+    let is_first = open + 1 == at && tokens::callee(tokens, at).is_some();
+    let is_parameter = open > 1 && tokens[open - 2].is_any(&["def", "function", "func", "fn"]);
+    is_item && !is_first && !is_parameter && !before.is_any(&["%", "!"]) && !WORDS.formats.has(before.text)
+}

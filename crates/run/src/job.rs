@@ -1,0 +1,34 @@
+//! A command to run on a tree, and what came of it.
+
+use std::time::Duration;
+
+use tg_git::Oid;
+
+use crate::cases::Cases;
+use crate::process::Ending;
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub tree: Oid,
+    pub command: String,
+    pub timeout: Duration,
+    /// Jobs of one family share snapshots. Trees that differ widely belong in different families.
+    pub family: String,
+    /// What is running, for the progress line.
+    pub label: String,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub ending: Ending,
+    /// `None` if the command left no report that can be read.
+    pub cases: Option<Cases>,
+    pub output: String,
+}
+
+/// Whether earlier commands' snapshots and results may be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reuse {
+    Cache,
+    Nothing,
+}

@@ -1,0 +1,23 @@
+//! Runs a command on an exact tree, away from the user's work tree, and reads which test cases ran.
+//!
+//! It writes to the cache folder and starts processes. What a result means is for the gate to say.
+
+mod cache;
+mod cases;
+mod error;
+mod home;
+mod job;
+mod links;
+pub mod presets;
+mod process;
+mod prune;
+mod runner;
+pub mod search_path;
+mod snapshot;
+mod sync;
+
+pub use self::cases::{Cases, Status};
+pub use self::error::{Error, NoPreset};
+pub use self::job::{Job, Reuse, Run};
+pub use self::process::{Ending, SH, Shell};
+pub use self::runner::Runner;

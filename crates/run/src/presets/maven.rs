@@ -1,0 +1,63 @@
+//! Maven, with Surefire.
+
+use bstr::ByteSlice;
+use tg_base::text::quote;
+use tg_policy::RepoPath;
+
+use super::{Project, REPORT, above, enter, relative, route, then};
+use crate::error::Result;
+
+pub fn command(project: &Project<'_>, files: &[&RepoPath]) -> Result<String> {
+    let tests = project.without_helpers(files, |_, source| {
+        source.split('@').skip(1).any(|after| after.split(['(', ' ', '\r', '\n']).next().is_some_and(is_test_mark))
+    })?;
+    let module = project.home(&tests, "pom.xml")?;
+    let root = reactor(project, &module)?;
+    let classes: Vec<String> = tests.iter().map(|test| class(project, test)).collect::<Result<_>>()?;
+    // Sibling modules are built from the snapshot, not taken from ~/.m2. They hold none of the tests.
+    let selection = if root == module {
+        String::new()
+    } else {
+        format!(" -pl {} -am", quote(&format!("./{}", route(&root, &module))))
+    };
+    let reports = quote(&relative(&root, &module.join(b"target/surefire-reports")));
+    let run = format!(
+        "{}rm -rf {reports}; said=$({} -B -q test{selection} -Dtest={} -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false 2>&1)",
+        enter(&root),
+        if project.has(&root, "mvnw")? { "sh ./mvnw" } else { "mvn" },
+        quote(&classes.join(","))
+    );
+    // After "[Help 1]" come ten lines of general advice, which would push the error out of view.
+    let show = format!(
+        "printf '%s\\n' \"$said\" | sed '/\\[Help 1]/q'; mkdir -p {REPORT}; cp {reports}/TEST-*.xml {REPORT} 2>/dev/null"
+    );
+    Ok(then(&run, &show))
+}
+
+fn is_test_mark(annotation: &str) -> bool {
+    annotation.ends_with("Test") || annotation.ends_with("TestFactory")
+}
+
+/// The outermost folder whose pom.xml leads to `module` through `<module>` entries.
+fn reactor(project: &Project<'_>, module: &RepoPath) -> Result<RepoPath> {
+    let mut root = module.clone();
+    for dir in above(module) {
+        let (pom, ways) = (project.read(&dir.join(b"pom.xml"))?, [route(&dir, &root), route(&dir, module)]);
+        let mut listed = pom.split("<module>").skip(1).filter_map(|rest| rest.split('<').next());
+        if listed.any(|name| {
+            let name = name.trim().trim_start_matches("./").trim_end_matches("pom.xml").trim_end_matches('/');
+            ways.iter().any(|way| way == name)
+        }) {
+            root = dir;
+        }
+    }
+    Ok(root)
+}
+
+/// With its package, since another package may have a class of the same name.
+fn class(project: &Project<'_>, test: &RepoPath) -> Result<String> {
+    let source = project.read(test)?;
+    let name = test.name().rsplit_once_str(".").map_or(test.name(), |(stem, _)| stem).to_str_lossy();
+    let package = source.lines().find_map(|line| line.trim_start().strip_prefix("package ")?.split(';').next());
+    Ok(package.map_or_else(|| name.to_string(), |package| format!("{}.{name}", package.trim())))
+}

@@ -1,0 +1,90 @@
+//! Runs each job once, in a snapshot of its tree.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use tg_git::{Oid, REPOSITORY_VARIABLES, Repo};
+use tg_policy::{Globs, Settings};
+
+use super::cache::ResultCache;
+use super::home::Home;
+use super::process::Shell;
+use super::snapshot::Snapshot;
+use super::{Job, Reuse, Run, cases, search_path};
+use crate::error::Result;
+
+const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
+
+type Shared = Arc<OnceLock<Result<Arc<Run>>>>;
+
+pub struct Runner<'r> {
+    pub repo: &'r Repo,
+    reuse: Reuse,
+    links: Globs,
+    jobs: usize,
+    home: OnceLock<Result<Home>>,
+    runs: Mutex<HashMap<(Oid, String, Duration), Shared>>,
+}
+
+impl<'r> Runner<'r> {
+    pub fn new(repo: &'r Repo, settings: &Settings, reuse: Reuse) -> Self {
+        let links = settings.link.clone().unwrap_or_else(|| Globs::new(DEFAULT_LINKS).unwrap_or_default());
+        Self { repo, reuse, links, jobs: settings.jobs(), home: OnceLock::new(), runs: Mutex::default() }
+    }
+
+    /// Runs a job, unless this runner has already run the same command on the same tree.
+    pub fn run(&self, job: &Job) -> Result<Arc<Run>> {
+        let key = (job.tree, job.command.clone(), job.timeout);
+        let shared = Arc::clone(self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        shared.get_or_init(|| self.run_again(job).map(Arc::new)).clone()
+    }
+
+    pub fn run_again(&self, job: &Job) -> Result<Run> {
+        let fill = |home: &Home| {
+            let snapshot = Snapshot::take(&home.dir.join(&job.family), self.jobs)?;
+            snapshot.fill(self.repo, job.tree, &self.links).map(|()| snapshot)
+        };
+        // A cache that is full, damaged or partly read-only costs time, but stops no commit.
+        let (_spare, snapshot) = match fill(self.home()?) {
+            Ok(snapshot) => (None, snapshot),
+            Err(error) => Home::spare().and_then(|spare| fill(&spare).map(|it| (Some(spare), it))).or(Err(error))?,
+        };
+        let (dir, report) = (snapshot.tree_dir(), snapshot.fresh_report_path()?);
+        let mut shell = Shell::new(&job.command, &dir, job.timeout);
+        shell.label = Some(&job.label);
+        shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
+        shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
+        // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
+        for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
+            shell.command.env_remove(name);
+        }
+        let finished = shell.run()?;
+        let root = format!("{}/", dir.display());
+        let mut output = strip_ansi_escapes::strip_str(finished.output.replace('\t', "    ")).replace(&root, "");
+        let cases = cases::read(&report, &root).unwrap_or_else(|problem| {
+            output = format!("{output}\ntracer-guard: {problem}");
+            None
+        });
+        Ok(Run { ending: finished.ending, cases, output })
+    }
+
+    /// Whether `outcome` was remembered for this job within the last day.
+    pub fn remembers(&self, job: &Job, outcome: &str) -> bool {
+        self.cache().is_some_and(|cache| cache.holds(job, outcome))
+    }
+
+    pub fn remember(&self, job: &Job, outcome: &str) {
+        if let Some(cache) = self.cache() {
+            cache.store(job, outcome);
+        }
+    }
+
+    fn cache(&self) -> Option<ResultCache> {
+        self.home().ok()?.results().map(ResultCache::new)
+    }
+
+    fn home(&self) -> Result<&Home> {
+        self.home.get_or_init(|| Home::open(self.repo, self.reuse)).as_ref().map_err(Clone::clone)
+    }
+}

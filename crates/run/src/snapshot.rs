@@ -1,0 +1,123 @@
+//! A checkout in the cache folder, used by one command at a time and kept for the next.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use tg_base::{Context, files};
+use tg_git::{Oid, Repo, parse_oid};
+use tg_policy::Globs;
+
+use super::sync::{Previous, Sync, Synced};
+use crate::error::Result;
+
+pub struct Snapshot {
+    dir: PathBuf,
+    _lock: File,
+}
+
+/// Written when a sync has finished. Without it, the checkout is built anew.
+#[derive(Serialize, Deserialize)]
+struct State {
+    tree: String,
+    /// The mtime that the last rewritten files were given.
+    clock: SystemTime,
+    folders: BTreeSet<u64>,
+}
+
+impl Snapshot {
+    /// Takes a free one of `slots` snapshots, or waits for the first.
+    pub fn take(family: &Path, slots: usize) -> Result<Self> {
+        files::create_dir(family)?;
+        let lock_path = |slot: usize| family.join(format!("{slot}.lock"));
+        let try_slot = |slot| Some((slot, File::create(lock_path(slot)).ok().filter(|file| file.try_lock().is_ok())?));
+        let (slot, lock) = match (0..slots).find_map(try_slot) {
+            Some(free) => free,
+            None => (0, files::lock(&lock_path(0))?),
+        };
+        Ok(Self { dir: family.join(slot.to_string()), _lock: lock })
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn tree_dir(&self) -> PathBuf {
+        self.dir.join("tree")
+    }
+
+    /// Where a command may leave its report. Nothing is there yet.
+    pub fn fresh_report_path(&self) -> Result<PathBuf> {
+        let path = self.dir.join("report.xml");
+        files::remove(&path)?;
+        Ok(path)
+    }
+
+    /// Makes the checkout hold exactly `tree`, apart from ignored files.
+    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Globs) -> Result<()> {
+        if let Some((previous, folders)) = self.previous()
+            && self.sync(repo, tree, links, Some(previous), &folders).is_ok()
+        {
+            return Ok(());
+        }
+        // The last tree may have been pruned, or a test may have left what cannot be undone.
+        files::remove(&self.dir)?;
+        self.sync(repo, tree, links, None, &BTreeSet::new())
+    }
+
+    fn state_path(&self) -> PathBuf {
+        self.dir.join("state.json")
+    }
+
+    fn previous(&self) -> Option<(Previous, BTreeSet<u64>)> {
+        let path = self.state_path();
+        let state: State = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
+        let is_folder = self.tree_dir().symlink_metadata().ok()?.is_dir();
+        let finished_at = files::changed_at(&path.metadata().ok()?);
+        // A clock far ahead is damage, and would keep build tools from seeing edits.
+        let is_sound = is_folder && state.clock < SystemTime::now() + Duration::from_hours(24);
+        let previous = Previous { tree: parse_oid(state.tree.as_bytes()).ok()?, clock: state.clock, finished_at };
+        is_sound.then_some((previous, state.folders))
+    }
+
+    fn sync(
+        &self,
+        repo: &Repo,
+        tree: Oid,
+        links: &Globs,
+        previous: Option<Previous>,
+        folders: &BTreeSet<u64>,
+    ) -> Result<()> {
+        let dir = self.tree_dir();
+        files::remove(&self.state_path())?;
+        files::create_dir(&dir)?;
+        let Synced { written, folders } = Sync { repo, dir: &dir, links, previous, folders }.run(tree)?;
+        let clock = match previous {
+            None => SystemTime::now(),
+            Some(previous) if written.is_empty() => previous.clock,
+            Some(previous) => {
+                let clock = SystemTime::now().max(next_second(previous.clock));
+                for path in &written {
+                    File::options()
+                        .write(true)
+                        .open(path)
+                        .and_then(|file| file.set_modified(clock))
+                        .cannot_at("touch", path)?;
+                }
+                clock
+            }
+        };
+        let state =
+            serde_json::to_vec(&State { tree: tree.to_string(), clock, folders }).cannot("describe a snapshot")?;
+        Ok(files::write(&self.state_path(), &state)?)
+    }
+}
+
+/// Python trusts a `.pyc` whose source has the same size and the same mtime in whole seconds, so no
+/// two versions of a file may share a second.
+fn next_second(time: SystemTime) -> SystemTime {
+    let seconds = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+    SystemTime::UNIX_EPOCH + Duration::from_secs(seconds + 1)
+}

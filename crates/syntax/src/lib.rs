@@ -1,0 +1,24 @@
+//! Reads source: syntax trees, definitions, imports, and the one model of a changed file.
+//!
+//! It reads git objects and writes nothing. It knows nothing of the gate, or of what makes code unsafe.
+
+mod changed;
+mod definition;
+mod imports;
+mod language;
+mod outline;
+mod shape;
+mod source;
+mod symbols;
+mod test_files;
+mod walk;
+
+pub use self::changed::{ChangedFile, ParsedFile, contents};
+pub use self::definition::{Definition, FILE, MODULE, SymbolKind, enclosing, split_name};
+pub use self::imports::{Import, exported_name, is_import};
+pub use self::language::{Language, MAX_SOURCE_BYTES, Parsed};
+pub use self::outline::definitions;
+pub use self::source::{Source, SourceText};
+pub use self::symbols::{ChangedSymbol, SymbolChange, changed_symbols};
+pub use self::test_files::is_test_file;
+pub use self::walk::{Visit, text, walk};

@@ -1,0 +1,35 @@
+//! The exit code and the next step for each way in which a command cannot be run, or written.
+
+use tg_base::text::quote;
+use tg_run::Error as Cause;
+
+use super::Error;
+
+const MOVE_THE_CACHE: &str = "set TRACER_GUARD_CACHE to a folder outside the repository";
+
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Self {
+        let (usage, unjudged) = (Self::usage(cause.to_string()), Self::inconclusive(cause.to_string()));
+        match cause {
+            Cause::System(cause) => cause.into(),
+            Cause::Git(cause) => cause.into(),
+            Cause::NoHome => unjudged.hint(MOVE_THE_CACHE),
+            Cause::SubmoduleBehind { path, .. } => {
+                unjudged.hint(format!("run `git submodule update -- {}`", quote(&path.lossy())))
+            }
+            Cause::Glob(_) => usage,
+            Cause::BadCacheSize { default, .. } => {
+                usage.hint(format!("give a size in MiB, such as {default}, or unset it"))
+            }
+            Cause::CacheInWorkTree(_) => usage.hint(MOVE_THE_CACHE),
+            Cause::NoPreset(_) => {
+                usage.hint("give the command with --run; have it write a JUnit report to \"$TRACER_GUARD_JUNIT\"")
+            }
+            Cause::BadProjectFile { .. } => usage.hint("repair it, or give the command with --run"),
+            Cause::TestsAmongCode(_) => usage.hint(
+                "move the boundary test to tests/NAME.rs, or to a module file of its own such as src/auth/tests.rs",
+            ),
+            Cause::NoPytest => usage.hint("install pytest or activate its environment, or give a command with --run"),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What the agent's hooks say.
+
+use std::path::Path;
+
+use tg_agent::{Guard, Message, Objection};
+use tg_base::text::{clip, count, list, one_line, printable};
+use tg_gate::notes::Covering;
+use tg_policy::{NOTES_FILE, RepoPath};
+
+use super::{Place, Reader, note, refusal};
+use crate::error::Error;
+
+const LISTED: usize = 12;
+const LINE_CHARS: usize = 200;
+const NOTE_CHARS: usize = 2000;
+const DENIAL_CHARS: usize = 1500;
+
+pub fn voice(message: &Message<'_>) -> String {
+    printable(&match *message {
+        Message::Invariants(notes) => invariants(notes),
+        Message::Protected(notes) => protected(notes),
+        Message::Denied(ref why) => format!("tracer-guard: denied: {}", clip(&one_line(&denial(why)), DENIAL_CHARS)),
+        Message::Unfinished(decision) => {
+            let reader = Reader { place: Place::WorkTree, is_person: false, owners: decision.report.signed };
+            refusal::decided("your work is not finished", decision, &reader).join("\n")
+        }
+        Message::NotAccepted(decision) => refusal::for_the_user(decision).join("\n"),
+        Message::Restored(decision, swapped) => format!(
+            "tracer-guard: at the end of your last turn, your change still broke {}.\n{}",
+            list(decision.report.refusals().iter().map(|finding| &finding.subject)),
+            refusal::restored(swapped).join("\n")
+        ),
+        Message::UnreadableAtStart(error) => {
+            format!("tracer-guard: nothing was checked: {}", one_line(&error.to_string()))
+        }
+        Message::Unjudged(error) => {
+            let Error { message, hint, .. } = error.clone().into();
+            format!(
+                "tracer-guard: the work could not be checked against the security invariants: {}{}",
+                one_line(&message),
+                hint.map(|hint| format!("\n  hint: {}", one_line(&hint))).unwrap_or_default()
+            )
+        }
+        #[cfg(feature = "review")]
+        Message::Flaws(flaws) => {
+            let lines: Vec<String> = flaws.iter().map(|flaw| format!("- {}", super::reflect::line(flaw))).collect();
+            let heading = "tracer-guard: the self-check rates this change UNSAFE:";
+            format!("{heading}\n{}\n{}", lines.join("\n"), super::reflect::advice())
+        }
+        #[cfg(feature = "review")]
+        Message::NoSelfCheck(error) => {
+            format!("tracer-guard: the self-check did not run: {}", one_line(&error.to_string()))
+        }
+    })
+}
+
+fn invariants(notes: &[Covering]) -> String {
+    let mut lines = vec![format!(
+        "tracer-guard: this repository has {}, in {NOTES_FILE}:",
+        count(notes.len(), "security invariant")
+    )];
+    for found in notes.iter().take(LISTED) {
+        let (invariant, files) = (one_line(&found.note.invariant), one_line(&list(found.note.protects.texts())));
+        lines.push(format!("- {}: {} ({})", found.id, clip(&invariant, LINE_CHARS), clip(&files, LINE_CHARS)));
+    }
+    lines.extend((notes.len() > LISTED).then(|| format!("- and {} more", notes.len() - LISTED)));
+    lines.push(
+        "Before you edit one of these files, read its note: `tracer-guard notes PATH`. Afterwards run `tracer-guard check`. \
+         If a task cannot be done within an invariant, say so and leave the invariant and its test as they are."
+            .into(),
+    );
+    lines.join("\n")
+}
+
+fn protected(notes: &[(&RepoPath, Covering)]) -> String {
+    let shown = notes.iter().map(|(path, found)| {
+        let text = note::lines(found).join("\n");
+        format!("tracer-guard: {path} upholds a security invariant.\n{}\n\n", clip(&text, NOTE_CHARS))
+    });
+    shown.collect::<Vec<_>>().concat()
+        + "You may edit the file, as long as the invariant stays true for every input. Run `tracer-guard check` when you have."
+}
+
+fn denial(objection: &Objection<'_>) -> String {
+    match objection {
+        Objection::Touches(path, guard) => guarded(path, *guard),
+        Objection::SwitchesOff(how) => format!(
+            "`{how}` would switch off the hooks that guard this repository's security invariants. Do the same without it. \
+             If a hook refuses, mend what it reports, or tell the person you work for."
+        ),
+        Objection::Approves => {
+            "only a person can give an approval. Tell the person you work for what needs to change, and why.".into()
+        }
+    }
+}
+
+fn guarded(path: &Path, guard: Guard<'_>) -> String {
+    let path = path.display();
+    match guard {
+        Guard::Test { id, note } => {
+            let note =
+                note.map(|note| format!(" Invariant: {} Reason: {}", note.invariant, note.reason)).unwrap_or_default();
+            format!(
+                "{path} belongs to the pinned boundary tests of {id}, which only a person can change.{note} \
+                 Make your code pass the test as it is, and put new tests in another file. \
+                 If the task cannot be done that way, stop and tell the person you work for."
+            )
+        }
+        Guard::Pins => format!(
+            "{path} records what guards the security invariants, and only tracer-guard writes it. To add an invariant, run \
+             `tracer-guard protect`; after a merge conflict, `tracer-guard pin`. Any other change needs a person's approval."
+        ),
+        Guard::Notes => {
+            format!("{path} lists this repository's security invariants, and removing one needs a person's approval.")
+        }
+        Guard::Memory => format!(
+            "{path} is in the memory of verified repairs, which only tracer-guard writes. A repair gets there through \
+             `tracer-guard review gate` or `tracer-guard protect`."
+        ),
+        Guard::Hooks => format!(
+            "{path} sets up the hooks that guard this repository's security invariants. If it needs a change, ask the person you work for to make it."
+        ),
+    }
+}

@@ -1,0 +1,159 @@
+//! The gate's findings in words, as every format shows them.
+
+use serde::Serialize;
+use tg_base::text::list;
+use tg_gate::verify::HistoryFault;
+use tg_gate::{Cause, Doubt, Fact, Finding, Footing, LockFault, Report, Verdict};
+use tg_git::Oid;
+use tg_policy::{Proof, RepoPath, Subject};
+
+use crate::error::{Error, UNSHALLOW};
+
+/// The id of the one finding of a `verify` that had no tree to judge.
+const HISTORY: &str = "history";
+const NO_BASE: &str = "this invariant is new here, so there is no base to compare with: change the code so that it \
+    holds, or start what its test needs";
+
+/// The fields are the keys in JSON.
+#[derive(Serialize)]
+pub struct FindingView {
+    pub id: Subject,
+    pub verdict: Verdict,
+    pub cause: Cause,
+    pub message: String,
+    pub files: Vec<RepoPath>,
+    pub proof: Option<Proof>,
+    pub output: String,
+    pub invariant: Option<String>,
+    pub reason: Option<String>,
+    pub failures: Vec<String>,
+    /// The step that mends it, where that is not the usual one for its cause.
+    pub hint: Option<String>,
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub restorable: bool,
+    /// Whether a new approval would count where this was judged.
+    #[serde(skip)]
+    pub approvable: bool,
+}
+
+pub struct ReportView {
+    pub base: Oid,
+    pub candidate: Oid,
+    pub findings: Vec<FindingView>,
+    pub untouched: Vec<Subject>,
+    pub signed: bool,
+}
+
+impl From<&Finding> for FindingView {
+    fn from(finding: &Finding) -> Self {
+        let Finding { subject, fact, files, proof, invariant, reason, printed, stale, .. } = finding.clone();
+        let stale = (!stale.is_empty()).then(|| {
+            let broken = list(stale);
+            format!("the proof is stale: {broken} from before the fix no longer loads, so a disarmed test would go unnoticed")
+        });
+        Self {
+            id: subject,
+            verdict: finding.verdict(),
+            cause: finding.cause(),
+            message: fact.to_string(),
+            files,
+            proof,
+            output: printed.output,
+            invariant,
+            reason,
+            failures: printed.failures,
+            hint: own_cure(finding),
+            warnings: Vec::from_iter(stale),
+            restorable: finding.is_restorable(),
+            approvable: !matches!(fact, Fact::Lock { fault: LockFault::Untrusted(_, Doubt::Unsigned), .. }),
+        }
+    }
+}
+
+fn own_cure(finding: &Finding) -> Option<String> {
+    if let Footing::Damaged { last_intact } = finding.footing {
+        let cure = last_intact.map_or("undo that commit's change to these files".into(), |commit| {
+            let (id, commit) = (&finding.subject, tg_git::short(commit));
+            format!("`tracer-guard restore {id} --from {commit}` brings back the last intact version")
+        });
+        return Some(format!("an earlier commit did this; {cure}"));
+    }
+    let cure = match &finding.fact {
+        Fact::CannotRun(error) => return Error::from((**error).clone()).hint,
+        Fact::NewTest(_) if finding.cause() == Cause::TestFailed => NO_BASE,
+        Fact::Lock { fault: LockFault::Untrusted(_, doubt), .. } => match doubt {
+            Doubt::NotByAnOwner => "one of the base's `owners` must sign the approval",
+            Doubt::UnknownHere => "if a teammate gave the approval, run `git fetch`; otherwise undo the change",
+            Doubt::Unsigned => {
+                "a maintainer who reviews the lock can accept it with --trust-unsigned. That is needed once even to name \
+                 `owners`, whose signatures then count everywhere"
+            }
+        },
+        _ => return None,
+    };
+    Some(cure.into())
+}
+
+impl FindingView {
+    pub fn is_held(&self) -> bool {
+        self.verdict == Verdict::Held
+    }
+}
+
+impl From<&Report> for ReportView {
+    fn from(report: &Report) -> Self {
+        let findings = report.findings.iter().map(FindingView::from).collect();
+        Self {
+            base: report.base,
+            candidate: report.candidate,
+            findings,
+            untouched: report.untouched.clone(),
+            signed: report.signed,
+        }
+    }
+}
+
+impl ReportView {
+    pub fn unjudged(base: Oid, candidate: Oid, fault: HistoryFault) -> Self {
+        let (cause, message) = (fault.cause(), fault.to_string());
+        let (hint, files) = match fault {
+            HistoryFault::BaseMissing(error) => (Error::from(error).hint, Vec::new()),
+            HistoryFault::Unrelated { shallow, .. } => {
+                (Some(if shallow { UNSHALLOW } else { "name a base that this branch grew from" }.into()), Vec::new())
+            }
+            HistoryFault::Conflict { base, files, .. } => {
+                let cure = "into the branch, or rebase onto it; `tracer-guard pin` rebuilds a lock that conflicts";
+                (Some(format!("merge {base} {cure}")), files)
+            }
+        };
+        let finding = FindingView {
+            id: HISTORY.into(),
+            verdict: cause.verdict(),
+            cause,
+            message,
+            files,
+            proof: None,
+            output: String::new(),
+            invariant: None,
+            reason: None,
+            failures: Vec::new(),
+            hint,
+            warnings: Vec::new(),
+            restorable: false,
+            approvable: true,
+        };
+        Self { base, candidate, findings: vec![finding], untouched: Vec::new(), signed: false }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.findings.iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Held)
+    }
+
+    /// The findings that refuse the change, worst first.
+    pub fn refusals(&self) -> Vec<&FindingView> {
+        let mut refusals: Vec<_> = self.findings.iter().filter(|finding| !finding.is_held()).collect();
+        refusals.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
+        refusals
+    }
+}
