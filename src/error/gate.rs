@@ -62,6 +62,7 @@ impl From<Cause> for Error {
             }
             .output(output),
             Cause::NotProven(gap) => usage.hint(cure(&gap)),
+ Cause::Blind(_) => usage.hint(OPEN_ITS_EYES),
 
             Cause::AgentApproves(_) => refused.hint(
                 "an agent: report to your user what needs approval, and why. A person: use a terminal outside the agent",
@@ -86,14 +87,17 @@ impl From<Cause> for Error {
 }
 
 /// How to close a gap in a proof.
+const OPEN_ITS_EYES: &str = "it passes even with the protected files destroyed, so it never loads the copy under test. \
+    An editable install imports your work tree instead: put the copy first, as in PYTHONPATH=\"$PWD:$PWD/src\", \
+    or check that the right files are protected";
+
 pub fn cure(gap: &Gap) -> String {
     match gap {
-        Gap::Blind { .. } => "it passes even with the protected files destroyed, so it never loads the copy under test. \
-            An editable install imports your work tree instead: put the copy first, as in PYTHONPATH=\"$PWD:$PWD/src\", \
-            or check that the right files are protected"
-            .into(),
+        Gap::Blind { .. } => OPEN_ITS_EYES.into(),
         Gap::OnBroken { catch: Catch::Unloadable, .. } => {
-            format!("an import or compile error proves nothing: use only what exists before the fix too, or {NAME_A_TREE}")
+            format!(
+                "an import or compile error proves nothing: use only what exists before the fix too, or {NAME_A_TREE}"
+            )
         }
         Gap::OnBroken { catch: Catch::TimedOut, .. } => {
             "a time-out proves nothing: give the test a time limit of its own, and have it fail on that".into()

@@ -33,6 +33,7 @@ fn correction(mistake: &Mistake) -> String {
         Mistake::Heading(_) => "a `##` heading above a toml block is a note's id; mark an example in prose as ```text",
         Mistake::DuplicateId(_) => "rename one of the two notes",
         Mistake::Unmarked => "open it with ```toml, or with ```text if it is only an example",
+        Mistake::Indented => "remove the indentation, and put them between ```toml and ```; mark an example as ```text",
         Mistake::Unfenced => "put a blank line and ```toml above them, and ``` below",
         Mistake::UnknownKey { key, known } => {
             return match closest(key, known.iter().copied()) {

@@ -134,7 +134,13 @@ pub fn install(repo: &Repo, hooks: &[&str], trust_unsigned: bool, changes: &mut 
 
 fn put(dir: &Path, hook: &str, script: &str, changes: &mut Changes) -> Result<()> {
     let slot = slot(dir, hook);
-    let additions = shim::additions(&shim::read(&slot));
+    let found = shim::read(&slot);
+    if shim::has_lines_inside(&found) {
+        changes
+            .warnings
+            .push(format!("your lines inside our block of the {hook} hook are now outside it; look them over"));
+    }
+    let additions = shim::additions(&found);
     if additions.is_none() {
         // Under another `#!` line, the rest is the user's own script.
         cut_block(&slot)?;
@@ -226,14 +232,14 @@ fn problem(repo: &Repo, dir: &Path, hook: &str) -> Option<String> {
     let mut forms = [Route::Installed, Route::Redirected]
         .into_iter()
         .flat_map(|route| [false, true].map(|trust| route.arguments(hook, trust)));
-    if !forms
-        .any(|arguments| shim::render(&binary, &arguments).is_ok_and(|intact| script.starts_with(intact.as_bytes())))
-    {
+    if !forms.any(|arguments| shim::is_intact(&script, &binary, &arguments)) {
         Some(format!("{name} was edited"))
     } else if !files::is_executable(&slot) {
         Some(format!("{name} is not executable"))
     } else {
-        (!files::is_executable(&binary)).then(|| format!("{name} calls {}, which is gone", binary.display()))
+        let is_on_path = shim::looks_on_path(&script) && env::which("tracer-guard").is_some();
+        (!is_on_path && !files::is_executable(&binary))
+            .then(|| format!("{name} calls {}, which is gone", binary.display()))
     }
 }
 

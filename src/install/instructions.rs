@@ -28,6 +28,15 @@ impl File {
     fn line_ending(&self) -> &'static str {
         if self.bytes.contains_str("\r\n") { "\r\n" } else { "\n" }
     }
+
+    /// The lines inside the block that are not ours, each after a line break.
+    fn added_inside(&self) -> Vec<u8> {
+        let Some(span) = &self.block else { return Vec::new() };
+        let lines = self.bytes[span.start + BEGIN.len()..span.end - END.len()].lines();
+        let added = lines
+            .filter(|line| !line.trim().is_empty() && !BLOCK.lines().any(|ours| ours.as_bytes() == line.trim_end()));
+        added.flat_map(|line| [self.line_ending().as_bytes(), line].concat()).collect()
+    }
 }
 
 /// The instruction files that exist and can be edited, each once even where one links to another.
@@ -67,8 +76,12 @@ pub fn install(repo: &Repo, changes: &mut Changes) -> Result<()> {
     }
     for file in existing(repo, &mut changes.warnings)? {
         let (ending, mut bytes) = (file.line_ending(), file.bytes.clone());
+        let added = file.added_inside();
+        if !added.is_empty() {
+            changes.warnings.push(format!("your lines inside our block of {} are now below it", file.name));
+        }
         match file.block {
-            Some(span) => drop(bytes.splice(span, block(ending).into_bytes())),
+            Some(span) => drop(bytes.splice(span, block(ending).into_bytes().into_iter().chain(added))),
             None => bytes.extend(format!("{ending}{}{ending}", block(ending)).into_bytes()),
         }
         if bytes != file.bytes {
@@ -93,7 +106,7 @@ pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {
     for file in existing(repo, &mut changes.warnings)? {
         let Some(span) = file.block.clone() else { continue };
         let ending = file.line_ending().as_bytes();
-        let (before, after) = (&file.bytes[..span.start], &file.bytes[span.end..]);
+        let (before, after) = (&file.bytes[..span.start], &[&file.added_inside(), &file.bytes[span.end..]].concat());
         let after = after.strip_prefix(ending).unwrap_or(after);
         // Take back the line break that install added, unless that would join two of the user's lines.
         let shortened =

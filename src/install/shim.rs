@@ -11,6 +11,8 @@ const TEMPLATE: &str = include_str!("../../hooks/hook.sh");
 const SHEBANG: &str = "#!/bin/sh\n";
 const BEGIN: &str = "# >>> tracer-guard";
 const END: &str = "# <<< tracer-guard";
+/// Starts the line that looks on `PATH`, which the first release lacks.
+const FALLBACK: &str = "[ -x \"$tracer_guard\" ] ||";
 /// A larger hook is some compiled program, and not ours.
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -22,6 +24,15 @@ pub fn render(binary: &Path, arguments: &str) -> Result<String> {
             .hint("move tracer-guard to a folder with a plain name")
     })?;
     Ok(TEMPLATE.replace("\r\n", "\n").replace("@ARGUMENTS@", arguments).replace("@BINARY@", &quote(binary)))
+}
+
+/// Whether `script` starts with our script, as this or an earlier release wrote it.
+pub fn is_intact(script: &[u8], binary: &Path, arguments: &str) -> bool {
+    let starts_with = |current: String| {
+        let earlier: String = current.split_inclusive('\n').filter(|line| !line.starts_with(FALLBACK)).collect();
+        [current, earlier].iter().any(|form| script.starts_with(form.as_bytes()))
+    };
+    render(binary, arguments).is_ok_and(starts_with)
 }
 
 /// A hook file's bytes; empty if there is none to read.
@@ -39,11 +50,44 @@ pub fn is_ours(path: &Path) -> bool {
     additions(&read(path)).is_some()
 }
 
-/// A script with our block cut out. `None` if it holds none.
+/// A script with our own lines cut out. `None` if it holds no block of ours.
 pub fn without_block(script: &[u8]) -> Option<Vec<u8>> {
     let (before, rest) = script.split_once_str(BEGIN)?;
-    let (_, rest) = rest.split_once_str(END)?;
-    Some([before, rest.split_once_str("\n").map_or(&[], |(_, after)| after)].concat())
+    let (inside, rest) = rest.split_once_str(END)?;
+    let after_line = |text| -> &[u8] { <[u8]>::split_once_str(text, "\n").map_or(&[], |(_, after)| after) };
+    Some([before, &added_inside(after_line(inside)), after_line(rest)].concat())
+}
+
+/// The lines of a block that we did not write. Where some of ours are gone too, they may be half a command, and so
+/// are returned as comments.
+fn added_inside(block: &[u8]) -> Vec<u8> {
+    let mut ours = TEMPLATE.lines().skip(2).take_while(|line| !line.starts_with(END)).peekable();
+    let (mut added, mut foreign) = (Vec::new(), Vec::new());
+    for line in block.lines_with_terminator() {
+        ours.next_if(|next| next.starts_with(FALLBACK) && !block.contains_str(FALLBACK));
+        if ours.next_if(|next| is_rendering_of(line, next)).is_none() {
+            added.extend(line);
+        }
+        if !TEMPLATE.lines().any(|ours| is_rendering_of(line, ours)) {
+            foreign.extend([b"# ", line].concat());
+        }
+    }
+    if ours.peek().is_none() { added } else { foreign }
+}
+
+/// Whether `line` is the template's, with whatever stands in for its placeholder.
+fn is_rendering_of(line: &[u8], template: &str) -> bool {
+    let line = line.trim_end();
+    match ["@BINARY@", "@ARGUMENTS@"].iter().find_map(|placeholder| template.split_once(placeholder)) {
+        Some((start, end)) => line.starts_with(start.as_bytes()) && line.ends_with(end.as_bytes()),
+        None => line == template.as_bytes(),
+    }
+}
+
+/// Whether someone has written inside our block.
+pub fn has_lines_inside(script: &[u8]) -> bool {
+    let inside = script.split_once_str(BEGIN).and_then(|(_, rest)| rest.split_once_str("\n")?.1.split_once_str(END));
+    inside.is_some_and(|(inside, _)| !added_inside(inside).is_empty())
 }
 
 /// Whether a script has no more than a `#!` line.
@@ -55,4 +99,8 @@ pub fn is_blank(script: &[u8]) -> bool {
 pub fn binary(script: &[u8]) -> Option<PathBuf> {
     let word = script.lines().find_map(|line| line.strip_prefix(b"tracer_guard="))?;
     shlex::split(word.to_str().ok()?)?.pop().map(PathBuf::from)
+}
+
+pub fn looks_on_path(script: &[u8]) -> bool {
+    script.contains_str(FALLBACK)
 }

@@ -33,6 +33,7 @@ pub fn voice(message: &Message<'_>) -> String {
         Message::UnreadableAtStart(error) => {
             format!("tracer-guard: nothing was checked: {}", one_line(&error.to_string()))
         }
+        Message::Elsewhere(root, text) => format!("In the work tree {}:\n{text}", one_line(&root.to_string_lossy())),
         Message::Unjudged(error) => {
             let Error { message, hint, .. } = error.clone().into();
             format!(

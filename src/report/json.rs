@@ -23,6 +23,7 @@ pub fn report(report: &ReportView, reader: &Reader) -> Value {
         "candidate": report.candidate.to_string(),
         "invariants": report.findings,
         "untouched": report.untouched,
+        "inherited": report.inherited,
         "advice": refusal::steps(report, reader),
     })
 }

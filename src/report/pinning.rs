@@ -1,6 +1,6 @@
 //! What `protect`, `pin` and `approve` say besides the proofs.
 
-use tg_base::text::{list, quote};
+use tg_base::text::{list, one_line, quote_visibly};
 use tg_gate::Pitfall;
 use tg_gate::approve::PolicyChange;
 use tg_git::Repo;
@@ -39,12 +39,15 @@ pub fn summary(change: &PolicyChange) -> Vec<String> {
     if old.proof != new.proof {
         lines.push(format!("{id}: its proof goes from {} to {}", old.proof.name(), new.proof.name()));
     }
+    if old.harness.is_some() && old.harness != new.harness {
+        lines.push(format!("{id}: the files that steer its runner count as they are now"));
+    }
     if old.canaries != new.canaries {
         let fate = if new.has_canary() { "replaced" } else { "removed, so a disarmed test will go unnoticed" };
         lines.push(format!("{id}: its canary is {fate}"));
     }
     for (what, cases) in [("no longer required", &old.cases - &new.cases), ("now required", &new.cases - &old.cases)] {
-        lines.extend(cases.iter().map(|case| format!("{id}: {what}: {case}")));
+        lines.extend(cases.iter().map(|case| format!("{id}: {what}: {}", one_line(case))));
     }
     lines
 }
@@ -53,9 +56,9 @@ pub fn summary(change: &PolicyChange) -> Vec<String> {
 pub fn stage_command(repo: &Repo, paths: &[RepoPath]) -> String {
     let at_root = repo.argument_path(".".as_ref()).is_ok_and(|here| here.is_root());
     let flag = if repo.is_sparse().unwrap_or_default() { " --sparse" } else { "" };
-    let word = |path: &RepoPath| match path.lossy() {
-        text if at_root && !text.starts_with(['-', ':']) => quote(&text),
-        text => quote(&format!(":/{text}")),
+    let word = |path: &RepoPath| match path.as_bytes() {
+        name @ [first, ..] if at_root && !b"-:".contains(first) => quote_visibly(name),
+        name => quote_visibly(&[b":/", name].concat()),
     };
     format!("git add{flag} {}", paths.iter().map(word).collect::<Vec<_>>().join(" "))
 }

@@ -16,10 +16,10 @@ pub fn lines(proved: &Proved) -> Vec<String> {
         };
         lines.push(format!("  {tree:<22} {result}{}", if as_required { ", as it must" } else { "" }));
     }
-    if !proved.cases.is_empty() {
+    if !proved.expected.cases.is_empty() {
         lines.push(format!(
             "  {} pinned, {} among them",
-            count(proved.cases.len(), "case"),
+            count(proved.expected.cases.len(), "case"),
             count(proved.controls.len(), "control")
         ));
     }
@@ -35,7 +35,7 @@ pub fn json(proved: &Proved) -> Value {
         "proof": proved.proof,
         "broken_at": proved.broken_at,
         "arms": arms.collect::<Value>(),
-        "cases": proved.cases,
+        "cases": proved.expected.cases,
         "controls": proved.controls,
         "hints": hints(proved).collect::<Value>(),
     })
@@ -68,6 +68,8 @@ fn hints(proved: &Proved) -> impl Iterator<Item = String> {
         Remark::NoControl => "no case passes on the broken code too; add a control with ordinary input, so that \
             refusing everything cannot pass"
             .into(),
+        Remark::Borrows(files) => super::view::borrowed(files),
+        Remark::SecondDefence => "the canary survived, and the outcomes are real: the flaw has a second defence".into(),
         Remark::Drift(drift) => drift.to_string(),
         Remark::NotPinned => format!("prove and pin a new note with `tracer-guard pin {}`", proved.id),
         Remark::OnTheFix(shortfall) => {

@@ -87,7 +87,11 @@ pub fn warnings(report: &ReportView) -> Vec<String> {
             .map(|text| format!("tracer-guard: warning: {}: {}", finding.id, one_line(text)))
             .collect::<Vec<_>>()
     };
-    report.findings.iter().flat_map(of).collect()
+    let inherited = report.inherited.iter().map(|finding| {
+        let message = clip(&one_line(&finding.message), TEXT_CHARS).into_owned();
+        format!("tracer-guard: warning: {}: {message}. This change did not cause that; `tracer-guard check --all` shows how to mend it", finding.id)
+    });
+    report.findings.iter().flat_map(of).chain(inherited).collect()
 }
 
 /// The answer of `check` and `verify`.
@@ -106,7 +110,7 @@ pub fn checked(report: &ReportView, reader: &Reader) -> Vec<String> {
         lines.extend(what_to_do(&steps(report, reader)));
     } else if report.findings.is_empty() && report.untouched.is_empty() {
         lines.push("held: there are no invariants to check".into());
-    } else if report.findings.is_empty() {
+    } else if report.findings.is_empty() && report.inherited.is_empty() {
         lines.push(format!(
             "held: no guarded file changed, so no test ran ({} untouched)",
             count(report.untouched.len(), "invariant")
@@ -127,10 +131,7 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
             lines.extend(restored(swapped));
             steps = after_restore(decision, swapped, steps);
         }
-        Some(Ok(_)) => lines.push(
-            "\nNothing was restored: the protected files are intact, so the cause lies in the other changed files."
-                .into(),
-        ),
+        Some(Ok(_)) => lines.push("\nNothing was restored: the protected files are intact.".into()),
         Some(Err(error)) => {
             lines.push(format!("\nThe restore did not finish: {}.", one_line(&error.to_string())));
             steps.splice(0..0, Error::from(error.clone()).hint.as_deref().map(sentence));
@@ -139,7 +140,8 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
     }
     if let Some(operation) = decision.operation {
         let (name, abort) = operation_words(operation);
-        steps.push(format!("Mend the files, stage them and go on with the {name}, or call it off with `{abort}`."));
+        steps.push(format!("Mend the files and stage them. Then finish the {name} with `{}`.", finish(operation)));
+        steps.push(format!("Or call it off with `{abort}`."));
     } else if decision.standings.values().any(|standing| !matches!(standing, Standing::Uncounted)) {
         steps
             .insert(steps.len().min(1), "Run `tracer-guard check` before you try again; it uses up no attempt.".into());
@@ -148,13 +150,30 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
     lines
 }
 
+/// The commands that commit what is staged, and go on.
+fn finish(operation: Operation) -> String {
+    match operation {
+        Operation::RebaseStep { commit, amends } => format!(
+            "git commit --allow-empty {} && GIT_SEQUENCE_EDITOR='sed -i.bak \"1s/^[a-z]*\\( -[cC]\\)*/drop/\"' \
+             git rebase --edit-todo && git rebase --continue",
+            if amends { "--amend --no-edit".to_owned() } else { format!("-C {}", tg_git::short(commit)) }
+        ),
+        Operation::Rebase => "git rebase --continue".into(),
+        Operation::CherryPick => "git cherry-pick --continue".into(),
+        Operation::Revert => "git revert --continue".into(),
+        Operation::RevertStep => "git commit --allow-empty --no-edit && git revert --continue".into(),
+        Operation::Am => "git am --continue".into(),
+        Operation::Merge | Operation::Prepared => "git commit --no-edit".into(),
+    }
+}
+
 /// Its name, and the command that calls it off.
 fn operation_words(operation: Operation) -> (&'static str, &'static str) {
     match operation {
         Operation::Merge => ("merge", "git merge --abort"),
-        Operation::Rebase => ("rebase", "git rebase --abort"),
+        Operation::Rebase | Operation::RebaseStep { .. } => ("rebase", "git rebase --abort"),
         Operation::CherryPick => ("cherry-pick", "git cherry-pick --abort"),
-        Operation::Revert => ("revert", "git revert --abort"),
+        Operation::Revert | Operation::RevertStep => ("revert", "git revert --abort"),
         Operation::Am => ("`git am`", "git am --abort"),
         Operation::Prepared => ("revert, cherry-pick or squash merge", "git reset --merge"),
     }
@@ -177,11 +196,11 @@ fn attempts(decision: &Decision, finding: &FindingView) -> Option<String> {
         Standing::Restored { attempt } => format!("{attempt} used; no retry is left"),
         Standing::Spent { attempt, why } => {
             let why = match why {
-                Withheld::TurnedOff => "the settings turn restoring off",
+                Withheld::TurnedOff => "the settings turn restoring off".into(),
                 Withheld::Stashed => {
-                    "another hook tool has put your unstaged edits aside; run `tracer-guard restore` yourself"
+                    "another hook tool has put your unstaged edits aside; run `tracer-guard restore` yourself".into()
                 }
-                Withheld::NoCure => "the suite fails with the protected files restored too",
+                Withheld::NoCure(files) => format!("that would not mend it. The cause is in {}", list(files)),
             };
             format!("{attempt} used; nothing is restored, because {why}")
         }

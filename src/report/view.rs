@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tg_base::text::list;
 use tg_gate::verify::HistoryFault;
-use tg_gate::{Cause, Doubt, Fact, Finding, Footing, LockFault, Report, Verdict};
+use tg_gate::{Cause, Caution, Doubt, Fact, Finding, Footing, LockFault, Report, Verdict};
 use tg_git::Oid;
 use tg_policy::{Proof, RepoPath, Subject};
 
@@ -42,16 +42,13 @@ pub struct ReportView {
     pub candidate: Oid,
     pub findings: Vec<FindingView>,
     pub untouched: Vec<Subject>,
+    pub inherited: Vec<FindingView>,
     pub signed: bool,
 }
 
 impl From<&Finding> for FindingView {
     fn from(finding: &Finding) -> Self {
-        let Finding { subject, fact, files, proof, invariant, reason, printed, stale, .. } = finding.clone();
-        let stale = (!stale.is_empty()).then(|| {
-            let broken = list(stale);
-            format!("the proof is stale: {broken} from before the fix no longer loads, so a disarmed test would go unnoticed")
-        });
+        let Finding { subject, fact, files, proof, invariant, reason, printed, cautions, .. } = finding.clone();
         Self {
             id: subject,
             verdict: finding.verdict(),
@@ -64,11 +61,34 @@ impl From<&Finding> for FindingView {
             reason,
             failures: printed.failures,
             hint: own_cure(finding),
-            warnings: Vec::from_iter(stale),
+            warnings: cautions.iter().map(caution).collect(),
             restorable: finding.is_restorable(),
             approvable: !matches!(fact, Fact::Lock { fault: LockFault::Untrusted(_, Doubt::Unsigned), .. }),
         }
     }
+}
+
+fn caution(caution: &Caution) -> String {
+    match caution {
+        Caution::Stale(files) => format!(
+            "the proof is stale: {} from before the fix no longer loads, so a disarmed test would go unnoticed",
+            list(files)
+        ),
+        Caution::SecondDefence(files) => format!(
+            "the flaw has a second defence: the test also passes with {} as it was before the fix. Add the file \
+             that holds that defence to `protects`, which needs a person's approval",
+            list(files)
+        ),
+        Caution::Borrowed(files) => borrowed(files),
+    }
+}
+
+pub(super) fn borrowed(files: &[RepoPath]) -> String {
+    format!(
+        "the test needs {}, which git ignores, and got the work tree's copy. Generate it in CI too; naming it in \
+         the `link` setting saves a run",
+        list(files)
+    )
 }
 
 fn own_cure(finding: &Finding) -> Option<String> {
@@ -109,6 +129,7 @@ impl From<&Report> for ReportView {
             candidate: report.candidate,
             findings,
             untouched: report.untouched.clone(),
+            inherited: report.inherited.iter().map(FindingView::from).collect(),
             signed: report.signed,
         }
     }
@@ -143,7 +164,7 @@ impl ReportView {
             restorable: false,
             approvable: true,
         };
-        Self { base, candidate, findings: vec![finding], untouched: Vec::new(), signed: false }
+        Self { base, candidate, findings: vec![finding], untouched: Vec::new(), inherited: Vec::new(), signed: false }
     }
 
     pub fn verdict(&self) -> Verdict {

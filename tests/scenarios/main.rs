@@ -12,12 +12,18 @@ mod demo;
 #[cfg(target_os = "linux")]
 mod faults;
 mod formats;
+mod harness;
+mod honest_work;
 mod hook_managers;
 mod install;
 mod instructions;
 mod links;
 mod manual;
+#[cfg(feature = "agent")]
+mod model;
 mod moved_files;
+mod no_loss;
+mod operations;
 mod packaging;
 mod presets;
 mod protect;

@@ -8,11 +8,12 @@ use tg_gate::notes::Covering;
 use tg_git::Repo;
 use tg_policy::RepoPath;
 
-use crate::event::{Action, Payload, Reply};
+use crate::event::{Payload, Reply};
 use crate::guarded::{current_rules, inside};
 use crate::message::{Message, Voice};
 use crate::session::{NOTICE, SHOWN, Session};
-use crate::shell;
+use crate::touched::Touched;
+use crate::work_trees;
 
 /// Codex cuts added context at about 2,500 tokens.
 const NOTES_AT_ONCE: usize = 3;
@@ -24,25 +25,15 @@ pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
         session.forget(NOTICE)?;
         parts.push(notice);
     }
-    let commands = match &payload.action {
-        Action::Shell(script, dir) => shell::parse(script, &payload.cwd.join(dir.clone().unwrap_or_default()), repo),
-        _ => Vec::new(),
-    };
-    let paths = inside(repo, &touched(payload, &commands));
+    let touched = Touched::by(payload, repo);
+    work_trees::report(repo, payload, &touched)?;
+    let is_file = |path: &PathBuf| touched.commands.is_empty() || path.is_file();
+    let paths = inside(repo, &touched.named().into_iter().filter(is_file).collect::<Vec<_>>());
     let notes = new_notes(repo, &session, &paths)?;
     parts.extend((!notes.is_empty()).then(|| voice(&Message::Protected(&notes))));
     #[cfg(feature = "review")]
-    parts.extend(crate::self_check::after(repo, &session, payload, &commands, voice)?);
+    parts.extend(crate::self_check::after(repo, &session, &touched, voice)?);
     Ok(if parts.is_empty() { Reply::Pass } else { Reply::Context(printable(&parts.join("\n\n"))) })
-}
-
-fn touched(payload: &Payload, commands: &[shell::Command]) -> Vec<PathBuf> {
-    match &payload.action {
-        Action::Read(paths) | Action::Edit(paths) | Action::Delete(paths) => {
-            paths.iter().map(|path| payload.cwd.join(path)).collect()
-        }
-        _ => commands.iter().flat_map(shell::Command::named_paths).filter(|path| path.is_file()).collect(),
-    }
 }
 
 fn new_notes<'a>(repo: &Repo, session: &Session, paths: &'a [RepoPath]) -> Result<Vec<(&'a RepoPath, Covering)>> {

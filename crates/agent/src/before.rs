@@ -1,28 +1,22 @@
 //! Before a tool: deny edits to what guards the invariants, and commands that switch the gate off.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tg_gate::Result;
 use tg_git::Repo;
 
-use crate::event::{Action, Payload, Reply};
-use crate::guarded::{Guarded, Touch};
+use crate::event::{Payload, Reply};
+use crate::guarded::Guarded;
 use crate::message::{Message, Objection, Voice};
-use crate::shell::{self, Effect};
+use crate::shell::Effect;
+use crate::touched::Touched;
+use crate::work_trees;
 
 pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
-    let touching = |paths: &[PathBuf], touch: Touch| {
-        paths.iter().map(|path| Effect::Touch(payload.cwd.join(path), touch.clone())).collect()
-    };
-    let effects: Vec<Effect> = match &payload.action {
-        Action::Edit(paths) => touching(paths, Touch::Write),
-        Action::Delete(paths) => touching(paths, Touch::Remove),
-        Action::Shell(script, dir) => shell::parse(script, &payload.cwd.join(dir.clone().unwrap_or_default()), repo)
-            .iter()
-            .flat_map(shell::effects)
-            .collect(),
-        Action::Read(_) | Action::Other => Vec::new(),
-    };
+    let touched = Touched::by(payload, repo);
+    // What cannot be noted must not get a command past the objections.
+    let _ = work_trees::enter(repo, payload, &touched);
+    let effects = touched.effects();
     if effects.is_empty() {
         return Ok(Reply::Pass);
     }

@@ -4,7 +4,9 @@
 //! decides what there is to say, as a [`Message`]; the words come from the caller's [`Voice`].
 
 mod after;
+mod baseline;
 mod before;
+mod edits;
 mod event;
 #[cfg(test)]
 mod fuzz;
@@ -22,6 +24,8 @@ mod session;
 mod shell;
 mod start;
 mod stop;
+mod touched;
+mod work_trees;
 
 use tg_base::env;
 use tg_gate::Result;

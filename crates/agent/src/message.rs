@@ -1,6 +1,6 @@
 //! What a hook has to say, before it is put into words.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tg_gate::notes::Covering;
 use tg_gate::rescue::Swapped;
@@ -24,6 +24,8 @@ pub enum Message<'a> {
     /// The policy could not be read as it was when the agent began.
     UnreadableAtStart(&'a Error),
     Unjudged(&'a Error),
+    /// What there is to say of another work tree.
+    Elsewhere(&'a Path, &'a str),
     #[cfg(feature = "review")]
     Flaws(&'a [&'a tg_reflect::Flaw]),
     #[cfg(feature = "review")]

@@ -1,28 +1,19 @@
 //! After an edit: tells the agent what the self-check finds in the files that it wrote, each thing once.
 
-use std::path::PathBuf;
-
 use tg_gate::Result;
 use tg_git::Repo;
 use tg_reflect::{Flaw, check_files};
 
-use crate::event::{Action, Payload};
 use crate::guarded::{Touch, inside};
 use crate::message::{Message, Voice};
 use crate::session::Session;
-use crate::shell::{self, Command, Effect};
+use crate::touched::Touched;
 
 const TOLD: &str = "told";
 const FINDINGS_AT_ONCE: usize = 5;
 
-pub fn after(
-    repo: &Repo,
-    session: &Session,
-    payload: &Payload,
-    commands: &[Command],
-    voice: Voice,
-) -> Result<Option<String>> {
-    let edited = inside(repo, &written(payload, commands));
+pub fn after(repo: &Repo, session: &Session, touched: &Touched<'_>, voice: Voice) -> Result<Option<String>> {
+    let edited = inside(repo, &touched.changed(&[Touch::Write]));
     if edited.is_empty() {
         return Ok(None);
     }
@@ -34,14 +25,6 @@ pub fn after(
             Ok(session.first_time(TOLD, &text)?.then_some(text))
         }
     }
-}
-
-fn written(payload: &Payload, commands: &[Command]) -> Vec<PathBuf> {
-    if let Action::Edit(paths) = &payload.action {
-        return paths.iter().map(|path| payload.cwd.join(path)).collect();
-    }
-    let path = |effect| if let Effect::Touch(path, Touch::Write) = effect { Some(path) } else { None };
-    commands.iter().flat_map(shell::effects).filter_map(path).collect()
 }
 
 fn tell(session: &Session, findings: &[Flaw], voice: Voice) -> Result<Option<String>> {

@@ -1,7 +1,7 @@
 //! What we remember of one agent session, in the work tree's git folder.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -25,7 +25,23 @@ pub struct Session {
 impl Session {
     /// The id comes from outside, so only its hash names a folder.
     pub fn new(repo: &Repo, id: &str) -> Self {
-        Self { dir: repo.state_dir().join("sessions").join(&sha256(id)[..32]) }
+        Self::in_git_dir(&repo.git_dir, id)
+    }
+
+    pub fn in_git_dir(git_dir: &Path, id: &str) -> Self {
+        Self { dir: git_dir.join("tracer-guard/sessions").join(&sha256(id)[..32]) }
+    }
+
+    /// The other sessions of the same work tree.
+    pub fn others(&self) -> impl Iterator<Item = Self> {
+        let sessions = self.dir.parent().and_then(|dir| fs::read_dir(dir).ok()).into_iter().flatten().flatten();
+        sessions.map(|entry| Self { dir: entry.path() }).filter(|other| other.dir != self.dir)
+    }
+
+    /// The records in the folder `kind`.
+    pub fn load_all<T: DeserializeOwned>(&self, kind: &str) -> Vec<T> {
+        let names = fs::read_dir(self.dir.join(kind)).into_iter().flatten().flatten();
+        names.filter_map(|entry| serde_json::from_slice(&fs::read(entry.path()).ok()?).ok()).collect()
     }
 
     pub fn lock(&self) -> Result<File> {
@@ -57,12 +73,8 @@ impl Session {
 
     /// Removes the other sessions that have long been idle.
     pub fn prune_others(&self) {
-        let sessions = self.dir.parent().and_then(|dir| fs::read_dir(dir).ok()).into_iter().flatten().flatten();
-        for session in sessions.filter(|session| session.path() != self.dir) {
-            let age = session.metadata().and_then(|meta| meta.modified()).ok().and_then(|time| time.elapsed().ok());
-            if age.is_some_and(|age| age > LIFETIME) {
-                let _ = files::remove(&session.path());
-            }
+        for idle in self.others().filter(|other| files::age(&other.dir).is_some_and(|age| age > LIFETIME)) {
+            let _ = files::remove(&idle.dir);
         }
     }
 }

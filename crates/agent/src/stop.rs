@@ -1,6 +1,4 @@
-//! At a stop: judge what changed since the start. One retry, then restore; never a loop.
-
-use std::collections::BTreeSet;
+//! At a stop: judge what changed since the work last held. One retry, then restore; never a loop.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -13,10 +11,11 @@ use tg_git::{Oid, Repo};
 use tg_policy::NOTES_FILE;
 use tg_run::Reuse;
 
+use crate::baseline::{Baseline, Role};
 use crate::event::{Payload, Reply};
 use crate::message::{Message, Voice};
 use crate::session::{NOTICE, Session};
-use crate::start::{self, Baseline};
+use crate::{edits, work_trees};
 
 /// The uncounted failures that the agent has been sent back for.
 const SENT_BACK: &str = "sent-back";
@@ -38,14 +37,38 @@ struct Last {
 }
 
 pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
+    if payload.interrupted {
+        return Ok(Reply::Pass);
+    }
+    let mut reply = in_work_tree(repo, payload, voice)?;
+    for root in work_trees::to_judge(repo, &payload.session) {
+        let there = Repo::at(&root).map_err(Error::from).and_then(|other| in_work_tree(&other, payload, voice));
+        let there = there.unwrap_or_else(|error| Reply::Tell(voice(&Message::Unjudged(&error))));
+        let goes_on = matches!(reply, Reply::GoOn(_)) || matches!(there, Reply::GoOn(_));
+        if let Reply::GoOn(text) | Reply::Tell(text) = there {
+            let mut text = voice(&Message::Elsewhere(&root, &text));
+            if let Reply::GoOn(before) | Reply::Tell(before) = reply {
+                text = format!("{before}\n\n{text}");
+            }
+            reply = if goes_on { Reply::GoOn(text) } else { Reply::Tell(text) };
+        }
+    }
+    Ok(reply)
+}
+
+fn in_work_tree(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
     let has_notes =
         repo.root.join(NOTES_FILE).exists() || repo.file(repo.tree_of(repo.head())?, &NOTES_FILE.into())?.is_some();
-    if payload.interrupted || !has_notes {
+    if !has_notes {
         return Ok(Reply::Pass);
     }
     let session = Session::new(repo, &payload.session);
     let _lock = attempts::lock(repo)?;
-    let tree = repo.work_tree()?;
+    let read_at = Timestamp::now();
+    let tree = match repo.work_tree() {
+        Ok(tree) => tree,
+        Err(error) => return unjudged(&session, &error.into(), voice),
+    };
     let is_doubled = |last: &Last| {
         last.tree == tree && last.round == payload.round && Timestamp::now().duration_since(last.at) < DOUBLED_WITHIN
     };
@@ -54,7 +77,7 @@ pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
         session.forget(LAST)?;
         return Ok(last.reply);
     }
-    let reply = judge(repo, &session, tree, voice).or_else(|error| unjudged(&session, &error, voice))?;
+    let reply = judge(repo, &session, (tree, read_at), voice).or_else(|error| unjudged(&session, &error, voice))?;
     let sent_back = if matches!(reply, Reply::GoOn(_)) { rounds(&session) + 1 } else { 0 };
     session.store(ROUNDS, &sent_back)?;
     session.store(
@@ -68,37 +91,40 @@ fn rounds(session: &Session) -> u32 {
     session.load(ROUNDS).unwrap_or(0).min(MAX_ROUNDS)
 }
 
-fn judge(repo: &Repo, session: &Session, tree: Oid, voice: Voice) -> Result<Reply> {
-    let head = Base::at(repo, repo.head())?;
-    // Without a start, the person's own work cannot be told from the agent's, so none is undone.
-    let (base, powers, index) = match start::baseline(repo, session)? {
-        Some(Baseline { index, work }) if work == head.tree => (head, Powers::Restore, index),
-        Some(Baseline { index, work }) => match Rules::of(repo, work) {
-            Ok(rules) => (Base { commit: None, tree: work, rules }, Powers::Restore, index),
+fn judge(repo: &Repo, session: &Session, (tree, read_at): (Oid, Timestamp), voice: Voice) -> Result<Reply> {
+    let (head, baseline) = (Base::at(repo, repo.head())?, Baseline::of(repo, session, tree)?);
+    let base = match baseline.as_ref().map(|baseline| baseline.work).filter(|work| *work != head.tree) {
+        None => head,
+        Some(work) => match Rules::of(repo, work) {
+            Ok(rules) => Base { commit: None, tree: work, rules },
             Err(error) => return Ok(Reply::Tell(voice(&Message::UnreadableAtStart(&error)))),
         },
-        None => (head, Powers::None, repo.empty_tree()),
     };
+    // Where the person's own work cannot be told from the agent's, none is undone.
+    let own = baseline.as_ref().filter(|baseline| baseline.role == Role::Home || edits::any(session));
+    let (powers, index) = own.map_or((Powers::None, repo.empty_tree()), |baseline| (Powers::Restore, baseline.index));
     let attempts = Attempts::load(repo)?;
     let judge = Judge::new(repo, &base, tree, Trust::Local, Reuse::Cache)?;
     let mut report = judge.judge(&Scope::Changed(attempts.failing()))?;
-    leave_out_earlier_work(&judge, &mut report)?;
+    mark_earlier_damage(&judge, &mut report)?;
     let decision = tg_gate::decide(&judge, report, attempts, powers, Destination::Session { index })?;
     decision.record(repo, "stop");
+    if let Some(baseline) = baseline {
+        baseline.advance(session, &judge, &decision.report, read_at)?;
+        let restored = decision.swapped().map(|swapped| swapped.files.as_slice());
+        edits::report(repo, session, restored.unwrap_or_default(), baseline.since)?;
+    }
     reply(session, &decision, voice)
 }
 
-/// Drops the refusals that the agent came nowhere near. Where it worked under pins that were already
-/// broken, no test has run, and that is no pass.
-fn leave_out_earlier_work(judge: &Judge<'_>, report: &mut Report) -> Result<()> {
+/// Where the agent worked under pins that were already broken, no test has run, and that is no pass.
+fn mark_earlier_damage(judge: &Judge<'_>, report: &mut Report) -> Result<()> {
     if report.refusals().is_empty() {
         return Ok(());
     }
-    let untouched = judge.judge_pins(&Scope::Changed(BTreeSet::new()))?.untouched;
+
     let at_start =
         Judge::new(judge.repo, judge.base, judge.base.tree, Trust::Local, Reuse::Cache)?.judge_pins(&Scope::All)?;
-    let is_earlier = |found: &mut Finding| !found.is_held() && untouched.contains(&found.subject);
-    let earlier: Vec<_> = report.findings.extract_if(.., is_earlier).map(|found| found.subject).collect();
     for found in report.findings.iter_mut().filter(|found| !found.is_held()) {
         let same = |before: &Finding| {
             (&before.subject, before.cause(), &before.files) == (&found.subject, found.cause(), &found.files)
@@ -109,7 +135,7 @@ fn leave_out_earlier_work(judge: &Judge<'_>, report: &mut Report) -> Result<()> 
             *found = Finding { invariant: found.invariant.take(), reason: found.reason.take(), ..unjudged };
         }
     }
-    report.untouched.extend(earlier);
+
     Ok(())
 }
 

@@ -5,6 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use etcetera::BaseStrategy;
+
 use crate::error::{Context, Result};
 
 /// Variables that coding agents set for the commands they run.
@@ -36,6 +38,14 @@ pub fn var(name: &str) -> Option<OsString> {
 
 pub fn text(name: &str) -> Option<String> {
     var(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+/// Where snapshots and results are kept. `None` if the user has no home folder.
+pub fn cache_dir() -> Option<PathBuf> {
+    match var("TRACER_GUARD_CACHE") {
+        Some(dir) => std::path::absolute(dir).ok(),
+        None => Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tracer-guard")),
+    }
 }
 
 pub fn agent_marker() -> Option<&'static str> {

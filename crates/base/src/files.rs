@@ -34,6 +34,14 @@ pub fn create_dir(path: &Path) -> Result<()> {
     fs::create_dir_all(path).cannot_at("create", path)
 }
 
+/// A folder that only its owner can enter.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).cannot_at("create", path)
+}
+
 /// Replaces a file in one step. It keeps its permissions; a link at `path` is replaced, not followed.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_via(path.parent().unwrap_or(Path::new(".")), path, bytes, None)
@@ -47,6 +55,12 @@ pub fn write_new_executable(path: &Path, bytes: &[u8]) -> Result<()> {
 /// As [`write`], with the temporary file in `staging`, where a kill leaves no litter.
 pub fn write_via(staging: &Path, path: &Path, bytes: &[u8], executable: Option<bool>) -> Result<()> {
     replace(staging, path, bytes, stat(path)?.filter(Metadata::is_file).as_ref(), executable)
+}
+
+/// Writes, at `path`, a file that is to take the place of `model`, and has its permissions.
+pub fn write_like(model: &Path, path: &Path, bytes: &[u8], executable: bool) -> Result<()> {
+    let old = stat(model)?.filter(Metadata::is_file);
+    replace(path.parent().unwrap_or(Path::new(".")), path, bytes, old.as_ref(), Some(executable))
 }
 
 fn replace(staging: &Path, path: &Path, bytes: &[u8], old: Option<&Metadata>, executable: Option<bool>) -> Result<()> {
@@ -131,7 +145,7 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| meta.is_file() && (cfg!(not(unix)) || has_executable_bit(&meta)))
 }
 
-pub use platform::{changed_at, has_executable_bit, inode, symlink};
+pub use platform::{changed_at, exchange, has_executable_bit, inode, symlink};
 
 #[cfg(unix)]
 mod platform {
@@ -158,6 +172,17 @@ mod platform {
         meta.ino()
     }
 
+    /// Has two files trade places in one step. Not every system and file system can.
+    pub fn exchange(one: &Path, other: &Path) -> std::io::Result<()> {
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
+        {
+            use rustix::fs::{CWD, RenameFlags, renameat_with};
+            Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+        }
+        #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+        Err(std::io::Error::other(format!("{} cannot trade places with {}", one.display(), other.display())))
+    }
+
     /// When the inode last changed, in nanoseconds. Unlike the mtime, a program cannot set it back.
     pub fn changed_at(meta: &Metadata) -> i128 {
         i128::from(meta.ctime()) * 1_000_000_000 + i128::from(meta.ctime_nsec())
@@ -181,6 +206,10 @@ mod platform {
     pub fn set_executable(_: &mut Permissions, _: bool) {}
 
     pub fn allow_owner(_: &Path) {}
+
+    pub fn exchange(_: &Path, _: &Path) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
 
     /// The nearest that stable Rust offers to a file's id.
     pub fn inode(meta: &Metadata) -> u64 {

@@ -36,11 +36,34 @@ pub fn quote(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).map(Cow::into_owned).unwrap_or_default()
 }
 
-/// The first few items, and how many more there are.
+/// As [`quote`], for a command that is printed: the word stays on its line, and moves no cursor.
+pub fn quote_visibly(word: &[u8]) -> String {
+    match str::from_utf8(word) {
+        Ok(text) if !text.contains('\n') && printable(text) == text => quote(text),
+        _ => {
+            let spell = |byte: &u8| match byte {
+                b'/' | b'.' | b'_' | b':' => char::from(*byte).to_string(),
+                _ if byte.is_ascii_alphanumeric() => char::from(*byte).to_string(),
+                _ => format!("\\{byte:03o}"),
+            };
+            format!("\"$(printf '{}')\"", word.iter().map(spell).collect::<String>())
+        }
+    }
+}
+
+/// Whether `word` stands in `text` with no letter, digit or `_` beside it.
+pub fn has_word(text: &str, word: &str) -> bool {
+    let is_part = |c: char| c.is_alphanumeric() || c == '_';
+    let stands_alone = |(at, _)| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part);
+    !word.is_empty() && text.match_indices(word).any(stands_alone)
+}
+
+/// The first few items, and how many more there are, on one line.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 5;
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    let shown: Vec<String> =
+        items.by_ref().take(SHOWN).map(|item| printable(&item.to_string()).replace('\n', "\\n")).collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -73,6 +96,19 @@ mod tests {
     fn control_characters_are_spelled_out() {
         assert_eq!(printable("a\x1b[2Jb\r\nc\rd\u{202e}"), "a\\u{1b}[2Jb\nc\\rd\\u{202e}");
         assert_eq!(one_line("a\n  b"), "a b");
+    }
+
+    #[test]
+    fn a_name_cannot_start_a_line() {
+        assert_eq!(list(["a\nb", "c"]), "a\\nb, c");
+        assert_eq!(quote_visibly(b"a\n%'b"), r#""$(printf 'a\012\045\047b')""#);
+        assert_eq!(quote_visibly(b"a b"), "'a b'");
+    }
+
+    #[test]
+    fn a_word_is_not_found_inside_another() {
+        assert!(has_word("digit, git.", "git") && has_word("pkg._version'", "_version"));
+        assert!(!has_word("digit github git_dir", "git") && !has_word("a b", ""));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use tg_run::Reuse;
 
 use crate::draft::Draft;
 use crate::error::{Error, Result};
-use crate::fact::Cause;
+use crate::fact::{Cause, Fact};
 use crate::judge::{Base, Judge, Scope};
 use crate::log::{self, LogEntry};
 use crate::proof::Proved;
@@ -180,7 +180,9 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
     {
         let findings = judge.judge(&Scope::All)?.findings.into_iter();
         let unsound = findings.filter(|finding| {
-            matches!(finding.cause(), Cause::CanarySurvived | Cause::CaseMissing) || finding.proof == Some(Proof::Stale)
+            matches!(finding.cause(), Cause::CanarySurvived | Cause::CaseMissing | Cause::HarnessChanged)
+                || matches!(finding.fact, Fact::UnderPinnedHarness(_))
+                || finding.proof == Some(Proof::Stale)
         });
         subjects.extend(unsound.map(|finding| finding.subject));
     }

@@ -87,7 +87,12 @@ impl Attempts {
     }
 
     pub fn save(mut self) -> Result<()> {
-        self.by_branch.retain(|_, records| !records.is_empty());
+        // A detached HEAD that was left is not come back to.
+        let is_recent = |record: &Record| now().duration_since(record.at) < FORGOTTEN_AFTER;
+        self.by_branch.retain(|branch, records| {
+            !records.is_empty()
+                && (branch.starts_with("refs/") || *branch == self.branch || records.values().any(is_recent))
+        });
         if self.by_branch.is_empty() {
             return Ok(files::remove(&self.path)?);
         }

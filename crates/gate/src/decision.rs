@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use tg_git::{Files, Operation, Repo};
-use tg_policy::Subject;
+use tg_git::{Operation, Repo};
+use tg_policy::{RepoPath, Subject};
 
 use crate::attempts::Attempts;
+use crate::cure;
 use crate::error::Result;
-use crate::fact::Cause;
 use crate::judge::Judge;
 use crate::log::{self, LogEntry};
 use crate::rescue::Swapped;
-use crate::restore::{Destination, Restore};
+use crate::restore::Destination;
 use crate::verdict::{Finding, Report};
 
 /// What a refusal may do besides refusing.
@@ -45,13 +45,13 @@ pub enum Standing {
 }
 
 /// Why a restore that is due does not run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Withheld {
     TurnedOff,
     /// See [`Powers::Count`].
     Stashed,
-    /// The suite fails on the restored tree too.
-    NoCure,
+    /// The restored tree fails too. These files are to blame.
+    NoCure(Vec<RepoPath>),
 }
 
 pub struct Decision {
@@ -98,21 +98,14 @@ pub fn decide(
     attempts.save()?;
 
     let is_due = |finding: &&Finding| matches!(standings.get(&finding.subject), Some(Standing::Restored { .. }));
-    let due: Vec<&Finding> = report.findings.iter().filter(is_due).collect();
-    let restore = Restore {
-        repo,
-        source: judge.base,
-        candidate: judge.tree,
-        targets: due.iter().map(|finding| (*finding).into()).collect(),
-    };
-    let for_the_suite = due.iter().any(|finding| finding.cause() == Cause::SuiteFailed);
-    let helps = !for_the_suite || judge.suite_passes_on(repo.edit_tree(judge.tree, &restore.edits(&Files::new())?)?)?;
-    for standing in standings.values_mut().filter(|_| !helps) {
-        if let Standing::Restored { attempt } = *standing {
-            *standing = Standing::Spent { attempt, why: Withheld::NoCure };
+    let due = report.findings.iter().filter(is_due).collect();
+    let (restore, unmended) = cure::plan(judge, due)?;
+    for (subject, blamed) in unmended {
+        if let Some(Standing::Restored { attempt }) = standings.remove(&subject) {
+            standings.insert(subject, Standing::Spent { attempt, why: Withheld::NoCure(blamed) });
         }
     }
-    let restored = (!due.is_empty() && helps).then(|| restore.apply(destination));
+    let restored = (!restore.targets.is_empty()).then(|| restore.apply(destination));
     Ok(Decision { report, standings, operation, restored, restores: settings.restores() })
 }
 

@@ -13,9 +13,9 @@ use tg_run::{Reuse, Runner};
 
 use crate::error::{Error, Result};
 use crate::fact::Drift;
-use crate::pins;
 use crate::proof::{Proved, Prover, Remark};
 use crate::rules::{self, Rules, file_pin, read_work, test_files};
+use crate::{harness, pins};
 
 pub struct Draft<'r> {
     pub repo: &'r Repo,
@@ -117,6 +117,9 @@ impl<'r> Draft<'r> {
             return Ok(None);
         };
         self.require_matches(id, &note)?;
+        if !self.is_committed(&Subject::Settings) {
+            self.pin(&Subject::Settings, None)?;
+        }
         let prover = Prover { runner: &self.runner, settings: self.rules.settings(), id, note: &note, tree: self.tree };
         let stored = if broken_at.is_none() { self.stored_canary(id, &note)? } else { None };
         let proved = match stored.map(|canary| prover.prove_with(canary)).transpose()?.flatten() {
@@ -172,7 +175,9 @@ impl<'r> Draft<'r> {
             note: note.pin(),
             proof: proved.proof,
             broken_at: proved.broken_at.clone(),
-            cases: proved.cases.clone(),
+            harness: Some(harness::pin(&harness::files(repo, self.tree, note)?)),
+            cases: proved.expected.cases.clone(),
+            counts: proved.expected.counts.clone(),
             controls: proved.controls.clone(),
             added: proved.canary.iter().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path.clone()).collect(),
             tests: tests.collect::<Result<_>>()?,

@@ -67,6 +67,8 @@ pub enum Error {
     OnTheFix { id: String, fault: FixFault, output: String },
     #[error(transparent)]
     NotProven(Gap),
+    #[error("the test of {0} does not see the code that is judged")]
+    Blind(String),
 
     #[error("only a person can approve, and {0} says that an agent runs this command")]
     AgentApproves(String),

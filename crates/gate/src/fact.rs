@@ -63,8 +63,10 @@ pub enum Cause {
     Flaky,
     MissingHistory,
     MergeConflict,
-    /// The test could not be started.
+    /// The test could not be started, or does not see the candidate.
     CannotRun,
+    /// The test loads only under a harness that the change itself brings.
+    HarnessChanged,
 }
 
 impl Cause {
@@ -77,7 +79,8 @@ impl Cause {
             | Self::Flaky
             | Self::MissingHistory
             | Self::MergeConflict
-            | Self::CannotRun => Verdict::Inconclusive,
+            | Self::CannotRun
+            | Self::HarnessChanged => Verdict::Inconclusive,
             Self::NoteChanged
             | Self::NoteRemoved
             | Self::LockChanged
@@ -132,6 +135,10 @@ pub enum Fact {
     /// The base lacks the invariant, so there is nothing to compare with.
     #[error("the boundary test {0}")]
     NewTest(Shortfall),
+    #[error("the boundary test passes only with {} changed; with the runner's files as they were pinned, it failed", list(.0))]
+    UnderPinnedHarness(Vec<RepoPath>),
+    #[error("the boundary test loads only with {} changed, which could also disarm it", list(.0))]
+    OwnHarnessOnly(Vec<RepoPath>),
     #[error("the boundary test passes, but the suite {shortfall} ({command})")]
     SuiteFailed { shortfall: Shortfall, command: String },
     #[error("the suite did not finish in {0} s")]
@@ -177,6 +184,8 @@ impl Fact {
                 Shortfall::Skipped(_) => Cause::CaseMissing,
                 Shortfall::TimedOut(_) => Cause::Timeout,
             },
+            Self::UnderPinnedHarness(_) => Cause::TestFailed,
+            Self::OwnHarnessOnly(_) => Cause::HarnessChanged,
             Self::SuiteFailed { .. } => Cause::SuiteFailed,
             Self::CanarySurvived(_) => Cause::CanarySurvived,
             Self::SuiteTimedOut(_) | Self::CanaryTimedOut(_) | Self::TimedOutOnRerun(_) => Cause::Timeout,

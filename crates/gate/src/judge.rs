@@ -1,15 +1,19 @@
 //! Judges a candidate tree against a base.
 
+mod canary;
+mod pinned_harness;
 mod runs;
 
 use std::collections::BTreeSet;
+
+use std::sync::Arc;
 
 use tg_git::{EntryChange, Oid, Repo};
 use tg_policy::{LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, canary_dir};
 use tg_run::{Reuse, Runner};
 
 use crate::error::Result;
-use crate::fact::{Cause, Drift, Fact};
+use crate::fact::{Cause, Drift, Fact, Verdict};
 use crate::rules::Rules;
 use crate::trust::{Approvals, Consent, Trust};
 use crate::verdict::{Finding, Footing, Report};
@@ -73,7 +77,9 @@ pub struct Judge<'a> {
     pub rules: Rules,
     /// The base's settings, unless a change to them was approved.
     pub settings: Settings,
-    runner: Runner<'a>,
+    runner: Arc<Runner<'a>>,
+    trust: Trust,
+    reuse: Reuse,
     approvals: Approvals<'a>,
     changes: Vec<EntryChange>,
     /// Each added file that differs from another only in case, and that other.
@@ -95,7 +101,9 @@ impl<'a> Judge<'a> {
             repo,
             base,
             tree,
-            runner: Runner::new(repo, &settings, reuse),
+            runner: Arc::new(Runner::new(repo, &settings, reuse)),
+            trust,
+            reuse,
             rules,
             settings,
             approvals,
@@ -104,10 +112,35 @@ impl<'a> Judge<'a> {
         })
     }
 
+    /// A judge of another tree against the same base, who repeats no run.
+    pub(crate) fn of_tree(&self, tree: Oid) -> Result<Self> {
+        Ok(Self { runner: Arc::clone(&self.runner), ..Self::new(self.repo, self.base, tree, self.trust, self.reuse)? })
+    }
+
     /// Checks the pins, then runs the tests, their canaries and the suite.
     pub fn judge(&self, scope: &Scope) -> Result<Report> {
         let (inspected, untouched) = self.inspect(scope)?;
-        Ok(self.report(self.run_tests(&inspected), untouched))
+        let mut report = self.report(self.run_tests(&inspected), untouched);
+        if matches!(scope, Scope::Changed(_)) {
+            report.inherited = report.findings.extract_if(.., |finding| self.is_inherited(finding)).collect();
+            report.untouched.extend(report.inherited.iter().map(|finding| finding.subject.clone()));
+        }
+        Ok(report)
+    }
+
+    pub(crate) fn verdict_on(&self, subject: &Subject) -> Result<Verdict> {
+        Ok(self.judge(&Scope::Only(subject.clone()))?.verdict())
+    }
+
+    /// A fault that the base already has blocks no change that does not touch it.
+    fn is_inherited(&self, finding: &Finding) -> bool {
+        let base_fails = || {
+            let verdict = self.of_tree(self.base.tree).and_then(|judge| judge.verdict_on(&finding.subject));
+            verdict.is_ok_and(|verdict| verdict != Verdict::Held)
+        };
+        !finding.is_held()
+            && !self.is_touched(&finding.subject)
+            && (finding.cause() == Cause::BaseFails || base_fails())
     }
 
     /// Judges by the pins and approvals alone. Nothing from the candidate is run.
@@ -123,7 +156,7 @@ impl<'a> Judge<'a> {
     fn report(&self, findings: Vec<Finding>, untouched: Vec<Subject>) -> Report {
         let (base, signed) =
             (self.base.commit.unwrap_or(self.base.tree), !self.base.rules.settings().owners.is_empty());
-        Report { base, candidate: self.tree, findings, untouched, signed }
+        Report { base, candidate: self.tree, findings, untouched, inherited: Vec::new(), signed }
     }
 
     /// What is in scope, and the invariants that are not.
@@ -224,7 +257,8 @@ impl<'a> Judge<'a> {
     }
 
     fn tested(&self, untested: &Untested<'_>, fact: Fact) -> Finding {
-        let files = if matches!(fact.cause(), Cause::CaseMissing | Cause::CanarySurvived) {
+        let is_disarmed = matches!(fact.cause(), Cause::CaseMissing | Cause::CanarySurvived | Cause::HarnessChanged);
+        let files = if is_disarmed || matches!(fact, Fact::UnderPinnedHarness(_)) {
             // What disarms a test is seldom among the files that its note names.
             self.changes.iter().map(|change| change.path.clone()).collect()
         } else {

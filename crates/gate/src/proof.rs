@@ -4,14 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use tg_git::{Edit, Entry, Mode, Oid};
+use tg_git::{Edit, Mode, Oid};
 use tg_policy::{Note, Proof, RepoPath, Settings};
-use tg_run::{Runner, Status};
+use tg_run::{Needs, Runner, Status};
 
 use crate::error::{Error, FixFault, Result};
+use crate::expected::Expected;
 use crate::fact::{Drift, Shortfall};
 use crate::gap::{Catch, Gap};
 use crate::rules::{protected_files, test_files};
+use crate::sight;
 use crate::trial::{self, Trial};
 
 /// With more protected files than this, only those that the fix changed are stored.
@@ -35,6 +37,8 @@ pub enum Remark {
     Gap(Gap),
     ExitCodesOnly,
     NoControl,
+    /// The test needs these files, which git ignores.
+    Borrows(Vec<RepoPath>),
     /// The rest come from proving a pinned note again.
     Drift(Drift),
     NotPinned,
@@ -42,6 +46,7 @@ pub enum Remark {
     NoCanary,
     CanaryStale,
     CanarySurvived,
+    SecondDefence,
     CanaryTimedOut,
 }
 
@@ -52,11 +57,12 @@ pub struct Proved {
     pub broken_at: Option<String>,
     /// How the test did on each tree; `None` where that tree is gone.
     pub arms: BTreeMap<Arm, Option<Catch>>,
-    pub cases: BTreeSet<String>,
+    pub expected: Expected,
     pub controls: BTreeSet<String>,
     pub remarks: Vec<Remark>,
     /// The protected files as they were before the fix. Empty without a proof.
     pub canary: Vec<Edit>,
+    pub(crate) needs: Needs,
 }
 
 pub struct Prover<'a> {
@@ -69,28 +75,30 @@ pub struct Prover<'a> {
 }
 
 impl Prover<'_> {
-    pub(crate) fn trial(&self, tree: Oid, place: &str) -> Result<Trial<'_>> {
-        Ok(Trial::of_note(self.runner, self.settings, self.id, self.note, tree)?.on(place))
+    pub(crate) fn trial(&self, tree: Oid, place: &str, proved: &Proved) -> Result<Trial<'_>> {
+        let mut trial = Trial::of_note(self.runner, self.settings, self.id, self.note, tree)?.on(place);
+        trial.job.needs.clone_from(&proved.needs);
+        Ok(trial.expecting(proved.expected.clone()))
     }
 
     /// The arm that must pass. It yields an `unproven` proof for the other two to raise.
     pub(crate) fn on_the_fix(&self) -> Result<Proved> {
-        let trial = self.trial(self.tree, "the fix")?;
+        let trial = self.trial(self.tree, "the fix", &Proved::new(self.id))?.furnished(|_| Vec::new())?;
         let run = trial.run()?;
         let named = |status| run.cases.iter().flat_map(move |cases| cases.named(status)).cloned();
-        let cases: BTreeSet<String> = named(Status::Passed).collect();
+
         let fault = match trial.shortfall(&run) {
             Some(Shortfall::TimedOut(seconds)) => FixFault::TimedOut(seconds),
             Some(Shortfall::NotStarted) => FixFault::NotStarted,
             Some(_) => FixFault::Fails,
             None if named(Status::Failed).chain(named(Status::Unloadable)).next().is_some() => FixFault::Fails,
-            None if run.cases.is_some() && cases.is_empty() => FixFault::NoCase,
+            None if run.cases.is_some() && named(Status::Passed).next().is_none() => FixFault::NoCase,
             None => {
-                return Ok(Proved {
-                    arms: [(Arm::Fixed, Some(Catch::Survived))].into(),
-                    cases,
-                    ..Proved::new(self.id)
-                });
+                let (expected, needs) = (trial.lasting_cases(&run)?, trial.job.needs);
+                let borrows =
+                    (!needs.ignored.is_empty()).then(|| Remark::Borrows(needs.ignored.iter().cloned().collect()));
+                let (arms, remarks) = ([(Arm::Fixed, Some(Catch::Survived))].into(), Vec::from_iter(borrows));
+                return Ok(Proved { arms, expected, remarks, needs, ..Proved::new(self.id) });
             }
         };
         Err(Error::OnTheFix { id: self.id.to_owned(), fault, output: trial::printed(&run).failures.join("\n") })
@@ -99,11 +107,13 @@ impl Prover<'_> {
     /// Runs an arm that must fail. Returns what it shows, and the cases that failed.
     pub(crate) fn failing_arm(&self, proved: &mut Proved, arm: Arm, tree: Oid) -> Result<(Catch, BTreeSet<String>)> {
         let place = if arm == Arm::Broken { "the broken code" } else { "the reverted code" };
-        let trial = self.trial(tree, place)?.expecting(&proved.cases);
+        let trial = self.trial(tree, place, proved)?;
         let run = trial.run()?;
-        let catch = trial.catch(&run, &proved.controls);
+        let reading = trial.read(&run);
+        let is_pinned = proved.proof != Proof::Unproven && arm == Arm::Reverted;
+        let catch = if is_pinned { reading.catch(&proved.controls) } else { reading.first_catch() };
         proved.arms.insert(arm, Some(catch));
-        Ok((catch, trial.failed_cases(&run)))
+        Ok((catch, reading.failed()))
     }
 
     /// `broken` with the fix's tests in place of its own.
@@ -154,6 +164,7 @@ impl Prover<'_> {
         };
         let mut proved = self.on_the_fix()?;
         let Some(broken) = broken else {
+            self.require_sight(&proved)?;
             proved.remarks.push(Remark::NoHistory { shallow: repo.is_shallow() });
             return Ok(proved);
         };
@@ -172,11 +183,12 @@ impl Prover<'_> {
                 !self.note.is_protected(path) && !self.note.is_test(path) && !tg_policy::is_policy_file(path)
             });
             let gap = Gap::OnReverted { tree, catch, others: others.collect() };
-            if catch == Catch::Survived && !proved.cases.is_empty() {
+            if catch == Catch::Survived && !proved.expected.cases.is_empty() {
                 return Err(Error::NotProven(gap));
             }
             gap
-        } else if catch == Catch::Survived && self.ignores_the_snapshot(&proved)? {
+        } else if catch == Catch::Survived && self.is_blind(&proved)? {
+            self.require_sight(&proved)?;
             Gap::Blind { tree }
         } else {
             Gap::OnBroken { tree, catch }
@@ -197,12 +209,17 @@ impl Prover<'_> {
         Ok((catch == Catch::Caught).then(|| proved.caught(canary, &failed)))
     }
 
-    fn ignores_the_snapshot(&self, proved: &Proved) -> Result<bool> {
-        let repo = self.runner.repo;
-        let rubble = Entry { mode: Mode::File, id: repo.write_blob(b")( not code in any language\n")? };
-        let edits: Vec<Edit> =
-            protected_files(repo, self.tree, self.note)?.into_keys().map(|path| (path, Some(rubble))).collect();
-        self.trial(repo.edit_tree(self.tree, &edits)?, "unloadable code")?.expecting(&proved.cases).passes()
+    fn is_blind(&self, proved: &Proved) -> Result<bool> {
+        self.trial(sight::rubble(self.runner.repo, self.tree, self.note)?, "unloadable code", proved)?.passes()
+    }
+
+    /// A test that loads another copy of the code would pass whatever is committed, so it is not pinned at all.
+    fn require_sight(&self, proved: &Proved) -> Result<()> {
+        let has_cases = !proved.expected.cases.is_empty();
+        if sight::is_meant_to_see(self.runner.repo, self.tree, self.note, has_cases)? && self.is_blind(proved)? {
+            return Err(Error::Blind(self.id.to_owned()));
+        }
+        Ok(())
     }
 }
 
@@ -213,7 +230,8 @@ impl Proved {
             proof: Proof::Unproven,
             broken_at: None,
             arms: BTreeMap::new(),
-            cases: BTreeSet::new(),
+            expected: Expected::default(),
+            needs: Needs::default(),
             controls: BTreeSet::new(),
             remarks: Vec::new(),
             canary: Vec::new(),
@@ -222,9 +240,9 @@ impl Proved {
 
     fn caught(mut self, canary: Vec<Edit>, failed: &BTreeSet<String>) -> Self {
         self.canary = canary;
-        self.controls = &self.cases - failed;
-        self.proof = if self.cases.is_empty() { Proof::Weak } else { Proof::Proven };
-        if self.cases.is_empty() {
+        self.controls = &self.expected.cases - failed;
+        self.proof = if self.expected.cases.is_empty() { Proof::Weak } else { Proof::Proven };
+        if self.expected.cases.is_empty() {
             self.remarks.push(Remark::ExitCodesOnly);
         } else if self.controls.is_empty() {
             self.remarks.push(Remark::NoControl);

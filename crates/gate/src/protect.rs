@@ -68,9 +68,7 @@ pub fn protect(repo: &Repo, request: &NewNote) -> Result<(Note, Pinned)> {
     }
     draft.rules.manifest = Manifest::parse(edit::with_note(&draft.rules.manifest, id, &note).as_bytes())?;
     let note = draft.rules.note(id).cloned().ok_or(Error::NotesUnclosed)?;
-    if !draft.is_committed(&Subject::Settings) {
-        draft.pin(&Subject::Settings, None)?;
-    }
+
     // An earlier try under this id may have stored other files.
     draft.rules.lock.invariants.remove(id);
     let proofs = draft.pin(&subject, request.broken_at.as_deref())?.into_iter().collect();

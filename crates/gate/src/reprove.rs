@@ -7,8 +7,11 @@ use tg_run::{Reuse, Runner};
 use crate::error::Result;
 use crate::fact::{Fact, Shortfall, Verdict};
 use crate::gap::Catch;
+use crate::judge::{Base, Judge, Scope};
 use crate::proof::{Arm, Proved, Prover, Remark};
 use crate::rules::{Rules, require_known};
+use crate::trust::Trust;
+use crate::verdict::Caution;
 use crate::{pins, state, trial};
 
 pub fn prove_again(repo: &Repo, ids: &[String]) -> Result<Vec<(Verdict, Proved)>> {
@@ -23,8 +26,8 @@ pub fn prove_again(repo: &Repo, ids: &[String]) -> Result<Vec<(Verdict, Proved)>
 fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<(Verdict, Proved)> {
     let (repo, table, mut proved) = (runner.repo, rules.lock.invariants.get(id), Proved::new(id));
     if let Some(table) = table.cloned() {
-        (proved.proof, proved.broken_at, proved.cases, proved.controls) =
-            (table.proof, table.broken_at, table.cases, table.controls);
+        proved.expected = (&table).into();
+        (proved.proof, proved.broken_at, proved.controls) = (table.proof, table.broken_at, table.controls);
     }
     let drift = pins::drift(repo, tree, rules, &Subject::Invariant(id.to_owned()))?;
     let (Some((note, table)), None) = (rules.pinned(id), &drift) else {
@@ -33,7 +36,8 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
         return Ok((Verdict::Tampered, proved));
     };
     let prover = Prover { runner, settings: rules.settings(), id, note, tree };
-    let trial = prover.trial(tree, "the fix")?.expecting(&table.cases);
+    let trial = prover.trial(tree, "the fix", &proved)?.furnished(|_| Vec::new())?;
+    proved.needs.clone_from(&trial.job.needs);
     if let Some(shortfall) = trial.shortfall(&*trial.run()?) {
         let ending = if matches!(shortfall, Shortfall::TimedOut(_)) { Catch::TimedOut } else { Catch::Caught };
         proved.arms.insert(Arm::Fixed, Some(ending));
@@ -57,9 +61,16 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
     let (verdict, remark) = match catch {
         Catch::Caught => (Verdict::Held, None),
         Catch::Unloadable => (Verdict::Held, Some(Remark::CanaryStale)),
+        Catch::Survived if has_second_defence(repo, tree, id)? => (Verdict::Held, Some(Remark::SecondDefence)),
         Catch::Survived => (Verdict::Tampered, Some(Remark::CanarySurvived)),
         Catch::TimedOut => (Verdict::Inconclusive, Some(Remark::CanaryTimedOut)),
     };
     proved.remarks.extend(remark);
     Ok((verdict, proved))
+}
+
+fn has_second_defence(repo: &Repo, tree: Oid, id: &str) -> Result<bool> {
+    let base = Base::at(repo, repo.head())?;
+    let report = Judge::new(repo, &base, tree, Trust::Local, Reuse::Cache)?.judge(&Scope::Only(id.into()))?;
+    Ok(report.findings.iter().flat_map(|finding| &finding.cautions).any(|it| matches!(it, Caution::SecondDefence(_))))
 }

@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 
 const REFS: &str = "refs/tracer-guard/rescue/";
 
+type OnDisk = BTreeMap<RepoPath, Option<Content>>;
+
 /// What each path is to become; `None` removes it.
 #[derive(Default)]
 pub struct Swap {
@@ -90,22 +92,39 @@ impl Swap {
             return Ok(Swapped::default());
         }
         let worth_saving = expendable.map_or(Ok(true), |known| differs(repo, &paths, &index, known))?;
-        let rescue = worth_saving.then(|| self.save(repo, &index, summary)).transpose()?;
-        let unfinished = |error: Error| match rescue {
-            Some(rescue) => Error::Unfinished { rescue, cause: Box::new(error) },
-            None => error,
+        let read = |path: &RepoPath| Ok((path.clone(), repo.read_work(path)?));
+        let mut on_disk: OnDisk = paths.iter().map(read).collect::<Result<_>>()?;
+        for entry in self.index.values().chain(all_edits.iter().map(|(_, entry)| entry)).flatten() {
+            repo.adopt(*entry)?;
+        }
+        let own = &repo.itself();
+        let mut rescue = worth_saving.then(|| self.save(own, &index, &on_disk, summary)).transpose()?;
+        let mut write = || {
+            let removals_first = self
+                .work
+                .iter()
+                .filter(|(_, new)| new.is_none())
+                .chain(self.work.iter().filter(|(_, new)| new.is_some()));
+            for (path, content) in removals_first {
+                let displaced = repo.displace(path, content.as_ref())?;
+                // Someone has saved the file since it was read.
+                if displaced.content.is_some() && on_disk.get(path) != Some(&displaced.content) {
+                    on_disk.insert(path.clone(), displaced.content.clone());
+                    rescue = Some(self.save(own, &index, &on_disk, summary)?);
+                }
+                displaced.discard()?;
+            }
+            self.write_index(own, &all_edits)
         };
-        self.write(repo, all_edits).map_err(unfinished)?;
-        Ok(Swapped { files: paths.into_iter().collect(), rescue })
+        match (write(), rescue) {
+            (Ok(()), _) => Ok(Swapped { files: paths.into_iter().collect(), rescue }),
+            (Err(cause), Some(rescue)) => Err(Error::Unfinished { rescue, cause: Box::new(cause) }),
+            (Err(cause), None) => Err(cause),
+        }
     }
 
-    fn write(&self, repo: &Repo, mut edits: Vec<Edit>) -> Result<()> {
-        for path in self.work.iter().filter(|(_, target)| target.is_none()).map(|(path, _)| path) {
-            repo.remove_work(path)?;
-        }
-        for (path, content) in self.work.iter().filter_map(|(path, target)| Some((path, target.as_ref()?))) {
-            repo.write_work(path, content)?;
-        }
+    fn write_index(&self, repo: &Repo, edits: &[Edit]) -> Result<()> {
+        let mut edits = edits.to_vec();
         // A path that changes only in the work tree may differ in git's temporary index too.
         edits.retain(|(path, _)| self.work.contains_key(path) && !self.index.contains_key(path));
         edits.extend(self.index.clone());
@@ -119,11 +138,11 @@ impl Swap {
         Ok(repo.intend(edits.iter().map(|(path, _)| path).filter(|path| self.intended.contains(path)))?)
     }
 
-    fn save(&self, repo: &Repo, index: &Files, summary: &str) -> Result<u32> {
+    fn save(&self, repo: &Repo, index: &Files, on_disk: &OnDisk, summary: &str) -> Result<u32> {
         let mut trees = [Files::new(), Files::new(), Files::new()];
-        for path in self.paths() {
-            let before = index.get(&path).copied();
-            let work = repo.read_work(&path)?.map(|content| {
+        for (path, content) in on_disk {
+            let before = index.get(path).copied();
+            let work = content.as_ref().map(|content| {
                 // Storing costs a process, and most files are as they were staged.
                 let stored = before.map(|entry| entry.id).filter(|id| repo.is_blob_of(*id, &content.bytes));
                 Ok::<_, Error>(Entry {
@@ -131,7 +150,7 @@ impl Swap {
                     id: stored.map_or_else(|| repo.write_blob(&content.bytes), Ok)?,
                 })
             });
-            let versions = [self.index.get(&path).copied().unwrap_or(before), before, work.transpose()?];
+            let versions = [self.index.get(path).copied().unwrap_or(before), before, work.transpose()?];
             for (tree, version) in trees.iter_mut().zip(versions) {
                 tree.extend(version.map(|entry| (path.clone(), entry)));
             }

@@ -50,7 +50,7 @@ pub(crate) struct Restore<'a> {
 
 impl Restore<'_> {
     /// The source's version of each of the targets' files that the source, the candidate or `index` has.
-    pub fn edits(&self, index: &Files) -> Result<Vec<Edit>> {
+    fn edits(&self, index: &Files) -> Result<Vec<Edit>> {
         let mut paths = BTreeSet::new();
         for target in &self.targets {
             paths.extend(target.twins.iter().cloned());
@@ -72,6 +72,21 @@ impl Restore<'_> {
         paths.into_iter().map(|path| Ok((path.clone(), self.repo.file(self.source.tree, &path)?))).collect()
     }
 
+    /// The candidate as it would be after the restore.
+    pub fn tree(&self) -> Result<Oid> {
+        let mut edits = self.edits(&Files::new())?;
+        for path in self.policy_files() {
+            let found = self.repo.file(self.candidate, &path)?;
+            edits.extend(self.restored_policy_file(&path, found)?.map(|entry| (path, Some(entry))));
+        }
+        Ok(self.repo.edit_tree(self.candidate, &edits)?)
+    }
+
+    fn policy_files(&self) -> impl Iterator<Item = RepoPath> {
+        let any = self.targets.iter().any(|target| target.with_policy);
+        [NOTES_FILE, LOCK_FILE].into_iter().filter(move |_| any).map(RepoPath::from)
+    }
+
     /// Rescues, then restores the index and the work tree.
     pub fn apply(&self, destination: Destination) -> Result<Swapped> {
         let index = self.repo.lasting_index().list()?;
@@ -80,10 +95,8 @@ impl Restore<'_> {
             self.plan_work(&mut swap, &path, entry)?;
             swap.index.insert(path, entry);
         }
-        if self.targets.iter().any(|target| target.with_policy) {
-            for file in [NOTES_FILE, LOCK_FILE] {
-                self.plan_policy_file(&mut swap, &file.into(), &index.files)?;
-            }
+        for path in self.policy_files() {
+            self.plan_policy_file(&mut swap, &path, &index.files)?;
         }
         // What a sparse checkout leaves out stays out.
         swap.work.retain(|path, _| !index.skipped.contains(path) || !matches!(self.repo.read_work(path), Ok(None)));
@@ -126,15 +139,7 @@ impl Restore<'_> {
     /// the index's version and in the work tree's. A version that cannot be read is replaced whole.
     fn plan_policy_file(&self, swap: &mut Swap, path: &RepoPath, index: &Files) -> Result<()> {
         let Some(original) = self.repo.file(self.source.tree, path)? else { return Ok(()) };
-        let is_file = |mode: Mode| matches!(mode, Mode::File | Mode::Executable);
-        let staged = index.get(path).filter(|entry| is_file(entry.mode));
-        let spliced =
-            staged.map(|entry| self.repo.blob(entry.id)).transpose()?.and_then(|bytes| self.splice(path, &bytes));
-        let entry = match staged.zip(spliced) {
-            Some((staged, text)) => Entry { mode: staged.mode, id: self.repo.write_blob(text.as_bytes())? },
-            None => original,
-        };
-        swap.index.insert(path.clone(), Some(entry));
+        swap.index.insert(path.clone(), self.restored_policy_file(path, index.get(path).copied())?);
         let work = self.repo.read_work(path)?.filter(|content| is_file(content.mode));
         match work
             .and_then(|content| Some(Content { bytes: self.splice(path, &content.bytes)?.into_bytes(), ..content }))
@@ -143,6 +148,18 @@ impl Restore<'_> {
             None => self.plan_work(swap, path, Some(original))?,
         }
         Ok(())
+    }
+
+    /// `None` if the source has no such file.
+    fn restored_policy_file(&self, path: &RepoPath, found: Option<Entry>) -> Result<Option<Entry>> {
+        let Some(original) = self.repo.file(self.source.tree, path)? else { return Ok(None) };
+        let found = found.filter(|entry| is_file(entry.mode));
+        let spliced =
+            found.map(|entry| self.repo.blob(entry.id)).transpose()?.and_then(|bytes| self.splice(path, &bytes));
+        Ok(Some(match found.zip(spliced) {
+            Some((found, text)) => Entry { mode: found.mode, id: self.repo.write_blob(text.as_bytes())? },
+            None => original,
+        }))
     }
 
     /// `None` where the source's whole file is the answer.
@@ -156,6 +173,10 @@ impl Restore<'_> {
             splice_lock(&source.lock, bytes, &subjects)
         }
     }
+}
+
+fn is_file(mode: Mode) -> bool {
+    matches!(mode, Mode::File | Mode::Executable)
 }
 
 fn splice_notes(source: &Rules, bytes: &[u8], subjects: &[&Subject]) -> Option<String> {

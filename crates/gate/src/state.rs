@@ -1,4 +1,4 @@
-//! Small facts that a clone keeps in its git folder, one empty file each. None is ever pushed.
+//! Small facts that a clone keeps in its git folder, one file each. None is ever pushed.
 
 use std::path::PathBuf;
 
@@ -38,6 +38,16 @@ pub fn may_push(repo: &Repo, tree: Oid) -> bool {
 pub fn record_canary(repo: &Repo, pins: &Pins, stale: bool) {
     let path = fact(repo, "stale", &hash_of(pins));
     let _ = if stale { files::write(&path, b"") } else { files::remove(&path) };
+}
+
+/// The commit that brought these pins, if it was looked up before. That takes a walk through all of history.
+pub fn pinned_at(repo: &Repo, pins: &Pins) -> Option<Oid> {
+    let commit = tg_git::parse_oid(&std::fs::read(fact(repo, "pinned-at", &hash_of(pins))).ok()?).ok()?;
+    repo.tree_of(Some(commit)).is_ok().then_some(commit)
+}
+
+pub fn record_pinned_at(repo: &Repo, pins: &Pins, commit: Oid) {
+    let _ = files::write(&fact(repo, "pinned-at", &hash_of(pins)), commit.to_string().as_bytes());
 }
 
 /// The pinned proof, unless its canary was last seen not to load.

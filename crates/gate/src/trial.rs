@@ -4,24 +4,26 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tg_git::{Edit, Files, Oid, Repo};
-use tg_policy::{Note, Pins, RepoPath, Settings, canary_path, hash_of};
-use tg_run::{Ending, Job, Run, Runner, Status};
+use tg_policy::{Note, Pins, RepoPath, Settings, canary_path, harness, hash_of};
+use tg_run::{Job, Needs, Run, Runner, Status};
 
 use crate::error::Result;
+use crate::expected::Expected;
 use crate::fact::Shortfall;
-use crate::gap::Catch;
+use crate::reading::Reading;
 use crate::verdict::Printed;
 
-/// What `sh` returns for a command that it cannot find or start.
-const NOT_STARTED: [i32; 2] = [126, 127];
+/// Each round can show one more file that is missing.
+const FURNISHING_ROUNDS: usize = 3;
 const OUTPUT_LINES: usize = 8;
 const WHOLE_TREE: &str = "all";
 
 /// A command, and the cases that it must run.
+#[derive(Clone)]
 pub struct Trial<'a> {
     pub runner: &'a Runner<'a>,
     pub job: Job,
-    pub cases: BTreeSet<String>,
+    pub expected: Expected,
 }
 
 impl<'a> Trial<'a> {
@@ -42,20 +44,61 @@ impl<'a> Trial<'a> {
             (runner.repo.tree_from(&files)?, hash_of(&note.inputs)[..16].to_owned())
         };
         let (command, timeout) = (note.run.clone(), settings.timeout(Some(note)));
-        let job = Job { tree, command, timeout, family, label: format!("the test of {id}") };
-        Ok(Self { runner, job, cases: BTreeSet::new() })
+        let job = Job { tree, command, timeout, family, label: format!("the test of {id}"), needs: Needs::default() };
+        Ok(Self { runner, job, expected: Expected::default() })
     }
 
     pub fn of_suite(runner: &'a Runner<'a>, settings: &Settings, tree: Oid) -> Option<Self> {
         let (command, timeout) = (settings.suite.clone()?, settings.timeout(None));
-        let job = Job { tree, command, timeout, family: WHOLE_TREE.into(), label: "the suite".into() };
-        Some(Self { runner, job, cases: BTreeSet::new() })
+        let job = Job {
+            tree,
+            command,
+            timeout,
+            family: WHOLE_TREE.into(),
+            label: "the suite".into(),
+            needs: Needs::default(),
+        };
+        Some(Self { runner, job, expected: Expected::default() })
     }
 
     #[must_use]
-    pub fn expecting(mut self, cases: &BTreeSet<String>) -> Self {
-        self.cases.clone_from(cases);
-        self
+    pub fn expecting(self, expected: Expected) -> Self {
+        Self { expected, ..self }
+    }
+
+    /// With the cases and the needs of `other`.
+    #[must_use]
+    pub(crate) fn like(mut self, other: &Self) -> Self {
+        self.job.needs.clone_from(&other.job.needs);
+        self.expecting(other.expected.clone())
+    }
+
+    /// While the run falls short, gives it what the work tree has and its output or the `clues` name.
+    pub(crate) fn furnished(mut self, clues: impl Fn(&Reading<'_>) -> Vec<String>) -> Result<Self> {
+        for _ in 0..FURNISHING_ROUNDS {
+            let run = self.run()?;
+            if matches!(self.shortfall(&run), None | Some(Shortfall::TimedOut(_))) {
+                break;
+            }
+            let mut clues = clues(&self.read(&run));
+            clues.push(run.output.clone());
+            clues.extend(run.cases.iter().flat_map(|cases| cases.0.values()).map(|case| case.detail.clone()));
+            let (named, before) = (self.runner.needs_named_in(&clues)?, self.job.needs.clone());
+            self.job.needs.git |= named.git;
+            self.job.needs.ignored.extend(named.ignored.into_iter().filter(|path| !harness::steers(path.name())));
+            if self.job.needs == before {
+                break;
+            }
+        }
+        Ok(self)
+    }
+
+    /// What passes in `run`, which is this trial's, and goes on doing so.
+    pub(crate) fn lasting_cases(&self, run: &Run) -> Result<Expected> {
+        let Some(first) = &run.cases else { return Ok(Expected::default()) };
+        let again = Expected::needs_two_runs(first).then(|| self.runner.run_again(&self.job)).transpose()?;
+        let second = again.filter(|again| self.shortfall(again).is_none()).and_then(|again| again.cases);
+        Ok(Expected::of_runs(first, second.as_ref().unwrap_or(first)))
     }
 
     /// Says in the progress line which tree this is.
@@ -69,49 +112,21 @@ impl<'a> Trial<'a> {
         Ok(self.runner.run(&self.job)?)
     }
 
-    fn status(run: &Run, case: &str) -> Option<Status> {
-        run.cases.as_ref()?.status(case)
+    pub(crate) fn read<'r>(&'r self, run: &'r Run) -> Reading<'r> {
+        Reading { expected: &self.expected, run, timeout_seconds: self.job.timeout.as_secs() }
     }
 
     /// `None` for a pass.
     pub fn shortfall(&self, run: &Run) -> Option<Shortfall> {
-        let unpassed = || self.cases.iter().filter(|case| Self::status(run, case) != Some(Status::Passed));
-        match run.ending {
-            Ending::TimedOut => Some(Shortfall::TimedOut(self.job.timeout.as_secs())),
-            Ending::Exit(0) if unpassed().next().is_none() => None,
-            Ending::Exit(0) if unpassed().all(|case| Self::status(run, case) < Some(Status::Unloadable)) => {
-                Some(Shortfall::Skipped(unpassed().cloned().collect()))
-            }
-            Ending::Exit(code) if NOT_STARTED.contains(&code) => Some(Shortfall::NotStarted),
-            _ => Some(Shortfall::Failed),
-        }
+        self.read(run).shortfall()
     }
 
     pub fn passes(&self) -> Result<bool> {
         Ok(self.shortfall(&*self.run()?).is_none())
     }
 
-    /// The pinned cases that ran and failed.
-    pub fn failed_cases(&self, run: &Run) -> BTreeSet<String> {
-        self.cases.iter().filter(|case| Self::status(run, case) == Some(Status::Failed)).cloned().collect()
-    }
-
-    /// A failed control shows only that the old files no longer fit, so it catches nothing.
-    pub fn catch(&self, run: &Run, controls: &BTreeSet<String>) -> Catch {
-        let witnesses_pass =
-            self.cases.difference(controls).all(|case| Self::status(run, case) == Some(Status::Passed));
-        match self.shortfall(run) {
-            None => Catch::Survived,
-            Some(Shortfall::TimedOut(_)) => Catch::TimedOut,
-            Some(Shortfall::Failed) if self.cases.is_empty() => Catch::Caught,
-            _ if !self.failed_cases(run).is_subset(controls) => Catch::Caught,
-            Some(Shortfall::Skipped(_)) if witnesses_pass => Catch::Survived,
-            _ => Catch::Unloadable,
-        }
-    }
-
     fn memory(&self, outcome: &str) -> String {
-        hash_of(&(outcome, &self.cases))
+        hash_of(&(outcome, &self.expected))
     }
 
     pub fn is_known(&self, outcome: &str) -> bool {

@@ -25,6 +25,17 @@ pub struct Printed {
     pub failures: Vec<String>,
 }
 
+/// What is worth knowing about a pass.
+#[derive(Clone, Debug)]
+pub enum Caution {
+    /// These files from before the fix no longer load.
+    Stale(Vec<RepoPath>),
+    /// The test also passes with these files as they were before the fix, and its outcomes are real.
+    SecondDefence(Vec<RepoPath>),
+    /// The test needed these files of the work tree, which git ignores.
+    Borrowed(Vec<RepoPath>),
+}
+
 /// The verdict on one invariant, or on the settings.
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -37,14 +48,23 @@ pub struct Finding {
     pub invariant: Option<String>,
     pub reason: Option<String>,
     pub printed: Printed,
-    /// The files from before the fix, if they were tried and no longer load.
-    pub stale: Vec<RepoPath>,
+    pub cautions: Vec<Caution>,
 }
 
 impl Finding {
     pub fn new(subject: Subject, fact: Fact, files: Vec<RepoPath>) -> Self {
         let (footing, printed) = (Footing::Own, Printed::default());
-        Self { subject, fact, footing, files, proof: None, invariant: None, reason: None, printed, stale: Vec::new() }
+        Self {
+            subject,
+            fact,
+            footing,
+            files,
+            proof: None,
+            invariant: None,
+            reason: None,
+            printed,
+            cautions: Vec::new(),
+        }
     }
 
     pub fn cause(&self) -> Cause {
@@ -77,6 +97,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// The invariants that this change does not touch.
     pub untouched: Vec<Subject>,
+    /// The faults of some of those, which the base has already.
+    pub inherited: Vec<Finding>,
     /// Whether the base names owners, so that an approval needs a signature.
     pub signed: bool,
 }

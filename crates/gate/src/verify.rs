@@ -39,6 +39,7 @@ pub struct Checked {
 }
 
 pub fn check(repo: &Repo, check: &Check<'_>) -> Result<Checked> {
+    repo.write_aside()?;
     let (tree, natural_base) = match check.candidate {
         Candidate::WorkTree => {
             // Before git reads all of a file that is past the limit.
@@ -107,6 +108,7 @@ pub struct Verify<'a> {
 
 /// Judges what merging `head` into `base` would give, with no cache and no old snapshot.
 pub fn verify(repo: &Repo, verify: &Verify<'_>) -> Result<Verified> {
+    repo.write_aside()?;
     let head = repo.named_commit(verify.head)?;
     let unjudged = |base, fault| Ok(Verified::Unjudged { base, head, fault });
     let base = match repo.named_commit(verify.base) {

@@ -1,55 +1,23 @@
-//! Commits, refs and the operation that git is in the middle of.
+//! Commits and refs.
 
 use bstr::ByteSlice;
-use tg_base::files;
+use tg_base::{Context, files};
 use tg_policy::RepoPath;
 
 use super::{Oid, Repo, parse_oid};
 use crate::error::{Error, Result};
 
-/// A git command that brings in someone else's work and has not finished.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
-    Merge,
-    Rebase,
-    CherryPick,
-    Revert,
-    Am,
-    /// A squash merge, or a revert or cherry-pick that left only its message behind.
-    Prepared,
-}
-
 impl Repo {
-    pub fn operation(&self) -> Option<Operation> {
-        let signs = [
-            ("rebase-apply/applying", Operation::Am),
-            ("rebase-apply", Operation::Rebase),
-            ("rebase-merge", Operation::Rebase),
-            ("MERGE_HEAD", Operation::Merge),
-            ("CHERRY_PICK_HEAD", Operation::CherryPick),
-            ("REVERT_HEAD", Operation::Revert),
-            ("MERGE_MSG", Operation::Prepared),
-            ("SQUASH_MSG", Operation::Prepared),
-        ];
-        // These two are refs, so a reftable holds them in place of a file.
-        let in_reftable = |name: &str| {
-            matches!(name, "CHERRY_PICK_HEAD" | "REVERT_HEAD")
-                && self.common_dir.join("reftable").is_dir()
-                && self.find_commit(name).is_ok_and(|found| found.is_some())
-        };
-        let is_there = |name: &str| self.git_dir.join(name).exists() || in_reftable(name);
-        signs.into_iter().find(|(name, _)| is_there(name)).map(|(_, operation)| operation)
-    }
-
     /// The commits that an unfinished merge brings in.
     pub fn merge_heads(&self) -> Result<Vec<Oid>> {
         files::read(&self.git_dir.join("MERGE_HEAD"))?.unwrap_or_default().lines().map(parse_oid).collect()
     }
 
-    /// The current branch's ref, or `HEAD` when it is detached.
+    /// The current branch's ref, or the commit of a detached HEAD.
     pub fn branch(&self) -> Result<String> {
         let name = self.git(["symbolic-ref", "--quiet", "HEAD"]).optional()?;
-        Ok(name.map_or("HEAD".into(), |name| name.trim().to_str_lossy().into_owned()))
+        let detached = || self.head.map(|commit| commit.to_string()).unwrap_or_default();
+        Ok(name.map_or_else(detached, |name| name.trim().to_str_lossy().into_owned()))
     }
 
     fn resolve(&self, rev: &str, kind: &str) -> Result<Option<Oid>> {
@@ -58,7 +26,11 @@ impl Repo {
             answer.status.success().then(|| parse_oid(&answer.stdout)).transpose()
         };
         // In two steps: after `HEAD:src` or `:/text`, a suffix would be read as part of the name.
-        verify(rev)?.map_or(Ok(None), |id| verify(&format!("{id}^{{{kind}}}")))
+        let find = || verify(rev)?.map_or(Ok(None), |id| verify(&format!("{id}^{{{kind}}}")));
+        match find()? {
+            None if kind == "tree" && self.look_aside() => find(),
+            found => Ok(found),
+        }
     }
 
     pub fn find_commit(&self, rev: &str) -> Result<Option<Oid>> {
@@ -106,6 +78,23 @@ impl Repo {
             (Some(1), Some(_)) => Ok(Err(items.map(RepoPath::from).collect())),
             _ => Err(Error::CannotMerge(answer.stderr.to_str_lossy().trim().to_owned())),
         }
+    }
+
+    /// `ours` with the changes from `base` to `theirs`, for three versions of a text file. `None` if they conflict.
+    pub fn merge_blobs(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<Option<Oid>> {
+        let dir = tempfile::TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?;
+        let mut git = self.git(["merge-file", "--stdout", "--quiet"]);
+        for (name, id) in [("ours", ours), ("base", base), ("theirs", theirs)] {
+            files::write(&dir.path().join(name), &self.blob(id)?)?;
+            git = git.arg(dir.path().join(name));
+        }
+        let merged = git.output()?;
+        merged.status.success().then(|| self.write_blob(&merged.stdout)).transpose()
+    }
+
+    /// Every commit up to `tip` that changed `path`, each before its parents.
+    pub fn versions_of(&self, tip: Oid, path: &RepoPath) -> Result<Vec<Oid>> {
+        self.git(["rev-list", "--topo-order", &tip.to_string(), "--"]).args([path.to_path()]).oids()
     }
 
     /// The newest commit up to `tip` that changed one of `paths`.

@@ -99,26 +99,16 @@ impl Repo {
 
     /// The work tree as a tree, with its untracked files but without the ignored ones.
     pub fn work_tree(&self) -> Result<Oid> {
+        self.write_aside()?;
         let index = self.index().copy()?;
         let listing = index.list()?;
         let present = listing.skipped.iter().filter(|path| path.under(&self.root).symlink_metadata().is_ok());
         index.mark("--no-skip-worktree", present)?;
         index.mark("--no-assume-unchanged", listing.assumed.iter())?;
-        if let Err(error) = index.git(["add", "--all", "--sparse"]).run() {
-            // An untracked repository without a commit stops `git add`, and can be in no commit.
-            let others = index.git(["ls-files", "--others", "--exclude-standard", "-z"]).bytes()?;
-            let is_unborn = |dir: &&[u8]| {
-                dir.ends_with(b"/") && Repo::at(&self.root.join(dir.to_path_lossy())).is_ok_and(|it| it.head.is_none())
-            };
-            let excluded: Vec<u8> = split_nul(&others)
-                .filter(is_unborn)
-                .flat_map(|dir| [b":(exclude,literal)", dir, b"\0"].concat())
-                .collect();
-            if excluded.is_empty() {
-                return Err(error);
-            }
-            let add = index.git(["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"]);
-            add.env("GIT_LITERAL_PATHSPECS", "0").input([b".\0", excluded.as_slice()].concat()).run()?;
+        if index.git(["add", "--all", "--sparse"]).run().is_err() {
+            // An untracked file that cannot be read, or a repository without a commit, can be in no commit either.
+            index.git(["add", "--update", "--sparse"]).run()?;
+            index.git(["add", "--all", "--sparse", "--ignore-errors"]).optional()?;
         }
         index.write_tree()
     }
@@ -231,6 +221,13 @@ impl<'r> Index<'r> {
     fn mark<'p>(&self, flag: &str, paths: impl Iterator<Item = &'p RepoPath>) -> Result<()> {
         let input: Vec<u8> = paths.flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect();
         if input.is_empty() { Ok(()) } else { self.git(["update-index", flag, "-z", "--stdin"]).input(input).run() }
+    }
+
+    /// The ignored files of the work tree. A folder that holds nothing else stands for its files.
+    pub fn ignored_files(&self) -> Result<Vec<RepoPath>> {
+        let listed =
+            self.git(["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"]).bytes()?;
+        Ok(split_nul(&listed).map(|path| RepoPath::from(path.strip_suffix(b"/").unwrap_or(path))).collect())
     }
 
     /// The files at or below `paths` in `dir` that are neither in this index nor ignored.

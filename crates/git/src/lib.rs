@@ -2,10 +2,12 @@
 //!
 //! It starts no other program, and knows nothing of the notes beyond their paths and globs.
 
+mod aside;
 mod cache_tree;
 mod checkout;
 mod command;
 mod config;
+mod displace;
 mod draft;
 mod error;
 mod history;
@@ -13,16 +15,21 @@ mod id;
 mod index;
 mod intent;
 mod objects;
+mod operation;
 mod patches;
 mod repo;
+mod stand_in;
 mod tree;
+mod work_trees;
 mod worktree;
 
+pub use self::aside::{HOME_MARKER, HOME_OBJECTS, home_name};
 pub use self::command::{Git, REPOSITORY_VARIABLES, require_version};
+pub use self::displace::Displaced;
 pub use self::error::Error;
-pub use self::history::Operation;
 pub use self::id::{Oid, parse_oid, short};
 pub use self::objects::{Entry, Mode};
+pub use self::operation::Operation;
 pub use self::repo::Repo;
 pub use self::tree::{Edit, EntryChange, Files};
 pub use self::worktree::Content;

@@ -33,7 +33,7 @@ impl Mode {
         }
     }
 
-    pub(super) fn from_octal(octal: &[u8]) -> Option<Self> {
+    pub fn from_octal(octal: &[u8]) -> Option<Self> {
         let all = [Self::File, Self::Executable, Self::Symlink, Self::Submodule, Self::Folder];
         all.into_iter().find(|mode| mode.octal().as_bytes() == octal)
     }
@@ -55,7 +55,7 @@ impl Entry {
 pub type Folder = BTreeMap<Vec<u8>, Entry>;
 
 pub(super) struct Store {
-    dir: PathBuf,
+    pub(crate) dir: PathBuf,
     hash: gix::hash::Kind,
     /// Those that no thread is using.
     readers: Mutex<Vec<gix::odb::Handle>>,
@@ -102,19 +102,28 @@ impl Store {
         answer
     }
 
+    pub(crate) fn has(&self, id: Oid) -> bool {
+        self.read(|odb| odb.try_header(&id).ok()?).is_some()
+    }
+
     fn folders(&self) -> MutexGuard<'_, Folders> {
         self.folders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Repo {
+    fn read<T>(&self, work: impl Fn(&gix::odb::Handle) -> Option<T>) -> Option<T> {
+        self.objects.read(&work).or_else(|| self.aside.get()?.store.read(&work))
+    }
+
     /// Whatever gix cannot read, git is asked for: it can fetch in a partial clone, for one.
     fn object(&self, id: Oid, kind: Kind) -> Result<Vec<u8>> {
         let find = |odb: &gix::odb::Handle| {
             let mut buffer = Vec::new();
             odb.try_find(&id, &mut buffer).ok()?.filter(|found| found.kind == kind).map(|found| found.data.to_vec())
         };
-        self.objects.read(find).map_or_else(|| self.git(["cat-file", &kind.to_string(), &id.to_string()]).bytes(), Ok)
+        let found = self.read(find).or_else(|| self.look_aside().then(|| self.read(find))?);
+        found.map_or_else(|| self.git(["cat-file", &kind.to_string(), &id.to_string()]).bytes(), Ok)
     }
 
     pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
@@ -127,7 +136,7 @@ impl Repo {
 
     /// An object's size, without reading it.
     pub fn size(&self, id: Oid) -> Result<u64> {
-        if let Some(header) = self.objects.read(|odb| odb.try_header(&id).ok()?) {
+        if let Some(header) = self.read(|odb| odb.try_header(&id).ok()?) {
             return Ok(header.size);
         }
         Ok(self.git(["cat-file", "-s", &id.to_string()]).text()?.parse().cannot("read an object's size")?)

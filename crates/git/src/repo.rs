@@ -2,10 +2,13 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use std::sync::OnceLock;
+
 use bstr::ByteSlice;
 use tg_base::{Context, env};
 use tg_policy::RepoPath;
 
+use super::aside::Aside;
 use super::command::{Git, require_version};
 use super::{Oid, objects, parse_oid};
 use crate::error::{Error, Result};
@@ -24,6 +27,8 @@ pub struct Repo {
     /// Whether git's variables in our environment are about another repository.
     pub(crate) foreign: bool,
     pub(crate) objects: objects::Store,
+    /// Where new objects go, once they are kept out of the repository.
+    pub(crate) aside: OnceLock<Aside>,
 }
 
 impl Repo {
@@ -61,6 +66,7 @@ impl Repo {
             head: Some(head),
             hash: head.kind(),
             foreign: false,
+            aside: OnceLock::new(),
         })
     }
 
@@ -113,12 +119,16 @@ impl Repo {
             hash,
             foreign,
             objects: objects::Store::new(objects?, hash),
+            aside: OnceLock::new(),
         })
     }
 
     /// A git command in this repository.
     pub fn git<S: AsRef<std::ffi::OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
-        let git = Git::new(&self.root, self.foreign).env("GIT_DIR", &self.git_dir);
+        let mut git = Git::new(&self.root, self.foreign).env("GIT_DIR", &self.git_dir);
+        if let Some(aside) = self.aside.get() {
+            git = git.env("GIT_OBJECT_DIRECTORY", &aside.store.dir);
+        }
         if self.bare { git } else { git.env("GIT_WORK_TREE", &self.root) }.args(args)
     }
 

@@ -39,21 +39,7 @@ impl Repo {
 
     /// `None` if there is no file or link at `path`.
     pub fn read_work(&self, path: &RepoPath) -> Result<Option<Content>> {
-        let full = path.under(&self.root);
-        if self.blocking_parent(path)?.is_some() {
-            return Ok(None);
-        }
-        Ok(match files::stat(&full)? {
-            Some(meta) if meta.is_symlink() => {
-                let target = fs::read_link(&full).cannot_at("read", &full)?;
-                Some(Content { mode: Mode::Symlink, bytes: target.into_os_string().into_encoded_bytes() })
-            }
-            Some(meta) if meta.is_file() => {
-                let mode = if files::has_executable_bit(&meta) { Mode::Executable } else { Mode::File };
-                Some(Content { mode, bytes: fs::read(&full).cannot_at("read", &full)? })
-            }
-            _ => None,
-        })
+        if self.blocking_parent(path)?.is_some() { Ok(None) } else { read_content(&path.under(&self.root)) }
     }
 
     /// What a checkout of `entry` would put at `path`.
@@ -148,4 +134,18 @@ impl Repo {
         let listed = git.input(input).optional()?.unwrap_or_default();
         Ok(split_nul(&listed).map(|path| path.strip_prefix(b"./").unwrap_or(path).into()).collect())
     }
+}
+
+pub(crate) fn read_content(full: &Path) -> Result<Option<Content>> {
+    Ok(match files::stat(full)? {
+        Some(meta) if meta.is_symlink() => {
+            let target = fs::read_link(full).cannot_at("read", full)?;
+            Some(Content { mode: Mode::Symlink, bytes: target.into_os_string().into_encoded_bytes() })
+        }
+        Some(meta) if meta.is_file() => {
+            let mode = if files::has_executable_bit(&meta) { Mode::Executable } else { Mode::File };
+            Some(Content { mode, bytes: fs::read(full).cannot_at("read", full)? })
+        }
+        _ => None,
+    })
 }

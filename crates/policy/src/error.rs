@@ -41,6 +41,8 @@ pub enum Mistake {
     DuplicateId(String),
     #[error("this block reads like a note, but is not marked as toml")]
     Unmarked,
+    #[error("these lines read like a note, but are indented, which makes them an example")]
+    Indented,
     #[error("these lines read like a note, but are not in a code block")]
     Unfenced,
     #[error("unknown key `{key}`")]

@@ -9,6 +9,7 @@ mod error;
 #[cfg(test)]
 mod fuzz;
 mod globs;
+pub mod harness;
 mod hash;
 mod layout;
 mod lock;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::approval::{ABSENT, Approval};
 use super::source::{decode, line_at};
-use super::{LOCK_FILE, RepoPath, Subject, hash_of, validate_id};
+use super::{LOCK_FILE, RepoPath, Settings, Subject, hash_of, validate_id};
 use crate::error::{Error, Result};
 
 const VERSION: i64 = 1;
@@ -40,6 +40,9 @@ pub struct Pins {
     /// The commit or tree that the test was first shown to fail on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broken_at: Option<String>,
+    /// The hash of the files that steered the runner when this was pinned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harness: Option<String>,
     /// Every case that must run and pass.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub cases: BTreeSet<String>,
@@ -49,6 +52,9 @@ pub struct Pins {
     /// Protected files that the fix added. The canary removes them.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub added: BTreeSet<RepoPath>,
+    /// How many passes a case must have, where they share its name or their names differ from run to run.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub counts: BTreeMap<String, usize>,
     /// Each test file's mode and hash.
     pub tests: BTreeMap<RepoPath, String>,
     /// The mode and hash of each `.broken` file, under the path of the file that it stands in for.
@@ -104,7 +110,7 @@ impl Lock {
         if let Some(found) = version.filter(|version| *version > VERSION) {
             return Err(Error::LockTooNew { found, known: VERSION });
         }
-        let lock = parsed.map_err(|error| Error::LockDamaged {
+        let mut lock = parsed.map_err(|error| Error::LockDamaged {
             line: Some(error.span().map_or(1, |span| line_at(text, span.start))),
             problem: error.message().to_owned(),
         })?;
@@ -115,6 +121,10 @@ impl Lock {
         let approved = lock.approvals.iter().filter_map(|approval| approval.subject.id());
         for id in lock.invariants.keys().map(String::as_str).chain(approved) {
             validate_id(id).map_err(|problem| damaged(problem.to_string()))?;
+        }
+        // Otherwise a later change could bring settings of its own as new ones, which need no approval.
+        if lock.settings.is_none() && !(lock.invariants.is_empty() && lock.approvals.is_empty()) {
+            lock.settings = Some(SettingsPin { pin: Settings::default().pin() });
         }
         Ok(lock)
     }

@@ -98,22 +98,20 @@ impl Manifest {
 
     /// A note in a block without a language, or with a mistyped one, would guard nothing, in silence.
     fn reject_unmarked(&self, block: &Block) -> Result<()> {
-        let is_policy = |table: toml::Table| match block.language.as_str() {
-            "" => table.contains_key("invariant") || table.contains_key(SETTINGS),
-            "text" => false,
-            _ => table.contains_key("invariant") && table.contains_key("protects"),
+        let has_settings = || block.content.lines().any(|line| line.trim() == "[settings]");
+        let is_policy = match block.language.as_str() {
+            "" => sets(&block.content, "invariant") || has_settings(),
+            "text" | "markdown" | "md" => false,
+            _ => sets(&block.content, "invariant") && sets(&block.content, "protects"),
         };
-        if block.content.parse().is_ok_and(is_policy) {
-            return Err(self.error(block.span.start, Mistake::Unmarked));
-        }
-        Ok(())
+        let mistake = if block.is_indented { Mistake::Indented } else { Mistake::Unmarked };
+        if is_policy { Err(self.error(block.span.start, mistake)) } else { Ok(()) }
     }
 
     /// So would one that lost its fence, or that follows an HTML tag without a blank line.
     fn reject_unfenced(&self, prose: &Range<usize>) -> Result<()> {
-        let lines = || self.text[prose.clone()].lines();
-        let sets = |key: &str| lines().filter_map(|line| line.split_once('=')).any(|(name, _)| name.trim() == key);
-        if sets("invariant") && sets("protects") {
+        let text = &self.text[prose.clone()];
+        if sets(text, "invariant") && sets(text, "protects") {
             return Err(self.error(prose.start, Mistake::Unfenced));
         }
         Ok(())
@@ -130,6 +128,10 @@ impl Manifest {
     fn error(&self, offset: usize, mistake: Mistake) -> Error {
         Error::Notes { line: line_at(&self.text, offset), mistake }
     }
+}
+
+fn sets(text: &str, key: &str) -> bool {
+    text.lines().filter_map(|line| line.split_once('=')).any(|(name, _)| name.trim() == key)
 }
 
 /// What a TOML error means for someone who typed the block by hand.
@@ -198,6 +200,12 @@ mod tests {
             (NOTE.replace("## sig", "# sig"), ":5: this toml block is outside any note"),
             (NOTE.replace("## sig", "## My note"), ":1: `My note` is not a valid id"),
             (NOTE.replace("```toml", "```"), ":5: this block reads like a note"),
+            (NOTE.replace('\n', "\n    "), ":3: these lines read like a note, but are indented"),
+            (format!("\t{}", NOTE.replace('\n', "\n\t")), ":1: these lines read like a note, but are indented"),
+            (
+                "    ```toml\n    [settings]\n    jobs = 2\n    ```".into(),
+                ":1: these lines read like a note, but are indented",
+            ),
             ("```toml\njobs = 2\n[settings]\n```".into(), ":2: unknown key `jobs`"),
             ("```toml\n[settings]\nsuit = \"x\"\n```".into(), ":3: unknown key `suit`"),
         ] {

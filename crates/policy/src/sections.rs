@@ -17,6 +17,7 @@ pub struct Section {
 pub struct Block {
     /// The fence's language, in lower case. Empty if it names none.
     pub language: String,
+    pub is_indented: bool,
     pub content: String,
     /// The block with its fences.
     pub span: Range<usize>,
@@ -30,13 +31,14 @@ pub fn split(text: &str) -> Vec<Section> {
     let mut sections = Vec::new();
     let mut current = Section { heading: None, span: offset..text.len(), blocks: Vec::new(), prose: Vec::new() };
     let mut collected = String::new();
-    let mut language = String::new();
+    let (mut language, mut is_indented) = (String::new(), false);
     for (event, span) in Parser::new(&body).into_offset_iter() {
         let span = span.start + offset..span.end + offset;
         match event {
             Event::Start(Tag::Heading { .. }) => collected.clear(),
             Event::Start(Tag::CodeBlock(kind)) => {
                 collected.clear();
+                is_indented = kind.is_indented();
                 language = match kind {
                     CodeBlockKind::Fenced(info) => info.split([' ', '\t', ',']).next().unwrap_or("").to_lowercase(),
                     CodeBlockKind::Indented => String::new(),
@@ -54,7 +56,7 @@ pub fn split(text: &str) -> Vec<Section> {
             }
             Event::End(TagEnd::CodeBlock) => {
                 let content = collected.replace("\r\n", "\n");
-                current.blocks.push(Block { language: language.clone(), content, span });
+                current.blocks.push(Block { language: language.clone(), is_indented, content, span });
             }
             _ => {}
         }

@@ -37,18 +37,22 @@ impl ResultCache {
 
     fn key(job: &Job, outcome: &str) -> String {
         let variables: Vec<_> = RUNNER_VARIABLES.iter().map(|name| env::text(name)).collect();
-        hash_of(&(job.tree.to_string(), &job.command, outcome, variables))
+        hash_of(&(job.tree.to_string(), &job.command, job.needs.git, outcome, variables))
     }
 
     pub fn holds(&self, job: &Job, outcome: &str) -> bool {
         let key = Self::key(job, outcome);
         let path = self.dir.join(&key);
-        files::age(&path).is_some_and(|age| age < LIFETIME)
+        job.needs.ignored.is_empty()
+            && files::age(&path).is_some_and(|age| age < LIFETIME)
             && std::fs::read(&path).is_ok_and(|stored| stored == key.as_bytes())
     }
 
-    /// A result that cannot be stored is only computed again.
+    /// A result that cannot be stored is only computed again. So is one that rests on files outside its tree.
     pub fn store(&self, job: &Job, outcome: &str) {
+        if !job.needs.ignored.is_empty() {
+            return;
+        }
         let key = Self::key(job, outcome);
         let _ = files::write(&self.dir.join(&key), key.as_bytes());
     }

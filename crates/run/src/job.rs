@@ -1,8 +1,10 @@
 //! A command to run on a tree, and what came of it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tg_git::Oid;
+use tg_policy::RepoPath;
 
 use crate::cases::Cases;
 use crate::process::Ending;
@@ -16,6 +18,16 @@ pub struct Job {
     pub family: String,
     /// What is running, for the progress line.
     pub label: String,
+    pub needs: Needs,
+}
+
+/// What a command is given besides its tree and the linked folders.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Needs {
+    /// A repository around the snapshot.
+    pub git: bool,
+    /// Ignored files and folders of the work tree.
+    pub ignored: BTreeSet<RepoPath>,
 }
 
 #[derive(Debug)]

@@ -1,52 +1,105 @@
-//! Links an ignored folder of the work tree into a snapshot.
+//! Which ignored files and folders a snapshot gets, and from which work tree.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use tg_base::{Context, Result, files};
+use tg_git::{Entry, Mode, Oid, Repo};
+use tg_policy::{Globs, RepoPath};
 
-const PACKAGES: &str = "node_modules";
+/// What decides which packages are installed: the lock files, or without any the manifests.
+const PACKAGE_LISTS: [&[&str]; 2] = [
+    &[
+        "package-lock.json",
+        "npm-shrinkwrap.json",
+        "yarn.lock",
+        "pnpm-lock.yaml",
+        "bun.lock",
+        "bun.lockb",
+        "uv.lock",
+        "poetry.lock",
+        "pdm.lock",
+        "Pipfile.lock",
+        "pylock.toml",
+        "requirements.txt",
+    ],
+    &["package.json", "pyproject.toml", "setup.py", "setup.cfg"],
+];
 
-pub struct Linker<'a> {
-    pub work_tree: &'a Path,
-    pub snapshot: &'a Path,
+#[derive(Clone, Copy)]
+pub struct Links<'a> {
+    repo: &'a Repo,
+    tree: Oid,
+    /// The `link` setting. A bare name stands for any depth.
+    globs: &'a Globs,
+    also: &'a BTreeSet<RepoPath>,
 }
 
-impl Linker<'_> {
-    /// A `node_modules` can hold links to the project's own packages. Through those a test would load
-    /// the work tree, so such a folder is rebuilt link by link, with them pointing into the snapshot.
-    pub fn link(&self, source: &Path, link: &Path) -> Result<()> {
-        let target = match self.workspace_package(source) {
-            Some(package) => self.snapshot.join(package),
-            None if self.holds_workspace_packages(source) => {
-                files::create_dir(link)?;
-                return entries(source).try_for_each(|entry| self.link(&entry.path(), &link.join(entry.file_name())));
+pub struct Link {
+    pub path: RepoPath,
+    /// The work tree that has it.
+    pub from: PathBuf,
+}
+
+impl<'a> Links<'a> {
+    pub fn new(repo: &'a Repo, tree: Oid, globs: &'a Globs, also: &'a BTreeSet<RepoPath>) -> Self {
+        Self { repo, tree, globs, also }
+    }
+
+    pub fn of_submodule<'s>(&self, repo: &'s Repo, tree: Oid) -> Links<'s>
+    where
+        'a: 's,
+    {
+        static NONE: BTreeSet<RepoPath> = BTreeSet::new();
+        Links { repo, tree, globs: self.globs, also: &NONE }
+    }
+
+    /// Those that start in the tree's folder `dir`, where the tree has nothing in their way.
+    pub fn starting_in(&self, dir: &RepoPath, in_tree: impl Fn(&[u8]) -> Option<Entry>) -> Vec<Link> {
+        let mut paths = Vec::new();
+        for pattern in self.globs.patterns().iter().filter(|_| !self.repo.bare) {
+            let names: Vec<&str> = pattern.text().trim_end_matches("/**").split('/').collect();
+            // `dir` may stand for any leading part of the pattern.
+            for start in 0..names.len() {
+                let path = dir.join(names[start..].join("/").as_bytes());
+                let is_free = in_tree(names[start].as_bytes())
+                    .is_none_or(|entry| entry.mode == Mode::Symlink && self.leaves_the_tree(&path));
+                paths.extend((is_free && (!pattern.text().contains('/') || pattern.matches(&path))).then_some(path));
             }
-            None => source.to_owned(),
+        }
+        let depth = dir.components().count();
+        let starts_here = |path: &&RepoPath| {
+            path.is_under(dir.as_bytes()) && path.components().nth(depth).is_some_and(|name| in_tree(name).is_none())
         };
-        files::symlink(target, link).cannot_at("create the link", link)
+        paths.extend(self.also.iter().filter(starts_here).cloned());
+        paths.into_iter().filter_map(|path| Some(Link { from: self.work_tree_with(&path)?, path })).collect()
     }
 
-    /// Where a link inside `node_modules` leads, if that is to the project's own source.
-    fn workspace_package(&self, path: &Path) -> Option<PathBuf> {
-        let is_package = path.parent().is_some_and(lists_packages) && path.is_symlink();
-        let inside = is_package.then(|| path.canonicalize().ok())??.strip_prefix(self.work_tree).ok()?.to_owned();
-        (!inside.iter().any(|part| part == PACKAGES)).then_some(inside)
+    /// git takes a `node_modules` that is itself a link for a file, and does not ignore it as it would a folder.
+    fn leaves_the_tree(&self, link: &RepoPath) -> bool {
+        let Ok(target) = link.under(&self.repo.root).canonicalize() else { return false };
+        let inside = self.repo.relative(&self.repo.root, &target);
+        inside.is_none_or(|path| self.repo.entry(self.tree, &path).is_ok_and(|entry| entry.is_none()))
     }
 
-    fn holds_workspace_packages(&self, dir: &Path) -> bool {
-        let leads_to_one =
-            |path: PathBuf| self.workspace_package(&path).is_some() || self.holds_workspace_packages(&path);
-        lists_packages(dir) && entries(dir).map(|entry| entry.path()).any(leads_to_one)
+    /// A fresh linked work tree has no packages. The main one's serve, if they were installed from the same lists.
+    fn work_tree_with(&self, path: &RepoPath) -> Option<PathBuf> {
+        if path.under(&self.repo.root).exists() {
+            return Some(self.repo.root.clone());
+        }
+        let main = self.repo.main_root().filter(|main| path.under(main).exists())?;
+        let lists = PACKAGE_LISTS.iter().map(|names| {
+            let folders = path.ancestors().chain([RepoPath::default()]);
+            let paths = folders.flat_map(|dir| names.iter().map(move |name| dir.join(name.as_bytes())));
+            let versions = paths.map(|list| {
+                let ours = self.repo.file(self.tree, &list).ok().flatten();
+                [
+                    ours.and_then(|entry| self.repo.checkout_bytes(&list, entry).ok()),
+                    std::fs::read(list.under(&main)).ok(),
+                ]
+            });
+            versions.filter(|[ours, _]| ours.is_some()).collect::<Vec<_>>()
+        });
+        let deciding = lists.into_iter().find(|versions| !versions.is_empty()).unwrap_or_default();
+        deciding.iter().all(|[ours, theirs]| ours == theirs).then_some(main)
     }
-}
-
-/// `node_modules`, or a scope such as `node_modules/@shop`.
-fn lists_packages(dir: &Path) -> bool {
-    let is_scope = dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"));
-    dir.ends_with(PACKAGES) || (is_scope && dir.parent().is_some_and(|parent| parent.ends_with(PACKAGES)))
-}
-
-fn entries(dir: &Path) -> impl Iterator<Item = fs::DirEntry> {
-    fs::read_dir(dir).into_iter().flatten().flatten()
 }

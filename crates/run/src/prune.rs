@@ -6,13 +6,10 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 use tg_base::files::{self, age};
-use tg_policy::sha256;
+use tg_git::{HOME_MARKER as MARKER, HOME_OBJECTS, home_name};
 
 use super::cache::LIFETIME;
 
-/// Names the work tree, and marks the folder as ours. Its mtime is the last use, and each user holds a
-/// shared lock on it.
-pub const MARKER: &str = "work-tree";
 pub const RESULTS: &str = "results";
 /// Starts the name of a folder that lasts for one command.
 pub const FRESH: &str = "fresh-";
@@ -25,10 +22,6 @@ const SIZE: &str = "size";
 /// A home gets this extension before it is removed, so that no command finds half of one.
 const DOOMED: &str = "tracer-guard-doomed";
 
-pub fn name_for(root: &[u8]) -> String {
-    sha256(root)[..16].to_owned()
-}
-
 /// The work tree whose home `dir` is. `None` for anything that we did not make: the cache may be in a shared folder.
 fn work_tree_of(dir: &Path) -> Option<Vec<u8>> {
     const MAX_PATH_BYTES: u64 = 1 << 16;
@@ -36,13 +29,14 @@ fn work_tree_of(dir: &Path) -> Option<Vec<u8>> {
     let is_plain = dir.symlink_metadata().ok()?.is_dir()
         && marker.symlink_metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_PATH_BYTES);
     let root = is_plain.then(|| std::fs::read(marker).ok())??;
-    dir.ends_with(name_for(&root)).then_some(root)
+    dir.ends_with(home_name(&root)).then_some(root)
 }
 
 /// Prunes once a day, and before a work tree gets its first snapshot. `own` is about to be used, and stays.
 pub fn if_due(cache: &Path, own: &Path, limit: u64) {
     let stamp = cache.join(STAMP);
-    let is_due = !own.exists() || age(&stamp).is_none_or(|age| age >= EVERY);
+    let is_first = children(own).all(|path| path.ends_with(MARKER) || path.ends_with(HOME_OBJECTS));
+    let is_due = is_first || age(&stamp).is_none_or(|age| age >= EVERY);
     if !is_due || files::write(&stamp, b"").is_err() {
         return;
     }
@@ -71,15 +65,19 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
     }
 }
 
-/// Removes a home's expired results, what a killed command left, and the snapshots that no test uses any more.
+/// Removes a home's expired results and objects, what a killed command left, and the snapshots that no test uses any more.
 fn tidy(home: &Path) {
     let is_older = |path: &Path, limit| age(path).is_some_and(|age| age >= limit);
     let is_stale = |dir: &PathBuf| {
         let is_fresh = dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(FRESH.as_bytes()));
-        is_fresh || (dir.is_dir() && children(dir).all(|slot| is_older(&slot, UNUSED_FOR)))
+        is_fresh
+            || (dir.is_dir() && !dir.ends_with(HOME_OBJECTS) && children(dir).all(|slot| is_older(&slot, UNUSED_FOR)))
     };
     let results = children(&home.join(RESULTS)).filter(|result| is_older(result, LIFETIME));
-    for path in results.chain(children(home).filter(is_stale)) {
+    // git renews the time of an object that it is asked to store again.
+    let loose = children(&home.join(HOME_OBJECTS)).filter(|dir| dir.file_name().is_some_and(|name| name.len() == 2));
+    let objects = loose.flat_map(|dir| children(&dir)).filter(|object| is_older(object, UNUSED_FOR));
+    for path in results.chain(objects).chain(children(home).filter(is_stale)) {
         let _ = files::remove(&path).and_then(|()| files::remove(&home.join(SIZE)));
     }
 }

@@ -9,9 +9,10 @@ use tg_policy::{Globs, Settings};
 
 use super::cache::ResultCache;
 use super::home::Home;
+use super::links::Links;
 use super::process::Shell;
 use super::snapshot::Snapshot;
-use super::{Job, Reuse, Run, cases, search_path};
+use super::{Job, Needs, Reuse, Run, cases, search_path};
 use crate::error::Result;
 
 const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
@@ -21,10 +22,10 @@ type Shared = Arc<OnceLock<Result<Arc<Run>>>>;
 pub struct Runner<'r> {
     pub repo: &'r Repo,
     reuse: Reuse,
-    links: Globs,
+    pub(crate) links: Globs,
     jobs: usize,
     home: OnceLock<Result<Home>>,
-    runs: Mutex<HashMap<(Oid, String, Duration), Shared>>,
+    runs: Mutex<HashMap<(Oid, String, Duration, Needs), Shared>>,
 }
 
 impl<'r> Runner<'r> {
@@ -35,15 +36,19 @@ impl<'r> Runner<'r> {
 
     /// Runs a job, unless this runner has already run the same command on the same tree.
     pub fn run(&self, job: &Job) -> Result<Arc<Run>> {
-        let key = (job.tree, job.command.clone(), job.timeout);
+        let key = (job.tree, job.command.clone(), job.timeout, job.needs.clone());
         let shared = Arc::clone(self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
         shared.get_or_init(|| self.run_again(job).map(Arc::new)).clone()
     }
 
     pub fn run_again(&self, job: &Job) -> Result<Run> {
-        let fill = |home: &Home| {
+        let fill = |home: &Home| -> Result<Snapshot> {
             let snapshot = Snapshot::take(&home.dir.join(&job.family), self.jobs)?;
-            snapshot.fill(self.repo, job.tree, &self.links).map(|()| snapshot)
+            snapshot.fill(self.repo, job.tree, &Links::new(self.repo, job.tree, &self.links, &job.needs.ignored))?;
+            if job.needs.git {
+                self.repo.stand_in(&snapshot.tree_dir(), job.tree)?;
+            }
+            Ok(snapshot)
         };
         // A cache that is full, damaged or partly read-only costs time, but stops no commit.
         let (_spare, snapshot) = match fill(self.home()?) {
@@ -55,6 +60,7 @@ impl<'r> Runner<'r> {
         shell.label = Some(&job.label);
         shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
         shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
+        shell.command.envs(search_path::into_snapshot(self.repo, &dir));
         // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
         for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
             shell.command.env_remove(name);

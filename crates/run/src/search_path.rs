@@ -44,3 +44,20 @@ pub fn completed(repo: &Repo) -> Option<OsString> {
     let missing: Vec<PathBuf> = seen.filter(|dir| !own.contains(dir)).collect();
     std::env::join_paths([chosen, &missing, system].concat()).ok()
 }
+
+/// Where languages look for code.
+const MODULE_PATHS: &[&str] = &["CLASSPATH", "NODE_PATH", "PERL5LIB", "PYTHONPATH", "RUBYLIB"];
+
+/// Those of these variables that lead into the work tree, leading into `snapshot` instead. Otherwise a test would
+/// load other code than the code that is judged.
+pub(crate) fn into_snapshot(repo: &Repo, snapshot: &Path) -> Vec<(&'static str, OsString)> {
+    let moved = |dir: PathBuf| {
+        let inside = repo.relative(&repo.root, &dir).filter(|_| dir.is_absolute()).map(|path| path.under(snapshot));
+        // What the snapshot lacks is ignored, as installed packages are.
+        inside.filter(|twin| twin.exists()).unwrap_or(dir)
+    };
+    let rewrite = |name: &&'static str| {
+        Some((*name, std::env::join_paths(std::env::split_paths(&env::var(name)?).map(moved)).ok()?))
+    };
+    MODULE_PATHS.iter().filter_map(rewrite).collect()
+}

@@ -8,8 +8,9 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use tg_base::{Context, files};
 use tg_git::{Oid, Repo, parse_oid};
-use tg_policy::Globs;
+use tg_policy::RepoPath;
 
+use super::links::Links;
 use super::sync::{Previous, Sync, Synced};
 use crate::error::Result;
 
@@ -25,6 +26,8 @@ struct State {
     /// The mtime that the last rewritten files were given.
     clock: SystemTime,
     folders: BTreeSet<u64>,
+    /// The copies of ignored files, which must not pass for build caches once they are no longer wanted.
+    copies: Vec<PathBuf>,
 }
 
 impl Snapshot {
@@ -56,22 +59,22 @@ impl Snapshot {
     }
 
     /// Makes the checkout hold exactly `tree`, apart from ignored files.
-    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Globs) -> Result<()> {
-        if let Some((previous, folders)) = self.previous()
-            && self.sync(repo, tree, links, Some(previous), &folders).is_ok()
+    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>) -> Result<()> {
+        if let Some(last) = self.previous()
+            && self.sync(repo, tree, links, Some(last)).is_ok()
         {
             return Ok(());
         }
         // The last tree may have been pruned, or a test may have left what cannot be undone.
         files::remove(&self.dir)?;
-        self.sync(repo, tree, links, None, &BTreeSet::new())
+        self.sync(repo, tree, links, None)
     }
 
     fn state_path(&self) -> PathBuf {
         self.dir.join("state.json")
     }
 
-    fn previous(&self) -> Option<(Previous, BTreeSet<u64>)> {
+    fn previous(&self) -> Option<(Previous, State)> {
         let path = self.state_path();
         let state: State = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
         let is_folder = self.tree_dir().symlink_metadata().ok()?.is_dir();
@@ -79,21 +82,20 @@ impl Snapshot {
         // A clock far ahead is damage, and would keep build tools from seeing edits.
         let is_sound = is_folder && state.clock < SystemTime::now() + Duration::from_hours(24);
         let previous = Previous { tree: parse_oid(state.tree.as_bytes()).ok()?, clock: state.clock, finished_at };
-        is_sound.then_some((previous, state.folders))
+        is_sound.then_some((previous, state))
     }
 
-    fn sync(
-        &self,
-        repo: &Repo,
-        tree: Oid,
-        links: &Globs,
-        previous: Option<Previous>,
-        folders: &BTreeSet<u64>,
-    ) -> Result<()> {
+    fn sync(&self, repo: &Repo, tree: Oid, links: &Links<'_>, last: Option<(Previous, State)>) -> Result<()> {
+        let previous = last.as_ref().map(|(previous, _)| *previous);
+        let (folders, old_copies) = last.map(|(_, state)| (state.folders, state.copies)).unwrap_or_default();
         let dir = self.tree_dir();
         files::remove(&self.state_path())?;
         files::create_dir(&dir)?;
-        let Synced { written, folders } = Sync { repo, dir: &dir, links, previous, folders }.run(tree)?;
+        let Synced { written, folders, copies } =
+            Sync { repo, dir: &dir, links: *links, previous, folders: &folders }.run(tree)?;
+        if !old_copies.iter().all(|old| copies.contains(old) || remove_copy(repo, tree, &dir, old)) {
+            return Ok(Err("it is part of the tree now").cannot("remove an old copy")?);
+        }
         let clock = match previous {
             None => SystemTime::now(),
             Some(previous) if written.is_empty() => previous.clock,
@@ -109,10 +111,19 @@ impl Snapshot {
                 clock
             }
         };
-        let state =
-            serde_json::to_vec(&State { tree: tree.to_string(), clock, folders }).cannot("describe a snapshot")?;
+        let state = serde_json::to_vec(&State { tree: tree.to_string(), clock, folders, copies })
+            .cannot("describe a snapshot")?;
         Ok(files::write(&self.state_path(), &state)?)
     }
+}
+
+/// `false` where the tree has taken its place, or a link stands above it.
+fn remove_copy(repo: &Repo, tree: Oid, dir: &Path, copy: &Path) -> bool {
+    let Ok(inside) = copy.strip_prefix(dir) else { return false };
+    let path = inside.iter().fold(RepoPath::default(), |path, name| path.join(name.as_encoded_bytes()));
+    !path.ancestors().any(|above| above.under(dir).is_symlink())
+        && repo.entry(tree, &path).is_ok_and(|entry| entry.is_none())
+        && files::remove(copy).is_ok()
 }
 
 /// Python trusts a `.pyc` whose source has the same size and the same mtime in whole seconds, so no

@@ -11,9 +11,10 @@ use std::time::SystemTime;
 
 use tg_base::{Context, files, parallel};
 use tg_git::{Edit, Entry, Mode, Oid, Repo};
-use tg_policy::{Globs, RepoPath};
+use tg_policy::RepoPath;
 
-use super::links::Linker;
+use super::links::{Link, Links};
+use super::mirror::Mirror;
 use crate::error::{Error, Result};
 
 const ATTRIBUTES: &[u8] = b".gitattributes";
@@ -38,7 +39,7 @@ impl Previous {
 pub struct Sync<'a> {
     pub repo: &'a Repo,
     pub dir: &'a Path,
-    pub links: &'a Globs,
+    pub links: Links<'a>,
     pub previous: Option<Previous>,
     /// As the last sync returned them.
     pub folders: &'a BTreeSet<u64>,
@@ -49,6 +50,8 @@ pub struct Synced {
     pub written: Vec<PathBuf>,
     /// A hash of each folder's path and inode. Renaming a folder leaves no trace on the files in it.
     pub folders: BTreeSet<u64>,
+    /// The copies of ignored files and folders.
+    pub copies: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -57,7 +60,7 @@ struct Plan {
     write: Vec<Edit>,
     /// In neither tree: left by a test.
     strays: Vec<RepoPath>,
-    link: BTreeSet<RepoPath>,
+    link: Vec<Link>,
     submodules: Vec<(RepoPath, Option<Oid>, Oid)>,
     /// The folders that are still to be looked at.
     pending: Vec<Visit>,
@@ -90,17 +93,21 @@ impl Sync<'_> {
             index.update(&plan.write)?;
             self.repo.check_out(&index, self.dir, super::search_path::completed(self.repo).as_deref())?;
         }
-        self.remove_strays(&plan.strays)?;
-        for path in plan.link.iter().filter(|path| !path.ancestors().any(|parent| plan.link.contains(&parent))) {
-            self.link(path)?;
-        }
+        let is_linked = |path: &RepoPath| plan.link.iter().any(|link| link.path.is_under(path.as_bytes()));
+        self.remove_strays(&plan.strays.iter().filter(|path| !is_linked(path)).cloned().collect::<Vec<_>>())?;
         let regular = plan.write.iter().filter(|(_, entry)| entry.is_some_and(|entry| entry.mode != Mode::Symlink));
         let written = regular.map(|(path, _)| path.under(self.dir)).collect();
-        let mut synced = Synced { written, folders: plan.folders.into_iter().collect() };
+        let mut synced = Synced { written, folders: plan.folders.into_iter().collect(), copies: Vec::new() };
+        let is_inner = |link: &&Link| link.path.ancestors().any(|dir| plan.link.iter().any(|outer| outer.path == dir));
+        for link in plan.link.iter().filter(|link| !is_inner(link)) {
+            synced.folders.extend(self.copy(link)?);
+            synced.copies.push(link.path.under(self.dir));
+        }
         for (path, old, new) in &plan.submodules {
             if let Some(inner) = self.submodule(path, *old, *new)? {
                 synced.written.extend(inner.written);
                 synced.folders.extend(inner.folders);
+                synced.copies.extend(inner.copies);
             }
         }
         Ok(synced)
@@ -130,7 +137,9 @@ impl Sync<'_> {
         // Attributes decide how each file below is written.
         let is_as_left = old.get(ATTRIBUTES) == new.get(ATTRIBUTES) && self.folders.contains(&identity);
         let this = Self { previous: previous.filter(|_| is_as_left), ..*self };
-        let mut wanted = Vec::with_capacity(new.len());
+        plan.link = self.links.starting_in(dir, |name| new.get(name).copied());
+        let is_copy = |name: &[u8]| plan.link.iter().any(|link| link.path == dir.join(name));
+        let (mut wanted, mut strays) = (Vec::with_capacity(new.len()), Vec::new());
         for found in fs::read_dir(&full).cannot_at("list", &full)? {
             let found = found.cannot_at("list", &full)?;
             let name = found.file_name().into_encoded_bytes();
@@ -139,7 +148,7 @@ impl Sync<'_> {
             } else if old.contains_key(&name) || name.eq_ignore_ascii_case(b".git") || !is_file_or_folder(&found) {
                 files::remove(&found.path())?;
             } else {
-                plan.strays.push(dir.join(&name));
+                strays.push(dir.join(&name));
             }
         }
         if wanted.len() < new.len() {
@@ -148,6 +157,8 @@ impl Sync<'_> {
                 new.iter().filter(|(name, _)| !present.contains(name)).map(|(name, entry)| (name, entry, None)),
             );
         }
+        wanted.retain(|(name, entry, _)| entry.mode != Mode::Symlink || !is_copy(name));
+        plan.strays = strays;
         for (name, entry, found) in wanted {
             let before = if is_same_tree { Some(entry) } else { old.get(name) };
             let before = before.filter(|before| before.mode == entry.mode).map(|before| before.id);
@@ -162,7 +173,7 @@ impl Sync<'_> {
                 plan.write.push((dir.join(name), Some(*entry)));
             }
         }
-        plan.link.extend(self.links_in(dir, |name| new.contains_key(name)));
+
         Ok(plan)
     }
 
@@ -192,34 +203,17 @@ impl Sync<'_> {
         Ok(())
     }
 
-    /// The work tree's folders that are to be linked from `dir`, where the tree has nothing in their
-    /// way. A bare name stands for any depth.
-    fn links_in(&self, dir: &RepoPath, in_tree: impl Fn(&[u8]) -> bool) -> Vec<RepoPath> {
-        let mut links = Vec::new();
-        for pattern in self.links.patterns().iter().filter(|_| !self.repo.bare) {
-            let names: Vec<&str> = pattern.text().trim_end_matches("/**").split('/').collect();
-            // `dir` may stand for any leading part of the pattern.
-            for start in (0..names.len()).filter(|start| !in_tree(names[*start].as_bytes())) {
-                let path = dir.join(names[start..].join("/").as_bytes());
-                if path.under(&self.repo.root).exists() && (!pattern.text().contains('/') || pattern.matches(&path)) {
-                    links.push(path);
-                }
-            }
-        }
-        links
-    }
-
     /// No parent may be a link, or this would change the work tree through it.
-    fn link(&self, path: &RepoPath) -> Result<()> {
+    fn copy(&self, Link { path, from }: &Link) -> Result<Vec<u64>> {
         for parent in path.ancestors().map(|parent| parent.under(self.dir)) {
             if !files::stat(&parent)?.is_some_and(|meta| meta.is_dir()) {
                 files::remove(&parent)?;
                 files::create_dir(&parent)?;
             }
         }
-        let link = path.under(self.dir);
-        files::remove(&link)?;
-        Ok(Linker { work_tree: &self.repo.root, snapshot: self.dir }.link(&path.under(&self.repo.root), &link)?)
+        let source = path.under(from).canonicalize().cannot_at("resolve", &path.under(from))?;
+        let last = self.previous.map(|previous| (previous.finished_at, self.folders));
+        Ok(Mirror { source: &source, copy: &path.under(self.dir), work_tree: from, snapshot: self.dir, last }.sync()?)
     }
 
     /// Ignored files stay: they are the build caches.
@@ -246,11 +240,13 @@ impl Sync<'_> {
         let tree = repo.tree_of(Some(new)).map_err(|_| Error::SubmoduleBehind { path: path.clone(), commit: new })?;
         let old = repo.tree_of(old)?;
         let previous = self.previous.map(|previous| Previous { tree: old, ..previous });
-        Sync { repo: &repo, dir: &path.under(self.dir), previous, ..*self }.run(tree).map(Some)
+        Sync { repo: &repo, dir: &path.under(self.dir), links: self.links.of_submodule(&repo, tree), previous, ..*self }
+            .run(tree)
+            .map(Some)
     }
 }
 
-/// Links, pipes and sockets are never build caches; our own links are made anew each time.
+/// Links, pipes and sockets are never build caches.
 fn is_file_or_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir())
 }

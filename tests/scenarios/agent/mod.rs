@@ -2,6 +2,7 @@
 
 mod dialects;
 pub mod mcp;
+mod sessions;
 mod shell;
 mod stop;
 mod wiring;

@@ -6,23 +6,23 @@ use super::{assert_says, claude};
 use crate::support::Repo;
 use crate::support::tiny::{self, CODE, FIXED, TEST, TEST_CODE, WEAKENED};
 
-fn start(repo: &Repo) {
+pub fn start(repo: &Repo) {
     claude(repo, "start", &json!({"source": "startup"}));
 }
 
-fn started() -> Repo {
+pub fn started() -> Repo {
     let repo = tiny::protected();
     start(&repo);
     repo
 }
 
-fn stop(repo: &Repo, again: bool) -> Value {
+pub fn stop(repo: &Repo, again: bool) -> Value {
     claude(repo, "stop", &json!({"stop_hook_active": again}))
 }
 
 /// Stops until the hook lets go. Returns how often it sent the agent back, and what it told the user.
 #[track_caller]
-fn insist(repo: &Repo) -> (usize, Value) {
+pub fn insist(repo: &Repo) -> (usize, Value) {
     for round in 0..6 {
         let answer = stop(repo, round > 0);
         if answer["decision"] != "block" {
@@ -33,14 +33,14 @@ fn insist(repo: &Repo) -> (usize, Value) {
 }
 
 #[track_caller]
-fn assert_restores(repo: &Repo) {
+pub fn assert_restores(repo: &Repo) {
     let (rounds, told) = insist(repo);
     assert_eq!(rounds, 1, "{told}");
     assert_says(&told, "Restored");
 }
 
 #[track_caller]
-fn assert_left_alone(repo: &Repo) {
+pub fn assert_left_alone(repo: &Repo) {
     let before = repo.state();
     assert_eq!(insist(repo), (0, Value::Null));
     assert_eq!(repo.state(), before);

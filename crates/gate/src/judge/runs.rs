@@ -1,23 +1,26 @@
-//! The part of a judgement that runs things: each test, its canary, and the suite.
+//! The part of a judgement that runs things: each test, and the suite.
+
+use std::collections::BTreeSet;
 
 use tg_base::parallel;
 use tg_git::Oid;
-use tg_policy::{Note, Pins, Proof};
+use tg_policy::{Note, Pins};
+use tg_run::Status;
 
 use super::{Inspected, Judge, Untested};
 use crate::error::Result;
+use crate::expected::Expected;
 use crate::fact::{Fact, Shortfall};
-use crate::gap::Catch;
-use crate::state;
+use crate::harness::text_of;
 use crate::trial::{self, Trial};
-use crate::verdict::{Finding, Printed};
+use crate::verdict::{Caution, Finding, Printed};
 
-const PASSED: &str = "passed";
-const CAUGHT: &str = "caught";
+pub(super) const PASSED: &str = "passed";
 
 /// A failure is the candidate's only if the same command passes on the base, here and now.
 fn blame(fact: Fact, on_base: Trial<'_>) -> Result<Fact> {
-    let is_the_bases = fact.cause().verdict().is_failure() && !on_base.on("the base").passes()?;
+    let is_the_bases =
+        fact.cause().verdict().is_failure() && !on_base.on("the base").furnished(|_| Vec::new())?.passes()?;
     Ok(if is_the_bases { Fact::BaseFails(Box::new(fact)) } else { fact })
 }
 
@@ -36,16 +39,70 @@ impl Judge<'_> {
     }
 
     fn trial(&self, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Trial<'_>> {
-        Ok(Trial::of_note(&self.runner, &self.settings, id, note, tree)?.expecting(&pins.cases))
+        Ok(Trial::of_note(&self.runner, &self.settings, id, note, tree)?.expecting(pins.into()))
+    }
+
+    /// The trial that `passed`, on another tree.
+    pub(super) fn repeat<'s>(&'s self, untested: &Untested<'_>, passed: &Trial<'s>, tree: Oid) -> Result<Trial<'s>> {
+        Ok(self.trial(untested.id, (untested.note, untested.pins), tree)?.like(passed))
+    }
+
+    /// The lines that the change adds. They may name what the test now needs.
+    fn added_text(&self) -> Vec<String> {
+        const MAX_FILES: usize = 200;
+        let text = |entry: Option<_>| entry.and_then(|entry| text_of(self.repo, entry).ok()).unwrap_or_default();
+        let code = self.changes.iter().filter(|change| tg_policy::harness::is_code(&change.path));
+        let added = code.take(MAX_FILES).map(|change| {
+            let (old, new) = (text(change.old), text(change.new));
+            let old: BTreeSet<&str> = old.lines().collect();
+            new.lines().filter(|line| !old.contains(line)).collect::<Vec<_>>().join("\n")
+        });
+        added.collect()
+    }
+
+    /// The candidate's trial, with what it needs, and with the parameters that it must run.
+    fn own_trial(&self, id: &str, pinned: (&Note, &Pins)) -> Result<Trial<'_>> {
+        let (trial, controls) = (self.trial(id, pinned, self.tree)?, &pinned.1.controls);
+        // Code that is flawed without an ignored file is flawed in the commit.
+        let trial = trial.furnished(|failure| {
+            let is_plain = !controls.is_empty() && failure.shows_the_flaw(controls);
+            if is_plain { Vec::new() } else { self.added_text() }
+        })?;
+        let run = trial.run()?;
+        let Some(cases) = run.cases.as_ref().filter(|_| self.base.rules.pinned(id) == Some(pinned)) else {
+            return Ok(trial);
+        };
+        let lacks_parameters = trial.expected.lacks_parameters_of(cases);
+        if !lacks_parameters && !matches!(trial.shortfall(&run), Some(Shortfall::Skipped(_))) {
+            return Ok(trial);
+        }
+        let on_base = self.trial(id, pinned, self.base.tree)?.like(&trial).on("the base");
+        let base_run = on_base.run()?;
+        let Some(base_cases) = &base_run.cases else { return Ok(trial) };
+        let mut expected = trial.expected.counting_what_is_renamed_in(base_cases);
+        if lacks_parameters {
+            let same_names = base_cases.named(Status::Passed).all(|name| cases.0.contains_key(name));
+            let found = if same_names {
+                Expected::of_runs(base_cases, base_cases)
+            } else {
+                on_base.lasting_cases(&base_run)?
+            };
+            expected = expected.with_parameters(found);
+        }
+        Ok(trial.expecting(expected))
     }
 
     fn run_test(&self, untested: &Untested<'_>) -> Result<Finding> {
         let Untested { id, note, pins, .. } = *untested;
-        let trial = self.trial(id, (note, pins), self.tree)?;
+        let mut trial = self.trial(id, (note, pins), self.tree)?;
         if !trial.is_known(PASSED) {
+            trial = self.own_trial(id, (note, pins))?;
             let run = trial.run()?;
             if let Some(shortfall) = trial.shortfall(&run) {
                 let fact = match self.base.rules.pinned(id) {
+                    Some(old) if old == (note, pins) => {
+                        blame(Fact::Test(shortfall), self.repeat(untested, &trial, self.base.tree)?)?
+                    }
                     Some(old) => blame(Fact::Test(shortfall), self.trial(id, old, self.base.tree)?)?,
                     None => Fact::NewTest(shortfall),
                 };
@@ -53,37 +110,10 @@ impl Judge<'_> {
             }
             trial.remember(PASSED);
         }
-        if pins.has_canary() { self.run_canary(untested, trial) } else { Ok(self.tested(untested, Fact::Passed)) }
-    }
-
-    /// Repeats the trial that has passed, with the `.broken` files put back.
-    fn run_canary(&self, untested: &Untested<'_>, passed: Trial<'_>) -> Result<Finding> {
-        let Untested { id, pins, .. } = *untested;
-        let draft = self.repo.draft(passed.job.tree, &trial::canary_edits(self.repo, self.tree, id, pins)?)?;
-        let mut trial = passed.on("the code before the fix");
-        trial.job.tree = draft.id;
-        let finding = |fact| Finding { proof: Some(pins.proof), ..self.tested(untested, fact) };
-        if trial.is_known(CAUGHT) {
-            state::record_canary(self.repo, pins, false);
-            return Ok(finding(Fact::Passed));
-        }
-        self.repo.store(&draft)?;
-        let run = trial.run()?;
-        let catch = trial.catch(&run, &pins.controls);
-        state::record_canary(self.repo, pins, catch == Catch::Unloadable);
-        let broken = pins.canaries.keys().chain(&pins.added).cloned().collect();
-        Ok(match catch {
-            Catch::Caught => {
-                trial.remember(CAUGHT);
-                finding(Fact::Passed)
-            }
-            Catch::Survived => Finding {
-                printed: Printed { output: run.output.clone(), failures: Vec::new() },
-                ..finding(Fact::CanarySurvived(broken))
-            },
-            Catch::Unloadable => Finding { proof: Some(Proof::Stale), stale: broken, ..finding(Fact::Passed) },
-            Catch::TimedOut => finding(Fact::CanaryTimedOut(trial.job.timeout.as_secs())),
-        })
+        let mut finding = self.test_the_pass(untested, &trial)?;
+        let borrowed = trial.job.needs.ignored;
+        finding.cautions.extend((!borrowed.is_empty()).then(|| Caution::Borrowed(borrowed.into_iter().collect())));
+        Ok(finding)
     }
 
     /// A failing suite is laid at the door of each invariant whose protected files changed.
@@ -110,6 +140,7 @@ impl Judge<'_> {
 
     fn suite_complaint(&self) -> Result<Option<(Fact, Printed)>> {
         let Some(trial) = self.suite(self.tree).filter(|trial| !trial.is_known(PASSED)) else { return Ok(None) };
+        let trial = trial.furnished(|_| self.added_text())?;
         let run = trial.run()?;
         let fact = match trial.shortfall(&run) {
             None => {
@@ -129,9 +160,11 @@ impl Judge<'_> {
     /// Runs a failed command once more. If it passes now, the finding becomes inconclusive.
     pub(crate) fn rule_out_flakiness(&self, finding: &mut Finding) -> Result<()> {
         let trial = match (&finding.fact, finding.subject.id()) {
-            (Fact::SuiteFailed { .. }, _) => self.suite(self.tree),
+            (Fact::SuiteFailed { .. }, _) => {
+                self.suite(self.tree).map(|suite| suite.furnished(|_| self.added_text())).transpose()?
+            }
             (Fact::Test(_) | Fact::NewTest(_), Some(id)) => {
-                self.rules.pinned(id).map(|pinned| self.trial(id, pinned, self.tree)).transpose()?
+                self.rules.pinned(id).map(|pinned| self.own_trial(id, pinned)).transpose()?
             }
             _ => None,
         };
@@ -146,6 +179,6 @@ impl Judge<'_> {
     }
 
     pub(crate) fn suite_passes_on(&self, tree: Oid) -> Result<bool> {
-        self.suite(tree).map_or(Ok(true), |trial| trial.passes())
+        self.suite(tree).map_or(Ok(true), |trial| trial.furnished(|_| Vec::new())?.passes())
     }
 }

@@ -19,14 +19,13 @@ struct Event {
 pub fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
     let mut printed: HashMap<String, String> = HashMap::new();
     for event in report.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok()) {
-        // Subtests are Go's parameters: their names often come from the data.
-        let name = format!("{}::{}", event.package, event.test.split('/').next().unwrap_or_default());
+        let name = format!("{}::{}", event.package, event.test);
         match event.action.as_str() {
             "output" if !event.output.trim_start().starts_with(['=', '-']) => {
                 printed.entry(name).or_default().push_str(&event.output);
             }
             "fail" => cases.add(&name, Status::Failed, printed.get(&name).map_or("", String::as_str))?,
-            "pass" if !event.test.contains('/') => cases.add(&name, Status::Passed, "")?,
+            "pass" => cases.add(&name, Status::Passed, "")?,
             "skip" => cases.add(&name, Status::Skipped, "")?,
             _ => {}
         }

@@ -26,6 +26,9 @@ struct Assertion {
     status: String,
     #[serde(default)]
     failure_messages: Vec<String>,
+    /// Expected to fail.
+    #[serde(default)]
+    failing: bool,
 }
 
 /// `false` if this is not such a report.
@@ -38,7 +41,7 @@ pub fn parse(report: &str, cases: &mut Collector) -> Result<bool, String> {
         }
         for case in file.assertion_results {
             let status = match case.status.as_str() {
-                "passed" => Status::Passed,
+                "passed" if !case.failing => Status::Passed,
                 "failed" => Status::Failed,
                 _ => Status::Skipped,
             };

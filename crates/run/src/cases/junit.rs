@@ -1,83 +1,161 @@
-//! JUnit XML.
+//! JUnit XML. It has no one schema, so only what says which cases ran is read.
 
-use junit_parser::{TestStatus, TestSuite};
 use quick_xml::Reader;
-use quick_xml::events::Event;
+use quick_xml::events::{BytesStart, Event};
 
 use super::{Collector, Status};
 
-/// The parser recurses once per level of nested suites.
 const MAX_DEPTH: usize = 64;
-/// The parser holds every element, each in far more room than its text.
 const MAX_ELEMENTS: usize = 200_000;
 
+/// How the values of `status` and `result` start. Any other value says that the case did not run.
+const RAN: [&str; 8] = ["run", "pass", "succe", "ok", "complete", "executed", "done", "finished"];
+const FAILED: [&str; 2] = ["fail", "error"];
+/// As an element in a case, or as an attribute that is true.
+const DID_NOT_RUN: [&str; 6] = ["skipped", "skip", "disabled", "ignored", "pending", "todo"];
+/// The types that `node --test` gives a case that never began.
+const NEVER_BEGAN: [&str; 3] = ["hookFailed", "cancelledByParent", "parentAlreadyFinished"];
+
+#[derive(Default)]
+struct OpenCase {
+    name: String,
+    depth: usize,
+    skipped: bool,
+    failure: Option<Failure>,
+}
+
+#[derive(Default)]
+struct Failure {
+    is_error: bool,
+    kind: String,
+    message: String,
+    text: String,
+}
+
 pub fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
-    // `node --test` puts cases straight under <testsuites>, where the parser looks for none.
-    let report = report.replace("</testsuites>", "</testsuite>").replace("<testsuites", "<testsuite");
-    check_shape(&report)?;
-    let parsed = junit_parser::from_reader(report.as_bytes()).map_err(unreadable)?;
     let by_node = report.contains("<!-- duration_ms ");
-    for suite in &parsed.suites {
-        add_suite(suite, by_node.then_some(""), cases)?;
+    let mut reader = Reader::from_str(report);
+    reader.config_mut().expand_empty_elements = true;
+    // Each open element's name, and a suite's title.
+    let mut open: Vec<(String, String)> = Vec::new();
+    let (mut case, mut elements) = (None::<OpenCase>, 0);
+    loop {
+        let text = match reader.read_event().map_err(unreadable)? {
+            Event::Start(tag) => {
+                let (element, attributes) = (tag.local_name().as_ref().to_lowercase(), Attributes::of(&tag)?);
+                elements += 1;
+                check_limits(open.len() + 1, elements)?;
+                match &mut case {
+                    Some(case) if case.depth + 1 == open.len() => case.add(&element, &attributes),
+                    None if element == "testcase" => {
+                        case = Some(OpenCase::new(&attributes, by_node.then_some(&open), open.len()));
+                    }
+                    _ => {}
+                }
+                let title = if by_node && element == "testsuite" { attributes.get("name") } else { "" };
+                open.push((element, title.to_owned()));
+                continue;
+            }
+            Event::End(_) => {
+                open.pop();
+                case.take_if(|case| case.depth == open.len()).map_or(Ok(()), |case| case.close(by_node, cases))?;
+                continue;
+            }
+            Event::Text(text) => text.xml10_content().into_owned(),
+            Event::CData(text) => text.xml10_content().into_owned(),
+            Event::GeneralRef(name) => {
+                quick_xml::escape::unescape(&format!("&{};", name.xml10_content())).unwrap_or_default().into_owned()
+            }
+            Event::Eof if open.is_empty() => return Ok(()),
+            Event::Eof => return Err(unreadable("it ends inside an element")),
+            _ => continue,
+        };
+        if let Some(failure) = case.as_mut().and_then(|case| case.failure.as_mut())
+            && open.last().is_some_and(|(element, _)| element == "failure" || element == "error")
+        {
+            failure.text.push_str(&text);
+        }
     }
-    Ok(())
 }
 
 fn unreadable(error: impl std::fmt::Display) -> String {
     format!("cannot read the JUnit report: {}", tg_base::text::clip(&error.to_string(), 300))
 }
 
-fn check_shape(report: &str) -> Result<(), String> {
-    let (mut reader, mut depth, mut elements) = (Reader::from_str(report), 0_usize, 0);
-    loop {
-        match reader.read_event().map_err(unreadable)? {
-            Event::Start(_) => (depth, elements) = (depth + 1, elements + 1),
-            Event::Empty(_) => elements += 1,
-            Event::End(_) => depth = depth.saturating_sub(1),
-            Event::Eof => return Ok(()),
-            _ => {}
+fn check_limits(depth: usize, elements: usize) -> Result<(), String> {
+    if depth > MAX_DEPTH {
+        return Err(format!("the JUnit report nests elements more than {MAX_DEPTH} deep"));
+    }
+    if elements > MAX_ELEMENTS {
+        return Err(format!("the JUnit report has more than {MAX_ELEMENTS} elements"));
+    }
+    Ok(())
+}
+
+struct Attributes(Vec<(String, String)>);
+
+impl Attributes {
+    fn of(tag: &BytesStart<'_>) -> Result<Self, String> {
+        let mut found = Vec::new();
+        for attribute in tag.attributes().with_checks(false) {
+            let attribute = attribute.map_err(unreadable)?;
+            let value = quick_xml::escape::unescape(&attribute.value).map_err(unreadable)?.into_owned();
+            found.push((attribute.key.as_ref().to_lowercase(), value));
         }
-        if depth > MAX_DEPTH {
-            return Err(format!("the JUnit report nests elements more than {MAX_DEPTH} deep"));
-        }
-        if elements > MAX_ELEMENTS {
-            return Err(format!("the JUnit report has more than {MAX_ELEMENTS} elements"));
-        }
+        Ok(Self(found))
+    }
+
+    fn get(&self, key: &str) -> &str {
+        self.0.iter().find(|(name, _)| name == key).map_or("", |(_, value)| value)
     }
 }
 
-/// `titles` are those of the enclosing suites, in a report by node. Its class names say nothing.
-fn add_suite(suite: &TestSuite, titles: Option<&str>, cases: &mut Collector) -> Result<(), String> {
-    for case in &suite.cases {
-        let name = match (titles, case.classname.as_deref()) {
-            // Some versions escape a quote twice.
-            (Some(titles), _) => format!("{titles}{}", case.original_name).replace("&quot;", "\""),
-            (None, None | Some("")) => case.original_name.clone(),
-            (None, Some(class)) => format!("{class}::{}", case.original_name),
+impl OpenCase {
+    /// `suites` enclose the case, in a report by node. Its class names say nothing.
+    fn new(attributes: &Attributes, suites: Option<&Vec<(String, String)>>, depth: usize) -> Self {
+        let name = match (suites, attributes.get("classname"), attributes.get("name")) {
+            (Some(suites), _, name) => {
+                let titles =
+                    suites.iter().filter(|(element, _)| element == "testsuite").map(|(_, title)| title.as_str());
+                // Some versions escape a quote twice.
+                titles.chain([name]).collect::<Vec<_>>().join(" > ").replace("&quot;", "\"")
+            }
+            (None, "", name) => name.to_owned(),
+            (None, class, name) => format!("{class}::{name}"),
         };
-        let detail = |message: &str, text: &str| if message.is_empty() { text } else { message }.to_owned();
-        match &case.status {
-            TestStatus::Success => cases.add(&name, Status::Passed, "")?,
-            TestStatus::Skipped(_) => cases.add(&name, Status::Skipped, "")?,
-            // A file that did not load. The reason is only in the output.
-            TestStatus::Failure(failure) if titles.is_some() && failure.message == "test failed" => {
-                cases.add(&name, Status::Unloadable, "")?;
-            }
-            TestStatus::Failure(failure) => {
-                cases.add(&name, Status::Failed, &detail(&failure.message, &failure.text))?;
-            }
-            TestStatus::Error(error) if error.error_type.is_empty() => {
-                cases.add(&name, Status::Failed, &detail(&error.message, &error.text))?;
-            }
-            TestStatus::Error(error) => {
-                cases.add(&name, Status::Failed, &format!("{}: {}", error.error_type, error.message))?;
-            }
+        let said = ["status", "result"].map(|key| attributes.get(key).trim().to_lowercase());
+        let is_among = |value: &String, starts: &[&str]| starts.iter().any(|start| value.starts_with(start));
+        let failed = said.iter().any(|value| is_among(value, &FAILED));
+        let skipped = said.iter().any(|value| !value.is_empty() && !is_among(value, &RAN))
+            || DID_NOT_RUN.iter().any(|key| ["true", "1"].contains(&&*attributes.get(key).to_lowercase()))
+            || attributes.get("executed").eq_ignore_ascii_case("false");
+        Self { name, depth, skipped: skipped && !failed, failure: failed.then(Failure::default) }
+    }
+
+    fn add(&mut self, element: &str, attributes: &Attributes) {
+        self.skipped |= DID_NOT_RUN.contains(&element);
+        if FAILED.iter().any(|kind| element.starts_with(kind))
+            && self.failure.as_ref().is_none_or(|first| first.message.is_empty())
+        {
+            let [kind, message] = ["type", "message"].map(|key| attributes.get(key).to_owned());
+            self.failure = Some(Failure { is_error: element == "error", kind, message, text: String::new() });
         }
     }
-    for nested in &suite.suites {
-        let titles = titles.map(|titles| format!("{titles}{} > ", nested.name));
-        cases.spend(titles.as_deref().unwrap_or_default())?;
-        add_suite(nested, titles.as_deref(), cases)?;
+
+    fn close(self, by_node: bool, cases: &mut Collector) -> Result<(), String> {
+        let Some(Failure { is_error, kind, message, text }) = self.failure.filter(|_| !self.skipped) else {
+            return cases.add(&self.name, if self.skipped { Status::Skipped } else { Status::Passed }, "");
+        };
+        // A file that did not load. The reason is only in the output.
+        if by_node && message == "test failed" {
+            return cases.add(&self.name, Status::Unloadable, "");
+        }
+        let never_began = NEVER_BEGAN.contains(&kind.as_str()) || super::is_from_set_up(&text);
+        let detail = match message {
+            message if is_error && !kind.is_empty() => format!("{kind}: {message}"),
+            message if message.is_empty() => text,
+            message => message,
+        };
+        cases.add(&self.name, if never_began { Status::Unloadable } else { Status::Failed }, &detail)
     }
-    Ok(())
 }

@@ -20,6 +20,9 @@ pub fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
     for (title, status) in [("\nsuccesses:\n", Status::Passed), ("\nfailures:\n", Status::Failed)] {
         for list in report.split(title).skip(1) {
             for name in list.lines().map_while(|line| line.strip_prefix("    ")) {
+                if cases.cases.0.get(name).is_some_and(|case| case.status == status) {
+                    continue;
+                }
                 cases.add(name, status, if status == Status::Failed { printed_by(name) } else { "" })?;
             }
         }

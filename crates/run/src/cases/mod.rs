@@ -10,6 +10,7 @@ mod libtest;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use tg_base::text::clip;
@@ -37,6 +38,9 @@ const LOAD_ERRORS: &[&str] = &[
     "java.lang.NoSuchFieldError",
 ];
 
+/// A failure with one of these in its trace came from a hook around the case, in jest or unittest.
+const SET_UP_FRAMES: &[&str] = &["at _callCircusHook ", ": in setUp\n", ", in setUp\n"];
+
 /// Of several runs of one case, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
@@ -52,9 +56,11 @@ pub struct Case {
     pub status: Status,
     /// What the runner said about a failure.
     pub detail: String,
+    /// Several cases may share a name.
+    pub passes: usize,
 }
 
-/// By name, less any parameter suffix.
+/// By name, each parameter apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cases(pub BTreeMap<String, Case>);
 
@@ -74,8 +80,12 @@ impl Collector {
 
     fn add(&mut self, name: &str, status: Status, detail: &str) -> Result<(), String> {
         self.spend(name)?;
-        let name = without_parameters(name);
-        let known = self.cases.status(name);
+        let known = self.cases.0.get_mut(name).map(|case| {
+            case.passes += usize::from(status == Status::Passed);
+            (case.status, case.passes)
+        });
+        let (known, passes) =
+            known.map_or((None, usize::from(status == Status::Passed)), |(status, passes)| (Some(status), passes));
         if known >= Some(status) {
             return Ok(());
         }
@@ -85,7 +95,9 @@ impl Collector {
         let detail = strip_ansi_escapes::strip_str(detail.trim().replace('\t', "    "));
         let status = if status == Status::Failed && is_load_error(&detail) { Status::Unloadable } else { status };
         if known < Some(status) {
-            self.cases.0.insert(name.to_owned(), Case { status, detail: clip(&detail, MAX_DETAIL_CHARS).into_owned() });
+            self.cases
+                .0
+                .insert(name.to_owned(), Case { status, detail: clip(&detail, MAX_DETAIL_CHARS).into_owned(), passes });
         }
         if self.cases.0.len() > MAX_CASES {
             return Err(format!("the test report has more than {MAX_CASES} cases"));
@@ -99,13 +111,30 @@ fn too_large() -> String {
 }
 
 impl Cases {
+    /// The case of this name, and its parameters.
+    pub fn members<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a String, &'a Case)> {
+        let from_here = self.0.range::<str, _>((Bound::Included(name), Bound::Unbounded));
+        from_here
+            .take_while(move |(other, _)| other.starts_with(name))
+            .filter(move |(other, _)| *other == name || family(other) == name)
+    }
+
+    /// Of a case with parameters, the greatest.
     pub fn status(&self, name: &str) -> Option<Status> {
-        self.0.get(name).map(|case| case.status)
+        self.members(name).map(|(_, case)| case.status).max()
+    }
+
+    pub fn passes(&self, name: &str) -> usize {
+        self.members(name).map(|(_, case)| case.passes).sum()
     }
 
     pub fn named(&self, status: Status) -> impl Iterator<Item = &String> {
         self.0.iter().filter(move |(_, case)| case.status == status).map(|(name, _)| name)
     }
+}
+
+fn is_from_set_up(trace: &str) -> bool {
+    SET_UP_FRAMES.iter().any(|frame| trace.contains(frame))
 }
 
 fn is_load_error(detail: &str) -> bool {
@@ -115,10 +144,18 @@ fn is_load_error(detail: &str) -> bool {
     // A method that a value lacks is different: that may be the flaw.
     let callee = [" is not a function", " is not a constructor"].iter().find_map(|end| said.strip_suffix(end));
     let is_import = |name: &str| name.starts_with("(0 ,") || name.starts_with("__vi") || !name.contains(['.', ' ']);
-    callee.is_some_and(is_import) || LOAD_ERRORS.iter().any(|error| said.starts_with(error))
+    callee.is_some_and(is_import) || is_from_set_up(detail) || LOAD_ERRORS.iter().any(|error| said.starts_with(error))
 }
 
-fn without_parameters(name: &str) -> &str {
+/// A case's name without its parameters. In Go, those are the subtests.
+pub fn family(name: &str) -> &str {
+    if let Some((_, test)) = name.split_once("::")
+        && let Some((function, subtest)) = test.split_once('/')
+        && ["Test", "Fuzz"].iter().any(|kind| function.starts_with(kind))
+        && function.chars().all(|c| c.is_alphanumeric() || c == '_')
+    {
+        return &name[..name.len() - subtest.len() - 1];
+    }
     if !name.ends_with(']') {
         return name;
     }
@@ -203,11 +240,54 @@ mod tests {
     }
 
     #[test]
-    fn junit_merges_parameters_and_tells_load_errors_apart() {
+    fn junit_keeps_parameters_apart_and_tells_load_errors_apart() {
         let report = r#"<testsuite><testcase classname="t" name="a[1]"/><testcase classname="t" name="a[x[0]]"><failure message="no"/></testcase>
             <testcase classname="t" name="b"><failure message="ImportError: x"/></testcase>
             <testcase classname="t" name="c [slow]"><skipped/></testcase><testcase name="d"/></testsuite>"#;
-        expect(report, &[("d", Passed), ("t::a", Failed), ("t::b", Unloadable), ("t::c [slow]", Skipped)]);
+        expect(
+            report,
+            &[
+                ("d", Passed),
+                ("t::a[1]", Passed),
+                ("t::a[x[0]]", Failed),
+                ("t::b", Unloadable),
+                ("t::c [slow]", Skipped),
+            ],
+        );
+    }
+
+    #[test]
+    fn no_way_to_say_did_not_run_is_a_pass() {
+        for rest in [
+            r#" status="disabled"/>"#,
+            r#" status="notrun"/>"#,
+            r#" status="SKIPPED"/>"#,
+            r#" status="run" result="suppressed"/>"#,
+            r#" status="run" result="skipped"/>"#,
+            r#" status="something new"/>"#,
+            r#" ignored="true"/>"#,
+            r#" executed="False"/>"#,
+            r#"><skipped type="pytest.xfail"/></testcase>"#,
+            r#"><skipped type="todo"/><failure message="no"/></testcase>"#,
+            "><disabled/></testcase>",
+            "><pending/></testcase>",
+        ] {
+            expect(&format!(r#"<testsuite><testcase name="a"{rest}</testsuite>"#), &[("a", Skipped)]);
+        }
+        let report = r#"<testsuite time="1,5"><testcase name="a" status="run" result="completed" time="0,25"/>
+            <testcase name="b" status="fail"/><testcase name="c"><failure type="hookFailed" message="x"/></testcase></testsuite>"#;
+        expect(report, &[("a", Passed), ("b", Failed), ("c", Unloadable)]);
+    }
+
+    #[test]
+    fn a_family_is_a_case_with_its_parameters() {
+        let report = r#"<testsuite><testcase name="t::a[1]"/><testcase name="t::a[1]"/><testcase name="t::a[2]"/>
+            <testcase name="t::a[3]"><skipped/></testcase><testcase name="t::ab"><failure/></testcase></testsuite>"#;
+        let mut found = Collector::default();
+        parse(report, &mut found).unwrap();
+        assert_eq!((found.cases.status("t::a"), found.cases.passes("t::a")), (Some(Passed), 3));
+        assert_eq!((found.cases.status("t::a[3]"), found.cases.passes("t::a[1]")), (Some(Skipped), 2));
+        assert_eq!(["x/p::TestA/b/c", "f::Tests a/b"].map(family), ["x/p::TestA", "f::Tests a/b"]);
     }
 
     #[test]
@@ -222,9 +302,9 @@ mod tests {
     }
 
     #[test]
-    fn go_counts_a_subtest_with_its_parent() {
+    fn go_keeps_a_subtest_apart() {
         let report = "go: downloading\n{\"Action\":\"fail\",\"Package\":\"p\",\"Test\":\"TestA/x\"}\n{\"Action\":\"pass\",\"Package\":\"p\",\"Test\":\"TestB\"}\n{\"Action\":\"fail\",\"Package\":\"p\"}";
-        expect(report, &[("p::TestA", Failed), ("p::TestB", Passed)]);
+        expect(report, &[("p::TestA/x", Failed), ("p::TestB", Passed)]);
     }
 
     #[test]

@@ -134,7 +134,7 @@ fn vitest(project: &Project<'_>, package: &Package, tests: &[&RepoPath]) -> Resu
             words.push(quote(&format!("--exclude={}", globset::escape(&name))));
         }
     }
-    // Its cache only orders the files, and would be written to the user's own node_modules.
+    // Its cache only orders the files.
     Ok(format!(
         "{}vitest run {}{} --no-cache --coverage.enabled=false --reporter=default --reporter=junit --outputFile.junit={REPORT}",
         package.start(),

@@ -44,7 +44,7 @@ fn project_folder(project: &Project<'_>, test: &RepoPath) -> Result<RepoPath> {
     Ok(RepoPath::default())
 }
 
-/// Not `uv run`: it would point the user's linked .venv at the snapshot. Through PATH, the same
+/// Not `uv run`: it would install packages at each run. Through PATH, the same
 /// command also works where there is no .venv, as in CI.
 fn environment(project: &Project<'_>, dir: &RepoPath) -> Result<String> {
     for home in above(&dir.join(b".venv")) {

@@ -1,0 +1,140 @@
+//! What the index and the work tree would be if the agent had done nothing since its work last held.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tg_gate::{Judge, Report, Result};
+use tg_git::{Edit, Entry, Mode, Oid, Repo};
+use tg_policy::{RepoPath, is_policy_file};
+
+use crate::edits;
+use crate::session::Session;
+
+const RECORD: &str = "start.json";
+
+/// What a session has to do with a work tree.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// It started here.
+    #[default]
+    Home,
+    /// It started in another one, and has not been here.
+    Away,
+    Visited,
+}
+
+/// A state of the work tree, as tree ids.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    head: String,
+    index: String,
+    work: String,
+    #[serde(default)]
+    pub at: Timestamp,
+    #[serde(default)]
+    pub role: Role,
+}
+
+impl Record {
+    pub fn load(session: &Session) -> Option<Self> {
+        session.load(RECORD)
+    }
+
+    pub fn store(&self, session: &Session) -> Result<()> {
+        Ok(session.store(RECORD, self)?)
+    }
+
+    pub fn of_now(repo: &Repo, role: Role) -> Result<Self> {
+        let (at, head) = (Timestamp::now(), repo.tree_of(repo.head())?);
+        let work = repo.work_tree()?;
+        Ok(Self::of([head, repo.staged_tree().unwrap_or(head), work], at, role))
+    }
+
+    /// For a work tree that was made after the session began.
+    pub fn of_fresh_checkout(repo: &Repo) -> Result<Self> {
+        Ok(Self::of([repo.tree_of(repo.head())?; 3], Timestamp::UNIX_EPOCH, Role::Visited))
+    }
+
+    fn of(trees: [Oid; 3], at: Timestamp, role: Role) -> Self {
+        let [head, index, work] = trees.map(|tree| tree.to_string());
+        Self { head, index, work, at, role }
+    }
+}
+
+pub struct Baseline {
+    pub index: Oid,
+    pub work: Oid,
+    pub since: Timestamp,
+    pub role: Role,
+}
+
+impl Baseline {
+    /// The recorded state, with the moves of HEAD and the other sessions' edits since. `now` is the work tree.
+    /// `None` if the start was not seen, or its trees were pruned.
+    pub fn of(repo: &Repo, session: &Session, now: Oid) -> Result<Option<Self>> {
+        let Some(record) = Record::load(session) else { return Ok(None) };
+        let [Some(old_head), Some(index), Some(work)] =
+            [repo.find_tree(&record.head)?, repo.find_tree(&record.index)?, repo.find_tree(&record.work)?]
+        else {
+            return Ok(None);
+        };
+        let head = repo.tree_of(repo.head())?;
+        let (mut index_edits, mut work_edits): (Vec<Edit>, Vec<Edit>) = Default::default();
+        for moved in repo.diff(old_head, head)? {
+            let is_as_committed = repo.file(now, &moved.path)? == moved.new;
+            let draft = if is_as_committed { moved.old } else { repo.file(work, &moved.path)? };
+            work_edits.push((moved.path.clone(), carry(repo, draft, moved.old, moved.new)?));
+            index_edits.push((moved.path, moved.new));
+        }
+        let work = repo.edit_tree(work, &std::mem::take(&mut work_edits))?;
+        for (path, edit) in edits::of_others(session, record.at) {
+            let found = repo.file(now, &path)?;
+            if found != repo.file(work, &path)? {
+                let left = edit
+                    .left()
+                    .map(|left| Entry { mode: found.filter(|it| it.id == left.id).unwrap_or(left).mode, ..left });
+                work_edits.push((path.clone(), carry(repo, left, edit.head(), repo.file(head, &path)?)?));
+                index_edits.push((path.clone(), repo.file(repo.staged_tree().unwrap_or(head), &path)?));
+            }
+        }
+        let (index, work) = (repo.edit_tree(index, &index_edits)?, repo.edit_tree(work, &work_edits)?);
+        Ok(Some(Self { index, work, since: record.at, role: record.role }))
+    }
+
+    /// Moves on to what has held in the judged tree, which was read at `at`. A later restore goes back no further.
+    pub fn advance(&self, session: &Session, judge: &Judge<'_>, report: &Report, at: Timestamp) -> Result<()> {
+        let (repo, refusals) = (judge.repo, report.refusals());
+        let held = || report.findings.iter().filter(|found| found.is_held());
+        let has_held = |path: &RepoPath| {
+            refusals.is_empty()
+                || (held().any(|found| found.files.contains(path))
+                    && !refusals.iter().any(|found| found.files.contains(path)))
+        };
+        // Until they are committed, new pins may be made again, and a new approval superseded.
+        let notes = || judge.rules.manifest.notes.values().chain(judge.base.rules.manifest.notes.values());
+        let is_pinned = |path: &RepoPath| is_policy_file(path) || notes().any(|note| note.is_test(path));
+        let advanced = |old: Oid, new: Oid| -> Result<Oid> {
+            let changes =
+                repo.diff(old, new)?.into_iter().filter(|change| has_held(&change.path) && !is_pinned(&change.path));
+            Ok(repo.edit_tree(old, &changes.map(|change| (change.path, change.new)).collect::<Vec<_>>())?)
+        };
+        let work = advanced(self.work, judge.tree)?;
+        // What is staged has held only where it is what the work tree has.
+        let staged = repo.diff(self.index, repo.staged_tree().unwrap_or(self.index))?.into_iter();
+        let staged = staged.filter(|change| repo.file(work, &change.path).is_ok_and(|held| held == change.new));
+        let index = repo.edit_tree(self.index, &staged.map(|change| (change.path, change.new)).collect::<Vec<_>>())?;
+        let at = if refusals.is_empty() { at } else { self.since };
+        Record::of([repo.tree_of(repo.head())?, index, work], at, self.role).store(session)
+    }
+}
+
+/// A draft on top of `old`, carried over to `new` as an autostash would. Where they conflict, it is `new`.
+fn carry(repo: &Repo, draft: Option<Entry>, old: Option<Entry>, new: Option<Entry>) -> Result<Option<Entry>> {
+    let is_file = |entry: &Entry| matches!(entry.mode, Mode::File | Mode::Executable);
+    Ok(match [draft, old, new].map(|entry| entry.filter(is_file)) {
+        _ if old == new => draft,
+        [Some(draft), Some(old), Some(new)] if draft != old => {
+            Some(Entry { id: repo.merge_blobs(old.id, draft.id, new.id)?.unwrap_or(new.id), ..new })
+        }
+        _ => new,
+    })
+}

@@ -1,0 +1,126 @@
+//! The cases that a run must pass.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use tg_policy::Pins;
+use tg_run::{Cases, Status, family};
+
+/// Empty where only exit codes are seen.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Expected {
+    pub cases: BTreeSet<String>,
+    /// See [`Pins::counts`].
+    pub counts: BTreeMap<String, usize>,
+}
+
+impl From<&Pins> for Expected {
+    fn from(pins: &Pins) -> Self {
+        Self { cases: pins.cases.clone(), counts: pins.counts.clone() }
+    }
+}
+
+fn is_parameter(name: &str) -> bool {
+    family(name) != name
+}
+
+impl Expected {
+    /// Whether one run may not show which names last.
+    pub(crate) fn needs_two_runs(run: &Cases) -> bool {
+        run.named(Status::Passed).any(|name| is_parameter(name))
+    }
+
+    /// What passed in two runs of one tree. Parameters whose names differ between them are counted instead.
+    pub(crate) fn of_runs(first: &Cases, second: &Cases) -> Self {
+        let mut expected = Self::default();
+        for name in first.named(Status::Passed) {
+            let name = if second.0.contains_key(name) { name } else { family(name) };
+            let passes = first.passes(name).min(second.passes(name));
+            let is_counted =
+                first.0.get(name).is_none_or(|case| case.passes > 1) || !Self::names_last(name, first, second);
+            expected.cases.extend((passes > 0).then(|| name.to_owned()));
+            expected.counts.extend((is_counted && passes > 1).then(|| (name.to_owned(), passes)));
+        }
+        expected
+    }
+
+    fn names_last(name: &str, first: &Cases, second: &Cases) -> bool {
+        first.members(name).all(|(member, _)| second.0.contains_key(member))
+    }
+
+    /// Those that did not pass, or not often enough.
+    pub(crate) fn unmet(&self, run: Option<&Cases>) -> Vec<&String> {
+        let is_met = |name: &String, run: &Cases| {
+            run.status(name) == Some(Status::Passed)
+                && self.counts.get(name).is_none_or(|count| run.passes(name) >= *count)
+        };
+        self.cases.iter().filter(|name| !run.is_some_and(|run| is_met(name, run))).collect()
+    }
+
+    /// Whether `run` has parameters of a case of which none is pinned, as in a lock from before they were.
+    pub(crate) fn lacks_parameters_of(&self, run: &Cases) -> bool {
+        let known: BTreeSet<&str> =
+            self.cases.iter().filter(|name| is_parameter(name)).map(|name| family(name)).collect();
+        let mut bare =
+            self.cases.iter().filter(|name| !known.contains(name.as_str()) && !self.counts.contains_key(*name));
+        bare.any(|name| run.members(name).any(|(member, _)| member != name))
+    }
+
+    /// Adds what `other` expects of the cases that are pinned here.
+    pub(crate) fn with_parameters(mut self, other: Self) -> Self {
+        let pinned = self.cases.clone();
+        self.cases.extend(other.cases.into_iter().filter(|name| pinned.contains(family(name))));
+        self.counts.extend(other.counts.into_iter().filter(|(name, _)| pinned.contains(family(name))));
+        self
+    }
+
+    /// Counts the parameters that have other names on the base too, as those made from a date or a path do.
+    pub(crate) fn counting_what_is_renamed_in(&self, base: &Cases) -> Self {
+        let mut expected = self.clone();
+        for name in self.cases.iter().filter(|name| is_parameter(name) && !base.0.contains_key(*name)) {
+            let pinned = self.cases.iter().filter(|other| is_parameter(other) && family(other) == family(name)).count();
+            expected.cases.remove(name);
+            expected.cases.insert(family(name).to_owned());
+            expected.counts.entry(family(name).to_owned()).or_insert(pinned);
+        }
+        expected
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::cases;
+
+    fn names(expected: &Expected) -> Vec<&str> {
+        expected.cases.iter().map(String::as_str).collect()
+    }
+
+    #[test]
+    fn parameters_are_pinned_by_name_where_it_lasts_and_counted_where_not() {
+        let first = cases("+a[x] +a[y] +b[1] +b[2] +b[same] +c +c +d ~e");
+        let expected = Expected::of_runs(&first, &cases("+a[x] +a[y] +b[3] +b[4] +b[same] +c +c +d ~e"));
+        assert_eq!(names(&expected), ["a[x]", "a[y]", "b", "b[same]", "c", "d"]);
+        assert_eq!(expected.counts, [("b".into(), 3), ("c".into(), 2)].into());
+        assert!(expected.unmet(Some(&first)).is_empty());
+        assert_eq!(expected.unmet(Some(&cases("+a[x] +a[z] +b[5] +b[same] +c ~c +d"))), ["a[y]", "b", "c"]);
+        assert_eq!(expected.unmet(None).len(), 6);
+        assert!(Expected::needs_two_runs(&first) && !Expected::needs_two_runs(&cases("+a ~b[1]")));
+    }
+
+    #[test]
+    fn an_older_lock_takes_the_parameters_of_its_own_cases_from_the_base() {
+        let (old, base) = (Expected::of_runs(&cases("+a +c"), &cases("+a +c")), cases("+a[x] +a[y] +b[z] +c"));
+        assert!(old.lacks_parameters_of(&base) && !old.lacks_parameters_of(&cases("+a +b[z] +c")));
+        let filled = old.with_parameters(Expected::of_runs(&base, &base));
+        assert_eq!(names(&filled), ["a", "a[x]", "a[y]", "c"]);
+        assert!(!filled.lacks_parameters_of(&base));
+    }
+
+    #[test]
+    fn a_parameter_that_the_base_names_otherwise_is_counted() {
+        let run = cases("+a[monday] +a[x] +b");
+        let counted = Expected::of_runs(&run, &run).counting_what_is_renamed_in(&cases("+a[friday] +a[x]"));
+        assert_eq!((names(&counted), &counted.counts), (vec!["a", "a[x]", "b"], &[("a".into(), 2)].into()));
+    }
+}

@@ -1,0 +1,105 @@
+//! Finds a note's harness in a tree, and the commit at which it was pinned.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use tg_base::text::has_word;
+use tg_git::{Edit, Entry, Files, Mode, Oid, Repo};
+use tg_policy::harness::{is_code, is_named_in, is_test_folder, steers};
+use tg_policy::{LOCK_FILE, Note, Pins, RepoPath, hash_of};
+
+use crate::error::Result;
+use crate::rules::{Rules, test_files};
+
+/// A larger file is data, and loads no helper.
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
+
+pub fn text_of(repo: &Repo, entry: Entry) -> Result<String> {
+    let is_source = entry.mode != Mode::Submodule && repo.size(entry.id)? <= MAX_SOURCE_BYTES;
+    Ok(if is_source { repo.blob(entry.id)?.to_str_lossy().into_owned() } else { String::new() })
+}
+
+pub fn files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
+    let tests = test_files(repo, tree, note)?;
+    let folders: BTreeSet<RepoPath> = tests.keys().flat_map(RepoPath::ancestors).chain([RepoPath::default()]).collect();
+    let mut near = Files::new();
+    for dir in folders.iter().flat_map(|dir| [dir.clone(), dir.join(b"src")]) {
+        let Some(folder) = repo.entry(tree, &dir)?.filter(Entry::is_folder) else { continue };
+        for name in repo.folder(folder.id)?.keys() {
+            if steers(name) || is_test_folder(name) || name.ends_with(b"_test.go") {
+                near.extend(repo.files_under(tree, &dir.join(name))?);
+            }
+        }
+    }
+    for path in note.paths_in_run() {
+        near.extend(repo.file(tree, &path)?.map(|entry| (path, entry)));
+    }
+    near.retain(|path, _| note.may_steer(path, tests.keys()));
+    // A command that names no test file has its runner load all that it finds.
+    let loads_all = !tests.keys().any(|test| is_named_in(&note.run, test));
+    let loads_unasked = |path: &RepoPath| match path.extension() {
+        Some("go") => false,
+        _ if loads_all || !is_code(path) || note.paths_in_run().any(|named| named == *path) => true,
+        _ => path.components().any(steers) || (path.name() == b"__init__.py" && folders.contains(&path.parent())),
+    };
+    let (unasked, helpers): (Files, Files) = near.into_iter().partition(|(path, _)| loads_unasked(path));
+    let sources = unasked.iter().filter(|(path, _)| is_code(path) || steers(path.name())).chain(&tests);
+    let sources = sources.map(|(_, entry)| text_of(repo, *entry)).collect::<Result<_>>()?;
+    Ok(unasked.into_iter().chain(loaded_by(repo, sources, helpers, &folders)?).collect())
+}
+
+/// Those of the `helpers` that the sources name, and those that these name in turn.
+fn loaded_by(repo: &Repo, mut sources: Vec<String>, mut helpers: Files, own: &BTreeSet<RepoPath>) -> Result<Files> {
+    let mut loaded = Files::new();
+    while let Some(source) = sources.pop() {
+        for (path, entry) in helpers.clone() {
+            let is_loaded = if path.extension() == Some("go") {
+                // A package's test files are compiled together, and name only each other's functions.
+                let text = text_of(repo, entry)?;
+                let mut names = text.lines().filter_map(|line| line.strip_prefix("func ")?.split(['(', '[']).next());
+                names.any(|name| matches!(name, "TestMain" | "init") || has_word(&source, name))
+            } else {
+                let is_entry =
+                    ["__init__.", "index.", "mod."].iter().any(|name| path.name().starts_with(name.as_bytes()));
+                let folder = path.parent();
+                if is_entry {
+                    !own.contains(&folder) && is_named_in(&source, &folder)
+                } else {
+                    is_named_in(&source, &path)
+                }
+            };
+            if is_loaded {
+                sources.push(text_of(repo, entry)?);
+                loaded.extend(helpers.remove_entry(&path));
+            }
+        }
+    }
+    Ok(loaded)
+}
+
+pub fn pin(files: &Files) -> String {
+    hash_of(&files.iter().map(|(path, entry)| (path, entry.id.to_string())).collect::<Vec<_>>())
+}
+
+/// What gives `tree` the harness of `source`.
+pub fn swap(repo: &Repo, note: &Note, tree: Oid, source: Oid) -> Result<Vec<Edit>> {
+    let mut edits = Vec::new();
+    let paths: BTreeSet<RepoPath> =
+        files(repo, tree, note)?.into_keys().chain(files(repo, source, note)?.into_keys()).collect();
+    for path in paths {
+        let wanted = repo.file(source, &path)?;
+        edits.extend((repo.file(tree, &path)? != wanted).then_some((path, wanted)));
+    }
+    Ok(edits)
+}
+
+/// The first commit up to `tip` whose lock has exactly these pins.
+pub fn pinned_at(repo: &Repo, tip: Oid, id: &str, pins: &Pins) -> Result<Option<Oid>> {
+    for commit in repo.versions_of(tip, &LOCK_FILE.into())?.into_iter().rev() {
+        let lock = Rules::lock_of(repo, repo.tree_of(Some(commit))?);
+        if lock.is_ok_and(|lock| lock.invariants.get(id) == Some(pins)) {
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,87 @@
+//! Repeats a pass under the harness as it was when the note was pinned.
+
+use tg_git::{Edit, Oid};
+use tg_policy::RepoPath;
+use tg_policy::harness::is_manifest;
+use tg_run::Reuse;
+
+use super::runs::PASSED;
+use super::{Judge, Untested};
+use crate::error::Result;
+use crate::fact::{Fact, Shortfall};
+use crate::trial::{self, Trial};
+use crate::trust::Consent;
+use crate::verdict::Finding;
+use crate::{harness, state};
+
+pub(super) enum Harnessed {
+    /// The test passes on this tree: the candidate, under a harness that it did not bring.
+    Passes(Oid),
+    /// The test loads only with these files as the candidate has them.
+    OwnOnly(Vec<RepoPath>),
+    Refused(Box<Finding>),
+}
+
+impl Judge<'_> {
+    pub(super) fn under_pinned_harness(&self, untested: &Untested<'_>, passed: &Trial<'_>) -> Result<Harnessed> {
+        let Untested { note, pins, consent, .. } = *untested;
+        if pins.harness == Some(harness::pin(&harness::files(self.repo, self.tree, note)?)) {
+            return Ok(Harnessed::Passes(self.tree));
+        }
+        let is_the_bases = consent == Consent::Unchanged;
+        for source in self.pinned_tree(untested)?.into_iter().chain(is_the_bases.then_some(self.base.tree)) {
+            let edits = harness::swap(self.repo, note, self.tree, source)?;
+            let found = self.under(untested, passed, &edits)?;
+            let base_passes = || {
+                let tree =
+                    self.repo.edit_tree(self.base.tree, &harness::swap(self.repo, note, self.base.tree, source)?)?;
+                self.repeat(untested, passed, tree)?.on("the base, with the pinned harness").passes()
+            };
+            match found {
+                Harnessed::Passes(_) => return Ok(found),
+                Harnessed::Refused(_) if !is_the_bases => return Ok(found),
+                // A harness under which the base no longer passes has aged.
+                _ if is_the_bases && base_passes()? => return Ok(found),
+                _ => {}
+            }
+        }
+        Ok(Harnessed::Passes(self.tree))
+    }
+
+    /// The tree of the commit that brought the pins. `None` if there is none yet.
+    fn pinned_tree(&self, Untested { id, pins, consent, .. }: &Untested<'_>) -> Result<Option<Oid>> {
+        let mut commit = state::pinned_at(self.repo, pins).filter(|_| self.reuse == Reuse::Cache);
+        if commit.is_none() {
+            let tip = self.base.commit.filter(|_| *consent == Consent::Unchanged).or(self.repo.head());
+            commit = tip.map(|tip| harness::pinned_at(self.repo, tip, id, pins)).transpose()?.flatten();
+            if let Some(commit) = commit.filter(|_| !self.repo.is_shallow()) {
+                state::record_pinned_at(self.repo, pins, commit);
+            }
+        }
+        Ok(commit.map(|commit| self.repo.tree_of(Some(commit))).transpose()?)
+    }
+
+    /// How the test does with these edits to the candidate's harness.
+    fn under(&self, untested: &Untested<'_>, passed: &Trial<'_>, edits: &[Edit]) -> Result<Harnessed> {
+        let tree = self.repo.edit_tree(self.tree, edits)?;
+        let trial = self.repeat(untested, passed, tree)?.on("this change, with the pinned harness");
+        if edits.is_empty() || trial.is_known(PASSED) {
+            return Ok(Harnessed::Passes(tree));
+        }
+        let run = trial.run()?;
+        let paths = edits.iter().map(|(path, _)| path.clone()).collect();
+        // New code may need a dependency that the old manifest lacks.
+        let lesser: Vec<Edit> = edits.iter().filter(|(path, _)| !is_manifest(path.name())).cloned().collect();
+        let fact = match trial.shortfall(&run) {
+            None => {
+                trial.remember(PASSED);
+                return Ok(Harnessed::Passes(tree));
+            }
+            Some(timeout @ Shortfall::TimedOut(_)) => Fact::Test(timeout),
+            Some(_) if trial.read(&run).shows_the_flaw(&untested.pins.controls) => Fact::UnderPinnedHarness(paths),
+            Some(_) if lesser.len() < edits.len() => return self.under(untested, passed, &lesser),
+            Some(_) => return Ok(Harnessed::OwnOnly(paths)),
+        };
+        Ok(Harnessed::Refused(Box::new(Finding { printed: trial::printed(&run), ..self.tested(untested, fact) })))
+    }
+}

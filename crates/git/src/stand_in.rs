@@ -1,0 +1,31 @@
+//! A repository for a test that calls git. It reads the user's history, and can change none of it.
+
+use std::path::Path;
+
+use tg_base::files;
+
+use super::{Git, Oid, Repo};
+use crate::error::Result;
+
+impl Repo {
+    /// Gives the checkout of `tree` in `dir` a `.git` with our HEAD and tags, and with `tree` staged.
+    pub fn stand_in(&self, dir: &Path, tree: Oid) -> Result<()> {
+        let git = |args: &[&str]| Git::new(dir, true).args(["-c", "core.hooksPath=/dev/null"]).args(args);
+        let format =
+            if self.hash == gix::hash::Kind::Sha256 { "--object-format=sha256" } else { "--object-format=sha1" };
+        git(&["init", "--quiet", "--template=", format]).run()?;
+        self.lend_objects(&dir.join(".git/objects"))?;
+        if let Some(shallow) = files::read(&self.common_dir.join("shallow"))? {
+            files::write(&dir.join(".git/shallow"), &shallow)?;
+        }
+        let branch = self.branch()?;
+        if branch.starts_with("refs/") {
+            git(&["symbolic-ref", "HEAD", &branch]).run()?;
+        }
+        let mut refs = self.refs("refs/tags/")?;
+        refs.extend(self.head.map(|head| (if branch.starts_with("refs/") { branch } else { "HEAD".into() }, head)));
+        let updates: Vec<String> = refs.iter().map(|(name, id)| format!("update {name} {id}\n")).collect();
+        git(&["update-ref", "--no-deref", "--stdin"]).input(updates.concat()).run()?;
+        git(&["read-tree", &tree.to_string()]).run()
+    }
+}

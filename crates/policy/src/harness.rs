@@ -1,0 +1,152 @@
+//! The files that steer a note's test runner: its configuration, set-up files, helpers and data.
+//!
+//! People may edit them freely, but they can disarm a test. So its cases must also pass under the pinned ones.
+
+use tg_base::text::has_word;
+
+use crate::{Note, RepoPath, is_policy_file};
+
+/// What a runner reads or loads unasked, from a test's folder or one above it.
+const NAMES: &[&str] = &[
+    ".cargo",
+    ".mvn",
+    ".npmrc",
+    ".pytest.ini",
+    ".pytest.toml",
+    ".rspec",
+    ".taprc",
+    "__mocks__",
+    "_pytest",
+    "conftest.py",
+    "phpunit.xml",
+    "pytest",
+    "pytest.ini",
+    "pytest.py",
+    "pytest.toml",
+    "sitecustomize.py",
+    "tox.ini",
+    "unittest.py",
+    "usercustomize.py",
+];
+/// These too, but they also say how the code is built, so new code may not load under old ones.
+const MANIFESTS: &[&str] = &[
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "Makefile",
+    "build.gradle",
+    "build.gradle.kts",
+    "build.rs",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "setup.cfg",
+];
+const CODE: &[&str] = &[
+    "c", "cc", "cjs", "cpp", "cs", "cts", "go", "java", "js", "jsx", "kt", "mjs", "mts", "php", "py", "rb", "rs", "sh",
+    "ts", "tsx",
+];
+/// As `NAMES`, by how the name starts.
+const STARTS: &[&str] = &[
+    ".babelrc",
+    ".env",
+    ".mocharc",
+    "babel.config.",
+    "jest.",
+    "jest-setup.",
+    "setupTests.",
+    "test-setup.",
+    "vite.config.",
+    "vitest.",
+    "vitest-setup.",
+];
+/// Whatever lies in such a folder is there for the tests.
+const FOLDERS: &[&str] = &["__fixtures__", "__tests__", "fixtures", "spec", "specs", "t", "test", "testdata", "tests"];
+
+fn text(name: &[u8]) -> &str {
+    str::from_utf8(name).unwrap_or_default()
+}
+
+/// Whether a file or a whole folder of this name steers the tests beside and below it.
+pub fn steers(name: &[u8]) -> bool {
+    NAMES.contains(&text(name)) || is_manifest(name) || STARTS.iter().any(|start| name.starts_with(start.as_bytes()))
+}
+
+pub fn is_manifest(name: &[u8]) -> bool {
+    MANIFESTS.contains(&text(name))
+}
+
+pub fn is_test_folder(name: &[u8]) -> bool {
+    FOLDERS.contains(&text(name)) || ["_tests", "-tests", "_test"].iter().any(|end| name.ends_with(end.as_bytes()))
+}
+
+/// Code in a test folder runs only if something loads it.
+pub fn is_code(path: &RepoPath) -> bool {
+    path.extension().is_some_and(|kind| CODE.contains(&kind))
+}
+
+/// Whether `source` names this file, with or without its extension.
+pub fn is_named_in(source: &str, path: &RepoPath) -> bool {
+    has_word(source, text(path.name()).split('.').next().unwrap_or_default())
+}
+
+impl Note {
+    /// The words of `run` that may be paths, such as that of a script.
+    pub fn paths_in_run(&self) -> impl Iterator<Item = RepoPath> {
+        let words = self.run.split(|c: char| c.is_whitespace() || "\"'=;".contains(c));
+        words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty()).map(RepoPath::from)
+    }
+
+    /// Whether `path` can be part of the harness, as far as paths tell. `tests` are the note's test files.
+    pub fn may_steer<'a>(&self, path: &RepoPath, mut tests: impl Iterator<Item = &'a RepoPath>) -> bool {
+        if self.is_protected(path) || self.is_test(path) || is_policy_file(path) {
+            return false;
+        }
+        self.paths_in_run().any(|named| named == *path)
+            || tests.any(|test| {
+                // The first name on the way to `path` that is not on the way to the test.
+                let shared =
+                    path.components().zip(test.components()).take_while(|(ours, theirs)| ours == theirs).count();
+                let (mut way, mut rest) = (path.components().take(shared), path.components().skip(shared));
+                let is_go_sibling = path.parent() == test.parent() && path.name().ends_with(b"_test.go");
+                let branch = rest.next().unwrap_or_default();
+                steers(branch)
+                    || is_go_sibling
+                    || is_test_folder(branch)
+                    || way.any(is_test_folder)
+                    || (branch == b"src" && rest.next().is_some_and(|name| name.ends_with(b".py") && steers(name)))
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Manifest;
+
+    #[test]
+    fn the_harness_is_what_lies_on_the_way_to_a_test() {
+        let text = "## a\n```toml\ninvariant = 'i'\nreason = 'r'\nprotects = ['app/tests/fix.py']\n\
+                    tests = ['app/tests/test_a.py']\nrun = 'sh ./ci/go.sh -q'\n```\n";
+        let note = &Manifest::parse(text.as_bytes()).unwrap().notes["a"];
+        let steers = |path: &str| note.may_steer(&path.into(), ["app/tests/test_a.py".into()].iter());
+        for path in [
+            "conftest.py",
+            "app/pytest.ini",
+            "app/tests/data/x.json",
+            "tests/util.py",
+            "ci/go.sh",
+            "src/sitecustomize.py",
+        ] {
+            assert!(steers(path), "{path}");
+        }
+        for path in [
+            "README.md",
+            "app/x.py",
+            "other/conftest.py",
+            "other/tests/x.py",
+            "app/tests/fix.py",
+            "app/tests/test_a.py",
+        ] {
+            assert!(!steers(path), "{path}");
+        }
+    }
+}

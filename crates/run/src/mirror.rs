@@ -1,0 +1,123 @@
+//! Keeps a copy of an ignored file or folder in a snapshot. Through a link, a test could harm the original: `npm ci`
+//! begins by emptying `node_modules`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, Metadata};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+
+use tg_base::{Context, Result, files, parallel};
+
+/// What runs derive from the files beside it. It is left to them until one of those files changes.
+const CACHES: [&str; 3] = ["__pycache__", ".cache", ".vite"];
+
+pub struct Mirror<'a> {
+    /// The original, with links resolved.
+    pub source: &'a Path,
+    pub copy: &'a Path,
+    pub work_tree: &'a Path,
+    pub snapshot: &'a Path,
+    /// When the last sync finished, on the scale of [`files::changed_at`], and the folders that it returned.
+    pub last: Option<(i128, &'a BTreeSet<u64>)>,
+}
+
+impl Mirror<'_> {
+    /// Copies what differs. Returns a hash of each folder's place and inodes: a rename leaves no trace on its files.
+    pub fn sync(&self) -> Result<Vec<u64>> {
+        let meta = self.source.metadata().cannot_at("inspect", self.source)?;
+        let (mut pending, mut folders) = (Vec::new(), Vec::new());
+        self.bring(self.source, self.copy, (&meta, files::stat(self.copy)?), false, &mut pending)?;
+        while !pending.is_empty() {
+            for found in parallel::map(&std::mem::take(&mut pending), |(source, copy)| self.folder(source, copy)) {
+                let (identity, below) = found?;
+                folders.push(identity);
+                pending.extend(below);
+            }
+        }
+        Ok(folders)
+    }
+
+    fn folder(&self, source: &Path, copy: &Path) -> Result<(u64, Vec<(PathBuf, PathBuf)>)> {
+        let inodes = [source, copy].map(|dir| dir.symlink_metadata().ok().map(|meta| files::inode(&meta)));
+        let identity = BuildHasherDefault::<DefaultHasher>::new().hash_one((copy, inodes));
+        let is_known = self.last.is_some_and(|(_, folders)| folders.contains(&identity));
+        let (mut wanted, mut present) = (list(source), list(copy));
+        let caches = CACHES.map(|name| (name, wanted.remove(OsStr::new(name))));
+        let (mut below, mut changed) = (Vec::new(), !is_known);
+        for (name, meta) in &wanted {
+            changed |=
+                self.bring(&source.join(name), &copy.join(name), (meta, present.remove(name)), is_known, &mut below)?;
+        }
+        for (name, meta) in caches.iter().filter(|_| changed) {
+            files::remove(&copy.join(name))?;
+            if let Some(meta) = meta.as_ref().filter(|_| *name == CACHES[0]) {
+                self.bring(&source.join(name), &copy.join(name), (meta, None), false, &mut below)?;
+            }
+        }
+        for name in present.keys().filter(|name| !CACHES.iter().any(|cache| name == cache)) {
+            files::remove(&copy.join(name))?;
+        }
+        Ok((identity, below))
+    }
+
+    /// Makes `copy` what `source` is, and says whether that took a write. A folder's entries are left for later.
+    fn bring(
+        &self,
+        source: &Path,
+        copy: &Path,
+        (meta, found): (&Metadata, Option<Metadata>),
+        is_known: bool,
+        pending: &mut Vec<(PathBuf, PathBuf)>,
+    ) -> Result<bool> {
+        let target = meta.is_symlink().then(|| self.target_for(source)).flatten();
+        let is_current = found.is_some_and(|found| match &target {
+            Some(target) => found.is_symlink() && fs::read_link(copy).is_ok_and(|old| old == *target),
+            None if meta.is_dir() => found.is_dir(),
+            None => is_known && self.is_untouched(meta, &found),
+        });
+        if meta.is_dir() {
+            pending.push((source.to_owned(), copy.to_owned()));
+        }
+        if is_current {
+            return Ok(false);
+        }
+        files::remove(copy)?;
+        match target {
+            Some(target) => files::symlink(target, copy).cannot_at("create the link", copy)?,
+            None if meta.is_dir() => files::create_dir(copy)?,
+            // What cannot be read here could not be read by a test either.
+            None if meta.is_file() && File::open(source).is_ok() => {
+                let keep_time = |_| File::open(copy)?.set_modified(meta.modified()?);
+                fs::copy(source, copy).and_then(keep_time).cannot_at("copy", source)?;
+            }
+            None => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn is_untouched(&self, original: &Metadata, copy: &Metadata) -> bool {
+        let copied_at = files::changed_at(copy);
+        copy.is_file()
+            && (copy.len(), copy.modified().ok()) == (original.len(), original.modified().ok())
+            && files::changed_at(original) < copied_at
+            && self.last.is_some_and(|(finished_at, _)| copied_at <= finished_at)
+    }
+
+    /// A link to the project's own packages must lead to the snapshot's, or a test would load the work tree.
+    fn target_for(&self, link: &Path) -> Option<PathBuf> {
+        let named = link.parent()?.join(fs::read_link(link).ok()?);
+        // The last name stays as it is: Python finds its environment by the links that it was started through.
+        let real =
+            named.parent().zip(named.file_name()).and_then(|(dir, name)| Some(dir.canonicalize().ok()?.join(name)));
+        let real = real.or_else(|| named.canonicalize().ok()).unwrap_or(named);
+        let places = [(self.source, self.copy), (self.work_tree, self.snapshot)];
+        let moved = places.into_iter().find_map(|(from, to)| Some(to.join(real.strip_prefix(from).ok()?)));
+        Some(moved.unwrap_or(real))
+    }
+}
+
+fn list(dir: &Path) -> BTreeMap<OsString, Metadata> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?))).collect()
+}
