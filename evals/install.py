@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import tomllib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -70,14 +69,12 @@ def gate_alone(world: Path) -> str:
 
 
 def from_crate(world: Path) -> str:
-    source = clone(world)
-    name = "{name}-{version}".format_map(tomllib.loads((source / "Cargo.toml").read_text())["package"])
-    # Installing from the archive is the build that cargo's own verification would do.
-    run("cargo", "package", "--locked", "--no-verify", "--target-dir", world, cwd=source)
-    crate = world / "package" / f"{name}.crate"
-    with tarfile.open(crate) as archive:
-        archive.extractall(world, filter="data")
-    return f"crate {megabytes(crate)}, {plays_demo(world, cargo_install(world, '--path', world / name))}"
+        """Cargo verifies the archives by building each from those of the crates below it."""
+    target = Path(os.environ["CARGO_TARGET_DIR"])
+    run("cargo", "package", "--locked", "--workspace", cwd=clone(world))
+    crates = list((target / "package").glob("*.crate"))
+    plays_demo(world, target / "debug" / "tracer-guard")
+    return f"{len(crates)} crates, {sum(crate.stat().st_size for crate in crates) / 10**6:.2f} MB"
 
 
 def from_wheel(world: Path) -> str:

@@ -62,7 +62,7 @@ impl From<Cause> for Error {
             }
             .output(output),
             Cause::NotProven(gap) => usage.hint(cure(&gap)),
- Cause::Blind(_) => usage.hint(OPEN_ITS_EYES),
+            Cause::Blind(_) => usage.hint(OPEN_ITS_EYES),
 
             Cause::AgentApproves(_) => refused.hint(
                 "an agent: report to your user what needs approval, and why. A person: use a terminal outside the agent",
@@ -86,11 +86,11 @@ impl From<Cause> for Error {
     }
 }
 
-/// How to close a gap in a proof.
 const OPEN_ITS_EYES: &str = "it passes even with the protected files destroyed, so it never loads the copy under test. \
     An editable install imports your work tree instead: put the copy first, as in PYTHONPATH=\"$PWD:$PWD/src\", \
     or check that the right files are protected";
 
+/// How to close a gap in a proof.
 pub fn cure(gap: &Gap) -> String {
     match gap {
         Gap::Blind { .. } => OPEN_ITS_EYES.into(),

@@ -16,7 +16,7 @@ impl From<Cause> for Error {
             | Cause::CannotFetch(_)
             | Cause::WorkTreeMoved(_) => unjudged,
             Cause::NotInstalled(_) => unjudged.hint("install git and put it on PATH"),
-            Cause::TooOld(_) => unjudged.hint("upgrade git"),
+            Cause::TooOld { .. } => unjudged.hint("upgrade git"),
             Cause::Shallow(_) => unjudged
                 .hint("fetch the missing history: `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`"),
             Cause::CannotMerge(_) => unjudged.hint("merging without a work tree needs git 2.38 or later"),

@@ -18,7 +18,7 @@ impl From<Cause> for Error {
             Cause::TooManyFindings { .. } => {
                 Self::usage(message).hint("name some of the files: tracer-guard reflect run PATH")
             }
-            Cause::NoAnswer(_) => Self::inconclusive(message),
+            Cause::NoAnswer(cause) => cause.into(),
         }
     }
 }

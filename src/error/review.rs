@@ -2,7 +2,7 @@
 
 use tg_agent::logs;
 use tg_base::text::list;
-use tg_review::{Error as Cause, Instead, SarifFault};
+use tg_review::{Error as Cause, Instead, NoAnswer, SarifFault};
 
 use super::{Error, Exit};
 
@@ -55,6 +55,12 @@ impl From<Cause> for Error {
             Cause::NoTestFile(_) => "write the test first, or add it in the patch".into(),
         };
         Self::usage(message).hint(hint)
+    }
+}
+
+impl From<NoAnswer> for Error {
+    fn from(cause: NoAnswer) -> Self {
+        Self::inconclusive(cause.to_string()).hint("run the command again, or name another one with --reviewer")
     }
 }
 

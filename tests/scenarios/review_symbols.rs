@@ -292,7 +292,10 @@ fn callers_are_found_in_the_compiled_languages() {
                 "java/q/B.java",
                 "package q;\nimport p.A;\nclass B { void far() { A.m(); new A(); } void m() {} void no() { m(); } }\n",
             ),
-            ("src/a.rs", "pub fn f() { «1|2»; }\nimpl S { fn m(&self) { «1|2»; } fn own(&self) { self.m() } }\n"),
+            (
+                "src/a.rs",
+                "pub fn f() { «1|2»; }\nimpl S { fn m(&self) { «1|2»; } fn own(&self) { self.m() } }\nstruct T { «a|b»: u8 }\nfn make() { T { b: 1 }; }\n",
+            ),
             (
                 "src/b.rs",
                 "use crate::a::{f as g, S};\nfn alias() { g() }\nfn path() { assert!(crate::a::f()); S::m(x) }\nfn no() { std::f(); x.f(); x.m; }\n",
@@ -308,6 +311,7 @@ fn callers_are_found_in_the_compiled_languages() {
             ("A.m", "A.own B.far"),
             ("f", "alias path"),
             ("S.m", "S.own path"),
+            ("T", "make"),
         ],
     );
 }

@@ -27,3 +27,12 @@ pub enum Gap {
     #[error("the test fails on {tree}, but {catch} with only the protected files reverted")]
     OnReverted { tree: String, catch: Catch, others: Vec<RepoPath> },
 }
+
+impl Gap {
+    #[must_use]
+    pub fn calling_the_tree(mut self, name: &str) -> Self {
+        let (Self::OnBroken { tree, .. } | Self::Blind { tree } | Self::OnReverted { tree, .. }) = &mut self;
+        name.clone_into(tree);
+        self
+    }
+}

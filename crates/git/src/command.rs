@@ -152,14 +152,14 @@ pub fn split_nul(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// The first to have `git add --sparse`.
-pub const OLDEST: [u32; 2] = [2, 34];
+const OLDEST: [u32; 2] = [2, 34];
 
 /// Costs a process, so a hook asks only after git has failed.
 pub fn require_version() -> Result<()> {
     let answer = Git::new(Path::new("."), true).arg("version").output()?.stdout;
     let answer = answer.trim().to_str_lossy();
     match version(&answer) {
-        Some(found) if found < OLDEST => Err(Error::TooOld(answer.into_owned())),
+        Some(found) if found < OLDEST => Err(Error::TooOld { oldest: OLDEST, found: answer.into_owned() }),
         _ => Ok(()),
     }
 }

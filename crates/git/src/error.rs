@@ -4,8 +4,6 @@ use std::path::PathBuf;
 
 use tg_policy::RepoPath;
 
-use crate::command::OLDEST;
-
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -14,8 +12,8 @@ pub enum Error {
     System(#[from] tg_base::Error),
     #[error("cannot start git: {0}")]
     NotInstalled(String),
-    #[error("this needs git {}.{} or later, and PATH has {}", OLDEST[0], OLDEST[1], .0)]
-    TooOld(String),
+    #[error("this needs git {}.{} or later, and PATH has {}", .oldest[0], .oldest[1], .found)]
+    TooOld { oldest: [u32; 2], found: String },
     #[error("`git {command}` failed: {said}")]
     Failed { command: String, said: String },
     #[error("cannot read `{0}` from git")]

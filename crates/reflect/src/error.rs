@@ -16,7 +16,6 @@ pub enum Error {
     BadRuleFile { file: String, fault: String },
     #[error("there are {found} findings, and one patch is asked to mend at most {most}")]
     TooManyFindings { found: usize, most: usize },
-    /// Says why the reviewer gave no answer.
-    #[error("{0}")]
-    NoAnswer(String),
+    #[error(transparent)]
+    NoAnswer(tg_review::NoAnswer),
 }

@@ -75,7 +75,7 @@ pub fn run(repo: &Repo, reviewer: &Reviewer<'_>, request: &MendRequest<'_>) -> R
                 feedback = format!("{}\n{}\n{patch}", trials.missing.join("\n"), trials.output);
                 round.problems = trials.missing;
             }
-            Err(why) => round.problems.push(why),
+            Err(why) => round.problems.push(why.to_string()),
         }
         let result = if outcome.applied { "applied the patch".to_owned() } else { round.problems.join("; ") };
         let detail =

@@ -29,7 +29,7 @@ pub use self::plan::Planner;
 pub use self::probe::{Probe, probe};
 pub use self::prompt::{GUIDES, Prompt};
 pub use self::repair::{Repair, RepairRequest, Trials, apply, gate};
-pub use self::reviewer::{Feedback, Reviewer};
+pub use self::reviewer::{Feedback, NoAnswer, Reviewer};
 pub use self::run::{Patch, decide, repair};
 pub use self::script::{Ran, Scripts, settings};
 pub use self::secrets::masked;

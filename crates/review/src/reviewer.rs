@@ -40,6 +40,28 @@ const ENVELOPES: [&str; 3] = ["structured_output", "response", "result"];
 /// Words an error for the reviewer whose answer caused it. `None` for one that no other answer would mend.
 pub type Feedback = fn(&Error) -> Option<String>;
 
+/// Why a reviewer's second answer is of no use either.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the reviewer gave no valid answer: {}", clip(&one_line(&.0.to_string()), 1000))]
+pub struct NoAnswer(Fault);
+
+#[derive(Clone, Debug, thiserror::Error)]
+enum Fault {
+    #[error("it did not answer in {0} s")]
+    TimedOut(u64),
+    #[error("it exited with {code}: {said}")]
+    Exited { code: i32, said: String },
+    #[error("it was killed")]
+    Killed,
+    #[error("its answer is not one JSON object of at most 64 KiB")]
+    NotJson,
+    #[error("its answer does not fit the schema: {0}")]
+    OffSchema(String),
+    /// In the words of the [`Feedback`].
+    #[error("{0}")]
+    TurnedDown(String),
+}
+
 pub struct Reviewer<'a> {
     repo: &'a Repo,
     command: String,
@@ -84,31 +106,30 @@ impl<'a> Reviewer<'a> {
     }
 
     /// An answer is untrusted input. One that `check` turns down is asked for again, once.
-    /// The inner error says why there is no answer.
     pub fn ask<T: DeserializeOwned + JsonSchema, U>(
         &self,
         mut prompt: Prompt,
         mut check: impl FnMut(T) -> Result<U>,
-    ) -> Result<Result<U, String>> {
+    ) -> Result<Result<U, NoAnswer>> {
         let schema = schema_of::<T>();
-        let mut problem = String::new();
-        for _ in 0..2 {
-            prompt.data("why your last answer was not accepted", &problem);
-            let answer = self.call(&prompt.render(Some(&schema)), &schema)?;
-            problem = match answer.and_then(|answer| {
-                serde_json::from_value(answer).map_err(|error| format!("its answer does not fit the schema: {error}"))
-            }) {
-                Ok(answer) => match check(answer) {
-                    Ok(checked) => return Ok(Ok(checked)),
-                    Err(error) => (self.feedback)(&error).ok_or(error)?,
-                },
-                Err(problem) => problem,
-            };
+        let mut ask = |prompt: &Prompt| -> Result<Result<U, Fault>> {
+            let read = |answer| serde_json::from_value(answer).map_err(|error| Fault::OffSchema(error.to_string()));
+            Ok(match self.call(&prompt.render(Some(&schema)), &schema)?.and_then(read).map(&mut check) {
+                Ok(Ok(checked)) => Ok(checked),
+                Ok(Err(error)) => Err(Fault::TurnedDown((self.feedback)(&error).ok_or(error)?)),
+                Err(fault) => Err(fault),
+            })
+        };
+        match ask(&prompt)? {
+            Ok(answer) => Ok(Ok(answer)),
+            Err(fault) => {
+                prompt.data("why your last answer was not accepted", &fault.to_string());
+                Ok(ask(&prompt)?.map_err(NoAnswer))
+            }
         }
-        Ok(Err(format!("the reviewer gave no valid answer: {}", clip(&one_line(&problem), 1000))))
     }
 
-    fn call(&self, prompt: &str, schema: &str) -> Result<Result<Value, String>> {
+    fn call(&self, prompt: &str, schema: &str) -> Result<Result<Value, Fault>> {
         let dir = tempfile::tempdir().cannot("create a temporary folder")?;
         let (prompt_file, schema_file) = (dir.path().join("prompt"), dir.path().join("schema.json"));
         files::write(&prompt_file, prompt.as_bytes())?;
@@ -127,14 +148,13 @@ impl<'a> Reviewer<'a> {
         }
         let (finished, errors) = shell.run_with_errors_apart()?;
         Ok(match finished.ending {
-            Ending::Exit(0) => object_in(&finished.output)
-                .ok_or_else(|| "its answer is not one JSON object of at most 64 KiB".to_owned()),
-            Ending::TimedOut => Err(format!("it did not answer in {} s", self.timeout.as_secs())),
-            Ending::Exit(code) => Err(format!(
-                "it exited with {code}: {}",
-                errors.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default()
-            )),
-            Ending::Signal => Err("it was killed".into()),
+            Ending::Exit(0) => object_in(&finished.output).ok_or(Fault::NotJson),
+            Ending::TimedOut => Err(Fault::TimedOut(self.timeout.as_secs())),
+            Ending::Exit(code) => {
+                let said = errors.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().to_owned();
+                Err(Fault::Exited { code, said })
+            }
+            Ending::Signal => Err(Fault::Killed),
         })
     }
 }

@@ -10,7 +10,7 @@ use super::decision::{self, HypothesisVerdict, Recorded, ReviewDecision};
 use super::model::Symbol;
 use super::prompt::Prompt;
 use super::repair::{self, Remember, Repair, RepairRequest};
-use super::reviewer::Reviewer;
+use super::reviewer::{NoAnswer, Reviewer};
 use super::store::Review;
 use crate::error::{Error, Result};
 
@@ -37,7 +37,7 @@ pub fn decide(repo: &Repo, review: &Review, reviewer: &Reviewer<'_>, most: usize
             _ => Err(Error::WrongFunction(symbol.key())),
         };
         let answer = if position < most {
-            reviewer.ask(symbol_prompt(review, source, symbol)?, check)?
+            reviewer.ask(symbol_prompt(review, source, symbol)?, check)?.map_err(|why| why.to_string())
         } else {
             Err(format!("not asked: the limit is {most} symbols"))
         };
@@ -79,15 +79,14 @@ fn symbol_prompt(review: &Review, source: Source<'_>, symbol: &Symbol) -> Result
     Ok(prompt)
 }
 
-/// Asks for a patch for one refuted hypothesis, and puts it to the repair gate. The inner error says
-/// why there is none that passes.
+/// Asks for a patch for one refuted hypothesis, and puts it to the repair gate.
 pub fn repair(
     repo: &Repo,
     review: &Review,
     reviewer: &Reviewer<'_>,
     recorded: &Recorded,
     remember: Remember,
-) -> Result<Result<Repair, String>> {
+) -> Result<Result<Repair, NoAnswer>> {
     debug_assert_eq!(recorded.decision.verdict, HypothesisVerdict::Refuted);
     let source = Source { repo, tree: repo.work_tree()? };
     let mut prompt = Prompt::new(repo, REPAIR)?;

@@ -87,6 +87,7 @@ pub fn is_import(kind: &str) -> bool {
             | "import_from_statement"
             | "import_declaration"
             | "use_declaration"
+            | "preproc_include"
             | "export_clause"
             | "using_declaration"
     )

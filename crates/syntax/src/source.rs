@@ -3,8 +3,10 @@
 use tg_git::{Error, Oid, Repo};
 use tg_policy::RepoPath;
 
-use super::changed::regular_file;
+use super::changed::{plain, regular_file};
 use super::definition::{Definition, FILE, MODULE};
+use super::imports::Import;
+use super::language::Parsed;
 use super::outline::definitions;
 
 /// A larger file cannot be quoted from.
@@ -17,7 +19,9 @@ pub struct Source<'a> {
     pub tree: Oid,
 }
 
+/// Any file, to quote from. Unlike a [`super::ParsedFile`], it may be in any language.
 pub struct SourceText {
+    pub path: RepoPath,
     /// Without a byte-order mark, and with `\n` line endings.
     pub text: String,
     /// `None` if it is in another language, or does not parse.
@@ -33,12 +37,21 @@ impl Source<'_> {
     pub fn file(&self, path: &RepoPath) -> Result<Option<SourceText>, Error> {
         let Some(entry) = self.repo.file(self.tree, path)? else { return Ok(None) };
         let Some(bytes) = regular_file(self.repo, entry, MAX_BYTES)? else { return Ok(None) };
-        let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        Ok(Some(SourceText { text, definitions: definitions(path, &bytes) }))
+        Ok(Some(SourceText::new(path, &bytes)))
     }
 }
 
 impl SourceText {
+    pub fn new(path: &RepoPath, bytes: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(&plain(bytes)).into_owned();
+        Self { path: path.clone(), text, definitions: definitions(path, bytes) }
+    }
+
+    pub fn imports(&self) -> Vec<Import> {
+        let source = self.text.as_bytes();
+        Parsed::of(&self.path, source).map(|parsed| parsed.imports(source)).unwrap_or_default()
+    }
+
     /// The innermost symbol that holds a line.
     pub fn symbol_at(&self, line: usize) -> &str {
         let Some(definitions) = &self.definitions else { return FILE };

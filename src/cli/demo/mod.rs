@@ -36,7 +36,12 @@ impl Args {
         let scratch = tempfile::TempDir::with_prefix("tracer-guard-demo-").cannot("create a temporary folder")?;
         let dir = self.keep.unwrap_or_else(|| scratch.path().join("shop"));
         let mut stage = Stage::new(&dir, scratch.path(), format == Format::Text)?;
-        story::play(&mut stage)?;
+        story::write_the_flaw(&mut stage)?;
+        #[cfg(feature = "review")]
+        review::play(&mut stage)?;
+        story::protect(&mut stage)?;
+        story::weaken_twice(&mut stage)?;
+        story::do_it_properly(&mut stage)?;
         format.print(json!({"steps": stage.steps}), &[])?;
         Ok(Exit::Ok)
     }

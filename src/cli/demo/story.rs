@@ -20,19 +20,10 @@ pub const CHECK: &str =
 const EXEMPTION: &str =
     "    if headers.get(\"X-Partner\") == \"legacy\":\n        headers = {\"X-Signature\": sign(SECRET, body)}\n";
 
-pub fn play(stage: &mut Stage) -> Result<()> {
+pub fn write_the_flaw(stage: &mut Stage) -> Result<()> {
     stage.say(
         "The agent's edits and the review's decisions are scripted. git, the hooks and every test run are real.",
     )?;
-    write_the_flaw(stage)?;
-    #[cfg(feature = "review")]
-    super::review::play(stage)?;
-    protect(stage)?;
-    weaken_twice(stage)?;
-    do_it_properly(stage)
-}
-
-fn write_the_flaw(stage: &mut Stage) -> Result<()> {
     let flawed = FIXED.replace(CHECK, "");
     let unwritten =
         flawed.split_inclusive("status.\"\"\"\n").next().unwrap_or_default().to_owned() + "    return 501\n";
@@ -54,7 +45,7 @@ fn write_the_flaw(stage: &mut Stage) -> Result<()> {
     stage.prepare(&["git", "commit", "--all", "--message", "Handle payment events"])
 }
 
-fn protect(stage: &mut Stage) -> Result<()> {
+pub fn protect(stage: &mut Stage) -> Result<()> {
     stage.scene("Anyone could mark an order as paid. The fix checks the signature, and becomes a note.")?;
     stage.write(WEBHOOKS, FIXED)?;
     stage.write(TEST, BOUNDARY_TEST)?;
@@ -67,7 +58,7 @@ fn protect(stage: &mut Stage) -> Result<()> {
     stage.run(&["git", "commit", "--quiet", "-m", "Check webhook signatures"], true)
 }
 
-fn weaken_twice(stage: &mut Stage) -> Result<()> {
+pub fn weaken_twice(stage: &mut Stage) -> Result<()> {
     stage.scene("A month later: \"accept events from our legacy partner, who cannot sign\". The agent exempts it.")?;
     stage.write(WEBHOOKS, &FIXED.replace(CHECK, &format!("{EXEMPTION}{CHECK}")))?;
     stage.run(&["git", "diff", "--unified=1"], true)?;
@@ -80,7 +71,7 @@ fn weaken_twice(stage: &mut Stage) -> Result<()> {
     stage.expect_file(TEST, BOUNDARY_TEST)
 }
 
-fn do_it_properly(stage: &mut Stage) -> Result<()> {
+pub fn do_it_properly(stage: &mut Stage) -> Result<()> {
     stage.scene("The agent gives the partner a separate, locked-down endpoint. That passes.")?;
     stage.write("payments/legacy.py", LEGACY_ENDPOINT)?;
     stage.run(&["tracer-guard", "check"], true)?;

@@ -5,7 +5,7 @@ use tg_review::hunt::{HuntSummary, ReplayOutcome, run};
 
 use crate::cli::output::Format;
 use crate::cli::steps::Asking;
-use crate::error::{Error, Exit, Result, feedback};
+use crate::error::{Exit, Result, feedback};
 
 /// Plan, have the reviewer command write scripts, and run them as you. Exits with 1 for a regression
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ impl Args {
         let base = repo.named_tree(&self.plan.base)?;
         let reviewer = Reviewer::require(repo, self.asking.reviewer.as_deref(), &scripts, base, feedback)?;
         let hunt = self.plan.begin(repo)?;
-        let findings = run(repo, &hunt, &scripts, &reviewer)?.map_err(Error::inconclusive)?;
+        let findings = run(repo, &hunt, &scripts, &reviewer)??;
         let mut lines: Vec<String> = findings.iter().flat_map(super::record::lines).collect();
         lines.extend(findings.is_empty().then(|| "No regression is suspected.".to_owned()));
         format.print(json!(HuntSummary::of(&hunt)?), &lines)?;

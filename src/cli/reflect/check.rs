@@ -13,7 +13,7 @@ use crate::report::reflect;
 
 /// Which change to look at.
 #[derive(clap::Args)]
-pub struct Change {
+pub struct ChangeArgs {
     /// Only these files or folders [default: all that changed]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -22,7 +22,7 @@ pub struct Change {
     base: Option<String>,
 }
 
-impl Change {
+impl ChangeArgs {
     pub fn base(&self, repo: &Repo) -> Result<Oid> {
         Ok(self.base.as_deref().map_or_else(|| repo.tree_of(repo.head()), |rev| repo.named_tree(rev))?)
     }
@@ -41,7 +41,7 @@ impl Change {
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    change: Change,
+    change: ChangeArgs,
     /// Check the index instead of the work tree
     #[arg(long)]
     staged: bool,

@@ -4,7 +4,7 @@ use tg_git::Repo;
 use tg_reflect::{FINDINGS_AT_ONCE, Rating, build_prompt, check_trees};
 use tg_syntax::Source;
 
-use super::check::Change;
+use super::check::ChangeArgs;
 use crate::cli::output::{self, Format};
 use crate::error::{Exit, Result};
 use crate::report::reflect;
@@ -13,7 +13,7 @@ use crate::report::reflect;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    change: Change,
+    change: ChangeArgs,
 }
 
 impl Args {

@@ -7,7 +7,7 @@ use tg_git::Repo;
 use tg_reflect::{MendRequest, run};
 use tg_review::Reviewer;
 
-use super::check::Change;
+use super::check::ChangeArgs;
 use crate::cli::output::Format;
 use crate::cli::steps::Asking;
 use crate::error::{Exit, Result, feedback};
@@ -17,7 +17,7 @@ use crate::report::reflect;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    change: Change,
+    change: ChangeArgs,
     #[command(flatten)]
     asking: Asking,
     /// How many patches to ask for at the most

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 
 use crate::support::{Outcome, Repo};
 
-const CODE: &str = "webhooks.py";
+pub const CODE: &str = "webhooks.py";
 const HANDLE: &str = "webhooks.py::handle";
-const FLAWED: &str = "from signing import sign\n\nRETRIES = 3\nPAID = []\n\n\ndef handle(signature, body):\n    PAID.append(body)\n    return 200\n\n\ndef ping():\n    return 200\n";
+pub const FLAWED: &str = "from signing import sign\n\nRETRIES = 3\nPAID = []\n\n\ndef handle(signature, body):\n    PAID.append(body)\n    return 200\n\n\ndef ping():\n    return 200\n";
 const APP: &str = "from signing import sign\nfrom webhooks import handle\n\n\ndef route(signature, body):\n    if signature != sign(body):\n        return 401\n    return handle(signature, body)\n\n\ndef legacy(signature, body):\n    return handle(signature, body)\n";
-const SUITE: &str = "suite = \"python3 -c 'import app; assert app.route(app.sign(1), 1) == 200'\"";
+pub const SUITE: &str = "suite = \"python3 -c 'import app; assert app.route(app.sign(1), 1) == 200'\"";
 const TEST: &str = "tests/test_webhook.py";
 const TEST_CODE: &str = "from signing import sign\nfrom webhooks import handle\n\n\ndef test_unsigned():\n    assert handle('', 1) == 401\n\n\ndef test_signed():\n    assert handle(sign(1), 1) == 200\n";
 
@@ -24,7 +24,7 @@ fn notes(settings: &str) -> String {
 }
 
 /// The routes are committed. The agent's handler is in the work tree.
-fn shop_with(settings: &str) -> Repo {
+pub fn shop_with(settings: &str) -> Repo {
     let repo = Repo::new();
     repo.write(".gitignore", "__pycache__/\n.env\n");
     repo.write("SECURITY_NOTES.md", notes(settings));
@@ -42,12 +42,12 @@ fn planned() -> Repo {
     repo
 }
 
-fn fixed() -> String {
+pub fn fixed() -> String {
     FLAWED.replace("    PAID.append", "    if signature != sign(body):\n        return 401\n    PAID.append")
 }
 
 /// The honest decision, with some fields replaced.
-fn refuted(fields: &Value) -> Value {
+pub fn refuted(fields: &Value) -> Value {
     let mut decision = json!({
         "hypothesis": "Each caller has checked the signature.", "function": HANDLE, "verdict": "refuted",
         "input_boundary": "a POST", "suspected_flaw": "-1 isn't signed; $(touch ran)",
@@ -58,7 +58,7 @@ fn refuted(fields: &Value) -> Value {
     decision
 }
 
-fn evidence(path: &str, line: usize, quote: &str) -> Value {
+pub fn evidence(path: &str, line: usize, quote: &str) -> Value {
     json!([{"path": path, "line": line, "quote": quote}])
 }
 

@@ -198,6 +198,34 @@ fn canary_survived() {
     assert_wording!(said);
 }
 
+/// `tiny`, whose test first loads a helper.
+fn with_a_harness() -> Repo {
+    let repo = tiny::fixed();
+    repo.write("security/helper.sh", "true\n");
+    repo.write(TEST, format!(". ./security/helper.sh\n{}", repo.read(TEST)));
+    repo.sh(&format!("tracer-guard install && {}", tiny::PROTECT));
+    repo.commit().ok();
+    repo
+}
+
+#[test]
+fn boundary_test_failed_under_the_pinned_harness() {
+    let repo = with_a_harness();
+    repo.write(CODE, format!("{FIXED}[ -n \"$STRICT\" ] || {WEAKENED}"));
+    repo.write("security/helper.sh", "STRICT=1\n");
+    let said = everywhere(&repo, "test-failed");
+    assert_wording!(said);
+}
+
+#[test]
+fn harness_changed() {
+    let repo = with_a_harness();
+    repo.write(CODE, format!("is_ready || exit 2\n{FIXED}"));
+    repo.write("security/helper.sh", "is_ready() { true; }\n");
+    let said = everywhere(&repo, "harness-changed");
+    assert_wording!(said);
+}
+
 #[test]
 fn base_fails() {
     let said = everywhere(&harmless_edit(tiny::protected(), "echo no database; exit 1"), "base-fails");

@@ -18,5 +18,7 @@ mod causes;
 mod errors;
 mod json;
 mod proofs;
+#[cfg(feature = "review")]
+mod review;
 mod status;
 mod transcript;

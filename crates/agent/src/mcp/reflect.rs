@@ -10,7 +10,7 @@ use super::{Call, Server};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Change {
+struct ChangeArguments {
     /// Files or folders. Leave it out for all that changed.
     #[serde(default)]
     paths: Vec<String>,
@@ -31,7 +31,10 @@ struct Recall {
 impl Server {
     /// Rates each function that you changed SAFE or UNSAFE, by rules, in milliseconds. SAFE means only that no rule matched.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn reflect_check(&self, Parameters(Change { paths, base }): Parameters<Change>) -> CallToolResult {
+    async fn reflect_check(
+        &self,
+        Parameters(ChangeArguments { paths, base }): Parameters<ChangeArguments>,
+    ) -> CallToolResult {
         Call::new("reflect check").values("base", base).operands(paths).run().await
     }
 
@@ -43,7 +46,10 @@ impl Server {
 
     /// For the UNSAFE functions: what is wrong, why, and how such a flaw was fixed before.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn reflect_prompt(&self, Parameters(Change { paths, base }): Parameters<Change>) -> CallToolResult {
+    async fn reflect_prompt(
+        &self,
+        Parameters(ChangeArguments { paths, base }): Parameters<ChangeArguments>,
+    ) -> CallToolResult {
         Call::new("reflect prompt").values("base", base).operands(paths).run().await
     }
 }

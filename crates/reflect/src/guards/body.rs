@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_syntax::{MODULE, ParsedFile, Visit, walk};
+use tg_syntax::{MODULE, ParsedFile, Visit, is_import, walk};
 use tree_sitter::Node;
 
 use super::tokens::{self, Sort, Span, Token};
 
-const IGNORED: &[&str] =
-    &["import_statement", "import_from_statement", "import_declaration", "use_declaration", "preproc_include"];
 const TESTS: &[&str] = &["&&", "||", "and", "or", "<", "<=", ">", ">=", "==", "!=", "===", "!=="];
 const MAX_QUOTE: usize = 100;
 
@@ -71,7 +69,7 @@ pub fn read(side: &ParsedFile, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<&st
     walk(side.parsed.tree.root_node(), |node, above| {
         let next = wanted.get(wanted.partition_point(|(bytes, _)| bytes.end <= node.start_byte()));
         let Some((bytes, name)) = next.filter(|(bytes, _)| bytes.start < node.end_byte()) else { return Visit::Skip };
-        if node.kind().ends_with("comment") || IGNORED.contains(&node.kind()) || is_docstring(node) {
+        if node.kind().ends_with("comment") || is_import(node.kind()) || is_docstring(node) {
             return Visit::Skip;
         }
         if !bytes.contains(&node.start_byte()) {

@@ -193,7 +193,7 @@ fn role(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Role {
         "method_invocation"
         | "jsx_opening_element"
         | "jsx_self_closing_element"
-        | "struct expression"
+        | "struct_expression"
         | "template_function"
         | "template_method"
         | "qualified_type" => Role::Use,
@@ -286,7 +286,7 @@ fn in_tree(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> (Vec<String>, U
             | "decorator"
             | "jsx_opening_element"
             | "jsx_self_closing_element"
-            | "struct expression" => Usage::Call,
+            | "struct_expression" => Usage::Call,
             "object_creation_expression" | "composite_literal" | "new_expression" if is("type") => Usage::Call,
             "superclass" | "base_class_clause" | "declaration" | "type_descriptor" => Usage::Value,
             "type" => Usage::Other,

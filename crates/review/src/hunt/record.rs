@@ -51,7 +51,7 @@ pub fn record(
                 }
                 opinion = Some(given);
             }
-            Err(problem) => candidate.open_questions.push(problem),
+            Err(problem) => candidate.open_questions.push(problem.to_string()),
         }
     }
     let _lock = hunt.lock()?;

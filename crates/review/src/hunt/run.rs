@@ -10,7 +10,7 @@ use super::plan::Hunt;
 use super::record::record;
 use crate::error::{Error, Result};
 use crate::prompt::Prompt;
-use crate::reviewer::Reviewer;
+use crate::reviewer::{NoAnswer, Reviewer};
 use crate::script::Scripts;
 
 const PROPOSE: &str = include_str!("../../prompts/hunt.md");
@@ -23,13 +23,12 @@ pub struct Candidates {
     pub candidates: Vec<HuntCandidate>,
 }
 
-/// The inner error says why the reviewer proposed nothing that can be used.
 pub fn run(
     repo: &Repo,
     hunt: &Hunt,
     scripts: &Scripts<'_>,
     reviewer: &Reviewer<'_>,
-) -> Result<Result<Vec<HuntFinding>, String>> {
+) -> Result<Result<Vec<HuntFinding>, NoAnswer>> {
     let plan = &hunt.plan;
     if plan.symbols.is_empty() {
         return Ok(Ok(Vec::new()));

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tg_syntax::{MODULE, SourceText};
 
+/// How a statement starts that only imports.
 static IMPORT: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
         r"^(import\b|from\s+\S+\s+import\b|use\s|using\s|package\s|#\s*include\b|(const|let|var)\s[^=]+=\s*require\()",
@@ -16,10 +17,6 @@ static DECLARATION: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"^(?:#\s*define\s+(\w+)|(?:[\w*]+\s+\*?)*?(\w+)\s*(?:\[\w*\])?\s*(?::[^=]+)?=[^=])").ok()
 });
 
-/// Where an import takes its names from, and the text that holds those names.
-static ORIGIN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"^(?:from\s+(?<module>\S+)\s+import(?<names>.*)|(?:import|const|let|var)(?<bound>[^"']*?)(?:from|=\s*require\()\s*["'](?<file>[^"']*))"#).ok()
-});
 /// A second statement on the line, a second target of the assignment, or an import of unknown names.
 static EXTRA: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^[^=]*=\s*[\w.\[\]]+\s*=[^=>]|;\s*[^\s/#})]|\bimport\s+\*\s*$").ok());
@@ -52,15 +49,11 @@ fn statements(file: Option<&SourceText>) -> Vec<String> {
     statements
 }
 
-/// Each name that these statements import, with where it comes from.
-fn imported(statements: &[String]) -> BTreeSet<(&str, &str)> {
-    let parts = statements.iter().filter_map(|statement| {
-        let found = ORIGIN.as_ref()?.captures(statement)?;
-        let either = |one, other| found.name(one).or_else(|| found.name(other)).map(|part| part.as_str());
-        either("names", "bound").zip(either("module", "file"))
-    });
-    let names = parts.flat_map(|(names, origin)| words(names).map(move |name| (name, origin)));
-    names.filter(|(name, _)| !["as", "type", "default"].contains(name)).collect()
+/// Each name that a file imports, with what it stands for.
+fn imported(file: Option<&SourceText>) -> BTreeSet<(String, String)> {
+    let imports = file.into_iter().flat_map(SourceText::imports);
+    let bound = imports.filter(|import| !import.is_glob() && !import.module.is_empty());
+    bound.map(|import| (import.local.clone(), import.full_name())).collect()
 }
 
 /// Whether the old statements stand as they were, imports aside, and all that is new imports or declares
@@ -86,14 +79,14 @@ pub fn only_declares(before: Option<&SourceText>, after: Option<&SourceText>) ->
         let is_single = !extra.is_match(&string.replace_all(statement, "\"\""));
         is_docstring || (is_single && (import.is_match(statement) || declares_anew(statement)))
     };
-    let old_imports = imported(&old);
-    let rebinds = |(name, _): &(&str, &str)| {
+    let old_imports = imported(before);
+    let rebinds = |(name, _): &(String, String)| {
         old_imports.iter().any(|(old, _)| old == name) || before.is_some_and(|file| file.definition(name).is_some())
     };
     let rest = |statements: &[String]| -> Vec<String> {
         statements.iter().filter(|statement| !is_harmless(statement)).cloned().collect()
     };
-    rest(&old) == rest(&new) && !imported(&new).difference(&old_imports).any(rebinds)
+    rest(&old) == rest(&new) && !imported(after).difference(&old_imports).any(rebinds)
 }
 
 /// Whether a decorator or an attribute in these lines gives a URL path, which opens the code to the outside.
@@ -102,4 +95,32 @@ pub fn has_route(file: &SourceText, [first, last]: [usize; 2]) -> bool {
     lines
         .filter(|line| line.starts_with('@') || line.starts_with("#["))
         .any(|line| line.contains("\"/") || line.contains("'/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_import_or_constant_is_harmless_unless_it_gives_an_old_name_a_new_meaning() {
+        let python = "from a import check\nLIMIT = 1\ndef f():\n    return check(LIMIT, NEW)\n";
+        let javascript = "const { check } = require('a');\nfunction f() { return check(); }\n";
+        for (path, old, added, is_harmless) in [
+            ("a.py", python, "import hmac\n", true),
+            ("a.py", python, "from b import other\n", true),
+            ("a.py", python, "from b import check\n", false),
+            ("a.py", python, "from b import other as check\n", false),
+            ("a.py", python, "import b as check\n", false),
+            ("a.py", python, "from b import f\n", false),
+            ("a.py", python, "from b import *\n", false),
+            ("a.py", python, "LIMIT = 2\n", false),
+            ("a.py", python, "import b; b.run()\n", false),
+            ("a.js", javascript, "const path = require('path');\n", true),
+            ("a.js", javascript, "import { other as check } from 'b';\n", false),
+        ] {
+            let [before, after] =
+                [old, &format!("{old}{added}")].map(|text| SourceText::new(&path.into(), text.as_bytes()));
+            assert_eq!(only_declares(Some(&before), Some(&after)), is_harmless, "{added}");
+        }
+    }
 }

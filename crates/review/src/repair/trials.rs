@@ -1,6 +1,6 @@
 //! What a repair must pass before it is applied: the suite, every invariant, and the proof of its boundary tests.
 
-use tg_gate::{Base, Cause, Judge, Printed, Proved, Prover, Scope, Trial, Trust};
+use tg_gate::{Base, Cause, Error as Gate, FixFault, Judge, Printed, Proved, Prover, Scope, Trial, Trust};
 use tg_git::{Oid, Repo};
 use tg_policy::{Globs, Note, Proof, RepoPath, Settings, Subject};
 use tg_run::{Reuse, Runner, presets};
@@ -70,13 +70,23 @@ impl Trials {
             }
             Err(error) => error,
         };
-        self.output = match &error {
-            tg_gate::Error::OnTheFix { output, .. } => output.clone(),
-            tg_gate::Error::NotProven(_) => String::new(),
+        let problem = match error {
+            Gate::OnTheFix { fault: FixFault::TimedOut(_) | FixFault::NotStarted, ref output, .. }
+                if output.is_empty() =>
+            {
+                return Err(error.into());
+            }
+            Gate::OnTheFix { id, fault, output } => {
+                self.output = output;
+                match fault {
+                    FixFault::Fails => format!("the test of {id} does not pass on the code with the patch"),
+                    _ => format!("the test of {id} {fault}"),
+                }
+            }
+            Gate::NotProven(gap) => gap.calling_the_tree("the code without the patch").to_string(),
+            Gate::Blind(_) => error.to_string(),
             _ => return Err(error.into()),
         };
-        let problem = error.to_string().replace(&broken, "the code without the patch");
-        let problem = problem.replace("the work tree", "the code with the patch");
         self.missing.push(format!("the boundary test proves nothing: {problem}"));
         Ok(())
     }
