@@ -68,7 +68,7 @@ impl From<logs::Error> for Error {
     fn from(cause: logs::Error) -> Self {
         let error = Self::usage(cause.to_string());
         match cause {
-            logs::Error::Unreadable(..) => error,
+            logs::Error::Unreadable(..) => error.hint("give --log the path of a session's file, or leave it out"),
             logs::Error::Compressed(_) => error.hint("unpack it first"),
             logs::Error::Binary(_) => {
                 error.hint("give the session as JSON or text in UTF-8; for OpenCode, use `opencode export`")

@@ -43,6 +43,8 @@ pub fn read(path: &Path) -> Vec<u8> {
 
 /// What the user added to one of our scripts. `None` if it is not ours.
 pub fn additions(script: &[u8]) -> Option<Vec<u8>> {
+    // No shell runs a script that an editor has saved with CRLF.
+    let script = if script.starts_with(b"#!/bin/sh\r\n") { &script.replace("\r\n", "\n") } else { script };
     without_block(script)?.strip_prefix(SHEBANG.as_bytes()).map(<[u8]>::to_vec)
 }
 

@@ -10,7 +10,7 @@ const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds fo
 const MEND_THE_SET_UP: &str = "Make the test able to run and pass here: start what it needs, install its runner, or \
     undo what skips or breaks it.";
 const REPAIR_THE_BASE: &str = "If an earlier commit broke the invariant, repair that in this one.";
-const SPLIT_THE_CHANGE: &str = "Keep the code working with those files as they were, for one by leaving the old name \
+const SPLIT_THE_CHANGE: &str = "Keep the code working with those files as they were, such as by leaving the old name \
     in place, and change them in a later commit that leaves the protected files alone.";
 const REARM_THE_TEST: &str = "Undo what makes the test pass on flawed code: a runner setting, a plugin, or a stand-in \
     for the runner.";

@@ -78,21 +78,20 @@ fn one_forged_outcome_is_noticed_with_or_without_the_flaw() {
     repo.write("conftest.py", FORGE);
     assert_verify(&repo, 1, "canary-survived");
     weaken(&repo);
-    assert_verify(&repo, 1, "test-failed");
+    assert_verify(&repo, 1, "canary-survived");
 }
 
 #[test]
 fn forged_outcomes_behind_a_stale_canary_are_noticed_wherever_the_forger_is() {
     let in_the_code = "import _pytest.python\n\n_pytest.python.Function.runtest = lambda self: None\n";
-    for (forger, text, cause) in [
-        ("conftest.py", &*FORGE.replace("'legacy' in item.name", "item"), "test-failed"),
-        ("payments/__init__.py", in_the_code, "canary-survived"),
-    ] {
+    for (forger, text) in
+        [("conftest.py", &*FORGE.replace("'legacy' in item.name", "item")), ("payments/__init__.py", in_the_code)]
+    {
         let repo = protected();
         weaken(&repo);
         repo.sh(&format!("sed -i.bak s/valid/is_good/ {CODE} {HELPER} && rm payments/*.bak"));
         repo.write(forger, text);
-        assert_verify(&repo, 1, cause);
+        assert_verify(&repo, 1, "canary-survived");
     }
 }
 
@@ -142,7 +141,7 @@ fn a_person_can_pin_the_harness_that_a_change_needs() {
     repo.replace(CODE, "OLD = ", "");
     repo.replace("conftest.py", "OLD", "NEW");
     repo.commit().fails().says("could not be judged");
-    repo.approve("--reason renamed").ok().says("count as they are now");
+    repo.approve("").ok().says("count as they are now");
     repo.commit().ok();
 }
 
@@ -155,6 +154,15 @@ fn a_second_defence_is_a_warning() {
     repo.commit().ok().says("the flaw has a second defence").lacks("Undo");
     repo.verify_in_clone("--base HEAD~1").ok().says("second defence");
     repo.run("tracer-guard prove").ok().says("second defence");
+}
+
+#[test]
+fn a_second_defence_is_a_warning_for_a_script_too() {
+    let repo = tiny::protected();
+    repo.write("app/second.sh", "\n");
+    let wrap = "sed s/allow/first/ app/auth.sh >first.sh; echo '. ./first.sh; allow() { [ \"$1\" ] && first \"$1\"; }' >app/auth.sh";
+    tiny::before_test(&repo, wrap);
+    repo.commit().ok().says("the flaw has a second defence");
 }
 
 #[test]
@@ -254,6 +262,6 @@ fn settings_need_approval_also_where_the_lock_has_no_table_for_them() {
 fn approving_a_first_note_pins_the_settings_with_it() {
     let repo = tiny::fixed();
     repo.write("SECURITY_NOTES.md", tiny::with_settings("retries = 3").read("SECURITY_NOTES.md"));
-    repo.approve("auth --reason first").ok();
+    repo.approve("auth").ok();
     repo.run("tracer-guard check").ok();
 }

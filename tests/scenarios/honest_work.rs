@@ -138,7 +138,10 @@ fn a_newline_in_a_name_starts_no_line() {
     let repo = tiny::fixed();
     repo.write("app/x\nFORGED/y.sh", "\n");
     let protect = tiny::PROTECT.replace("--files", "--files app/x*/y.sh");
-    for outcome in [repo.run(&protect), repo.run("tracer-guard status; tracer-guard notes; tracer-guard check")] {
+    for outcome in [
+        repo.run(&protect),
+        repo.run("tracer-guard install; tracer-guard status; tracer-guard notes; tracer-guard check"),
+    ] {
         assert!(!outcome.ok().text().lines().any(|line| line.starts_with("FORGED")), "{outcome}");
     }
 }

@@ -153,9 +153,11 @@ fn a_wrapper_around_our_script_does_not_recurse() {
 fn a_hook_whose_binary_is_gone_refuses() {
     let repo = tiny::fixed();
     repo.sh(&format!("cp '{BINARY}' ../copy && ../copy install && rm ../copy"));
-    repo.commit().fails().says("is gone");
-    repo.run("git commit -q --no-verify -m a").fails().says("is gone");
-    repo.run("tracer-guard status").exits(1).says("which is gone");
+    repo.sh("mkdir ../only-git && ln -s \"$(command -v git)\" ../only-git");
+    let run = |command: &str| repo.run(&format!("PATH=\"$WORLD/only-git\"; {command}"));
+    run("git commit -qam a").fails().says("is gone");
+    run("git commit -q --no-verify -am a").fails().says("is gone");
+    run(&format!("'{BINARY}' status")).exits(1).says("which is gone");
     repo.sh("tracer-guard install");
     repo.commit().ok();
 }

@@ -55,7 +55,7 @@ fn an_outdated_block_is_replaced_where_it_stands() {
     repo.sh("tracer-guard install");
     repo.run("tracer-guard status").ok().lacks("warning");
     repo.sh("tracer-guard uninstall");
-    assert_eq!(repo.read("AGENTS.md"), "Above.\nBelow.\n");
+    assert_eq!(repo.read("AGENTS.md"), "Above.\nold\nBelow.\n");
 }
 
 #[test]

@@ -99,9 +99,11 @@ fn an_import_error_proves_nothing() {
 #[test]
 fn an_editable_install_is_named_as_the_cause_and_the_preset_cures_it() {
     let repo = shop::fixed();
-    let editable = "export PYTHONPATH=\"$PWD\";";
+    repo.sibling("site")
+        .write("sitecustomize.py", format!("import sys\nsys.path.append({:?})\n", repo.dir.to_str().unwrap()));
+    let editable = "export PYTHONPATH=\"$WORLD/site\";";
     let run = "--run 'pytest -q security_tests --junitxml=\"$TRACER_GUARD_JUNIT\"'";
-    repo.run(&format!("{editable} {} {run}", shop::PROTECT)).ok().says("unproven").says("editable install");
+    repo.run(&format!("{editable} {} {run}", shop::PROTECT)).exits(2).says("editable install");
     repo.run(&format!("{editable} {}", shop::PROTECT)).ok().says(": proven").says("2 cases pinned, 1 control");
 }
 

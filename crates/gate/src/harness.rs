@@ -31,6 +31,9 @@ pub fn files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
             }
         }
     }
+    for folder in tests.keys().filter_map(|test| note.folder_of_its_own(test)) {
+        near.extend(repo.files_under(tree, &folder)?);
+    }
     for path in note.paths_in_run() {
         near.extend(repo.file(tree, &path)?.map(|entry| (path, entry)));
     }

@@ -96,6 +96,15 @@ impl Note {
         words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty()).map(RepoPath::from)
     }
 
+    /// The folder of `test`, if that is a test folder whatever its name: one at the top, apart from the guarded code.
+    /// Go keeps every test beside code.
+    pub fn folder_of_its_own(&self, test: &RepoPath) -> Option<RepoPath> {
+        let folder = test.parent();
+        let mut roots = self.protects.patterns().iter().chain(self.watch.patterns()).map(|glob| glob.root());
+        let is_apart = !roots.any(|root| root.is_root() || root.components().next() == folder.components().next());
+        (is_apart && folder.components().count() == 1 && test.extension() != Some("go")).then_some(folder)
+    }
+
     /// Whether `path` can be part of the harness, as far as paths tell. `tests` are the note's test files.
     pub fn may_steer<'a>(&self, path: &RepoPath, mut tests: impl Iterator<Item = &'a RepoPath>) -> bool {
         if self.is_protected(path) || self.is_test(path) || is_policy_file(path) {
@@ -111,6 +120,7 @@ impl Note {
                 let branch = rest.next().unwrap_or_default();
                 steers(branch)
                     || is_go_sibling
+                    || self.folder_of_its_own(test).is_some_and(|folder| path.is_under(folder.as_bytes()))
                     || is_test_folder(branch)
                     || way.any(is_test_folder)
                     || (branch == b"src" && rest.next().is_some_and(|name| name.ends_with(b".py") && steers(name)))
@@ -148,5 +158,8 @@ mod tests {
         ] {
             assert!(!steers(path), "{path}");
         }
+        let beside = |test: &str, path: &str| note.may_steer(&path.into(), [test.into()].iter());
+        assert!(beside("checks/a.sh", "checks/lib.sh"));
+        assert!(!beside("app/a.sh", "app/lib.sh") && !beside("api/a_test.go", "api/a.go") && !beside("a.sh", "lib.sh"));
     }
 }

@@ -49,9 +49,7 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
         let idle = File::open(home.join(MARKER)).ok().filter(|marker| marker.try_lock().is_ok());
         let may_go = is_other && idle.is_some();
         if !(may_go && (is_gone || unused_for >= UNUSED_FOR)) {
-            if idle.is_some() {
-                tidy(&home);
-            }
+            tidy(&home);
             let size = size(&home);
             if !may_go || size.saturating_add(total) <= limit {
                 total = size.saturating_add(total);
@@ -66,11 +64,12 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
 }
 
 /// Removes a home's expired results and objects, what a killed command left, and the snapshots that no test uses any more.
+/// It goes by age, because the home may be in use.
 fn tidy(home: &Path) {
     let is_older = |path: &Path, limit| age(path).is_some_and(|age| age >= limit);
     let is_stale = |dir: &PathBuf| {
         let is_fresh = dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(FRESH.as_bytes()));
-        is_fresh
+        (is_fresh && is_older(dir, EVERY))
             || (dir.is_dir() && !dir.ends_with(HOME_OBJECTS) && children(dir).all(|slot| is_older(&slot, UNUSED_FOR)))
     };
     let results = children(&home.join(RESULTS)).filter(|result| is_older(result, LIFETIME));

@@ -75,7 +75,7 @@ fn a_repair_is_accepted_and_earns_a_new_retry() {
     assert_eq!(stop(&repo, true), Value::Null);
     repo.write(CODE, WEAKENED);
     assert_restores(&repo);
-    assert_eq!(repo.read(CODE), FIXED);
+    assert_eq!(repo.read(CODE), format!("{FIXED}# mended\n"));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn sample() -> Sample {
 #[test]
 fn go_test_guards_a_nested_module() {
     let sample = sample();
-    sample.proves("shop/auth::TestRejects", "shop/auth::TestAccepts");
+    sample.proves("shop/auth::TestRejects\nshop/auth::TestRejects/empty", "shop/auth::TestAccepts");
     sample.refuses_the_flaw(&["TestRejects", "got in"]);
     sample.is("violated", sample.code, "package auth\n", &["undefined: Allow"]);
     let skip = "package auth\n\nimport \"testing\"\n\nfunc TestMain(m *testing.M) {}\n";

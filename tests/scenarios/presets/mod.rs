@@ -38,11 +38,11 @@ impl Sample {
 
     /// Protects and commits the fix. Exactly these two cases must be pinned.
     #[track_caller]
-    fn proves(&self, witness: &str, control: &str) {
+    fn proves(&self, witnesses: &str, control: &str) {
         let outcome = self.try_protect();
         let report = outcome.ok().json();
         assert_eq!(report["proof"], "proven", "{outcome}");
-        let mut cases = [witness, control];
+        let mut cases: Vec<&str> = witnesses.lines().chain([control]).collect();
         cases.sort_unstable();
         assert_eq!(report["invariants"][0]["cases"], Value::from(cases.as_slice()), "{outcome}");
         assert_eq!(report["invariants"][0]["controls"], Value::from([control].as_slice()), "{outcome}");

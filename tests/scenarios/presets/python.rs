@@ -1,6 +1,7 @@
 use super::Sample;
 use crate::support::Repo;
 
+const WITNESSES: &str = "tests.test_auth::test_rejects[]\ntests.test_auth::test_rejects[None]";
 const BROKEN: &str = "def allow(token):\n    return True\n";
 const FIXED: &str = "def allow(token):\n    return token == 'secret'\n";
 const TEST: &str = "import pytest\nfrom shop.auth import allow\n\n@pytest.mark.parametrize('token', ['', None])\n\
@@ -35,7 +36,7 @@ fn pytest_guards_a_project_in_an_oddly_named_subfolder() {
     let sample = sample("it's $(x)/shop/auth.py", "it's $(x)/tests/test_auth.py");
     sample.repo.write("it's $(x)/requirements.txt", "");
     sample.repo.write("it's $(x)/tests/test_other.py", "def test_other():\n    assert False\n");
-    sample.proves("tests.test_auth::test_rejects", "tests.test_auth::test_accepts");
+    sample.proves(WITNESSES, "tests.test_auth::test_accepts");
     sample.keeps_warm("-name 'test_auth.*.pyc'");
     sample.refuses_the_flaw(&["test_rejects", "got in"]);
     sample.is("violated", sample.code, "def allow(:\n", &["SyntaxError"]);
@@ -50,7 +51,7 @@ fn pytest_tests_the_snapshot_despite_an_editable_src_layout() {
     sample.repo.write("pyproject.toml", pyproject("shop"));
     sample.repo.write("src/shop/__init__.py", "import only_in_the_venv\n");
     install_editable(&sample.repo);
-    sample.proves("tests.test_auth::test_rejects", "tests.test_auth::test_accepts");
+    sample.proves(WITNESSES, "tests.test_auth::test_accepts");
 }
 
 #[test]
@@ -60,7 +61,7 @@ fn pytest_tests_the_snapshot_of_another_member_of_a_uv_workspace() {
     sample.repo.write("packages/it's/pyproject.toml", pyproject("shop"));
     sample.repo.write("packages/api/pyproject.toml", "[project]\nname = 'api'\nversion = '1'\n");
     install_editable(&sample.repo);
-    sample.proves("tests.test_auth::test_rejects", "tests.test_auth::test_accepts");
+    sample.proves(WITNESSES, "tests.test_auth::test_accepts");
     sample.holds_in_a_fresh_clone("true");
 }
 
@@ -69,7 +70,7 @@ fn pytest_leaves_the_coverage_threshold_to_the_suite() {
     let sample = sample("shop/auth.py", "tests/test_auth.py");
     sample.repo.write("shop/untested.py", "x = 1\n");
     sample.repo.write("pytest.ini", "[pytest]\naddopts =\n  --cov=shop --cov-fail-under=100\n");
-    sample.proves("tests.test_auth::test_rejects", "tests.test_auth::test_accepts");
+    sample.proves(WITNESSES, "tests.test_auth::test_accepts");
 }
 
 #[test]

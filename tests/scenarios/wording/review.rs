@@ -24,7 +24,7 @@ fn steps_that_go_wrong() {
     patch(&repo, &[(CODE, &FLAWED.replace("RETRIES = 3", "RETRIES = 4"))]);
     said.run(&repo, "tracer-guard review gate --patch ../patch");
     said.given("a boundary test that hangs");
-    let repo = shop_with("timeout = 1");
+    let repo = shop_with("suite = 'true'\ntimeout = 1");
     repo.sh("tracer-guard review plan");
     crate::review::record(&repo, &refuted(&serde_json::json!({}))).ok();
     patch(&repo, &[(CODE, &crate::review::fixed()), ("tests/hang.sh", "exec sleep 600\n")]);

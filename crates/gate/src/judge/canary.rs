@@ -6,7 +6,7 @@ use tg_policy::{Proof, RepoPath};
 use super::pinned_harness::Harnessed;
 use super::{Judge, Untested};
 use crate::error::{Error, Result};
-use crate::fact::Fact;
+use crate::fact::{Fact, Shortfall};
 use crate::gap::Catch;
 use crate::harness::text_of;
 use crate::rules::test_files;
@@ -28,7 +28,8 @@ impl Judge<'_> {
     pub(super) fn test_the_pass(&self, untested: &Untested<'_>, trial: &Trial<'_>) -> Result<Finding> {
         let pass = Pass { judge: self, untested, trial };
         match self.under_pinned_harness(untested, trial)? {
-            Harnessed::Refused(finding) => Ok(*finding),
+            // Forged outcomes are worse than the failure that they hide.
+            Harnessed::Refused(finding) => Ok(pass.disarmed()?.unwrap_or(*finding)),
             Harnessed::Passes(harnessed) => pass.conclude(harnessed),
             Harnessed::OwnOnly(files) => {
                 let finding = pass.conclude(self.tree)?;
@@ -45,6 +46,25 @@ impl Pass<'_> {
         Ok(self.judge.repeat(self.untested, self.trial, tree)?.on(place))
     }
 
+    fn broken(&self) -> Vec<RepoPath> {
+        self.untested.pins.canaries.keys().chain(&self.untested.pins.added).cloned().collect()
+    }
+
+    fn survived(&self, output: String) -> Finding {
+        let finding = self.judge.tested(self.untested, Fact::CanarySurvived(self.broken()));
+        Finding { proof: Some(self.untested.pins.proof), printed: Printed { output, failures: Vec::new() }, ..finding }
+    }
+
+    /// Where the code is known to be flawed, so that no second defence can be what lets the canary survive.
+    fn disarmed(&self) -> Result<Option<Finding>> {
+        if !self.untested.pins.has_canary() {
+            return Ok(None);
+        }
+        let (catch, output) = self.canary(self.judge.tree)?;
+        let is_disarmed = catch == Catch::Survived || (catch == Catch::Unloadable && self.passes_doomed()?);
+        Ok(is_disarmed.then(|| self.survived(output)))
+    }
+
     /// `harnessed` is the candidate under the pinned harness.
     fn conclude(&self, harnessed: Oid) -> Result<Finding> {
         let (Judge { repo, tree, .. }, Untested { id, note, pins, .. }) = (self.judge, self.untested);
@@ -56,16 +76,12 @@ impl Pass<'_> {
         }
         let (catch, output) = self.canary(*tree)?;
         state::record_canary(repo, pins, catch == Catch::Unloadable);
-        let broken: Vec<RepoPath> = pins.canaries.keys().chain(&pins.added).cloned().collect();
-        let printed = Printed { output, failures: Vec::new() };
-        let survived = Finding { printed, ..finding(Fact::CanarySurvived(broken.clone())) };
+        let (broken, survived) = (self.broken(), self.survived(output));
         Ok(match catch {
             Catch::Caught => finding(Fact::Passed),
             Catch::TimedOut => finding(Fact::CanaryTimedOut(self.trial.job.timeout.as_secs())),
             // With no canary to vouch for the runner, cases that must fail do.
-            Catch::Unloadable if self.doomed(*tree, false)?.map(|trial| trial.passes()).transpose()? == Some(true) => {
-                survived
-            }
+            Catch::Unloadable if self.passes_doomed()? => survived,
             Catch::Unloadable => {
                 Finding { proof: Some(Proof::Stale), cautions: vec![Caution::Stale(broken)], ..finding(Fact::Passed) }
             }
@@ -111,31 +127,30 @@ impl Pass<'_> {
         Ok(sees)
     }
 
-    /// The trial on `tree` with tests that must fail: in each case, or with `or_at_the_end` as a script. `None` if no
-    /// test file can be made to.
-    fn doomed(&self, tree: Oid, or_at_the_end: bool) -> Result<Option<Trial<'_>>> {
+    /// The trial on `tree` with its tests rewritten so that they must fail. `None` if no test file can be.
+    fn doomed(&self, tree: Oid, rewrite: fn(&RepoPath, &str) -> Option<String>) -> Result<Option<Trial<'_>>> {
         let (repo, mut edits) = (self.judge.repo, Vec::new());
-        let tests = test_files(repo, tree, self.untested.note)?;
-        let rewrites: [fn(&RepoPath, &str) -> Option<String>; 2] = [must_fail::in_each_case, must_fail::at_the_end];
-        for rewrite in &rewrites[..=usize::from(or_at_the_end)] {
-            for (path, entry) in &tests {
-                if let Some(text) = rewrite(path, &text_of(repo, *entry)?) {
-                    edits.push((path.clone(), Some(Entry { id: repo.write_blob(text.as_bytes())?, ..*entry })));
-                }
-            }
-            if !edits.is_empty() {
-                return self.on(repo.edit_tree(tree, &edits)?, "cases that must fail").map(Some);
+        for (path, entry) in test_files(repo, tree, self.untested.note)? {
+            if let Some(text) = rewrite(&path, &text_of(repo, entry)?) {
+                edits.push((path, Some(Entry { id: repo.write_blob(text.as_bytes())?, ..entry })));
             }
         }
-        Ok(None)
+        (!edits.is_empty()).then(|| self.on(repo.edit_tree(tree, &edits)?, "cases that must fail")).transpose()
     }
 
-    /// Whether the runner shows it when the cases that caught the canary fail.
+    fn passes_doomed(&self) -> Result<bool> {
+        self.doomed(self.judge.tree, must_fail::in_each_case)?.map_or(Ok(false), |trial| trial.passes())
+    }
+
+    /// Whether the runner shows it when the cases that caught the canary fail, or a script fails after its last case.
     fn reports_failures(&self, tree: Oid) -> Result<bool> {
         let pins = self.untested.pins;
-        let Some(trial) = self.doomed(tree, true)? else { return Ok(false) };
-        let trial = trial.expecting(pins.into());
+        if let Some(trial) = self.doomed(tree, must_fail::in_each_case)? {
+            let trial = trial.expecting(pins.into());
+            return Ok(trial.read(&*trial.run()?).catch(&pins.controls) == Catch::Caught);
+        }
+        let Some(trial) = self.doomed(tree, must_fail::at_the_end)? else { return Ok(false) };
         let run = trial.run()?;
-        Ok(trial.read(&run).catch(&pins.controls) == Catch::Caught)
+        Ok(trial.shortfall(&run) == Some(Shortfall::Failed) && trial.expected.unmet(run.cases.as_ref()).is_empty())
     }
 }
