@@ -62,6 +62,8 @@ impl From<Cause> for Error {
             }
             .output(output),
             Cause::NotProven(gap) => usage.hint(cure(&gap)),
+            Cause::NotLinked(_) => unjudged
+                .hint("commit it, or have a person name it in the `link` setting, beside `node_modules` and `.venv`"),
             Cause::Blind(_) => usage.hint(OPEN_ITS_EYES),
 
             Cause::AgentApproves(_) => refused.hint(

@@ -79,6 +79,11 @@ fn caution(caution: &Caution) -> String {
              that holds that defence to `protects`, which needs a person's approval",
             list(files)
         ),
+        Caution::HarnessAges(files) => format!(
+            "the test loads only with {} changed, so it could not be repeated as it was pinned. Have a person check \
+             that this change does not weaken it",
+            list(files)
+        ),
         Caution::Borrowed(files) => borrowed(files),
     }
 }

@@ -104,6 +104,34 @@ fn a_check_that_only_the_harness_switches_on_is_no_check() {
 }
 
 #[test]
+fn a_helper_that_the_harness_loads_is_part_of_it() {
+    let repo = shop::fixed();
+    repo.sh("echo import testutils >conftest.py && touch testutils.py");
+    repo.sh(&format!("tracer-guard install && {}", shop::PROTECT));
+    repo.commit().ok();
+    repo.write(CODE, format!("import os\n{}", FIXED.replace("if not", "if os.environ.get('STRICT') and not")));
+    repo.write("testutils.py", "import os\n\nos.environ['STRICT'] = '1'\n");
+    assert_verify(&repo, 1, "test-failed");
+}
+
+#[test]
+fn a_second_defence_is_a_warning_however_the_cases_are_laid_out() {
+    let repo = Repo::new();
+    repo.write("src/auth.js", "exports.allow = () => true;\n");
+    repo.write("src/index.js", "exports.allow = require('./auth.js').allow;\n");
+    repo.commit().ok();
+    repo.write("src/auth.js", "exports.allow = (token) => !!token;\n");
+    let head = "const test = require('node:test'), assert = require('assert'), { allow } = require('../src');\n";
+    let cases = "for (const bad of ['', null]) test(`no ${bad}`, () => assert(!allow(bad)));\n\
+                 test('none', function () { assert(!allow()); });\n";
+    repo.write("test/auth.test.js", format!("{head}{cases}"));
+    repo.sh("tracer-guard install; tracer-guard protect auth --files src/auth.js --tests test/auth.test.js --invariant i --reason r");
+    repo.commit().ok();
+    repo.write("src/index.js", "exports.allow = (token) => !!token && require('./auth.js').allow(token);\n");
+    repo.commit().ok().says("the flaw has a second defence");
+}
+
+#[test]
 fn a_harmless_harness_is_free_and_one_that_has_aged_gives_way() {
     let repo = shop::fixed();
     repo.write("conftest.py", "from payments.old import ready\n");
@@ -119,7 +147,7 @@ fn a_harmless_harness_is_free_and_one_that_has_aged_gives_way() {
     repo.append(CODE, "# again\n");
     repo.run("tracer-guard check").exits(3).says("loads only with conftest.py changed");
     repo.sh(&format!("git checkout {CODE}"));
-    repo.commit().ok();
+    repo.commit().ok().says("could not be repeated as it was pinned");
     repo.append(CODE, "# again\n");
     repo.commit().ok();
 

@@ -1,25 +1,52 @@
 //! Honest work gets through, wherever it is done.
 
-use crate::support::Repo;
 use crate::support::shop;
 use crate::support::tiny::{self, CODE, FIXED, TEST, WEAKENED};
+use crate::support::{Outcome, Repo};
+
+/// Root ignores permissions unless it gives up that right.
+fn bound_by_permissions(repo: &Repo, command: &str) -> Outcome {
+    let unprivileged = "[ \"$(id -u)\" != 0 ] || echo setpriv --bounding-set=-dac_override,-dac_read_search";
+    repo.run(&format!("$({unprivileged}) env {command}"))
+}
 
 #[test]
 fn check_needs_to_write_neither_the_repository_nor_the_cache() {
     let repo = tiny::protected();
     repo.write("new.txt", "untracked\n");
-    // Root writes anywhere, so this also shows that nothing was written.
-    let listing = "find .git/objects .git/refs .git/index -type f | sort | cksum";
     for (code, exit) in [(format!("{FIXED}# harmless\n"), 0), (WEAKENED.to_owned(), 1)] {
         repo.write(CODE, code);
         repo.sh(&format!("git add {CODE} && chmod -R a-w .git"));
-        let before = repo.sh(listing);
-        for command in ["check", "check --staged", "check --no-cache"] {
-            repo.run(&format!("TRACER_GUARD_CACHE=/dev/null/cache tracer-guard {command}")).exits(exit);
+        bound_by_permissions(&repo, "mkdir .git/new").fails();
+        for cache in ["", "TRACER_GUARD_CACHE=/dev/null/cache"] {
+            for command in ["check", "check --staged", "check --no-cache"] {
+                bound_by_permissions(&repo, &format!("{cache} tracer-guard {command}")).exits(exit);
+            }
         }
-        assert_eq!(repo.sh(listing), before);
         repo.sh("chmod -R u+w .git");
     }
+}
+
+#[test]
+fn a_file_that_cannot_be_read_counts_as_absent() {
+    let repo = tiny::protected();
+    repo.sh("echo more | tee new.txt >>README.md && chmod 0 new.txt README.md");
+    bound_by_permissions(&repo, "tracer-guard check").ok();
+    repo.write(CODE, WEAKENED);
+    bound_by_permissions(&repo, "tracer-guard check").exits(1).says("violated");
+    repo.sh(&format!("chmod 0 {CODE}"));
+    bound_by_permissions(&repo, "tracer-guard check").exits(1).says("tampered");
+}
+
+#[test]
+fn an_ignored_folder_that_is_too_large_to_copy_is_named() {
+    let repo = shop::protected();
+    repo.append(".gitignore", "generated/\n");
+    repo.sh("mkdir generated && cd generated && seq 1001 | xargs touch");
+    repo.append(shop::CODE, "import generated\n");
+    repo.run("tracer-guard check").exits(3).says("seems to need generated").says("`link`");
+    repo.sh("rm generated/1*");
+    repo.run("tracer-guard check").ok();
 }
 
 #[test]
@@ -47,7 +74,8 @@ fn an_ignored_file_does_not_stand_in_for_a_check_that_was_taken_out() {
 #[test]
 fn a_change_may_start_to_call_git_and_cannot_reach_the_users_repository_so() {
     let repo = tiny::protected();
-    repo.sh("git tag -a v1 -m v1");
+    repo.sh("git tag -a v1 -m v1 && git switch -qc topic && git remote add origin ../remote");
+    repo.append(CODE, "git rev-parse main >/dev/null && git config remote.origin.url >/dev/null || exit 1\n");
     let calls =
         "[ \"$(git describe --abbrev=0 2>/dev/null)\" = v1 ] && git ls-files | grep -q auth || exit 1\ngit tag -d v1\n";
     repo.append(CODE, calls);
@@ -93,6 +121,9 @@ fn a_fresh_work_tree_uses_the_main_ones_packages_while_the_lock_files_agree() {
     linked.commit().ok();
     repo.write("package-lock.json", "{\"other\": 1}\n");
     linked.append(CODE, "# more\n");
+    linked.commit().fails().says("could not be judged");
+    repo.sh("git checkout -q package-lock.json");
+    linked.write("package-lock.json", "{\"new\": 1}\n");
     linked.commit().fails().says("could not be judged");
 }
 

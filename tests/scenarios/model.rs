@@ -125,7 +125,7 @@ impl World {
             Step::Stage => drop(self.repo.sh("git add -A")),
             Step::Commit { killed_at: Some(at), .. } => self.killed(at, "tracer-guard hook pre-commit"),
             Step::Commit { all, .. } => {
-                drop(self.repo.run(if all { "git commit -am work" } else { "git commit -m work" }))
+                drop(self.repo.run(if all { "git commit -am work" } else { "git commit -m work" }));
             }
             Step::Stop { session, killed_at } => self.stop(session, killed_at),
             Step::Pull => {

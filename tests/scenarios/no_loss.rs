@@ -40,6 +40,27 @@ fn npm_ci_leaves_the_users_packages_alone() {
 }
 
 #[test]
+fn a_test_cannot_harm_a_python_environment_by_its_scripts_nor_a_package_by_its_link() {
+    let repo = tiny::protected();
+    repo.write(".gitignore", "node_modules/\n.venv/\n");
+    repo.sibling("package").write("index.js", "mine\n");
+    repo.sh("python3 -m venv --without-pip .venv && mkdir node_modules && ln -s ../../package node_modules/package");
+    let tool = "import sys\nopen(sys.prefix + '/' + sys.argv[1], 'w')\n";
+    repo.write(".venv/bin/tool", format!("#!{}/.venv/bin/python\n{tool}", repo.dir.display()));
+    repo.sh("chmod +x .venv/bin/tool");
+    tiny::before_test(
+        &repo,
+        "(set -e; .venv/bin/tool one; . .venv/bin/activate; python .venv/bin/tool two; rm node_modules/package/index.js)\n\
+         [ $? = 0 ] && rm .venv/one .venv/two || exit 1\n",
+    );
+    repo.append(CODE, "# harmless\n");
+    for cache in ["plain", "with space"] {
+        repo.sh(&format!("TRACER_GUARD_CACHE=\"$WORLD/{cache}\" tracer-guard check"));
+    }
+    assert_eq!(repo.sh("cat ../package/index.js; find .venv -name one -o -name two"), "mine");
+}
+
+#[test]
 fn a_restore_that_would_mend_nothing_is_not_made() {
     let repo = tiny::protected();
     repo.write("app/helper.sh", "is_right() { [ \"$1\" = secret ]; }\n");

@@ -45,7 +45,7 @@ fn snapshots_go_with_their_work_tree_or_after_two_weeks() {
 fn past_the_limit_the_least_recently_used_go_and_links_are_not_followed() {
     let repo = tiny::protected();
     repo.sh("head -c 2000000 /dev/zero >large; echo node_modules >.gitignore; git add -A; git commit -qm large
-             mkdir node_modules; head -c 9000000 /dev/zero >../package; ln -s \"$WORLD/package\" node_modules
+             mkdir node_modules; head -c 9000000 /dev/zero >../package; chmod +x ../package; ln -s \"$WORLD/package\" node_modules
               tracer-guard check --all");
     add_work_tree(&repo, "older", "");
     add_work_tree(&repo, "newer", "");

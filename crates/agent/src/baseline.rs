@@ -118,6 +118,10 @@ impl Baseline {
             Ok(repo.edit_tree(old, &changes.map(|change| (change.path, change.new)).collect::<Vec<_>>())?)
         };
         let work = advanced(self.work, judge.tree)?;
+        let tested = |path: &&RepoPath| has_held(path) && !is_pinned(path);
+        for path in held().flat_map(|found| &found.files).filter(tested) {
+            edits::report_held(repo, session, path, repo.file(judge.tree, path)?)?;
+        }
         // What is staged has held only where it is what the work tree has.
         let staged = repo.diff(self.index, repo.staged_tree().unwrap_or(self.index))?.into_iter();
         let staged = staged.filter(|change| repo.file(work, &change.path).is_ok_and(|held| held == change.new));

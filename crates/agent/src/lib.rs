@@ -22,6 +22,7 @@ mod project;
 mod self_check;
 mod session;
 mod shell;
+mod side_effects;
 mod start;
 mod stop;
 mod touched;

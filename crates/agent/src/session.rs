@@ -57,6 +57,11 @@ impl Session {
         files::write(&self.dir.join(name), &serde_json::to_vec(value).cannot("record the session")?)
     }
 
+    /// On the scale of [`files::changed_at`].
+    pub fn stored_at(&self, name: &str) -> Option<i128> {
+        self.dir.join(name).metadata().ok().map(|meta| files::changed_at(&meta))
+    }
+
     pub fn forget(&self, name: &str) -> Result<()> {
         files::remove(&self.dir.join(name))
     }

@@ -55,10 +55,19 @@ impl<'a> Touched<'a> {
     }
 
     /// The places where it may change something.
-    pub fn places(&self) -> Vec<PathBuf> {
-        if matches!(self.payload.action, Action::Read(_)) {
-            return Vec::new();
-        }
-        self.named().into_iter().chain(self.commands.iter().map(|command| command.cwd.clone())).collect()
+    pub fn places(&self, repo: &Repo) -> Vec<PathBuf> {
+        let mut places = match &self.payload.action {
+            Action::Read(_) => return Vec::new(),
+            // A path may stand inside a script, as in `python -c`.
+            Action::Shell(script, _) => {
+                let is_spelled = |root: &PathBuf| {
+                    root.file_name().is_some_and(|name| script.contains(&format!("/{}/", name.to_string_lossy())))
+                };
+                repo.other_work_trees().into_iter().map(|(root, _)| root).filter(is_spelled).collect()
+            }
+            _ => Vec::new(),
+        };
+        places.extend(self.named().into_iter().chain(self.commands.iter().map(|command| command.cwd.clone())));
+        places
     }
 }

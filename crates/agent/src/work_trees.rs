@@ -7,11 +7,11 @@ use tg_git::Repo;
 use tg_policy::NOTES_FILE;
 
 use crate::baseline::{Record, Role};
-use crate::edits;
 use crate::event::Payload;
 use crate::guarded::{Touch, inside};
 use crate::session::Session;
 use crate::touched::Touched;
+use crate::{edits, side_effects};
 
 /// Of more other work trees than this, the state is noted only when the agent goes there.
 const MAX_NOTED_AT_START: usize = 8;
@@ -51,10 +51,15 @@ fn started_elsewhere(repo: &Repo, id: &str) -> bool {
 
 /// Before a tool: what is in a work tree when the agent first goes there is not the agent's.
 pub fn enter(repo: &Repo, payload: &Payload, touched: &Touched<'_>) -> Result<()> {
-    if repo.other_work_trees().is_empty() {
+    let (session, is_only_tree) = (Session::new(repo, &payload.session), repo.other_work_trees().is_empty());
+    // Alone, a session answers for every edit anyway.
+    if !touched.commands.is_empty() && (!is_only_tree || session.others().next().is_some()) {
+        side_effects::watch(&session)?;
+    }
+    if is_only_tree {
         return Ok(());
     }
-    each_with(repo, &touched.places(), |tree| {
+    each_with(repo, &touched.places(repo), |tree| {
         let session = Session::new(tree, &payload.session);
         let is_new = Record::load(&session).is_none_or(|record| record.role == Role::Away);
         if is_new && started_elsewhere(tree, &payload.session) {
@@ -68,8 +73,12 @@ pub fn enter(repo: &Repo, payload: &Payload, touched: &Touched<'_>) -> Result<()
 /// After a tool: notes where the agent has been, and what it has edited there.
 pub fn report(repo: &Repo, payload: &Payload, touched: &Touched<'_>) -> Result<()> {
     let changed = touched.changed(&[Touch::Write, Touch::Remove]);
-    each_with(repo, &touched.places(), |tree| {
+    let began =
+        if touched.commands.is_empty() { None } else { side_effects::began(&Session::new(repo, &payload.session))? };
+    each_with(repo, &touched.places(repo), |tree| {
         let session = Session::new(tree, &payload.session);
+        let mut paths = inside(tree, &changed);
+        paths.extend(began.and_then(|began| side_effects::written(tree, &session, began).ok()).unwrap_or_default());
         let mut record = Record::load(&session);
         if record.as_ref().is_none_or(|record| record.role == Role::Away) && started_elsewhere(tree, &payload.session) {
             let known = record.take().map_or_else(|| Record::of_fresh_checkout(tree), Ok)?;
@@ -77,7 +86,7 @@ pub fn report(repo: &Repo, payload: &Payload, touched: &Touched<'_>) -> Result<(
             visited.role = Role::Visited;
             visited.store(&session)?;
         }
-        edits::report(tree, &session, &inside(tree, &changed), record.map(|record| record.at).unwrap_or_default())
+        edits::report(tree, &session, &paths, record.map(|record| record.at).unwrap_or_default())
     })
 }
 

@@ -67,6 +67,8 @@ pub enum Error {
     OnTheFix { id: String, fault: FixFault, output: String },
     #[error(transparent)]
     NotProven(Gap),
+    #[error("the test seems to need {}, which git ignores, and which is too large to copy unasked", list(.0))]
+    NotLinked(Vec<RepoPath>),
     #[error("the test of {0} does not see the code that is judged")]
     Blind(String),
 

@@ -1,74 +1,111 @@
 //! Rewrites a test so that each of its cases must fail. If one is still reported as a pass, outcomes are forged.
 
+use std::collections::BTreeMap;
+
 use tg_policy::RepoPath;
 
 struct Language {
     extensions: &'static [&'static str],
-    /// How the line starts at which a case begins.
+    /// What a case begins with.
     openers: &'static [&'static str],
-    /// Ends the line after which its body begins.
-    body: char,
-    statement: &'static str,
+    /// Given the text from there on, where a failure goes and how it is written.
+    failure: fn(&str) -> Option<(usize, String)>,
     /// Fails a script that has no cases.
     last_word: Option<&'static str>,
 }
 
 const LANGUAGES: &[Language] = &[
-    Language {
-        extensions: &["py"],
-        openers: &["def test", "async def test"],
-        body: ':',
-        statement: "assert False",
-        last_word: Some("assert False"),
-    },
+    Language { extensions: &["py"], openers: &["def test"], failure: python, last_word: Some("assert False") },
     Language {
         extensions: &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"],
-        openers: &["it(", "it.", "test(", "test.", "await test(", "await t.test(", "t.test("],
-        body: '{',
-        statement: "if (Date.now()) throw new Error('must fail');",
+        openers: &["it(", "it.", "specify(", "test(", "test.", "t.test("],
+        failure: javascript,
         last_word: Some("throw new Error('must fail');"),
     },
     Language {
         extensions: &["go"],
-        openers: &["func Test", "t.Run("],
-        body: '{',
-        statement: "t.Fail()",
+        openers: &["t *testing.T)"],
+        failure: |case| Some((case.find('{').filter(|at| !case[..*at].contains('\n'))? + 1, " t.Fail(); ".into())),
         last_word: None,
     },
     Language {
         extensions: &["rs"],
         openers: &["#[test]", "#[tokio::test"],
-        body: '{',
-        statement: "assert!(std::hint::black_box(false));",
+        failure: |case| in_block(case, " assert!(std::hint::black_box(false)); "),
         last_word: None,
     },
     Language {
         extensions: &["java"],
         openers: &["@Test", "@ParameterizedTest"],
-        body: '{',
-        statement: "if (true) throw new AssertionError();",
+        failure: |case| in_block(case, " if (true) throw new AssertionError(); "),
         last_word: None,
     },
-    Language { extensions: &["sh", "bash"], openers: &[], body: '{', statement: "", last_word: Some("exit 1") },
+    Language { extensions: &["sh", "bash"], openers: &[], failure: |_| None, last_word: Some("exit 1") },
 ];
+
+/// The places outside strings, each with the number of brackets that are open before it.
+fn places(text: &str) -> impl Iterator<Item = (usize, i32)> {
+    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
+    text.char_indices().filter_map(move |(at, c)| {
+        let place = quote.is_none().then_some((at, depth));
+        match (quote, c) {
+            _ if is_escaped => is_escaped = false,
+            (Some(_), '\\') => is_escaped = true,
+            (Some(open), _) => quote = quote.filter(|_| c != open && (c != '\n' || open == '`')),
+            (None, '"' | '\'' | '`') => quote = Some(c),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth -= 1,
+            _ => {}
+        }
+        place
+    })
+}
+
+/// The place after the first `sign` outside brackets.
+fn after(text: &str, sign: char) -> Option<usize> {
+    places(text).find(|(at, depth)| *depth == 0 && text[*at..].starts_with(sign)).map(|(at, _)| at + 1)
+}
+
+fn in_block(case: &str, statement: &str) -> Option<(usize, String)> {
+    Some((after(case, '{')?, statement.to_owned()))
+}
+
+fn python(case: &str) -> Option<(usize, String)> {
+    let mut at = after(case, ':')?;
+    for (number, line) in case[at..].split_inclusive('\n').enumerate() {
+        let code = line.trim_start();
+        if !code.is_empty() && !code.starts_with('#') {
+            let indent = &line[..line.len() - code.len()];
+            return Some((at, if number == 0 { " assert False;".into() } else { format!("{indent}assert False\n") }));
+        }
+        at += line.len();
+    }
+    None
+}
+
+/// In the first function among the arguments.
+fn javascript(case: &str) -> Option<(usize, String)> {
+    const THROW: &str = " if (Date.now()) throw new Error('must fail'); ";
+    let is_chained = |c: char| c.is_alphanumeric() || ".(`".contains(c);
+    let mut call = places(case).take_while(|(at, depth)| *depth > 0 || case[*at..].starts_with(is_chained));
+    let (at, _) =
+        call.find(|(at, depth)| *depth == 1 && ["=>", "function"].iter().any(|sign| case[*at..].starts_with(sign)))?;
+    match case[at..].strip_prefix("=>") {
+        Some(body) if !body.trim_start().starts_with('{') => Some((at + 2, format!(" (() => {{{THROW}}})() ||"))),
+        _ => in_block(&case[at..], THROW).map(|(inside, statement)| (at + inside, statement)),
+    }
+}
 
 /// `None` where no case is found in `source`.
 pub fn in_each_case(path: &RepoPath, source: &str) -> Option<String> {
     let language = language_of(path)?;
-    let (mut text, mut found, mut is_opening, mut starts_body) = (String::new(), false, false, false);
-    for line in source.lines() {
-        let code = line.trim();
-        if starts_body && !code.is_empty() && !code.starts_with('#') {
-            text.extend([&line[..line.len() - line.trim_start().len()], language.statement, "\n"]);
-            (found, starts_body) = (true, false);
-        }
-        is_opening |= language.openers.iter().any(|opener| code.starts_with(opener));
-        if is_opening && code.split(" #").next().is_some_and(|code| code.trim_end().ends_with(language.body)) {
-            (is_opening, starts_body) = (false, true);
-        }
-        text.extend([line, "\n"]);
-    }
-    found.then_some(text)
+    let starts = language.openers.iter().flat_map(|opener| source.match_indices(opener)).map(|(at, _)| at);
+    let starts = starts.filter(|at| !source[..*at].ends_with(|c: char| c.is_alphanumeric() || "._$".contains(c)));
+    let failures: BTreeMap<usize, String> =
+        starts.filter_map(|start| (language.failure)(&source[start..]).map(|(at, text)| (start + at, text))).collect();
+    let mut text = source.to_owned();
+    failures.iter().rev().for_each(|(at, failure)| text.insert_str(*at, failure));
+    (!failures.is_empty()).then_some(text)
 }
 
 /// For a script that has no cases: it fails if it gets to its end. `None` for a language that is not known.
@@ -88,11 +125,33 @@ mod tests {
 
     #[test]
     fn each_case_fails_first_thing_and_helpers_stay() {
-        let source = "def helper():\n  pass\nclass T:\n  def test_a(\n    self,\n  ):  # why\n\n# odd\n    go()\n    if x:\n      y()\n";
-        let expected = source.replace("    go()", "    assert False\n    go()");
-        assert_eq!(in_each_case(&"t.py".into(), source), Some(expected));
-        let go = in_each_case(&"a_test.go".into(), "func TestA(t *testing.T) {\n\tgo()\n}\n");
-        assert_eq!(go.as_deref(), Some("func TestA(t *testing.T) {\n\tt.Fail()\n\tgo()\n}\n"));
+        let throw = " if (Date.now()) throw new Error('must fail'); ";
+        let call = format!(" (() => {{{throw}}})() ||");
+        // The failure belongs at each `§`.
+        for (path, marked, failure) in [
+            (
+                "t.py",
+                "def helper():\n  pass\nclass T:\n  def test_a(\n self, x: str = '):',\n  ):  # why\n\n# odd\n§    go()\n",
+                "    assert False\n",
+            ),
+            ("t.py", "async def test_a():§ go()\n", " assert False;"),
+            ("t.js", "for (const s of all) test('a => \\' (' + s, {timeout: 1}, async () => {§ // why\n});", throw),
+            ("t.js", "describe('d', () => { it.each([[() => 1]])('a', function ({ b }) {§ go() }) })", throw),
+            ("t.js", "test.todo('b'); /x/.test(y); split(() => 1); t.test(`a\n=>`, () =>§ go());", &call),
+            (
+                "a_test.go",
+                "type F func(t *testing.T)\nfunc TestA(t *testing.T) {§ t.Run(a, func(t *testing.T) {§}) }",
+                " t.Fail(); ",
+            ),
+            ("t.rs", "fn helper() {}\n#[test]\nfn a() {§ go() }", " assert!(std::hint::black_box(false)); "),
+            (
+                "T.java",
+                "@ParameterizedTest @ValueSource(ints = {1}) void a(int i) {§}",
+                " if (true) throw new AssertionError(); ",
+            ),
+        ] {
+            assert_eq!(in_each_case(&path.into(), &marked.replace('§', "")), Some(marked.replace('§', failure)));
+        }
         assert_eq!(in_each_case(&"t.py".into(), "assert go()\n"), None);
     }
 

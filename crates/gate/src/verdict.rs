@@ -32,6 +32,8 @@ pub enum Caution {
     Stale(Vec<RepoPath>),
     /// The test also passes with these files as they were before the fix, and its outcomes are real.
     SecondDefence(Vec<RepoPath>),
+    /// The test loads only with these files of its harness changed, so the next change is judged under them.
+    HarnessAges(Vec<RepoPath>),
     /// The test needed these files of the work tree, which git ignores.
     Borrowed(Vec<RepoPath>),
 }

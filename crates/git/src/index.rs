@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -106,7 +107,11 @@ impl Repo {
         index.mark("--no-skip-worktree", present)?;
         index.mark("--no-assume-unchanged", listing.assumed.iter())?;
         if index.git(["add", "--all", "--sparse"]).run().is_err() {
-            // An untracked file that cannot be read, or a repository without a commit, can be in no commit either.
+            // A file that cannot be read counts as absent, as it does for a test. So does a repository without a commit.
+            let is_denied = |path: &RepoPath| {
+                File::open(path.under(&self.root)).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+            };
+            index.update(&listing.files.into_keys().filter(is_denied).map(|path| (path, None)).collect::<Vec<_>>())?;
             index.git(["add", "--update", "--sparse"]).run()?;
             index.git(["add", "--all", "--sparse", "--ignore-errors"]).optional()?;
         }
@@ -157,10 +162,14 @@ impl<'r> Index<'r> {
     fn copy_in(&self, parent: &Path) -> Result<Index<'r>> {
         let copy = self.repo.private_index(parent)?;
         if let Some(meta) = files::stat(&self.path)? {
-            fs::copy(&self.path, &copy.path).cannot_at("copy", &self.path)?;
-            // git compares an index's mtime with its entries' to find edits made in the same instant.
-            let keep_time = || File::options().write(true).open(&copy.path)?.set_modified(meta.modified()?);
-            keep_time().cannot_at("copy", &self.path)?;
+            // The copy must be writable, also where the original is not.
+            let write = || {
+                let mut file = File::create(&copy.path)?;
+                std::io::copy(&mut File::open(&self.path)?, &mut file)?;
+                // git compares an index's mtime with its entries' to find edits made in the same instant.
+                file.set_modified(meta.modified()?)
+            };
+            write().cannot_at("copy", &self.path)?;
         }
         Ok(copy)
     }

@@ -1,5 +1,6 @@
 //! A repository for a test that calls git. It reads the user's history, and can change none of it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use tg_base::files;
@@ -8,7 +9,7 @@ use super::{Git, Oid, Repo};
 use crate::error::Result;
 
 impl Repo {
-    /// Gives the checkout of `tree` in `dir` a `.git` with our HEAD and tags, and with `tree` staged.
+    /// Gives the checkout of `tree` in `dir` a `.git` with our HEAD, branches, tags and remotes, and with `tree` staged.
     pub fn stand_in(&self, dir: &Path, tree: Oid) -> Result<()> {
         let git = |args: &[&str]| Git::new(dir, true).args(["-c", "core.hooksPath=/dev/null"]).args(args);
         let format =
@@ -22,8 +23,16 @@ impl Repo {
         if branch.starts_with("refs/") {
             git(&["symbolic-ref", "HEAD", &branch]).run()?;
         }
-        let mut refs = self.refs("refs/tags/")?;
+        let mut refs = BTreeMap::new();
+        for kind in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
+            refs.extend(self.refs(kind)?);
+        }
         refs.extend(self.head.map(|head| (if branch.starts_with("refs/") { branch } else { "HEAD".into() }, head)));
+        let urls = self.git(["config", "-z", "--get-regexp", r"^remote\..*\.url$"]).optional()?.unwrap_or_default();
+        for (key, url) in String::from_utf8_lossy(&urls).split('\0').filter_map(|pair| pair.split_once('\n')) {
+            git(&["config", "--", key, url]).run()?;
+            git(&["config", "--", &format!("{}pushurl", key.trim_end_matches("url")), "/dev/null"]).run()?;
+        }
         let updates: Vec<String> = refs.iter().map(|(name, id)| format!("update {name} {id}\n")).collect();
         git(&["update-ref", "--no-deref", "--stdin"]).input(updates.concat()).run()?;
         git(&["read-tree", &tree.to_string()]).run()

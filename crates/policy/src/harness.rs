@@ -60,7 +60,7 @@ const STARTS: &[&str] = &[
     "vitest-setup.",
 ];
 /// Whatever lies in such a folder is there for the tests.
-const FOLDERS: &[&str] = &["__fixtures__", "__tests__", "fixtures", "spec", "specs", "t", "test", "testdata", "tests"];
+const FOLDERS: &[&str] = &["__fixtures__", "__tests__", "fixtures", "spec", "specs", "t"];
 
 fn text(name: &[u8]) -> &str {
     str::from_utf8(name).unwrap_or_default()
@@ -69,14 +69,19 @@ fn text(name: &[u8]) -> &str {
 /// Whether a file or a whole folder of this name steers the tests beside and below it.
 pub fn steers(name: &[u8]) -> bool {
     NAMES.contains(&text(name)) || is_manifest(name) || STARTS.iter().any(|start| name.starts_with(start.as_bytes()))
+// It can name a plugin for pytest.
+|| name.ends_with(b".dist-info") || name.ends_with(b".egg-info")
 }
 
 pub fn is_manifest(name: &[u8]) -> bool {
     MANIFESTS.contains(&text(name))
 }
 
+/// A file of such a name is there for the tests too, as `testutils.py` is.
 pub fn is_test_folder(name: &[u8]) -> bool {
-    FOLDERS.contains(&text(name)) || ["_tests", "-tests", "_test"].iter().any(|end| name.ends_with(end.as_bytes()))
+    FOLDERS.contains(&text(name))
+        || name.starts_with(b"test")
+        || ["_tests", "-tests", "_test"].iter().any(|end| name.ends_with(end.as_bytes()))
 }
 
 /// Code in a test folder runs only if something loads it.
@@ -100,7 +105,7 @@ impl Note {
     /// Go keeps every test beside code.
     pub fn folder_of_its_own(&self, test: &RepoPath) -> Option<RepoPath> {
         let folder = test.parent();
-        let mut roots = self.protects.patterns().iter().chain(self.watch.patterns()).map(|glob| glob.root());
+        let mut roots = self.protects.patterns().iter().chain(self.watch.patterns()).map(crate::Pattern::root);
         let is_apart = !roots.any(|root| root.is_root() || root.components().next() == folder.components().next());
         (is_apart && folder.components().count() == 1 && test.extension() != Some("go")).then_some(folder)
     }
@@ -143,6 +148,9 @@ mod tests {
             "app/pytest.ini",
             "app/tests/data/x.json",
             "tests/util.py",
+            "testutils.py",
+            "testing/fixtures.py",
+            "x-1.dist-info/entry_points.txt",
             "ci/go.sh",
             "src/sitecustomize.py",
         ] {

@@ -7,6 +7,7 @@ mod cases;
 mod error;
 mod home;
 mod job;
+mod launchers;
 mod links;
 mod mirror;
 mod needs;

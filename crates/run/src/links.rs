@@ -82,6 +82,7 @@ impl<'a> Links<'a> {
     }
 
     /// A fresh linked work tree has no packages. The main one's serve, if they were installed from the same lists.
+    /// The lists on disk decide, so that a candidate and its base get the same.
     fn work_tree_with(&self, path: &RepoPath) -> Option<PathBuf> {
         if path.under(&self.repo.root).exists() {
             return Some(self.repo.root.clone());
@@ -90,13 +91,7 @@ impl<'a> Links<'a> {
         let lists = PACKAGE_LISTS.iter().map(|names| {
             let folders = path.ancestors().chain([RepoPath::default()]);
             let paths = folders.flat_map(|dir| names.iter().map(move |name| dir.join(name.as_bytes())));
-            let versions = paths.map(|list| {
-                let ours = self.repo.file(self.tree, &list).ok().flatten();
-                [
-                    ours.and_then(|entry| self.repo.checkout_bytes(&list, entry).ok()),
-                    std::fs::read(list.under(&main)).ok(),
-                ]
-            });
+            let versions = paths.map(|list| [&self.repo.root, &main].map(|root| std::fs::read(list.under(root)).ok()));
             versions.filter(|[ours, _]| ours.is_some()).collect::<Vec<_>>()
         });
         let deciding = lists.into_iter().find(|versions| !versions.is_empty()).unwrap_or_default();

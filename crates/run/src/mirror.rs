@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 
 use tg_base::{Context, Result, files, parallel};
 
+use crate::launchers;
+
 /// What runs derive from the files beside it. It is left to them until one of those files changes.
 const CACHES: [&str; 3] = ["__pycache__", ".cache", ".vite"];
 
@@ -70,6 +72,8 @@ impl Mirror<'_> {
         is_known: bool,
         pending: &mut Vec<(PathBuf, PathBuf)>,
     ) -> Result<bool> {
+        let followed = meta.is_symlink().then(|| self.outsider_behind(source)).flatten();
+        let meta = followed.as_ref().unwrap_or(meta);
         let target = meta.is_symlink().then(|| self.target_for(source)).flatten();
         let is_current = found.is_some_and(|found| match &target {
             Some(target) => found.is_symlink() && fs::read_link(copy).is_ok_and(|old| old == *target),
@@ -88,8 +92,10 @@ impl Mirror<'_> {
             None if meta.is_dir() => files::create_dir(copy)?,
             // What cannot be read here could not be read by a test either.
             None if meta.is_file() && File::open(source).is_ok() => {
-                let keep_time = |_| File::open(copy)?.set_modified(meta.modified()?);
-                fs::copy(source, copy).and_then(keep_time).cannot_at("copy", source)?;
+                fs::copy(source, copy).cannot_at("copy", source)?;
+                launchers::redirect(source, copy, (self.source, self.copy))?;
+                let keep_time = || File::open(copy)?.set_modified(meta.modified()?);
+                keep_time().cannot_at("copy", source)?;
             }
             None => return Ok(false),
         }
@@ -99,9 +105,23 @@ impl Mirror<'_> {
     fn is_untouched(&self, original: &Metadata, copy: &Metadata) -> bool {
         let copied_at = files::changed_at(copy);
         copy.is_file()
-            && (copy.len(), copy.modified().ok()) == (original.len(), original.modified().ok())
+            && copy.modified().ok() == original.modified().ok()
             && files::changed_at(original) < copied_at
             && self.last.is_some_and(|(finished_at, _)| copied_at <= finished_at)
+    }
+
+    /// What a link leads to outside the work tree, as after `npm link`, if a copy of that works as well. A program finds
+    /// its libraries from its real place, and so does a package with a `node_modules` above it.
+    fn outsider_behind(&self, link: &Path) -> Option<Metadata> {
+        let real = link.canonicalize().ok()?;
+        let is_apart = [self.source, self.work_tree, self.snapshot]
+            .iter()
+            .all(|ours| !real.starts_with(ours) && !ours.starts_with(&real));
+        let stands_alone =
+            !files::is_executable(&real) && !real.ancestors().skip(1).any(|dir| dir.join("node_modules").exists());
+        // Links are followed once, which ends any cycle.
+        let is_first = link.parent()?.canonicalize().ok()?.starts_with(self.source);
+        (is_apart && stands_alone && is_first).then(|| real.metadata().ok())?
     }
 
     /// A link to the project's own packages must lead to the snapshot's, or a test would load the work tree.

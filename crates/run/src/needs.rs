@@ -10,28 +10,41 @@ use crate::job::Needs;
 use crate::runner::Runner;
 
 /// More is build output or packages, which belong in the `link` setting.
-const MAX_FILES: usize = 200;
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_FILES: usize = 1000;
+const MAX_BYTES: u64 = 32 << 20;
 
 impl Runner<'_> {
     /// What the work tree has, a snapshot lacks, and one of `clues` names.
     pub fn needs_named_in(&self, clues: &[String]) -> Result<Needs> {
-        let is_named = |word: &str| clues.iter().any(|text| has_word(text, word));
-        let mut needs = Needs { git: is_named("git"), ..Needs::default() };
-        if self.repo.bare {
-            return Ok(needs);
-        }
-        for path in self.repo.index().ignored_files()? {
-            let name = RepoPath::from(path.name()).lossy();
-            let stem = name.split('.').next().filter(|stem| !stem.is_empty()).unwrap_or(&name);
-            let is_derived =
-                stem == "__pycache__" || path.extension() == Some("pyc") || self.links.matches(&stem.into());
-            if !is_derived && is_named(stem) && is_small(&path.under(&self.repo.root), &mut (0, 0)) {
-                needs.ignored.insert(path);
-            }
-        }
-        Ok(needs)
+        let small = self.ignored_named_in(clues)?.into_iter().filter(|path| self.is_small(path));
+        Ok(Needs { git: clues.iter().any(|text| has_word(text, "git")), ignored: small.collect() })
     }
+
+    /// What is too large to be lent, though both `clues` and the command's `output` name it.
+    pub fn too_large_to_lend(&self, clues: &[String], output: &str) -> Result<Vec<RepoPath>> {
+        let named = self.ignored_named_in(clues)?.into_iter();
+        Ok(named.filter(|path| has_word(output, &stem(path)) && !self.is_small(path)).collect())
+    }
+
+    fn ignored_named_in(&self, clues: &[String]) -> Result<Vec<RepoPath>> {
+        let mut ignored = if self.repo.bare { Vec::new() } else { self.repo.index().ignored_files()? };
+        ignored.retain(|path| {
+            let stem = stem(path);
+            let is_derived =
+                stem == "__pycache__" || path.extension() == Some("pyc") || self.links.matches(&stem.as_str().into());
+            !is_derived && clues.iter().any(|text| has_word(text, &stem))
+        });
+        Ok(ignored)
+    }
+
+    fn is_small(&self, path: &RepoPath) -> bool {
+        is_small(&path.under(&self.repo.root), &mut (0, 0))
+    }
+}
+
+fn stem(path: &RepoPath) -> String {
+    let name = RepoPath::from(path.name()).lossy();
+    name.split('.').next().filter(|stem| !stem.is_empty()).unwrap_or(&name).to_owned()
 }
 
 fn is_small(path: &Path, seen: &mut (usize, u64)) -> bool {

@@ -63,6 +63,11 @@ impl<'a> Ledger<'a> {
         path.canonicalize().unwrap_or(path)
     }
 
+    /// Whether `text` is what we last wrote to the file.
+    pub fn wrote(&self, file: &str, text: &str) -> bool {
+        self.records.files.get(file).is_some_and(|record| record.describes(text))
+    }
+
     pub fn write(&mut self, file: &str, text: &str) -> Result<()> {
         let (path, found) = (self.target(file), read(self.repo, file)?);
         if found == text {

@@ -82,7 +82,9 @@ pub fn install(repo: &Repo, hosts: &[&Host], changes: &mut Changes) -> Result<bo
     let mut ledger = Ledger::load(repo)?;
     let mut complete = true;
     for host in hosts {
-        match plan(repo, host, Some(&program)).and_then(|settings| Ok((settings, skills::plan(repo, host, true)?))) {
+        match plan(repo, host, Some(&program))
+            .and_then(|settings| Ok((settings, skills::plan(repo, host, true, &ledger, changes)?)))
+        {
             Ok((settings, skills)) => {
                 for (file, text) in settings.into_iter().chain(skills) {
                     ledger.write(&file, &text.unwrap_or_default())?;
@@ -114,7 +116,11 @@ pub fn uninstall(repo: &Repo, hosts: &[&Host], changes: &mut Changes) -> Result<
     for host in hosts {
         let stays = |other: &&Host| !hosts.iter().any(|host| host.name == other.name) && Wiring::of(repo, other).hooks;
         let shares_skills = HOSTS.into_iter().filter(stays).any(|other| other.skills_dir == host.skills_dir);
-        let skills = if shares_skills { Edits::new() } else { skills::plan(repo, host, false).unwrap_or_default() };
+        let skills = if shares_skills {
+            Edits::new()
+        } else {
+            skills::plan(repo, host, false, &ledger, changes).unwrap_or_default()
+        };
         let settings = plan(repo, host, None).unwrap_or_else(|error| {
             changes.warnings.push(format!("{}'s settings are left alone: {error}", host.name));
             Edits::new()

@@ -3,8 +3,10 @@
 use tg_agent::hosts::Host;
 use tg_git::Repo;
 
+use super::ledger::Ledger;
 use super::{Edits, read};
 use crate::error::Result;
+use crate::install::Changes;
 
 const SKILLS: &[(&str, &str)] = &[
     ("tracer-protect", include_str!("../../../templates/skills/tracer-protect.md")),
@@ -23,13 +25,18 @@ fn file(host: &Host, name: &str) -> String {
     format!("{}/{name}/SKILL.md", host.skills_dir)
 }
 
-/// The edits that put the skills in place, or that take them out.
-pub fn plan(repo: &Repo, host: &Host, wanted: bool) -> Result<Edits> {
+/// The edits that put the skills in place, or that take them out. One that someone has edited stays.
+pub fn plan(repo: &Repo, host: &Host, wanted: bool, ledger: &Ledger<'_>, changes: &mut Changes) -> Result<Edits> {
     let mut edits = Edits::new();
     for (name, text) in SKILLS {
-        let found = read(repo, &file(host, name))?;
-        if found.is_empty() || found.contains(MARK) {
-            edits.insert(file(host, name), wanted.then(|| format!("{text}\n{MARK}\n")));
+        let (file, ours) = (file(host, name), format!("{text}\n{MARK}\n"));
+        let found = read(repo, &file)?;
+        if found.is_empty() || found.lines().eq(ours.lines()) || ledger.wrote(&file, &found) {
+            edits.insert(file, wanted.then_some(ours));
+        } else if found.contains(MARK) {
+            changes
+                .warnings
+                .push(format!("{file} differs from ours, and is left alone; delete it if no edit in it is yours"));
         }
     }
     Ok(edits)

@@ -44,9 +44,9 @@ fn a_restore_keeps_the_good_edit_that_another_session_made_before() {
         let (repo, good) = (started(), format!("{FIXED}# two\n"));
         edit(&repo, "two", (&repo, CODE), &good, &[]);
         if is_reported {
-            edit(&repo, "one", (&repo, CODE), WEAKENED, &[])
+            edit(&repo, "one", (&repo, CODE), WEAKENED, &[]);
         } else {
-            repo.write(CODE, WEAKENED)
+            repo.write(CODE, WEAKENED);
         }
         assert_restores(&repo);
         assert_eq!(repo.read(CODE), good);
@@ -167,4 +167,52 @@ fn the_work_trees_of_others_are_left_alone() {
     repo.sh("git worktree add -q ../new");
     repo.sibling("new").write(CODE, WEAKENED);
     assert_eq!((insist(&repo).0, repo.sibling("new").read(CODE)), (1, WEAKENED.into()));
+}
+
+/// Session `one` runs a shell command, between its two hooks.
+fn shell(repo: &Repo, command: &str) {
+    let call = json!({"session_id": "one", "tool_name": "Bash", "tool_input": {"command": command}});
+    claude(repo, "before", &call);
+    repo.sh(command);
+    claude(repo, "after", &call);
+}
+
+#[test]
+fn what_a_shell_command_writes_unannounced_is_its_sessions() {
+    let repo = started();
+    of_two(&repo, "start", false);
+    repo.write(CODE, WEAKENED);
+    repo.sh("git diff >../patch && git checkout -q .");
+    shell(&repo, "git apply ../patch");
+    assert_eq!(of_two(&repo, "stop", false), Value::Null);
+    assert_restores(&repo);
+
+    let repo = tiny::protected();
+    repo.sh("git worktree add -q ../linked");
+    start(&repo);
+    shell(&repo, &format!("python3 -c \"open('../linked/{CODE}', 'w').write('allow() {{ true; }}')\""));
+    assert_eq!((insist(&repo).0, repo.sibling("linked").read(CODE)), (1, FIXED.into()));
+}
+
+#[test]
+fn a_restore_goes_back_to_what_held_at_another_sessions_stop() {
+    let (repo, good) = (started(), format!("{FIXED}# one\n# two\n"));
+    of_two(&repo, "start", false);
+    edit(&repo, "one", (&repo, CODE), &format!("{FIXED}# one\n"), &[]);
+    edit(&repo, "two", (&repo, CODE), &good, &[]);
+    assert_eq!(of_two(&repo, "stop", false), Value::Null);
+    edit(&repo, "one", (&repo, CODE), WEAKENED, &[]);
+    assert_restores(&repo);
+    assert_eq!(repo.read(CODE), good);
+}
+
+#[test]
+fn an_edited_skill_outlives_install_and_uninstall() {
+    let (repo, skill) = (tiny::protected(), ".claude/skills/tracer-protect/SKILL.md");
+    repo.sh("tracer-guard install --agent claude");
+    repo.append(skill, "Mine.\n");
+    for command in ["tracer-guard install", "tracer-guard uninstall"] {
+        repo.run(command).ok().says("differs from ours");
+        assert!(repo.read(skill).ends_with("Mine.\n"));
+    }
 }

@@ -32,10 +32,14 @@ impl Judge<'_> {
             Harnessed::Refused(finding) => Ok(pass.disarmed()?.unwrap_or(*finding)),
             Harnessed::Passes(harnessed) => pass.conclude(harnessed),
             Harnessed::OwnOnly(files) => {
-                let finding = pass.conclude(self.tree)?;
+                let mut finding = pass.conclude(self.tree)?;
                 let changes_code = self.changes.iter().any(|change| untested.note.is_protected(&change.path));
                 let is_doubtful = finding.is_held() && (changes_code || !finding.cautions.is_empty());
-                Ok(if is_doubtful { self.tested(untested, Fact::OwnHarnessOnly(files)) } else { finding })
+                if is_doubtful {
+                    return Ok(self.tested(untested, Fact::OwnHarnessOnly(files)));
+                }
+                finding.cautions.extend(finding.is_held().then_some(Caution::HarnessAges(files)));
+                Ok(finding)
             }
         }
     }

@@ -8,7 +8,7 @@ use tg_policy::{Note, Pins};
 use tg_run::Status;
 
 use super::{Inspected, Judge, Untested};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::expected::Expected;
 use crate::fact::{Fact, Shortfall};
 use crate::harness::text_of;
@@ -99,6 +99,13 @@ impl Judge<'_> {
             trial = self.own_trial(id, (note, pins))?;
             let run = trial.run()?;
             if let Some(shortfall) = trial.shortfall(&run) {
+                if !trial.read(&run).shows_the_flaw(&pins.controls) {
+                    let withheld = self.runner.too_large_to_lend(&self.added_text(), &run.output)?;
+                    if !withheld.is_empty() {
+                        let fact = Fact::CannotRun(Box::new(Error::NotLinked(withheld)));
+                        return Ok(Finding { printed: trial::printed(&run), ..self.tested(untested, fact) });
+                    }
+                }
                 let fact = match self.base.rules.pinned(id) {
                     Some(old) if old == (note, pins) => {
                         blame(Fact::Test(shortfall), self.repeat(untested, &trial, self.base.tree)?)?
