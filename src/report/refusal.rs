@@ -141,6 +141,12 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
     if let Some(operation) = decision.operation {
         let (name, abort) = operation_words(operation);
         steps.push(format!("Mend the files and stage them. Then finish the {name} with `{}`.", finish(operation)));
+        if matches!(operation, Operation::RebaseStep { .. }) {
+            steps.push(
+                "Use that, and not git's hint: git has queued this commit again, and the `sed` drops only that repeat."
+                    .into(),
+            );
+        }
         steps.push(format!("Or call it off with `{abort}`."));
     } else if decision.standings.values().any(|standing| !matches!(standing, Standing::Uncounted)) {
         steps

@@ -5,7 +5,7 @@ use tg_base::text::list;
 use tg_gate::verify::HistoryFault;
 use tg_gate::{Cause, Caution, Doubt, Fact, Finding, Footing, LockFault, Report, Verdict};
 use tg_git::Oid;
-use tg_policy::{Proof, RepoPath, Subject};
+use tg_policy::{NOTES_FILE, Proof, RepoPath, Subject};
 
 use crate::error::{Error, UNSHALLOW};
 
@@ -90,8 +90,8 @@ fn caution(caution: &Caution) -> String {
 
 pub(super) fn borrowed(files: &[RepoPath]) -> String {
     format!(
-        "the test needs {}, which git ignores, and got the work tree's copy. Generate it in CI too; naming it in \
-         the `link` setting saves a run",
+        "the test needs {}, which git ignores, and got the work tree's copy. Generate it in CI too. To save a \
+         run, a person can add it to `link` under [settings] in {NOTES_FILE}",
         list(files)
     )
 }
