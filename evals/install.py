@@ -69,7 +69,7 @@ def gate_alone(world: Path) -> str:
 
 
 def from_crate(world: Path) -> str:
-        """Cargo verifies the archives by building each from those of the crates below it."""
+    """Cargo verifies the archives by building each from those of the crates below it."""
     target = Path(os.environ["CARGO_TARGET_DIR"])
     run("cargo", "package", "--locked", "--workspace", cwd=clone(world))
     crates = list((target / "package").glob("*.crate"))
