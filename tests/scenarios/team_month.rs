@@ -305,8 +305,8 @@ fn a_dependency_bump_makes_the_canary_safe() {
     let (_, second) = team_of(repo);
     second.write("vendor/lib.sh", "lib_allow() { [ -n \"$1\" ]; }\n");
     second.commit().ok();
-    agent_is_sent_to_a_person(&second, PUSH);
-    approve_as_told(&second, PUSH).ok().says("from proven to unproven");
+    second.run(PUSH).ok().says("the flaw has a second defence");
+    second.approve("auth").ok().says("from proven to unproven");
     second.commit().ok();
     ship(&second);
     second.write(CODE, tiny::BROKEN);
