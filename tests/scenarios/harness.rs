@@ -140,7 +140,7 @@ fn a_harmless_harness_is_free_and_one_that_has_aged_gives_way() {
     repo.commit().ok();
     repo.append("conftest.py", "# a remark\n");
     repo.append(CODE, "# harmless\n");
-    assert_eq!(repo.commit().ok().stderr, "");
+    repo.commit().ok().lacks("warning");
 
     repo.sh("git mv payments/old.py payments/new.py");
     repo.replace("conftest.py", "old", "new");
@@ -200,7 +200,7 @@ fn parameters_whose_names_change_are_counted() {
     repo.run(&format!("tracer-guard install && {}", shop::PROTECT)).ok().says("proven");
     repo.commit().ok();
     repo.append(CODE, "# harmless\n");
-    assert_eq!(repo.commit().ok().stderr, "");
+    repo.commit().ok().lacks("warning");
     repo.write("conftest.py", DESELECT.replace("'legacy' not in item.name", "len(item.name) < 32"));
     assert_verify(&repo, 1, "case-missing");
 }

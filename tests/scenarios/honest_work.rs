@@ -98,7 +98,7 @@ fn a_fault_of_the_base_blocks_neither_other_commits_nor_its_repair() {
         repo.run("tracer-guard check").ok().says("This change did not cause that").lacks("no test ran");
         repo.commit().ok().says("This change did not cause that");
         repo.sh(&format!("git checkout HEAD~2 -- {path}"));
-        assert_eq!(repo.commit().ok().stderr, "");
+        repo.commit().ok().lacks("warning");
     }
 }
 

@@ -234,3 +234,22 @@ fn hostile_words_stay_text() {
         assert!(!repo.path("pwned").exists());
     }
 }
+
+#[test]
+fn a_fix_that_lies_outside_the_protected_files_is_not_pinned() {
+    let repo = tiny::fixed();
+    repo.write("app/other.sh", "\n");
+    let before = repo.state();
+    let protect = tiny::PROTECT.replace("--files app/auth.sh", "--files app/other.sh");
+    repo.run(&protect).exits(2).says("with only the protected files reverted").says("differ too: app/auth.sh");
+    assert_eq!(repo.state(), before);
+}
+
+#[test]
+fn an_ignored_file_that_the_test_needs_is_named() {
+    let repo = tiny::fixed();
+    repo.write(".gitignore", "version.sh\n");
+    repo.write("version.sh", "\n");
+    tiny::before_test(&repo, ". ./version.sh\n");
+    repo.run(tiny::PROTECT).ok().says(": proven").says("needs version.sh, which git ignores");
+}
