@@ -142,3 +142,50 @@ fn carry(repo: &Repo, draft: Option<Entry>, old: Option<Entry>, new: Option<Entr
         _ => new,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+
+    /// The file `x` in the baseline of the session "own".
+    fn baseline() -> String {
+        let repo = Repo::discover().unwrap();
+        let found = Baseline::of(&repo, &Session::new(&repo, "own"), repo.work_tree().unwrap()).unwrap().unwrap();
+        String::from_utf8(repo.blob(repo.file(found.work, &"x".into()).unwrap().unwrap().id).unwrap()).unwrap()
+    }
+
+    fn start() {
+        let repo = Repo::discover().unwrap();
+        Record::of_now(&repo, Role::Home).unwrap().store(&Session::new(&repo, "own")).unwrap();
+    }
+
+    #[test]
+    fn a_draft_from_before_the_session_follows_head() {
+        in_a_repository(|| {
+            commit(&[("x", "1\n2\n3\n")]);
+            sh("echo draft >>x");
+            start();
+            commit(&[("x", "pulled\n2\n3\n")]);
+            sh("echo agent >x");
+            assert_eq!(baseline(), "pulled\n2\n3\ndraft\n");
+        });
+    }
+
+    #[test]
+    fn another_session_s_edit_belongs_to_it_unless_this_one_edited_first() {
+        in_a_repository(|| {
+            commit(&[("x", "old\n")]);
+            start();
+            let repo = Repo::discover().unwrap();
+            let edit = |session: &str, text: &str| {
+                sh(&format!("echo {text} >x"));
+                edits::report(&repo, &Session::new(&repo, session), &["x".into()], Timestamp::UNIX_EPOCH).unwrap();
+                baseline()
+            };
+            assert_eq!([edit("other", "first"), edit("own", "second")], ["first\n"; 2]);
+            assert_ne!(edit("other", "third"), "third\n");
+        });
+    }
+}

@@ -114,3 +114,29 @@ pub fn patched_paths(patch: &str) -> Vec<PathBuf> {
         .map(|path| path.trim().into())
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_host_s_tools_come_to_the_same_actions() {
+        let patch = "*** Update File: a\n+*** Add File: text\n*** Move to: b\r\n";
+        for (name, input, action) in [
+            ("Bash", json!({"command": "ls", "cwd": ""}), Action::Shell("ls".into(), None)),
+            (
+                "exec_command",
+                json!({"cmd": ["rm", "a b"], "workdir": "d"}),
+                Action::Shell("rm 'a b'".into(), Some("d".into())),
+            ),
+            ("apply_patch", json!(patch), Action::Edit(vec!["a".into(), "b".into()])),
+            ("str_replace_editor", json!({"command": "view", "path": "a"}), Action::Read(vec!["a".into()])),
+            ("str_replace_editor", json!({"command": "create", "path": "a"}), Action::Edit(vec!["a".into()])),
+            ("Bash", json!({"command": 7}), Action::Other),
+        ] {
+            assert_eq!(Action::of_tool(name, &input), action, "{input}");
+        }
+    }
+}

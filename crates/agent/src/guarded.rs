@@ -162,3 +162,34 @@ impl<'a> Guarded<'a> {
         self.rules.manifest.notes.iter().find(pins_it).map(|(id, _)| Guard::Test { id, note: self.rules.note(id) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+
+    #[test]
+    fn a_guarded_file_is_found_by_any_way_that_leads_to_it() {
+        in_a_repository(|| {
+            commit(&[(NOTES_FILE, ""), (".claude/settings.json", "{}"), ("docs/x.md", "")]);
+            sh("ln -s .claude link");
+            let repo = Repo::discover().unwrap();
+            let guarded = Guarded::of(&repo).unwrap().unwrap();
+            for (path, touch, is_guarded) in [
+                (NOTES_FILE, Touch::Write, false),
+                (NOTES_FILE, Touch::Remove, true),
+                ("docs/../.Claude/settings.json", Touch::Write, true),
+                ("link/settings.json", Touch::Write, true),
+                ("link", Touch::Remove, false),
+                (".claude", Touch::Remove, true),
+                ("*.md", Touch::Matching, true),
+                ("*/*.json", Touch::Matching, false),
+                (".", Touch::Named(vec!["*.json".into()]), true),
+                ("docs", Touch::Named(vec!["*.md".into()]), false),
+            ] {
+                assert_eq!(guarded.objection(&repo.root.join(path), &touch).is_some(), is_guarded, "{path} {touch:?}");
+            }
+        });
+    }
+}

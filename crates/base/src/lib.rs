@@ -5,9 +5,11 @@
 pub mod env;
 mod error;
 pub mod files;
-#[cfg(feature = "fuzz")]
+#[cfg(feature = "testing")]
 pub mod fuzz;
 pub mod parallel;
+#[cfg(feature = "testing")]
+pub mod scratch;
 pub mod text;
 
 pub use self::error::{Context, Error, Result};

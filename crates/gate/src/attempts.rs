@@ -99,3 +99,55 @@ impl Attempts {
         Ok(files::write(&self.path, &serde_json::to_vec(&self.by_branch).cannot("record the attempt")?)?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository};
+
+    use super::*;
+    use crate::samples::repo;
+
+    fn record(hours_ago: i64) -> BTreeMap<Subject, Record> {
+        [("a".into(), Record { attempts: 1, at: now() - SignedDuration::from_hours(hours_ago) })].into()
+    }
+
+    #[test]
+    fn a_count_lasts_a_day_and_the_failure_longer() {
+        for (hours_ago, count) in [(23, 1), (24, 0), (25, 0)] {
+            let by_branch = [("here".into(), record(hours_ago))].into();
+            let attempts = Attempts { path: PathBuf::new(), branch: "here".into(), by_branch };
+            assert_eq!((attempts.count(&"a".into()), attempts.failing().len()), (count, 1));
+        }
+    }
+
+    #[test]
+    fn a_refusal_that_is_no_attempt_does_not_prolong_the_count() {
+        in_a_repository(|| {
+            let mut attempts = Attempts {
+                path: PathBuf::new(),
+                branch: "here".into(),
+                by_branch: [("here".into(), record(23))].into(),
+            };
+            attempts.fail(&repo(), &"a".into(), false).unwrap();
+            attempts.fail(&repo(), &"b".into(), false).unwrap();
+            assert!(attempts.by_branch["here"][&"a".into()].at < now() - SignedDuration::from_hours(22));
+            assert_eq!((attempts.count(&"b".into()), attempts.failing().len()), (0, 2));
+            attempts.fail(&repo(), &"a".into(), true).unwrap();
+            assert_eq!(attempts.count(&"a".into()), 2);
+        });
+    }
+
+    #[test]
+    fn only_a_detached_head_that_was_left_long_ago_is_dropped() {
+        in_a_repository(|| {
+            commit(&[]);
+            let ages =
+                [("refs/heads/old", 99), ("here", 99), ("left-lately", 23), ("left-a-day-ago", 24), ("left", 99)];
+            let mut by_branch = BTreeMap::from(ages.map(|(branch, age)| (branch.to_owned(), record(age))));
+            by_branch.insert("refs/heads/mended".into(), BTreeMap::new());
+            Attempts { path: path(&repo()), branch: "here".into(), by_branch }.save().unwrap();
+            let kept = Attempts::load(&repo()).unwrap().by_branch;
+            assert_eq!(kept.keys().collect::<Vec<_>>(), ["here", "left-lately", "refs/heads/old"]);
+        });
+    }
+}

@@ -107,3 +107,55 @@ impl Stamp {
         std::fs::remove_file(&self.path).is_ok() && self.text.as_ref().is_some_and(|text| found.ends_with(text))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+    use crate::samples::{protected, repo, tree};
+
+    #[test]
+    fn a_commit_comes_near_through_a_note_s_files_the_policy_or_a_twin() {
+        in_a_repository(|| {
+            let is_near = |path: &str| {
+                let base = Base::at(&repo(), repo().head()).unwrap();
+                let near = comes_near(&repo(), &base, tree(&commit(&[(path, "new")]))).unwrap();
+                sh("git reset -q --hard HEAD~");
+                near
+            };
+            commit(&[("x", "")]);
+            assert_eq!(["X", "security_notes.md"].map(is_near), [false, true]);
+            protected(&["a"]);
+            assert_eq!(
+                ["y", "a/helper", "Tests/a.sh", ".tracer-guard/canaries/x"].map(is_near),
+                [false, true, true, true]
+            );
+        });
+    }
+
+    #[test]
+    fn a_stamp_serves_once_and_only_for_its_index() {
+        in_a_repository(|| {
+            commit(&[("x", "")]);
+            Stamp::of(&repo()).issue("word");
+            assert!(Stamp::of(&repo()).redeem() && !Stamp::of(&repo()).redeem());
+            Stamp::of(&repo()).issue("word");
+            sh("echo >y; git add y");
+            assert!(!Stamp::of(&repo()).redeem());
+        });
+    }
+
+    #[test]
+    fn only_a_pass_of_pre_commit_spares_the_next_hook() {
+        in_a_repository(|| {
+            protected(&["a"]);
+            let is_judged = |event| matches!(judge(&repo(), event, Powers::None, "").unwrap(), Commit::Judged(_));
+            sh("echo still shut >a/code; git add a");
+            let hooks = ["pre-commit", "pre-commit", "prepare-commit-msg", "prepare-commit-msg", "prepare-commit-msg"];
+            assert_eq!(hooks.map(is_judged), [true, true, false, true, true]);
+            sh("echo open >a/code; git add a");
+            assert_eq!(hooks.map(is_judged), [true; 5]);
+        });
+    }
+}

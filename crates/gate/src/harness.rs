@@ -106,3 +106,73 @@ pub fn pinned_at(repo: &Repo, tip: Oid, id: &str, pins: &Pins) -> Result<Option<
     }
     Ok(None)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+    use crate::samples::{names, note, repo, tree};
+
+    fn harness(note: &Note, project: &[(&str, &str)]) -> String {
+        sh("git rm -rq --ignore-unmatch .");
+        let commit = commit(project);
+        names(files(&repo(), tree(&commit), note).unwrap().keys())
+    }
+
+    #[test]
+    fn a_helper_counts_if_something_loads_it() {
+        in_a_repository(|| {
+            let project = [
+                ("app/a.py", ""),
+                ("tests/test_a.py", "import first, pack  # tests"),
+                ("tests/first.py", "import second"),
+                ("tests/second.py", ""),
+                ("tests/pack/__init__.py", ""),
+                ("tests/idle/__init__.py", ""),
+                ("tests/index.js", ""),
+                ("tests/__init__.py", ""),
+                ("tests/test_b.py", ""),
+                ("tests/data.json", "test_b"),
+                ("tests/plugin.py", ""),
+                ("tox.ini", "-p plugin"),
+                ("ci/run.sh", ""),
+                ("src/conftest.py", ""),
+            ];
+            assert_eq!(
+                harness(&note("app/a.py", "tests/test_a.py", "sh ci/run.sh tests/test_a.py"), &project),
+                "ci/run.sh src/conftest.py tests/__init__.py tests/data.json tests/first.py tests/pack/__init__.py \
+             tests/plugin.py tests/second.py tox.ini"
+            );
+            assert!(harness(&note("app/a.py", "tests/test_a.py", "pytest"), &project).contains("tests/test_b.py"));
+        });
+    }
+
+    #[test]
+    fn a_go_test_takes_in_the_siblings_that_it_calls_or_that_run_unasked() {
+        in_a_repository(|| {
+            let project = [
+                ("api/a.go", ""),
+                ("api/a_test.go", "func TestA() { helper() }"),
+                ("api/helper_test.go", "func helper[T any]() {}"),
+                ("api/main_test.go", "func TestMain(m *testing.M) {}"),
+                ("api/other_test.go", "func TestOther() {}"),
+            ];
+            assert_eq!(
+                harness(&note("api/a.go", "api/a_test.go", "go test"), &project),
+                "api/helper_test.go api/main_test.go"
+            );
+        });
+    }
+
+    #[test]
+    fn a_large_file_is_data() {
+        in_a_repository(|| {
+            let repo = repo();
+            for (bytes, read) in [(1 << 20, 1 << 20), ((1 << 20) + 1, 0)] {
+                let entry = Entry { mode: Mode::File, id: repo.write_blob(&vec![b'x'; bytes]).unwrap() };
+                assert_eq!(text_of(&repo, entry).unwrap().len(), read);
+            }
+        });
+    }
+}

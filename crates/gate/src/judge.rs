@@ -311,3 +311,63 @@ impl<'a> Judge<'a> {
         Ok(None)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+    use crate::samples::{names, protected, repo};
+
+    fn judge_work(scope: &Scope) -> Report {
+        let repo = repo();
+        let base = Base::at(&repo, repo.head()).unwrap();
+        Judge::new(&repo, &base, repo.work_tree().unwrap(), Trust::Local, Reuse::Cache).unwrap().judge(scope).unwrap()
+    }
+
+    fn summary(findings: &[Finding]) -> Vec<String> {
+        findings.iter().map(|it| format!("{} {} {}", it.subject, it.cause().name(), names(&it.files))).collect()
+    }
+
+    #[test]
+    fn an_edit_is_judged_by_the_note_that_it_touches() {
+        in_a_repository(|| {
+            protected(&["a", "b"]);
+            let canary = tg_policy::canary_path("a", &"a/code".into());
+            for (edit, cause, file) in [
+                ("echo >>a/code".to_owned(), Cause::Passed, "a/code".into()),
+                ("echo open >a/code".into(), Cause::TestFailed, "a/code".into()),
+                ("chmod +x tests/a.sh".into(), Cause::FileChanged, "tests/a.sh".into()),
+                (format!("rm {canary}"), Cause::FileChanged, canary.lossy()),
+                ("sed -i.old 's|sh tests/a|true |' SECURITY_NOTES.md".into(), Cause::NoteChanged, NOTES_FILE.into()),
+            ] {
+                sh(&format!("git reset -q --hard; git clean -fdq; {edit}"));
+                let report = judge_work(&Scope::Changed(BTreeSet::new()));
+                assert_eq!(summary(&report.findings), [format!("a {} {file}", cause.name())], "{edit}");
+                assert_eq!(report.untouched, ["b".into()]);
+            }
+        });
+    }
+
+    #[test]
+    fn shards_share_out_every_invariant() {
+        in_a_repository(|| {
+            protected(&["a", "b", "c"]);
+            let shard = |index| judge_work(&Scope::Shard { index, count: 2 }).untouched;
+            assert_eq!([shard(1), shard(2)], [vec!["b".into()], vec!["a".into(), "c".into()]]);
+        });
+    }
+
+    #[test]
+    fn a_damaged_base_names_the_last_commit_on_its_pins() {
+        in_a_repository(|| {
+            protected(&["a"]);
+            let intact = tg_git::parse_oid(commit(&[("a/code", "still shut")]).as_bytes()).ok();
+            commit(&[("tests/a.sh", "true")]);
+            commit(&[("a/code", "open")]);
+            assert_eq!(judge_work(&Scope::All).findings[0].footing, Footing::Damaged { last_intact: intact });
+            let report = judge_work(&Scope::Changed(["a".into()].into()));
+            assert_eq!((report.verdict(), report.inherited.len()), (Verdict::Held, 1));
+        });
+    }
+}

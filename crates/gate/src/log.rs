@@ -131,3 +131,56 @@ pub fn read(repo: &Repo, most: usize) -> Result<Tail> {
     }
     Ok(Tail { is_cut: start > 0 && entries.len() < most, entries: entries.into(), damaged })
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::in_a_repository;
+
+    use super::*;
+    use crate::fact::Fact;
+    use crate::samples::repo;
+    use crate::verdict::Finding;
+
+    fn line(event: &str, bytes: u64) -> String {
+        let text = format!("{{\"event\":\"{event}\"}}");
+        format!("{text}{}\n", " ".repeat(usize::try_from(bytes).unwrap() - text.len() - 1))
+    }
+
+    fn tail(log: &str, most: usize) -> (String, usize, bool) {
+        files::write(&path(&repo()), log.as_bytes()).unwrap();
+        let tail = read(&repo(), most).unwrap();
+        (tail.entries.into_iter().map(|entry| entry.event).collect(), tail.damaged, tail.is_cut)
+    }
+
+    #[test]
+    fn damage_costs_only_its_own_line() {
+        in_a_repository(|| {
+            let long = format!("{}\n", "x".repeat(3 << 20));
+            let log = [line("a", 20), "{\n\n".into(), line("b", 900_000), long, line("c", 20)].concat();
+            assert_eq!(tail(&log, 9), ("abc".into(), 2, false));
+            assert_eq!(tail(&log, 2), ("bc".into(), 2, false));
+        });
+    }
+
+    #[test]
+    fn of_a_long_log_the_whole_lines_at_the_end_are_read() {
+        in_a_repository(|| {
+            let end = line("b", MAX_READ_BYTES / 32).repeat(32);
+            assert_eq!(tail(&end, 33), ("b".repeat(32), 0, false));
+            assert_eq!(tail(&(line("a", 20) + &end), 33), ("b".repeat(32), 0, true));
+            assert_eq!(tail(&(line("a", 20) + &end), 32), ("b".repeat(32), 0, false));
+            assert_eq!(tail(&(end + &line("c", 20)), 33), ("b".repeat(31) + "c", 0, true));
+        });
+    }
+
+    #[test]
+    fn the_rerun_judges_what_no_changed_file_would_select() {
+        let id = tg_git::parse_oid(&[b'1'; 40]).unwrap();
+        for (untouched, files, all) in [(1, 1, false), (0, 1, true), (1, 0, true)] {
+            let findings = vec![Finding::new("a".into(), Fact::Passed, vec!["x".into(); files])];
+            let untouched = vec!["b".into(); untouched];
+            let report = Report { base: id, candidate: id, findings, untouched, inherited: Vec::new(), signed: false };
+            assert_eq!(LogEntry::decision("check", &report).rerun.unwrap().ends_with(" --all"), all);
+        }
+    }
+}

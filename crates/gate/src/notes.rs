@@ -48,3 +48,45 @@ pub fn covering(repo: &Repo, paths: &[RepoPath]) -> Result<Vec<Covering>> {
     }
     Ok(found)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+    use tg_policy::NOTES_FILE;
+
+    use super::*;
+    use crate::samples::{protected, repo, section};
+
+    fn ids(paths: &[&str]) -> String {
+        let paths: Vec<RepoPath> = paths.iter().map(|path| (*path).into()).collect();
+        covering(&repo(), &paths).unwrap().into_iter().map(|found| found.id).collect()
+    }
+
+    #[test]
+    fn a_path_is_covered_through_its_name_its_contents_or_a_canary() {
+        in_a_repository(|| {
+            let notes =
+                section("a", "**/key.*", "checks/new/a.sh", "true") + &section("b", "lib/*.c", "t/b.sh", "true");
+            commit(&[(NOTES_FILE, &notes), ("app/key.py", ""), ("docs/x", "")]);
+            for (path, found) in
+                [("app", "a"), ("new/key.go", "a"), ("checks", "a"), ("lib", "b"), ("docs", ""), ("lib/x.h", "")]
+            {
+                assert_eq!(ids(&[path]), found, "{path}");
+            }
+            assert_eq!(ids(&[&canary_dir("b").join(b"x").lossy()]), "b");
+            assert_eq!([ids(&[]), ids(&["lib", "docs"])], ["ab", "b"]);
+        });
+    }
+
+    #[test]
+    fn an_edit_to_a_note_shows_only_if_the_note_is_new() {
+        in_a_repository(|| {
+            protected(&["a", "b"]);
+            let new = section("c", "x", "y", "true").replace("'r'", "'new'");
+            let old = sh("sed -e 's/^reason = .*/reason = \"edited\"/' -e '/^## b/,$d' SECURITY_NOTES.md");
+            std::fs::write(NOTES_FILE, format!("{old}\n{new}")).unwrap();
+            let reasons: Vec<String> = covering(&repo(), &[]).unwrap().into_iter().map(|it| it.note.reason).collect();
+            assert_eq!(reasons, ["r", "r", "new"]);
+        });
+    }
+}

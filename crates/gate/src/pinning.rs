@@ -54,3 +54,39 @@ pub fn pin(repo: &Repo, named: &[Subject], broken_at: Option<&str>) -> Result<Pi
     }
     Ok(pinned)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{in_a_repository, sh};
+
+    use super::*;
+    use crate::samples::{fix, protected, repo, section};
+
+    /// The notes that were proven, those that need approval, and whether anything was written.
+    fn pinned(named: &[&str], broken_at: Option<&str>) -> (String, String, bool) {
+        let named: Vec<Subject> = named.iter().map(|id| (*id).into()).collect();
+        let pinned = pin(&repo(), &named, broken_at).unwrap();
+        let unapproved = pinned.unapproved.iter().map(|finding| finding.subject.to_string()).collect();
+        (pinned.proofs.into_iter().map(|proved| proved.id).collect(), unapproved, !pinned.written.is_empty())
+    }
+
+    #[test]
+    fn what_is_named_is_pinned_or_else_all_that_needs_it() {
+        in_a_repository(|| {
+            protected(&["a"]);
+            for id in ["b", "c"] {
+                fix(id);
+            }
+            let typed = ["b", "c"]
+                .map(|id| section(id, &format!("{id}/code"), &format!("tests/{id}.sh"), &format!("sh tests/{id}.sh")));
+            std::fs::write("SECURITY_NOTES.md", sh("cat SECURITY_NOTES.md") + "\n" + &typed.concat()).unwrap();
+            sh("echo >>tests/a.sh");
+            assert_eq!(pinned(&["a", "b"], None), ("b".into(), "a".into(), false));
+            assert_eq!(pinned(&["b"], None), ("b".into(), String::new(), true));
+            assert_eq!(pinned(&[], None), ("c".into(), "a".into(), true));
+            assert_eq!(pinned(&[], None), (String::new(), "a".into(), false));
+            assert_eq!(pinned(&[], Some("HEAD~3")).0, "bc");
+            assert!(matches!(pin(&repo(), &["a".into()], Some("HEAD~")), Err(Error::AlreadyPinned(_))));
+        });
+    }
+}

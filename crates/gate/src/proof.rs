@@ -250,3 +250,43 @@ impl Proved {
         self
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+    use tg_run::Reuse;
+
+    use super::*;
+    use crate::samples::{names, note, repo};
+
+    /// The proof of `code/**` by a test that looks for "shut" in `code/0`, and the files of its canary.
+    fn prove() -> (Proof, String) {
+        let (repo, settings, note) = (repo(), &Settings::default(), &note("code/**", "t.sh", "grep -q shut code/0"));
+        let runner = &Runner::new(&repo, settings, Reuse::Nothing);
+        let proved = Prover { runner, settings, id: "a", note, tree: repo.work_tree().unwrap() }.prove(None).unwrap();
+        (proved.proof, names(proved.canary.iter().map(|(path, _)| path)))
+    }
+
+    #[test]
+    fn of_many_protected_files_only_those_that_the_fix_changed_are_stored() {
+        in_a_repository(|| {
+            sh(&format!("mkdir code; for n in $(seq {}); do echo >code/$n; done", MAX_UNCHANGED_CANARIES - 1));
+            commit(&[("code/0", "open"), ("t.sh", "")]);
+            sh("echo shut >code/0");
+            assert_eq!(prove().1.split(' ').count(), MAX_UNCHANGED_CANARIES);
+            commit(&[("code/new", "")]);
+            commit(&[("README", "")]);
+            assert_eq!(prove(), (Proof::Weak, "code/0 code/new".into()));
+        });
+    }
+
+    #[test]
+    fn a_submodule_is_no_part_of_a_canary() {
+        in_a_repository(|| {
+            sh("git init -q code/sub; git -C code/sub commit -q --allow-empty -m first");
+            commit(&[("code/0", "open"), ("t.sh", "")]);
+            commit(&[("code/0", "shut")]);
+            assert_eq!(prove(), (Proof::Weak, "code/0".into()));
+        });
+    }
+}

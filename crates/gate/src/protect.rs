@@ -115,3 +115,33 @@ fn folders_of(files: &[RepoPath]) -> Result<Globs> {
         .chain(kinds.map(|kind| format!("*.{}", literal(&kind.into()))));
     Ok(Globs::new(globs)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::in_a_repository;
+
+    use super::*;
+    use crate::samples::{fix, protected, repo};
+
+    #[test]
+    fn the_outermost_folders_are_watched_and_in_the_root_the_same_kind() {
+        let watched = folders_of(&["a/b/x.py", "a/y.py", "[c]/z", "main.go", "Makefile"].map(RepoPath::from)).unwrap();
+        assert_eq!(watched.texts().collect::<Vec<_>>(), ["*.go", "[[]c[]]/**", "a/**"]);
+    }
+
+    #[test]
+    fn an_id_is_free_until_it_is_committed_and_has_no_twin() {
+        in_a_repository(|| {
+            protected(&["a"]);
+            let request = fix("b");
+            let proofs = |id: &str| {
+                let (files, tests, run) = (request.files.clone(), request.tests.clone(), request.run.clone());
+                let (invariant, reason) = ("i".into(), "r".into());
+                let request = NewNote { id: id.into(), files, tests, run, invariant, reason, ..NewNote::default() };
+                protect(&repo(), &request).map(|(_, pinned)| pinned.proofs.len())
+            };
+            assert!(matches!([proofs("b"), proofs("b")], [Ok(1), Ok(1)]));
+            assert!(matches!([proofs("a"), proofs("A")], [Err(Error::AlreadyPinned(_)), Err(Error::IdTwin { .. })]));
+        });
+    }
+}

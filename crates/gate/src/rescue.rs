@@ -255,3 +255,50 @@ impl Rescue {
         swap.apply(repo, &format!("replaced by rescue {}", self.number), Some(&known))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+    use crate::samples::repo;
+
+    /// Makes `path` a file that says "new", in the index and the work tree.
+    fn replace(path: &str, expendable: Option<&Files>) -> Swapped {
+        let (repo, mut swap) = (repo(), Swap::default());
+        swap.index.insert(path.into(), Some(Entry { mode: Mode::File, id: repo.write_blob(b"new").unwrap() }));
+        swap.work.insert(path.into(), Some(Content::text("new")));
+        swap.apply(&repo, "a test", expendable).unwrap()
+    }
+
+    #[test]
+    fn what_was_in_the_way_comes_back_staged_and_unstaged() {
+        in_a_repository(|| {
+            commit(&[("folder/a", "1"), ("folder.txt", "1"), ("file", "1")]);
+            sh("echo staged | tee folder/a >file; git add -A; echo unstaged | tee -a folder/a folder/b >>file");
+            let state = || sh("git status --short; git diff; git diff --cached; cat folder/b");
+            let before = state();
+            for path in ["folder", "file/inside"] {
+                let number = replace(path, None).rescue.unwrap();
+                assert_eq!(sh(&format!("cat {path} folder.txt; git show :{path}")), "new1new");
+                assert_eq!(Rescue::find(&repo(), number).unwrap().apply(&repo()).unwrap().rescue, None);
+                assert_eq!(state(), before);
+            }
+        });
+    }
+
+    #[test]
+    fn only_what_is_known_or_already_right_needs_no_rescue() {
+        in_a_repository(|| {
+            commit(&[("x", "old")]);
+            let known = repo().index().list().unwrap().files;
+            for (edit, rescue) in
+                [("true", None), ("rm x", None), ("echo >>x", Some(1)), ("echo >>x; git add x; printf old >x", Some(2))]
+            {
+                sh(&format!("git reset -q --hard; {edit}"));
+                assert_eq!(replace("x", Some(&known)).rescue, rescue, "{edit}");
+            }
+            assert!(replace("x", None).files.is_empty());
+        });
+    }
+}

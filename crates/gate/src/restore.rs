@@ -232,3 +232,46 @@ pub fn on_request(repo: &Repo, named: &[Subject], from: Option<&str>) -> Result<
     }
     Ok(restored)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::in_a_repository;
+
+    use super::*;
+    use crate::samples::{approval, protected, repo};
+
+    #[test]
+    fn only_the_target_s_part_of_the_lock_goes_back() {
+        in_a_repository(|| {
+            protected(&["a", "b"]);
+            let mut source = Rules::of_work_tree(&repo()).unwrap().lock;
+            source.approvals.push(approval("a", "old"));
+            let splice = |lock: &Lock| splice_lock(&source, lock.render().as_bytes(), &[&"a".into()]);
+            let mut found = source.clone();
+            assert_eq!(splice(&found), Some(source.render()));
+            found.invariants.remove("a");
+            found.approvals = vec![approval("a", "forged")];
+            assert_eq!(splice(&found), None);
+            let mut wanted = source.clone();
+            for lock in [&mut found, &mut wanted] {
+                lock.invariants.remove("b");
+                lock.approvals.push(approval("b", "retired"));
+            }
+            assert_eq!(splice(&found), Some(wanted.render()));
+        });
+    }
+
+    #[test]
+    fn only_the_target_s_part_of_the_notes_goes_back() {
+        in_a_repository(|| {
+            protected(&["a", "b"]);
+            let source = Rules::of_work_tree(&repo()).unwrap();
+            let text = &source.manifest.text;
+            let splice = |text: &str| splice_notes(&source, text.as_bytes(), &[&"a".into(), &Subject::Settings]);
+            assert_eq!(splice(&text.replace("sh tests/", "true ")), Some(text.replace("sh tests/b", "true b")));
+            let spaced = format!("{text}\n\n");
+            assert_eq!(splice(&spaced), Some(spaced.clone()));
+            assert_eq!(splice(&spaced.replace("sh tests/a", "true a")), None);
+        });
+    }
+}

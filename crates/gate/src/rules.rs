@@ -169,3 +169,45 @@ fn misnamed<'a>(mut names: impl Iterator<Item = &'a Vec<u8>>, name: &'static str
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+    use crate::samples::{repo, section};
+
+    fn in_force() -> Result<String> {
+        Ok(Rules::of_base(&repo(), repo().head())?.ids().into_iter().collect())
+    }
+
+    #[test]
+    fn the_last_policy_that_can_be_read_stands() {
+        in_a_repository(|| {
+            commit(&[(LOCK_FILE, "damaged")]);
+            assert_eq!(in_force().unwrap(), "");
+            sh(&format!("git rm -q {LOCK_FILE}"));
+            commit(&[(NOTES_FILE, &section("a", "x", "y", "true"))]);
+            sh("git mv SECURITY_NOTES.md moved; git mv moved security_notes.md; git commit -q -m rename");
+            assert_eq!(in_force().unwrap(), "a");
+            commit(&[(LOCK_FILE, "version = 99")]);
+            sh("git mv security_notes.md moved; git commit -q -m rename");
+            assert!(matches!(in_force(), Err(Error::Policy(tg_policy::Error::LockTooNew { .. }))));
+        });
+    }
+
+    #[test]
+    fn where_the_search_is_cut_short_no_policy_is_assumed() {
+        in_a_repository(|| {
+            for step in 1..MAX_STEPS_BACK {
+                commit(&[(LOCK_FILE, &format!("damaged {step}"))]);
+            }
+            assert!(in_force().is_ok());
+            sh("git clone -q --depth 1 \"file://$PWD\" ../shallow");
+            let shallow = Repo::at("../shallow".as_ref()).unwrap();
+            assert!(Rules::of_base(&shallow, shallow.head()).is_err());
+            commit(&[(LOCK_FILE, "damaged")]);
+            assert!(in_force().is_err());
+        });
+    }
+}

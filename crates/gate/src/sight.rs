@@ -30,3 +30,27 @@ pub fn is_meant_to_see(repo: &Repo, tree: Oid, note: &Note, has_cases: bool) -> 
     }
     Ok(false)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository};
+
+    use super::*;
+    use crate::samples::{note, repo, tree};
+
+    #[test]
+    fn a_test_is_meant_to_see_the_code_if_it_runs_and_names_it() {
+        in_a_repository(|| {
+            for (source, run, has_cases, sees) in [
+                ("import app", "make", true, true),
+                (". auth.sh", "sh checks/sign.sh", false, true),
+                ("import app", "make", false, false),
+                ("import other", "sh checks/sign.sh", true, false),
+            ] {
+                let tree = tree(&commit(&[("app/auth.sh", ""), ("checks/sign.sh", source)]));
+                let found = is_meant_to_see(&repo(), tree, &note("app/auth.sh", "checks/sign.sh", run), has_cases);
+                assert_eq!(found.unwrap(), sees, "{source}, {run}");
+            }
+        });
+    }
+}

@@ -54,3 +54,35 @@ pub fn record_pinned_at(repo: &Repo, pins: &Pins, commit: Oid) {
 pub fn proof(repo: &Repo, pins: &Pins) -> Proof {
     if fact(repo, "stale", &hash_of(pins)).is_file() { Proof::Stale } else { pins.proof }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository};
+
+    use super::*;
+    use crate::rules::Rules;
+    use crate::samples::{protected, repo, tree};
+
+    #[test]
+    fn a_tree_that_was_let_through_goes_on_its_own_base_or_on_itself() {
+        in_a_repository(|| {
+            let [base, allowed, other] = ["1", "2", "3"].map(|text| tree(&commit(&[("x", text)])));
+            allow_once(&repo(), base, allowed).unwrap();
+            let pairs = [(base, allowed), (allowed, allowed), (other, allowed), (base, other), (other, other)];
+            assert_eq!(pairs.map(|(base, tree)| may_commit(&repo(), base, tree)), [true, true, false, false, false]);
+        });
+    }
+
+    #[test]
+    fn a_remembered_commit_counts_only_while_it_exists() {
+        in_a_repository(|| {
+            protected(&["a"]);
+            let (repo, gone) = (repo(), tg_git::parse_oid(&[b'1'; 40]).unwrap());
+            let pins = &Rules::of_work_tree(&repo).unwrap().lock.invariants["a"];
+            record_pinned_at(&repo, pins, repo.head().unwrap());
+            assert_eq!(pinned_at(&repo, pins), repo.head());
+            record_pinned_at(&repo, pins, gone);
+            assert_eq!(pinned_at(&repo, pins), None);
+        });
+    }
+}

@@ -54,3 +54,25 @@ pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
     };
     rules.ids().into_iter().map(standing).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{in_a_repository, sh};
+    use tg_policy::{LOCK_FILE, Lock};
+
+    use super::*;
+    use crate::samples::{approval, protected, repo};
+
+    #[test]
+    fn a_deleted_note_is_in_force_unless_its_retirement_is_approved() {
+        in_a_repository(|| {
+            protected(&["a", "b"]);
+            sh("rm SECURITY_NOTES.md");
+            let mut lock = Lock::default();
+            lock.approvals.push(approval("b", "retired"));
+            std::fs::write(LOCK_FILE, lock.render()).unwrap();
+            let found = invariants(&repo()).unwrap();
+            assert!(matches!(&found[..], [InvariantStatus { id, drift: Some(Drift::NoteRemoved), .. }] if id == "a"));
+        });
+    }
+}

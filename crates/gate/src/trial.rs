@@ -176,3 +176,27 @@ pub fn canary_edits(repo: &Repo, tree: Oid, id: &str, pins: &Pins) -> Result<Vec
     }
     Ok(edits)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_run::Ending;
+
+    use super::*;
+    use crate::samples::cases;
+
+    fn shown(report: &str, error_at: Option<usize>, lines: usize) -> String {
+        let line = |at| if Some(at) == error_at { "error: x\n\n".to_owned() } else { format!("{at}\n") };
+        failures(&Run { ending: Ending::Exit(1), cases: Some(cases(report)), output: (0..lines).map(line).collect() })
+            .join(",")
+    }
+
+    #[test]
+    fn failed_cases_are_shown_unless_nothing_loaded_and_the_output_says_why() {
+        assert_eq!(shown("-a !b +c ~d", Some(0), 20), "FAILED a,FAILED b");
+        assert_eq!(shown("!a", None, 20), "FAILED a");
+        assert_eq!(shown("!a", Some(10), 20), "6,7,8,9,error: x,11,12,13");
+        assert_eq!(shown("", Some(0), 20), "error: x,1,2,3,4,5,6,7");
+        assert_eq!(shown("+a", None, 10), "2,3,4,5,6,7,8,9");
+        assert_eq!(shown("", Some(1), 2), "0,error: x");
+    }
+}

@@ -133,3 +133,24 @@ pub fn verify(repo: &Repo, verify: &Verify<'_>) -> Result<Verified> {
     log::record(repo, "verify", &report);
     Ok(Verified::Judged(Box::new(Checked { fork, report, rules: judge.rules })))
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+    use crate::samples::repo;
+
+    #[test]
+    fn a_revision_is_judged_from_where_its_own_work_starts() {
+        in_a_repository(|| {
+            let [first, fork] = ["1", "2"].map(|text| commit(&[("x", text)]));
+            let [_, side] = ["3", "4"].map(|text| commit(&[("x", text)]));
+            sh(&format!("git reset -q --hard {fork}"));
+            let head = commit(&[("x", "5")]);
+            let base = |rev: &str| base_of(&repo(), rev).unwrap().map(|id| id.to_string());
+            let found = [base(&side), base(&fork), base(&first), base("HEAD~^{tree}")];
+            assert_eq!(found, [Some(fork), Some(first), None, Some(head)]);
+        });
+    }
+}

@@ -128,3 +128,25 @@ impl Repo {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+
+    #[test]
+    fn an_untracked_file_enters_the_repository_only_when_adopted() {
+        in_a_repository(|| {
+            commit(&[(".gitignore", "ignored")]);
+            let before = sh("echo secret >.env; echo >ignored; find .git -type f | sort");
+            let repo = Repo::discover().unwrap();
+            let files = repo.files_under(repo.work_tree().unwrap(), &"".into()).unwrap();
+            assert_eq!(files.keys().map(ToString::to_string).collect::<Vec<_>>(), [".env", ".gitignore"]);
+            assert_eq!(sh("find .git -type f | sort"), before);
+            let secret = files[&".env".into()];
+            repo.adopt(secret).unwrap();
+            assert_eq!(sh(&format!("git cat-file blob {}", secret.id)), "secret");
+        });
+    }
+}

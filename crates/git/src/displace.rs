@@ -54,3 +54,27 @@ fn trade(full: &Path, held: &Path, content: Option<&Content>) -> Result<bool> {
     }
     Ok(files::exchange(held, full).is_ok())
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{in_a_repository, sh};
+
+    use super::*;
+
+    #[test]
+    fn what_was_replaced_or_removed_is_handed_back() {
+        in_a_repository(|| {
+            sh("mkdir dir; printf old >dir/x");
+            let (repo, path) = (Repo::discover().unwrap(), "dir/x".into());
+            let link = Content { mode: Mode::Symlink, bytes: b"elsewhere".into() };
+            let mut before = Some(Content::text("old"));
+            for content in [Some(link), Some(Content::text("new")), None, Some(Content::text("again")), None] {
+                let displaced = repo.displace(&path, content.as_ref()).unwrap();
+                assert!(displaced.content == before && repo.read_work(&path).unwrap() == content);
+                displaced.discard().unwrap();
+                before = content;
+            }
+            assert_eq!(sh("ls; ls .git/tracer-guard/displaced"), "");
+        });
+    }
+}

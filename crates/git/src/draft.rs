@@ -107,3 +107,33 @@ impl Repo {
         Ok(compute_hash(self.hash, Kind::Tree, &bytes).cannot("hash a tree")?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+
+    #[test]
+    fn one_tree_with_its_difference_from_another_is_that_other() {
+        in_a_repository(|| {
+            let states = [
+                "true",
+                "echo 1 >a; echo 2 >a.b; mkdir -p c/d; echo 3 >c/d/e",
+                "mkdir a; echo 1 >a/b; echo 2 >a.b; chmod +x a.b; ln -s a c",
+                "mkdir -p c/d; echo 4 >c/d/e; echo 5 >'c/new\nline'",
+            ];
+            let commits = states.map(|state| {
+                sh(&format!("git rm -rq --ignore-unmatch .; {state}"));
+                commit(&[])
+            });
+            let repo = Repo::discover().unwrap();
+            let trees = commits.map(|commit| repo.named_tree(&commit).unwrap());
+            for (old, new) in trees.iter().flat_map(|old| trees.map(|new| (*old, new))) {
+                let edits: Vec<Edit> = repo.diff(old, new).unwrap().into_iter().map(|it| (it.path, it.new)).collect();
+                assert_eq!(edits.len(), sh(&format!("git diff-tree -r {old} {new}")).lines().count());
+                assert_eq!(repo.edit_tree(old, &edits).unwrap(), new);
+            }
+        });
+    }
+}

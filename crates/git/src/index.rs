@@ -251,3 +251,27 @@ impl<'r> Index<'r> {
         Ok(found)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+
+    #[test]
+    fn the_staged_tree_is_git_s_own_and_the_work_tree_hides_no_edit() {
+        in_a_repository(|| {
+            commit(&[("assumed", "1"), ("skipped", "1"), ("dir/gone", "1")]);
+            sh("git update-index --assume-unchanged assumed; git update-index --skip-worktree skipped; git rm -rq dir");
+            sh("echo 2 | tee assumed skipped staged >intended; git add staged; git add -N intended");
+            let repo = Repo::discover().unwrap();
+            let staged = repo.staged_tree().unwrap();
+            assert_eq!(staged.to_string(), sh("git write-tree"));
+            let unstaged = repo.diff(staged, repo.work_tree().unwrap()).unwrap();
+            assert_eq!(
+                unstaged.iter().map(|it| it.path.lossy()).collect::<Vec<_>>(),
+                ["assumed", "intended", "skipped"]
+            );
+        });
+    }
+}

@@ -189,3 +189,21 @@ fn not_a_repository(dir: &Path, stderr: &[u8]) -> Error {
         Error::CannotOpen(stderr.to_str_lossy().trim().to_owned())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{in_a_repository, sh};
+
+    use super::*;
+
+    #[test]
+    fn a_typed_path_is_inside_also_through_a_link_to_the_root() {
+        in_a_repository(|| {
+            sh("ln -s repo ../link");
+            let repo = Repo::discover().unwrap();
+            let inside = |typed: &str| repo.relative(&repo.root.join("a"), typed.as_ref()).map(|path| path.lossy());
+            let found = ["./b/../c", "..", "../../link/c", "../../other/c"].map(inside);
+            assert_eq!(found.each_ref().map(Option::as_deref), [Some("a/c"), Some(""), Some("c"), None]);
+        });
+    }
+}

@@ -134,3 +134,51 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<SelfCheck> {
     checked.conclude();
     Ok(checked)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh, write};
+
+    use super::*;
+
+    const FLAWED: &str = "import os\ndef run(name):\n    os.system('ls ' + name)\n";
+
+    /// What both ways to check say of the work tree's `path`.
+    fn rating(path: &str) -> Rating {
+        let repo = Repo::discover().unwrap();
+        let (base, paths) = (repo.named_tree("HEAD").unwrap(), [path.into()]);
+        let rating = check_files(&repo, base, &paths).unwrap().verdict;
+        assert_eq!(check_trees(&repo, base, repo.work_tree().unwrap(), &paths).unwrap().verdict, rating);
+        rating
+    }
+
+    #[test]
+    fn only_what_a_change_brings_to_product_code_is_a_finding() {
+        in_a_repository(|| {
+            commit(&[("old.py", FLAWED)]);
+            write(&[("copy.py", FLAWED), ("test_a.py", FLAWED), ("huge.py", &"#".repeat(MAX_SOURCE_BYTES + 1))]);
+            assert_eq!(
+                ["copy.py", "test_a.py", "huge.py"].map(rating),
+                [Rating::Unsafe, Rating::Safe, Rating::Inconclusive]
+            );
+            sh("rm old.py");
+            assert_eq!(rating("copy.py"), Rating::Safe);
+        });
+    }
+
+    #[test]
+    fn a_comment_silences_only_its_own_kind_and_with_a_reason() {
+        in_a_repository(|| {
+            commit(&[]);
+            for (after, verdict) in [
+                ("# tracer-guard: ignore CWE-78 a fixed list", Rating::Safe),
+                ("# tracer-guard: ignore CWE-78", Rating::Unsafe),
+                ("# tracer-guard: ignore CWE-89 a fixed list", Rating::Unsafe),
+                ("; 'tracer-guard: ignore CWE-78 a string'", Rating::Unsafe),
+            ] {
+                write(&[("a.py", &format!("{} {after}\n", FLAWED.trim_end()))]);
+                assert_eq!(rating("a.py"), verdict, "{after}");
+            }
+        });
+    }
+}

@@ -230,3 +230,34 @@ pub fn decisions(review: &Review) -> Result<Vec<Recorded>> {
     let with_ruling = |recorded: Recorded| Recorded { person: rulings.remove(&recorded.id), ..recorded };
     Ok(review.read(DECISIONS)?.into_iter().map(with_ruling).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository};
+
+    use super::*;
+
+    #[test]
+    fn a_quote_must_stand_on_its_line_and_stay_in_its_function() {
+        in_a_repository(|| {
+            let versions = ["def a():\n    check()\n", "\n\ndef a():\n    check()\n", "def b():\n    check()\n"];
+            let commits = versions.map(|text| commit(&[("x.py", text)]));
+            let repo = Repo::discover().unwrap();
+            let [first, lower, other] = commits.map(|rev| Source { repo: &repo, tree: repo.named_tree(&rev).unwrap() });
+            let evidence = |line, quote: &str| Evidence { path: "x.py".into(), line, quote: quote.into() };
+            assert!(evidence(2, "check()").checked(first).is_ok());
+            assert!(matches!(evidence(2, "()").checked(first), Err(Error::ShortQuote { .. })));
+            let misquote = evidence(1, "check()").checked(first);
+            assert!(matches!(misquote, Err(Error::Misquote { instead: Instead::StartsOn(lines), .. }) if lines == [2]));
+
+            let mut decision = ReviewDecision::insufficient("x.py::a".into(), "checked".into(), String::new());
+            decision.evidence.push(evidence(2, "check()"));
+            let recorded =
+                Recorded { id: "d1".into(), tree: first.tree.to_string(), time: String::new(), decision, person: None };
+            assert_eq!(
+                [lower, other].map(|now| recorded.evidence_in(now).unwrap()),
+                [Some(vec!["x.py::a".into()]), None]
+            );
+        });
+    }
+}

@@ -94,3 +94,56 @@ impl<'r> Runner<'r> {
         self.home.get_or_init(|| Home::open(self.repo, self.reuse)).as_ref().map_err(Clone::clone)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository, sh};
+
+    use super::*;
+    use crate::Ending;
+
+    fn job(repo: &Repo, command: &str) -> Job {
+        let (tree, timeout) = (repo.named_tree("HEAD").unwrap(), Duration::from_mins(1));
+        Job {
+            tree,
+            command: command.into(),
+            timeout,
+            family: "all".into(),
+            label: String::new(),
+            needs: Needs::default(),
+        }
+    }
+
+    #[test]
+    fn a_command_sees_its_tree_and_harms_neither_the_work_tree_nor_the_next_run() {
+        in_a_repository(|| {
+            commit(&[("code", "committed "), (".gitignore", "node_modules"), ("node_modules/dep", "installed")]);
+            sh("printf edited >code; echo >untracked");
+            let repo = Repo::discover().unwrap();
+            let runner = Runner::new(&repo, &Settings::default(), Reuse::Cache);
+            let job = job(&repo, "cat code node_modules/dep; echo | tee code >node_modules/dep; test -e untracked");
+            for run in [runner.run_again(&job).unwrap(), runner.run_again(&job).unwrap()] {
+                assert_eq!((run.output.as_str(), run.ending), ("committed installed", Ending::Exit(1)));
+            }
+            assert_eq!(sh("cat code node_modules/dep"), "editedinstalled");
+        });
+    }
+
+    #[test]
+    fn an_outcome_is_remembered_for_one_job_and_only_with_the_cache() {
+        in_a_repository(|| {
+            commit(&[]);
+            let repo = Repo::discover().unwrap();
+            let runner = |reuse| Runner::new(&repo, &Settings::default(), reuse);
+            runner(Reuse::Cache).remember(&job(&repo, "a"), "passed");
+            let asked = [
+                (Reuse::Cache, "a", "passed"),
+                (Reuse::Cache, "b", "passed"),
+                (Reuse::Cache, "a", "caught"),
+                (Reuse::Nothing, "a", "passed"),
+            ];
+            let known = asked.map(|(reuse, command, outcome)| runner(reuse).remembers(&job(&repo, command), outcome));
+            assert_eq!(known, [true, false, false, false]);
+        });
+    }
+}

@@ -94,3 +94,39 @@ pub fn effects(command: &Command) -> Vec<Effect> {
     });
     effects
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::in_a_repository;
+    use tg_git::Repo;
+
+    use super::*;
+
+    #[test]
+    fn a_script_s_effects_are_those_of_what_the_shell_would_run() {
+        in_a_repository(|| {
+            let repo = Repo::discover().unwrap();
+            let touch = |path: &str, touch| Some(Effect::Touch(repo.root.join(path), touch));
+            let skips = |how: &str| Some(Effect::SkipsHooks(how.into(), repo.root.clone()));
+            for (script, effect) in [
+                ("git commit -anm x", skips("git commit -n")),
+                ("git commit -m -n", None),
+                ("git push -n", None),
+                ("sh -c 'git push --no-verif'", skips("--no-verify")),
+                ("env HUSKY=0 git commit", skips("HUSKY=0")),
+                ("echo 'git commit --no-verify'", None),
+                ("git config core.hooksPath x", Some(Effect::SwitchesOff("git config core.hooksPath".into()))),
+                ("git config --unset core.hooksPath", None),
+                ("tracer-guard --format json approve", Some(Effect::Approves)),
+                ("tracer-guard approve --help", None),
+                ("cd dir && echo >'a b'", touch("dir/a b", Touch::Write)),
+                ("rm -f -- -x", touch("-x", Touch::Remove)),
+                ("rm t*", touch("t*", Touch::Matching)),
+                ("git rm --dry-run x", None),
+            ] {
+                let found: Vec<Effect> = parse(script, &repo.root, &repo).iter().flat_map(effects).collect();
+                assert_eq!(found, Vec::from_iter(effect), "{script}");
+            }
+        });
+    }
+}

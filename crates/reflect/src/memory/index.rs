@@ -106,3 +106,22 @@ fn decode(bytes: &[u8]) -> Option<HashMap<&str, Indexed<'_>>> {
     }
     Some(known)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cache_is_read_back_whole_or_not_at_all() {
+        let entry = Indexed {
+            file: "a.toml".into(),
+            stamp: [7; 24],
+            cwe: "CWE-1".into(),
+            terms: terms::of("two words").into(),
+        };
+        let bytes = encode(std::slice::from_ref(&entry));
+        let read = &decode(&bytes).unwrap()["a.toml"];
+        assert_eq!((read.stamp, &read.cwe, &read.terms), (entry.stamp, &entry.cwe, &entry.terms));
+        assert!((0..bytes.len()).all(|end| decode(&bytes[..end]).is_none_or(|known| known.is_empty())));
+    }
+}

@@ -182,3 +182,33 @@ fn in_file(corpus: &Corpus<'_>, target: &Target<'_>, file: &File, words: &BTreeS
     }
     Ok(result)
 }
+
+#[cfg(test)]
+mod tests {
+    use tg_base::scratch::{commit, in_a_repository};
+
+    use super::*;
+
+    #[test]
+    fn a_caller_is_found_through_an_alias_and_a_namesake_s_is_not() {
+        in_a_repository(|| {
+            commit(&[
+                ("app/auth.py", "def check(x):\n    return check(x)\n"),
+                ("app/other.py", "def check(x):\n    pass\ndef own():\n    check(1)\n"),
+                ("app/views.py", "from app.auth import check as verify\n# check\ndef page():\n    verify(1)\n"),
+                ("web/auth.js", "export function check() {}\n"),
+                ("web/main.js", "import * as auth from './auth.js'\nfunction main() { auth.check() }\n"),
+            ]);
+            let repo = Repo::discover().unwrap();
+            let mut finder = Finder::new(&repo, repo.named_tree("HEAD").unwrap());
+            let found = finder.callers(&[(&"app/auth.py".into(), "check"), (&"web/auth.js".into(), "check")]).unwrap();
+            let sure =
+                |path: &str, name: &str, line| [Caller { path: path.into(), name: name.into(), line, guess: false }];
+            assert_eq!(found, [sure("app/views.py", "page", 4), sure("web/main.js", "main", 2)]);
+            assert_eq!(
+                finder.definitions(&["check", "verify"]).unwrap().iter().map(Vec::len).collect::<Vec<_>>(),
+                [3, 0]
+            );
+        });
+    }
+}

@@ -95,3 +95,30 @@ pub fn sentences(text: &str, block: Range<usize>) -> Vec<Range<usize>> {
 pub fn clip(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cut(text: &str) -> Vec<&str> {
+        blocks(text).into_iter().flat_map(|block| sentences(text, block.range)).map(|range| &text[range]).collect()
+    }
+
+    #[test]
+    fn prose_is_cut_at_stops_outside_code_and_quotations_are_left_out() {
+        let text = "# Title\n\nIt is safe, e.g. for `a. b`. Is it?\n\n```\nNo. Code.\n```\n\n> Not mine.\n\n- One\n- Two\ngoes on\n";
+        assert_eq!(cut(text), ["Title", "It is safe, e.g. for `a. b`.", "Is it?", "One", "Two\ngoes on"]);
+    }
+
+    #[test]
+    fn the_parts_of_a_long_message_join_up() {
+        let text = "Ünïcode words. ".repeat(MAX_PART / 8);
+        let found: Vec<(usize, &str)> = parts(&text).collect();
+        assert!(
+            found
+                .iter()
+                .all(|(at, part)| part.len() <= MAX_PART && part.ends_with(". ") && text[*at..].starts_with(part))
+        );
+        assert_eq!(found.into_iter().map(|(_, part)| part).collect::<String>(), text);
+    }
+}
