@@ -31,6 +31,8 @@ mod pruning;
 mod push;
 #[cfg(feature = "review")]
 mod reflect;
+#[cfg(feature = "review")]
+mod released;
 mod repos;
 mod restore;
 mod restore_property;

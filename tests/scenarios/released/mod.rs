@@ -1,0 +1,76 @@
+//! What a released binary stored still opens. `scripts/record-release` makes the archives in this folder.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::support::{Repo, tiny};
+
+fn files_in(dir: &Path) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path())
+}
+
+/// Each release's repository, after `install` of the binary under test.
+fn upgraded() -> Vec<Repo> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scenarios/released");
+    let unpack = |archive: PathBuf| {
+        let repo = Repo::bare_folder();
+        fs::copy(archive, repo.world.join("archive")).unwrap();
+        repo.sh("tar -xzf ../archive -C .. && tracer-guard install");
+        repo
+    };
+    let repos: Vec<Repo> =
+        files_in(&folder).filter(|path| path.extension() == Some(OsStr::new("gz"))).map(unpack).collect();
+    assert!(!repos.is_empty());
+    repos
+}
+
+/// A later release may add keys, and nothing else.
+fn keeps(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(key, then)| now.get(key).is_some_and(|now| keeps(now, then)))
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
+        }
+        _ => now == then,
+    }
+}
+
+#[test]
+fn each_question_gets_the_answer_that_the_release_gave() {
+    for repo in upgraded() {
+        for file in files_in(&repo.world.join("answers")) {
+            let question = file.file_name().unwrap().to_str().unwrap();
+            let then: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+            let outcome = repo.run(&format!("tracer-guard {question} --format json"));
+            assert!(keeps(&outcome.json(), &then), "{outcome}\nthe release said: {then:#}");
+        }
+    }
+}
+
+#[test]
+fn the_lock_still_guards_and_is_not_rewritten() {
+    for repo in upgraded() {
+        repo.sh("tracer-guard prove");
+        repo.append(tiny::CODE, "# Compares the whole token.\n");
+        repo.commit().ok();
+        repo.write(tiny::CODE, tiny::WEAKENED);
+        repo.commit().fails().says("an empty token got in");
+        assert_eq!(
+            repo.sh("git status --porcelain; git diff --name-only HEAD~ HEAD -- 'SECURITY_NOTES.*'"),
+            "M  app/auth.sh"
+        );
+    }
+}
+
+#[test]
+fn a_rescue_gives_the_work_back() {
+    for repo in upgraded() {
+        repo.sh("tracer-guard rescue apply 1");
+        assert_eq!(repo.read(tiny::CODE), "allow() { true; } # the second try\n");
+    }
+}
