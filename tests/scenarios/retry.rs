@@ -167,6 +167,17 @@ fn a_flaky_test_is_inconclusive() {
 }
 
 #[test]
+fn only_the_attempt_that_restores_runs_the_failed_test_again() {
+    let repo = tiny::protected();
+    tiny::before_test(&repo, "if grep -q -e -z app/auth.sh; then printf x >>\"$WORLD/weakened-runs\"; fi");
+    let runs = || repo.sh("cat \"$WORLD/weakened-runs\" && rm \"$WORLD/weakened-runs\"").len();
+    weaken(&repo).says(FIRST);
+    assert_eq!(runs(), 1);
+    weaken(&repo).says(RESTORED);
+    assert_eq!(runs(), 2);
+}
+
+#[test]
 fn work_from_another_branch_is_never_counted_or_restored() {
     for (start, abort) in [
         ("git merge -m m bad", "git merge --abort"),
