@@ -11,6 +11,7 @@ mod fuzz;
 mod globs;
 pub mod harness;
 mod hash;
+pub mod kept;
 mod layout;
 mod lock;
 mod manifest;

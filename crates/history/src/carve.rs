@@ -1,0 +1,87 @@
+//! Cuts a shared test file down to a few cases and what they need.
+//!
+//! A file is a tree of units that define and use names. Each language says only what its units are.
+
+mod go;
+mod java;
+mod javascript;
+mod names;
+mod needs;
+mod python;
+mod render;
+mod rust;
+#[cfg(test)]
+mod tests;
+mod units;
+mod uses;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use tg_policy::{RepoPath, kept};
+use tg_syntax::{Language, Parsed};
+
+use self::units::{Role, Unit};
+
+#[derive(Debug)]
+pub struct TestFile {
+    pub path: RepoPath,
+    /// In source order.
+    pub cases: Vec<TestCase>,
+    language: Language,
+    source: Vec<u8>,
+    /// A unit comes after the one that holds it.
+    units: Vec<Unit>,
+    /// The unit of each case.
+    case_units: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestCase {
+    /// The enclosing classes, describes or modules, then its own. A part made at run time reads `${…}`.
+    pub titles: Vec<String>,
+    /// With its decorators or attributes.
+    pub bytes: Range<usize>,
+    pub lines: usize,
+    /// Its tokens. A formatter does not change them.
+    pub shape: String,
+}
+
+impl TestFile {
+    /// `None` for a file that is in another language, does not parse, or holds no case.
+    pub fn parse(path: &RepoPath, source: &[u8]) -> Option<Self> {
+        let parsed = Parsed::of(path, source).filter(|parsed| !parsed.tree.root_node().has_error())?;
+        let units = units::read(path, &parsed, source)?;
+        let mut case_units: Vec<usize> = (0..units.len()).filter(|&unit| units[unit].role == Role::Case).collect();
+        case_units.sort_by_key(|&unit| units[unit].bytes.start);
+        let case = |&unit: &usize| {
+            let mut titles: Vec<String> =
+                units::lineage(&units, unit).filter_map(|at| units[at].title.clone()).collect();
+            titles.reverse();
+            let bytes = units[unit].bytes.clone();
+            let text = &source[bytes.clone()];
+            let shape = kept::shape(path, &[render::indent(source, bytes.start), text].concat());
+            TestCase { titles, bytes, lines: text.lines().count(), shape }
+        };
+        let cases: Vec<TestCase> = case_units.iter().map(case).collect();
+        let language = parsed.language.family();
+        (!cases.is_empty()).then(|| Self {
+            path: path.clone(),
+            cases,
+            language,
+            source: source.to_vec(),
+            units,
+            case_units,
+        })
+    }
+
+    /// The smallest file that runs the cases in `keep` as before. A case that one of them calls stays too.
+    ///
+    /// So does what `neighbours` name: the package's other `_test.go` files, or the `conftest.py` files above.
+    pub fn carve(&self, keep: &BTreeSet<usize>, neighbours: &[String]) -> Vec<u8> {
+        let cases: Vec<usize> = keep.iter().filter_map(|&case| self.case_units.get(case).copied()).collect();
+        let asked: Vec<String> = neighbours.iter().flat_map(|text| uses::of_neighbour(self.language, text)).collect();
+        render::file(self, &needs::of(&self.units, &cases, &asked))
+    }
+}

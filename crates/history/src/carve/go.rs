@@ -1,0 +1,123 @@
+//! The units of a `_test.go` file. An unused import does not compile, so local names are told from packages.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use tg_syntax::{Visit, walk};
+use tree_sitter::Node;
+
+use super::units::{Found, Role, Text, Unit, fields, outermost, parts};
+
+const SCOPES: &[&str] = &[
+    "block",
+    "if_statement",
+    "for_statement",
+    "expression_switch_statement",
+    "type_switch_statement",
+    "expression_case",
+    "type_case",
+    "default_case",
+    "communication_case",
+    "func_literal",
+    "function_declaration",
+    "method_declaration",
+    "function_type",
+    "method_elem",
+];
+
+/// Where each local name hides the file's own.
+pub type Locals = BTreeMap<String, Vec<Range<usize>>>;
+
+pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
+    let name = text.field(node, "name");
+    match node.kind() {
+        "import_declaration" => match node.named_child(0) {
+            Some(spec) if spec.kind() == "import_spec" => import(spec, text),
+            list => return Found::holding(Unit::import(Role::Named, Vec::new()), list),
+        },
+        "import_spec" => import(node, text),
+        "function_declaration" if name == "init" || name == "TestMain" => Unit::effect(None),
+        "function_declaration" if is_case(&name) => Unit::case(name.clone(), vec![name]),
+        "function_declaration" => Unit::new(Role::Named, vec![name]),
+        "method_declaration" => {
+            let types = node.child_by_field_name("receiver").map(|it| text.all(it, &["type_identifier"]));
+            Unit::effect(types.into_iter().flatten().next())
+        }
+        "var_declaration" | "const_declaration" | "type_declaration" => {
+            let specs = outermost(node, |it| it.kind().ends_with("_spec") || it.kind() == "type_alias");
+            let names: Vec<String> =
+                specs.into_iter().flat_map(|it| fields(it, "name")).map(|it| text.of(it)).collect();
+            let role = if names.iter().all(|name| name == "_") { Role::Always } else { Role::Named };
+            Unit::new(role, names.into_iter().filter(|name| name != "_").collect())
+        }
+        _ => Unit::effect(None),
+    }
+    .into()
+}
+
+pub fn is_case(name: &str) -> bool {
+    let mut rests = ["Test", "Fuzz", "Example"].iter().filter_map(|kind| name.strip_prefix(kind));
+    rests.any(|rest| !rest.starts_with(char::is_lowercase))
+}
+
+/// A package is nearly always named for a word at the end of its path, as with `go-yaml/v3` and `yaml.v3`.
+fn import(spec: Node<'_>, text: Text<'_>) -> Unit {
+    let (alias, path) = (text.field(spec, "name"), text.field(spec, "path"));
+    let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|rest| rest.parse::<u32>().is_ok());
+    let names = match alias.as_str() {
+        "_" | "." => return Unit::import(Role::Always, Vec::new()),
+        "" => {
+            let mut parts = path.trim_matches(['"', '`']).rsplit('/').filter(|part| !is_version(part));
+            let last = parts.next().unwrap_or_default();
+            last.split(['.', '-']).map(str::to_owned).chain([last.replace('-', "")]).collect()
+        }
+        _ => vec![alias],
+    };
+    Unit::import(Role::Named, names.into_iter().map(|name| name + ".").collect())
+}
+
+/// An import whose guessed names are all unused must be one of the packages that nothing else explains.
+pub fn name_imports(units: &mut [Unit]) {
+    let used: BTreeSet<String> =
+        units.iter().flat_map(|unit| &unit.uses).filter(|name| name.ends_with('.')).cloned().collect();
+    let known: BTreeSet<&str> =
+        units.iter().flat_map(|unit| &unit.defines).map(|name| name.trim_end_matches('.')).collect();
+    let unknown: Vec<String> =
+        used.iter().filter(|name| !known.contains(name.trim_end_matches('.'))).cloned().collect();
+    for unit in units.iter_mut().filter(|unit| unit.is_import && !unit.defines.is_empty()) {
+        if !unit.defines.iter().any(|name| used.contains(name)) {
+            unit.defines.clone_from(&unknown);
+        }
+    }
+}
+
+pub fn locals(root: Node<'_>, text: Text<'_>) -> Locals {
+    let mut locals = Locals::new();
+    walk(root, |node, above| {
+        let declares = || node.children(&mut node.walk()).any(|child| child.kind() == ":=");
+        let names = match node.kind() {
+            "short_var_declaration" | "range_clause" | "receive_statement" if declares() => fields(node, "left"),
+            "type_switch_statement" => fields(node, "alias"),
+            "var_spec" | "const_spec" | "parameter_declaration" | "variadic_parameter_declaration" => {
+                fields(node, "name")
+            }
+            _ => return Visit::Children,
+        };
+        let Some(scope) = above.iter().chain([&node]).rfind(|it| SCOPES.contains(&it.kind())) else {
+            return Visit::Children;
+        };
+        // A parameter hides nothing in the signature, and a variable nothing in its own value.
+        let start = match node.kind() {
+            "type_switch_statement" => node.child_by_field_name("value").map_or(node.end_byte(), |it| it.end_byte()),
+            kind if kind.contains("parameter") => {
+                scope.child_by_field_name("body").map_or(scope.end_byte(), |it| it.start_byte())
+            }
+            _ => node.end_byte(),
+        };
+        for name in names.into_iter().flat_map(|it| if it.kind() == "identifier" { vec![it] } else { parts(it) }) {
+            locals.entry(text.of(name)).or_default().extend([name.byte_range(), start..scope.end_byte()]);
+        }
+        Visit::Children
+    });
+    locals
+}

@@ -1,0 +1,214 @@
+//! The units of a mocha, jest, vitest, node, tape or tap file, in JavaScript or TypeScript.
+
+use tg_syntax::{Visit, walk};
+use tree_sitter::Node;
+
+use super::units::{Found, Role, Text, Unit, outermost, parts};
+
+const CASES: &[&str] = &["it", "test", "specify", "xit", "fit", "xtest", "xspecify", "tape"];
+const SUITES: &[&str] = &["describe", "context", "suite", "xdescribe", "fdescribe", "xcontext"];
+/// Methods of a test's object that assert nothing.
+const CHORES: &[&str] =
+    &["end", "teardown", "before", "after", "beforeEach", "afterEach", "on", "comment", "setTimeout"];
+const BINDINGS: &[&str] = &["identifier", "shorthand_property_identifier_pattern"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Call {
+    Case,
+    Suite,
+}
+
+pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
+    let inner = node.child_by_field_name("declaration").unwrap_or(node);
+    let declarators: Vec<Node<'_>> = parts(inner).into_iter().filter(|it| it.kind() == "variable_declarator").collect();
+    let defines: Vec<String> = match inner.child_by_field_name("name") {
+        Some(name) => vec![text.of(name)],
+        None => declarators.iter().flat_map(|&it| bound(it, text)).collect(),
+    };
+    if node.kind() == "empty_statement" {
+        return None;
+    }
+    if node.kind() == "import_statement" {
+        return Some(import(node, text));
+    }
+    if inner == node && !declarators.is_empty() && declarators.iter().all(|&it| is_required(it, text)) {
+        return Some(required(&declarators, text));
+    }
+    let calls = outermost(node, |it| call(it, text).is_some());
+    if !calls.is_empty() {
+        return Some(declaring(node, defines, text));
+    }
+    if let Some(title) = assertion(node, text) {
+        return Some(Unit::case(title, Vec::new()).into());
+    }
+    if defines.is_empty() {
+        let target = text.subject(node).filter(|_| node.kind() == "expression_statement");
+        // A function that is called outright may set up anything.
+        let is_call = node
+            .named_child(0)
+            .and_then(|it| it.child_by_field_name("function"))
+            .is_some_and(|it| it.kind() == "identifier");
+        let (inherits, extends) = if is_call { (target, None) } else { (None, target) };
+        return Some(Unit { inherits: inherits.into_iter().collect(), ..Unit::effect(extends) }.into());
+    }
+    let is_computed =
+        declarators.iter().filter_map(|it| it.child_by_field_name("value")).any(|it| it.kind() == "call_expression");
+    Some(Unit::new(if is_computed { Role::Offered } else { Role::Named }, defines).into())
+}
+
+/// A statement with a case or a suite in it.
+fn declaring<'tree>(node: Node<'tree>, defines: Vec<String>, text: Text<'_>) -> Found<'tree> {
+    let (mut titles, mut blocks, mut is_case) = (Vec::new(), Vec::new(), false);
+    walk(node, |inner, _| {
+        if inner.kind() == "statement_block" {
+            blocks.push(inner);
+            return Visit::Skip;
+        }
+        let Some(kind) = call(inner, text) else { return Visit::Children };
+        titles.extend(arguments(inner).first().map(|&first| title(first, text)));
+        if kind == Call::Case && !arguments(inner).last().is_some_and(|&last| has_subtests(last, text)) {
+            is_case = true;
+            return Visit::Skip;
+        }
+        Visit::Children
+    });
+    let title = (!titles.is_empty()).then(|| titles.join(" "));
+    if is_case {
+        return Unit::case(title.unwrap_or_default(), defines).into();
+    }
+    // The other blocks, such as a function that builds the table for `each`, stay whole.
+    blocks.retain(|&block| {
+        !outermost(block, |it| call(it, text).is_some()).is_empty()
+            || block.end_byte() + 3 >= node.end_byte() && title.is_some()
+    });
+    Found::holding(Unit { title, ..Unit::new(Role::Named, defines) }, blocks)
+}
+
+fn arguments(call: Node<'_>) -> Vec<Node<'_>> {
+    call.child_by_field_name("arguments").filter(|it| it.kind() == "arguments").map(parts).unwrap_or_default()
+}
+
+fn call(node: Node<'_>, text: Text<'_>) -> Option<Call> {
+    let callee = node.child_by_field_name("function").filter(|_| node.kind() == "call_expression")?;
+    let arguments = arguments(node);
+    let has_title = matches!(arguments.first()?.kind(), "string" | "template_string" | "binary_expression");
+    let has_body =
+        arguments.iter().any(|it| matches!(it.kind(), "arrow_function" | "function_expression" | "generator_function"));
+    if !has_title && !has_body {
+        return None;
+    }
+    let is_part = |it: Node<'_>| {
+        it.kind().ends_with("identifier")
+            || matches!(it.kind(), "arguments" | "template_string" | "statement_block" | "array")
+    };
+    let words: Vec<String> =
+        outermost(callee, is_part).into_iter().filter(|it| it.child_count() == 0).map(|it| text.of(it)).collect();
+    let is_hook = |word: &String| ["before", "after", "extend", "onF"].iter().any(|hook| word.starts_with(hook));
+    // A project's own `itIfLinux` or `describeEach` too.
+    let is_among = |names: &[&str], word: &String| {
+        let rests = names.iter().filter_map(|name| word.strip_prefix(name));
+        rests.into_iter().any(|rest| rest.is_empty() || (has_title && has_body && rest.starts_with(char::is_uppercase)))
+    };
+    // `pattern.test('text')` is no case.
+    let known = if has_body { &words[..] } else { words.get(..1)? };
+    if words.iter().any(is_hook) {
+        None
+    } else if known.iter().any(|word| is_among(SUITES, word)) {
+        has_body.then_some(Call::Suite)
+    } else {
+        known.iter().any(|word| is_among(CASES, word)).then_some(Call::Case)
+    }
+}
+
+/// The method, if the statement calls one of the object that `function` is given.
+fn method<'tree>(statement: Node<'tree>, function: Node<'_>, text: Text<'_>) -> Option<(String, Node<'tree>)> {
+    let parameter = function.child_by_field_name("parameters").or_else(|| function.child_by_field_name("parameter"))?;
+    let first = statement.named_child(0).filter(|_| statement.kind() == "expression_statement")?;
+    let call = if first.kind() == "await_expression" { first.named_child(0)? } else { first };
+    let callee = call.child_by_field_name("function")?;
+    (text.subject(parameter)? == text.field(callee, "object")).then(|| (text.field(callee, "property"), call))
+}
+
+/// Whether a test is made of `t.test` calls, and does not count them.
+fn has_subtests(function: Node<'_>, text: Text<'_>) -> bool {
+    let statements = function.child_by_field_name("body").map(parts).unwrap_or_default();
+    let methods: Vec<String> = statements.into_iter().filter_map(|it| Some(method(it, function, text)?.0)).collect();
+    methods.iter().any(|name| name == "test") && !methods.iter().any(|name| name == "plan")
+}
+
+/// An assertion among subtests is a case, which the report names by its message.
+fn assertion(node: Node<'_>, text: Text<'_>) -> Option<String> {
+    let function = node.parent()?.parent()?;
+    let (name, asserted) = method(node, function, text)?;
+    if CHORES.contains(&name.as_str()) || call(function.parent()?.parent()?, text) != Some(Call::Case) {
+        return None;
+    }
+    Some(title(
+        arguments(asserted).last().copied().filter(|it| it.kind().ends_with("string")).unwrap_or(asserted),
+        text,
+    ))
+}
+
+fn title(node: Node<'_>, text: Text<'_>) -> String {
+    let mut title = String::new();
+    walk(node, |part, _| {
+        let said = || text.of(part).split_whitespace().collect::<Vec<_>>().join(" ");
+        match part.kind() {
+            "string" | "template_string" | "parenthesized_expression" | "template_substitution" => {
+                return Visit::Children;
+            }
+            "binary_expression" if text.field(part, "operator") == "+" => return Visit::Children,
+            "string_fragment" => title += &text.of(part),
+            "escape_sequence" => title.extend(unescaped(&text.of(part))),
+            "arrow_function" | "function_expression" => title += "${anonymous}",
+            _ if part.is_named() && !part.is_extra() => title.extend(["${", &said().replace(['{', '}'], ""), "}"]),
+            _ => {}
+        }
+        Visit::Skip
+    });
+    title
+}
+
+fn unescaped(escape: &str) -> Option<char> {
+    let mut rest = escape.chars().skip(1);
+    match rest.next()? {
+        'n' | 'r' | 't' => Some(' '),
+        '\r' | '\n' => None,
+        'u' | 'x' => char::from_u32(u32::from_str_radix(rest.collect::<String>().trim_matches(['{', '}']), 16).ok()?),
+        other => Some(other),
+    }
+}
+
+fn bound(declarator: Node<'_>, text: Text<'_>) -> Vec<String> {
+    text.all(declarator.child_by_field_name("name").unwrap_or(declarator), BINDINGS)
+}
+
+/// As in `a = require('a').b`.
+fn is_required(declarator: Node<'_>, text: Text<'_>) -> bool {
+    let value =
+        std::iter::successors(declarator.child_by_field_name("value"), |it| it.child_by_field_name("object")).last();
+    value.is_some_and(|value| text.field(value, "function") == "require")
+}
+
+fn required<'tree>(declarators: &[Node<'tree>], text: Text<'_>) -> Found<'tree> {
+    let pattern = match declarators {
+        [only] => only.child_by_field_name("name").filter(|name| name.kind() == "object_pattern").map(parts),
+        _ => None,
+    };
+    let items = pattern.filter(|items| !items.is_empty()).unwrap_or_else(|| declarators.to_vec());
+    Found::list(items.into_iter().map(|item| (item, Unit::import(Role::Offered, bound(item, text)))).collect())
+}
+
+fn import<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
+    let specifiers = outermost(node, |it| it.kind() == "import_specifier");
+    let local = |item: Node<'_>| text.all(item, &["identifier"]).pop().into_iter().collect();
+    let clause = node.named_child(0).map(parts).unwrap_or_default();
+    let whole: Vec<String> = clause.into_iter().filter(|it| it.kind() != "named_imports").flat_map(local).collect();
+    if specifiers.is_empty() {
+        return Unit::import(Role::Offered, whole).into();
+    }
+    let mut found =
+        Found::list(specifiers.into_iter().map(|item| (item, Unit::import(Role::Offered, local(item)))).collect());
+    found.unit.defines = whole;
+    found
+}

@@ -1,0 +1,42 @@
+//! Which units must stay for some cases to run as before.
+
+use std::collections::BTreeSet;
+
+use super::units::{Role, Unit, lineage};
+
+/// For each unit, whether it stays. `asked` are the names that other files use.
+pub fn of(units: &[Unit], cases: &[usize], asked: &[String]) -> Vec<bool> {
+    let mut stays = vec![false; units.len()];
+    let mut used: BTreeSet<&String> = asked.iter().collect();
+    let mut next: Vec<usize> = cases.iter().flat_map(|&case| heirs(units, case).into_iter().chain([case])).collect();
+    loop {
+        for at in next.iter().flat_map(|&unit| lineage(units, unit)) {
+            if !std::mem::replace(&mut stays[at], true) {
+                used.extend(&units[at].uses);
+            }
+        }
+        // An entry brings its import statement along. Any other unit counts only once the one around it stays.
+        let is_in_reach = |at| lineage(units, at).skip(1).find(|&at| !units[at].is_import).is_none_or(|at| stays[at]);
+        let is_needed = |unit: &Unit| unit.role == Role::Always || unit.defines.iter().any(|name| used.contains(name));
+        next = (0..units.len()).filter(|&at| !stays[at] && is_needed(&units[at]) && is_in_reach(at)).collect();
+        if next.is_empty() {
+            return stays;
+        }
+    }
+}
+
+/// The other units that run a case: classes that inherit it, and calls of the function that declares it.
+pub fn heirs(units: &[Unit], case: usize) -> BTreeSet<usize> {
+    let overrides = |unit: &Unit| unit.children.iter().any(|&child| units[child].title == units[case].title);
+    let mut found = BTreeSet::new();
+    let mut next = vec![case];
+    while let Some(from) = next.pop() {
+        let names: Vec<&String> = lineage(units, from).flat_map(|at| &units[at].defines).collect();
+        for (at, unit) in units.iter().enumerate() {
+            if unit.inherits.iter().any(|name| names.contains(&name)) && !overrides(unit) && found.insert(at) {
+                next.push(at);
+            }
+        }
+    }
+    found
+}

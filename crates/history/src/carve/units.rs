@@ -1,0 +1,307 @@
+//! Splits a file into units: the statements at its top level, and in whatever holds cases.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use tg_policy::RepoPath;
+use tg_syntax::{Language, Parsed, Visit, text, walk};
+use tree_sitter::Node;
+
+use super::{go, java, javascript, python, rust, uses};
+
+/// A file whose cases lie deeper is not carved.
+const MAX_NESTING: usize = 32;
+/// Comments that a compiler or a runner reads, for the whole file.
+const PRAGMAS: &[&str] = &[
+    "//go:build",
+    "// +build",
+    "//go:debug",
+    "@jest-environment",
+    "@vitest-environment",
+    "@jsx",
+    "@flow",
+    "@ts-nocheck",
+    "/// <reference",
+];
+/// Likewise, for the next unit.
+const DIRECTIVES: &[&str] = &["//go:embed", "//go:linkname", "// @ts-expect-error", "// @ts-ignore"];
+
+/// When a unit stays, given that the one around it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    Case,
+    /// When something that stays names it.
+    #[default]
+    Named,
+    /// Also when nothing in the file names it: then it is there for a framework, or for its effect.
+    Offered,
+    Always,
+}
+
+#[derive(Debug, Default)]
+pub struct Unit {
+    pub bytes: Range<usize>,
+    pub role: Role,
+    pub title: Option<String>,
+    /// Spelled as in [`uses`].
+    pub defines: Vec<String>,
+    /// Outside its bodies.
+    pub uses: BTreeSet<String>,
+    /// The classes that it extends, or the function that it calls to declare cases.
+    pub inherits: Vec<String>,
+    /// What it adds to. If the file defines one of these, the unit goes with that.
+    pub extends: Vec<String>,
+    pub is_import: bool,
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    /// Where its children lie. The rest of its text stays as it is.
+    pub bodies: Vec<Range<usize>>,
+    /// Its children are separated by commas.
+    pub is_list: bool,
+}
+
+/// A unit whose parts are still to be read.
+#[derive(Default)]
+pub struct Found<'tree> {
+    pub unit: Unit,
+    /// Nodes whose children are units.
+    pub blocks: Vec<Node<'tree>>,
+    /// The entries of an import list.
+    pub items: Vec<(Node<'tree>, Unit)>,
+}
+
+impl Unit {
+    pub fn new(role: Role, defines: Vec<String>) -> Self {
+        Self { role, defines, ..Self::default() }
+    }
+
+    pub fn import(role: Role, defines: Vec<String>) -> Self {
+        Self { is_import: true, ..Self::new(role, defines) }
+    }
+
+    pub fn case(title: String, defines: Vec<String>) -> Self {
+        Self { title: Some(title), ..Self::new(Role::Case, defines) }
+    }
+
+    /// A statement that is there for its effect, perhaps only on `targets`.
+    pub fn effect(targets: impl IntoIterator<Item = String>) -> Self {
+        Self { extends: targets.into_iter().collect(), ..Self::new(Role::Always, Vec::new()) }
+    }
+}
+
+impl<'tree> Found<'tree> {
+    pub fn holding(unit: Unit, blocks: impl IntoIterator<Item = Node<'tree>>) -> Self {
+        Self { unit, blocks: blocks.into_iter().collect(), items: Vec::new() }
+    }
+
+    pub fn list(items: Vec<(Node<'tree>, Unit)>) -> Self {
+        Self { unit: Unit { is_list: true, ..Unit::import(Role::Named, Vec::new()) }, blocks: Vec::new(), items }
+    }
+}
+
+impl From<Unit> for Found<'_> {
+    fn from(unit: Unit) -> Self {
+        Self { unit, ..Self::default() }
+    }
+}
+
+/// A file's text, to read nodes by.
+#[derive(Clone, Copy)]
+pub struct Text<'a>(pub &'a [u8]);
+
+impl Text<'_> {
+    pub fn of(self, node: Node<'_>) -> String {
+        text(node, self.0).into_owned()
+    }
+
+    /// Empty if there is no such field.
+    pub fn field(self, node: Node<'_>, name: &str) -> String {
+        node.child_by_field_name(name).map(|field| self.of(field)).unwrap_or_default()
+    }
+
+    pub fn all(self, node: Node<'_>, kinds: &[&str]) -> Vec<String> {
+        outermost(node, |inner| kinds.contains(&inner.kind())).into_iter().map(|inner| self.of(inner)).collect()
+    }
+
+    /// The `a` of `a.b(c).d = e`.
+    pub fn subject(self, node: Node<'_>) -> Option<String> {
+        let first = std::iter::successors(Some(node), |node| node.named_child(0)).last()?;
+        (first.kind() == "identifier").then(|| self.of(first))
+    }
+}
+
+/// The named children, less comments.
+pub fn parts(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|part| !part.is_extra()).collect()
+}
+
+pub fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
+    node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
+}
+
+pub fn outermost<'tree>(root: Node<'tree>, is_wanted: impl Fn(Node<'tree>) -> bool) -> Vec<Node<'tree>> {
+    let mut found = Vec::new();
+    walk(root, |node, _| {
+        if !is_wanted(node) {
+            return Visit::Children;
+        }
+        found.push(node);
+        Visit::Skip
+    });
+    found
+}
+
+/// The unit, then those around it.
+pub fn lineage(units: &[Unit], unit: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(unit), |&at| units[at].parent)
+}
+
+pub fn read(path: &RepoPath, parsed: &Parsed, source: &[u8]) -> Option<Vec<Unit>> {
+    let (root, text, language) = (parsed.tree.root_node(), Text(source), parsed.language.family());
+    let mut units = match language {
+        Language::Python => {
+            let bases = python::bases_of_tests(root, text);
+            split(root, text, language, |node, _| python::unit(node, text, &bases))
+        }
+        Language::JavaScript => split(root, text, language, |node, _| javascript::unit(node, text)),
+        Language::Go => split(root, text, language, |node, _| Some(go::unit(node, text))),
+        Language::Java => split(root, text, language, |node, _| Some(java::unit(node, text))),
+        Language::Rust => {
+            let file = rust::File::new(path, root, text);
+            split(root, text, language, |node, attributes| file.unit(node, attributes))
+        }
+        _ => None,
+    }?;
+    if language == Language::Go {
+        go::name_imports(&mut units);
+    }
+    settle(&mut units);
+    Some(units)
+}
+
+/// `classify` gets each statement with the attributes before it, and leaves out those that never stay.
+fn split<'tree>(
+    root: Node<'tree>,
+    text: Text<'_>,
+    language: Language,
+    classify: impl Fn(Node<'tree>, &[Node<'tree>]) -> Option<Found<'tree>>,
+) -> Option<Vec<Unit>> {
+    let mut units = Vec::new();
+    let mut blocks = vec![(root, None, 0)];
+    while let Some((block, parent, depth)) = blocks.pop() {
+        if depth > MAX_NESTING {
+            return None;
+        }
+        let mut before = Vec::new();
+        for node in block.named_children(&mut block.walk()) {
+            if node.kind() == "attribute_item" || node.is_extra() {
+                let said = text.of(node);
+                if !node.is_extra() || DIRECTIVES.iter().any(|directive| said.starts_with(directive)) {
+                    before.push(node);
+                } else if parent.is_none() && is_pragma(node, &said, language) {
+                    let bytes = node.start_byte()..node.end_byte() - usize::from(said.ends_with('\r'));
+                    add(&mut units, None, Unit { bytes, ..Unit::effect(None) });
+                }
+                continue;
+            }
+            let attributes = std::mem::take(&mut before);
+            let Some(Found { mut unit, blocks: inner, items }) = classify(node, &attributes) else { continue };
+            unit.bytes = attributes.first().unwrap_or(&node).start_byte()..end(node);
+            unit.bodies = inner.iter().map(|&block| inside(block)).chain(span(&items)).collect();
+            for &part in attributes.iter().chain([&node]) {
+                unit.uses.extend(uses::of(language, part, text, &unit.bodies));
+            }
+            let at = add(&mut units, parent, unit);
+            for (node, item) in items {
+                let uses = uses::of(language, node, text, &[]);
+                add(&mut units, Some(at), Unit { bytes: node.byte_range(), uses, ..item });
+            }
+            blocks.extend(inner.into_iter().rev().map(|block| (block, Some(at), depth + 1)));
+        }
+    }
+    Some(units)
+}
+
+fn add(units: &mut Vec<Unit>, parent: Option<usize>, unit: Unit) -> usize {
+    let at = units.len();
+    units.push(Unit { parent, ..unit });
+    if let Some(parent) = parent {
+        units[parent].children.push(at);
+    }
+    at
+}
+
+fn is_pragma(comment: Node<'_>, said: &str, language: Language) -> bool {
+    match language {
+        Language::Python => {
+            comment.start_position().row < 2 && ["#!", "coding:", "coding="].iter().any(|mark| said.contains(mark))
+        }
+        Language::Go | Language::JavaScript => PRAGMAS.iter().any(|pragma| said.contains(pragma)),
+        _ => false,
+    }
+}
+
+/// Leaves out the comments that trail a Python block, and a `;` that opens the next line.
+fn end(node: Node<'_>) -> usize {
+    let last_code = |node: &Node<'_>| -> Option<u32> {
+        let children: Vec<Node<'_>> = node.children(&mut node.walk()).collect();
+        let is_stray = |at: usize| {
+            children[at].kind() == ";"
+                && at > 0
+                && (children[at - 1].is_extra()
+                    || children[at - 1].end_position().row < children[at].start_position().row)
+                && matches!(node.kind(), "expression_statement" | "variable_declaration" | "lexical_declaration")
+        };
+        let at = (0..children.len()).rev().find(|&at| !children[at].is_extra() && !is_stray(at))?;
+        u32::try_from(at).ok()
+    };
+    std::iter::successors(Some(node), |node| node.child(last_code(node)?)).last().unwrap_or(node).end_byte()
+}
+
+/// Between a block's brackets, or in Python from its colon on.
+fn inside(block: Node<'_>) -> Range<usize> {
+    let colon = std::iter::successors(block.prev_sibling(), Node::prev_sibling).find(|before| !before.is_extra());
+    match colon.filter(|colon| colon.kind() == ":" && block.kind() == "block") {
+        Some(colon) => colon.end_byte()..end(block),
+        None => block.start_byte() + 1..block.end_byte() - 1,
+    }
+}
+
+/// From the token before a list's entries to the bracket that closes it, if there is one.
+fn span(items: &[(Node<'_>, Unit)]) -> Option<Range<usize>> {
+    let (first, last) = (items.first()?.0, items.last()?.0);
+    let open = std::iter::successors(first.prev_sibling(), Node::prev_sibling).find(|before| !before.is_extra())?;
+    let close =
+        std::iter::successors(last.next_sibling(), Node::next_sibling).find(|after| matches!(after.kind(), ")" | "}"));
+    Some(open.end_byte()..close.map_or(last.end_byte(), |close| close.start_byte()))
+}
+
+/// Decides what takes the whole file to know.
+fn settle(units: &mut [Unit]) {
+    let mut holds_cases = vec![false; units.len()];
+    for case in (0..units.len()).filter(|&at| units[at].role == Role::Case) {
+        lineage(units, case).skip(1).for_each(|at| holds_cases[at] = true);
+    }
+    let (mut own, mut declares_cases, mut users) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
+    for (unit, holds_cases) in units.iter().zip(holds_cases) {
+        own.extend(unit.defines.iter().filter(|_| !unit.is_import).cloned());
+        declares_cases.extend(unit.defines.iter().filter(|_| holds_cases).cloned());
+        for name in &unit.uses {
+            *users.entry(name.clone()).or_insert(0) += 1;
+        }
+    }
+    for unit in units {
+        if let Some(target) = unit.extends.iter().find(|target| own.contains(*target)) {
+            unit.defines.push(target.clone());
+            unit.role = Role::Named;
+        }
+        if unit.role == Role::Always && unit.inherits.iter().any(|name| declares_cases.contains(name)) {
+            unit.role = Role::Named;
+        }
+        let is_named =
+            |name: &String| users.get(name).is_some_and(|&users| users > usize::from(unit.uses.contains(name)));
+        if unit.role == Role::Offered && !unit.defines.iter().any(is_named) {
+            unit.role = Role::Always;
+        }
+    }
+}
