@@ -10,6 +10,7 @@ mod needs;
 mod python;
 mod render;
 mod rust;
+mod spans;
 #[cfg(test)]
 mod tests;
 mod units;

@@ -35,11 +35,15 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
         return Some(required(&declarators, text));
     }
     let calls = outermost(node, |it| call(it, text).is_some());
-    if !calls.is_empty() {
+    // A helper that is handed a test's object adds to the case that calls it.
+    let is_subtest = |it: &Node<'_>| text.field(*it, "function").ends_with(".test");
+    if !calls.is_empty() && (defines.is_empty() || !calls.iter().all(is_subtest)) {
         return Some(declaring(node, defines, text));
     }
-    if let Some(title) = assertion(node, text) {
-        return Some(Unit::case(title, Vec::new()).into());
+    let test = node.parent().and_then(|block| block.parent());
+    let is_case_body = |test: &Node<'_>| test.parent().and_then(|it| call(it.parent()?, text)) == Some(Call::Case);
+    if test.filter(is_case_body).is_some_and(|test| asserts(node, test, text)) {
+        return Some(Unit::default().into());
     }
     if defines.is_empty() {
         let target = text.subject(node).filter(|_| node.kind() == "expression_statement");
@@ -58,7 +62,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
 
 /// A statement with a case or a suite in it.
 fn declaring<'tree>(node: Node<'tree>, defines: Vec<String>, text: Text<'_>) -> Found<'tree> {
-    let (mut titles, mut blocks, mut is_case) = (Vec::new(), Vec::new(), false);
+    let (mut titles, mut blocks, mut is_whole, mut role) = (Vec::new(), Vec::new(), false, Role::Named);
     walk(node, |inner, _| {
         if inner.kind() == "statement_block" {
             blocks.push(inner);
@@ -66,14 +70,20 @@ fn declaring<'tree>(node: Node<'tree>, defines: Vec<String>, text: Text<'_>) -> 
         }
         let Some(kind) = call(inner, text) else { return Visit::Children };
         titles.extend(arguments(inner).first().map(|&first| title(first, text)));
-        if kind == Call::Case && !arguments(inner).last().is_some_and(|&last| has_subtests(last, text)) {
-            is_case = true;
-            return Visit::Skip;
+        if kind == Call::Case {
+            let Some(test) = arguments(inner).pop().filter(|&last| has_subtests(last, text)) else {
+                is_whole = true;
+                return Visit::Skip;
+            };
+            // Its own assertions can fail, so it is a case as well as a suite.
+            if statements(test).into_iter().any(|it| asserts(it, test, text)) {
+                role = Role::Case;
+            }
         }
         Visit::Children
     });
     let title = (!titles.is_empty()).then(|| titles.join(" "));
-    if is_case {
+    if is_whole {
         return Unit::case(title.unwrap_or_default(), defines).into();
     }
     // The other blocks, such as a function that builds the table for `each`, stay whole.
@@ -81,7 +91,11 @@ fn declaring<'tree>(node: Node<'tree>, defines: Vec<String>, text: Text<'_>) -> 
         !outermost(block, |it| call(it, text).is_some()).is_empty()
             || block.end_byte() + 3 >= node.end_byte() && title.is_some()
     });
-    Found::holding(Unit { title, ..Unit::new(Role::Named, defines) }, blocks)
+    Found::holding(Unit { title, ..Unit::new(role, defines) }, blocks)
+}
+
+fn statements(function: Node<'_>) -> Vec<Node<'_>> {
+    function.child_by_field_name("body").map(parts).unwrap_or_default()
 }
 
 fn arguments(call: Node<'_>) -> Vec<Node<'_>> {
@@ -121,32 +135,26 @@ fn call(node: Node<'_>, text: Text<'_>) -> Option<Call> {
 }
 
 /// The method, if the statement calls one of the object that `function` is given.
-fn method<'tree>(statement: Node<'tree>, function: Node<'_>, text: Text<'_>) -> Option<(String, Node<'tree>)> {
+fn method(statement: Node<'_>, function: Node<'_>, text: Text<'_>) -> Option<String> {
     let parameter = function.child_by_field_name("parameters").or_else(|| function.child_by_field_name("parameter"))?;
     let first = statement.named_child(0).filter(|_| statement.kind() == "expression_statement")?;
     let call = if first.kind() == "await_expression" { first.named_child(0)? } else { first };
     let callee = call.child_by_field_name("function")?;
-    (text.subject(parameter)? == text.field(callee, "object")).then(|| (text.field(callee, "property"), call))
+    (text.subject(parameter)? == text.field(callee, "object")).then(|| text.field(callee, "property"))
 }
 
 /// Whether a test is made of `t.test` calls, and does not count them.
 fn has_subtests(function: Node<'_>, text: Text<'_>) -> bool {
-    let statements = function.child_by_field_name("body").map(parts).unwrap_or_default();
-    let methods: Vec<String> = statements.into_iter().filter_map(|it| Some(method(it, function, text)?.0)).collect();
+    let methods: Vec<String> = statements(function).into_iter().filter_map(|it| method(it, function, text)).collect();
     methods.iter().any(|name| name == "test") && !methods.iter().any(|name| name == "plan")
 }
 
-/// An assertion among subtests is a case, which the report names by its message.
-fn assertion(node: Node<'_>, text: Text<'_>) -> Option<String> {
-    let function = node.parent()?.parent()?;
-    let (name, asserted) = method(node, function, text)?;
-    if CHORES.contains(&name.as_str()) || call(function.parent()?.parent()?, text) != Some(Call::Case) {
-        return None;
-    }
-    Some(title(
-        arguments(asserted).last().copied().filter(|it| it.kind().ends_with("string")).unwrap_or(asserted),
-        text,
-    ))
+/// Whether a statement among the subtests of `function` makes an assertion of its own.
+fn asserts(statement: Node<'_>, function: Node<'_>, text: Text<'_>) -> bool {
+    let is_assertion = |it| method(it, function, text).is_some_and(|name| !CHORES.contains(&name.as_str()));
+    !statement.kind().ends_with("declaration")
+        && outermost(statement, |it| call(it, text).is_some()).is_empty()
+        && !outermost(statement, is_assertion).is_empty()
 }
 
 fn title(node: Node<'_>, text: Text<'_>) -> String {

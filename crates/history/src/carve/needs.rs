@@ -9,14 +9,19 @@ pub fn of(units: &[Unit], cases: &[usize], asked: &[String]) -> Vec<bool> {
     let mut stays = vec![false; units.len()];
     let mut used: BTreeSet<&String> = asked.iter().collect();
     let mut next: Vec<usize> = cases.iter().flat_map(|&case| heirs(units, case).into_iter().chain([case])).collect();
+    // A case stays whole, even one that holds others.
+    next.extend((0..units.len()).filter(|&unit| lineage(units, unit).any(|at| cases.contains(&at))));
     loop {
         for at in next.iter().flat_map(|&unit| lineage(units, unit)) {
             if !std::mem::replace(&mut stays[at], true) {
                 used.extend(&units[at].uses);
             }
         }
-        // An entry brings its import statement along. Any other unit counts only once the one around it stays.
-        let is_in_reach = |at| lineage(units, at).skip(1).find(|&at| !units[at].is_import).is_none_or(|at| stays[at]);
+        // Most units count only once the one around them stays. An import's entry brings its statement along.
+        let is_in_reach = |at| {
+            let mut gates = lineage(units, at).filter(|&at| !units[at].is_exposed).filter_map(|at| units[at].parent);
+            gates.find(|&around| !units[around].is_import).is_none_or(|around| stays[around])
+        };
         let is_needed = |unit: &Unit| unit.role == Role::Always || unit.defines.iter().any(|name| used.contains(name));
         next = (0..units.len()).filter(|&at| !stays[at] && is_needed(&units[at]) && is_in_reach(at)).collect();
         if next.is_empty() {

@@ -9,13 +9,21 @@ use super::units::{Found, Role, Text, Unit, fields, outermost, parts};
 /// What a runner looks for by name starts like this, in lower case and without underscores.
 const HOOKS: &[&str] = &["setup", "teardown", "asyncsetup", "asyncteardown", "pytest", "loadtests"];
 const SETTINGS: &[&str] = &["run", "maxDiff", "longMessage", "failureException"];
+const BRANCHES: &[&str] = &["if_statement", "try_statement", "with_statement"];
 /// These read nothing else of a class.
 const PLAIN_BASES: &[&str] = &["object", "unittest.TestCase", "unittest.IsolatedAsyncioTestCase"];
 
 pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>, bases: &BTreeSet<String>) -> Option<Found<'tree>> {
     let inner = undecorated(node);
     let class = node.parent().and_then(|block| block.parent()).filter(|outer| outer.kind() == "class_definition");
+    let around = std::iter::successors(node.parent(), Node::parent)
+        .find(|it| it.kind() != "block" && !it.kind().ends_with("_clause"));
+    let is_in_branch = around.is_some_and(|it| BRANCHES.contains(&it.kind()));
     let mut found = match inner.kind() {
+        // It may be what decides the branch.
+        "import_statement" | "import_from_statement" | "expression_statement" if is_in_branch => {
+            return Some(Unit::effect(None).into());
+        }
         "import_statement" | "import_from_statement" => return Some(import(node, text)),
         "function_definition" => function(node, text, class).into(),
         "class_definition" => {
@@ -27,13 +35,17 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>, bases: &BTreeSet<String>) 
         }
         "pass_statement" => return None,
         "expression_statement" if node.named_child(0)?.kind() == "string" => return None,
-        "if_statement" | "try_statement" | "with_statement" if holds_case(node, text) => {
-            let defines = bound(node, text).into_iter().filter(|name| !name.starts_with("test")).collect();
-            Found::holding(Unit::new(Role::Named, defines), outermost(node, |inner| inner.kind() == "block"))
+        kind if BRANCHES.contains(&kind) && holds_tests(node, text, bases) => {
+            let definitions: Vec<String> = definitions(node).into_iter().map(|it| text.field(it, "name")).collect();
+            let mut unit = statement(node, text, class);
+            unit.defines.retain(|name| !definitions.contains(name));
+            unit.role = if unit.role == Role::Offered { Role::Named } else { unit.role };
+            Found::holding(unit, outermost(node, |inner| inner.kind() == "block"))
         }
         _ => statement(node, text, class).into(),
     };
     let unit = &mut found.unit;
+    unit.is_exposed = is_in_branch && (inner.kind().ends_with("_definition") || !found.blocks.is_empty());
     let is_unasked = |name: &String| {
         let bare = name.replace('_', "").to_lowercase();
         let is_special = class.is_some() && (name.starts_with("__") || SETTINGS.contains(&name.as_str()));
@@ -136,6 +148,15 @@ fn is_case(name: &str) -> bool {
     name.starts_with("test") || name == "runTest"
 }
 
+fn definitions(node: Node<'_>) -> Vec<Node<'_>> {
+    outermost(node, |inner| matches!(inner.kind(), "function_definition" | "class_definition"))
+}
+
+fn holds_tests(node: Node<'_>, text: Text<'_>, bases: &BTreeSet<String>) -> bool {
+    holds_case(node, text)
+        || definitions(node).into_iter().flat_map(|it| bases_of(it, text)).any(|it| bases.contains(&it))
+}
+
 fn holds_case(node: Node<'_>, text: Text<'_>) -> bool {
     outermost(node, |inner| inner.kind() == "function_definition")
         .into_iter()
@@ -165,10 +186,7 @@ fn has_other_base(class: Node<'_>, text: Text<'_>) -> bool {
 /// The classes that test classes extend. Their methods can be left out one by one, unlike a stub's.
 pub fn bases_of_tests(root: Node<'_>, text: Text<'_>) -> BTreeSet<String> {
     let mut bases = BTreeSet::new();
-    for class in outermost(root, |node| node.kind().ends_with("_definition") && node.kind() != "decorated_definition")
-        .into_iter()
-        .rev()
-    {
+    for class in definitions(root).into_iter().rev() {
         let (name, own) = (text.field(class, "name"), bases_of(class, text));
         let is_run = name.starts_with("Test") || own.iter().any(|base| base.ends_with("TestCase"));
         if is_run || bases.contains(&name) || is_test_class(class, text) {

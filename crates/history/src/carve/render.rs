@@ -9,6 +9,7 @@ use super::TestFile;
 use super::units::Unit;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
+const STEP: &[u8] = b"    ";
 
 struct Writer<'a> {
     file: &'a TestFile,
@@ -21,7 +22,7 @@ pub fn file(file: &TestFile, stays: &[bool]) -> Vec<u8> {
     let is_crlf = file.source.lines_with_terminator().next().is_some_and(|line| line.ends_with(b"\r\n"));
     let mut writer = Writer { file, stays, newline: if is_crlf { b"\r\n" } else { b"\n" }, out: Vec::new() };
     let top: Vec<usize> = (0..stays.len()).filter(|&at| stays[at] && file.units[at].parent.is_none()).collect();
-    writer.lines(&top);
+    writer.lines(&top, None);
     [if file.source.starts_with(BOM) { BOM } else { b"" }, &writer.out, writer.newline].concat()
 }
 
@@ -32,7 +33,7 @@ pub fn indent(source: &[u8], at: usize) -> &[u8] {
 }
 
 impl Writer<'_> {
-    fn lines(&mut self, units: &[usize]) {
+    fn lines(&mut self, units: &[usize], body: Option<&Range<usize>>) {
         let file = self.file;
         let mut is_set_off = None;
         for &at in units {
@@ -42,6 +43,9 @@ impl Writer<'_> {
                 self.out.extend(self.newline);
             }
             self.out.extend(indent(&file.source, start));
+            if body.is_some_and(|body| !file.source[body.start..start].contains(&b'\n')) {
+                self.out.extend(STEP);
+            }
             // Without it, the line would go on with the one before.
             if file.language == Language::JavaScript
                 && matches!(file.source.get(start), Some(b'(' | b'[' | b'`'))
@@ -72,10 +76,11 @@ impl Writer<'_> {
                 self.list(body, &children);
                 continue;
             }
-            self.lines(&children);
-            if file.language == Language::Python {
-                self.out.extend(if children.is_empty() { &b" pass"[..] } else { b"" });
-            } else if !children.is_empty() {
+            self.lines(&children, Some(body));
+            let is_python = file.language == Language::Python;
+            if is_python && children.is_empty() {
+                self.out.extend([self.newline, indent(&file.source, body.start), STEP, b"pass"].concat());
+            } else if !is_python && !children.is_empty() {
                 self.out.extend(self.newline);
                 self.out.extend(indent(&file.source, body.end));
             }

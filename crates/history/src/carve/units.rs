@@ -7,7 +7,7 @@ use tg_policy::RepoPath;
 use tg_syntax::{Language, Parsed, Visit, text, walk};
 use tree_sitter::Node;
 
-use super::{go, java, javascript, python, rust, uses};
+use super::{go, java, javascript, python, rust, spans, uses};
 
 /// A file whose cases lie deeper is not carved.
 const MAX_NESTING: usize = 32;
@@ -52,6 +52,8 @@ pub struct Unit {
     /// What it adds to. If the file defines one of these, the unit goes with that.
     pub extends: Vec<String>,
     pub is_import: bool,
+    /// It can be named from outside the unit around it, as a class under an `if` can.
+    pub is_exposed: bool,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     /// Where its children lie. The rest of its text stays as it is.
@@ -206,8 +208,8 @@ fn split<'tree>(
             }
             let attributes = std::mem::take(&mut before);
             let Some(Found { mut unit, blocks: inner, items }) = classify(node, &attributes) else { continue };
-            unit.bytes = attributes.first().unwrap_or(&node).start_byte()..end(node);
-            unit.bodies = inner.iter().map(|&block| inside(block)).chain(span(&items)).collect();
+            unit.bytes = attributes.first().unwrap_or(&node).start_byte()..spans::end(node);
+            unit.bodies = inner.iter().map(|&block| spans::inside(block)).chain(spans::list(&items)).collect();
             for &part in attributes.iter().chain([&node]) {
                 unit.uses.extend(uses::of(language, part, text, &unit.bodies));
             }
@@ -239,41 +241,6 @@ fn is_pragma(comment: Node<'_>, said: &str, language: Language) -> bool {
         Language::Go | Language::JavaScript => PRAGMAS.iter().any(|pragma| said.contains(pragma)),
         _ => false,
     }
-}
-
-/// Leaves out the comments that trail a Python block, and a `;` that opens the next line.
-fn end(node: Node<'_>) -> usize {
-    let last_code = |node: &Node<'_>| -> Option<u32> {
-        let children: Vec<Node<'_>> = node.children(&mut node.walk()).collect();
-        let is_stray = |at: usize| {
-            children[at].kind() == ";"
-                && at > 0
-                && (children[at - 1].is_extra()
-                    || children[at - 1].end_position().row < children[at].start_position().row)
-                && matches!(node.kind(), "expression_statement" | "variable_declaration" | "lexical_declaration")
-        };
-        let at = (0..children.len()).rev().find(|&at| !children[at].is_extra() && !is_stray(at))?;
-        u32::try_from(at).ok()
-    };
-    std::iter::successors(Some(node), |node| node.child(last_code(node)?)).last().unwrap_or(node).end_byte()
-}
-
-/// Between a block's brackets, or in Python from its colon on.
-fn inside(block: Node<'_>) -> Range<usize> {
-    let colon = std::iter::successors(block.prev_sibling(), Node::prev_sibling).find(|before| !before.is_extra());
-    match colon.filter(|colon| colon.kind() == ":" && block.kind() == "block") {
-        Some(colon) => colon.end_byte()..end(block),
-        None => block.start_byte() + 1..block.end_byte() - 1,
-    }
-}
-
-/// From the token before a list's entries to the bracket that closes it, if there is one.
-fn span(items: &[(Node<'_>, Unit)]) -> Option<Range<usize>> {
-    let (first, last) = (items.first()?.0, items.last()?.0);
-    let open = std::iter::successors(first.prev_sibling(), Node::prev_sibling).find(|before| !before.is_extra())?;
-    let close =
-        std::iter::successors(last.next_sibling(), Node::next_sibling).find(|after| matches!(after.kind(), ")" | "}"));
-    Some(open.end_byte()..close.map_or(last.end_byte(), |close| close.start_byte()))
 }
 
 /// Decides what takes the whole file to know.

@@ -39,8 +39,21 @@ pub fn tokens(language: Language, source: &[u8]) -> Option<Vec<Word>> {
 fn indented(tokens: Vec<Token>) -> Vec<Word> {
     let mut out: Vec<Word> = Vec::new();
     let (mut levels, mut depth, mut is_decorator) = (Vec::new(), 0, false);
+    let mut in_header = false;
     for token in tokens {
+        if in_header
+            && depth == 0
+            && token.indent.is_none()
+            && token.text != b"="
+            && out.last().is_some_and(|last| last == b":")
+        {
+            // A block on its header's line ends with that line.
+            out.push(b"{".to_vec());
+            levels.push(usize::MAX);
+            in_header = false;
+        }
         if let Some(indent) = token.indent.filter(|_| depth == 0) {
+            in_header = among(&token.text, "class def async if elif else for while with try except finally");
             if levels.last().is_none_or(|&level| indent > level) {
                 out.extend((!levels.is_empty()).then(|| b"{".to_vec()));
                 levels.push(indent);

@@ -32,7 +32,12 @@ fn stand(language: Language, kept: &[Word], live: &[Word], depth: usize) -> bool
         found.map(|at| live.remove(at)).is_some()
     });
     // Any other unit is welcome, unless it keeps the rest from running.
-    is_found && !live.iter().any(|other| among(&other[0], "return throw raise"))
+    is_found && !live.into_iter().any(leaves)
+}
+
+fn leaves(statement: &[Word]) -> bool {
+    let mut own = statement.iter().take_while(|word| !among(word, "function => def"));
+    among(&statement[0], "if return throw raise") && own.any(|word| among(word, "return throw raise"))
 }
 
 fn statements(language: Language, words: &[Word]) -> Vec<&[Word]> {
@@ -75,7 +80,9 @@ fn holds_units(language: Language, statement: &[Word]) -> bool {
         Language::Java => outer.take_while(|word| *word != b"=").any(|word| among(word, "class interface")),
         Language::Python => match outer.find(|word| among(word, "class def")) {
             Some(keyword) => keyword == b"class",
-            None => statement.windows(2).any(|pair| pair[0] == b"def" && pair[1].starts_with(b"test")),
+            None => statement
+                .windows(2)
+                .any(|pair| pair[0] == b"class" || (pair[0] == b"def" && pair[1].starts_with(b"test"))),
         },
         Language::JavaScript => true,
     }
