@@ -1,9 +1,10 @@
 //! The units of a mocha, jest, vitest, node, tape or tap file, in JavaScript or TypeScript.
 
-use tg_syntax::{Visit, walk};
+use tg_syntax::{Language, Visit, walk};
 use tree_sitter::Node;
 
 use super::units::{Found, Role, Text, Unit, outermost, parts};
+use super::uses;
 
 const CASES: &[&str] = &["it", "test", "specify", "xit", "fit", "xtest", "xspecify", "tape"];
 const SUITES: &[&str] = &["describe", "context", "suite", "xdescribe", "fdescribe", "xcontext"];
@@ -45,31 +46,34 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
     if test.filter(is_case_body).is_some_and(|test| asserts(node, test, text)) {
         return Some(Unit::default().into());
     }
-    if defines.is_empty() {
-        let target = text.subject(node).filter(|_| node.kind() == "expression_statement");
+    let is_computed = |it: &Node<'_>| it.child_by_field_name("value").is_some_and(|it| it.kind() == "call_expression");
+    let unit = if defines.is_empty() {
         // A function that is called outright may set up anything.
-        let is_call = node
-            .named_child(0)
-            .and_then(|it| it.child_by_field_name("function"))
-            .is_some_and(|it| it.kind() == "identifier");
-        let (inherits, extends) = if is_call { (target, None) } else { (None, target) };
-        return Some(Unit { inherits: inherits.into_iter().collect(), ..Unit::effect(extends) }.into());
-    }
-    let is_computed =
-        declarators.iter().filter_map(|it| it.child_by_field_name("value")).any(|it| it.kind() == "call_expression");
-    Some(Unit::new(if is_computed { Role::Offered } else { Role::Named }, defines).into())
+        let callee = node.named_child(0).and_then(|it| it.child_by_field_name("function"));
+        let is_on_object = node.kind() == "expression_statement" && callee.is_none_or(|it| it.kind() != "identifier");
+        Unit::effect(text.subject(node).filter(|_| is_on_object))
+    } else {
+        Unit::new(if declarators.iter().any(is_computed) { Role::Offered } else { Role::Named }, defines)
+    };
+    let names = uses::of(Language::JavaScript, node, text, &[]);
+    let inherits = names.iter().filter_map(|name| name.strip_suffix('(')).map(str::to_owned).collect();
+    Some(Unit { inherits, ..unit }.into())
 }
 
 /// A statement with a case or a suite in it.
 fn declaring<'tree>(node: Node<'tree>, defines: Vec<String>, text: Text<'_>) -> Found<'tree> {
     let (mut titles, mut blocks, mut is_whole, mut role) = (Vec::new(), Vec::new(), false, Role::Named);
+    let mut bodies = Vec::new();
     walk(node, |inner, _| {
         if inner.kind() == "statement_block" {
-            blocks.push(inner);
+            // Any other block, such as a function that builds the table for `each`, stays whole.
+            let is_open = bodies.contains(&inner) || !outermost(inner, |it| call(it, text).is_some()).is_empty();
+            blocks.extend(is_open.then_some(inner));
             return Visit::Skip;
         }
         let Some(kind) = call(inner, text) else { return Visit::Children };
         titles.extend(arguments(inner).first().map(|&first| title(first, text)));
+        bodies.extend(arguments(inner).into_iter().filter_map(|it| it.child_by_field_name("body")));
         if kind == Call::Case {
             let Some(test) = arguments(inner).pop().filter(|&last| has_subtests(last, text)) else {
                 is_whole = true;
@@ -86,11 +90,6 @@ fn declaring<'tree>(node: Node<'tree>, defines: Vec<String>, text: Text<'_>) -> 
     if is_whole {
         return Unit::case(title.unwrap_or_default(), defines).into();
     }
-    // The other blocks, such as a function that builds the table for `each`, stay whole.
-    blocks.retain(|&block| {
-        !outermost(block, |it| call(it, text).is_some()).is_empty()
-            || block.end_byte() + 3 >= node.end_byte() && title.is_some()
-    });
     Found::holding(Unit { title, ..Unit::new(role, defines) }, blocks)
 }
 

@@ -50,7 +50,14 @@ impl TestFile {
         let (score, place) = if self.language == Language::JavaScript {
             let is_file = |head: &str| head.rsplit_once('.').is_some_and(|(_, end)| is_script(end));
             let (file, rest) = reported.split_once("::").filter(|(head, _)| is_file(head)).unwrap_or(("", reported));
-            (fit_title(own, outer, rest)?, file.split(['/', '\\', '.']).collect())
+            // The suites around a call of the function that declares the case add their titles.
+            let is_shared = || {
+                let pattern = format!("${{}}{}${{}} {}", spaced(&outer.join("${}")), spaced(own));
+                fills(&pattern, &spaced(rest)) && !needs::heirs(&self.units, self.case_units[case]).is_empty()
+            };
+            // A suite may be named for a file.
+            let score = fit_title(own, outer, rest).max(fit_title(own, outer, reported));
+            (score.or_else(|| is_shared().then_some(TITLE))?, file.split(['/', '\\', '.']).collect())
         } else {
             let mut words = self.words(reported);
             words.pop().filter(|last| last == own)?;
@@ -121,7 +128,7 @@ fn fit_title(own: &str, outer: &[String], reported: &str) -> Option<usize> {
     } else if !is_literal {
         return None;
     } else if fills(&format!("${{}} {chain}"), &whole) {
-        // A function that declares the case was called inside another suite.
+        // Some reporters put a name of their own first.
         2
     } else {
         return steps

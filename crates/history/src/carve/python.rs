@@ -6,8 +6,9 @@ use tree_sitter::Node;
 
 use super::units::{Found, Role, Text, Unit, fields, outermost, parts};
 
-/// What a runner looks for by name starts like this, in lower case and without underscores.
-const HOOKS: &[&str] = &["setup", "teardown", "asyncsetup", "asyncteardown", "pytest", "loadtests"];
+/// A runner calls these by name, alone or with one of [`SCOPES`]. Both are in lower case, without underscores.
+const HOOKS: &[&str] = &["setup", "teardown", "asyncsetup", "asyncteardown", "loadtests"];
+const SCOPES: &[&str] = &["", "class", "module", "method", "function", "testdata"];
 const SETTINGS: &[&str] = &["run", "maxDiff", "longMessage", "failureException"];
 const BRANCHES: &[&str] = &["if_statement", "try_statement", "with_statement"];
 /// These read nothing else of a class.
@@ -49,7 +50,8 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>, bases: &BTreeSet<String>) 
     let is_unasked = |name: &String| {
         let bare = name.replace('_', "").to_lowercase();
         let is_special = class.is_some() && (name.starts_with("__") || SETTINGS.contains(&name.as_str()));
-        is_special || (inner.kind() != "class_definition" && HOOKS.iter().any(|hook| bare.starts_with(hook)))
+        let is_hook = HOOKS.iter().filter_map(|hook| bare.strip_prefix(hook)).any(|scope| SCOPES.contains(&scope));
+        is_special || is_hook || name.starts_with("pytest")
     };
     if unit.role != Role::Case && unit.defines.iter().any(is_unasked) {
         unit.role = Role::Always;
@@ -179,8 +181,11 @@ fn bases_of(class: Node<'_>, text: Text<'_>) -> Vec<String> {
         .collect()
 }
 
+/// Whether a base class may read its members. A mixin gets one from the class that it is mixed into.
 fn has_other_base(class: Node<'_>, text: Text<'_>) -> bool {
-    bases_of(class, text).iter().any(|base| !PLAIN_BASES.contains(&base.as_str()))
+    let bases = bases_of(class, text);
+    let is_mixin = bases.iter().all(|base| base == "object") && !text.field(class, "name").starts_with("Test");
+    is_mixin || bases.iter().any(|base| !PLAIN_BASES.contains(&base.as_str()))
 }
 
 /// The classes that test classes extend. Their methods can be left out one by one, unlike a stub's.

@@ -185,7 +185,8 @@ fn string(language: Language, rest: &[u8]) -> Option<(usize, Vec<u8>)> {
             b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        text.push(byte);
+        let is_nested_quote = byte == b'\'' && prefix.contains(&b'f') && text.rfind_byte(b'{') > text.rfind_byte(b'}');
+        text.push(if is_nested_quote { b'"' } else { byte });
     }
     Some((at + close.len(), text))
 }

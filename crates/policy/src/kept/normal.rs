@@ -11,8 +11,18 @@ const SEQUELS: &str = "else elif except catch finally instanceof in of as extend
 /// An expression must follow these.
 const LEADS: &str = "else do new typeof await in of instanceof extends var let const case async export default";
 /// Parentheses between one of these and one of [`ENDS`] hold a whole expression.
-const STARTS: &str = "; { ( [ , : = => return assert if elif while yield del for with";
-const ENDS: &str = "; } ) ] , :";
+const STARTS: &str = "; { ( [ , : = => return assert if elif while yield del for with except";
+const ENDS: &str = "; } ) ] , : as";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bracket {
+    Brace,
+    /// The statement goes on after it, even on the next line.
+    Condition,
+    /// A statement ends with it.
+    InnerAttribute,
+    Other,
+}
 
 /// `None` if its brackets do not pair up.
 pub fn tokens(language: Language, source: &[u8]) -> Option<Vec<Word>> {
@@ -74,12 +84,11 @@ fn indented(tokens: Vec<Token>) -> Vec<Word> {
 
 fn braced(language: Language, tokens: Vec<Token>) -> Vec<Word> {
     let mut out: Vec<Word> = Vec::new();
-    // For each open bracket: whether it is a brace, and whether it holds the condition of a statement.
-    let mut open: Vec<(bool, bool)> = Vec::new();
-    let mut after_condition = false;
+    let mut open: Vec<Bracket> = Vec::new();
+    let mut closed = None;
     for token in tokens {
         let (before, mut text) = (out.last().map_or(&b";"[..], Vec::as_slice), token.text);
-        let in_block = open.last().is_none_or(|&(is_brace, _)| is_brace);
+        let in_block = open.last().is_none_or(|&bracket| bracket == Bracket::Brace);
         let starts = match language {
             Language::Go => true,
             _ => {
@@ -96,23 +105,31 @@ fn braced(language: Language, tokens: Vec<Token>) -> Vec<Word> {
         let by_line = matches!(language, Language::JavaScript | Language::Go)
             && token.indent.is_some()
             && ends
-            && !after_condition;
+            && closed != Some(Bracket::Condition);
         let after_block = before == b"}" && language != Language::Go && text != b"from";
         // rustfmt adds or drops the comma after a block in a `match`.
         if language == Language::Rust && in_block && after_block && text == b"," {
             text = b";".to_vec();
         }
-        let is_condition = language == Language::JavaScript && among(before, "if for while");
-        if starts && in_block && (by_line || after_block) {
+        let bracket = match &out[..] {
+            _ if text == b"{" => Bracket::Brace,
+            [.., hash, bang] if hash == b"#" && bang == b"!" => Bracket::InnerAttribute,
+            _ if language == Language::JavaScript && among(before, "if for while") => Bracket::Condition,
+            _ => Bracket::Other,
+        };
+        if starts && in_block && (by_line || after_block || closed == Some(Bracket::InnerAttribute)) {
             out.push(b";".to_vec());
         }
-        after_condition = nesting(&text) < 0 && open.pop().is_some_and(|(_, is_condition)| is_condition);
-        if nesting(&text) > 0 {
-            open.push((text == b"{", is_condition));
-        }
+        closed = open.pop_if(|_| nesting(&text) < 0);
+        open.extend((nesting(&text) > 0).then_some(bracket));
         out.push(text);
     }
     out
+}
+
+/// Whether the last statement is a `for`.
+fn is_for(words: &[Word]) -> bool {
+    words.rsplit(|word| among(word, "; {")).next().and_then(<[Word]>::first).is_some_and(|first| first == b"for")
 }
 
 /// Drops trailing commas, and the parentheses that group nothing.
@@ -129,19 +146,24 @@ fn unwrapped(language: Language, words: &[Word]) -> Option<Vec<Word>> {
         } else if nesting(text) < 0 {
             let (start, commas) = open.pop()?;
             let (before, after) = (word(start.wrapping_sub(1)), word(at + 1));
-            let is_call = (is_word(before) && !among(before, STARTS) && !among(before, "in not and or is else"))
+            let is_call = (is_word(before) && !among(before, STARTS) && !among(before, "in not and or is else import"))
                 || among(before, ") ] ! >");
             let is_single =
                 text == b")" && commas == 1 && !is_call && matches!(language, Language::Python | Language::Rust);
-            dropped[at - 1] |= word(at - 1) == b"," && !is_single;
-            let is_whole = among(before, STARTS) && among(after, ENDS);
+            dropped[at - 1] |= word(at - 1) == b"," && (!is_single || among(before, "import with"));
+            let is_loop = before == b"in" && after == b":" && is_for(&words[..start]);
+            let is_whole =
+                among(before, STARTS) && among(after, ENDS) && (after != b"as" || language == Language::Python);
             let is_parameter = after == b"=>" && at == start + 2;
             let is_statement_tuple = language == Language::Python
                 && open.last().is_none_or(|&(outer, _)| word(outer) == b"{" && word(outer.wrapping_sub(1)) == b":")
-                && among(before, "; { = return for")
-                && among(after, "; } = in")
+                && among(before, "; { = return for import with")
+                && among(after, "; } = in :")
                 && !words[start..at].iter().any(|inner| inner == b"for");
-            if text == b")" && at > start + 1 && (is_parameter || is_statement_tuple || (is_whole && commas == 0)) {
+            if text == b")"
+                && at > start + 1
+                && (is_parameter || is_loop || is_statement_tuple || (is_whole && commas == 0))
+            {
                 (dropped[start], dropped[at]) = (true, true);
             }
         }

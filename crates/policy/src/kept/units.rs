@@ -6,7 +6,8 @@ use super::normal::Word;
 
 /// Deeper than this, a statement is compared whole.
 const MAX_NESTING: usize = 40;
-const RUNNERS: &str = "it test specify xit fit xtest xspecify tape describe context suite xdescribe fdescribe xcontext";
+const CASES: &str = "it test specify xit fit xtest xspecify tape";
+const SUITES: &str = "describe context suite xdescribe fdescribe xcontext";
 
 pub fn all_stand(language: Language, kept: &[Word], live: &[Word]) -> bool {
     !statements(language, kept).is_empty() && stand(language, kept, live, 0)
@@ -24,7 +25,8 @@ fn stand(language: Language, kept: &[Word], live: &[Word], depth: usize) -> bool
                 ours.len() == theirs.len()
                     && pairs.clone().step_by(2).all(|(ours, theirs)| ours == theirs)
                     && pairs.by_ref().skip(1).step_by(2).all(|(ours, theirs)| {
-                        let is_open = language != Language::JavaScript || declares_cases(ours);
+                        let is_open =
+                            language != Language::JavaScript || among(&kept[0], SUITES) || declares_cases(ours);
                         ours == theirs || (is_open && stand(language, ours, theirs, depth + 1))
                     })
             })
@@ -103,9 +105,9 @@ fn declares_cases(block: &[Word]) -> bool {
     let declares = |(at, word): (usize, &Word)| {
         let stem = word.iter().position(u8::is_ascii_uppercase).unwrap_or(word.len());
         let call = || block[at..].iter().position(|word| !among(word, ". )") && !is_word(word));
-        among(&word[..stem], RUNNERS)
+        (among(&word[..stem], CASES) || among(&word[..stem], SUITES))
             && (at == 0 || block[at - 1] != b".")
-            && call().is_some_and(|open| has_body(&block[at + open..], among(word, RUNNERS)))
+            && call().is_some_and(|open| has_body(&block[at + open..], among(word, CASES)))
     };
     block.iter().enumerate().any(declares) || (calls(b"test") && !calls(b"plan"))
 }
