@@ -45,7 +45,7 @@ pub enum NoPreset {
     TwoManifests(&'static str, RepoPath, RepoPath),
     #[error("go runs only files named *_test.go, which {0} is not")]
     NotAGoTest(RepoPath),
-    #[error("{0} does not import node:test, and no package.json above it names vitest or jest")]
+    #[error("{0} imports no test runner, and no package.json above it names vitest, jest or mocha")]
     NoNodeRunner(RepoPath),
     #[error("node --test would take the name {0} for a glob")]
     NameIsAGlob(RepoPath),

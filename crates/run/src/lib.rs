@@ -15,6 +15,7 @@ pub mod presets;
 mod process;
 mod prune;
 mod runner;
+mod scripts;
 pub mod search_path;
 mod snapshot;
 mod sync;

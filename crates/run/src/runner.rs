@@ -12,7 +12,7 @@ use super::home::Home;
 use super::links::Links;
 use super::process::Shell;
 use super::snapshot::Snapshot;
-use super::{Job, Needs, Reuse, Run, cases, search_path};
+use super::{Job, Needs, Reuse, Run, cases, scripts, search_path};
 use crate::error::Result;
 
 const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
@@ -61,6 +61,9 @@ impl<'r> Runner<'r> {
         shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
         shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
         shell.command.envs(search_path::into_snapshot(self.repo, &dir));
+        let scripts = snapshot.dir().join("scripts");
+        scripts::lay_out(&scripts, &job.command)?;
+        shell.command.env(scripts::VARIABLE, scripts);
         // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
         for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
             shell.command.env_remove(name);

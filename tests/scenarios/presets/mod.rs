@@ -3,6 +3,7 @@
 mod cargo;
 mod go;
 mod maven;
+mod mocha;
 mod node;
 mod python;
 

@@ -7,7 +7,7 @@ const ES_BROKEN: &str = "export const allow = () => true;\n";
 const ES_FIXED: &str = "export const allow = (token) => token === 'secret';\n";
 const CASES: &str = "describe('empty', () => {\n  it('is \"judged\"', () => assert.ok(!allow(''), 'got in'));\n});\n\
     describe('right', () => {\n  it('is \"judged\"', () => assert.ok(allow('secret')));\n});\n";
-const REQUIRES: &str = "const assert = require('node:assert');\nconst { allow } = require('../auth.js');\n";
+pub const REQUIRES: &str = "const assert = require('node:assert');\nconst { allow } = require('../auth.js');\n";
 const LINK_RUNNERS: &str = "ln -s \"$TOOLS/node_modules\" node_modules";
 
 fn sample(test: &'static str, header: &str, manifest: &str) -> Sample {
@@ -18,6 +18,13 @@ fn sample(test: &'static str, header: &str, manifest: &str) -> Sample {
     // Its path contains that of the boundary test.
     repo.write(test.replace("my app/", "my app/old/"), "it('fails', () => { throw new Error('other'); });\n");
     Sample { repo, code: "my app/auth.js", test, broken: BROKEN, fixed: FIXED }
+}
+
+/// With the runners installed.
+pub fn linked(test: &'static str, header: &str, manifest: &str) -> Sample {
+    let sample = sample(test, header, manifest);
+    sample.repo.sh(LINK_RUNNERS);
+    sample
 }
 
 fn node(test: &'static str) -> Sample {

@@ -6,6 +6,7 @@ mod go;
 mod jest;
 mod junit;
 mod libtest;
+mod lines;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -42,7 +43,8 @@ const LOAD_ERRORS: &[&str] = &[
 const SET_UP_FRAMES: &[&str] = &["at _callCircusHook ", ": in setUp\n", ", in setUp\n"];
 
 /// Of several runs of one case, the greatest counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Status {
     Skipped,
     Passed,
@@ -213,6 +215,9 @@ fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
     let report = report.trim_start_matches('\u{feff}').trim_start();
     if report.starts_with('<') {
         return junit::parse(report, cases);
+    }
+    if report.starts_with("{\"case\":") {
+        return lines::parse(report, cases);
     }
     if !jest::parse(report, cases)? {
         go::parse(report, cases)?;

@@ -17,9 +17,25 @@ struct Place {
     module: Option<String>,
 }
 
-pub fn command(project: &Project<'_>, files: &[&RepoPath]) -> Result<String> {
-    let tests = project.without_helpers(files, |_, source| source.lines().any(marks_a_test))?;
-    let dir = project.home(&tests, "Cargo.toml")?;
+pub fn holds_cases(_: &RepoPath, source: &str) -> bool {
+    source.lines().any(marks_a_test)
+}
+
+/// A pin on a source file would freeze its code too.
+pub fn refuse_source_files(project: &Project<'_>, tests: &[&RepoPath]) -> Result<()> {
+    for test in tests.iter().filter(|test| test.extension() == Some("rs")) {
+        let dir = project.home(&[test], "Cargo.toml")?;
+        let path = route(&dir, test);
+        let is_for_tests = path.split(['/', '_', '.']).any(|word| matches!(word, "test" | "tests"));
+        if path.starts_with("src/") && !is_for_tests && !project.read(&dir.join(b"Cargo.toml"))?.contains(&path) {
+            return Err(Error::TestsAmongCode((*test).clone()));
+        }
+    }
+    Ok(())
+}
+
+pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
+    let dir = project.home(tests, "Cargo.toml")?;
     let manifest = project.toml(&dir, "Cargo.toml")?;
     let places: Vec<Place> = tests.iter().map(|test| place(project, &dir, &manifest, test)).collect::<Result<_>>()?;
     let targets: BTreeSet<&str> = places.iter().map(|place| place.target.as_str()).collect();
@@ -87,12 +103,9 @@ fn place(project: &Project<'_>, dir: &RepoPath, manifest: &Table, test: &RepoPat
         ["tests", name, inside @ ..] if project.has(dir, &format!("tests/{name}/main.rs"))? => {
             (binary(&format!("tests/{name}/main.rs"), name), inside)
         }
-        ["src", inside @ ..]
-            if inside.iter().any(|part| part.split('_').any(|word| matches!(word, "test" | "tests"))) =>
-        {
+        ["src", inside @ ..] => {
             (if project.has(dir, "src/lib.rs")? { "--lib --bins" } else { "--bins" }.to_owned(), inside)
         }
-        ["src", ..] => return Err(Error::TestsAmongCode(test.clone())),
         _ => return Err(NoPreset::UnknownBinary(test.clone()).into()),
     };
     let inside = inside.strip_suffix(&["mod"]).unwrap_or(inside);

@@ -1,19 +1,22 @@
 //! Maven, with Surefire.
 
-use bstr::ByteSlice;
 use tg_base::text::quote;
 use tg_policy::RepoPath;
 
-use super::{Project, REPORT, above, enter, relative, route, then};
+use super::{Project, REPORT, above, enter, map_arguments, relative, route, then};
 use crate::error::Result;
 
-pub fn command(project: &Project<'_>, files: &[&RepoPath]) -> Result<String> {
-    let tests = project.without_helpers(files, |_, source| {
-        source.split('@').skip(1).any(|after| after.split(['(', ' ', '\r', '\n']).next().is_some_and(is_test_mark))
-    })?;
-    let module = project.home(&tests, "pom.xml")?;
+/// The class of the file `$f`. With its package, since another package may have a class of the same name.
+pub const CLASS: &str =
+    r#""$(sed -nE 's/^[^a-z*]*package +([[:alnum:]_.]+).*/\1./p' "$f" | head -n 1)$(basename "${f%.*}")""#;
+
+pub fn holds_cases(_: &RepoPath, source: &str) -> bool {
+    source.split('@').skip(1).any(|after| after.split(['(', ' ', '\r', '\n']).next().is_some_and(is_test_mark))
+}
+
+pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
+    let module = project.home(tests, "pom.xml")?;
     let root = reactor(project, &module)?;
-    let classes: Vec<String> = tests.iter().map(|test| class(project, test)).collect::<Result<_>>()?;
     // Sibling modules are built from the snapshot, not taken from ~/.m2. They hold none of the tests.
     let selection = if root == module {
         String::new()
@@ -22,10 +25,10 @@ pub fn command(project: &Project<'_>, files: &[&RepoPath]) -> Result<String> {
     };
     let reports = quote(&relative(&root, &module.join(b"target/surefire-reports")));
     let run = format!(
-        "{}rm -rf {reports}; said=$({} -B -q test{selection} -Dtest={} -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false 2>&1)",
+        "{}{}rm -rf {reports}; said=$(IFS=,; {} -B -q test{selection} -Dtest=\"$*\" -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false 2>&1)",
+        map_arguments(CLASS),
         enter(&root),
         if project.has(&root, "mvnw")? { "sh ./mvnw" } else { "mvn" },
-        quote(&classes.join(","))
     );
     // After "[Help 1]" come ten lines of general advice, which would push the error out of view.
     let show = format!(
@@ -52,12 +55,4 @@ fn reactor(project: &Project<'_>, module: &RepoPath) -> Result<RepoPath> {
         }
     }
     Ok(root)
-}
-
-/// With its package, since another package may have a class of the same name.
-fn class(project: &Project<'_>, test: &RepoPath) -> Result<String> {
-    let source = project.read(test)?;
-    let name = test.name().rsplit_once_str(".").map_or(test.name(), |(stem, _)| stem).to_str_lossy();
-    let package = source.lines().find_map(|line| line.trim_start().strip_prefix("package ")?.split(';').next());
-    Ok(package.map_or_else(|| name.to_string(), |package| format!("{}.{name}", package.trim())))
 }

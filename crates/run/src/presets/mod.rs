@@ -3,7 +3,9 @@
 mod cargo;
 mod go;
 mod maven;
+mod mocha;
 mod node;
+mod package;
 mod python;
 
 use tg_base::text::quote;
@@ -21,30 +23,52 @@ struct Project<'a> {
     tree: Oid,
 }
 
-type Preset = fn(&Project<'_>, &[&RepoPath]) -> Result<String>;
+/// A command that runs the files in `"$@"`, and those of the given files that it is meant for.
+type Written<'a> = (String, Vec<&'a RepoPath>);
 
-/// Each preset gets the test files with its extensions.
-const PRESETS: &[(&[&str], Preset)] = &[
-    (&["py"], python::command),
-    (&["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"], node::command),
-    (&["rs"], cargo::command),
-    (&["go"], go::command),
-    (&["java", "kt"], maven::command),
+/// A language: its extensions, whether a file of this path and text holds cases, and what writes its command.
+type Preset = (&'static [&'static str], fn(&RepoPath, &str) -> bool, fn(&Project<'_>, &[&RepoPath]) -> Result<String>);
+
+const PRESETS: &[Preset] = &[
+    (&["py"], python::holds_cases, python::command),
+    (&["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"], node::holds_cases, node::command),
+    (&["rs"], cargo::holds_cases, cargo::command),
+    (&["go"], go::holds_cases, go::command),
+    (&["java", "kt"], maven::holds_cases, maven::command),
 ];
 
+/// The command of a note that pins `tests` as whole files.
 pub fn command(repo: &Repo, tree: Oid, tests: &[RepoPath]) -> Result<String> {
-    let with = |extensions: &[&str]| -> Vec<&RepoPath> {
-        tests.iter().filter(|path| path.extension().is_some_and(|extension| extensions.contains(&extension))).collect()
-    };
-    let mut fitting =
-        PRESETS.iter().map(|(extensions, preset)| (with(extensions), preset)).filter(|(files, _)| !files.is_empty());
-    match (fitting.next(), fitting.next()) {
-        (Some((files, preset)), None) => preset(&Project { repo, tree }, &files),
-        _ => Err(NoPreset::UnknownRunner(tests.to_vec()).into()),
-    }
+    let project = Project { repo, tree };
+    let (command, tests) = project.write(tests)?;
+    cargo::refuse_source_files(&project, &tests)?;
+    Ok(with_arguments(&command, tests))
+}
+
+/// One line of `sh` that runs the files in `"$@"`, which are relative to the root. `tests` are examples of them.
+pub fn for_arguments(repo: &Repo, tree: Oid, tests: &[RepoPath]) -> Result<String> {
+    Ok(Project { repo, tree }.write(tests)?.0)
+}
+
+/// `command` with `files` as its `"$@"`, in a form that no runner takes for flags.
+pub fn with_arguments<'a>(command: &str, files: impl IntoIterator<Item = &'a RepoPath>) -> String {
+    let words: Vec<String> = files.into_iter().map(|path| quote(&relative(&RepoPath::default(), path))).collect();
+    format!("set -- {}; {command}", words.join(" "))
 }
 
 impl Project<'_> {
+    fn write<'a>(&self, files: &'a [RepoPath]) -> Result<Written<'a>> {
+        let with = |extensions: &[&str]| -> Vec<&RepoPath> {
+            files.iter().filter(|path| path.extension().is_some_and(|found| extensions.contains(&found))).collect()
+        };
+        let mut fitting = PRESETS.iter().map(|preset| (with(preset.0), preset)).filter(|(files, _)| !files.is_empty());
+        let (Some((files, (_, holds_cases, command))), None) = (fitting.next(), fitting.next()) else {
+            return Err(NoPreset::UnknownRunner(files.to_vec()).into());
+        };
+        let tests = self.without_helpers(&files, holds_cases)?;
+        Ok((command(self, &tests)?, tests))
+    }
+
     fn has(&self, dir: &RepoPath, name: &str) -> Result<bool> {
         Ok(self.repo.file(self.tree, &dir.join(name.as_bytes()))?.is_some())
     }
@@ -119,6 +143,24 @@ fn enter(dir: &RepoPath) -> String {
     if dir.is_root() { String::new() } else { format!("cd {} || exit; ", quote(&format!("./{}", dir.lossy()))) }
 }
 
+/// As [`enter`], and the paths in `"$@"` then start from `dir`.
+fn enter_with_arguments(dir: &RepoPath, tests: &[&RepoPath]) -> String {
+    if dir.is_root() {
+        return String::new();
+    }
+    let moved = if tests.iter().all(|test| test.is_under(dir.as_bytes())) {
+        format!("./\"${{f#{}/}}\"", quote(&dir.lossy()))
+    } else {
+        format!("{}/\"$f\"", route(dir, &RepoPath::default()))
+    };
+    format!("{}{}", enter(dir), map_arguments(&moved))
+}
+
+/// Puts `word` in the place of each argument, which it knows as `$f`.
+fn map_arguments(word: &str) -> String {
+    format!("for f; do shift; set -- \"$@\" {word}; done; ")
+}
+
 /// The way from `dir` to `path`; empty if they are the same.
 fn route(dir: &RepoPath, path: &RepoPath) -> String {
     let shared = dir.components().zip(path.components()).take_while(|(ours, theirs)| ours == theirs).count();
@@ -144,9 +186,4 @@ fn absolute(dir: &RepoPath, path: &RepoPath) -> String {
 /// Runs `show` after `runner`, and still ends as `runner` did. `sh` has no `pipefail`.
 fn then(runner: &str, show: &str) -> String {
     format!("{runner}; code=$?; {show}; exit $code")
-}
-
-/// `files` as seen from `dir`, as words for `sh`.
-fn arguments(dir: &RepoPath, files: &[&RepoPath]) -> String {
-    files.iter().map(|path| quote(&relative(dir, path))).collect::<Vec<_>>().join(" ")
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use tg_policy::{Globs, RepoPath};
 
-use super::{Project, REPORT, above, absolute, arguments, enter};
+use super::{Project, REPORT, above, absolute, enter, enter_with_arguments};
 use crate::error::{Error, Result};
 use crate::process::{Ending, Shell};
 
@@ -13,21 +13,23 @@ const PROBE_TIMEOUT: Duration = Duration::from_mins(1);
 
 const CONFIGS: [&str; 5] = ["pyproject.toml", "pytest.toml", "pytest.ini", "setup.cfg", "tox.ini"];
 
-pub fn command(project: &Project<'_>, files: &[&RepoPath]) -> Result<String> {
-    let tests = project
-        .without_helpers(files, |path, _| path.name().starts_with(b"test") || path.name().ends_with_str("_test.py"))?;
+pub fn holds_cases(path: &RepoPath, _: &str) -> bool {
+    path.name().starts_with(b"test") || path.name().ends_with_str("_test.py")
+}
+
+pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
     let dir = project_folder(project, tests[0])?;
-    let start = format!("{}{}", enter(&dir), environment(project, &dir)?);
-    let pytest = find_pytest(project, &start)?;
+    let environment = environment(project, &dir)?;
+    let pytest = find_pytest(project, &format!("{}{environment}", enter(&dir)))?;
     // The snapshot's own code must come before an editable install of the work tree.
     let mut sources = vec![dir.clone(), dir.join(b"src")];
     sources.extend(workspace_sources(project, &dir)?);
     let sources: Vec<String> = sources.iter().map(|source| absolute(&dir, source)).collect();
     Ok(format!(
-        "{start}PYTHONPATH=\"{}${{PYTHONPATH:+:$PYTHONPATH}}\" {pytest} -q --tb=short --rootdir=. {}{} --junitxml={REPORT}",
+        "{}{environment}PYTHONPATH=\"{}${{PYTHONPATH:+:$PYTHONPATH}}\" {pytest} -q --tb=short --rootdir=. --maxfail=0 --continue-on-collection-errors {}--junitxml={REPORT} \"$@\"",
+        enter_with_arguments(&dir, tests),
         sources.join(":"),
         if measures_coverage(project, &dir)? { "--no-cov " } else { "" },
-        arguments(&dir, &tests)
     ))
 }
 
