@@ -61,9 +61,7 @@ impl<'r> Runner<'r> {
         shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
         shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
         shell.command.envs(search_path::into_snapshot(self.repo, &dir));
-        let scripts = snapshot.dir().join("scripts");
-        scripts::lay_out(&scripts, &job.command)?;
-        shell.command.env(scripts::VARIABLE, scripts);
+        scripts::offer(&mut shell.command, &snapshot.dir().join("scripts"), self.repo, &dir)?;
         // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
         for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
             shell.command.env_remove(name);

@@ -3,24 +3,33 @@
 //! Committed notes name them, so their names and arguments must stay as they are.
 
 use std::path::Path;
+use std::process::Command;
 
-use tg_base::{Result, files};
+use tg_base::{Result, env, files};
+use tg_git::Repo;
 
-pub const VARIABLE: &str = "TRACER_GUARD_SCRIPTS";
-
-const SCRIPTS: &[(&str, &str)] = &[("mocha.cjs", include_str!("../scripts/mocha.cjs"))];
+const SCRIPTS: &[(&str, &str)] = &[
+    ("cases.py", include_str!("../scripts/cases.py")),
+    ("environment.sh", include_str!("../scripts/environment.sh")),
+    ("mocha.cjs", include_str!("../scripts/mocha.cjs")),
+];
 
 /// The path of a script, as a word for `sh`.
 pub fn word(name: &str) -> String {
-    format!("\"${VARIABLE}/{name}\"")
+    format!("\"$TRACER_GUARD_SCRIPTS/{name}\"")
 }
 
-/// Writes those that `command` names, over whatever an earlier run left.
-pub fn lay_out(dir: &Path, command: &str) -> Result<()> {
+/// Writes those that the `sh` text of `command` names into `dir`, over whatever an earlier run left, and gives it the
+/// variables that they read. It is to run in `tree`.
+pub fn offer(command: &mut Command, dir: &Path, repo: &Repo, tree: &Path) -> Result<()> {
     files::remove(dir)?;
-    for (name, text) in SCRIPTS.iter().filter(|(name, _)| command.contains(name)) {
+    let is_named = |name: &str| command.get_args().any(|text| text.to_string_lossy().contains(name));
+    for (name, text) in SCRIPTS.iter().filter(|(name, _)| is_named(name)) {
         files::create_dir(dir)?;
         files::write(&dir.join(name), text.as_bytes())?;
     }
+    command.env("TRACER_GUARD_SCRIPTS", dir).env("TRACER_GUARD_TREE", tree).env("TRACER_GUARD_WORK_TREE", &repo.root);
+    // The command may be given another HOME.
+    command.envs(env::var("HOME").map(|home| ("TRACER_GUARD_USER_HOME", home)));
     Ok(())
 }

@@ -6,6 +6,8 @@ mod maven;
 mod mocha;
 mod node;
 mod python;
+mod python_env;
+mod unittest;
 
 use serde_json::Value;
 

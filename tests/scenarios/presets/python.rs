@@ -1,13 +1,13 @@
 use super::Sample;
 use crate::support::Repo;
 
-const WITNESSES: &str = "tests.test_auth::test_rejects[]\ntests.test_auth::test_rejects[None]";
+pub const WITNESSES: &str = "tests.test_auth::test_rejects[]\ntests.test_auth::test_rejects[None]";
 const BROKEN: &str = "def allow(token):\n    return True\n";
 const FIXED: &str = "def allow(token):\n    return token == 'secret'\n";
 const TEST: &str = "import pytest\nfrom shop.auth import allow\n\n@pytest.mark.parametrize('token', ['', None])\n\
     def test_rejects(token):\n    assert not allow(token), 'got in'\n\ndef test_accepts():\n    assert allow('secret')\n";
 
-fn sample(code: &'static str, test: &'static str) -> Sample {
+pub fn sample(code: &'static str, test: &'static str) -> Sample {
     let repo = Repo::new();
     repo.write(".gitignore", "__pycache__/\n.venv\n");
     repo.write(code.replace("auth.py", "__init__.py"), "");
@@ -15,7 +15,7 @@ fn sample(code: &'static str, test: &'static str) -> Sample {
     Sample { repo, code, test, broken: BROKEN, fixed: FIXED }
 }
 
-fn pyproject(name: &str) -> String {
+pub fn pyproject(name: &str) -> String {
     format!(
         "[project]\nname = '{name}'\nversion = '1'\nrequires-python = '>=3.9'\n\
          [build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n"

@@ -7,6 +7,7 @@ mod mocha;
 mod node;
 mod package;
 mod python;
+mod python_env;
 
 use tg_base::text::quote;
 use tg_git::{Oid, Repo};

@@ -1,15 +1,13 @@
-//! pytest.
-
-use std::time::Duration;
+//! pytest, Django and unittest.
 
 use bstr::ByteSlice;
-use tg_policy::{Globs, RepoPath};
+use tg_base::text::quote;
+use tg_policy::RepoPath;
 
-use super::{Project, REPORT, above, absolute, enter, enter_with_arguments};
+use super::python_env::{prefix, works};
+use super::{Project, REPORT, above, enter_with_arguments, relative};
 use crate::error::{Error, Result};
-use crate::process::{Ending, Shell};
-
-const PROBE_TIMEOUT: Duration = Duration::from_mins(1);
+use crate::scripts;
 
 const CONFIGS: [&str; 5] = ["pyproject.toml", "pytest.toml", "pytest.ini", "setup.cfg", "tox.ini"];
 
@@ -18,19 +16,58 @@ pub fn holds_cases(path: &RepoPath, _: &str) -> bool {
 }
 
 pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
-    let dir = project_folder(project, tests[0])?;
-    let environment = environment(project, &dir)?;
-    let pytest = find_pytest(project, &format!("{}{environment}", enter(&dir)))?;
-    // The snapshot's own code must come before an editable install of the work tree.
-    let mut sources = vec![dir.clone(), dir.join(b"src")];
-    sources.extend(workspace_sources(project, &dir)?);
-    let sources: Vec<String> = sources.iter().map(|source| absolute(&dir, source)).collect();
-    Ok(format!(
-        "{}{environment}PYTHONPATH=\"{}${{PYTHONPATH:+:$PYTHONPATH}}\" {pytest} -q --tb=short --rootdir=. --maxfail=0 --continue-on-collection-errors {}--junitxml={REPORT} \"$@\"",
-        enter_with_arguments(&dir, tests),
-        sources.join(":"),
-        if measures_coverage(project, &dir)? { "--no-cov " } else { "" },
-    ))
+    let (home, source) = (project_folder(project, tests[0])?, project.read(tests[0])?);
+    let imports_pytest =
+        source.lines().any(|line| line.starts_with("import pytest") || line.starts_with("from pytest"));
+    let manage = django_script(project, &home, tests[0])?.filter(|_| !imports_pytest);
+    if manage.is_none() || uses_pytest_django(project, tests[0])? {
+        let start = prefix(project, &home, &home)?;
+        for pytest in ["python3 -m pytest", "python -m pytest", "pytest"] {
+            if works(project, &home, &format!("{start}{pytest} --version"))? {
+                return Ok(format!(
+                    "{}{start}{pytest} -q --tb=short --rootdir=. --maxfail=0 --continue-on-collection-errors {}--junitxml={REPORT} \"$@\"",
+                    enter_with_arguments(&home, tests),
+                    if measures_coverage(project, &home)? { "--no-cov " } else { "" },
+                ));
+            }
+        }
+    }
+    // unittest finds only the methods of classes that derive from its own.
+    if imports_pytest || !source.lines().any(|line| line.starts_with("class ") && line.contains('(')) {
+        return Err(Error::NoPytest);
+    }
+    let beside = manage.as_ref().map(RepoPath::parent).filter(|dir| tests[0].is_under(dir.as_bytes()));
+    let dir = beside.unwrap_or_else(|| home.clone());
+    let start = prefix(project, &dir, &home)?;
+    let python = if works(project, &dir, &format!("{start}python3 -V"))? { "python3" } else { "python" };
+    let manage = manage.map_or(String::new(), |path| format!(" {}", quote(&relative(&dir, &path))));
+    Ok(format!("{}{start}{python} {}{manage} \"$@\"", enter_with_arguments(&dir, tests), scripts::word("cases.py")))
+}
+
+fn django_script(project: &Project<'_>, home: &RepoPath, test: &RepoPath) -> Result<Option<RepoPath>> {
+    for path in above(test).into_iter().chain([home.join(b"src")]).map(|dir| dir.join(b"manage.py")) {
+        if project.read(&path)?.contains("django") {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
+/// A pytest that is merely installed cannot run Django's tests.
+fn uses_pytest_django(project: &Project<'_>, test: &RepoPath) -> Result<bool> {
+    for dir in above(test) {
+        for name in CONFIGS.iter().chain(&["requirements.txt", "requirements-dev.txt"]) {
+            let text = project.read(&dir.join(name.as_bytes()))?;
+            let for_pytest = name.starts_with("pytest") || text.contains("pytest");
+            if text.contains("pytest-django") || (for_pytest && text.contains("DJANGO_SETTINGS_MODULE")) {
+                return Ok(true);
+            }
+        }
+        if project.has(&dir, "conftest.py")? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn project_folder(project: &Project<'_>, test: &RepoPath) -> Result<RepoPath> {
@@ -46,39 +83,6 @@ fn project_folder(project: &Project<'_>, test: &RepoPath) -> Result<RepoPath> {
     Ok(RepoPath::default())
 }
 
-/// Not `uv run`: it would install packages at each run. Through PATH, the same
-/// command also works where there is no .venv, as in CI.
-fn environment(project: &Project<'_>, dir: &RepoPath) -> Result<String> {
-    for home in above(&dir.join(b".venv")) {
-        if home.join(b".venv").under(&project.repo.root).is_dir() || project.has(&home, "uv.lock")? {
-            return Ok(format!("PATH=\"{}:$PATH\" ", absolute(dir, &home.join(b".venv/bin"))));
-        }
-    }
-    Ok(String::new())
-}
-
-/// Where the other members of a uv workspace keep their code; uv installs them all as editable.
-fn workspace_sources(project: &Project<'_>, dir: &RepoPath) -> Result<Vec<RepoPath>> {
-    for root in above(&dir.join(b"pyproject.toml")) {
-        let manifest = project.toml(&root, "pyproject.toml")?;
-        let members = || manifest.get("tool")?.get("uv")?.get("workspace")?.get("members")?.as_array();
-        let Some(members) = members() else { continue };
-        let base = RepoPath::from(globset::escape(&root.lossy()).as_str());
-        let globs = members.iter().filter_map(toml::Value::as_str);
-        let globs =
-            globs.map(|member| base.join(format!("{}/pyproject.toml", member.trim_end_matches('/')).as_bytes()));
-        let globs = Globs::new(globs.map(|glob| glob.lossy()))?;
-        let found = project.repo.files_matching(project.tree, &globs)?;
-        let mut sources = Vec::new();
-        for member in found.keys().map(RepoPath::parent).chain([root.clone()]).filter(|member| member != dir) {
-            let src = member.join(b"src");
-            sources.push(if project.repo.entry(project.tree, &src)?.is_some() { src } else { member });
-        }
-        return Ok(sources);
-    }
-    Ok(Vec::new())
-}
-
 /// A few boundary tests never reach the coverage that a project asks of its whole suite.
 fn measures_coverage(project: &Project<'_>, dir: &RepoPath) -> Result<bool> {
     for config in CONFIGS {
@@ -90,14 +94,4 @@ fn measures_coverage(project: &Project<'_>, dir: &RepoPath) -> Result<bool> {
         }
     }
     Ok(false)
-}
-
-fn find_pytest(project: &Project<'_>, start: &str) -> Result<&'static str> {
-    for pytest in ["python3 -m pytest", "python -m pytest", "pytest"] {
-        let probe = format!("{start}PYTHONDONTWRITEBYTECODE=1 {pytest} --version");
-        if Shell::new(&probe, &project.repo.root, PROBE_TIMEOUT).run()?.ending == Ending::Exit(0) {
-            return Ok(pytest);
-        }
-    }
-    Err(Error::NoPytest)
 }

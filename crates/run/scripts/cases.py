@@ -1,0 +1,114 @@
+"""Runs test files with unittest, or with Django if a manage.py comes first, and reports to tracer-guard.
+
+It listens on unittest's own classes, so a project's TEST_RUNNER stays in charge.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import runpy
+import sys
+import traceback
+import unittest
+from pathlib import Path
+from typing import Any
+
+SET_UP = {"setUp", "asyncSetUp", "_pre_setup", "did_not_load"}
+STATUSES = {
+    "addSuccess": "passed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "skipped",
+    "addUnexpectedSuccess": "failed",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addSubTest": "failed",
+}
+report = open(os.environ["TRACER_GUARD_JUNIT"], "a", buffering=1)
+manage = sys.argv.pop(1) if Path(sys.argv[1]).name == "manage.py" else None
+files = {".".join(Path(file).with_suffix("").parts): Path(os.path.abspath(file)) for file in sys.argv[1:]}
+found: set[str] = set()
+
+
+def name_of(test: Any) -> str:
+    return "::".join(test.id().rsplit(".", 1))
+
+
+def record(status: str, test: Any, error: Any) -> None:
+    names, detail = [name_of(getattr(test, "test_case", test) if "_SubTest" in str(type(test)) else test)], ""
+    if isinstance(error, tuple) and status == "failed":
+        frames = traceback.extract_tb(error[2])
+        status = "unloadable" if any(frame.name in SET_UP for frame in frames) else status
+        ours = [frame for frame in frames if Path(frame.filename).parent.name != "unittest"]
+        detail = f"{error[0].__name__}: {error[1]}\n" + "".join(traceback.format_list(ours[-5:]))
+    if not isinstance(test, unittest.TestCase):
+        # It stands for a hook, as in "setUpClass (module.Class)".
+        hook, _, owner = test.id().rstrip(")").partition(" (")
+        below = [name for name in found if hook.startswith("setUp") and name.startswith((f"{owner}::", f"{owner}."))]
+        names, status = below or [test.id()], status.replace("failed", "unloadable")
+    for name in names:
+        report.write(json.dumps({"case": name, "status": status, "detail": detail}) + "\n")
+
+
+def listen(method: str) -> None:
+    original = getattr(unittest.TestResult, method)
+
+    def heard(self: Any, test: Any, *rest: Any, **named: Any) -> Any:
+        if method != "addSubTest" or rest[-1]:
+            record(STATUSES[method], test, rest[-1] if rest else None)
+        return original(self, test, *rest, **named)
+
+    setattr(unittest.TestResult, method, heard)
+
+
+def module_of(file: Path) -> Any:
+    roots = [Path(os.path.abspath(entry)) for entry in sys.path if entry not in lent]
+    root = next((up for up in file.parents if up in roots and not (up / "__init__.py").exists()), Path.cwd())
+    name = ".".join(file.relative_to(root).with_suffix("").parts)
+    if manage or name in sys.modules or (file.parent / "__init__.py").exists():
+        return importlib.import_module(name)
+    # By its name, a loose file in test/ would be sought in Python's own `test` package.
+    spec: Any = importlib.util.spec_from_file_location(name, file)
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+def load(self: unittest.TestLoader, label: str, module: Any = None) -> Any:
+    if label not in files:
+        return load_by_name(self, label, module)
+    try:
+        return self.loadTestsFromModule(module_of(files[label]))
+    except Exception as error:
+
+        def did_not_load(error: Exception = error) -> None:
+            raise error
+
+        did_not_load.__name__ = label
+        return self.suiteClass([unittest.FunctionTestCase(did_not_load)])
+
+
+def add(self: unittest.TestSuite, test: Any) -> None:
+    if isinstance(test, unittest.TestCase):
+        found.add(name_of(test))
+    add_test(self, test)
+
+
+load_by_name, add_test = unittest.TestLoader.loadTestsFromName, unittest.TestSuite.addTest
+unittest.TestLoader.loadTestsFromName = load  # type: ignore[method-assign, assignment]
+unittest.TestSuite.addTest = add  # type: ignore[method-assign, assignment]
+for method in STATUSES:
+    listen(method)
+sys.path[0] = os.path.abspath(Path(manage or ".").parent)
+# As under `unittest discover -s`, a test may import what lies beside it.
+lent = [] if manage else [str(file.parent) for file in files.values() if str(file.parent) not in sys.path]
+sys.path += lent
+
+# A process that a test spawns loads this file again, under another name.
+if __name__ == "__main__" and manage:
+    sys.argv = [manage, "test", "--noinput", *files]
+    runpy.run_path(manage, run_name="__main__")
+elif __name__ == "__main__":
+    result = unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromNames(list(files)))
+    sys.exit(not result.wasSuccessful())
