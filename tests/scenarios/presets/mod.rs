@@ -3,8 +3,11 @@
 mod cargo;
 mod go;
 mod maven;
+mod mocha;
 mod node;
 mod python;
+mod python_env;
+mod unittest;
 
 use serde_json::Value;
 

@@ -1,0 +1,35 @@
+//! The scripts that a preset's command finds in `$TRACER_GUARD_SCRIPTS`, for what a runner cannot do by itself.
+//!
+//! Committed notes name them, so their names and arguments must stay as they are.
+
+use std::path::Path;
+use std::process::Command;
+
+use tg_base::{Result, env, files};
+use tg_git::Repo;
+
+const SCRIPTS: &[(&str, &str)] = &[
+    ("cases.py", include_str!("../scripts/cases.py")),
+    ("environment.sh", include_str!("../scripts/environment.sh")),
+    ("mocha.cjs", include_str!("../scripts/mocha.cjs")),
+];
+
+/// The path of a script, as a word for `sh`.
+pub fn word(name: &str) -> String {
+    format!("\"$TRACER_GUARD_SCRIPTS/{name}\"")
+}
+
+/// Writes those that the `sh` text of `command` names into `dir`, over whatever an earlier run left, and gives it the
+/// variables that they read. It is to run in `tree`.
+pub fn offer(command: &mut Command, dir: &Path, repo: &Repo, tree: &Path) -> Result<()> {
+    files::remove(dir)?;
+    let is_named = |name: &str| command.get_args().any(|text| text.to_string_lossy().contains(name));
+    for (name, text) in SCRIPTS.iter().filter(|(name, _)| is_named(name)) {
+        files::create_dir(dir)?;
+        files::write(&dir.join(name), text.as_bytes())?;
+    }
+    command.env("TRACER_GUARD_SCRIPTS", dir).env("TRACER_GUARD_TREE", tree).env("TRACER_GUARD_WORK_TREE", &repo.root);
+    // The command may be given another HOME.
+    command.envs(env::var("HOME").map(|home| ("TRACER_GUARD_USER_HOME", home)));
+    Ok(())
+}
