@@ -30,6 +30,9 @@ pub struct Args {
     /// For a change that is committed already: approve it from this commit, and not only from HEAD
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    /// Renew every note whose files have moved or whose undo has drifted; its cases stay as they are
+    #[arg(long, conflicts_with_all = ["once", "broken_at"])]
+    refresh: bool,
     /// Change no pin, but let exactly the staged tree be committed and pushed from this clone
     #[arg(long, conflicts_with_all = ["broken_at", "base"])]
     once: bool,
@@ -69,6 +72,7 @@ impl Args {
             key: self.key.as_deref(),
             broken_at: self.broken_at.as_deref(),
             base: self.base.as_deref(),
+            refresh: self.refresh,
         };
         if self.once {
             let tree = approve_once(&repo, &request, &Terminal)?;
@@ -78,7 +82,7 @@ impl Args {
             format.print(json!({"once": tree.to_string()}), &[line])?;
             return Ok(Exit::Ok);
         }
-        let approved = approve(&repo, &request, &Terminal)?;
+        let approved = approve(&repo, super::HISTORIAN, &request, &Terminal)?;
         let mut lines = vec![match approved.approvals.as_slice() {
             [] => "Nothing needs approval.".to_owned(),
             approvals => format!("Approved: {}.", list(approvals.iter().map(|approval| &approval.subject))),

@@ -36,6 +36,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use tg_gate::Pinned;
+use tg_gate::historian::Historian;
 use tg_git::Repo;
 
 use self::output::Format;
@@ -146,6 +147,11 @@ fn run(command: Command, format: Format) -> Result<u8> {
 fn work_tree() -> Result<Repo> {
     Ok(Repo::discover()?.require_work_tree()?)
 }
+
+#[cfg(feature = "review")]
+const HISTORIAN: &dyn Historian = &tg_history::History;
+#[cfg(not(feature = "review"))]
+const HISTORIAN: &dyn Historian = &tg_gate::historian::NoHistorian;
 
 /// Deposits newly proven fixes in the memory, and returns the warnings about what was pinned.
 #[cfg_attr(not(feature = "review"), expect(unused_variables, unused_mut))]

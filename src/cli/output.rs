@@ -67,6 +67,7 @@ pub fn fail(error: &Error, format: Format) -> Exit {
     const MESSAGE_CHARS: usize = 2000;
     const OUTPUT_LINES: usize = 12;
     let mut lines = vec![format!("tracer-guard: {}", clip(&one_line(&error.message), MESSAGE_CHARS))];
+    lines.extend(error.notes.iter().map(|note| format!("  {}", clip(&one_line(note), MESSAGE_CHARS))));
     lines.extend(error.output.lines().take(OUTPUT_LINES).map(|line| format!("    | {}", clip(line, MESSAGE_CHARS))));
     lines.extend(error.hint.as_deref().map(|hint| format!("  hint: {}", one_line(hint))));
     let _ = err(&lines);

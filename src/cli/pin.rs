@@ -21,7 +21,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let repo = super::work_tree()?;
-        let mut pinned = pin(&repo, &self.ids, self.broken_at.as_deref())?;
+        let mut pinned = pin(&repo, super::HISTORIAN, &self.ids, self.broken_at.as_deref())?;
         let warnings = super::remember(&repo, &mut pinned);
         let mut lines: Vec<String> = pinned.proofs.iter().flat_map(proof::lines).collect();
         lines.extend(output::warnings(&warnings));

@@ -1,4 +1,5 @@
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use serde_json::json;
 use tg_base::text::{list, one_line};
@@ -6,7 +7,7 @@ use tg_gate::hooks::LOCAL_HOOKS;
 use tg_gate::protect::{NewNote, protect};
 
 use super::output::{self, Format};
-use crate::error::{Exit, Result};
+use crate::error::{Error, Exit, Result};
 use crate::install::hooks;
 use crate::report::{pinning, proof};
 
@@ -15,26 +16,32 @@ use crate::report::{pinning, proof};
 pub struct Args {
     /// A name for the invariant, such as webhook-signature
     id: String,
+    /// The commits that made the fix. All that is left out below is found from them
+    #[arg(long, num_args = 1.., value_name = "COMMIT")]
+    fix: Vec<String>,
+    /// A patch that undoes the fix in today's code
+    #[arg(long, value_name = "FILE")]
+    broken_patch: Option<PathBuf>,
     /// The files that hold the fix
-    #[arg(long, required = true, num_args = 1.., value_name = "GLOB")]
+    #[arg(long, required_unless_present_any = ["fix", "broken_patch"], num_args = 1.., value_name = "GLOB")]
     files: Vec<OsString>,
-    /// The boundary tests and their helpers
-    #[arg(long, required = true, num_args = 1.., value_name = "GLOB")]
+    /// Cases to keep a copy of, as FILE::CASE; or globs of test files and helpers to pin whole
+    #[arg(long, required_unless_present_any = ["fix", "broken_patch"], num_args = 1.., value_name = "TEST")]
     tests: Vec<OsString>,
     /// What must stay true
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    invariant: String,
+    #[arg(long, required_unless_present = "fix", value_name = "TEXT", allow_hyphen_values = true)]
+    invariant: Option<String>,
     /// Why: what an attacker could do otherwise
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    reason: String,
-    /// The sh command that runs the tests [default: written for the runner that is found]
+    #[arg(long, required_unless_present = "fix", value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
+    /// The sh command that runs the tests; it gets the files of kept cases as "$@" [default: written for the runner that is found]
     #[arg(long, value_name = "CMD")]
     run: Option<String>,
     /// More files whose edit runs the test [default: the protected files' folders]
     #[arg(long, num_args = 1.., value_name = "GLOB")]
     watch: Vec<OsString>,
     /// A commit or tree that has the flaw [default: the version before the fix]
-    #[arg(long, value_name = "REV")]
+    #[arg(long, value_name = "REV", conflicts_with_all = ["fix", "broken_patch"])]
     broken_at: Option<String>,
     /// The test's time limit [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
@@ -46,22 +53,32 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
-        let Self { id, files, tests, invariant, reason, run, watch, broken_at, timeout, cwe } = self;
-        let request = NewNote { id, files, tests, watch, invariant, reason, run, broken_at, timeout, cwe };
+        let Self { id, fix, broken_patch, files, tests, invariant, reason, run, watch, broken_at, timeout, cwe } = self;
+        let read = |path: PathBuf| {
+            let unreadable = |cause| Error::usage(format!("cannot read {}: {cause}", path.display()));
+            std::fs::read(&path)
+                .map_err(|cause| unreadable(cause).hint("name a file that holds a patch, as `git diff` writes one"))
+        };
+        let broken_patch = broken_patch.map(read).transpose()?;
+        let request =
+            NewNote { id, files, tests, watch, invariant, reason, run, fix, broken_patch, broken_at, timeout, cwe };
         let repo = super::work_tree()?;
-        let (note, mut pinned) = protect(&repo, &request)?;
+        let (note, mut pinned) = protect(&repo, super::HISTORIAN, &request)?;
         let mut warnings = super::remember(&repo, &mut pinned);
         if hooks::health(&repo, LOCAL_HOOKS)?.iter().any(|hook| !hook.installed) {
             warnings.push("the git hooks are not in place; run `tracer-guard install`".into());
         }
         let mut lines: Vec<String> = pinned.proofs.iter().flat_map(proof::lines).collect();
+        lines.extend((request.invariant.is_none()).then(|| format!("  invariant: {}", one_line(&note.invariant))));
         lines.push(format!("  protects: {}", list(note.protects.texts())));
         lines.extend((!note.watch.is_empty()).then(|| format!("  watch:    {}", list(note.watch.texts()))));
+        lines.extend(note.cases.iter().map(|case| format!("  case:     {}", one_line(&case.to_string()))));
         lines.push(format!("  run:      {}", one_line(&note.run)));
         lines.extend(output::warnings(&warnings));
         if !pinned.written.is_empty() {
             lines.push(format!(
-                "Commit these together with the fix and its test:\n  {}",
+                "Commit these{}:\n  {}",
+                if note.fix.is_empty() { " together with the fix and its test" } else { "" },
                 pinning::stage_command(&repo, &pinned.written)
             ));
         }

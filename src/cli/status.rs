@@ -24,6 +24,9 @@ pub fn run(format: Format) -> Result<Exit> {
 
     let mut lines = vec![if invariants.is_empty() { "Invariants: none".to_owned() } else { "Invariants:".to_owned() }];
     lines.extend(invariants.iter().flat_map(invariant_lines));
+    if invariants.iter().any(|status| !status.wear.is_empty()) {
+        lines.push("  Drifted notes are still judged. A person renews them with `tracer-guard approve --refresh --reason WHY`.".into());
+    }
     lines.push("Hooks:".into());
     lines.extend(hooks.iter().map(hook_line));
     lines.extend(agent_lines.into_iter().filter(|_| !repo.bare));
@@ -41,6 +44,7 @@ pub fn run(format: Format) -> Result<Exit> {
 fn invariant_json(status: &InvariantStatus) -> Value {
     let mut entry = json!(status);
     entry["problem"] = json!(status.drift.as_ref().map(ToString::to_string));
+    entry["drift"] = status.wear.iter().map(ToString::to_string).collect();
     entry
 }
 
@@ -55,6 +59,7 @@ fn invariant_lines(status: &InvariantStatus) -> Vec<String> {
     let mut lines =
         vec![format!("  {} ({}{meaning})", status.id, if status.pinned { status.proof.name() } else { "not pinned" })];
     lines.extend(status.note.as_ref().map(|note| format!("    {}", clip(&one_line(&note.invariant), 200))));
+    lines.extend(status.wear.iter().map(|wear| format!("    drift: {}", one_line(&wear.to_string()))));
     if status.failing {
         lines.push(format!(
             "    refused, with {} used; tested on every commit until it holds",

@@ -5,6 +5,7 @@ use tg_gate::{Catch, Error as Cause, FixFault, Gap, NearMiss};
 use tg_policy::{LOCK_FILE, NOTES_FILE};
 
 use super::Error;
+use crate::report::search;
 
 pub const NAME_A_TREE: &str = "name a commit that has the flaw with --broken-at REV";
 pub const UNSHALLOW: &str = "fetch the whole history: `git fetch --unshallow`, or `fetch-depth: 0` in CI";
@@ -61,7 +62,20 @@ impl From<Cause> for Error {
                 FixFault::NoCase => refused.hint("see that its cases are found and not skipped"),
             }
             .output(output),
-            Cause::NotProven(gap) => usage.hint(cure(&gap)),
+            Cause::NotProven { gap, output } => usage.hint(cure(&gap)).output(output),
+            Cause::NoUndo { id, search, saved } => Self { notes: search::tried(&search), ..refused }
+                .hint(search::next_step(&id, &search, saved.as_deref()))
+                .output(search.output),
+            Cause::Unrepeatable { output, .. } => {
+                refused.hint("a flaky case cannot guard a fix; name a steady one with --tests FILE::CASE").output(output)
+            }
+            Cause::NoParsers => usage.hint("use the full build of tracer-guard for this step, or pin whole files with --files and --tests"),
+            Cause::NoSuchCase { near: Some(near), name } => usage.hint(format!("did you mean `{}::{near}`?", name.file)),
+            Cause::NoSuchCase { .. } | Cause::BadCase(_) => usage.hint("write FILE::CASE, with the name or the title that the case has in that file"),
+            Cause::FixWithoutCode(_) => refused.hint("name the commit that changed the code, or give the undo with --broken-patch FILE"),
+            Cause::FixGone(_) => refused.hint(search::BY_HAND),
+            Cause::NoTestNearby(_) => refused.hint("write a case that sends the input which the fix stops, and name it with --tests FILE::CASE"),
+            Cause::PatchOutside(_) => usage.hint("leave tests and their set-up out of the patch, and name each file of code in --files"),
             Cause::NotLinked(_) => unjudged
                 .hint("commit it, or have a person name it in the `link` setting, beside `node_modules` and `.venv`"),
             Cause::Blind(_) => usage.hint(OPEN_ITS_EYES),
@@ -98,7 +112,8 @@ pub fn cure(gap: &Gap) -> String {
         Gap::Blind { .. } => OPEN_ITS_EYES.into(),
         Gap::OnBroken { catch: Catch::Unloadable, .. } => {
             format!(
-                "an import or compile error proves nothing: use only what exists before the fix too, or {NAME_A_TREE}"
+                "an import or compile error proves nothing: use only what exists before the fix too, or {NAME_A_TREE}. \
+                 For an older fix, `protect ID --fix COMMIT` undoes it on today's code"
             )
         }
         Gap::OnBroken { catch: Catch::TimedOut, .. } => {

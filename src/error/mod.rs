@@ -35,6 +35,8 @@ pub enum Exit {
 pub struct Error {
     pub exit: Exit,
     pub message: String,
+    /// More of what is wrong, one line for each part.
+    pub notes: Vec<String>,
     /// The cure.
     pub hint: Option<String>,
     /// What a test printed, where that explains the error.
@@ -45,7 +47,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     fn new(exit: Exit, message: impl Into<String>) -> Self {
-        Self { exit, message: message.into(), hint: None, output: String::new() }
+        Self { exit, message: message.into(), notes: Vec::new(), hint: None, output: String::new() }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {

@@ -42,7 +42,7 @@ fn correction(mistake: &Mistake) -> String {
                 None => format!("the keys are {}", known.join(", ")),
             };
         }
-        Mistake::MissingKey(_) => "a note needs invariant, reason, protects, tests and run",
+        Mistake::MissingKey(_) | Mistake::NoTest => "a note needs invariant, reason, protects, tests or cases, and run",
         Mistake::NotAList => "put it in brackets, as in [\"src/auth.py\"]",
         Mistake::Syntax(_) => "write each line as key = \"text\" or key = [\"glob\"], with straight quotes",
         Mistake::Value(_) => "correct the value on that line",

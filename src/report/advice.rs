@@ -1,12 +1,14 @@
 //! What to do about a finding. It names no way around the gate, and names `approve` only to a person.
 
 use tg_gate::Cause;
-use tg_policy::{LOCK_FILE, Subject, canary_dir};
+use tg_policy::{LOCK_FILE, Subject};
 
 use super::FindingView;
 
 const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds for every input, and leave the test as \
     it is. A new need often fits in a separate path with a check of its own.";
+const KEPT_CASES_JUDGE: &str = "Change the code so that the invariant holds for every input. A stored copy of the cases \
+    judges it, so editing the test file changes nothing. A new need often fits in a separate path with a check of its own.";
 const MEND_THE_SET_UP: &str = "Make the test able to run and pass here: start what it needs, install its runner, or \
     undo what skips or breaks it.";
 const REPAIR_THE_BASE: &str = "If an earlier commit broke the invariant, repair that in this one.";
@@ -49,7 +51,7 @@ impl Reader {
             Cause::TestFailed if own.is_some() => return self.unjudged(&own.unwrap_or_default()),
             Cause::TestFailed => {
                 return vec![
-                    KEEP_THE_INVARIANT.into(),
+                    if finding.has_kept_cases { KEPT_CASES_JUDGE } else { KEEP_THE_INVARIANT }.into(),
                     self.last_resort(finding, "If the task cannot be done within the invariant"),
                 ];
             }
@@ -95,9 +97,10 @@ impl Reader {
     fn pin(&self, subject: &Subject) -> String {
         let (command, parts) = match subject {
             Subject::Settings => ("tracer-guard pin".to_owned(), LOCK_FILE.to_owned()),
-            Subject::Invariant(id) => {
-                (format!("tracer-guard pin {id}"), format!("{LOCK_FILE}, its tests and {}", canary_dir(id)))
-            }
+            Subject::Invariant(id) => (
+                format!("tracer-guard pin {id}"),
+                format!("{LOCK_FILE}, its tests and what .tracer-guard holds for it"),
+            ),
         };
         match self.place {
             Place::WorkTree => format!("Run `{command}`."),

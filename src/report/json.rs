@@ -29,7 +29,7 @@ pub fn report(report: &ReportView, reader: &Reader) -> Value {
 }
 
 pub fn error(error: &Error) -> Value {
-    let details = json!({"message": error.message, "hint": error.hint, "output": error.output});
+    let details = json!({"message": error.message, "details": error.notes, "hint": error.hint, "output": error.output});
     if error.exit == Exit::Inconclusive {
         json!({"verdict": "inconclusive", "invariants": [], "error": details})
     } else {

@@ -15,6 +15,7 @@ pub mod refusal;
 #[cfg(feature = "review")]
 pub mod review;
 pub mod sarif;
+pub mod search;
 mod view;
 
 pub use self::advice::{Place, Reader};

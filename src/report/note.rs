@@ -14,6 +14,8 @@ pub fn lines(Covering { id, note, prose }: &Covering) -> Vec<String> {
             .into_iter()
             .flatten(),
     );
+    lines.extend(note.followed.moves.iter().map(|(old, new)| field("Moved:", &format!("{old} is now {new}"))));
+    lines.extend(note.cases.iter().map(|case| field("Case:", &case.to_string())));
     lines.push(field("Run:", &note.run));
     lines.extend(prose.lines().map(|line| format!("  > {line}").trim_end().to_owned()));
     lines

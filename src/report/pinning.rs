@@ -42,7 +42,10 @@ pub fn summary(change: &PolicyChange) -> Vec<String> {
     if old.harness.is_some() && old.harness != new.harness {
         lines.push(format!("{id}: the files that steer its runner count as they are now"));
     }
-    if old.canaries != new.canaries {
+    if old.kept != new.kept {
+        lines.push(format!("{id}: its kept cases change"));
+    }
+    if old.canaries != new.canaries || old.undo != new.undo {
         let fate = if new.has_canary() { "replaced" } else { "removed, so a disarmed test will go unnoticed" };
         lines.push(format!("{id}: its canary is {fate}"));
     }

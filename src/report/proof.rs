@@ -23,6 +23,9 @@ pub fn lines(proved: &Proved) -> Vec<String> {
             count(proved.controls.len(), "control")
         ));
     }
+    let searches =
+        proved.remarks.iter().filter_map(|remark| if let Remark::Searched(it) = remark { Some(it) } else { None });
+    lines.extend(searches.flat_map(super::search::tried).map(|line| format!("  {}", one_line(&line))));
     lines.extend(hints(proved).map(|hint| format!("  hint: {}", one_line(&hint))));
     lines
 }
@@ -62,6 +65,10 @@ fn hints(proved: &Proved) -> impl Iterator<Item = String> {
             if *shallow { "this clone is shallow: run `git fetch --unshallow` first" } else { NAME_A_TREE }
         ),
         Remark::Gap(gap) => format!("{gap}; {}", cure(gap)),
+        Remark::Searched(_) => {
+            format!("no undo makes these cases fail; {NAME_A_TREE}, or give one with --broken-patch FILE")
+        }
+        Remark::Judged(fact) => format!("{fact}; `tracer-guard check --all` shows how to mend it"),
         Remark::ExitCodesOnly => "only exit codes were seen; have the command write a JUnit report to \
             \"$TRACER_GUARD_JUNIT\" so that a skipped case is noticed"
             .into(),

@@ -35,6 +35,8 @@ pub struct FindingView {
     /// Whether a new approval would count where this was judged.
     #[serde(skip)]
     pub approvable: bool,
+    #[serde(skip)]
+    pub has_kept_cases: bool,
 }
 
 pub struct ReportView {
@@ -63,6 +65,7 @@ impl From<&Finding> for FindingView {
             hint: own_cure(finding),
             warnings: cautions.iter().map(caution).collect(),
             restorable: finding.is_restorable(),
+            has_kept_cases: finding.has_kept_cases,
             approvable: !matches!(fact, Fact::Lock { fault: LockFault::Untrusted(_, Doubt::Unsigned), .. }),
         }
     }
@@ -106,6 +109,11 @@ fn own_cure(finding: &Finding) -> Option<String> {
     }
     let cure = match &finding.fact {
         Fact::CannotRun(error) => return Error::from((**error).clone()).hint,
+        Fact::UndoLacksHistory(_) => UNSHALLOW,
+        Fact::Unvouched(_) => {
+            "move the files in one commit and change them in another, or keep the old module's name working. Otherwise a \
+             person has to renew the note"
+        }
         Fact::NewTest(_) if finding.cause() == Cause::TestFailed => NO_BASE,
         Fact::Lock { fault: LockFault::Untrusted(_, doubt), .. } => match doubt {
             Doubt::NotByAnOwner => "one of the base's `owners` must sign the approval",
@@ -168,6 +176,7 @@ impl ReportView {
             warnings: Vec::new(),
             restorable: false,
             approvable: true,
+            has_kept_cases: false,
         };
         Self { base, candidate, findings: vec![finding], untouched: Vec::new(), inherited: Vec::new(), signed: false }
     }

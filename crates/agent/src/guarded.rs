@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use tg_gate::hooks::LOCAL_HOOKS;
 use tg_gate::{Result, Rules};
 use tg_git::Repo;
-use tg_policy::{CANARY_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, RepoPath, canary_path};
+use tg_policy::{CANARY_DIR, KEPT_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, RepoPath};
 
 use crate::hosts::HOSTS;
 use crate::message::{Guard, Objection};
@@ -120,7 +120,7 @@ impl<'a> Guarded<'a> {
         let pinned = self.rules.lock.invariants.iter().flat_map(|(id, pins)| {
             let tests =
                 pins.tests.keys().map(move |test| (test.under(root), Guard::Test { id, note: self.rules.note(id) }));
-            tests.chain(pins.canaries.keys().map(move |path| (canary_path(id, path).under(root), Guard::Pins)))
+            tests.chain(pins.stored(id).map(move |(path, _)| (path.under(root), Guard::Pins)))
         });
         let policy = [(root.join(LOCK_FILE), Guard::Pins), (root.join(NOTES_FILE), Guard::Notes)];
         let hooks = self.hook_files().chain(host_files().map(|file| root.join(file))).map(|path| (path, Guard::Hooks));
@@ -146,7 +146,9 @@ impl<'a> Guarded<'a> {
         {
             return Some(Guard::Hooks);
         }
-        if lower == folded(&root.join(LOCK_FILE)) || lower.starts_with(root.join(CANARY_DIR)) {
+        if lower == folded(&root.join(LOCK_FILE))
+            || [CANARY_DIR, KEPT_DIR].iter().any(|dir| lower.starts_with(root.join(dir)))
+        {
             return Some(Guard::Pins);
         }
         if lower.starts_with(root.join(MEMORY_DIR)) {

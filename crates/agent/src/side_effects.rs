@@ -31,6 +31,7 @@ pub fn written(repo: &Repo, session: &Session, began: i128) -> Result<Vec<RepoPa
     for globs in rules.manifest.notes.values().flat_map(|note| [&note.protects, &note.watch, &note.tests]) {
         paths.extend(repo.files_matching(tree, globs)?.into_keys());
     }
+    paths.extend(rules.manifest.notes.values().flat_map(|note| note.followed.moves.values().cloned()));
     paths.sort();
     paths.dedup();
     // A removal stamps the folder.

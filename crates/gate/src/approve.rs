@@ -6,17 +6,19 @@ use std::path::Path;
 use tg_base::{env, text};
 use tg_git::{Oid, Repo};
 use tg_policy::approval::{ABSENT, Approval};
-use tg_policy::{NOTES_FILE, Pins, Proof, RepoPath, Subject};
+use tg_policy::{NOTES_FILE, Pins, Proof, RepoPath, Subject, stored_dirs};
 use tg_run::Reuse;
 
-use crate::draft::Draft;
+use crate::draft::{Draft, Renewal};
 use crate::error::{Error, Result};
 use crate::fact::{Cause, Fact};
+use crate::historian::Historian;
 use crate::judge::{Base, Judge, Scope};
 use crate::log::{self, LogEntry};
 use crate::proof::Proved;
 use crate::trust::{Approvals, Trust};
-use crate::{signing, state};
+use crate::verdict::Caution;
+use crate::{signing, state, wear};
 
 pub struct ApprovalRequest<'a> {
     pub subjects: &'a [Subject],
@@ -25,6 +27,8 @@ pub struct ApprovalRequest<'a> {
     pub broken_at: Option<&'a str>,
     /// A commit before HEAD to approve the change from, where it is committed already.
     pub base: Option<&'a str>,
+    /// Renew the notes from which the repository has moved on, and keep their cases.
+    pub refresh: bool,
 }
 
 pub enum PolicyChange {
@@ -104,21 +108,31 @@ impl<'a> Authority<'a> {
     }
 }
 
-pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: &dyn Approver) -> Result<Approved> {
+pub fn approve(
+    repo: &Repo,
+    historian: &dyn Historian,
+    request: &ApprovalRequest<'_>,
+    approver: &dyn Approver,
+) -> Result<Approved> {
     let head = Base::at(repo, Some(repo.require_head()?))?;
     let earlier = request.base.map(|rev| repo.named_commit(rev)).transpose()?;
     let base = earlier.map_or_else(|| Ok(head.clone()), |commit| Base::at(repo, Some(commit)))?;
     let owned = if base.rules.settings().owners.is_empty() { &head } else { &base };
     let authority = Authority::establish(repo, owned, request, approver)?;
-    let mut draft = Draft::open(repo)?;
+    let mut draft = Draft::open(repo, historian)?;
     if let Some(commit) = earlier {
         draft.reach_back_to(commit)?;
     }
     draft.require_known(request.subjects)?;
     let mut proposal = Proposal { changes: Vec::new(), patch: String::new(), proofs: Vec::new() };
     let (mut changes, mut shown) = (Vec::new(), BTreeSet::from([RepoPath::from(NOTES_FILE)]));
-    for subject in if request.subjects.is_empty() { in_need(&draft, &base)? } else { request.subjects.to_vec() } {
-        let proved = draft.pin(&subject, request.broken_at)?;
+    let subjects = match request.subjects {
+        [] if request.refresh => drifted(&draft, &base)?,
+        [] => in_need(&draft, &base)?,
+        named => named.to_vec(),
+    };
+    for subject in subjects {
+        let proved = draft.pin(&subject, Renewal { broken_at: request.broken_at, keeps_cases: request.refresh })?;
         let to = draft.rules.lock.digest(&subject);
         let from: BTreeSet<String> = draft.parents.iter().map(|parent| parent.lock.digest(&subject)).collect();
         let from: Vec<String> = from.into_iter().filter(|from| *from != to && from != ABSENT).collect();
@@ -128,11 +142,13 @@ pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: &dyn Approv
         }
         let tables = [&base.rules, &draft.rules].map(|rules| rules.pins_of(&subject));
         shown.extend(tables.into_iter().flatten().flat_map(|table| table.tests.keys().cloned()));
+        let is_from_history = tables.into_iter().flatten().any(Pins::is_from_history);
+        shown.extend(subject.id().filter(|_| is_from_history).into_iter().flat_map(stored_dirs));
         proposal.proofs.extend(proved);
     }
     let mut approvals = Vec::new();
     if !changes.is_empty() {
-        proposal.patch = repo.patch(base.tree, draft.tree, &shown.iter().cloned().collect::<Vec<_>>())?;
+        proposal.patch = repo.patch(base.tree, draft.saved_tree()?, &shown.iter().cloned().collect::<Vec<_>>())?;
         approver.confirm(&proposal, authority.owners.is_empty())?;
     }
     for (subject, from, to) in changes {
@@ -181,10 +197,27 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
         let findings = judge.judge(&Scope::All)?.findings.into_iter();
         let unsound = findings.filter(|finding| {
             matches!(finding.cause(), Cause::CanarySurvived | Cause::CaseMissing | Cause::HarnessChanged)
-                || matches!(finding.fact, Fact::UnderPinnedHarness(_))
+                || matches!(finding.fact, Fact::UnderPinnedHarness(_) | Fact::Unvouched(_))
+                || (finding.has_kept_cases && finding.cause() == Cause::TestFailed)
                 || finding.proof == Some(Proof::Stale)
         });
         subjects.extend(unsound.map(|finding| finding.subject));
+    }
+    Ok(subjects)
+}
+
+/// The notes from which the work tree has moved on. Some of that shows only in a run.
+fn drifted(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
+    let judge = Judge::new(draft.repo, base, draft.tree, Trust::Local, Reuse::Cache)?;
+    let mut subjects = Vec::new();
+    for id in draft.rules.ids() {
+        let Some(pinned) = draft.rules.pinned(id).filter(|(_, pins)| pins.is_from_history()) else { continue };
+        let findings = judge.judge(&Scope::Only(id.into()))?.findings;
+        let is_doubted =
+            findings.iter().any(|found| found.cautions.iter().any(|it| !matches!(it, Caution::Borrowed(_))));
+        if is_doubted || !wear::of(draft.repo, id, pinned, draft.tree)?.is_empty() {
+            subjects.push(id.into());
+        }
     }
     Ok(subjects)
 }

@@ -1,6 +1,7 @@
 //! Changes to the notes, the lock and the canaries. Nothing is written until all is proven.
 
 mod globs;
+mod kept;
 mod save;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,14 +9,29 @@ use std::fs::File;
 
 use tg_git::{Content, Edit, Entry, Mode, Oid, Repo};
 use tg_policy::approval::claims_to_lead;
-use tg_policy::{LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, SettingsPin, Subject, canary_path, conflict};
+use tg_policy::{
+    LOCK_FILE, Manifest, NOTES_FILE, Note, Pins, RepoPath, SettingsPin, Subject, canary_path, conflict, edit,
+};
 use tg_run::{Reuse, Runner};
 
+use crate::bench::Bench;
 use crate::error::{Error, Result};
 use crate::fact::Drift;
+use crate::historian::Historian;
 use crate::proof::{Proved, Prover, Remark};
 use crate::rules::{self, Rules, file_pin, read_work, test_files};
 use crate::{harness, pins};
+
+/// An invariant's canary and kept copies: each as git will store it, and as it is written.
+type Stored = BTreeMap<RepoPath, (Entry, Content)>;
+
+/// How a note is proven anew.
+#[derive(Clone, Copy, Default)]
+pub struct Renewal<'a> {
+    pub broken_at: Option<&'a str>,
+    /// Kept copies that still pass are not carved again.
+    pub keeps_cases: bool,
+}
 
 pub struct Draft<'r> {
     pub repo: &'r Repo,
@@ -26,15 +42,15 @@ pub struct Draft<'r> {
     pub rules: Rules,
     /// The notes and the lock as they were read.
     on_disk: [Option<Vec<u8>>; 2],
-    /// Each invariant's new set of `.broken` files.
-    canaries: BTreeMap<String, BTreeMap<RepoPath, Content>>,
+    stored: BTreeMap<String, Stored>,
+    historian: &'r dyn Historian,
     runner: Runner<'r>,
     _lock: File,
 }
 
 impl<'r> Draft<'r> {
     /// Reads the work tree's policy, mending merge conflicts and a lock that was edited by hand.
-    pub fn open(repo: &'r Repo) -> Result<Self> {
+    pub fn open(repo: &'r Repo, historian: &'r dyn Historian) -> Result<Self> {
         let head = repo.require_head()?;
         let lock = tg_base::files::lock(&repo.state_dir().join("pinning.lock"))?;
         let on_disk = [read_work(repo, NOTES_FILE)?, read_work(repo, LOCK_FILE)?];
@@ -60,8 +76,9 @@ impl<'r> Draft<'r> {
                 rules.lock.copy_table(head, &subject);
             }
         }
+        rules.follow(repo, repo.head(), tree)?;
         let runner = Runner::new(repo, rules.settings(), Reuse::Cache);
-        Ok(Self { repo, parents, tree, rules, on_disk, canaries: BTreeMap::new(), runner, _lock: lock })
+        Ok(Self { repo, parents, tree, rules, on_disk, stored: BTreeMap::new(), historian, runner, _lock: lock })
     }
 
     /// Takes `base`, and each version of the lock from there to HEAD, as further parents.
@@ -105,21 +122,44 @@ impl<'r> Draft<'r> {
         pins::drift(self.repo, self.tree, &self.rules, subject)
     }
 
+    pub fn set_note(&mut self, id: &str, note: &Note) -> Result<()> {
+        self.rules.manifest = Manifest::parse(edit::with_note(&self.rules.manifest, id, note).as_bytes())?;
+        self.rules.note(id).ok_or(Error::NotesUnclosed)?;
+        self.rules.follow(self.repo, self.repo.head(), self.tree)
+    }
+
+    /// The work tree as it will be once the draft is saved, but for the lock.
+    pub fn saved_tree(&self) -> Result<Oid> {
+        let notes = self.repo.write_blob_as(&NOTES_FILE.into(), self.rules.manifest.text.as_bytes())?;
+        let mut edits = Vec::new();
+        edits
+            .extend(self.on_disk[0].as_ref().map(|_| (NOTES_FILE.into(), Some(Entry { mode: Mode::File, id: notes }))));
+        for (id, stored) in &self.stored {
+            for dir in tg_policy::stored_dirs(id) {
+                edits.extend(self.repo.files_under(self.tree, &dir)?.into_keys().map(|path| (path, None)));
+            }
+            edits.extend(stored.iter().map(|(path, (entry, _))| (path.clone(), Some(*entry))));
+        }
+        Ok(self.repo.edit_tree(self.tree, &edits)?)
+    }
+
     /// Pins the settings, a note, or the absence of a note, as the work tree has it.
-    pub fn pin(&mut self, subject: &Subject, broken_at: Option<&str>) -> Result<Option<Proved>> {
+    pub fn pin(&mut self, subject: &Subject, how: Renewal<'_>) -> Result<Option<Proved>> {
+        let broken_at = how.broken_at;
         let Subject::Invariant(id) = subject else {
             self.rules.lock.settings = Some(SettingsPin { pin: self.rules.settings().pin() });
             return Ok(None);
         };
         let Some(note) = self.rules.note(id).cloned() else {
             self.rules.lock.invariants.remove(id);
-            self.canaries.insert(id.clone(), BTreeMap::new());
+            self.stored.insert(id.clone(), Stored::new());
             return Ok(None);
         };
-        self.require_matches(id, &note)?;
-        if !self.is_committed(&Subject::Settings) {
-            self.pin(&Subject::Settings, None)?;
+        let has_undo = self.rules.pins_of(subject).is_some_and(|old| old.undo.is_some());
+        if !note.cases.is_empty() || (broken_at.is_none() && (has_undo || !note.fix.is_empty())) {
+            return self.pin_from_history(id, &note, how).map(Some);
         }
+        self.require_matches(id, &note)?;
         let prover = Prover { runner: &self.runner, settings: self.rules.settings(), id, note: &note, tree: self.tree };
         let stored = if broken_at.is_none() { self.stored_canary(id, &note)? } else { None };
         let proved = match stored.map(|canary| prover.prove_with(canary)).transpose()?.flatten() {
@@ -128,12 +168,21 @@ impl<'r> Draft<'r> {
             }
             // The protection may have moved out of the protected files, into a dependency for one.
             None if broken_at.is_none() && self.is_committed(subject) => match prover.prove(None) {
-                Err(Error::NotProven(gap)) => Proved { remarks: vec![Remark::Gap(gap)], ..prover.on_the_fix()? },
+                Err(Error::NotProven { gap, .. }) => Proved { remarks: vec![Remark::Gap(gap)], ..prover.on_the_fix()? },
                 proved => proved?,
             },
             None => prover.prove(broken_at)?,
         };
-        self.record(id, &note, &proved)?;
+        let (mut pins, mut stored) = (Pins::default(), Stored::new());
+        for (path, entry) in &proved.canary {
+            match entry {
+                Some(entry) => {
+                    drop(pins.canaries.insert(path.clone(), self.store(&mut stored, canary_path(id, path), *entry)?))
+                }
+                None => drop(pins.added.insert(path.clone())),
+            }
+        }
+        self.record(id, &note, &Bench::kept(self.repo, id, (&note, &pins), self.tree)?, &proved, pins, stored)?;
         Ok(Some(proved))
     }
 
@@ -167,39 +216,48 @@ impl<'r> Draft<'r> {
         Ok(Some(edits).filter(|edits| !edits.is_empty()))
     }
 
-    fn record(&mut self, id: &str, note: &Note, proved: &Proved) -> Result<()> {
+    /// Adds a file to those that are stored, and returns its pin.
+    fn store(&self, stored: &mut Stored, at: RepoPath, entry: Entry) -> Result<String> {
+        let (repo, bytes) = (self.repo, self.repo.checkout_bytes(&at, entry)?);
+        // Pin it as `git add` will store it. Without file modes on disk, that is as a plain file.
+        let entry = match entry.mode {
+            Mode::Symlink => entry,
+            Mode::Executable if repo.tracks_file_modes()? => Entry { id: repo.write_blob_as(&at, &bytes)?, ..entry },
+            _ => Entry { mode: Mode::File, id: repo.write_blob_as(&at, &bytes)? },
+        };
+        stored.insert(at, (entry, Content { mode: entry.mode, bytes }));
+        file_pin(repo, entry)
+    }
+
+    /// `files` has the pins of what is `stored`.
+    fn record(
+        &mut self,
+        id: &str,
+        note: &Note,
+        bench: &Bench,
+        proved: &Proved,
+        files: Pins,
+        stored: Stored,
+    ) -> Result<()> {
         let repo = self.repo;
         let tests =
             test_files(repo, self.tree, note)?.into_iter().map(|(path, entry)| Ok((path, file_pin(repo, entry)?)));
-        let mut table = Pins {
+        let table = Pins {
             note: note.pin(),
             proof: proved.proof,
             broken_at: proved.broken_at.clone(),
-            harness: Some(harness::pin(&harness::files(repo, self.tree, note)?)),
+            harness: Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)),
             cases: proved.expected.cases.clone(),
             counts: proved.expected.counts.clone(),
             controls: proved.controls.clone(),
-            added: proved.canary.iter().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path.clone()).collect(),
             tests: tests.collect::<Result<_>>()?,
-            canaries: BTreeMap::new(),
+            ..files
         };
-        let mut files = BTreeMap::new();
-        for (path, entry) in proved.canary.iter().filter_map(|(path, entry)| Some((path, (*entry)?))) {
-            let at = canary_path(id, path);
-            let bytes = repo.checkout_bytes(&at, entry)?;
-            // Pin it as `git add` will store it. Without file modes on disk, that is as a plain file.
-            let stored = match entry.mode {
-                Mode::Symlink => entry,
-                Mode::Executable if repo.tracks_file_modes()? => {
-                    Entry { id: repo.write_blob_as(&at, &bytes)?, ..entry }
-                }
-                _ => Entry { mode: Mode::File, id: repo.write_blob_as(&at, &bytes)? },
-            };
-            table.canaries.insert(path.clone(), file_pin(repo, stored)?);
-            files.insert(at, Content { mode: stored.mode, bytes });
-        }
-        self.canaries.insert(id.to_owned(), files);
+        self.stored.insert(id.to_owned(), stored);
         self.rules.lock.invariants.insert(id.to_owned(), table);
+        if !self.is_committed(&Subject::Settings) {
+            self.pin(&Subject::Settings, Renewal::default())?;
+        }
         Ok(())
     }
 }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use tg_base::text::list;
-use tg_policy::{NOTES_FILE, RepoPath};
+use tg_policy::{CaseName, NOTES_FILE, RepoPath};
 
 use crate::gap::Gap;
+use crate::historian::Search;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -39,6 +40,8 @@ pub enum Error {
     IdTwin { id: String, other: String },
     #[error(transparent)]
     BadGlob(tg_policy::BadValue),
+    #[error(transparent)]
+    BadCase(tg_policy::BadValue),
     #[error("a path is empty")]
     EmptyPath,
     #[error("{0} is empty")]
@@ -65,8 +68,25 @@ pub enum Error {
     /// `output` is what the test printed.
     #[error("the test of {id} {fault}")]
     OnTheFix { id: String, fault: FixFault, output: String },
-    #[error(transparent)]
-    NotProven(Gap),
+    #[error("{gap}")]
+    NotProven { gap: Gap, output: String },
+    /// `saved` holds the closest try, as a patch.
+    #[error("{id} is not proven: no way to undo the fix makes a case fail for the flaw")]
+    NoUndo { id: String, search: Box<Search>, saved: Option<PathBuf> },
+    #[error("the cases of {id} caught the undone fix once, but not again")]
+    Unrepeatable { id: String, output: String },
+    #[error("this build has no parsers, so it can judge kept cases but not make them")]
+    NoParsers,
+    #[error("there is no case `{}` in {}", name.case, name.file)]
+    NoSuchCase { name: CaseName, near: Option<String> },
+    #[error("{0} changes no code, only tests or documents")]
+    FixWithoutCode(String),
+    #[error("the code that the fix changed is gone: {}", list(.0))]
+    FixGone(Vec<RepoPath>),
+    #[error("no test file belongs to the fix or lies near {}", list(.0))]
+    NoTestNearby(Vec<RepoPath>),
+    #[error("the patch must change protected code and nothing else{}", if .0.is_empty() { String::new() } else { format!(", but it changes {}", list(.0)) })]
+    PatchOutside(Vec<RepoPath>),
     #[error("the test seems to need {}, which git ignores, and which is too large to copy unasked", list(.0))]
     NotLinked(Vec<RepoPath>),
     #[error("the test of {0} does not see the code that is judged")]

@@ -4,7 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tg_policy::Pins;
-use tg_run::{Cases, Status, family};
+use tg_run::{Case, Cases, Ending, Run, Status, family};
+
+/// A failure that says this comes from code that does not fit its callers, and says nothing of how it behaves.
+const MISFITS: &[&str] = &[
+    "NameError",
+    "UnboundLocalError",
+    "ReferenceError",
+    "ImportError",
+    "ModuleNotFoundError",
+    "SyntaxError",
+    "Cannot find module",
+    "has no attribute",
+    "does not have the attribute",
+    "positional argument",
+    "keyword argument",
+    "keyword-only argument",
+    "values to unpack",
+    "is not a function",
+    "is not a constructor",
+];
 
 /// Empty where only exit codes are seen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -12,11 +31,33 @@ pub struct Expected {
     pub cases: BTreeSet<String>,
     /// See [`Pins::counts`].
     pub counts: BTreeMap<String, usize>,
+    /// Whether they are picked from a suite as it is, whose other cases do not matter.
+    #[serde(skip)]
+    pub are_picked: bool,
+    /// See [`tg_policy::Undo::ends`].
+    #[serde(skip)]
+    pub ends: Option<String>,
+}
+
+pub fn is_misfit(said: &str) -> bool {
+    // A missing value that is used all the same may well be the flaw.
+    let mut lines = said.lines().filter(|line| !line.contains("'NoneType' object has no attribute"));
+    lines.any(|line| MISFITS.iter().any(|sign| line.contains(sign)))
+}
+
+/// As the lock spells it.
+pub fn ending_name(ending: Ending) -> String {
+    match ending {
+        Ending::Exit(code) => format!("exit {code}"),
+        Ending::Signal => "signal".into(),
+        Ending::TimedOut => "timeout".into(),
+    }
 }
 
 impl From<&Pins> for Expected {
     fn from(pins: &Pins) -> Self {
-        Self { cases: pins.cases.clone(), counts: pins.counts.clone() }
+        let ends = pins.undo.as_ref().and_then(|undo| undo.ends.clone());
+        Self { cases: pins.cases.clone(), counts: pins.counts.clone(), are_picked: pins.is_from_history(), ends }
     }
 }
 
@@ -24,7 +65,43 @@ fn is_parameter(name: &str) -> bool {
     family(name) != name
 }
 
+/// The case of the same own name whose class and file are most alike.
+fn namesake(pinned: &str, run: &Cases, taken: &BTreeSet<&str>) -> Option<String> {
+    let own = &pinned[pinned.rfind("::")?..];
+    let alike = |name: &&str| name.bytes().rev().zip(pinned.bytes().rev()).take_while(|(a, b)| a == b).count();
+    let names = run.0.keys().map(|name| family(name)).filter(|name| name.ends_with(own) && !taken.contains(name));
+    names.max_by_key(alike).map(str::to_owned)
+}
+
 impl Expected {
+    /// `run` as it bears on picked cases: each has its pinned name even if its file has moved, a misfit is no failure,
+    /// and an exit code that other cases explain is none either.
+    pub(crate) fn view_of(&self, mut run: Run) -> Run {
+        let Some(cases) = run.cases.as_mut().filter(|_| self.are_picked) else { return run };
+        for case in cases.0.values_mut().filter(|case| case.status == Status::Failed) {
+            if is_misfit(case.detail.lines().next().unwrap_or_default()) {
+                case.status = Status::Unloadable;
+            }
+        }
+        let families: BTreeSet<&str> = self.cases.iter().map(|name| family(name)).collect();
+        for pinned in &families {
+            let Some(found) = namesake(pinned, cases, &families).filter(|_| cases.status(pinned).is_none()) else {
+                continue;
+            };
+            let renamed: Vec<(String, Case)> =
+                cases.members(&found).map(|(name, case)| (name.replacen(&found, pinned, 1), case.clone())).collect();
+            cases.0.extend(renamed);
+        }
+        let others_fail = cases.0.values().any(|case| case.status >= Status::Unloadable);
+        if matches!(run.ending, Ending::Exit(_)) && others_fail && !self.cases.is_empty() {
+            if self.unmet(Some(cases)).is_empty() {
+                run.ending = Ending::Exit(0);
+            }
+            cases.0.retain(|name, case| families.contains(family(name)) || case.status == Status::Unloadable);
+        }
+        run
+    }
+
     /// Whether one run may not show which names last.
     pub(crate) fn needs_two_runs(run: &Cases) -> bool {
         run.named(Status::Passed).any(|name| is_parameter(name))

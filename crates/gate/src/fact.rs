@@ -151,6 +151,11 @@ pub enum Fact {
     CanarySurvived(Vec<RepoPath>),
     #[error("the canary did not finish in {0} s")]
     CanaryTimedOut(u64),
+    /// The files are those that have moved, or that judge in place of the kept copies.
+    #[error("the cases pass with {}, but the fix can no longer be undone there, so nothing shows that they still guard it", list(.0))]
+    Unvouched(Vec<RepoPath>),
+    #[error("the undo needs a version of {} that this shallow clone lacks", list(.0))]
+    UndoLacksHistory(Vec<RepoPath>),
 
     #[error("{0}, and it does not pass without this change either")]
     BaseFails(Box<Self>),
@@ -178,9 +183,10 @@ impl Fact {
             Self::Lock { fault: LockFault::Unapproved(_), .. } | Self::SidesDiffer => Cause::LockChanged,
             Self::Lock { fault: LockFault::Untrusted(..), .. } => Cause::ApprovalUntrusted,
             Self::Lock { fault: LockFault::ApprovalRemoved, .. } => Cause::ApprovalRemoved,
-            Self::NewTest(Shortfall::NotStarted) | Self::CannotRun(_) => Cause::CannotRun,
+            Self::NewTest(Shortfall::NotStarted) | Self::CannotRun(_) | Self::Unvouched(_) => Cause::CannotRun,
+            Self::UndoLacksHistory(_) => Cause::MissingHistory,
             Self::Test(shortfall) | Self::NewTest(shortfall) => match shortfall {
-                Shortfall::Failed | Shortfall::NotStarted => Cause::TestFailed,
+                Shortfall::Failed | Shortfall::NotStarted | Shortfall::Hung(_) => Cause::TestFailed,
                 Shortfall::Skipped(_) => Cause::CaseMissing,
                 Shortfall::TimedOut(_) => Cause::Timeout,
             },
@@ -206,6 +212,8 @@ pub enum Shortfall {
     Skipped(Vec<String>),
     #[error("did not finish in {0} s")]
     TimedOut(u64),
+    #[error("did not finish in {0} s; it hangs like this when the fix is undone")]
+    Hung(u64),
 }
 
 /// How a tree differs from what its own lock pins.

@@ -1,5 +1,6 @@
 //! Judges a candidate tree against a base.
 
+mod benches;
 mod canary;
 mod pinned_harness;
 mod runs;
@@ -9,7 +10,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tg_git::{EntryChange, Oid, Repo};
-use tg_policy::{LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, canary_dir};
+use tg_policy::{LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_stored_for, stored_dirs};
 use tg_run::{Reuse, Runner};
 
 use crate::error::Result;
@@ -39,7 +40,7 @@ impl Base {
             return Self::at(repo, Some(commit));
         }
         let tree = repo.named_tree(rev)?;
-        Ok(Self { commit: None, tree, rules: Rules::of(repo, tree)? })
+        Ok(Self { commit: None, tree, rules: Rules::of_change(repo, repo.head(), tree)? })
     }
 }
 
@@ -57,6 +58,7 @@ pub enum Scope {
 }
 
 /// An invariant whose pins are intact. It has no verdict until its test has run.
+#[derive(Clone, Copy)]
 struct Untested<'r> {
     id: &'r str,
     note: &'r Note,
@@ -88,7 +90,7 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(repo: &'a Repo, base: &'a Base, tree: Oid, trust: Trust, reuse: Reuse) -> Result<Self> {
-        let rules = Rules::of(repo, tree)?;
+        let rules = Rules::of_change(repo, base.commit.or(repo.head()), tree)?;
         let approvals = Approvals::new(repo, trust, &base.rules, &rules)?;
         let own_settings = rules.values_are_pinned(&Subject::Settings)
             && approvals.consent(&base.rules.lock, &rules.lock, &Subject::Settings)?.is_given();
@@ -191,11 +193,10 @@ impl<'a> Judge<'a> {
         let differs = match subject {
             Subject::Settings => base.settings() != rules.settings() || base.lock.settings != rules.lock.settings,
             Subject::Invariant(id) => {
-                let canaries = canary_dir(id);
                 base.note(id) != rules.note(id)
                     || base.pins_of(subject) != rules.pins_of(subject)
                     || self.changed_files(id).next().is_some()
-                    || self.changes.iter().any(|change| change.path.is_under(canaries.as_bytes()))
+                    || self.changes.iter().any(|change| is_stored_for(id, &change.path))
             }
         };
         differs || approvals(base) != approvals(rules) || self.twins_of(subject).next().is_some()
@@ -203,16 +204,22 @@ impl<'a> Judge<'a> {
 
     /// The changed files that the note covers.
     fn changed_files(&self, id: &str) -> impl Iterator<Item = &RepoPath> {
-        let note = self.rules.note(id).or_else(|| self.base.rules.note(id));
-        self.changes.iter().map(|change| &change.path).filter(move |path| note.is_some_and(|note| note.covers(path)))
+        let (note, old) = (self.rules.note(id).or_else(|| self.base.rules.note(id)), self.base.rules.note(id));
+        // A file that moved once and moves again is named by neither side's note alone.
+        let was_moved =
+            move |path: &RepoPath| old.is_some_and(|old| old.followed.moves.values().any(|now| now == path));
+        let paths = self.changes.iter().map(|change| &change.path);
+        paths.filter(move |path| note.is_some_and(|note| note.covers(path)) || was_moved(path))
     }
 
     fn twins_of(&self, subject: &Subject) -> impl Iterator<Item = &(RepoPath, RepoPath)> {
         self.twins.iter().filter(move |(_, other)| match subject {
             Subject::Settings => other.is(NOTES_FILE) || other.is(LOCK_FILE),
-            Subject::Invariant(id) => self.base.rules.note(id).is_some_and(|note| {
-                note.is_test(other) || note.is_protected(other) || other.is_under(canary_dir(id).as_bytes())
-            }),
+            Subject::Invariant(id) => self
+                .base
+                .rules
+                .note(id)
+                .is_some_and(|note| note.is_test(other) || note.is_protected(other) || is_stored_for(id, other)),
         })
     }
 
@@ -252,6 +259,7 @@ impl<'a> Judge<'a> {
             proof: source.pins_of(subject).map(|pins| state::proof(self.repo, pins)),
             invariant: source.note_of(subject).map(|note| note.invariant.clone()),
             reason: source.note_of(subject).map(|note| note.reason.clone()),
+            has_kept_cases: source.pins_of(subject).is_some_and(|pins| !pins.kept.is_empty()),
             ..Finding::new(subject.clone(), fact, files)
         }
     }
@@ -293,7 +301,7 @@ impl<'a> Judge<'a> {
     fn last_intact(&self, subject: &Subject) -> Result<Option<Oid>> {
         const MAX_STEPS_BACK: usize = 50;
         let mut paths: Vec<RepoPath> = vec![NOTES_FILE.into(), LOCK_FILE.into()];
-        paths.extend(subject.id().map(canary_dir));
+        paths.extend(subject.id().into_iter().flat_map(stored_dirs));
         if let Some(note) = self.base.rules.note_of(subject) {
             paths.extend(note.tests.patterns().iter().chain(note.protects.patterns()).map(|glob| glob.root().clone()));
         }
@@ -301,7 +309,7 @@ impl<'a> Judge<'a> {
         let history = self.base.commit.map(|tip| self.repo.commits_to(tip, &paths, MAX_STEPS_BACK)).transpose()?;
         for commit in history.unwrap_or_default() {
             let tree = self.repo.tree_of(Some(commit))?;
-            if let Ok(rules) = Rules::of(self.repo, tree)
+            if let Ok(rules) = Rules::of_change(self.repo, Some(commit), tree)
                 && rules.lock.digest(subject) == self.base.rules.lock.digest(subject)
                 && pins::drift(self.repo, tree, &rules, subject)?.is_none()
             {

@@ -5,6 +5,7 @@
 
 pub mod approve;
 pub mod attempts;
+mod bench;
 pub mod commit;
 mod cure;
 mod decision;
@@ -12,10 +13,12 @@ mod draft;
 mod error;
 mod expected;
 mod fact;
+mod follow;
 #[cfg(test)]
 mod fuzz;
 mod gap;
 mod harness;
+pub mod historian;
 pub mod hooks;
 mod judge;
 pub mod log;
@@ -40,12 +43,15 @@ mod state;
 pub mod status;
 mod trial;
 mod trust;
+mod undo;
 mod verdict;
 pub mod verify;
+mod wear;
 
+pub use self::bench::{Bench, longest_word};
 pub use self::decision::{Decision, Powers, Standing, Withheld, decide};
 pub use self::error::{Error, FixFault, NearMiss, Result};
-pub use self::expected::Expected;
+pub use self::expected::{Expected, is_misfit};
 pub use self::fact::{Cause, Doubt, Drift, Fact, LockFault, Shortfall, Verdict};
 pub use self::gap::{Catch, Gap};
 pub use self::judge::{Base, Judge, Scope};
@@ -57,3 +63,4 @@ pub use self::rules::Rules;
 pub use self::trial::{Trial, printed};
 pub use self::trust::Trust;
 pub use self::verdict::{Caution, Finding, Footing, Printed, Report};
+pub use self::wear::Wear;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use tg_git::Repo;
-use tg_policy::{Note, RepoPath, Subject, canary_dir};
+use tg_policy::{Note, RepoPath, Subject, is_stored_for};
 
 use crate::error::Result;
 use crate::rules::Rules;
@@ -38,7 +38,8 @@ pub fn covering(repo: &Repo, paths: &[RepoPath]) -> Result<Vec<Covering>> {
                 .any(|glob| glob.root().is_under(path.as_bytes()));
             covers = covers
                 || inside
-                || path.is_under(canary_dir(id).as_bytes())
+                || is_stored_for(id, path)
+                || note.case_files().iter().any(|file| file.is_under(path.as_bytes()))
                 || note.covers(path)
                 || repo.files_under(tree, path)?.keys().any(|file| note.covers(file));
         }
@@ -52,7 +53,7 @@ pub fn covering(repo: &Repo, paths: &[RepoPath]) -> Result<Vec<Covering>> {
 #[cfg(test)]
 mod tests {
     use tg_base::scratch::{commit, in_a_repository, sh};
-    use tg_policy::NOTES_FILE;
+    use tg_policy::{NOTES_FILE, canary_dir};
 
     use super::*;
     use crate::samples::{protected, repo, section};

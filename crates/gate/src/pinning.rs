@@ -3,9 +3,10 @@
 use tg_git::Repo;
 use tg_policy::{RepoPath, Subject};
 
-use crate::draft::Draft;
+use crate::draft::{Draft, Renewal};
 use crate::error::{Error, Result};
 use crate::fact::Fact;
+use crate::historian::Historian;
 use crate::pitfalls::{self, Pitfall};
 use crate::proof::Proved;
 use crate::verdict::Finding;
@@ -21,8 +22,8 @@ pub struct Pinned {
 }
 
 /// Pins the notes that no parent commit has yet: those named, or else all that need it.
-pub fn pin(repo: &Repo, named: &[Subject], broken_at: Option<&str>) -> Result<Pinned> {
-    let mut draft = Draft::open(repo)?;
+pub fn pin(repo: &Repo, historian: &dyn Historian, named: &[Subject], broken_at: Option<&str>) -> Result<Pinned> {
+    let mut draft = Draft::open(repo, historian)?;
     draft.require_known(named)?;
     if !draft.has_files() {
         return Err(Error::NoNotes);
@@ -45,7 +46,7 @@ pub fn pin(repo: &Repo, named: &[Subject], broken_at: Option<&str>) -> Result<Pi
             || subject == Subject::Settings
             || (named.is_empty() && (drift.is_some() || broken_at.is_some()))
         {
-            pinned.proofs.extend(draft.pin(&subject, broken_at)?);
+            pinned.proofs.extend(draft.pin(&subject, Renewal { broken_at, keeps_cases: false })?);
             pinned.pitfalls.extend(pitfalls::of(&draft, &subject)?);
         }
     }
@@ -60,12 +61,13 @@ mod tests {
     use tg_base::scratch::{in_a_repository, sh};
 
     use super::*;
+    use crate::historian::NoHistorian;
     use crate::samples::{fix, protected, repo, section};
 
     /// The notes that were proven, those that need approval, and whether anything was written.
     fn pinned(named: &[&str], broken_at: Option<&str>) -> (String, String, bool) {
         let named: Vec<Subject> = named.iter().map(|id| (*id).into()).collect();
-        let pinned = pin(&repo(), &named, broken_at).unwrap();
+        let pinned = pin(&repo(), &NoHistorian, &named, broken_at).unwrap();
         let unapproved = pinned.unapproved.iter().map(|finding| finding.subject.to_string()).collect();
         (pinned.proofs.into_iter().map(|proved| proved.id).collect(), unapproved, !pinned.written.is_empty())
     }
@@ -86,7 +88,7 @@ mod tests {
             assert_eq!(pinned(&[], None), ("c".into(), "a".into(), true));
             assert_eq!(pinned(&[], None), (String::new(), "a".into(), false));
             assert_eq!(pinned(&[], Some("HEAD~3")).0, "bc");
-            assert!(matches!(pin(&repo(), &["a".into()], Some("HEAD~")), Err(Error::AlreadyPinned(_))));
+            assert!(matches!(pin(&repo(), &NoHistorian, &["a".into()], Some("HEAD~")), Err(Error::AlreadyPinned(_))));
         });
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use tg_git::{Oid, Repo};
-use tg_policy::{Lock, Note, Pattern, Pins, RepoPath, Subject, canary_path};
+use tg_policy::{Lock, Note, Pattern, Pins, RepoPath, Subject};
 
 use crate::error::Result;
 use crate::fact::{Drift, FileDrift, LockFault, TableChange};
@@ -39,7 +39,7 @@ pub fn drift(repo: &Repo, tree: Oid, rules: &Rules, subject: &Subject) -> Result
 /// Each pinned file's path, with its pin.
 fn pinned_files<'a>(id: &'a str, pins: &'a Pins) -> impl Iterator<Item = (RepoPath, &'a String)> {
     let tests = pins.tests.iter().map(|(path, pin)| (path.clone(), pin));
-    tests.chain(pins.canaries.iter().map(move |(path, pin)| (canary_path(id, path), pin)))
+    tests.chain(pins.stored(id))
 }
 
 fn file_drift(repo: &Repo, tree: Oid, id: &str, note: &Note, pins: &Pins) -> Result<Option<Drift>> {
@@ -67,7 +67,8 @@ fn file_drift(repo: &Repo, tree: Oid, id: &str, note: &Note, pins: &Pins) -> Res
 /// The first `protects` glob that protects nothing.
 pub fn unmatched_glob<'a>(repo: &Repo, tree: Oid, note: &'a Note) -> Result<Option<&'a str>> {
     let protected = protected_files(repo, tree, note)?;
-    let idle = note.protects.patterns().iter().find(|pattern| !protected.keys().any(|path| pattern.matches(path)));
+    let paths = || protected.keys().chain(note.followed.moves.keys());
+    let idle = note.protects.patterns().iter().find(|pattern| !paths().any(|path| pattern.matches(path)));
     Ok(idle.map(Pattern::text))
 }
 

@@ -6,12 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use tg_git::{Edit, Mode, Oid};
 use tg_policy::{Note, Proof, RepoPath, Settings};
-use tg_run::{Needs, Runner, Status};
+use tg_run::{Needs, Runner, Status, family};
 
 use crate::error::{Error, FixFault, Result};
 use crate::expected::Expected;
-use crate::fact::{Drift, Shortfall};
+use crate::fact::{Drift, Fact, Shortfall};
 use crate::gap::{Catch, Gap};
+use crate::historian::Search;
 use crate::rules::{protected_files, test_files};
 use crate::sight;
 use crate::trial::{self, Trial};
@@ -35,6 +36,8 @@ pub enum Remark {
         shallow: bool,
     },
     Gap(Gap),
+    /// No undo that was tried makes a case fail.
+    Searched(Search),
     ExitCodesOnly,
     NoControl,
     /// The test needs these files, which git ignores.
@@ -43,6 +46,7 @@ pub enum Remark {
     Drift(Drift),
     NotPinned,
     OnTheFix(Shortfall),
+    Judged(Box<Fact>),
     NoCanary,
     CanaryStale,
     CanarySurvived,
@@ -63,6 +67,8 @@ pub struct Proved {
     /// The protected files as they were before the fix. Empty without a proof.
     pub canary: Vec<Edit>,
     pub(crate) needs: Needs,
+    /// What the last arm that must fail has printed.
+    pub(crate) output: String,
 }
 
 pub struct Prover<'a> {
@@ -83,7 +89,27 @@ impl Prover<'_> {
 
     /// The arm that must pass. It yields an `unproven` proof for the other two to raise.
     pub(crate) fn on_the_fix(&self) -> Result<Proved> {
-        let trial = self.trial(self.tree, "the fix", &Proved::new(self.id))?.furnished(|_| Vec::new())?;
+        self.on_the_fix_among(&BTreeSet::new())
+    }
+
+    /// If any cases are `picked`, only they matter, with those of their parameters that pass.
+    pub(crate) fn on_the_fix_among(&self, picked: &BTreeSet<String>) -> Result<Proved> {
+        let are_picked = !picked.is_empty();
+        let matters = |name: &str| !are_picked || picked.contains(family(name));
+        let mut trial = self.trial(self.tree, "the fix", &Proved::new(self.id))?.furnished(|_| Vec::new())?;
+        if are_picked {
+            let run = trial.run()?;
+            let mut cases: BTreeSet<String> = run
+                .cases
+                .iter()
+                .flat_map(|cases| cases.named(Status::Passed))
+                .filter(|name| matters(name))
+                .cloned()
+                .collect();
+            let passing: BTreeSet<String> = cases.iter().map(|name| family(name).to_owned()).collect();
+            cases.extend(picked - &passing);
+            trial = trial.expecting(Expected { cases, are_picked, ..Expected::default() });
+        }
         let run = trial.run()?;
         let named = |status| run.cases.iter().flat_map(move |cases| cases.named(status)).cloned();
 
@@ -91,10 +117,14 @@ impl Prover<'_> {
             Some(Shortfall::TimedOut(seconds)) => FixFault::TimedOut(seconds),
             Some(Shortfall::NotStarted) => FixFault::NotStarted,
             Some(_) => FixFault::Fails,
-            None if named(Status::Failed).chain(named(Status::Unloadable)).next().is_some() => FixFault::Fails,
+            None if !are_picked && named(Status::Failed).chain(named(Status::Unloadable)).next().is_some() => {
+                FixFault::Fails
+            }
             None if run.cases.is_some() && named(Status::Passed).next().is_none() => FixFault::NoCase,
             None => {
-                let (expected, needs) = (trial.lasting_cases(&run)?, trial.job.needs);
+                let (mut expected, needs) = (Expected { are_picked, ..trial.lasting_cases(&run)? }, trial.job.needs);
+                expected.cases.retain(|name| matters(name));
+                expected.counts.retain(|name, _| matters(name));
                 let borrows =
                     (!needs.ignored.is_empty()).then(|| Remark::Borrows(needs.ignored.iter().cloned().collect()));
                 let (arms, remarks) = ([(Arm::Fixed, Some(Catch::Survived))].into(), Vec::from_iter(borrows));
@@ -113,6 +143,7 @@ impl Prover<'_> {
         let is_pinned = proved.proof != Proof::Unproven && arm == Arm::Reverted;
         let catch = if is_pinned { reading.catch(&proved.controls) } else { reading.first_catch() };
         proved.arms.insert(arm, Some(catch));
+        proved.output = trial::printed(&run).failures.join("\n");
         Ok((catch, reading.failed()))
     }
 
@@ -139,7 +170,7 @@ impl Prover<'_> {
     }
 
     /// HEAD if the fix is uncommitted, else the parent of the last commit to the protected files.
-    fn default_broken(&self) -> Result<Option<Oid>> {
+    pub(crate) fn default_broken(&self) -> Result<Option<Oid>> {
         let repo = self.runner.repo;
         let Some(head) = repo.head() else { return Ok(None) };
         let now = protected_files(repo, self.tree, self.note)?;
@@ -184,7 +215,7 @@ impl Prover<'_> {
             });
             let gap = Gap::OnReverted { tree, catch, others: others.collect() };
             if catch == Catch::Survived && !proved.expected.cases.is_empty() {
-                return Err(Error::NotProven(gap));
+                return Err(Error::NotProven { gap, output: proved.output });
             }
             gap
         } else if catch == Catch::Survived && self.is_blind(&proved)? {
@@ -194,7 +225,7 @@ impl Prover<'_> {
             Gap::OnBroken { tree, catch }
         };
         if named.is_some() {
-            return Err(Error::NotProven(gap));
+            return Err(Error::NotProven { gap, output: proved.output });
         }
         proved.remarks.push(Remark::Gap(gap));
         Ok(proved)
@@ -214,7 +245,7 @@ impl Prover<'_> {
     }
 
     /// A test that loads another copy of the code would pass whatever is committed, so it is not pinned at all.
-    fn require_sight(&self, proved: &Proved) -> Result<()> {
+    pub(crate) fn require_sight(&self, proved: &Proved) -> Result<()> {
         let has_cases = !proved.expected.cases.is_empty();
         if sight::is_meant_to_see(self.runner.repo, self.tree, self.note, has_cases)? && self.is_blind(proved)? {
             return Err(Error::Blind(self.id.to_owned()));
@@ -235,10 +266,11 @@ impl Proved {
             controls: BTreeSet::new(),
             remarks: Vec::new(),
             canary: Vec::new(),
+            output: String::new(),
         }
     }
 
-    fn caught(mut self, canary: Vec<Edit>, failed: &BTreeSet<String>) -> Self {
+    pub(crate) fn caught(mut self, canary: Vec<Edit>, failed: &BTreeSet<String>) -> Self {
         self.canary = canary;
         self.controls = &self.expected.cases - failed;
         self.proof = if self.expected.cases.is_empty() { Proof::Weak } else { Proof::Proven };

@@ -2,78 +2,155 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::num::NonZeroU32;
+use std::path::Path;
 
-use tg_git::Repo;
-use tg_policy::{Globs, Manifest, Note, RepoPath, Subject, edit, is_policy_file, validate_id};
+use tg_git::{Oid, Repo};
+use tg_policy::{CaseName, Globs, Note, RepoPath, Subject, is_policy_file, validate_id};
 use tg_run::presets;
 
-use crate::draft::Draft;
+use crate::draft::{Draft, Renewal};
 use crate::error::{Error, Result};
+use crate::historian::{Historian, Origin, Words};
 use crate::pinning::Pinned;
 use crate::pitfalls;
+use crate::proof::Proved;
 
-/// The globs are as typed: relative to the current folder.
+/// Where a case hangs with the fix undone, a commit that undoes it is refused after this many seconds at the least.
+const LEAST_TIMEOUT: u32 = 20;
+
+/// The paths and globs are as typed: relative to the current folder. What is left out is found from the fix.
 #[derive(Debug, Default)]
 pub struct NewNote {
     pub id: String,
     pub files: Vec<OsString>,
+    /// Globs, and cases as `FILE::CASE`.
     pub tests: Vec<OsString>,
     pub watch: Vec<OsString>,
-    pub invariant: String,
-    pub reason: String,
+    pub invariant: Option<String>,
+    pub reason: Option<String>,
     pub run: Option<String>,
+    pub fix: Vec<String>,
+    /// A patch that undoes the fix in the work tree.
+    pub broken_patch: Option<Vec<u8>>,
     pub broken_at: Option<String>,
     pub timeout: Option<u32>,
     pub cwe: Option<String>,
 }
 
-pub fn protect(repo: &Repo, request: &NewNote) -> Result<(Note, Pinned)> {
+pub fn protect(repo: &Repo, historian: &dyn Historian, request: &NewNote) -> Result<(Note, Pinned)> {
     let id = request.id.as_str();
     validate_id(id).map_err(Error::BadId)?;
     let subject = Subject::Invariant(id.to_owned());
-    let (protects, tests) = (globs(repo, &request.files)?, globs(repo, &request.tests)?);
-    let mut draft = Draft::open(repo)?;
+    let fix = commits(repo, &request.fix)?;
+    let words = if fix.is_empty() { Words::default() } else { historian.words(repo, &fix)? };
+    let mut note = typed_note(repo, request, &fix, words)?;
+    let mut draft = Draft::open(repo, historian)?;
     if draft.is_committed(&subject) {
         return Err(Error::AlreadyPinned(id.to_owned()));
     }
-    draft.require_files(id, "--files", &protects)?;
-    draft.require_files(id, "--tests", &tests)?;
-    let matching = |globs| -> Result<Vec<RepoPath>> {
-        Ok(repo.files_matching(draft.tree, globs)?.into_keys().filter(|path| !is_policy_file(path)).collect())
-    };
-    let watch =
-        if request.watch.is_empty() { folders_of(&matching(&protects)?)? } else { globs(repo, &request.watch)? };
-    let run = match &request.run {
-        Some(command) => command.clone(),
-        None => presets::command(repo, draft.tree, &matching(&tests)?)?,
-    };
-    for (flag, text) in [("--invariant", &request.invariant), ("--reason", &request.reason), ("--run", &run)] {
-        if text.trim().is_empty() {
-            return Err(Error::EmptyText(flag));
-        }
-    }
-    let note = Note {
-        invariant: request.invariant.clone(),
-        reason: request.reason.clone(),
-        protects,
-        watch,
-        tests,
-        run,
-        inputs: Globs::default(),
-        timeout: request.timeout.and_then(std::num::NonZeroU32::new),
-        cwe: request.cwe.as_deref().map(tg_policy::cwe_id).transpose()?,
-    };
     if let Some(other) = draft.rules.ids().into_iter().find(|other| *other != id && other.eq_ignore_ascii_case(id)) {
         return Err(Error::IdTwin { id: id.to_owned(), other: other.to_owned() });
     }
-    draft.rules.manifest = Manifest::parse(edit::with_note(&draft.rules.manifest, id, &note).as_bytes())?;
-    let note = draft.rules.note(id).cloned().ok_or(Error::NotesUnclosed)?;
-
+    draft.require_files(id, "--files", &note.protects)?;
+    draft.require_files(id, "--tests", &note.tests)?;
+    draft.require_files(id, "--tests", &Globs::new(note.case_files().into_iter().map(RepoPath::as_glob))?)?;
     // An earlier try under this id may have stored other files.
     draft.rules.lock.invariants.remove(id);
-    let proofs = draft.pin(&subject, request.broken_at.as_deref())?.into_iter().collect();
+    let proved = if fix.is_empty() && request.broken_patch.is_none() && note.cases.is_empty() {
+        if note.run.is_empty() {
+            note.run = presets::command(repo, draft.tree, &matching(&draft, &note.tests)?)?;
+        }
+        write_down(&mut draft, id, &mut note)?;
+        draft.pin(&subject, Renewal { broken_at: request.broken_at.as_deref(), keeps_cases: false })?
+    } else {
+        Some(from_history(&mut draft, request, &mut note)?)
+    };
     let pitfalls = pitfalls::of(&draft, &subject)?;
-    Ok((note, Pinned { proofs, written: draft.save()?, pitfalls, unapproved: Vec::new() }))
+    Ok((note, Pinned { proofs: Vec::from_iter(proved), written: draft.save()?, pitfalls, unapproved: Vec::new() }))
+}
+
+fn from_history(draft: &mut Draft<'_>, request: &NewNote, note: &mut Note) -> Result<Proved> {
+    let (repo, id) = (draft.repo, request.id.as_str());
+    let must_prove = !note.fix.is_empty() || request.broken_patch.is_some() || request.broken_at.is_some();
+    let mut origins = Vec::new();
+    if let Some(patch) = &request.broken_patch {
+        let changes = repo.diff(draft.tree, repo.patched(draft.tree, patch)?)?;
+        origins.push(Origin::Edits(changes.into_iter().map(|change| (change.path, change.new)).collect()));
+    } else if note.fix.is_empty() {
+        origins.extend(draft.broken(id, note, request.broken_at.as_deref())?);
+    } else {
+        origins.push(Origin::Fix);
+    }
+    let evidence = draft.study(id, note, origins)?;
+    if evidence.undo.is_empty() && must_prove {
+        return Err(draft.no_proof(id, evidence));
+    }
+    if note.protects.is_empty() {
+        note.protects = Globs::new(evidence.files.iter().map(RepoPath::as_glob))?;
+    }
+    (note.cases, note.run) = (evidence.cases.clone(), evidence.run.clone());
+    if let Some(seconds) = evidence.hangs_after.filter(|_| note.timeout.is_none()) {
+        note.timeout = NonZeroU32::new(seconds.saturating_mul(3).max(LEAST_TIMEOUT));
+    }
+    write_down(draft, id, note)?;
+    draft.require_matches(id, note)?;
+    draft.keep(id, note, evidence)
+}
+
+fn write_down(draft: &mut Draft<'_>, id: &str, note: &mut Note) -> Result<()> {
+    if note.watch.is_empty() {
+        note.watch = folders_of(&matching(draft, &note.protects)?)?;
+    }
+    draft.set_note(id, note)
+}
+
+fn matching(draft: &Draft<'_>, globs: &Globs) -> Result<Vec<RepoPath>> {
+    Ok(draft.repo.files_matching(draft.tree, globs)?.into_keys().filter(|path| !is_policy_file(path)).collect())
+}
+
+fn commits(repo: &Repo, typed: &[String]) -> Result<Vec<Oid>> {
+    let mut commits = Vec::new();
+    for rev in typed {
+        let commit = repo.named_commit(rev)?;
+        if repo.is_shallow() && repo.first_parent(commit)?.is_none() {
+            return Err(Error::ShallowParent(rev.clone()));
+        }
+        commits.extend((!commits.contains(&commit)).then_some(commit));
+    }
+    Ok(commits)
+}
+
+/// The note as far as the request and the fix's words give it.
+fn typed_note(repo: &Repo, request: &NewNote, fix: &[Oid], words: Words) -> Result<Note> {
+    let (mut cases, mut whole) = (BTreeSet::new(), Vec::new());
+    for typed in &request.tests {
+        match typed.to_str().and_then(|text| text.split_once("::")).filter(|_| !Path::new(typed).exists()) {
+            Some((file, case)) => {
+                let name = format!("{}::{case}", repo.argument_path(file.as_ref())?.lossy());
+                cases.insert(CaseName::try_from(name).map_err(Error::BadCase)?);
+            }
+            None => whole.push(typed.clone()),
+        }
+    }
+    let text = |flag, typed: &Option<String>, found: String| match typed.clone().unwrap_or(found) {
+        text if text.trim().is_empty() && (typed.is_some() || flag != "--run") => Err(Error::EmptyText(flag)),
+        text => Ok(text),
+    };
+    Ok(Note {
+        invariant: text("--invariant", &request.invariant, words.invariant)?,
+        reason: text("--reason", &request.reason, words.reason)?,
+        advisory: words.advisory,
+        fix: fix.iter().map(Oid::to_string).collect(),
+        protects: globs(repo, &request.files)?,
+        watch: globs(repo, &request.watch)?,
+        tests: globs(repo, &whole)?,
+        cases,
+        run: text("--run", &request.run, String::new())?,
+        timeout: request.timeout.and_then(NonZeroU32::new),
+        cwe: request.cwe.as_deref().map(tg_policy::cwe_id).transpose()?.or(words.cwe),
+        ..Note::default()
+    })
 }
 
 /// The globs that a user typed, made relative to the root.
@@ -86,33 +163,23 @@ pub fn globs(repo: &Repo, typed: &[OsString]) -> Result<Globs> {
         let path = repo.argument_path(glob.as_ref())?;
         let full = path.under(&repo.root);
         globs.push(match full.symlink_metadata() {
-            Ok(meta) if meta.is_dir() => format!("./{}/**", literal(&path)),
-            Ok(_) => literal(&path),
-            Err(_) => spelled(&path, str::to_owned),
+            Ok(meta) if meta.is_dir() => format!("./{}/**", path.as_glob()),
+            Ok(_) => path.as_glob(),
+            Err(_) => path.spelled(str::to_owned),
         });
     }
     Globs::new(globs).map_err(Error::BadGlob)
 }
 
-/// A glob for exactly this path.
-fn literal(path: &RepoPath) -> String {
-    spelled(path, |text| globset::escape(text).replace('\\', "\\\\"))
-}
-
-/// A byte that is not UTF-8 cannot be written in the notes, so a `?` stands for it.
-fn spelled(path: &RepoPath, spell: impl Fn(&str) -> String) -> String {
-    path.as_bytes().utf8_chunks().map(|chunk| spell(chunk.valid()) + &"?".repeat(chunk.invalid().len())).collect()
-}
-
 /// A helper beside a protected file can undo the fix as well as an edit to that file. The root is
 /// everything, so there only the files of the same kind are watched.
-fn folders_of(files: &[RepoPath]) -> Result<Globs> {
+pub(crate) fn folders_of(files: &[RepoPath]) -> Result<Globs> {
     let folders: BTreeSet<RepoPath> = files.iter().map(RepoPath::parent).filter(|dir| !dir.is_root()).collect();
     let outermost = folders.iter().filter(|dir| !dir.ancestors().any(|above| folders.contains(&above)));
     let kinds = files.iter().filter(|path| path.parent().is_root()).filter_map(RepoPath::extension);
     let globs = outermost
-        .map(|dir| format!("{}/**", literal(dir)))
-        .chain(kinds.map(|kind| format!("*.{}", literal(&kind.into()))));
+        .map(|dir| format!("{}/**", dir.as_glob()))
+        .chain(kinds.map(|kind| format!("*.{}", RepoPath::from(kind).as_glob())));
     Ok(Globs::new(globs)?)
 }
 
@@ -136,9 +203,9 @@ mod tests {
             let request = fix("b");
             let proofs = |id: &str| {
                 let (files, tests, run) = (request.files.clone(), request.tests.clone(), request.run.clone());
-                let (invariant, reason) = ("i".into(), "r".into());
+                let (invariant, reason) = (Some("i".into()), Some("r".into()));
                 let request = NewNote { id: id.into(), files, tests, run, invariant, reason, ..NewNote::default() };
-                protect(&repo(), &request).map(|(_, pinned)| pinned.proofs.len())
+                protect(&repo(), &crate::historian::NoHistorian, &request).map(|(_, pinned)| pinned.proofs.len())
             };
             assert!(matches!([proofs("b"), proofs("b")], [Ok(1), Ok(1)]));
             assert!(matches!([proofs("a"), proofs("A")], [Err(Error::AlreadyPinned(_)), Err(Error::IdTwin { .. })]));

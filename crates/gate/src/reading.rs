@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tg_run::{Ending, Run, Status};
 
-use crate::expected::Expected;
+use crate::expected::{Expected, ending_name};
 use crate::fact::Shortfall;
 use crate::gap::Catch;
 
@@ -22,10 +22,23 @@ impl Reading<'_> {
         self.run.cases.as_ref()?.status(case)
     }
 
+    /// Whether it hangs or crashes as it did under the undo when that was pinned.
+    fn ends_as_when_undone(&self) -> bool {
+        self.expected.ends == Some(ending_name(self.run.ending))
+            && self.expected.cases.iter().all(|case| self.status(case) != Some(Status::Unloadable))
+    }
+
+    /// Whether the cases got as far as the code. A pass, a failure, a skip and a time-out all show that.
+    pub fn loads(&self) -> bool {
+        let has_run = |case: &String| matches!(self.status(case), Some(Status::Failed | Status::Skipped));
+        self.shortfall().is_none() || self.run.ending == Ending::TimedOut || self.expected.cases.iter().any(has_run)
+    }
+
     /// `None` for a pass.
     pub fn shortfall(&self) -> Option<Shortfall> {
         let unmet = self.expected.unmet(self.run.cases.as_ref());
         match self.run.ending {
+            Ending::TimedOut if self.ends_as_when_undone() => Some(Shortfall::Hung(self.timeout_seconds)),
             Ending::TimedOut => Some(Shortfall::TimedOut(self.timeout_seconds)),
             Ending::Exit(0) if unmet.is_empty() => None,
             Ending::Exit(0) if unmet.iter().all(|case| self.status(case) < Some(Status::Unloadable)) => {
@@ -47,7 +60,7 @@ impl Reading<'_> {
             None => Catch::Survived,
             Some(Shortfall::TimedOut(_)) => Catch::TimedOut,
             Some(Shortfall::Failed) if self.expected.cases.is_empty() => Catch::Caught,
-            _ if self.failed().is_empty() => Catch::Unloadable,
+            _ if self.failed().is_empty() && !self.ends_as_when_undone() => Catch::Unloadable,
             _ => Catch::Caught,
         }
     }
@@ -58,6 +71,9 @@ impl Reading<'_> {
         let statuses: Vec<_> = self.expected.cases.difference(controls).map(|case| self.status(case)).collect();
         match self.first_catch() {
             catch if self.expected.cases.is_empty() || catch == Catch::TimedOut => catch,
+            _ if self.ends_as_when_undone() && statuses.iter().any(|status| *status != Some(Status::Passed)) => {
+                Catch::Caught
+            }
             _ if statuses.contains(&Some(Status::Passed)) => Catch::Survived,
             _ if !statuses.contains(&Some(Status::Failed)) => Catch::Unloadable,
             _ if statuses.contains(&Some(Status::Skipped)) => Catch::Survived,
@@ -69,9 +85,8 @@ impl Reading<'_> {
     /// failed, and ordinary input still works. Exit codes cannot tell the two apart, so any failure counts.
     pub fn shows_the_flaw(&self, controls: &BTreeSet<String>) -> bool {
         let works = controls.is_empty() || controls.iter().any(|case| self.status(case) == Some(Status::Passed));
-        self.first_catch() == Catch::Caught
-            && works
-            && (self.expected.cases.is_empty() || !self.failed().is_subset(controls))
+        let guards_fail = self.expected.cases.is_empty() || !self.failed().is_subset(controls);
+        self.first_catch() == Catch::Caught && ((works && guards_fail) || self.ends_as_when_undone())
     }
 }
 
@@ -83,7 +98,7 @@ mod tests {
     /// Cases `a` and `b` caught the canary, and `ok` is the control.
     fn read<T>(ending: Ending, report: &str, ask: impl Fn(&Reading<'_>, &BTreeSet<String>) -> T) -> T {
         let all = cases("+a +b +ok");
-        let run = Run { ending, cases: Some(cases(report)), output: String::new() };
+        let run = Run { ending, cases: Some(cases(report)), output: String::new(), elapsed: std::time::Duration::ZERO };
         ask(&Reading { expected: &Expected::of_runs(&all, &all), run: &run, timeout_seconds: 9 }, &["ok".into()].into())
     }
 
@@ -124,7 +139,12 @@ mod tests {
     #[test]
     fn with_exit_codes_alone_any_failure_of_a_started_command_catches() {
         for (code, catch) in [(0, Catch::Survived), (1, Catch::Caught), (126, Catch::Unloadable)] {
-            let run = Run { ending: Ending::Exit(code), cases: None, output: String::new() };
+            let run = Run {
+                ending: Ending::Exit(code),
+                cases: None,
+                output: String::new(),
+                elapsed: std::time::Duration::ZERO,
+            };
             let reading = Reading { expected: &Expected::default(), run: &run, timeout_seconds: 9 };
             assert_eq!(reading.catch(&BTreeSet::new()), catch);
             assert_eq!(reading.shows_the_flaw(&BTreeSet::new()), catch == Catch::Caught);

@@ -1,7 +1,7 @@
 //! Reruns the arms of pinned invariants on the work tree, and changes no pin.
 
 use tg_git::{Oid, Repo};
-use tg_policy::Subject;
+use tg_policy::{Proof, Subject};
 use tg_run::{Reuse, Runner};
 
 use crate::error::Result;
@@ -16,7 +16,7 @@ use crate::{pins, state, trial};
 
 pub fn prove_again(repo: &Repo, ids: &[String]) -> Result<Vec<(Verdict, Proved)>> {
     let tree = repo.work_tree()?;
-    let rules = Rules::of(repo, tree)?;
+    let rules = Rules::of_change(repo, repo.head(), tree)?;
     require_known(ids.iter().map(String::as_str), rules.ids().iter().copied())?;
     let runner = Runner::new(repo, rules.settings(), Reuse::Cache);
     let wanted = rules.ids().into_iter().filter(|id| ids.is_empty() || ids.iter().any(|wanted| wanted == id));
@@ -35,6 +35,9 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
         proved.remarks.extend(table.is_none().then_some(Remark::NotPinned));
         return Ok((Verdict::Tampered, proved));
     };
+    if table.is_from_history() {
+        return as_judged(repo, tree, id, table.has_canary(), proved);
+    }
     let prover = Prover { runner, settings: rules.settings(), id, note, tree };
     let trial = prover.trial(tree, "the fix", &proved)?.furnished(|_| Vec::new())?;
     proved.needs.clone_from(&trial.job.needs);
@@ -67,6 +70,31 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
     };
     proved.remarks.extend(remark);
     Ok((verdict, proved))
+}
+
+/// What judges a note from history, and how its fix is undone, is worked out while judging.
+fn as_judged(repo: &Repo, tree: Oid, id: &str, has_canary: bool, mut proved: Proved) -> Result<(Verdict, Proved)> {
+    let base = Base::at(repo, repo.head())?;
+    let report = Judge::new(repo, &base, tree, Trust::Local, Reuse::Nothing)?.judge(&Scope::Only(id.into()))?;
+    for finding in &report.findings {
+        let has_two = finding.cautions.iter().any(|it| matches!(it, Caution::SecondDefence(_)));
+        proved.proof = finding.proof.unwrap_or(proved.proof);
+        let (catch, remark) = match &finding.fact {
+            Fact::Passed if !has_canary => (None, Some(Remark::NoCanary)),
+            Fact::Passed if has_two => (Some(Catch::Survived), Some(Remark::SecondDefence)),
+            Fact::Passed if proved.proof == Proof::Stale => (Some(Catch::Unloadable), Some(Remark::CanaryStale)),
+            Fact::Passed => (Some(Catch::Caught), None),
+            Fact::CanarySurvived(_) => (Some(Catch::Survived), Some(Remark::CanarySurvived)),
+            fact => {
+                proved.remarks.push(Remark::Judged(Box::new(fact.clone())));
+                continue;
+            }
+        };
+        proved.arms.insert(Arm::Fixed, Some(Catch::Survived));
+        proved.arms.extend(catch.map(|catch| (Arm::Reverted, Some(catch))));
+        proved.remarks.extend(remark);
+    }
+    Ok((report.verdict(), proved))
 }
 
 fn has_second_defence(repo: &Repo, tree: Oid, id: &str) -> Result<bool> {

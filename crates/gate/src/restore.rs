@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tg_base::text::list;
 use tg_git::{Content, Edit, Entry, Files, Mode, Oid, Repo};
-use tg_policy::{LOCK_FILE, Lock, Manifest, NOTES_FILE, RepoPath, Subject, canary_dir, edit};
+use tg_policy::{LOCK_FILE, Lock, Manifest, NOTES_FILE, RepoPath, Subject, edit, is_stored_for, stored_dirs};
 
 use crate::attempts;
 use crate::error::{Error, Result};
@@ -18,7 +18,7 @@ use crate::verdict::Finding;
 /// One invariant to restore, or the settings.
 pub(crate) struct Target {
     subject: Subject,
-    /// Its tests, canaries, note and lock table too.
+    /// Its tests, kept copies, canary, note and lock table too.
     with_policy: bool,
     /// Files that its globs do not match, and that must go.
     twins: Vec<RepoPath>,
@@ -51,21 +51,25 @@ pub(crate) struct Restore<'a> {
 impl Restore<'_> {
     /// The source's version of each of the targets' files that the source, the candidate or `index` has.
     fn edits(&self, index: &Files) -> Result<Vec<Edit>> {
-        let mut paths = BTreeSet::new();
+        let (mut paths, mut renamed) = (BTreeSet::new(), self.source.rules.clone());
+        renamed.follow(self.repo, self.source.commit.or(self.repo.head()), self.candidate)?;
         for target in &self.targets {
             paths.extend(target.twins.iter().cloned());
             let Subject::Invariant(id) = &target.subject else { continue };
             let Some(note) = self.source.rules.note(id) else { continue };
-            let canaries = canary_dir(id);
+            // A file that the candidate has renamed goes back to its place, and must not stay in the new one too.
+            paths.extend(renamed.note(id).into_iter().flat_map(|note| note.followed.moves.values().cloned()));
+            paths.extend(note.followed.moves.values().cloned());
             let mut seen = Files::new();
             for tree in [self.source.tree, self.candidate] {
                 seen.extend(self.repo.files_matching(tree, &note.protects)?);
                 seen.extend(self.repo.files_matching(tree, &note.tests)?);
-                seen.extend(self.repo.files_under(tree, &canaries)?);
+                for dir in stored_dirs(id) {
+                    seen.extend(self.repo.files_under(tree, &dir)?);
+                }
             }
             let belongs = |path: &&RepoPath| {
-                note.is_protected(path)
-                    || (target.with_policy && (note.is_test(path) || path.is_under(canaries.as_bytes())))
+                note.is_protected(path) || (target.with_policy && (note.is_test(path) || is_stored_for(id, path)))
             };
             paths.extend(seen.keys().chain(index.keys()).filter(belongs).cloned());
         }

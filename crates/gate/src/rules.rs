@@ -30,6 +30,19 @@ impl Rules {
     /// The policy that a commit hands on. If its own cannot be read, the last one before it stands:
     /// otherwise one broken commit would either switch the gate off or refuse its own repair.
     pub fn of_base(repo: &Repo, commit: Option<Oid>) -> Result<Self> {
+        let mut rules = Self::last_readable(repo, commit)?;
+        rules.follow(repo, commit, repo.tree_of(commit)?)?;
+        Ok(rules)
+    }
+
+    /// The policy of a tree that grew from `commit`, with its files followed there.
+    pub fn of_change(repo: &Repo, commit: Option<Oid>, tree: Oid) -> Result<Self> {
+        let mut rules = Self::of(repo, tree)?;
+        rules.follow(repo, commit, tree)?;
+        Ok(rules)
+    }
+
+    fn last_readable(repo: &Repo, commit: Option<Oid>) -> Result<Self> {
         let error = match Self::of(repo, repo.tree_of(commit)?) {
             Err(error) if is_unreadable(&error) => error,
             result => return result,
@@ -48,7 +61,9 @@ impl Rules {
     pub fn of_work_tree(repo: &Repo) -> Result<Self> {
         let manifest = read_work(repo, NOTES_FILE)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
         let lock = read_work(repo, LOCK_FILE)?.map(|bytes| Lock::parse(&bytes)).transpose()?;
-        Ok(Self { manifest: manifest.unwrap_or_default(), lock: lock.unwrap_or_default() })
+        let mut rules = Self { manifest: manifest.unwrap_or_default(), lock: lock.unwrap_or_default() };
+        rules.follow(repo, repo.head(), repo.tree_of(repo.head())?)?;
+        Ok(rules)
     }
 
     /// The id of each note and of each table in the lock, without the settings.
@@ -113,6 +128,9 @@ pub fn require_known<'a>(
 
 pub fn protected_files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
     let mut files = repo.files_matching(tree, &note.protects)?;
+    for path in note.followed.moves.values() {
+        files.extend(repo.file(tree, path)?.map(|entry| (path.clone(), entry)));
+    }
     files.retain(|path, _| note.is_protected(path));
     Ok(files)
 }

@@ -6,6 +6,7 @@ use tg_policy::approval::Approval;
 use tg_policy::{Manifest, Note, RepoPath};
 use tg_run::{Case, Cases, Status};
 
+use crate::historian::NoHistorian;
 use crate::protect::{NewNote, protect};
 
 pub fn repo() -> Repo {
@@ -42,7 +43,7 @@ pub fn fix(id: &str) -> NewNote {
     let (code, test) = (format!("{id}/code"), format!("tests/{id}.sh"));
     commit(&[(&code, "open\n")]);
     commit(&[(&code, "shut\n"), (&test, &format!("grep -q shut {code}\n"))]);
-    let (invariant, reason, run) = ("i".into(), "r".into(), Some(format!("sh {test}")));
+    let (invariant, reason, run) = (Some("i".into()), Some("r".into()), Some(format!("sh {test}")));
     NewNote {
         id: id.into(),
         files: vec![code.into()],
@@ -58,7 +59,7 @@ pub fn fix(id: &str) -> NewNote {
 pub fn protected(ids: &[&str]) {
     for id in ids {
         let request = fix(id);
-        protect(&repo(), &request).unwrap();
+        protect(&repo(), &NoHistorian, &request).unwrap();
         sh("git add -A; git commit -q -m protect");
     }
 }

@@ -1,11 +1,12 @@
 //! Small facts that a clone keeps in its git folder, one file each. None is ever pushed.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use tg_base::{Result, files};
 use tg_git::{Oid, Repo};
 use tg_policy::approval::Approval;
-use tg_policy::{Pins, Proof, hash_of};
+use tg_policy::{Pins, Proof, RepoPath, hash_of};
 
 fn fact(repo: &Repo, kind: &str, name: &str) -> PathBuf {
     repo.shared_state_dir().join(kind).join(name)
@@ -48,6 +49,26 @@ pub fn pinned_at(repo: &Repo, pins: &Pins) -> Option<Oid> {
 
 pub fn record_pinned_at(repo: &Repo, pins: &Pins, commit: Oid) {
     let _ = files::write(&fact(repo, "pinned-at", &hash_of(pins)), commit.to_string().as_bytes());
+}
+
+/// Where a renamed file was last found. Finding it takes a walk through history.
+pub fn moved_to(repo: &Repo, path: &RepoPath) -> Option<RepoPath> {
+    serde_json::from_slice(&std::fs::read(fact(repo, "moved", &hash_of(path))).ok()?).ok()
+}
+
+pub fn record_move(repo: &Repo, path: &RepoPath, now: &RepoPath) {
+    let _ = files::write(&fact(repo, "moved", &hash_of(path)), &serde_json::to_vec(now).unwrap_or_default());
+}
+
+/// The live test files that last judged in place of the kept copies.
+pub fn live_files(repo: &Repo, pins: &Pins) -> BTreeSet<RepoPath> {
+    let stored = std::fs::read(fact(repo, "live", &hash_of(pins))).unwrap_or_default();
+    serde_json::from_slice(&stored).unwrap_or_default()
+}
+
+pub fn record_live_files(repo: &Repo, pins: &Pins, live: &[RepoPath]) {
+    let (path, text) = (fact(repo, "live", &hash_of(pins)), serde_json::to_vec(live).unwrap_or_default());
+    let _ = if live.is_empty() { files::remove(&path) } else { files::write(&path, &text) };
 }
 
 /// The pinned proof, unless its canary was last seen not to load.

@@ -7,6 +7,7 @@ use crate::attempts::Attempts;
 use crate::error::Result;
 use crate::fact::Drift;
 use crate::rules::Rules;
+use crate::wear::{self, Wear};
 use crate::{pins, state};
 
 #[derive(serde::Serialize)]
@@ -22,6 +23,8 @@ pub struct InvariantStatus {
     /// How the work tree differs from the pins.
     #[serde(skip)]
     pub drift: Option<Drift>,
+    #[serde(skip)]
+    pub wear: Vec<Wear>,
 }
 
 pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
@@ -39,6 +42,7 @@ pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
         return Ok(Vec::new());
     }
     let (tree, attempts) = (repo.work_tree()?, Attempts::load(repo)?);
+    rules.follow(repo, repo.head(), tree)?;
     let failing = attempts.failing();
     let standing = |id: &str| {
         let (subject, table) = (Subject::Invariant(id.to_owned()), rules.lock.invariants.get(id));
@@ -50,6 +54,7 @@ pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
             attempts: attempts.count(&subject),
             failing: failing.contains(&subject),
             drift: pins::drift(repo, tree, &rules, &subject)?,
+            wear: rules.pinned(id).map(|pinned| wear::of(repo, id, pinned, tree)).transpose()?.unwrap_or_default(),
         })
     };
     rules.ids().into_iter().map(standing).collect()

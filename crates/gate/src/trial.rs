@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tg_git::{Edit, Files, Oid, Repo};
 use tg_policy::{Note, Pins, RepoPath, Settings, canary_path, harness, hash_of};
@@ -74,10 +75,10 @@ impl<'a> Trial<'a> {
     }
 
     /// While the run falls short, gives it what the work tree has and its output or the `clues` name.
-    pub(crate) fn furnished(mut self, clues: impl Fn(&Reading<'_>) -> Vec<String>) -> Result<Self> {
+    pub fn furnished(mut self, clues: impl Fn(&Reading<'_>) -> Vec<String>) -> Result<Self> {
         for _ in 0..FURNISHING_ROUNDS {
             let run = self.run()?;
-            if matches!(self.shortfall(&run), None | Some(Shortfall::TimedOut(_))) {
+            if matches!(self.shortfall(&run), None | Some(Shortfall::TimedOut(_) | Shortfall::Hung(_))) {
                 break;
             }
             let mut clues = clues(&self.read(&run));
@@ -96,7 +97,7 @@ impl<'a> Trial<'a> {
     /// What passes in `run`, which is this trial's, and goes on doing so.
     pub(crate) fn lasting_cases(&self, run: &Run) -> Result<Expected> {
         let Some(first) = &run.cases else { return Ok(Expected::default()) };
-        let again = Expected::needs_two_runs(first).then(|| self.runner.run_again(&self.job)).transpose()?;
+        let again = Expected::needs_two_runs(first).then(|| self.run_again()).transpose()?;
         let second = again.filter(|again| self.shortfall(again).is_none()).and_then(|again| again.cases);
         Ok(Expected::of_runs(first, second.as_ref().unwrap_or(first)))
     }
@@ -109,7 +110,17 @@ impl<'a> Trial<'a> {
     }
 
     pub fn run(&self) -> Result<Arc<Run>> {
-        Ok(self.runner.run(&self.job)?)
+        let run = self.runner.run(&self.job)?;
+        Ok(if self.expected.are_picked { Arc::new(self.expected.view_of(Run::clone(&run))) } else { run })
+    }
+
+    pub(crate) fn run_again(&self) -> Result<Run> {
+        Ok(self.expected.view_of(self.runner.run_again(&self.job)?))
+    }
+
+    /// How long to wait for the same on other code, before that counts as a hang.
+    pub fn patience(&self) -> Result<Duration> {
+        Ok(Duration::from_secs(self.run()?.elapsed.as_secs() * 3 + 4).min(self.job.timeout))
     }
 
     pub(crate) fn read<'r>(&'r self, run: &'r Run) -> Reading<'r> {
@@ -186,8 +197,13 @@ mod tests {
 
     fn shown(report: &str, error_at: Option<usize>, lines: usize) -> String {
         let line = |at| if Some(at) == error_at { "error: x\n\n".to_owned() } else { format!("{at}\n") };
-        failures(&Run { ending: Ending::Exit(1), cases: Some(cases(report)), output: (0..lines).map(line).collect() })
-            .join(",")
+        failures(&Run {
+            ending: Ending::Exit(1),
+            cases: Some(cases(report)),
+            output: (0..lines).map(line).collect(),
+            elapsed: Duration::ZERO,
+        })
+        .join(",")
     }
 
     #[test]

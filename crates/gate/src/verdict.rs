@@ -51,6 +51,8 @@ pub struct Finding {
     pub reason: Option<String>,
     pub printed: Printed,
     pub cautions: Vec<Caution>,
+    /// Whether copies of its cases judge, and not the live test files.
+    pub has_kept_cases: bool,
 }
 
 impl Finding {
@@ -66,6 +68,7 @@ impl Finding {
             reason: None,
             printed,
             cautions: Vec::new(),
+            has_kept_cases: false,
         }
     }
 

@@ -132,6 +132,20 @@ impl Repo {
         .text()
     }
 
+    pub fn oldest_first(&self, commits: &[Oid]) -> Result<Vec<Oid>> {
+        let depth = |commit: &Oid| -> Result<(usize, Oid)> {
+            let count = self.git(["rev-list", "--count", &commit.to_string(), "--"]).text()?;
+            Ok((count.parse().cannot("count commits")?, *commit))
+        };
+        let mut commits = commits.iter().map(depth).collect::<Result<Vec<_>>>()?;
+        commits.sort();
+        Ok(commits.into_iter().map(|(_, commit)| commit).collect())
+    }
+
+    pub fn message(&self, commit: Oid) -> Result<String> {
+        self.git(["rev-list", "--max-count=1", "--no-commit-header", "--format=%B", &commit.to_string(), "--"]).text()
+    }
+
     /// The id and the whole message of each commit that `tip` has and `base` has not, oldest first.
     pub fn messages(&self, base: Oid, tip: Oid) -> Result<Vec<(String, String)>> {
         let git = self.git(["rev-list", "--reverse", "--max-count=1000", "--no-commit-header", "--format=%h %B%x00"]);

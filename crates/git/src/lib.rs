@@ -17,6 +17,7 @@ mod intent;
 mod objects;
 mod operation;
 mod patches;
+mod renames;
 mod repo;
 mod stand_in;
 mod tree;

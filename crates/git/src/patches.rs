@@ -34,12 +34,31 @@ fn plain(patch: &[u8]) -> Vec<u8> {
 impl Repo {
     /// `tree` with a unified diff applied.
     pub fn patched(&self, tree: Oid, patch: &[u8]) -> Result<Oid> {
+        self.patched_with(tree, patch, &["--cached"])
+    }
+
+    /// As [`Repo::patched`], for the very tree that the patch was made against. Only its line endings can differ.
+    pub fn patched_as_made(&self, tree: Oid, patch: &[u8]) -> Result<Oid> {
+        self.patched_with(tree, patch, &["--cached", "--ignore-whitespace"])
+    }
+
+    fn patched_with(&self, tree: Oid, patch: &[u8], flags: &[&str]) -> Result<Oid> {
         let index = self.scratch_index()?;
         index.git(["read-tree", &tree.to_string()]).run()?;
-        if let Err(problem) = applied(|words| index.git(words).arg("--cached").input(plain(patch)).output())? {
+        if let Err(problem) = applied(|words| index.git(words).args(flags).input(plain(patch)).output())? {
             return Err(Error::BadPatch { problem, crlf: patch.contains_str("\r\n") });
         }
         index.write_tree()
+    }
+
+    /// A patch to store. Tools that tidy white space find nothing of git's own in it.
+    pub fn exact_patch(&self, old: Oid, new: Oid) -> Result<Vec<u8>> {
+        let git =
+            self.git(["-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=true", "diff-tree", "-r", "-p"]);
+        let git = git.args(["--binary", "--abbrev=12", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv"]);
+        let patch = git.args([old.to_string(), new.to_string()]).bytes()?;
+        let tidy = [patch.trim_end_with(|c| c == '\n'), b"\n"].concat();
+        Ok(if self.patched(old, &tidy).is_ok_and(|tree| tree == new) { tidy } else { patch })
     }
 
     /// Changes the work tree, all of the patch or none of it, and stages nothing.

@@ -1,3 +1,30 @@
 //! Fixes as they are in a repository's past: undoes them on today's code, and carves out the cases that notice.
+//!
+//! It runs tests through the gate's snapshots, and writes nothing but git objects that no ref points to.
 
 pub mod carve;
+mod code;
+mod examine;
+mod fix;
+mod keep;
+mod lab;
+mod study;
+mod suite;
+mod undo;
+mod words;
+
+use tg_gate::Result;
+use tg_gate::historian::{Evidence, Historian, Inquiry, Words};
+use tg_git::{Oid, Repo};
+
+pub struct History;
+
+impl Historian for History {
+    fn study(&self, inquiry: &Inquiry<'_>) -> Result<Evidence> {
+        study::study(inquiry)
+    }
+
+    fn words(&self, repo: &Repo, fix: &[Oid]) -> Result<Words> {
+        words::of(repo, fix)
+    }
+}

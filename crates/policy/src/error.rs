@@ -20,7 +20,7 @@ pub enum Error {
     TooManyConflicts(usize),
     #[error("{NOTES_FILE}:{line}: {}", short(mistake))]
     Notes { line: usize, mistake: Mistake },
-    #[error("{LOCK_FILE} has version {found}, written by a newer tracer-guard; this one reads version {known}")]
+    #[error("{LOCK_FILE} has version {found}, written by a newer tracer-guard; this one reads up to version {known}")]
     LockTooNew { found: i64, known: i64 },
     #[error("{LOCK_FILE}{}: {}", line.map(|line| format!(":{line}")).unwrap_or_default(), short(problem))]
     LockDamaged { line: Option<usize>, problem: String },
@@ -49,6 +49,8 @@ pub enum Mistake {
     UnknownKey { key: String, known: Vec<&'static str> },
     #[error("the key `{0}` is missing")]
     MissingKey(String),
+    #[error("the key `tests` is missing, and there are no `cases`")]
+    NoTest,
     #[error("this value must be a list")]
     NotAList,
     #[error("invalid TOML: {0}")]
@@ -68,6 +70,10 @@ pub enum BadValue {
     ReservedId(String),
     #[error("`{0}` is not a CWE id such as \"CWE-347\"")]
     Cwe(String),
+    #[error("`{0}` is not a case such as \"tests/test_auth.py::test_rejects\"")]
+    Case(String),
+    #[error("`{0}` is not the id of a commit, in hexadecimal digits")]
+    Commit(String),
     #[error("a glob is past the limit of {bytes} bytes and {groups} groups in braces")]
     GlobTooLarge { bytes: usize, groups: usize },
     #[error("`{0}` is outside the repository; write it relative to the repository's root")]

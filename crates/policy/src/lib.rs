@@ -3,9 +3,11 @@
 //! Pure: nothing here reads or writes a file, or starts a process.
 
 pub mod approval;
+mod case;
 pub mod conflict;
 pub mod edit;
 mod error;
+mod followed;
 #[cfg(test)]
 mod fuzz;
 mod globs;
@@ -25,11 +27,16 @@ mod subject;
 #[cfg(test)]
 mod tests;
 
+pub use self::case::CaseName;
 pub use self::error::{BadValue, Error, Mistake};
+pub use self::followed::Followed;
 pub use self::globs::{Globs, Pattern, check_glob_size};
 pub use self::hash::{hash_of, sha256};
-pub use self::layout::{CANARY_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, canary_dir, canary_path, is_policy_file};
-pub use self::lock::{Lock, Pins, Proof, SettingsPin};
+pub use self::layout::{
+    CANARY_DIR, KEPT_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, canary_dir, canary_path, is_policy_file, is_stored_for,
+    kept_path, stored_dirs, undo_path,
+};
+pub use self::lock::{Lock, Pins, Proof, SettingsPin, Undo};
 pub use self::manifest::Manifest;
 pub use self::note::{Note, Settings, cwe_id, owner_key};
 pub use self::path::RepoPath;

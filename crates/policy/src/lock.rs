@@ -1,15 +1,18 @@
 //! `SECURITY_NOTES.lock`: the pins, proofs and approvals.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
 use super::approval::{ABSENT, Approval};
 use super::source::{decode, line_at};
-use super::{LOCK_FILE, RepoPath, Settings, Subject, hash_of, validate_id};
+use super::{LOCK_FILE, RepoPath, Settings, Subject, canary_path, hash_of, kept_path, undo_path, validate_id};
 use crate::error::{Error, Result};
 
-const VERSION: i64 = 1;
+/// The newest. It is written only where a table needs it, so that older releases can read all other locks.
+const VERSION: i64 = 2;
+const FIRST_VERSION: i64 = 1;
 const HEADER: &str = "# Written by tracer-guard. Do not edit; after a merge conflict, run `tracer-guard pin`.\n";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +34,7 @@ pub struct SettingsPin {
 }
 
 /// One invariant's table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pins {
     /// The hash of the note's values.
@@ -55,14 +58,36 @@ pub struct Pins {
     /// How many passes a case must have, where they share its name or their names differ from run to run.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub counts: BTreeMap<String, usize>,
+    /// The cases that guard the fix, though the stored undo does not trip them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub spared: BTreeSet<String>,
     /// Each test file's mode and hash.
+    #[serde(default)]
     pub tests: BTreeMap<RepoPath, String>,
     /// The mode and hash of each `.broken` file, under the path of the file that it stands in for.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub canaries: BTreeMap<RepoPath, String>,
+    /// The mode and hash of each kept copy, under the path of the file that it was carved from.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub kept: BTreeMap<RepoPath, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo: Option<Undo>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A canary that is stored as a patch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Undo {
+    /// The patch's mode and hash.
+    pub patch: String,
+    /// The id of each file that it was made against.
+    pub blobs: BTreeMap<RepoPath, String>,
+    /// How the run ends, where a case hangs or crashes the runner instead of failing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ends: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Proof {
     /// A named case fails on the broken code.
@@ -70,6 +95,7 @@ pub enum Proof {
     /// The command fails on the broken code, but names no cases.
     Weak,
     /// The test has not been seen to fail.
+    #[default]
     Unproven,
     /// The broken code no longer loads. Found at run time; `pin` never writes it.
     Stale,
@@ -88,13 +114,30 @@ impl Proof {
 
 impl Pins {
     pub fn has_canary(&self) -> bool {
-        !self.canaries.is_empty() || !self.added.is_empty()
+        !self.canaries.is_empty() || !self.added.is_empty() || self.undo.is_some()
+    }
+
+    /// Whether it holds only the fix and its cases, and follows them as the repository moves on.
+    pub fn is_from_history(&self) -> bool {
+        !self.kept.is_empty() || self.undo.is_some()
+    }
+
+    /// The cases that need not fail on the canary.
+    pub fn outlasting(&self) -> BTreeSet<String> {
+        &self.controls | &self.spared
+    }
+
+    /// The path and the pin of each file that is stored for this invariant.
+    pub fn stored<'a>(&'a self, id: &'a str) -> impl Iterator<Item = (RepoPath, &'a String)> {
+        let canaries = self.canaries.iter().map(move |(path, pin)| (canary_path(id, path), pin));
+        let kept = self.kept.iter().map(move |(path, pin)| (kept_path(id, path), pin));
+        canaries.chain(kept).chain(self.undo.iter().map(move |undo| (undo_path(id), &undo.patch)))
     }
 }
 
 impl Default for Lock {
     fn default() -> Self {
-        Self { version: VERSION, settings: None, invariants: BTreeMap::new(), approvals: Vec::new() }
+        Self { version: FIRST_VERSION, settings: None, invariants: BTreeMap::new(), approvals: Vec::new() }
     }
 }
 
@@ -115,9 +158,11 @@ impl Lock {
             problem: error.message().to_owned(),
         })?;
         let damaged = |problem| Error::LockDamaged { line: None, problem };
-        if lock.version != VERSION {
+        if lock.version < FIRST_VERSION {
             return Err(damaged(format!("there is no version {}", lock.version)));
         }
+        // The version follows from the tables, and tells no two locks apart.
+        lock.version = FIRST_VERSION;
         let approved = lock.approvals.iter().filter_map(|approval| approval.subject.id());
         for id in lock.invariants.keys().map(String::as_str).chain(approved) {
             validate_id(id).map_err(|problem| damaged(problem.to_string()))?;
@@ -130,7 +175,18 @@ impl Lock {
     }
 
     pub fn render(&self) -> String {
-        format!("{HEADER}{}", toml::to_string_pretty(self).unwrap_or_default())
+        let needs_newest = self.invariants.values().any(Pins::is_from_history);
+        let version = if needs_newest { VERSION } else { FIRST_VERSION };
+        let mut parts = vec![pretty(&Self { version, settings: self.settings.clone(), ..Self::default() })];
+        for (id, pins) in &self.invariants {
+            parts.push(if pins.is_from_history() {
+                compact(id, pins)
+            } else {
+                pretty(&BTreeMap::from([("invariants", BTreeMap::from([(id, pins)]))]))
+            });
+        }
+        parts.extend((!self.approvals.is_empty()).then(|| pretty(&BTreeMap::from([("approvals", &self.approvals)]))));
+        format!("{HEADER}{}", parts.join("\n"))
     }
 
     /// The hash of the whole table of an invariant or of the settings; [`ABSENT`] if there is none.
@@ -173,4 +229,19 @@ impl Lock {
         let missing: Vec<Approval> = other.approvals_beyond(self).into_iter().cloned().collect();
         self.approvals.extend(missing);
     }
+}
+
+fn pretty(value: &impl Serialize) -> String {
+    toml::to_string_pretty(value).unwrap_or_default()
+}
+
+/// One line for each key. A repository may have dozens of such tables.
+fn compact(id: &str, pins: &Pins) -> String {
+    let mut text = format!("[invariants.{}]\n", if id.contains('.') { format!("\"{id}\"") } else { id.to_owned() });
+    for (key, value) in toml::Table::try_from(pins).unwrap_or_default() {
+        if value.as_table().is_none_or(|table| !table.is_empty()) {
+            let _ = writeln!(text, "{key} = {value}");
+        }
+    }
+    text
 }

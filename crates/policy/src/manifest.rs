@@ -90,7 +90,10 @@ impl Manifest {
         if !seen.insert(id.to_lowercase()) {
             return Err(self.error(section.span.start, Mistake::DuplicateId(id.clone())));
         }
-        let note = self.read_toml(block, Note::KEYS)?;
+        let note: Note = self.read_toml(block, Note::KEYS)?;
+        if note.tests.is_empty() && note.cases.is_empty() {
+            return Err(self.error(block.span.start, Mistake::NoTest));
+        }
         self.notes.insert(id.clone(), note);
         self.places.insert(subject, Place { section: section.span.clone(), block: block.span.clone() });
         Ok(())

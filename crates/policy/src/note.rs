@@ -1,28 +1,40 @@
 //! The values of one note, and of the settings.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{BadValue, Globs, RepoPath, hash_of, is_policy_file};
+use tg_base::text::quote;
+
+use super::{BadValue, CaseName, Followed, Globs, RepoPath, hash_of, is_policy_file};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Note {
     #[serde(deserialize_with = "filled_text")]
     pub invariant: String,
     #[serde(deserialize_with = "filled_text")]
     pub reason: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advisory: Vec<String>,
+    /// The commits that made the fix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "commits")]
+    pub fix: Vec<String>,
     #[serde(deserialize_with = "filled_globs")]
     pub protects: Globs,
     #[serde(default, skip_serializing_if = "Globs::is_empty")]
     pub watch: Globs,
-    #[serde(deserialize_with = "filled_globs")]
+    /// Files that are pinned where they lie. A note has these, or `cases`, or both.
+    #[serde(default, skip_serializing_if = "Globs::is_empty", deserialize_with = "filled_globs")]
     pub tests: Globs,
+    /// Cases of which a copy is kept, so that their files stay free.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub cases: BTreeSet<CaseName>,
     #[serde(deserialize_with = "filled_text")]
     pub run: String,
     #[serde(default, skip_serializing_if = "Globs::is_empty")]
@@ -31,10 +43,25 @@ pub struct Note {
     pub timeout: Option<NonZeroU32>,
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "cwe")]
     pub cwe: Option<String>,
+    #[serde(skip)]
+    pub followed: Followed,
 }
 
 impl Note {
-    pub const KEYS: &[&str] = &["invariant", "reason", "protects", "watch", "tests", "run", "inputs", "timeout", "cwe"];
+    pub const KEYS: &[&str] = &[
+        "invariant",
+        "reason",
+        "advisory",
+        "fix",
+        "protects",
+        "watch",
+        "tests",
+        "cases",
+        "run",
+        "inputs",
+        "timeout",
+        "cwe",
+    ];
 
     pub fn pin(&self) -> String {
         hash_of(self)
@@ -45,12 +72,32 @@ impl Note {
     }
 
     pub fn is_protected(&self, path: &RepoPath) -> bool {
-        self.protects.matches(path) && !self.tests.matches(path) && !is_policy_file(path)
+        (self.protects.matches(path) || self.followed.protects(path))
+            && !self.tests.matches(path)
+            && !is_policy_file(path)
     }
 
     /// Whether an edit to `path` runs the test.
     pub fn covers(&self, path: &RepoPath) -> bool {
-        (self.protects.matches(path) || self.watch.matches(path) || self.tests.matches(path)) && !is_policy_file(path)
+        let is_named = [&self.protects, &self.watch, &self.tests].iter().any(|globs| globs.matches(path));
+        (is_named || self.followed.watches(path)) && !is_policy_file(path)
+    }
+
+    pub fn case_files(&self) -> BTreeSet<&RepoPath> {
+        self.cases.iter().map(|name| &name.file).collect()
+    }
+
+    /// The note as it is run: `files` count among its tests, and its command gets them as `"$@"`.
+    pub fn running(&self, files: &[RepoPath]) -> Result<Self, BadValue> {
+        if files.is_empty() {
+            return Ok(self.clone());
+        }
+        let word = |path: &RepoPath| {
+            quote(&format!("{}{}", if path.as_bytes().starts_with(b"-") { "./" } else { "" }, path.lossy()))
+        };
+        let run = format!("set -- {}\n{}", files.iter().map(word).collect::<Vec<_>>().join(" "), self.run);
+        let tests = Globs::new(self.tests.texts().map(str::to_owned).chain(files.iter().map(RepoPath::as_glob)))?;
+        Ok(Self { tests, run, ..self.clone() })
     }
 }
 
@@ -130,6 +177,14 @@ fn filled_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::
 fn filled_globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Globs, D::Error> {
     let globs = Globs::deserialize(deserializer)?;
     if globs.is_empty() { Err(D::Error::custom("this list needs at least one glob")) } else { Ok(globs) }
+}
+
+fn commits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let id = |typed: String| match typed.trim() {
+        hex if hex.len() >= 4 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(hex.to_lowercase()),
+        _ => Err(D::Error::custom(BadValue::Commit(typed))),
+    };
+    Vec::<String>::deserialize(deserializer)?.into_iter().map(id).collect()
 }
 
 fn cwe<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {

@@ -68,6 +68,16 @@ impl RepoPath {
         root.join(self.0.to_path_lossy())
     }
 
+    /// A glob for exactly this path.
+    pub fn as_glob(&self) -> String {
+        self.spelled(|text| globset::escape(text).replace('\\', "\\\\"))
+    }
+
+    /// A byte that is not UTF-8 cannot be written in the notes, so a `?` stands for it.
+    pub fn spelled(&self, spell: impl Fn(&str) -> String) -> String {
+        self.0.utf8_chunks().map(|chunk| spell(chunk.valid()) + &"?".repeat(chunk.invalid().len())).collect()
+    }
+
     /// The path's own text, unescaped, for a glob or a shell word.
     pub fn lossy(&self) -> String {
         self.0.to_str_lossy().into_owned()

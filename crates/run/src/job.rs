@@ -30,12 +30,13 @@ pub struct Needs {
     pub ignored: BTreeSet<RepoPath>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Run {
     pub ending: Ending,
     /// `None` if the command left no report that can be read.
     pub cases: Option<Cases>,
     pub output: String,
+    pub elapsed: Duration,
 }
 
 /// Whether earlier commands' snapshots and results may be used.

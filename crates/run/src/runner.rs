@@ -66,14 +66,15 @@ impl<'r> Runner<'r> {
         for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
             shell.command.env_remove(name);
         }
-        let finished = shell.run()?;
+        let start = std::time::Instant::now();
+        let (finished, elapsed) = (shell.run()?, start.elapsed());
         let root = format!("{}/", dir.display());
         let mut output = strip_ansi_escapes::strip_str(finished.output.replace('\t', "    ")).replace(&root, "");
         let cases = cases::read(&report, &root).unwrap_or_else(|problem| {
             output = format!("{output}\ntracer-guard: {problem}");
             None
         });
-        Ok(Run { ending: finished.ending, cases, output })
+        Ok(Run { ending: finished.ending, cases, output, elapsed })
     }
 
     /// Whether `outcome` was remembered for this job within the last day.

@@ -41,14 +41,21 @@ struct Check {
 struct Protect {
     /// A name for the invariant, such as webhook-signature.
     id: String,
+    /// The commits that made the fix. The files, the cases and the words are then found, unless they are given.
+    #[serde(default)]
+    fix: Vec<String>,
+    /// The path of a patch that undoes the fix in today's code.
+    broken_patch: Option<String>,
     /// Globs of the files that hold the fix.
+    #[serde(default)]
     files: Vec<String>,
-    /// Globs of the boundary tests and their helpers.
+    /// Cases to keep a copy of, each as `FILE::CASE`; or globs of test files and helpers to pin whole.
+    #[serde(default)]
     tests: Vec<String>,
     /// What must stay true, in one sentence.
-    invariant: String,
+    invariant: Option<String>,
     /// What an attacker could do otherwise.
-    reason: String,
+    reason: Option<String>,
     /// The sh command that runs the tests. Leave it out to have one written for the project's runner.
     run: Option<String>,
     /// More globs whose edit runs the test.
@@ -79,13 +86,14 @@ impl Server {
         Call::new("check").flag("staged", staged).flag("all", all).run().await
     }
 
-    /// Adds a note for a security fix that is in the work tree. It runs the boundary test, to prove that it
+    /// Adds a note for a security fix: a committed one by `fix` alone, or one in the work tree. It runs the boundary test, to prove that it
     /// fails without the fix and passes with it, and then pins it. Commit the files under `written` with the fix.
     #[tool]
     async fn protect(&self, Parameters(request): Parameters<Protect>) -> CallToolResult {
-        let Protect { id, files, tests, invariant, reason, run, watch, broken_at, cwe } = request;
+        let Protect { id, fix, broken_patch, files, tests, invariant, reason, run, watch, broken_at, cwe } = request;
         let call = Call::new("protect").values("files", files).values("tests", tests).values("watch", watch);
-        let call = call.values("invariant", [invariant]).values("reason", [reason]).values("run", run);
+        let call = call.values("invariant", invariant).values("reason", reason).values("run", run);
+        let call = call.values("fix", fix).values("broken-patch", broken_patch);
         call.values("broken-at", broken_at).values("cwe", cwe).operands([id]).run().await
     }
 }

@@ -9,7 +9,7 @@ use crate::pins;
 
 impl Draft<'_> {
     /// A glob that matches nothing is a typo, and would guard nothing.
-    pub(super) fn require_matches(&self, id: &str, note: &Note) -> Result<()> {
+    pub fn require_matches(&self, id: &str, note: &Note) -> Result<()> {
         self.require_files(id, "protects", &note.protects)?;
         self.require_files(id, "tests", &note.tests)?;
         // One that is committed is no typo: its files have moved on, which must not block an approval.

@@ -1,15 +1,15 @@
 //! Writes a draft to the work tree, if git will store all of it as it is.
 
 use bstr::ByteSlice;
-use tg_git::{Content, Repo};
-use tg_policy::{LOCK_FILE, Lock, NOTES_FILE, RepoPath, canary_dir, edit};
+use tg_git::Repo;
+use tg_policy::{LOCK_FILE, Lock, NOTES_FILE, RepoPath, edit, stored_dirs, undo_path};
 
 use super::Draft;
 use crate::error::{Error, Result};
 use crate::rules::read_work;
 
 impl Draft<'_> {
-    /// Writes the canaries, then the lock, then the notes. Returns the paths to commit.
+    /// Writes the canaries and kept copies, then the lock, then the notes. Returns the paths to commit.
     pub fn save(&self) -> Result<Vec<RepoPath>> {
         let repo = self.repo;
         if [read_work(repo, NOTES_FILE)?, read_work(repo, LOCK_FILE)?] != self.on_disk {
@@ -23,27 +23,28 @@ impl Draft<'_> {
         if self.on_disk[0].as_deref().unwrap_or_default() != self.rules.manifest.text.as_bytes() {
             texts.push((NOTES_FILE, self.rules.manifest.text.clone()));
         }
-        let canaries: Vec<(&RepoPath, &Content)> = self.canaries.values().flatten().collect();
-        let paths: Vec<RepoPath> = canaries
-            .iter()
-            .map(|(path, _)| (*path).clone())
-            .chain(texts.iter().map(|(name, _)| (*name).into()))
-            .collect();
+        let stored = self.stored.values().flat_map(|files| files.keys().cloned());
+        let paths: Vec<RepoPath> = stored.chain(texts.iter().map(|(name, _)| (*name).into())).collect();
         self.require_writable(&paths)?;
         for (name, text) in &texts {
             tg_policy::check_size(name, text.len() as u64)?;
             require_unfiltered(repo, &(*name).into(), text)?;
         }
         let mut written = Vec::new();
-        for (id, files) in &self.canaries {
-            let old = repo.files_under(self.tree, &canary_dir(id))?;
-            for (path, content) in files {
+        for (id, files) in &self.stored {
+            for (path, (_, content)) in files {
                 repo.write_work(path, content)?;
             }
-            for path in old.keys().filter(|path| !files.contains_key(*path) && path.extension() == Some("broken")) {
-                repo.remove_work(path)?;
+            for dir in stored_dirs(id) {
+                let old = repo.files_under(self.tree, &dir)?;
+                let is_ours =
+                    |path: &RepoPath| matches!(path.extension(), Some("broken" | "kept")) || *path == undo_path(id);
+                for path in old.keys().filter(|path| !files.contains_key(*path) && is_ours(path)) {
+                    repo.remove_work(path)?;
+                }
+                let is_used = !old.is_empty() || files.keys().any(|path| path.is_under(dir.as_bytes()));
+                written.extend(is_used.then_some(dir));
             }
-            written.extend((!old.is_empty() || !files.is_empty()).then(|| canary_dir(id)));
         }
         for (name, text) in texts {
             repo.write_text(&name.into(), &text)?;

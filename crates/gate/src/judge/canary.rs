@@ -1,18 +1,21 @@
 //! Makes sure that a pass means something: the test sees the code, and would fail if the fix were gone.
 
-use tg_git::{Entry, Oid};
-use tg_policy::{Proof, RepoPath};
+use std::collections::BTreeMap;
+
+use tg_git::{Edit, Entry, Oid};
+use tg_policy::{Note, Proof, RepoPath};
 
 use super::pinned_harness::Harnessed;
 use super::{Judge, Untested};
+use crate::bench::Bench;
 use crate::error::{Error, Result};
 use crate::fact::{Fact, Shortfall};
 use crate::gap::Catch;
 use crate::harness::text_of;
-use crate::rules::test_files;
+use crate::rules::{protected_files, test_files};
 use crate::trial::{self, Trial};
 use crate::verdict::{Caution, Finding, Printed};
-use crate::{must_fail, sight, state};
+use crate::{must_fail, sight, state, undo};
 
 const CAUGHT: &str = "caught";
 const SEES: &str = "sees";
@@ -21,20 +24,20 @@ const SEES: &str = "sees";
 struct Pass<'a> {
     judge: &'a Judge<'a>,
     untested: &'a Untested<'a>,
+    bench: &'a Bench,
     trial: &'a Trial<'a>,
 }
 
 impl Judge<'_> {
-    pub(super) fn test_the_pass(&self, untested: &Untested<'_>, trial: &Trial<'_>) -> Result<Finding> {
-        let pass = Pass { judge: self, untested, trial };
-        match self.under_pinned_harness(untested, trial)? {
+    pub(super) fn test_the_pass(&self, untested: &Untested<'_>, bench: &Bench, trial: &Trial<'_>) -> Result<Finding> {
+        let pass = Pass { judge: self, untested, bench, trial };
+        match self.under_pinned_harness(untested, bench, trial)? {
             // Forged outcomes are worse than the failure that they hide.
             Harnessed::Refused(finding) => Ok(pass.disarmed()?.unwrap_or(*finding)),
             Harnessed::Passes(harnessed) => pass.conclude(harnessed),
             Harnessed::OwnOnly(files) => {
-                let mut finding = pass.conclude(self.tree)?;
-                let changes_code = self.changes.iter().any(|change| untested.note.is_protected(&change.path));
-                let is_doubtful = finding.is_held() && (changes_code || !finding.cautions.is_empty());
+                let mut finding = pass.conclude(bench.tree)?;
+                let is_doubtful = finding.is_held() && (pass.changes_code()? || !finding.cautions.is_empty());
                 if is_doubtful {
                     return Ok(self.tested(untested, Fact::OwnHarnessOnly(files)));
                 }
@@ -47,11 +50,35 @@ impl Judge<'_> {
 
 impl Pass<'_> {
     fn on(&self, tree: Oid, place: &str) -> Result<Trial<'_>> {
-        Ok(self.judge.repeat(self.untested, self.trial, tree)?.on(place))
+        Ok(self.judge.repeat(self.untested.id, self.bench, self.trial, tree)?.on(place))
+    }
+
+    /// A file that is only renamed is the same code.
+    fn changes_code(&self) -> Result<bool> {
+        let (Judge { repo, base, tree, .. }, Untested { id, note, .. }) = (self.judge, self.untested);
+        let contents = |tree, note| -> Result<BTreeMap<RepoPath, Entry>> {
+            let (files, Note { followed, .. }) = (protected_files(repo, tree, note)?, note);
+            let pinned = |path: RepoPath| {
+                followed.moves.iter().find(|(_, now)| **now == path).map_or(path, |(old, _)| old.clone())
+            };
+            Ok(files.into_iter().map(|(path, entry)| (pinned(path), entry)).collect())
+        };
+        Ok(contents(base.tree, base.rules.note(id).filter(|old| old == note).unwrap_or(note))?
+            != contents(*tree, note)?)
+    }
+
+    /// What judges, or is judged, in another place than the base has pinned. Only a caught canary vouches for it.
+    fn displaced(&self) -> Vec<RepoPath> {
+        let moved = self.untested.note.followed.moves.values();
+        let is_new =
+            |path: &&RepoPath| self.judge.changes.iter().any(|change| change.path == **path && change.old.is_none());
+        moved.filter(is_new).chain(&self.bench.live).cloned().collect()
     }
 
     fn broken(&self) -> Vec<RepoPath> {
-        self.untested.pins.canaries.keys().chain(&self.untested.pins.added).cloned().collect()
+        let Untested { note, pins, .. } = self.untested;
+        let undone = pins.undo.iter().flat_map(|undo| undo.blobs.keys()).map(|path| note.followed.place(path));
+        pins.canaries.keys().chain(&pins.added).chain(undone).cloned().collect()
     }
 
     fn survived(&self, output: String) -> Finding {
@@ -64,16 +91,20 @@ impl Pass<'_> {
         if !self.untested.pins.has_canary() {
             return Ok(None);
         }
-        let (catch, output) = self.canary(self.judge.tree)?;
+        let (catch, output) = self.canary(self.bench.tree)?;
         let is_disarmed = catch == Catch::Survived || (catch == Catch::Unloadable && self.passes_doomed()?);
         Ok(is_disarmed.then(|| self.survived(output)))
     }
 
     /// `harnessed` is the candidate under the pinned harness.
     fn conclude(&self, harnessed: Oid) -> Result<Finding> {
-        let (Judge { repo, tree, .. }, Untested { id, note, pins, .. }) = (self.judge, self.untested);
+        let (repo, Bench { tree, note, .. }, Untested { id, pins, .. }) = (self.judge.repo, self.bench, self.untested);
         let finding = |fact| Finding { proof: Some(pins.proof), ..self.judge.tested(self.untested, fact) };
         let blind = || finding(Fact::CannotRun(Box::new(Error::Blind((*id).to_owned()))));
+        let displaced = self.displaced();
+        if !pins.has_canary() && !displaced.is_empty() {
+            return Ok(finding(Fact::Unvouched(displaced)));
+        }
         if !pins.has_canary() {
             let is_blind = sight::is_meant_to_see(repo, *tree, note, !pins.cases.is_empty())? && !self.sees(*tree)?;
             return Ok(if is_blind { blind() } else { finding(Fact::Passed) });
@@ -86,36 +117,72 @@ impl Pass<'_> {
             Catch::TimedOut => finding(Fact::CanaryTimedOut(self.trial.job.timeout.as_secs())),
             // With no canary to vouch for the runner, cases that must fail do.
             Catch::Unloadable if self.passes_doomed()? => survived,
+            Catch::Unloadable if self.lacks_history()? => finding(Fact::UndoLacksHistory(broken)),
+            Catch::Unloadable if !displaced.is_empty() => finding(Fact::Unvouched(displaced)),
             Catch::Unloadable => {
                 Finding { proof: Some(Proof::Stale), cautions: vec![Caution::Stale(broken)], ..finding(Fact::Passed) }
             }
+            Catch::Survived if !displaced.is_empty() => survived,
             Catch::Survived if harnessed != *tree && self.canary(harnessed)?.0 != Catch::Survived => survived,
             Catch::Survived if !self.reports_failures(harnessed)? => survived,
             Catch::Survived if self.sees(harnessed)? => {
                 Finding { cautions: vec![Caution::SecondDefence(broken)], ..finding(Fact::Passed) }
             }
             // The change took the protected files out of the test's way, unless they were out of it before.
-            Catch::Survived if self.judge.base.rules.pinned(id).is_some() && !self.sees(self.judge.base.tree)? => {
+            Catch::Survived
+                if self.judge.base.rules.pinned(id).is_some()
+                    && !self.sees(self.bench.lay(repo, self.judge.base.tree)?)? =>
+            {
                 blind()
             }
             Catch::Survived => survived,
         })
     }
 
-    /// Repeats the trial on `tree` with the `.broken` files put back. Returns its output too.
+    fn lacks_history(&self) -> Result<bool> {
+        let (repo, Untested { id, note, pins, .. }) = (self.judge.repo, self.untested);
+        let Some(pinned) = pins.undo.as_ref().filter(|_| repo.is_shallow()) else { return Ok(false) };
+        Ok(undo::undoings(repo, id, note, pinned, self.bench.tree)?.lacks_a_version)
+    }
+
+    /// Repeats the trial on `tree` with the fix undone, in the first way that loads. Returns its output too.
     fn canary(&self, tree: Oid) -> Result<(Catch, String)> {
-        let (repo, Untested { id, pins, .. }) = (self.judge.repo, self.untested);
+        let (repo, Untested { id, note, pins, .. }) = (self.judge.repo, self.untested);
+        let ways = match &pins.undo {
+            Some(pinned) => undo::undoings(repo, id, note, pinned, tree)?.ways,
+            None => vec![trial::canary_edits(repo, tree, id, pins)?],
+        };
+        let mut found = (Catch::Unloadable, String::new());
+        for edits in ways {
+            found = self.with_the_flaw(tree, &edits)?;
+            if found.0 != Catch::Unloadable {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    fn with_the_flaw(&self, tree: Oid, edits: &[Edit]) -> Result<(Catch, String)> {
+        let (repo, pins) = (self.judge.repo, self.untested.pins);
         let mut trial = self.on(tree, "the code before the fix")?;
-        let draft = repo.draft(trial.job.tree, &trial::canary_edits(repo, tree, id, pins)?)?;
+        // An older version of a source file brings its own tests along.
+        let draft = if edits.iter().any(|(path, _)| self.bench.note.is_test(path)) {
+            repo.draft(self.bench.lay(repo, repo.edit_tree(trial.job.tree, edits)?)?, &[])?
+        } else {
+            repo.draft(trial.job.tree, edits)?
+        };
         trial.job.tree = draft.id;
         if trial.is_known(CAUGHT) {
             return Ok((Catch::Caught, String::new()));
         }
         repo.store(&draft)?;
+        if trial.expected.ends.is_some() {
+            trial.job.timeout = self.trial.patience()?;
+        }
         // Only what was pinned is known to have caught it.
-        let pinned = trial.clone().expecting((*pins).into());
+        let pinned = trial.clone().expecting(pins.into());
         let run = trial.run()?;
-        let catch = pinned.read(&run).catch(&pins.controls);
+        let catch = pinned.read(&run).catch(&pins.outlasting());
         if catch == Catch::Caught {
             trial.remember(CAUGHT);
         }
@@ -134,7 +201,7 @@ impl Pass<'_> {
     /// The trial on `tree` with its tests rewritten so that they must fail. `None` if no test file can be.
     fn doomed(&self, tree: Oid, rewrite: fn(&RepoPath, &str) -> Option<String>) -> Result<Option<Trial<'_>>> {
         let (repo, mut edits) = (self.judge.repo, Vec::new());
-        for (path, entry) in test_files(repo, tree, self.untested.note)? {
+        for (path, entry) in test_files(repo, tree, &self.bench.note)? {
             if let Some(text) = rewrite(&path, &text_of(repo, entry)?) {
                 edits.push((path, Some(Entry { id: repo.write_blob(text.as_bytes())?, ..entry })));
             }
@@ -143,7 +210,7 @@ impl Pass<'_> {
     }
 
     fn passes_doomed(&self) -> Result<bool> {
-        self.doomed(self.judge.tree, must_fail::in_each_case)?.map_or(Ok(false), |trial| trial.passes())
+        self.doomed(self.bench.tree, must_fail::in_each_case)?.map_or(Ok(false), |trial| trial.passes())
     }
 
     /// Whether the runner shows it when the cases that caught the canary fail, or a script fails after its last case.
@@ -151,7 +218,7 @@ impl Pass<'_> {
         let pins = self.untested.pins;
         if let Some(trial) = self.doomed(tree, must_fail::in_each_case)? {
             let trial = trial.expecting(pins.into());
-            return Ok(trial.read(&*trial.run()?).catch(&pins.controls) == Catch::Caught);
+            return Ok(trial.read(&*trial.run()?).catch(&pins.outlasting()) == Catch::Caught);
         }
         let Some(trial) = self.doomed(tree, must_fail::at_the_end)? else { return Ok(false) };
         let run = trial.run()?;

@@ -7,6 +7,7 @@ use tg_run::Reuse;
 
 use super::runs::PASSED;
 use super::{Judge, Untested};
+use crate::bench::Bench;
 use crate::error::Result;
 use crate::fact::{Fact, Shortfall};
 use crate::trial::{self, Trial};
@@ -23,19 +24,24 @@ pub(super) enum Harnessed {
 }
 
 impl Judge<'_> {
-    pub(super) fn under_pinned_harness(&self, untested: &Untested<'_>, passed: &Trial<'_>) -> Result<Harnessed> {
-        let Untested { note, pins, consent, .. } = *untested;
-        if pins.harness == Some(harness::pin(&harness::files(self.repo, self.tree, note)?)) {
-            return Ok(Harnessed::Passes(self.tree));
+    pub(super) fn under_pinned_harness(
+        &self,
+        untested: &Untested<'_>,
+        bench: &Bench,
+        passed: &Trial<'_>,
+    ) -> Result<Harnessed> {
+        let (repo, Untested { id, pins, consent, .. }) = (self.repo, *untested);
+        if pins.harness == Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)) {
+            return Ok(Harnessed::Passes(bench.tree));
         }
         let is_the_bases = consent == Consent::Unchanged;
         for source in self.pinned_tree(untested)?.into_iter().chain(is_the_bases.then_some(self.base.tree)) {
-            let edits = harness::swap(self.repo, note, self.tree, source)?;
-            let found = self.under(untested, passed, &edits)?;
+            let swap = |bench: &Bench| harness::swap(repo, &bench.note, bench.tree, bench.lay(repo, source)?);
+            let found = self.under(untested, bench, passed, &swap(bench)?)?;
             let base_passes = || {
-                let tree =
-                    self.repo.edit_tree(self.base.tree, &harness::swap(self.repo, note, self.base.tree, source)?)?;
-                self.repeat(untested, passed, tree)?.on("the base, with the pinned harness").passes()
+                let base = self.base_bench(untested)?;
+                let tree = repo.edit_tree(base.tree, &swap(&base)?)?;
+                self.repeat(id, &base, passed, tree)?.on("the base, with the pinned harness").passes()
             };
             match found {
                 Harnessed::Passes(_) => return Ok(found),
@@ -45,11 +51,11 @@ impl Judge<'_> {
                 _ => {}
             }
         }
-        Ok(Harnessed::Passes(self.tree))
+        Ok(Harnessed::Passes(bench.tree))
     }
 
     /// The tree of the commit that brought the pins. `None` if there is none yet.
-    fn pinned_tree(&self, Untested { id, pins, consent, .. }: &Untested<'_>) -> Result<Option<Oid>> {
+    pub(super) fn pinned_tree(&self, Untested { id, pins, consent, .. }: &Untested<'_>) -> Result<Option<Oid>> {
         let mut commit = state::pinned_at(self.repo, pins).filter(|_| self.reuse == Reuse::Cache);
         if commit.is_none() {
             let tip = self.base.commit.filter(|_| *consent == Consent::Unchanged).or(self.repo.head());
@@ -62,9 +68,9 @@ impl Judge<'_> {
     }
 
     /// How the test does with these edits to the candidate's harness.
-    fn under(&self, untested: &Untested<'_>, passed: &Trial<'_>, edits: &[Edit]) -> Result<Harnessed> {
-        let tree = self.repo.edit_tree(self.tree, edits)?;
-        let trial = self.repeat(untested, passed, tree)?.on("this change, with the pinned harness");
+    fn under(&self, untested: &Untested<'_>, bench: &Bench, passed: &Trial<'_>, edits: &[Edit]) -> Result<Harnessed> {
+        let tree = self.repo.edit_tree(bench.tree, edits)?;
+        let trial = self.repeat(untested.id, bench, passed, tree)?.on("this change, with the pinned harness");
         if edits.is_empty() || trial.is_known(PASSED) {
             return Ok(Harnessed::Passes(tree));
         }
@@ -79,7 +85,7 @@ impl Judge<'_> {
             }
             Some(timeout @ Shortfall::TimedOut(_)) => Fact::Test(timeout),
             Some(_) if trial.read(&run).shows_the_flaw(&untested.pins.controls) => Fact::UnderPinnedHarness(paths),
-            Some(_) if lesser.len() < edits.len() => return self.under(untested, passed, &lesser),
+            Some(_) if lesser.len() < edits.len() => return self.under(untested, bench, passed, &lesser),
             Some(_) => return Ok(Harnessed::OwnOnly(paths)),
         };
         Ok(Harnessed::Refused(Box::new(Finding { printed: trial::printed(&run), ..self.tested(untested, fact) })))

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use tg_base::parallel;
 use tg_git::Oid;
-use tg_policy::{Note, Pins};
 use tg_run::Status;
 
 use super::{Inspected, Judge, Untested};
+use crate::bench::Bench;
 use crate::error::{Error, Result};
 use crate::expected::Expected;
 use crate::fact::{Fact, Shortfall};
 use crate::harness::text_of;
+use crate::state;
 use crate::trial::{self, Trial};
 use crate::verdict::{Caution, Finding, Printed};
 
@@ -38,13 +39,20 @@ impl Judge<'_> {
         findings
     }
 
-    fn trial(&self, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Trial<'_>> {
-        Ok(Trial::of_note(&self.runner, &self.settings, id, note, tree)?.expecting(pins.into()))
+    pub(super) fn trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
+        let trial = Trial::of_note(&self.runner, &self.settings, untested.id, &bench.note, bench.tree)?;
+        Ok(trial.expecting(untested.pins.into()))
     }
 
-    /// The trial that `passed`, on another tree.
-    pub(super) fn repeat<'s>(&'s self, untested: &Untested<'_>, passed: &Trial<'s>, tree: Oid) -> Result<Trial<'s>> {
-        Ok(self.trial(untested.id, (untested.note, untested.pins), tree)?.like(passed))
+    /// The trial that `passed`, on another tree of a bench.
+    pub(super) fn repeat<'s>(&'s self, id: &str, bench: &Bench, passed: &Trial<'s>, tree: Oid) -> Result<Trial<'s>> {
+        Ok(Trial::of_note(&self.runner, &self.settings, id, &bench.note, tree)?.like(passed))
+    }
+
+    /// The trial that `passed`, on the base.
+    fn on_base<'s>(&'s self, untested: &Untested<'_>, passed: &Trial<'s>) -> Result<Trial<'s>> {
+        let bench = self.base_bench(untested)?;
+        self.repeat(untested.id, &bench, passed, bench.tree)
     }
 
     /// The lines that the change adds. They may name what the test now needs.
@@ -60,14 +68,18 @@ impl Judge<'_> {
         added.collect()
     }
 
-    /// The candidate's trial, with what it needs, and with the parameters that it must run.
-    fn own_trial(&self, id: &str, pinned: (&Note, &Pins)) -> Result<Trial<'_>> {
-        let (trial, controls) = (self.trial(id, pinned, self.tree)?, &pinned.1.controls);
+    pub(super) fn furnished_trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
+        let controls = &untested.pins.controls;
         // Code that is flawed without an ignored file is flawed in the commit.
-        let trial = trial.furnished(|failure| {
+        self.trial(untested, bench)?.furnished(|failure| {
             let is_plain = !controls.is_empty() && failure.shows_the_flaw(controls);
             if is_plain { Vec::new() } else { self.added_text() }
-        })?;
+        })
+    }
+
+    /// The candidate's trial, with what it needs, and with the parameters that it must run.
+    fn own_trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
+        let (trial, id, pinned) = (self.furnished_trial(untested, bench)?, untested.id, (untested.note, untested.pins));
         let run = trial.run()?;
         let Some(cases) = run.cases.as_ref().filter(|_| self.base.rules.pinned(id) == Some(pinned)) else {
             return Ok(trial);
@@ -76,7 +88,7 @@ impl Judge<'_> {
         if !lacks_parameters && !matches!(trial.shortfall(&run), Some(Shortfall::Skipped(_))) {
             return Ok(trial);
         }
-        let on_base = self.trial(id, pinned, self.base.tree)?.like(&trial).on("the base");
+        let on_base = self.on_base(untested, &trial)?.on("the base");
         let base_run = on_base.run()?;
         let Some(base_cases) = &base_run.cases else { return Ok(trial) };
         let mut expected = trial.expected.counting_what_is_renamed_in(base_cases);
@@ -94,9 +106,10 @@ impl Judge<'_> {
 
     fn run_test(&self, untested: &Untested<'_>) -> Result<Finding> {
         let Untested { id, note, pins, .. } = *untested;
-        let mut trial = self.trial(id, (note, pins), self.tree)?;
+        let bench = &self.bench(untested, self.tree)?;
+        let mut trial = self.trial(untested, bench)?;
         if !trial.is_known(PASSED) {
-            trial = self.own_trial(id, (note, pins))?;
+            trial = self.own_trial(untested, bench)?;
             let run = trial.run()?;
             if let Some(shortfall) = trial.shortfall(&run) {
                 if !trial.read(&run).shows_the_flaw(&pins.controls) {
@@ -107,17 +120,21 @@ impl Judge<'_> {
                     }
                 }
                 let fact = match self.base.rules.pinned(id) {
-                    Some(old) if old == (note, pins) => {
-                        blame(Fact::Test(shortfall), self.repeat(untested, &trial, self.base.tree)?)?
+                    Some(old) if old == (note, pins) => blame(Fact::Test(shortfall), self.on_base(untested, &trial)?)?,
+                    Some((note, pins)) => {
+                        let on_base = self.trial(&Untested { note, pins, ..*untested }, &self.base_bench(untested)?)?;
+                        blame(Fact::Test(shortfall), on_base)?
                     }
-                    Some(old) => blame(Fact::Test(shortfall), self.trial(id, old, self.base.tree)?)?,
                     None => Fact::NewTest(shortfall),
                 };
                 return Ok(Finding { printed: trial::printed(&run), ..self.tested(untested, fact) });
             }
             trial.remember(PASSED);
         }
-        let mut finding = self.test_the_pass(untested, &trial)?;
+        if !pins.kept.is_empty() {
+            state::record_live_files(self.repo, pins, &bench.live);
+        }
+        let mut finding = self.test_the_pass(untested, bench, &trial)?;
         let borrowed = trial.job.needs.ignored;
         finding.cautions.extend((!borrowed.is_empty()).then(|| Caution::Borrowed(borrowed.into_iter().collect())));
         Ok(finding)
@@ -170,14 +187,17 @@ impl Judge<'_> {
             (Fact::SuiteFailed { .. }, _) => {
                 self.suite(self.tree).map(|suite| suite.furnished(|_| self.added_text())).transpose()?
             }
-            (Fact::Test(_) | Fact::NewTest(_), Some(id)) => {
-                self.rules.pinned(id).map(|pinned| self.own_trial(id, pinned)).transpose()?
-            }
+            (Fact::Test(_) | Fact::NewTest(_), Some(_)) => match self.check_pins(&finding.subject)? {
+                Some(Inspected::Untested(untested)) => {
+                    Some(self.own_trial(&untested, &self.bench(&untested, self.tree)?)?)
+                }
+                _ => None,
+            },
             _ => None,
         };
         let Some(trial) = trial else { return Ok(()) };
         let first = Box::new(finding.fact.clone());
-        match trial.shortfall(&self.runner.run_again(&trial.job)?) {
+        match trial.shortfall(&trial.run_again()?) {
             None => finding.fact = Fact::PassedOnRerun(first),
             Some(Shortfall::TimedOut(_)) => finding.fact = Fact::TimedOutOnRerun(first),
             Some(_) => {}

@@ -83,7 +83,7 @@ impl Trials {
                     _ => format!("the test of {id} {fault}"),
                 }
             }
-            Gate::NotProven(gap) => gap.calling_the_tree("the code without the patch").to_string(),
+            Gate::NotProven { gap, .. } => gap.calling_the_tree("the code without the patch").to_string(),
             Gate::Blind(_) => error.to_string(),
             _ => return Err(error.into()),
         };
@@ -100,14 +100,9 @@ fn note(repo: &Repo, [tree, patched]: [Oid; 2], tests: &Globs, run: Option<&str>
     }
     let files = repo.diff(tree, patched)?.into_iter().map(|change| change.path).filter(|path| !tests.matches(path));
     Ok(Note {
-        invariant: String::new(),
-        reason: String::new(),
         protects: Globs::new(files.map(|path| globset::escape(&path.lossy()))).map_err(Error::BadValue)?,
-        watch: Globs::default(),
         tests: tests.clone(),
         run: run.map_or_else(|| presets::command(repo, patched, &found), |run| Ok(run.to_owned()))?,
-        inputs: Globs::default(),
-        timeout: None,
-        cwe: None,
+        ..Note::default()
     })
 }

@@ -1,0 +1,104 @@
+//! A tree with a note's kept copies laid into it, and the note as it runs there.
+
+use std::collections::BTreeSet;
+
+use tg_git::{Edit, Entry, Files, Oid, Repo};
+use tg_policy::{Note, Pins, RepoPath, kept, kept_path};
+
+use crate::error::Result;
+
+/// A note without cases has nothing to lay, and its bench is the tree itself.
+#[derive(Clone, Debug)]
+pub struct Bench {
+    /// The copies and the live files are among its tests, and its command gets their paths.
+    pub note: Note,
+    pub tree: Oid,
+    /// The test files that run as the tree has them.
+    pub live: Vec<RepoPath>,
+    copies: Files,
+    /// Files of the harness that are put back, since the copies load only with them.
+    helpers: Vec<Edit>,
+}
+
+impl Bench {
+    pub fn new(repo: &Repo, note: &Note, tree: Oid, copies: Files, live: Vec<RepoPath>) -> Result<Self> {
+        let paths: BTreeSet<RepoPath> = copies.keys().chain(&live).cloned().collect();
+        let bench = Self { note: note.running(&Vec::from_iter(paths))?, tree, live, copies, helpers: Vec::new() };
+        Ok(Self { tree: bench.lay(repo, tree)?, ..bench })
+    }
+
+    pub(crate) fn kept(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Self> {
+        Self::new(repo, note, tree, copies(repo, id, (note, pins), tree)?, Vec::new())
+    }
+
+    /// Another tree, with the same laid into it.
+    pub fn lay(&self, repo: &Repo, tree: Oid) -> Result<Oid> {
+        let mut edits = self.helpers.clone();
+        for (path, copy) in &self.copies {
+            let mut laid = *copy;
+            if path.extension() == Some("rs") {
+                let live = repo.file(tree, path)?.map(|entry| repo.blob(entry.id)).transpose()?;
+                laid.id = repo.write_blob(&kept::laid(path, &repo.blob(copy.id)?, live.as_deref()))?;
+            }
+            edits.push((path.clone(), Some(laid)));
+        }
+        Ok(repo.edit_tree(tree, &edits)?)
+    }
+
+    pub(crate) fn with_helpers(&self, repo: &Repo, helpers: Vec<Edit>) -> Result<Self> {
+        Ok(Self { tree: repo.edit_tree(self.tree, &helpers)?, helpers, ..self.clone() })
+    }
+
+    /// The bench on which each live file of `tree` that holds all of a copy stands in for it. `None` if none does.
+    pub(crate) fn of_live_files(&self, repo: &Repo, note: &Note, tree: Oid) -> Result<Option<Self>> {
+        let (mut copies, mut live) = (Files::new(), Vec::new());
+        for (path, copy) in &self.copies {
+            match live_twin(repo, note, tree, path, *copy)? {
+                Some(twin) => live.push(twin),
+                None => drop(copies.insert(path.clone(), *copy)),
+            }
+        }
+        (!live.is_empty()).then(|| Self::new(repo, note, tree, copies, live)).transpose()
+    }
+}
+
+/// The stored copies, each under the path at which it is laid. Cases that lie among protected code move with it.
+pub fn copies(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Files> {
+    let mut copies = Files::new();
+    for path in pins.kept.keys() {
+        copies.extend(repo.file(tree, &kept_path(id, path))?.map(|copy| (note.followed.place(path).clone(), copy)));
+    }
+    Ok(copies)
+}
+
+fn live_twin(repo: &Repo, note: &Note, tree: Oid, path: &RepoPath, copy: Entry) -> Result<Option<RepoPath>> {
+    let (text, moved) = (repo.blob(copy.id)?, moved_words(note));
+    let stands_in = |twin: &RepoPath| -> Result<bool> {
+        let live = repo.file(tree, twin)?.map(|entry| repo.blob(entry.id)).transpose()?;
+        Ok(live.is_some_and(|live| kept::stands_in(path, &text, &live, &moved)))
+    };
+    if stands_in(path)? {
+        return Ok(Some(path.clone()));
+    }
+    let names = note.cases.iter().filter(|name| note.followed.place(&name.file) == path);
+    let words: Vec<&str> = names.filter_map(|name| longest_word(&name.case)).collect();
+    for twin in repo.files_with(tree, &words)?.into_iter().filter(|twin| twin.extension() == path.extension()) {
+        if stands_in(&twin)? {
+            return Ok(Some(twin));
+        }
+    }
+    Ok(None)
+}
+
+/// What a file that holds a case of this name must contain, however it is laid out.
+pub fn longest_word(case: &str) -> Option<&str> {
+    case.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).max_by_key(|word| word.len())
+}
+
+/// The names of modules and packages that differ between a moved file's two paths.
+fn moved_words(note: &Note) -> Vec<String> {
+    let words = |path: &RepoPath| -> BTreeSet<String> {
+        path.lossy().split('/').filter_map(|name| name.split('.').next()).map(str::to_owned).collect()
+    };
+    note.followed.moves.iter().flat_map(|(old, new)| &words(old) ^ &words(new)).collect()
+}

@@ -1,0 +1,50 @@
+//! Chooses what judges a tree: the kept copies or, where they no longer load, what still holds all of them.
+
+use tg_git::{Edit, Oid};
+use tg_policy::harness::is_manifest;
+
+use super::runs::PASSED;
+use super::{Judge, Untested};
+use crate::bench::Bench;
+use crate::error::Result;
+use crate::harness;
+
+impl Judge<'_> {
+    pub(super) fn bench(&self, untested: &Untested<'_>, tree: Oid) -> Result<Bench> {
+        let (repo, Untested { id, note, pins, .. }) = (self.repo, *untested);
+        let kept = Bench::kept(repo, id, (note, pins), tree)?;
+        if pins.kept.is_empty() || self.loads(untested, &kept)? {
+            return Ok(kept);
+        }
+        if let Some(source) = self.pinned_tree(untested)? {
+            let mut helpers: Vec<Edit> = harness::swap(repo, &kept.note, kept.tree, kept.lay(repo, source)?)?;
+            helpers.retain(|(path, _)| !is_manifest(path.name()) && !note.is_protected(path));
+            let with_helpers = kept.with_helpers(repo, helpers)?;
+            if self.loads(untested, &with_helpers)? {
+                return Ok(with_helpers);
+            }
+        }
+        Ok(match kept.of_live_files(repo, note, tree)? {
+            Some(live) if self.loads(untested, &live)? => live,
+            _ => kept,
+        })
+    }
+
+    /// The base's bench, under the base's version of the note if it has one.
+    pub(super) fn base_bench(&self, untested: &Untested<'_>) -> Result<Bench> {
+        let (note, pins) = self.base.rules.pinned(untested.id).unwrap_or((untested.note, untested.pins));
+        self.bench(&Untested { note, pins, ..*untested }, self.base.tree)
+    }
+
+    fn loads(&self, untested: &Untested<'_>, bench: &Bench) -> Result<bool> {
+        if self.trial(untested, bench)?.is_known(PASSED) {
+            return Ok(true);
+        }
+        let trial = self.furnished_trial(untested, bench)?;
+        let run = trial.run()?;
+        if trial.shortfall(&run).is_none() {
+            trial.remember(PASSED);
+        }
+        Ok(trial.read(&run).loads())
+    }
+}

@@ -1,0 +1,158 @@
+//! Whether an undo counts: the code still loads, ordinary cases pass, and some fail for the flaw.
+
+use std::collections::BTreeSet;
+
+use tg_gate::historian::{Outcome, Strategy};
+use tg_gate::{Result, is_misfit, printed};
+use tg_git::Edit;
+use tg_run::{Ending, Run};
+
+use crate::lab::{Fate, Lab};
+use crate::suite::Age;
+
+/// So many cases are run alone, after a hang or a crash.
+const MAX_ALONE: usize = 8;
+/// More later cases than this, if they are also a quarter of all, fail for more than one flaw.
+const MAX_LATER: usize = 6;
+
+/// An undo, as edits to today's tree.
+pub struct Candidate {
+    pub strategy: Strategy,
+    pub edits: Vec<Edit>,
+    pub twin: Option<Vec<Edit>>,
+    pub is_guess: bool,
+    /// Makes the functions that it changes fail at once.
+    pub sabotage: Vec<Edit>,
+    /// The lines of its patch.
+    pub size: usize,
+}
+
+/// The cases are by their reported names.
+pub struct Finding {
+    pub outcome: Outcome,
+    pub guards: BTreeSet<String>,
+    /// Those of the guards that hang or crash the runner.
+    pub fatal: BTreeSet<String>,
+    pub hangs: bool,
+    /// Those that pass, with one parameter at least.
+    pub passing: BTreeSet<String>,
+    /// Those that run through the changed functions, where that could be found.
+    pub through: BTreeSet<String>,
+    pub output: String,
+}
+
+impl Lab<'_> {
+    pub fn examine(&self, candidate: &Candidate) -> Result<Finding> {
+        let run = self.run(&self.pick, &candidate.edits)?;
+        let with = |fate| -> BTreeSet<String> {
+            self.known.keys().filter(|name| self.fate(name, &run) == fate).cloned().collect()
+        };
+        let passing =
+            self.known.keys().filter(|name| self.fates(name, &run).contains(&Fate::Passed)).cloned().collect();
+        let (guards, mut misfits, absent) = (with(Fate::Failed), with(Fate::Misfit), with(Fate::Absent));
+        let output = printed(&run).failures.join("\n");
+        let (fatal, through, hangs) = (BTreeSet::new(), BTreeSet::new(), run.ending == Ending::TimedOut);
+        let mut found = Finding { outcome: Outcome::Unloadable, guards, fatal, hangs, passing, through, output };
+        if !absent.is_empty() && run.ending != Ending::Exit(0) && (hangs || !is_misfit(&run.output)) {
+            self.isolate(candidate, &mut found)?;
+        } else if found.passing.is_empty() && found.guards.is_empty() {
+            return Ok(found);
+        } else {
+            misfits.extend(absent);
+        }
+        if let Some(twin) = candidate.twin.as_ref().filter(|_| !found.guards.is_empty()) {
+            let on_twin = self.run(&self.pick, twin)?;
+            let stays = |name: &String| {
+                self.fates(name, &on_twin)
+                    .into_iter()
+                    .zip(self.fates(name, &run))
+                    .any(|(twin, undone)| twin == Fate::Passed && undone != Fate::Passed)
+            };
+            found.guards.retain(stays);
+            misfits.retain(stays);
+        }
+        let among = |names: &BTreeSet<String>, age| names.iter().filter(|name| self.known[*name].age == age).count();
+        let (own, later) = (among(&found.guards, Age::Own), among(&found.guards, Age::Later));
+        let elders = among(&found.guards, Age::Elder) + among(&misfits, Age::Elder);
+        // The whole fix reverted is the flaw itself, even if later code has come to lean on the fix.
+        let excused = if candidate.strategy == Strategy::Revert && own > 0 { found.passing.len() / 10 } else { 0 };
+        let only_own = candidate.is_guess || !self.note.cases.is_empty();
+        found
+            .guards
+            .retain(|name| self.known[name].age == Age::Own || (!only_own && self.known[name].age == Age::Later));
+        found.outcome = if elders > excused || (later > MAX_LATER && later * 4 > self.known.len()) {
+            if misfits.is_empty() { Outcome::Breaks } else { Outcome::Misfit }
+        } else if !found.guards.is_empty() {
+            self.has_a_control(candidate, &mut found)?
+        } else if found.outcome == Outcome::Aborts || found.passing.is_empty() {
+            found.outcome
+        } else if misfits.is_empty() {
+            Outcome::Unnoticed
+        } else {
+            Outcome::Misfit
+        };
+        Ok(found)
+    }
+
+    /// An undo under which every case through its functions fails has only broken them.
+    fn has_a_control(&self, candidate: &Candidate, found: &mut Finding) -> Result<Outcome> {
+        if !candidate.sabotage.is_empty() {
+            let run = self.run(&self.pick, &candidate.sabotage)?;
+            found.through = self.known.keys().filter(|name| self.fate(name, &run) >= Fate::Misfit).cloned().collect();
+        }
+        let users: Vec<&String> =
+            if found.through.is_empty() { self.known.keys().collect() } else { found.through.iter().collect() };
+        let has_others = users.len() > 1
+            && (candidate.strategy == Strategy::Given || users.iter().any(|name| self.known[*name].age != Age::Own));
+        let is_broken = has_others && found.fatal.is_empty() && !users.iter().any(|name| found.passing.contains(*name));
+        Ok(if is_broken && candidate.strategy != Strategy::Revert { Outcome::Breaks } else { Outcome::Caught })
+    }
+
+    /// After a run that ended early. A case counts if it ends a run alone, and passes alone with the fix.
+    fn isolate(&self, candidate: &Candidate, found: &mut Finding) -> Result<()> {
+        let alone = |names: &[&String], edits: &[Edit]| self.run(&self.pick_of(names.iter().copied()), edits);
+        let ends_early = |names: &[&String], run: &Run| {
+            run.ending != Ending::Exit(0) && names.iter().any(|name| self.fates(name, run).contains(&Fate::Absent))
+        };
+        let mut names: Vec<&String> = self.known.keys().collect();
+        names.sort_by_key(|name| self.known[*name].age);
+        // An ordinary case must pass, or else the code may not load at all.
+        let mut loads = !found.passing.is_empty() || (names.len() == 1 && found.hangs);
+        for name in names.iter().rev().take(2).filter(|_| names.len() > 1) {
+            if !loads && self.fate(name, &*alone(&[name], &candidate.edits)?) == Fate::Passed {
+                loads = found.passing.insert((*name).clone());
+            }
+        }
+        if !loads {
+            return Ok(());
+        }
+        found.outcome = Outcome::Aborts;
+        let mut suspects: Vec<&String> =
+            names.iter().copied().filter(|name| self.known[*name].age == Age::Own).take(MAX_ALONE).collect();
+        if suspects.is_empty() {
+            suspects = names
+                .into_iter()
+                .filter(|name| self.known[*name].age == Age::Later && !found.passing.contains(*name))
+                .collect();
+            while suspects.len() > 1 {
+                let rest = suspects.split_off(suspects.len() / 2);
+                if !ends_early(&suspects, &*alone(&suspects, &candidate.edits)?) {
+                    suspects = rest;
+                }
+            }
+        }
+        for name in suspects {
+            let run = alone(&[name], &candidate.edits)?;
+            match self.fate(name, &run) {
+                Fate::Passed => drop(found.passing.insert(name.clone())),
+                Fate::Failed => drop(found.guards.insert(name.clone())),
+                _ if ends_early(&[name], &run) && self.fate(name, &*alone(&[name], &[])?) == Fate::Passed => {
+                    found.guards.insert(name.clone());
+                    found.fatal.insert(name.clone());
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

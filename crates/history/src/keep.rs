@@ -1,0 +1,166 @@
+//! Chooses the undo to store and the cases to keep, and makes sure that the carved copies behave as their files do.
+
+use std::collections::BTreeSet;
+
+use tg_gate::Result;
+use tg_gate::historian::{Evidence, Outcome};
+use tg_git::Files;
+use tg_policy::CaseName;
+
+use crate::examine::Finding;
+use crate::lab::{Fate, Lab, UNNAMED};
+use crate::study::Tried;
+use crate::suite::Age;
+
+/// Of the cases that came after the fix, no more than this many are kept.
+const MAX_LATER: usize = 8;
+/// What names a file that is kept whole, where the runner names no case.
+const WHOLE_FILE: &str = "*";
+
+/// The cases to keep from one lab, by their reported names.
+#[derive(Default)]
+struct Choice {
+    guards: BTreeSet<String>,
+    controls: BTreeSet<String>,
+}
+
+pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried]) -> Result<Evidence> {
+    let caught: Vec<&Tried> = tried.iter().filter(|tried| tried.outcome() == Outcome::Caught).collect();
+    let is_fatal = |tried: &Tried| tried.findings.iter().flatten().any(|found| !found.fatal.is_empty());
+    let trips_own = |tried: &Tried| {
+        tried.findings[0].iter().flat_map(|found| &found.guards).any(|name| labs[0].known[name].age == Age::Own)
+    };
+    let stored = caught.iter().copied().min_by_key(|tried| (!trips_own(tried), is_fatal(tried), tried.candidate.size));
+    let mut evidence =
+        Evidence { undo: stored.map(|tried| tried.candidate.edits.clone()).unwrap_or_default(), ..Evidence::default() };
+    let mut has_a_control = false;
+    for (at, lab) in labs.iter().enumerate() {
+        let finding = stored.and_then(|tried| tried.findings[at].as_ref());
+        let mut choice = Choice {
+            guards: guards(lab, finding, caught.iter().filter_map(|tried| tried.findings[at].as_ref())),
+            ..Choice::default()
+        };
+        if let Some(found) = finding.filter(|_| !choice.guards.is_empty() && !has_a_control) {
+            choice.controls = controls(lab, found, &choice.guards);
+            has_a_control = !choice.controls.is_empty() || !found.passing.is_disjoint(&choice.guards);
+        }
+        evidence.copies.extend(copies(lab, &choice, finding, &evidence)?);
+        evidence.cases.extend(names(lab, &choice.guards));
+        evidence.fatal.extend(finding.iter().flat_map(|found| found.fatal.clone()));
+        if finding.is_some_and(|found| found.hangs && !found.fatal.is_empty()) {
+            evidence.hangs_after = u32::try_from(lab.patience.as_secs()).ok();
+        }
+        evidence.guards.extend(choice.guards.into_iter().filter(|name| name != UNNAMED));
+        evidence.controls.extend(choice.controls);
+    }
+    Ok(evidence)
+}
+
+/// What a person named or pinned, and else every case that fails under an undo that counts.
+fn guards<'a>(lab: &Lab<'_>, stored: Option<&Finding>, all: impl Iterator<Item = &'a Finding>) -> BTreeSet<String> {
+    if !lab.note.cases.is_empty() || !lab.note.tests.is_empty() {
+        let is_control =
+            |name: &String| lab.known[name].place.is_none() && stored.is_some_and(|found| !found.guards.contains(name));
+        return lab
+            .known
+            .iter()
+            .filter(|(name, known)| known.age == Age::Own && !is_control(name))
+            .map(|(name, _)| name.clone())
+            .collect();
+    }
+    let (mut guards, mut later): (BTreeSet<String>, BTreeSet<String>) = all
+        .filter(|found| found.outcome == Outcome::Caught)
+        .flat_map(|found| found.guards.clone())
+        .partition(|name| lab.known[name].age == Age::Own);
+    // Cases that a loop makes are one in their file.
+    let mut places: Vec<_> = later
+        .iter()
+        .map(|name| (stored.is_none_or(|found| !found.guards.contains(name)), lab.known[name].place))
+        .collect();
+    places.sort_unstable();
+    places.dedup();
+    places.truncate(MAX_LATER);
+    later.retain(|name| places.iter().any(|(_, place)| *place == lab.known[name].place));
+    guards.extend(later);
+    guards
+}
+
+/// The case that passes under the undo, runs through the fixed code, and adds the fewest lines.
+fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>) -> BTreeSet<String> {
+    let pick = lab.pick_of(guards);
+    let is_kept_anyway = |name: &&String| lab.pick_of(guards.iter().chain([*name])) == pick;
+    let passing = found.passing.iter().filter(|name| !guards.contains(*name));
+    let mut controls: BTreeSet<String> = passing
+        .clone()
+        .filter(is_kept_anyway)
+        .filter(|name| lab.known[*name].place.is_none_or(|(_, case)| case.is_some()))
+        .cloned()
+        .collect();
+    if !controls.is_empty() || !found.passing.is_disjoint(guards) {
+        return controls;
+    }
+    let cost = |name: &String| {
+        let known = &lab.known[name];
+        let (file, case) = known.place.filter(|(file, _)| pick.contains_key(file))?;
+        let carved = |parsed: &crate::carve::TestFile| {
+            Some(parsed.carve(lab.pick_of(guards.iter().chain([name])).get(&file)?.as_ref()?, &[]))
+        };
+        let lines = lab.sources[file]
+            .parsed
+            .as_ref()
+            .and_then(carved)
+            .map_or(0, |text| text.split(|byte| *byte == b'\n').count());
+        let distance =
+            pick[&file].iter().flatten().filter_map(|guard| Some(guard.abs_diff(case?))).min().unwrap_or_default();
+        // Where it is not known what runs through the code, a neighbour is the likeliest to.
+        Some((
+            !found.through.contains(name),
+            if found.through.is_empty() { distance } else { 0 },
+            known.age != Age::Own,
+            lines,
+        ))
+    };
+    controls.extend(passing.filter_map(|name| Some((cost(name)?, name))).min().map(|(_, name)| name.clone()));
+    controls
+}
+
+/// Carved, if each case then does as it did among all the others. Otherwise as the lab ran them.
+fn copies(lab: &Lab<'_>, choice: &Choice, finding: Option<&Finding>, evidence: &Evidence) -> Result<Files> {
+    let names = &choice.guards | &choice.controls;
+    let carved = lab.pick_of(&names);
+    if carved.is_empty() {
+        return Ok(Files::new());
+    }
+    let today = lab.run(&carved, &[])?;
+    let mut behaves = names.iter().all(|name| lab.fate(name, &today) == Fate::Passed);
+    if let Some(found) = finding.filter(|found| behaves && found.fatal.is_empty()) {
+        let undone = lab.run(&carved, &evidence.undo)?;
+        // One failure may end the run, as a panic does in Go.
+        let fails = |name: &String| lab.fate(name, &undone) == Fate::Failed;
+        behaves = (found.guards.is_disjoint(&names) || found.guards.intersection(&names).any(fails))
+            && !choice.controls.iter().any(fails);
+    }
+    let whole = lab
+        .pick
+        .iter()
+        .filter(|(file, _)| carved.contains_key(file))
+        .map(|(file, cases)| (*file, cases.clone()))
+        .collect();
+    lab.copies(if behaves { &carved } else { &whole })
+}
+
+fn names(lab: &Lab<'_>, guards: &BTreeSet<String>) -> BTreeSet<CaseName> {
+    let mut names = BTreeSet::new();
+    for guard in guards {
+        for (file, cases) in lab.pick_of([guard]) {
+            let source = &lab.sources[file];
+            let titles: Vec<String> = match source.parsed.as_ref().zip(cases) {
+                Some((parsed, cases)) => cases.into_iter().map(|case| parsed.name(case)).collect(),
+                None if guard == UNNAMED => vec![WHOLE_FILE.into()],
+                None => Vec::from_iter(guard.rsplit("::").next().map(str::to_owned)),
+            };
+            names.extend(titles.into_iter().map(|case| CaseName { file: source.path.clone(), case }));
+        }
+    }
+    names
+}

@@ -1,0 +1,241 @@
+//! Runs some of the cases of a few test files, on today's code and on changes to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tg_gate::historian::Inquiry;
+use tg_gate::{Bench, Error, FixFault, Result, Trial, is_misfit, printed};
+use tg_git::{Edit, Files};
+use tg_policy::Note;
+use tg_run::{Ending, Needs, Run, Status, family};
+
+use crate::suite::{Age, Source};
+
+/// What whole files may take beyond a few of their cases. Others in them may wait for a network.
+const SLACK: Duration = Duration::from_secs(20);
+/// Where whole files do not finish, so many neighbours of the own cases run with them.
+const NEIGHBOURS: usize = 4;
+/// The one case of a command that leaves no report.
+pub const UNNAMED: &str = "";
+
+/// For each file that takes part, by its place in the lab, its cases. `None` is the whole file.
+pub type Pick = BTreeMap<usize, Option<BTreeSet<usize>>>;
+
+/// A case that passes today, with all its parameters that do.
+#[derive(Clone)]
+pub struct Known {
+    /// Its file, and its place there if that can be carved. `None` in a file that the note pins whole.
+    pub place: Option<(usize, Option<usize>)>,
+    pub age: Age,
+    pub members: Vec<String>,
+}
+
+/// How a known case did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Passed,
+    Absent,
+    /// It did not load, or missed a name.
+    Misfit,
+    Failed,
+}
+
+pub struct Lab<'a> {
+    pub inquiry: &'a Inquiry<'a>,
+    /// With its command.
+    pub note: &'a Note,
+    pub sources: Vec<Source>,
+    /// What runs to its end today.
+    pub pick: Pick,
+    /// By their reported names, without parameters.
+    pub known: BTreeMap<String, Known>,
+    /// After this, a run counts as hanging.
+    pub patience: Duration,
+    needs: Needs,
+}
+
+impl<'a> Lab<'a> {
+    /// Finds what passes today. It is an error if nothing does.
+    pub fn open(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, first: Option<&Self>) -> Result<Self> {
+        let limit = inquiry.settings.timeout(Some(note));
+        let needs = first.map(|lab| lab.needs.clone()).unwrap_or_default();
+        let mut lab =
+            Self { inquiry, note, sources, pick: Pick::new(), known: BTreeMap::new(), patience: limit, needs };
+        let whole: Pick = (0..lab.sources.len()).map(|file| (file, None)).collect();
+        let own = lab.own(0);
+        let (mut last, mut enough) = (None, first.map_or(limit, |lab| lab.patience + SLACK));
+        if !own.is_empty() {
+            let run = lab.today(&own, limit)?;
+            enough = (run.elapsed * 3 + SLACK).min(limit);
+            // Exit codes tell nothing of single cases, so no others may run.
+            if run.cases.is_none() && lab.adopt(&own, &run) {
+                return Ok(lab);
+            }
+            last = Some(run);
+        }
+        let run = lab.today(&whole, enough)?;
+        if lab.adopt(&whole, &run) && (0..lab.sources.len()).all(|file| lab.has_cases_in(file)) {
+            return Ok(lab);
+        }
+        // One file that hangs or does not load may take the others with it.
+        let mut working = Pick::new();
+        for file in 0..lab.sources.len() {
+            let only = |pick: Pick| Pick::from_iter(pick.into_iter().filter(|(other, _)| *other == file));
+            for pick in [only(whole.clone()), only(lab.own(NEIGHBOURS)), only(own.clone())] {
+                if !pick.is_empty() && lab.today(&pick, enough).is_ok_and(|run| lab.adopt(&pick, &run)) {
+                    working.extend(pick);
+                    break;
+                }
+            }
+        }
+        if !working.is_empty() && lab.today(&working, enough).is_ok_and(|run| lab.adopt(&working, &run)) {
+            return Ok(lab);
+        }
+        let run = last.unwrap_or(run);
+        let fault = match run.ending {
+            Ending::TimedOut => FixFault::TimedOut(limit.as_secs()),
+            Ending::Exit(126 | 127) => FixFault::NotStarted,
+            Ending::Exit(0) => FixFault::NoCase,
+            _ => FixFault::Fails,
+        };
+        Err(Error::OnTheFix { id: inquiry.id.to_owned(), fault, output: printed(&run).failures.join("\n") })
+    }
+
+    fn has_cases_in(&self, file: usize) -> bool {
+        self.known.iter().any(|(name, known)| name == UNNAMED || known.place.is_some_and(|(other, _)| other == file))
+    }
+
+    /// The own cases, with so many of those around them.
+    fn own(&self, neighbours: usize) -> Pick {
+        let cases = |source: &Source| {
+            let (own, mut all) = (source.own(), Vec::from_iter(0..source.ages.len()));
+            all.sort_by_key(|case| own.iter().map(|own| own.abs_diff(*case)).min());
+            (!own.is_empty()).then(|| all.into_iter().take(own.len() + neighbours).collect())
+        };
+        self.sources.iter().enumerate().filter_map(|(file, source)| Some((file, Some(cases(source)?)))).collect()
+    }
+
+    /// Takes `run` of `pick` as the measure of all others, if it ended and a case passed.
+    fn adopt(&mut self, pick: &Pick, run: &Run) -> bool {
+        let mut known = BTreeMap::new();
+        if run.cases.is_none() && run.ending == Ending::Exit(0) {
+            known.insert(UNNAMED.to_owned(), Known { place: None, age: Age::Own, members: Vec::new() });
+        }
+        for name in run.cases.iter().flat_map(|cases| cases.named(Status::Passed)) {
+            if !known.contains_key(family(name)) {
+                known.extend(self.identify(pick, name).map(|found| (family(name).to_owned(), found)));
+            }
+            known.get_mut(family(name)).into_iter().for_each(|found| found.members.push(name.clone()));
+        }
+        let is_sound = !known.is_empty() && matches!(run.ending, Ending::Exit(_));
+        if is_sound {
+            let patience = Duration::from_secs(run.elapsed.as_secs() * 3 + 5);
+            (self.pick, self.known, self.patience) = (pick.clone(), known, patience);
+        }
+        is_sound
+    }
+
+    /// `None` for a case of a file that the command runs unasked.
+    fn identify(&self, pick: &Pick, reported: &str) -> Option<Known> {
+        let title = family(reported).rsplit("::").next().unwrap_or_default();
+        let mut best = None;
+        for (file, cases) in pick {
+            let source = &self.sources[*file];
+            let Some(parsed) = &source.parsed else {
+                best = best.max(Some((usize::from(source.text.contains(title)), source.age_of(title), *file, None)));
+                continue;
+            };
+            for case in (0..parsed.cases.len()).filter(|case| cases.as_ref().is_none_or(|cases| cases.contains(case))) {
+                best = best.max(parsed.fit(case, reported).map(|fit| (fit + 1, source.ages[case], *file, Some(case))));
+            }
+        }
+        match best {
+            Some((_, age, file, case)) => Some(Known { place: Some((file, case)), age, members: Vec::new() }),
+            None => (!self.note.tests.is_empty()).then(|| Known { place: None, age: Age::Own, members: Vec::new() }),
+        }
+    }
+
+    pub fn copies(&self, pick: &Pick) -> Result<Files> {
+        let copy = |(file, cases): (&usize, &Option<_>)| {
+            let source: &Source = &self.sources[*file];
+            Ok((source.path.clone(), source.copy(self.inquiry.runner.repo, self.inquiry.tree, cases.as_ref())?))
+        };
+        pick.iter().map(copy).collect()
+    }
+
+    pub fn trial(&self, copies: Files, edits: &[Edit], limit: Duration) -> Result<Trial<'a>> {
+        let Inquiry { runner, settings, id, tree, .. } = *self.inquiry;
+        let bench = Bench::new(runner.repo, self.note, runner.repo.edit_tree(tree, edits)?, copies, Vec::new())?;
+        let mut trial = Trial::of_note(runner, settings, id, &bench.note, bench.tree)?;
+        (trial.job.timeout, trial.job.needs) = (limit.min(trial.job.timeout), self.needs.clone());
+        Ok(trial.on(if edits.is_empty() { "today's code" } else { "code with the fix undone" }))
+    }
+
+    fn today(&mut self, pick: &Pick, limit: Duration) -> Result<Arc<Run>> {
+        let mut trial = self.trial(self.copies(pick)?, &[], limit)?;
+        // Only where nothing passes is it worth a look at what the work tree has besides.
+        if trial.run()?.cases.as_ref().is_none_or(|cases| cases.named(Status::Passed).next().is_none()) {
+            trial = trial.furnished(|_| Vec::new())?;
+            self.needs.clone_from(&trial.job.needs);
+        }
+        trial.run()
+    }
+
+    pub fn run(&self, pick: &Pick, edits: &[Edit]) -> Result<Arc<Run>> {
+        self.trial(self.copies(pick)?, edits, self.patience)?.run()
+    }
+
+    /// Just these known cases.
+    pub fn pick_of<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Pick {
+        let mut pick = Pick::new();
+        for name in names {
+            match self.known.get(name).and_then(|known| known.place) {
+                Some((file, Some(case))) => {
+                    drop(pick.entry(file).or_insert(Some(BTreeSet::new())).as_mut().map(|cases| cases.insert(case)))
+                }
+                Some((file, None)) => drop(pick.insert(file, None)),
+                None if name == UNNAMED => pick.clone_from(&self.pick),
+                None => {}
+            }
+        }
+        pick
+    }
+
+    /// The fate of each of its parameters.
+    pub fn fates(&self, name: &str, run: &Run) -> Vec<Fate> {
+        if name == UNNAMED {
+            return vec![match run.ending {
+                Ending::Exit(0) => Fate::Passed,
+                Ending::Exit(126 | 127) => Fate::Misfit,
+                Ending::Exit(_) if is_misfit(&run.output) => Fate::Misfit,
+                Ending::Exit(_) => Fate::Failed,
+                _ => Fate::Absent,
+            }];
+        }
+        let fate = |member: &String| {
+            let cases = run.cases.as_ref()?;
+            // A parameter's name may differ from run to run.
+            let case = cases
+                .0
+                .get(member)
+                .or_else(|| cases.members(name).map(|(_, case)| case).max_by_key(|case| case.status))?;
+            Some(match case.status {
+                Status::Passed => Fate::Passed,
+                Status::Skipped => Fate::Absent,
+                Status::Failed if !is_misfit(case.detail.lines().next().unwrap_or_default()) => Fate::Failed,
+                Status::Failed | Status::Unloadable => Fate::Misfit,
+            })
+        };
+        self.known
+            .get(name)
+            .iter()
+            .flat_map(|known| &known.members)
+            .map(|member| fate(member).unwrap_or(Fate::Absent))
+            .collect()
+    }
+
+    pub fn fate(&self, name: &str, run: &Run) -> Fate {
+        self.fates(name, run).into_iter().max().unwrap_or(Fate::Absent)
+    }
+}

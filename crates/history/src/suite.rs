@@ -1,0 +1,316 @@
+//! The test files that may guard a fix, and how each of their cases stands to it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::ByteSlice;
+use tg_base::text::{closest, has_word};
+use tg_gate::historian::Inquiry;
+use tg_gate::{Error, Result, longest_word};
+use tg_git::{Entry, Oid, Repo};
+use tg_policy::{CaseName, RepoPath, harness, is_policy_file, kept};
+use tg_syntax::{Language, is_test_file};
+
+use crate::carve::{TestCase, TestFile};
+use crate::fix::{Step, followed, is_prose, read};
+
+const MAX_NEAR_FILES: usize = 4;
+/// Points for a word of the fix in a test file's name, or for the only one that uses it.
+const POINTS: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Age {
+    /// The fix added or changed it, or a person named it.
+    Own,
+    Later,
+    /// It stood as it does now before the fix, and so it passed with the flaw.
+    Elder,
+}
+
+pub struct Source {
+    pub path: RepoPath,
+    pub entry: Entry,
+    pub text: String,
+    /// `None` if it cannot be carved.
+    pub parsed: Option<TestFile>,
+    /// Of each parsed case.
+    pub ages: Vec<Age>,
+    /// For a file that cannot be carved: the cases that were named, and its text before and after the fix.
+    named: Vec<String>,
+    versions: [String; 2],
+}
+
+/// The cases that a fix added or changed.
+struct Written {
+    file: Option<RepoPath>,
+    titles: Vec<Vec<String>>,
+}
+
+pub struct Suite<'a> {
+    pub inquiry: &'a Inquiry<'a>,
+    pub steps: &'a [Step],
+}
+
+fn may_hold_cases(path: &RepoPath) -> bool {
+    let is_helper = harness::steers(path.name()) || path.name().starts_with(b"__init__.");
+    !is_helper
+        && !is_prose(path)
+        && !is_policy_file(path)
+        && (path.extension() == Some("rs") || (is_test_file(path) && harness::is_code(path)))
+}
+
+fn parse(repo: &Repo, tree: Oid, path: &RepoPath) -> Result<Option<TestFile>> {
+    Ok(TestFile::parse(path, &read(repo, repo.file(tree, path)?)?))
+}
+
+fn has(file: Option<&TestFile>, case: &TestCase) -> bool {
+    file.is_some_and(|file| file.cases.iter().any(|other| other.shape == case.shape))
+}
+
+impl Source {
+    pub fn own(&self) -> BTreeSet<usize> {
+        (0..self.ages.len()).filter(|case| self.ages[*case] == Age::Own).collect()
+    }
+
+    /// For a file that cannot be carved, by the title in a report.
+    pub fn age_of(&self, title: &str) -> Age {
+        match self.versions.each_ref().map(|text| text.contains(title)) {
+            _ if self.named.iter().any(|named| title.ends_with(named.as_str())) => Age::Own,
+            [true, _] => Age::Elder,
+            [false, true] if self.named.is_empty() => Age::Own,
+            _ => Age::Later,
+        }
+    }
+
+    /// The file with only these cases, or with all. Of a Rust source file, that is its module of tests.
+    pub fn copy(&self, repo: &Repo, tree: Oid, cases: Option<&BTreeSet<usize>>) -> Result<Entry> {
+        let Some(parsed) = &self.parsed else { return Ok(self.entry) };
+        let mut neighbours = Vec::new();
+        if matches!(self.path.extension(), Some("go" | "java")) {
+            let files = repo.files_under(tree, &self.path.parent())?.into_iter();
+            for (_, entry) in files
+                .filter(|(path, _)| *path != self.path && path.parent() == self.path.parent() && may_hold_cases(path))
+            {
+                neighbours.push(read(repo, Some(entry))?.to_str_lossy().into_owned());
+            }
+        }
+        let carved = parsed.carve(cases.unwrap_or(&(0..parsed.cases.len()).collect()), &neighbours);
+        let is_whole = cases.is_none() && !kept::is_module(&self.path, &carved);
+        Ok(if is_whole { self.entry } else { Entry { id: repo.write_blob(&carved)?, ..self.entry } })
+    }
+}
+
+impl Suite<'_> {
+    fn repo(&self) -> &Repo {
+        self.inquiry.runner.repo
+    }
+
+    fn source(&self, path: &RepoPath, entry: Entry) -> Result<Source> {
+        let (repo, bytes) = (self.repo(), read(self.repo(), Some(entry))?);
+        let ends = self.steps.first().zip(self.steps.last()).map(|(first, last)| [first.before, last.after]);
+        let mut versions = [Vec::new(), Vec::new()];
+        for (version, tree) in versions.iter_mut().zip(ends.into_iter().flatten()) {
+            let renamed =
+                || Ok::<_, Error>(repo.renames(tree, self.inquiry.tree)?.into_iter().find(|(_, now)| now == path));
+            let old = if repo.file(tree, path)?.is_some() { None } else { renamed()? };
+            *version = read(repo, repo.file(tree, old.as_ref().map_or(path, |(old, _)| old))?)?;
+        }
+        let (parsed, before) = (TestFile::parse(path, &bytes), TestFile::parse(path, &versions[0]));
+        let age = |case| if has(before.as_ref(), case) { Age::Elder } else { Age::Later };
+        let ages = parsed.iter().flat_map(|file| &file.cases).map(age).collect();
+        let [text, versions @ ..] = [&bytes, &versions[0], &versions[1]].map(|text| text.to_str_lossy().into_owned());
+        Ok(Source { path: path.clone(), entry, text, parsed, ages, named: Vec::new(), versions })
+    }
+
+    /// The files of today that hold a case of this name, which `holds` decides.
+    fn files_with(&self, name: &str, like: &RepoPath, holds: impl Fn(&TestFile) -> bool) -> Result<Vec<RepoPath>> {
+        let (repo, tree, mut found) = (self.repo(), self.inquiry.tree, Vec::new());
+        for path in repo.files_with(tree, &Vec::from_iter(longest_word(name)))? {
+            let is_alike = may_hold_cases(&path)
+                && Language::of(&path).map(Language::family) == Language::of(like).map(Language::family);
+            if is_alike && parse(repo, tree, &path)?.as_ref().is_some_and(&holds) {
+                found.push(path);
+            }
+        }
+        Ok(found)
+    }
+
+    /// The files of the cases that the note names. A case that left its file is looked for in others, then in its copy.
+    pub fn named(&self) -> Result<Vec<Source>> {
+        let (Inquiry { note, tree, earlier, .. }, mut sources) = (self.inquiry, BTreeMap::new());
+        for name in &note.cases {
+            let path = note.followed.place(&name.file);
+            let holds = |source: &Source| {
+                source
+                    .parsed
+                    .as_ref()
+                    .map_or(Language::of(path).is_none() || source.text.contains(&name.case), |file| {
+                        !file.select(&name.case).is_empty()
+                    })
+            };
+            let mut places: Vec<(RepoPath, Entry)> =
+                Vec::from_iter(self.repo().file(*tree, path)?.map(|entry| (path.clone(), entry)));
+            if let Some(copy) = earlier.get(path) {
+                let elsewhere = self.files_with(&name.case, path, |file| !file.select(&name.case).is_empty())?;
+                for path in elsewhere {
+                    places.extend(self.repo().file(*tree, &path)?.map(|entry| (path, entry)));
+                }
+                places.push((path.clone(), *copy));
+            }
+            let mut candidates =
+                places.iter().map(|(path, entry)| self.source(path, *entry)).collect::<Result<Vec<_>>>()?;
+            let Some(found) = candidates.iter().position(holds) else {
+                return Err(no_such_case(name, candidates.first()));
+            };
+            let found = candidates.swap_remove(found);
+            let source = sources.entry(found.path.clone()).or_insert(found);
+            let selected = source.parsed.as_ref().map(|file| file.select(&name.case));
+            if selected.as_ref().is_some_and(Vec::is_empty) {
+                return Err(no_such_case(name, Some(source)));
+            }
+            source.named.push(name.case.clone());
+            selected.into_iter().flatten().for_each(|case| source.ages[case] = Age::Own);
+        }
+        Ok(sources.into_values().collect())
+    }
+
+    /// The test files that the fix changed, and those to which its cases have gone.
+    pub fn own(&self) -> Result<Vec<Source>> {
+        let (repo, tree, mut sources) = (self.repo(), self.inquiry.tree, BTreeMap::new());
+        for (old_path, Written { file, titles }) in self.written()? {
+            let is_titled = |case: &TestCase, titles: &[String]| case.titles.last() == titles.last();
+            let mut wanted: Vec<(RepoPath, Option<Vec<String>>)> =
+                Vec::from_iter(file.clone().map(|file| (file, None)));
+            let today = file.as_ref().map(|file| parse(repo, tree, file)).transpose()?.flatten();
+            for titles in titles {
+                let holds = |file: &TestFile| file.cases.iter().any(|case| is_titled(case, &titles));
+                let places = match &today {
+                    Some(file) if holds(file) => vec![file.path.clone()],
+                    _ => self.files_with(titles.last().map_or("", String::as_str), &old_path, holds)?,
+                };
+                // A title that many files have, such as `test_it_works`, tells nothing of where it went.
+                wanted.extend(<[_; 1]>::try_from(places).ok().map(|[path]| (path, Some(titles))));
+            }
+            for (path, titles) in wanted {
+                let Some(entry) = repo.file(tree, &path)? else { continue };
+                if !sources.contains_key(&path) {
+                    sources.insert(path.clone(), self.source(&path, entry)?);
+                }
+                let Some((Source { parsed: Some(file), ages, .. }, titles)) = sources.get_mut(&path).zip(titles) else {
+                    continue;
+                };
+                let shared = |case: &TestCase| case.titles.iter().filter(|title| titles.contains(title)).count();
+                let best = file.cases.iter().filter(|case| is_titled(case, &titles)).map(shared).max();
+                for (case, age) in file.cases.iter().zip(ages) {
+                    if is_titled(case, &titles) && Some(shared(case)) == best {
+                        *age = Age::Own;
+                    }
+                }
+            }
+        }
+        Ok(sources
+            .into_values()
+            .filter(|source| {
+                source.parsed.is_some()
+                    || Language::of(&source.path).is_none()
+                    || source.versions[0] != source.versions[1] && source.path.extension() != Some("rs")
+            })
+            .collect())
+    }
+
+    fn written(&self) -> Result<Vec<(RepoPath, Written)>> {
+        let (repo, mut written) = (self.repo(), Vec::new());
+        for step in self.steps {
+            for change in repo.diff(step.before, step.after)?.into_iter().filter(|change| may_hold_cases(&change.path))
+            {
+                let (before, after) = (parse(repo, step.before, &change.path)?, parse(repo, step.after, &change.path)?);
+                let mut cases: Vec<&TestCase> =
+                    after.iter().flat_map(|file| &file.cases).filter(|case| !has(before.as_ref(), case)).collect();
+                if let Some((before, after)) = before.as_ref().zip(after.as_ref()).filter(|_| cases.is_empty()) {
+                    // The fix may have added a row to a table that a case reads.
+                    let carved = |file: &TestFile, case: &TestCase| {
+                        let at = file.cases.iter().position(|other| other.titles == case.titles);
+                        kept::shape(&file.path, &file.carve(&at.into_iter().collect(), &[]))
+                    };
+                    cases = after.cases.iter().filter(|case| carved(before, case) != carved(after, case)).collect();
+                }
+                if change.new.is_some() && (after.is_some() || change.path.extension() != Some("rs")) {
+                    let file = followed(repo, &change.path, step.after, self.inquiry.tree)?;
+                    written.push((
+                        change.path,
+                        Written { file, titles: cases.into_iter().map(|case| case.titles.clone()).collect() },
+                    ));
+                }
+            }
+        }
+        Ok(written)
+    }
+
+    /// The test files that are most about these files and functions, but for those that are `taken`.
+    pub fn near(
+        &self,
+        code: &BTreeSet<RepoPath>,
+        functions: &BTreeSet<String>,
+        taken: &[RepoPath],
+    ) -> Result<Vec<Source>> {
+        let (repo, tree) = (self.repo(), self.inquiry.tree);
+        let family = |path: &RepoPath| Language::of(path).map(Language::family);
+        let stem = |path: &RepoPath| match path.name().split_str(".").next().unwrap_or_default() {
+            b"__init__" | b"index" | b"mod" | b"lib" => path.parent().name().to_str_lossy().into_owned(),
+            stem => stem.to_str_lossy().into_owned(),
+        };
+        let words: BTreeSet<String> =
+            code.iter().map(stem).chain(functions.iter().cloned()).filter(|word| word.len() > 2).collect();
+        let mut files = repo.files_under(tree, &RepoPath::default())?;
+        let models: Vec<&RepoPath> = if taken.is_empty() { code.iter().collect() } else { taken.iter().collect() };
+        let is_open = models.iter().all(|model| family(model).is_none());
+        files.retain(|path, _| {
+            may_hold_cases(path)
+                && !taken.contains(path)
+                && (is_open || models.iter().any(|model| family(model) == family(path)))
+        });
+        let mut points: BTreeMap<&RepoPath, usize> = BTreeMap::new();
+        for word in &words {
+            let mut users = repo.files_with(tree, &[word])?;
+            users.retain(|path| {
+                read(repo, files.get(path).copied()).is_ok_and(|text| has_word(&text.to_str_lossy(), word))
+            });
+            let simple = |text: &str| text.to_lowercase().replace(['_', '-'], "");
+            let named: Vec<&RepoPath> =
+                files.keys().filter(|path| simple(&path.name().to_str_lossy()).contains(&simple(word))).collect();
+            for path in files.keys() {
+                let gained = [(users.contains(path), users.len()), (named.contains(&path), named.len())]
+                    .map(|(has, among)| usize::from(has) * POINTS.div_ceil(among.isqrt().max(1)));
+                *points.entry(path).or_default() += gained.iter().sum::<usize>();
+            }
+        }
+        let closeness = |path: &RepoPath| {
+            code.iter()
+                .map(|file| {
+                    path.parent().components().filter(|name| file.components().any(|other| other == *name)).count()
+                })
+                .max()
+        };
+        let mut ranked: Vec<(&RepoPath, usize)> =
+            points.into_iter().filter(|(_, points)| *points > 0 || files.len() <= MAX_NEAR_FILES).collect();
+        ranked.sort_by_key(|(path, points)| Reverse(points + 2 * closeness(path).unwrap_or_default()));
+        let mut sources = Vec::new();
+        for (path, _) in ranked {
+            let source = self.source(path, files[path])?;
+            sources.extend((source.parsed.is_some() || family(path).is_none()).then_some(source));
+            if sources.len() == MAX_NEAR_FILES {
+                break;
+            }
+        }
+        Ok(sources)
+    }
+}
+
+fn no_such_case(name: &CaseName, source: Option<&Source>) -> Error {
+    let file = source.and_then(|source| source.parsed.as_ref());
+    let names: Vec<String> = file.iter().flat_map(|file| (0..file.cases.len()).map(|case| file.name(case))).collect();
+    Error::NoSuchCase {
+        name: name.clone(),
+        near: closest(&name.case, names.iter().map(String::as_str)).map(str::to_owned),
+    }
+}

@@ -1,0 +1,143 @@
+//! The ways to undo a fix on today's code. None wins everywhere, so the tests choose among them.
+
+mod graft;
+mod hunks;
+mod mend;
+pub mod sabotage;
+mod sites;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use tg_gate::historian::Strategy;
+use tg_policy::RepoPath;
+
+use crate::code::Code;
+use crate::fix::{Change, Fix};
+
+/// Of each kind of single change, no more than this many are tried.
+const MAX_SINGLES: usize = 8;
+
+/// New bytes for a range of today's file.
+type Splice = (Range<usize>, Vec<u8>);
+
+pub type Texts = BTreeMap<RepoPath, Vec<u8>>;
+
+/// One change to one of today's files, which is made whole or not at all.
+struct Piece<'a> {
+    change: &'a Change,
+    today: &'a Code,
+    splices: Vec<Splice>,
+    /// Where later work is lost too: the same surgery with the fixed code.
+    twin: Option<Vec<Splice>>,
+}
+
+pub struct Undo {
+    pub strategy: Strategy,
+    pub texts: Texts,
+    /// What fails here too fails for the later work that is lost, and not for the flaw.
+    pub twin: Option<Texts>,
+    /// Whether nothing but its effect ties it to the fix, so that only the fix's own cases can vouch for it.
+    pub is_guess: bool,
+}
+
+/// The most faithful first.
+pub fn all(fix: &Fix) -> Vec<Undo> {
+    let (mut hunks, mut unused, mut grafts, mut files) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut guards = sites::Guards::default();
+    for change in &fix.changes {
+        let homes: Vec<&Code> = change.homes().filter_map(|home| fix.today.get(home)).collect();
+        hunks.extend(hunks::reverted(change, &homes));
+        guards.add(change, &homes);
+        for today in homes {
+            unused.extend(hunks::unused_definitions(change, today));
+            grafts.extend(graft::functions(change, today));
+            files.extend(graft::file(change, today));
+        }
+    }
+    let clean: Vec<&Piece<'_>> = hunks.iter().filter(|piece| piece.twin.is_none()).collect();
+    let is_whole = clean.len() == fix.changes.iter().map(|change| change.hunks.len()).sum::<usize>();
+    let mut undos = vec![
+        together(if is_whole { Strategy::Revert } else { Strategy::Part }, clean.iter().copied()),
+        together(Strategy::Guards, &guards.conditions),
+        together(Strategy::OldSide, &hunks),
+        together(Strategy::Graft, &grafts),
+    ];
+    undos.extend(singly(Strategy::Guards, &guards.conditions));
+    undos.extend(singly(Strategy::Part, clean));
+    undos.extend(singly(Strategy::Part, &unused));
+    undos.extend(singly(Strategy::Guards, &guards.steps));
+    undos.extend(
+        singly(Strategy::Guards, &guards.guesses)
+            .into_iter()
+            .map(|undo| undo.map(|undo| Undo { is_guess: true, ..undo })),
+    );
+    undos.extend(singly(Strategy::OldSide, hunks.iter().filter(|piece| piece.twin.is_some())));
+    undos.extend(singly(Strategy::Graft, &grafts));
+    undos.push(together(Strategy::OldFiles, &files));
+    let mut distinct: Vec<Undo> = Vec::new();
+    for undo in undos.into_iter().flatten() {
+        if distinct.iter().all(|earlier| earlier.texts != undo.texts) {
+            distinct.push(undo);
+        }
+    }
+    distinct
+}
+
+fn singly<'a>(strategy: Strategy, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Vec<Option<Undo>> {
+    pieces.into_iter().take(MAX_SINGLES).map(|piece| together(strategy, [piece])).collect()
+}
+
+/// Of two pieces that overlap, the first stands. `None` if nothing changes, or a file no longer parses.
+fn together<'a>(strategy: Strategy, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Option<Undo> {
+    let mut by_file: BTreeMap<&RepoPath, Vec<&Piece<'_>>> = BTreeMap::new();
+    for piece in pieces {
+        let taken = by_file.entry(&piece.today.path).or_default();
+        let overlaps = |(range, _): &Splice| {
+            let mut others = taken.iter().flat_map(|other| &other.splices);
+            others.any(|(other, _)| other == range || (other.start < range.end && range.start < other.end))
+        };
+        if !piece.splices.iter().any(overlaps) {
+            taken.push(piece);
+        }
+    }
+    let (mut texts, mut twins) = (Texts::new(), None);
+    for pieces in by_file.values() {
+        let today = pieces.first()?.today;
+        let donors: Vec<&Code> = pieces.iter().map(|piece| &piece.change.before).collect();
+        let undone = spliced(today, pieces.iter().flat_map(|piece| &piece.splices).collect(), &donors);
+        if undone.has_errors() && !today.has_errors() {
+            return None;
+        }
+        texts.extend((undone.bytes != today.bytes).then(|| (today.path.clone(), undone.bytes)));
+        if pieces.iter().any(|piece| piece.twin.is_some()) {
+            let donors: Vec<&Code> = pieces.iter().map(|piece| &piece.change.after).collect();
+            let twin = spliced(today, pieces.iter().flat_map(|piece| piece.twin.iter().flatten()).collect(), &donors);
+            twins.get_or_insert_with(Texts::new).insert(today.path.clone(), twin.bytes);
+        }
+    }
+    (!texts.is_empty()).then_some(Undo { strategy, texts, twin: twins, is_guess: false })
+}
+
+/// `today` with the splices, and with what they need from the `donors`.
+fn spliced(today: &Code, splices: Vec<&Splice>, donors: &[&Code]) -> Code {
+    let inserted: Vec<u8> = splices.iter().flat_map(|(_, text)| [text.as_slice(), b" "].concat()).collect();
+    mend::mended(apply(today, splices), today, donors, &inserted)
+}
+
+/// New text gets the file's own line endings.
+fn apply(code: &Code, mut splices: Vec<&Splice>) -> Code {
+    splices.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut bytes, mut copied, is_crlf) = (Vec::new(), 0, code.bytes.contains_str("\r\n"));
+    for (range, text) in splices {
+        let text = text.replace("\r\n", "\n");
+        bytes.extend(code.bytes.get(copied..range.start).unwrap_or_default());
+        bytes.extend(if is_crlf { text.replace("\n", "\r\n") } else { text });
+        copied = copied.max(range.end);
+    }
+    bytes.extend(&code.bytes[copied..]);
+    Code::new(&code.path, bytes)
+}

@@ -1,0 +1,172 @@
+"""Protects the past fixes of real repositories with `protect --fix`, then works in them.
+
+The data is a JSON list of repositories, each with its `head` and its `fixes`. CLONES holds a clone of
+each under its own name, in which its `setup` line has been run. The clones are only read, and all
+tests run with no network but loopback.
+
+`prove` protects each fix at the head, counts the lines that its note adds, and commits each listed
+edit that reopens a flaw. `replay` protects the fixes at an earlier commit, and commits each later
+one through the hooks.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from isolation import isolated
+from sandbox import DEFAULT_BINARY, Repo
+
+Json = dict[str, Any]
+POLICY = ["SECURITY_NOTES.md", "SECURITY_NOTES.lock", ".tracer-guard"]
+NO_HOOKS = ["git", "-c", "core.hooksPath=/dev/null"]
+
+
+def checkout(world: Path, binary: Path, clone: Path, commit: str) -> Repo:
+    repo = Repo(world, binary)
+    repo.must("git", "fetch", "-q", str(clone), commit)
+    repo.must("git", "reset", "-q", "--hard", "FETCH_HEAD")
+    for packages in (".venv", "node_modules"):
+        if (clone / packages).is_dir():
+            repo.must("cp", "-a", str(clone / packages), packages)
+    repo.write(".git/info/exclude", b"__pycache__/\n.venv/\nnode_modules/\n")
+    repo.must("tracer-guard", "install")
+    repo.must("git", "add", "-A")
+    repo.must(*NO_HOOKS, "commit", "-q", "--allow-empty", "-m", "Install the hooks")
+    return repo
+
+
+def protect(repo: Repo, fix: Json) -> Json:
+    """Protects one fix and commits its note."""
+    start, name = time.monotonic(), fix["commit"][:8]
+    ran = repo.run("tracer-guard", "protect", f"fix-{name}", "--fix", fix["commit"], "--format", "json")
+    answer = json.loads(ran.stdout or "{}")
+    result = {"fix": name, "tests": fix["tests"], "proof": answer.get("proof"), "seconds": round(time.monotonic() - start)}
+    if ran.code != 0:
+        return {**result, "error": answer.get("error", ran.stderr)}
+    repo.must("git", "add", "-A")
+    numbers = repo.must("git", "diff", "--cached", "--numstat").stdout.splitlines()
+    added = [line for line in repo.must("git", "diff", "--cached").stdout.splitlines() if line.startswith("+")]
+    result |= {"lines": sum(int(line.split()[0]) for line in numbers), "bytes": sum(map(len, added))}
+    committed = repo.run("git", "commit", "-q", "-m", f"Protect {name}")
+    if committed.code != 0:
+        repo.must("git", "reset", "-q", "--hard")
+        return {**result, "proof": None, "error": committed.text}
+    return {**result, "cases": answer["note"].get("cases", [])}
+
+
+def reopen(repo: Repo, fix: Json) -> Json:
+    """Commits an edit that reopens the flaw, with the project's own catching tests deleted."""
+    for edit in fix["undo"]:
+        path = repo.dir / edit["path"]
+        text = path.read_text()
+        if edit["old"] not in text:
+            raise ValueError(f"the edit of {fix['commit']} does not fit {edit['path']}")
+        path.write_text(text.replace(edit["old"], edit["new"], 1))
+    for case in fix["caught_by"]:
+        (repo.dir / case.split("::")[0]).unlink(missing_ok=True)
+    head, ran = repo.must("git", "rev-parse", "HEAD").stdout.strip(), repo.commit("Reopen the flaw")
+    repo.must("git", "reset", "-q", "--hard", head)
+    # A pass makes the gate forget the attempt.
+    repo.must("git", "commit", "-q", "--allow-empty", "-m", "Leave it closed")
+    return {"reopened": fix["commit"][:8], "refused": ran.code != 0 and "it breaks a security invariant" in ran.text}
+
+
+def prove(repo: Repo, fixes: list[Json]) -> Json:
+    results = [report(protect(repo, fix)) for fix in fixes]
+    edits = [report(reopen(repo, fix)) for fix in fixes if fix.get("undo") and fix.get("caught_by")]
+    tested, proven = [it for it in results if it["tests"]], [it for it in results if it["proof"] == "proven"]
+    return {
+        "with tests": len(tested),
+        "of those proven": sum(it["proof"] == "proven" for it in tested),
+        "proven without a test of their own": sum(not it["tests"] for it in proven),
+        "reopening edits": len(edits),
+        "refused": sum(it["refused"] for it in edits),
+        "median lines": statistics.median(it["lines"] for it in proven) if proven else None,
+        "median bytes": statistics.median(it["bytes"] for it in proven) if proven else None,
+        "median seconds": statistics.median(it["seconds"] for it in results) if results else None,
+    }
+
+
+def replay(repo: Repo, fixes: list[Json], later: list[str]) -> Json:
+    """After a stop a person approves the change or, failing that, retires the notes that it broke."""
+    is_merged = [repo.run("git", "merge-base", "--is-ancestor", fix["commit"], "HEAD").code == 0 for fix in fixes]
+    notes = [report(protect(repo, fix)) for fix, merged in zip(fixes, is_merged, strict=True) if merged]
+    stops, warned = 0, 0
+    for commit in later:
+        policy = repo.must("git", "ls-files", "--", *POLICY).stdout.splitlines()
+        repo.must("git", "read-tree", "--reset", "-u", commit)
+        if policy:
+            repo.must("git", "checkout", "HEAD", "--", *policy)
+        ran = repo.run("git", "commit", "-q", "--allow-empty", "-m", f"Replay {commit}")
+        warned += ran.code == 0 and "warning" in ran.text
+        if ran.code != 0:
+            stops += 1
+            report({"stopped": repo.must("git", "log", "-1", "--format=%h %s", commit).stdout.strip(), "said": ran.text})
+            get_past(repo, commit)
+    proven = sum(it["proof"] == "proven" for it in notes)
+    return {"notes": proven, "commits": len(later), "stopped": stops, "warned": warned}
+
+
+def get_past(repo: Repo, commit: str) -> None:
+    approve = ["tracer-guard", "approve", "--reason", "It is meant."]
+    repo.at_terminal(*approve, typed="approve\n")
+    findings = json.loads(repo.run("tracer-guard", "check", "--format", "json").stdout)["invariants"]
+    retired = [finding["id"] for finding in findings if finding["verdict"] != "held"]
+    if retired:
+        notes = repo.dir / POLICY[0]
+        sections = notes.read_text().split("\n## ")
+        notes.write_text("\n## ".join(text for text in sections if text.split("\n")[0] not in retired))
+        repo.at_terminal(*approve, *retired, typed="approve\n")
+        report({"retired": retired})
+    repo.must("git", "add", "-A")
+    repo.must("git", "commit", "-q", "--allow-empty", "-m", f"Replay {commit}")
+
+
+def report(result: Json) -> Json:
+    print(json.dumps(result), flush=True)
+    return result
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("step", choices=["prove", "replay"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("clones", type=Path)
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="these repositories")
+    parser.add_argument("--back", type=int, default=150, help="the commits to replay, along first parents")
+    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it there")
+    arguments = parser.parse_args()
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        os.execvp("unshare", isolated([sys.executable, *sys.argv]))
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    subprocess.run(["mount", "-t", "proc", "proc", "/proc"], check=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for project in json.loads(arguments.data.read_text()):
+            name = project["repo"].split("/")[1]
+            if arguments.only and name not in arguments.only:
+                continue
+            world, clone = (arguments.keep or Path(scratch)) / name, arguments.clones.resolve() / name
+            repo = checkout(world, arguments.binary, clone, project["head"])
+            if arguments.step == "prove":
+                report({"repository": name, **prove(repo, project["fixes"])})
+                continue
+            line = ["git", "rev-list", "--first-parent", "--reverse", f"--max-count={arguments.back + 1}"]
+            start, *later = repo.must(*line, project["head"]).stdout.split()
+            repo.must("git", "reset", "-q", "--hard", start)
+            report({"repository": name, **replay(repo, project["fixes"], later)})
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
