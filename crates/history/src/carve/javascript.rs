@@ -37,7 +37,8 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
     }
     let calls = outermost(node, |it| call(it, text).is_some());
     // A helper that is handed a test's object adds to the case that calls it.
-    let is_subtest = |it: &Node<'_>| text.field(*it, "function").ends_with(".test");
+    let is_subtest =
+        |it: &Node<'_>| it.child_by_field_name("function").is_some_and(|it| text.field(it, "property") == "test");
     if !calls.is_empty() && (defines.is_empty() || !calls.iter().all(is_subtest)) {
         return Some(declaring(node, defines, text));
     }

@@ -267,7 +267,9 @@ fn settle(units: &mut [Unit]) {
         }
         let is_named =
             |name: &String| users.get(name).is_some_and(|&users| users > usize::from(unit.uses.contains(name)));
-        if unit.role == Role::Offered && !unit.defines.iter().any(is_named) {
+        // One entry of a Rust import may bring in a type that is named and a trait that is not.
+        let has_unnamed = unit.is_import && !unit.defines.iter().all(is_named);
+        if unit.role == Role::Offered && (has_unnamed || !unit.defines.iter().any(is_named)) {
             unit.role = Role::Always;
         }
     }

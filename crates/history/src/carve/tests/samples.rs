@@ -223,9 +223,10 @@ pub const INTEGRATION: Sample = Sample {
 #![cfg(unix)]
 mod common;
 use app::Check;
+use std::{string::{String, ToString}};
 struct Fake;
 impl Check for Fake {}
--fn other() {}
+-fn other() -> String {}
 #[test]
 fn denies() { Fake.check(); }
 -#[test]
