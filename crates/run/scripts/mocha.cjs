@@ -1,4 +1,4 @@
-// A mocha reporter for tracer-guard. It also keeps the run to $FILES, which a config's `spec` would add to.
+// A mocha reporter for tracer-guard. It also keeps the run to the given files, which a config's `spec` would add to.
 const fs = require('fs');
 const path = require('path');
 // The copy that is running, wherever it is installed.
@@ -8,7 +8,7 @@ const { loadFiles, loadFilesAsync, run } = Mocha.prototype;
 
 function wanted(mocha) {
   mocha.bail(false);
-  return [].concat(mocha.options.file || [], process.env.FILES.split('\n')).map((file) => path.resolve(file));
+  return [].concat(mocha.options.file || [], process.env.TRACER_GUARD_FILES.split('\n')).map((file) => path.resolve(file));
 }
 
 // Readies one file, and returns what turns a failure to load it into a failing case.

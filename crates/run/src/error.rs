@@ -45,14 +45,10 @@ pub enum NoPreset {
     TwoManifests(&'static str, RepoPath, RepoPath),
     #[error("go runs only files named *_test.go, which {0} is not")]
     NotAGoTest(RepoPath),
-    #[error("{0} imports no test runner, and no package.json above it names vitest, jest or mocha")]
+    #[error("{0} imports no test runner, and no package.json above it names vitest, jest, mocha, tape or tap")]
     NoNodeRunner(RepoPath),
     #[error("node --test would take the name {0} for a glob")]
     NameIsAGlob(RepoPath),
-    #[error("cargo cannot select a module of one test binary together with another binary")]
-    ModuleAndBinary,
     #[error("cannot tell which of cargo's test binaries holds {0}")]
     UnknownBinary(RepoPath),
-    #[error("cannot tell the module name of {0}")]
-    UnknownModule(RepoPath),
 }

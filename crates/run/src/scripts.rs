@@ -9,9 +9,11 @@ use tg_base::{Result, env, files};
 use tg_git::Repo;
 
 const SCRIPTS: &[(&str, &str)] = &[
+    ("cargo.sh", include_str!("../scripts/cargo.sh")),
     ("cases.py", include_str!("../scripts/cases.py")),
     ("environment.sh", include_str!("../scripts/environment.sh")),
     ("mocha.cjs", include_str!("../scripts/mocha.cjs")),
+    ("tape.cjs", include_str!("../scripts/tape.cjs")),
 ];
 
 /// The path of a script, as a word for `sh`.

@@ -12,7 +12,7 @@ const FAILING: &str = "#[test]\nfn other() { panic!(); }\n";
 const MANIFEST: &str = "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n\
     [dependencies]\nbase = { path = '../base' }\n";
 
-fn sample(test: &'static str) -> Sample {
+pub fn sample(test: &'static str) -> Sample {
     let repo = Repo::new();
     repo.write(".gitignore", "/target\nCargo.lock\n");
     repo.write("Cargo.toml", "[workspace]\nmembers = ['my shop', 'base']\nresolver = '2'\n");

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use super::Sample;
 use crate::support::Repo;
 
-const BROKEN: &str = "package shop; public class Auth { public static boolean allow(String t) { return true; } }\n";
-const FIXED: &str =
+pub const BROKEN: &str = "package shop; public class Auth { public static boolean allow(String t) { return true; } }\n";
+pub const FIXED: &str =
     "package shop; public class Auth { public static boolean allow(String t) { return t.equals(\"secret\"); } }\n";
-const TEST: &str = "package shop;\nimport org.junit.*;\npublic class AuthTest {\n\
+pub const TEST: &str = "package shop;\nimport org.junit.*;\npublic class AuthTest {\n\
     @Test public void rejects() { Assert.assertFalse(\"got in\", Auth.allow(\"\")); }\n\
     @Test public void accepts() { Assert.assertTrue(Auth.allow(\"secret\")); }\n}\n";
 const DEBIAN_REPOSITORY: &str = "/usr/share/maven-repo";

@@ -1,12 +1,16 @@
 //! `protect` without `--run`, on a small project for each real runner.
 
+mod arguments;
+mod built;
 mod cargo;
 mod go;
+mod gradle;
 mod maven;
 mod mocha;
 mod node;
 mod python;
 mod python_env;
+mod tap;
 mod unittest;
 
 use serde_json::Value;

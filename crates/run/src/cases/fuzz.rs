@@ -6,7 +6,10 @@ use tg_base::fuzz::{config, json, text};
 
 use super::{Collector, MAX_DETAIL_CHARS, Status, parse};
 
-const SAMPLES: [&str; 4] = [
+const SAMPLES: [&str; 7] = [
+    "TAP version 14\n# Subtest: a\n    ok 1 - é # SKIP\n    not ok 2 - b\n      ---\n      type: Error\n      ...\n    1..2\nnot ok 1 - a\nok 2 - c {\n}\n1..2\n",
+    "TAP version 13\n# a\nok 1 x\n# SKIP b\n1..1\n",
+    "{\"case\":\"a\",\"status\":\"passed\"}\n{\"case\":\"b\",\"status\":\"failed\",\"detail\":\"no\"}\n",
     "<?xml version=\"1.0\"?>\n<testsuites>\n<testsuite name=\"s\" tests=\"2\" time=\"0.1\">\n\
      <testcase classname=\"t\" name=\"a[1]\"><failure message=\"no\">at &lt;x&gt;</failure></testcase>\n\
      <testcase name=\"b\"><skipped/><system-out><![CDATA[<testsuite>]]></system-out></testcase>\n</testsuite>\n</testsuites>\n",
@@ -45,7 +48,7 @@ proptest! {
         let mut found = Collector::default();
         let Ok(()) = parse(&first, &mut found) else { return Ok(()) };
         let before = found.cases.clone();
-        let may_fail = ["fail", "error", "message"].iter().any(|word| first.to_lowercase().contains(word));
+        let may_fail = ["fail", "error", "message", "not ok"].iter().any(|word| first.to_lowercase().contains(word));
         prop_assert!(may_fail || before.named(Status::Failed).next().is_none());
         let _ = parse(&second, &mut found);
         for (name, case) in &before.0 {

@@ -3,7 +3,7 @@
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::{Collector, Status};
+use super::{Collector, Status, is_kind};
 
 const MAX_DEPTH: usize = 64;
 const MAX_ELEMENTS: usize = 200_000;
@@ -47,6 +47,11 @@ pub fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
                 check_limits(open.len() + 1, elements)?;
                 match &mut case {
                     Some(case) if case.depth + 1 == open.len() => case.add(&element, &attributes),
+                    Some(case) if element == "property" => {
+                        // tap's only mark of a case that did not run.
+                        case.skipped |=
+                            ["skip", "todo"].contains(&attributes.get("name")) && attributes.get("value") != "false";
+                    }
                     None if element == "testcase" => {
                         case = Some(OpenCase::new(&attributes, by_node.then_some(&open), open.len()));
                     }
@@ -150,12 +155,40 @@ impl OpenCase {
         if by_node && message == "test failed" {
             return cases.add(&self.name, Status::Unloadable, "");
         }
-        let never_began = NEVER_BEGAN.contains(&kind.as_str()) || super::is_from_set_up(&text);
-        let detail = match message {
-            message if is_error && !kind.is_empty() => format!("{kind}: {message}"),
-            message if message.is_empty() => text,
-            message => message,
+        // The same from pytest, which marks the exception's lines in the trace.
+        if message == "collection failure" {
+            let mut marked = text.lines().filter_map(|line| line.strip_prefix("E   "));
+            let thrown = marked.rfind(|line| line.split(':').next().is_some_and(is_kind));
+            return cases.add(&self.name, Status::Unloadable, thrown.unwrap_or(&message));
+        }
+        let is_mocha_hook = ["\"before all\" hook", "\"before each\" hook"].iter().any(|it| self.name.contains(it));
+        let never_began = NEVER_BEGAN.contains(&kind.as_str()) || is_mocha_hook || super::is_from_set_up(&text);
+        let thrown = match text.split_once("  cause: ") {
+            _ if !by_node => {
+                if message.starts_with("assert ") {
+                    "AssertionError"
+                } else {
+                    &kind
+                }
+            }
+            cause => cause.and_then(|(_, cause)| cause.split([' ', ':']).next()).unwrap_or_default(),
         };
-        cases.add(&self.name, if never_began { Status::Unloadable } else { Status::Failed }, &detail)
+        let detail = match message.as_str() {
+            _ if is_error && !kind.is_empty() => format!("{kind}: {message}"),
+            "" => from_the_stack(&text).to_owned(),
+            message => message.to_owned(),
+        };
+        let status = if never_began { Status::Unloadable } else { Status::Failed };
+        cases.add_thrown(&self.name, status, if is_kind(thrown) { thrown } else { "" }, &detail)
     }
+}
+
+/// mocha gives the message and a diff, and then the stack, which starts with the kind and the message again.
+fn from_the_stack(text: &str) -> &str {
+    let said = text.lines().next().unwrap_or_default();
+    let starts_a_stack = |rest: &&str| {
+        let head = rest.lines().next().and_then(|line| line.strip_suffix(said)?.strip_suffix(": "));
+        head.and_then(|head| head.split(' ').next()).is_some_and(is_kind)
+    };
+    text.match_indices('\n').map(|(at, _)| &text[at + 1..]).find(starts_a_stack).unwrap_or(text)
 }

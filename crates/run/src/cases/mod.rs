@@ -7,6 +7,7 @@ mod jest;
 mod junit;
 mod libtest;
 mod lines;
+mod tap;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -24,7 +25,6 @@ const MAX_DETAIL_CHARS: usize = 2000;
 /// A failure that starts like this says that the code did not load, not that it misbehaved.
 const LOAD_ERRORS: &[&str] = &[
     "failed on setup",
-    "collection failure",
     "ImportError",
     "ModuleNotFoundError",
     "SyntaxError",
@@ -39,8 +39,15 @@ const LOAD_ERRORS: &[&str] = &[
     "java.lang.NoSuchFieldError",
 ];
 
-/// A failure with one of these in its trace came from a hook around the case, in jest or unittest.
-const SET_UP_FRAMES: &[&str] = &["at _callCircusHook ", ": in setUp\n", ", in setUp\n"];
+/// A failure with one of these in its trace came from a hook around the case, in jest, unittest or JUnit.
+const SET_UP_FRAMES: &[&str] = &[
+    "at _callCircusHook ",
+    ": in setUp\n",
+    ", in setUp\n",
+    ".RunBefores.invokeMethod(",
+    ".interceptBeforeEachMethod(",
+    ".interceptBeforeAllMethod(",
+];
 
 /// Of several runs of one case, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
@@ -81,6 +88,11 @@ impl Collector {
     }
 
     fn add(&mut self, name: &str, status: Status, detail: &str) -> Result<(), String> {
+        self.add_thrown(name, status, "", detail)
+    }
+
+    /// `kind` is the class of what was thrown, where the runner gives it apart from the message.
+    fn add_thrown(&mut self, name: &str, status: Status, kind: &str, detail: &str) -> Result<(), String> {
         self.spend(name)?;
         let known = self.cases.0.get_mut(name).map(|case| {
             case.passes += usize::from(status == Status::Passed);
@@ -97,6 +109,7 @@ impl Collector {
         let detail = strip_ansi_escapes::strip_str(detail.trim().replace('\t', "    "));
         let status = if status == Status::Failed && is_load_error(&detail) { Status::Unloadable } else { status };
         if known < Some(status) {
+            let detail = if detail.starts_with(kind) { detail } else { format!("{kind}: {detail}") };
             self.cases
                 .0
                 .insert(name.to_owned(), Case { status, detail: clip(&detail, MAX_DETAIL_CHARS).into_owned(), passes });
@@ -135,6 +148,11 @@ impl Cases {
     }
 }
 
+/// Whether `word` names a class of exceptions.
+fn is_kind(word: &str) -> bool {
+    !word.contains(' ') && ["Error", "Exception", "Failure"].iter().any(|end| word.ends_with(end))
+}
+
 fn is_from_set_up(trace: &str) -> bool {
     SET_UP_FRAMES.iter().any(|frame| trace.contains(frame))
 }
@@ -146,7 +164,9 @@ fn is_load_error(detail: &str) -> bool {
     // A method that a value lacks is different: that may be the flaw.
     let callee = [" is not a function", " is not a constructor"].iter().find_map(|end| said.strip_suffix(end));
     let is_import = |name: &str| name.starts_with("(0 ,") || name.starts_with("__vi") || !name.contains(['.', ' ']);
-    callee.is_some_and(is_import) || is_from_set_up(detail) || LOAD_ERRORS.iter().any(|error| said.starts_with(error))
+    // JSON.parse throws a SyntaxError too.
+    let is_known = LOAD_ERRORS.iter().any(|error| said.starts_with(error)) && !said.contains(" JSON");
+    callee.is_some_and(is_import) || is_from_set_up(detail) || is_known
 }
 
 /// A case's name without its parameters. In Go, those are the subtests.
@@ -219,6 +239,9 @@ fn parse(report: &str, cases: &mut Collector) -> Result<(), String> {
     if report.starts_with("{\"case\":") {
         return lines::parse(report, cases);
     }
+    if tap::is_tap(report) {
+        return tap::parse(report, cases);
+    }
     if !jest::parse(report, cases)? {
         go::parse(report, cases)?;
         libtest::parse(report, cases)?;
@@ -237,7 +260,13 @@ mod tests {
         found.cases.0.into_iter().map(|(name, case)| (name, case.status)).collect()
     }
 
-    fn expect(report: &str, expected: &[(&str, Status)]) {
+    pub fn detail(report: &str, name: &str) -> String {
+        let mut found = Collector::default();
+        parse(report, &mut found).unwrap();
+        found.cases.0[name].detail.clone()
+    }
+
+    pub fn expect(report: &str, expected: &[(&str, Status)]) {
         assert_eq!(
             statuses(report),
             expected.iter().map(|(name, status)| ((*name).to_owned(), *status)).collect::<Vec<_>>()
@@ -274,6 +303,7 @@ mod tests {
             r#" executed="False"/>"#,
             r#"><skipped type="pytest.xfail"/></testcase>"#,
             r#"><skipped type="todo"/><failure message="no"/></testcase>"#,
+            r#"><properties><property name="skip" value="true"/></properties></testcase>"#,
             "><disabled/></testcase>",
             "><pending/></testcase>",
         ] {
@@ -282,6 +312,27 @@ mod tests {
         let report = r#"<testsuite time="1,5"><testcase name="a" status="run" result="completed" time="0,25"/>
             <testcase name="b" status="fail"/><testcase name="c"><failure type="hookFailed" message="x"/></testcase></testsuite>"#;
         expect(report, &[("a", Passed), ("b", Failed), ("c", Unloadable)]);
+    }
+
+    #[test]
+    fn a_failure_starts_with_what_was_thrown() {
+        for (failure, expected) in [
+            (r#"<failure type="SyntaxError" message="no"/>"#, "SyntaxError: no"),
+            (r#"<failure type="a.BError" message="a.BError: no"/>"#, "a.BError: no"),
+            (r#"<failure message="assert 0"/>"#, "AssertionError: assert 0"),
+            (
+                "<failure type='testCodeFailure' message='no'>\n  cause: RangeError [Error]: no</failure><!-- duration_ms 1 -->",
+                "RangeError: no",
+            ),
+            (
+                "<failure>&#x27;&#x3C;&#xE9; x\n + diff\nAssertionError [ERR]: &#x27;&#x3C;&#xE9; x\n at f</failure>",
+                "AssertionError [ERR]: '<é x\n at f",
+            ),
+        ] {
+            let report = format!("<testsuites><testcase name='a'>{failure}</testcase></testsuites>");
+            expect(&report, &[("a", Failed)]);
+            assert_eq!(detail(&report, "a"), expected);
+        }
     }
 
     #[test]

@@ -3,16 +3,9 @@
 use tg_base::text::quote;
 use tg_policy::RepoPath;
 
-use super::{Project, REPORT, above, enter, map_arguments, relative, route, then};
+use super::jvm::{CLASS, collect};
+use super::{Project, above, enter, map_arguments, relative, route, then};
 use crate::error::Result;
-
-/// The class of the file `$f`. With its package, since another package may have a class of the same name.
-pub const CLASS: &str =
-    r#""$(sed -nE 's/^[^a-z*]*package +([[:alnum:]_.]+).*/\1./p' "$f" | head -n 1)$(basename "${f%.*}")""#;
-
-pub fn holds_cases(_: &RepoPath, source: &str) -> bool {
-    source.split('@').skip(1).any(|after| after.split(['(', ' ', '\r', '\n']).next().is_some_and(is_test_mark))
-}
 
 pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
     let module = project.home(tests, "pom.xml")?;
@@ -31,14 +24,8 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
         if project.has(&root, "mvnw")? { "sh ./mvnw" } else { "mvn" },
     );
     // After "[Help 1]" come ten lines of general advice, which would push the error out of view.
-    let show = format!(
-        "printf '%s\\n' \"$said\" | sed '/\\[Help 1]/q'; mkdir -p {REPORT}; cp {reports}/TEST-*.xml {REPORT} 2>/dev/null"
-    );
+    let show = format!("printf '%s\\n' \"$said\" | sed '/\\[Help 1]/q'; {}", collect(&reports));
     Ok(then(&run, &show))
-}
-
-fn is_test_mark(annotation: &str) -> bool {
-    annotation.ends_with("Test") || annotation.ends_with("TestFactory")
 }
 
 /// The outermost folder whose pom.xml leads to `module` through `<module>` entries.

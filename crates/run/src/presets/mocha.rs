@@ -2,7 +2,7 @@
 
 use tg_base::text::quote;
 
-use super::package::Package;
+use super::package::{Package, carried};
 use crate::scripts;
 
 /// The flags that set tests up, as against those that choose them or report on them.
@@ -20,19 +20,5 @@ pub fn command(package: &Package) -> String {
     flags.extend(carried(&call.before, "--require --import --loader", ""));
     flags.extend(carried(&call.after, WITH_VALUE, SWITCHES));
     flags.extend(["--reporter".into(), scripts::word("mocha.cjs")]);
-    format!("{}FILES=$(printf '%s\\n' \"$@\") mocha {} \"$@\"", call.variables(), flags.join(" "))
-}
-
-fn carried(words: &[String], with_value: &str, switches: &str) -> Vec<String> {
-    let (mut kept, mut words) = (Vec::new(), words.iter());
-    while let Some(word) = words.next() {
-        let flag = word.split('=').next().unwrap_or(word);
-        if with_value.split_whitespace().any(|known| known == flag) {
-            kept.push(quote(word));
-            kept.extend((flag == word).then(|| words.next()).flatten().map(|value| quote(value)));
-        } else if switches.split_whitespace().any(|start| flag.starts_with(start)) {
-            kept.push(quote(word));
-        }
-    }
-    kept
+    format!("{}TRACER_GUARD_FILES=$(printf '%s\\n' \"$@\") mocha {} \"$@\"", call.variables(), flags.join(" "))
 }

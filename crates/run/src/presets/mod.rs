@@ -1,13 +1,17 @@
 //! Writes a note's `run` command, with a case report, for the runner that a project uses.
 
+mod built;
 mod cargo;
 mod go;
+mod gradle;
+mod jvm;
 mod maven;
 mod mocha;
 mod node;
 mod package;
 mod python;
 mod python_env;
+mod tap;
 
 use tg_base::text::quote;
 use tg_git::{Oid, Repo};
@@ -35,7 +39,7 @@ const PRESETS: &[Preset] = &[
     (&["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"], node::holds_cases, node::command),
     (&["rs"], cargo::holds_cases, cargo::command),
     (&["go"], go::holds_cases, go::command),
-    (&["java", "kt"], maven::holds_cases, maven::command),
+    (&["java", "kt"], jvm::holds_cases, jvm::command),
 ];
 
 /// The command of a note that pins `tests` as whole files.

@@ -4,7 +4,7 @@ use tg_base::text::quote;
 use tg_policy::RepoPath;
 
 use super::package::{Package, is_program};
-use super::{Project, REPORT, above, enter_with_arguments, mocha, route};
+use super::{Project, REPORT, above, built, enter_with_arguments, mocha, route, tap};
 use crate::error::{NoPreset, Result};
 
 const CONFIG_EXTENSIONS: [&str; 10] = ["js", "mjs", "cjs", "ts", "mts", "cts", "json", "jsonc", "yml", "yaml"];
@@ -15,6 +15,8 @@ enum Runner {
     Vitest,
     Jest,
     Mocha,
+    Tape,
+    Tap,
 }
 
 /// Those that a package names, and how their config files' names start.
@@ -26,8 +28,14 @@ const NAMED: [(Runner, &str, &str); 3] = [
 
 impl Runner {
     fn imported_by(source: &str) -> Option<Self> {
-        let imports = |module: &str| ['"', '\''].iter().any(|mark| source.contains(&format!("{mark}{module}{mark}")));
-        let modules = [("node:test", Self::Node), ("vitest", Self::Vitest), ("@jest/globals", Self::Jest)];
+        let imports = |module: &str| built::imports(source).any(|found| found == module);
+        let modules = [
+            ("node:test", Self::Node),
+            ("vitest", Self::Vitest),
+            ("@jest/globals", Self::Jest),
+            ("tape", Self::Tape),
+            ("tap", Self::Tap),
+        ];
         modules.into_iter().find(|(module, _)| imports(module)).map(|(_, runner)| runner)
     }
 
@@ -49,7 +57,9 @@ impl Runner {
 pub fn holds_cases(_: &RepoPath, source: &str) -> bool {
     source.lines().any(|line| {
         let line = line.trim_start().trim_start_matches("await ").trim_start_matches("void ");
-        line.split_once(['(', '.']).is_some_and(|(name, _)| matches!(name, "test" | "it" | "describe" | "suite"))
+        let line = line.strip_prefix("t.").or(line.strip_prefix("tap.")).unwrap_or(line);
+        line.split_once(['(', '.'])
+            .is_some_and(|(name, _)| matches!(name, "test" | "it" | "describe" | "suite" | "tape"))
     })
 }
 
@@ -63,15 +73,26 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
         found = found.or(Runner::all_in(project, package)?.into_iter().find(fits).map(|runner| (runner, package)));
     }
     let nearest = packages.iter().find(|package| !package.manifest.is_null()).or(packages.last());
-    let (runner, package) = found.or(imported.zip(nearest)).ok_or_else(|| NoPreset::NoNodeRunner(tests[0].clone()))?;
+    // A test may get these through a helper.
+    let through_helper = [(Runner::Tape, "tape"), (Runner::Tap, "tap")]
+        .into_iter()
+        .find_map(|(runner, name)| Some(runner).zip(packages.iter().find(|package| package.depends_on(name))));
+    let (runner, package) =
+        found.or(imported.zip(nearest)).or(through_helper).ok_or_else(|| NoPreset::NoNodeRunner(tests[0].clone()))?;
     let run = match runner {
         Runner::Node => node(&package.dir, tests, packages.iter().any(|any| any.depends_on("tsx")))?,
         Runner::Vitest => vitest(project, package, tests)?,
         Runner::Jest => jest(package),
         Runner::Mocha => mocha::command(package),
+        Runner::Tape => tap::tape(package),
+        Runner::Tap => tap::tap(package),
     };
-    let programs = if runner == Runner::Node { String::new() } else { package.programs() };
-    Ok(format!("{}{programs}{run}", enter_with_arguments(&package.dir, tests)))
+    let programs = if matches!(runner, Runner::Node | Runner::Tape) { String::new() } else { package.programs() };
+    Ok(format!(
+        "{}{}{programs}{run}",
+        built::step(project, &packages, tests)?,
+        enter_with_arguments(&package.dir, tests)
+    ))
 }
 
 /// The configuration file that `npm test` gives `program`, as a flag.

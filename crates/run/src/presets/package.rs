@@ -40,7 +40,7 @@ impl Package {
         Ok(Self { dir, manifest })
     }
 
-    pub fn script(&self, name: &str) -> Vec<String> {
+    fn script(&self, name: &str) -> Vec<String> {
         let text = self.manifest["scripts"][name].as_str().unwrap_or_default();
         shlex::split(&text.replace("&&", " && ").replace("; ", " ; ")).unwrap_or_default()
     }
@@ -49,10 +49,14 @@ impl Package {
     pub fn script_in_full(&self, name: &str) -> Vec<String> {
         let (mut words, mut seen, mut at) = (self.script(name), vec![name.to_owned()], 0);
         while let Some(word) = words.get(at).cloned() {
-            if !seen.contains(&word) && self.manifest["scripts"][&word].is_string() {
-                words.push(";".into());
-                words.extend(self.script(&word));
-                seen.push(word);
+            for name in self.manifest["scripts"].as_object().into_iter().flat_map(|all| all.keys()) {
+                // npm-run-all takes `test:*`.
+                let is_named = *name == word || word.strip_suffix(":*").is_some_and(|start| name.starts_with(start));
+                if is_named && !seen.contains(name) {
+                    words.push(";".into());
+                    words.extend(self.script(name));
+                    seen.push(name.clone());
+                }
             }
             at += 1;
         }
@@ -85,4 +89,19 @@ impl Package {
 
 pub fn is_program(word: &str, name: &str) -> bool {
     word.split('/').any(|part| part.trim_start_matches('_') == name)
+}
+
+/// The flags among `words` that are listed in `with_value` or start as one of `switches`, as words for `sh`.
+pub fn carried(words: &[String], with_value: &str, switches: &str) -> Vec<String> {
+    let (mut kept, mut words) = (Vec::new(), words.iter());
+    while let Some(word) = words.next() {
+        let flag = word.split('=').next().unwrap_or(word);
+        if with_value.split_whitespace().any(|known| known == flag) {
+            kept.push(quote(word));
+            kept.extend((flag == word).then(|| words.next()).flatten().map(|value| quote(value)));
+        } else if switches.split_whitespace().any(|start| flag.starts_with(start)) {
+            kept.push(quote(word));
+        }
+    }
+    kept
 }
