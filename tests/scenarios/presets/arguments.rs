@@ -40,7 +40,7 @@ fn pytest_goes_on_after_a_file_that_does_not_load() {
 
 #[test]
 fn mocha_goes_on_after_a_file_that_does_not_load() {
-    let sample = node::linked("my app/test/auth.js", node::REQUIRES, r#"{"scripts": {"test": "mocha -b"}}"#);
+    let sample = node::sample("my app/test/auth.js", node::REQUIRES, r#"{"scripts": {"test": "mocha -b"}}"#);
     sample.repo.write("my app/test/a.js", "describe('a', () => missing);\n");
     let said = run_with(&sample, "'my app/test/a.js' 'my app/test/auth.js'");
     assert!(said.contains("ReferenceError: missing"), "{said}");

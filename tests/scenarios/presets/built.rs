@@ -1,7 +1,7 @@
 //! Tests that import the ignored output of a build.
 
 use super::Sample;
-use super::node::linked;
+use super::node;
 
 const WITNESS: &str = "empty > is \"judged\"";
 const CONTROL: &str = "right > is \"judged\"";
@@ -13,7 +13,7 @@ fn sample(code: &'static str, import: &str, manifest: &str) -> Sample {
         "const {{ describe, it }} = require('node:test');\nconst assert = require('node:assert');\n\
          const {{ allow }} = require('{import}');\n"
     );
-    let sample = Sample { code, ..linked("my app/test/auth.test.js", &header, manifest) };
+    let sample = Sample { code, ..node::sample("my app/test/auth.test.js", &header, manifest) };
     sample.repo.append(".gitignore", "dist/\n");
     sample
 }
@@ -33,7 +33,7 @@ fn a_workspace_package_is_built_too() {
     sample.repo.write("package.json", r#"{"workspaces": ["auth", "my app"]}"#);
     let manifest = format!(r#"{{"name": "@shop/auth", "exports": {{"require": "./dist/auth.js"}}, {BUILD}}}"#);
     sample.repo.write("auth/package.json", manifest);
-    sample.repo.sh("rm node_modules; npm install --offline --no-audit --no-fund --no-update-notifier");
+    sample.repo.sh("npm install --offline --no-audit --no-fund --no-update-notifier");
     sample.proves(WITNESS, CONTROL);
 }
 

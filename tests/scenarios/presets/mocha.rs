@@ -1,5 +1,5 @@
 use super::Sample;
-use super::node::{REQUIRES, linked};
+use super::node::{self, REQUIRES};
 
 const WITNESS: &str = "empty::is \"judged\"";
 const CONTROL: &str = "right::is \"judged\"";
@@ -8,7 +8,7 @@ const CONTROL: &str = "right::is \"judged\"";
 fn mocha_takes_the_set_up_of_the_test_script_but_not_its_files() {
     let script = "npm run lint && cross-env MODE=test nyc mocha -r ./env.js --bail --reporter nyan old/ && false";
     let header = format!("{REQUIRES}assert.ok(ready);\nrequire('node:net').createServer().listen(0, '127.0.0.1');\n");
-    let sample = linked("my app/test/[id].js", &header, &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#));
+    let sample = node::sample("my app/test/[id].js", &header, &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#));
     sample.repo.write("my app/env.js", "global.ready = process.env.MODE === 'test';\n");
     sample.repo.write("my app/.mocharc.yml", "spec: old/test/*.js\nbail: true\nparallel: true\n");
     sample.proves(WITNESS, CONTROL);
@@ -20,7 +20,7 @@ fn mocha_takes_the_set_up_of_the_test_script_but_not_its_files() {
 #[test]
 fn a_failing_hook_proves_nothing() {
     let header = format!("{REQUIRES}beforeEach(() => assert.ok(!allow('')));\n");
-    let sample = linked("my app/test/a.js", &header, r#"{"devDependencies": {"mocha": "12"}}"#);
+    let sample = node::sample("my app/test/a.js", &header, r#"{"devDependencies": {"mocha": "12"}}"#);
     let broken = sample.broken;
     Sample::proves_nothing_from(sample, broken);
 }

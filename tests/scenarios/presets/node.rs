@@ -10,7 +10,7 @@ const CASES: &str = "describe('empty', () => {\n  it('is \"judged\"', () => asse
 pub const REQUIRES: &str = "const assert = require('node:assert');\nconst { allow } = require('../auth.js');\n";
 const LINK_RUNNERS: &str = "ln -s \"$TOOLS/node_modules\" node_modules";
 
-fn sample(test: &'static str, header: &str, manifest: &str) -> Sample {
+pub fn sample(test: &'static str, header: &str, manifest: &str) -> Sample {
     let repo = Repo::new();
     repo.write(".gitignore", "node_modules\n");
     repo.write("my app/package.json", manifest);
@@ -18,13 +18,6 @@ fn sample(test: &'static str, header: &str, manifest: &str) -> Sample {
     // Its path contains that of the boundary test.
     repo.write(test.replace("my app/", "my app/old/"), "it('fails', () => { throw new Error('other'); });\n");
     Sample { repo, code: "my app/auth.js", test, broken: BROKEN, fixed: FIXED }
-}
-
-/// With the runners installed.
-pub fn linked(test: &'static str, header: &str, manifest: &str) -> Sample {
-    let sample = sample(test, header, manifest);
-    sample.repo.sh(LINK_RUNNERS);
-    sample
 }
 
 fn node(test: &'static str) -> Sample {

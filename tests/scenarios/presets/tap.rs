@@ -1,5 +1,5 @@
 use super::Sample;
-use super::node::{REQUIRES, linked};
+use super::node::{self, REQUIRES};
 
 const CASES: &str = "test('auth', (t) => {
   t.test('rejects', (t) => { t.comment('x'); t.ok(allow('secret')); t.notOk(allow(''), 'got in'); t.end(); });
@@ -10,8 +10,11 @@ const CASES: &str = "test('auth', (t) => {
 ";
 
 fn sample(import: &str) -> Sample {
-    let sample = linked("my app/test/auth.js", "", "{}");
+    let sample = node::sample("my app/test/auth.js", "", "{}");
     sample.repo.write(sample.test, format!("const test = {import};\n{REQUIRES}{CASES}"));
+    // Node looks in the folders above a snapshot too, and from there nothing is copied.
+    sample.repo.sh("ln -s \"$TOOLS/tap/node_modules\" ../node_modules");
+    sample.repo.write("../env", "export PATH=\"$WORLD/node_modules/.bin:$PATH\"\n");
     sample
 }
 
