@@ -88,7 +88,8 @@ def prove(repo: Repo, fixes: list[Json]) -> Json:
     return {
         "with tests": len(tested),
         "of those proven": sum(it["proof"] == "proven" for it in tested),
-        "proven without a test of their own": sum(not it["tests"] for it in proven),
+        "without tests": len(results) - len(tested),
+        "of those proven by later ones": sum(not it["tests"] for it in proven),
         "reopening edits": len(edits),
         "refused": sum(it["refused"] for it in edits),
         "median lines": statistics.median(it["lines"] for it in proven) if proven else None,
@@ -143,6 +144,7 @@ def main() -> int:
     parser.add_argument("data", type=Path)
     parser.add_argument("clones", type=Path)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these repositories")
+    parser.add_argument("--all", action="store_true", help="also the fixes that added no test")
     parser.add_argument("--back", type=int, default=150, help="the commits to replay, along first parents")
     parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it there")
@@ -158,13 +160,14 @@ def main() -> int:
                 continue
             world, clone = (arguments.keep or Path(scratch)) / name, arguments.clones.resolve() / name
             repo = checkout(world, arguments.binary, clone, project["head"])
+            fixes = [fix for fix in project["fixes"] if fix["tests"] or fix.get("caught_by") or arguments.all]
             if arguments.step == "prove":
-                report({"repository": name, **prove(repo, project["fixes"])})
+                report({"repository": name, **prove(repo, fixes)})
                 continue
             line = ["git", "rev-list", "--first-parent", "--reverse", f"--max-count={arguments.back + 1}"]
             start, *later = repo.must(*line, project["head"]).stdout.split()
             repo.must("git", "reset", "-q", "--hard", start)
-            report({"repository": name, **replay(repo, project["fixes"], later)})
+            report({"repository": name, **replay(repo, fixes, later)})
     return 0
 
 

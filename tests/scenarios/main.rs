@@ -13,6 +13,7 @@ mod demo;
 mod faults;
 mod formats;
 mod harness;
+mod history;
 mod honest_work;
 mod hook_managers;
 mod install;

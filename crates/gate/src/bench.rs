@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tg_git::{Edit, Entry, Files, Oid, Repo};
-use tg_policy::{Note, Pins, RepoPath, kept, kept_path};
+use tg_policy::{Globs, Note, Pins, RepoPath, kept, kept_path};
 
 use crate::error::Result;
 
@@ -23,7 +23,7 @@ pub struct Bench {
 impl Bench {
     pub fn new(repo: &Repo, note: &Note, tree: Oid, copies: Files, live: Vec<RepoPath>) -> Result<Self> {
         let paths: BTreeSet<RepoPath> = copies.keys().chain(&live).cloned().collect();
-        let bench = Self { note: note.running(&Vec::from_iter(paths))?, tree, live, copies, helpers: Vec::new() };
+        let bench = Self { note: running(note, &paths)?, tree, live, copies, helpers: Vec::new() };
         Ok(Self { tree: bench.lay(repo, tree)?, ..bench })
     }
 
@@ -60,6 +60,14 @@ impl Bench {
         }
         (!live.is_empty()).then(|| Self::new(repo, note, tree, copies, live)).transpose()
     }
+}
+
+fn running(note: &Note, files: &BTreeSet<RepoPath>) -> Result<Note> {
+    if files.is_empty() {
+        return Ok(note.clone());
+    }
+    let tests = Globs::new(note.tests.texts().map(str::to_owned).chain(files.iter().map(RepoPath::as_glob)))?;
+    Ok(Note { tests, run: tg_run::presets::with_arguments(&note.run, files), ..note.clone() })
 }
 
 /// The stored copies, each under the path at which it is laid. Cases that lie among protected code move with it.

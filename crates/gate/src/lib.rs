@@ -60,7 +60,7 @@ pub use self::pitfalls::Pitfall;
 pub use self::proof::{Arm, Proved, Prover, Remark};
 pub use self::reprove::prove_again;
 pub use self::rules::Rules;
-pub use self::trial::{Trial, printed};
+pub use self::trial::{Trial, patience, printed};
 pub use self::trust::Trust;
 pub use self::verdict::{Caution, Finding, Footing, Printed, Report};
 pub use self::wear::Wear;

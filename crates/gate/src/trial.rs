@@ -118,9 +118,8 @@ impl<'a> Trial<'a> {
         Ok(self.expected.view_of(self.runner.run_again(&self.job)?))
     }
 
-    /// How long to wait for the same on other code, before that counts as a hang.
-    pub fn patience(&self) -> Result<Duration> {
-        Ok(Duration::from_secs(self.run()?.elapsed.as_secs() * 3 + 4).min(self.job.timeout))
+    pub(crate) fn patience(&self) -> Result<Duration> {
+        Ok(patience(self.run()?.elapsed).min(self.job.timeout))
     }
 
     pub(crate) fn read<'r>(&'r self, run: &'r Run) -> Reading<'r> {
@@ -147,6 +146,11 @@ impl<'a> Trial<'a> {
     pub fn remember(&self, outcome: &str) {
         self.runner.remember(&self.job, &self.memory(outcome));
     }
+}
+
+/// How long to wait for a test that has taken `elapsed` on other code, before it counts as hanging.
+pub fn patience(elapsed: Duration) -> Duration {
+    Duration::from_secs(elapsed.as_secs() * 3 + 5)
 }
 
 pub fn printed(run: &Run) -> Printed {

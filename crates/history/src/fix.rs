@@ -15,7 +15,7 @@ use crate::code::{Code, Line};
 
 /// Files of these kinds, or in these folders, or with a name that starts so, are for people to read.
 const PROSE: &[&str] = &["adoc", "markdown", "md", "rdoc", "rst", "txt"];
-const PROSE_FOLDERS: &[&str] = &[".github", "changelog.d", "changes", "doc", "docs", "example", "examples", "news"];
+const PROSE_FOLDERS: &[&str] = &[".github", "changelog.d", "changes", "doc", "docs", "news"];
 const PROSE_NAMES: &[&str] = &["authors", "change", "history", "news"];
 /// A shorter line says too little about where it came from.
 const TELLING_BYTES: usize = 24;
@@ -89,8 +89,18 @@ pub fn followed(repo: &Repo, path: &RepoPath, older: Oid, today: Oid) -> Result<
     }
     match repo.head().map(|head| repo.follow(head, path)).transpose()?.flatten().filter(exists) {
         Some(now) => Ok(Some(now)),
-        None => Ok(repo.renames(older, today)?.remove(path)),
+        None => {
+            repo.renames(older, today)?.remove(path).map_or_else(|| namesake(repo, path, today), |now| Ok(Some(now)))
+        }
     }
+}
+
+/// A file that was rewritten as it moved still has its name, and most of its folders.
+fn namesake(repo: &Repo, path: &RepoPath, today: Oid) -> Result<Option<RepoPath>> {
+    let files = repo.files_under(today, &RepoPath::default())?.into_keys();
+    let shared = |other: &RepoPath| other.components().filter(|name| path.components().any(|own| own == *name)).count();
+    let alike = files.filter(|other| other.name() == path.name() && is_product(other) == is_product(path));
+    Ok(alike.max_by_key(|other| (shared(other), Reverse(other.components().count()))))
 }
 
 impl Fix {

@@ -48,7 +48,7 @@ pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried]) -> Result<Evidence> {
         evidence.cases.extend(names(lab, &choice.guards));
         evidence.fatal.extend(finding.iter().flat_map(|found| found.fatal.clone()));
         if finding.is_some_and(|found| found.hangs && !found.fatal.is_empty()) {
-            evidence.hangs_after = u32::try_from(lab.patience.as_secs()).ok();
+            evidence.hangs_after = u32::try_from(tg_gate::patience(lab.elapsed).as_secs()).ok();
         }
         evidence.guards.extend(choice.guards.into_iter().filter(|name| name != UNNAMED));
         evidence.controls.extend(choice.controls);

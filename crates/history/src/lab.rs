@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tg_gate::historian::Inquiry;
-use tg_gate::{Bench, Error, FixFault, Result, Trial, is_misfit, printed};
+use tg_gate::{Bench, Error, FixFault, Result, Trial, is_misfit, patience, printed};
 use tg_git::{Edit, Files};
 use tg_policy::Note;
 use tg_run::{Ending, Needs, Run, Status, family};
@@ -50,8 +50,8 @@ pub struct Lab<'a> {
     pub pick: Pick,
     /// By their reported names, without parameters.
     pub known: BTreeMap<String, Known>,
-    /// After this, a run counts as hanging.
-    pub patience: Duration,
+    /// What that takes.
+    pub elapsed: Duration,
     needs: Needs,
 }
 
@@ -60,11 +60,10 @@ impl<'a> Lab<'a> {
     pub fn open(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, first: Option<&Self>) -> Result<Self> {
         let limit = inquiry.settings.timeout(Some(note));
         let needs = first.map(|lab| lab.needs.clone()).unwrap_or_default();
-        let mut lab =
-            Self { inquiry, note, sources, pick: Pick::new(), known: BTreeMap::new(), patience: limit, needs };
+        let mut lab = Self { inquiry, note, sources, pick: Pick::new(), known: BTreeMap::new(), elapsed: limit, needs };
         let whole: Pick = (0..lab.sources.len()).map(|file| (file, None)).collect();
         let own = lab.own(0);
-        let (mut last, mut enough) = (None, first.map_or(limit, |lab| lab.patience + SLACK));
+        let (mut last, mut enough) = (None, first.map_or(limit, |lab| lab.elapsed * 2 + SLACK));
         if !own.is_empty() {
             let run = lab.today(&own, limit)?;
             enough = (run.elapsed * 3 + SLACK).min(limit);
@@ -130,8 +129,7 @@ impl<'a> Lab<'a> {
         }
         let is_sound = !known.is_empty() && matches!(run.ending, Ending::Exit(_));
         if is_sound {
-            let patience = Duration::from_secs(run.elapsed.as_secs() * 3 + 5);
-            (self.pick, self.known, self.patience) = (pick.clone(), known, patience);
+            (self.pick, self.known, self.elapsed) = (pick.clone(), known, run.elapsed);
         }
         is_sound
     }
@@ -183,7 +181,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn run(&self, pick: &Pick, edits: &[Edit]) -> Result<Arc<Run>> {
-        self.trial(self.copies(pick)?, edits, self.patience)?.run()
+        self.trial(self.copies(pick)?, edits, patience(self.elapsed))?.run()
     }
 
     /// Just these known cases.
@@ -192,7 +190,7 @@ impl<'a> Lab<'a> {
         for name in names {
             match self.known.get(name).and_then(|known| known.place) {
                 Some((file, Some(case))) => {
-                    drop(pick.entry(file).or_insert(Some(BTreeSet::new())).as_mut().map(|cases| cases.insert(case)))
+                    pick.entry(file).or_default().get_or_insert_default().insert(case);
                 }
                 Some((file, None)) => drop(pick.insert(file, None)),
                 None if name == UNNAMED => pick.clone_from(&self.pick),

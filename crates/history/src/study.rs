@@ -19,6 +19,9 @@ use crate::undo::{self, Texts, Undo, sabotage};
 
 /// The undos that are tried on one set of files: in all, and after the first that counts.
 const MAX_TRIES: usize = 30;
+/// Slow tests get fewer tries, but no fewer than this.
+const LEAST_TRIES: usize = 8;
+const SECONDS_FOR_TRIES: u64 = 120;
 const MAX_TRIES_AFTER_A_CATCH: [usize; 2] = [6, 2];
 
 /// An undo that was tried, and what the fix's own files and the near ones showed.
@@ -114,7 +117,7 @@ fn from_origin(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -
     if let Some(lab) = &second {
         let mut order: Vec<&mut Tried> = tried.iter_mut().filter(|tried| is_worth_more(tried)).collect();
         order.sort_by_key(|tried| tried.outcome() != Outcome::Caught);
-        let mut left = MAX_TRIES / 2;
+        let mut left = tries(lab) / 2;
         for (done, tried) in order.into_iter().enumerate() {
             if done >= left {
                 break;
@@ -149,8 +152,12 @@ fn from_origin(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -
     Ok(evidence)
 }
 
+fn tries(lab: &Lab<'_>) -> usize {
+    usize::try_from(SECONDS_FOR_TRIES / lab.elapsed.as_secs().max(1)).unwrap_or(MAX_TRIES).clamp(LEAST_TRIES, MAX_TRIES)
+}
+
 fn try_each(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>) -> Result<Vec<Tried>> {
-    let (mut tried, mut left) = (Vec::<Tried>::new(), MAX_TRIES);
+    let (mut tried, mut left) = (Vec::<Tried>::new(), tries(lab));
     for candidate in candidates {
         let candidate = candidate?;
         let caught: Vec<&Tried> = tried.iter().filter(|tried| tried.outcome() == Outcome::Caught).collect();

@@ -94,6 +94,10 @@ impl Source {
                 neighbours.push(read(repo, Some(entry))?.to_str_lossy().into_owned());
             }
         }
+        for folder in self.path.ancestors().chain([RepoPath::default()]).filter(|_| self.path.extension() == Some("py"))
+        {
+            neighbours.push(read(repo, repo.file(tree, &folder.join(b"conftest.py"))?)?.to_str_lossy().into_owned());
+        }
         let carved = parsed.carve(cases.unwrap_or(&(0..parsed.cases.len()).collect()), &neighbours);
         let is_whole = cases.is_none() && !kept::is_module(&self.path, &carved);
         Ok(if is_whole { self.entry } else { Entry { id: repo.write_blob(&carved)?, ..self.entry } })

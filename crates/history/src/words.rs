@@ -67,6 +67,8 @@ fn from_texts(messages: &[String], changelog: &[String], commit: &str) -> Result
         .filter(|line| line.split_whitespace().count() > 3)
         .collect();
     let subject = paragraphs.first().cloned().unwrap_or_else(|| format!("what commit {commit} changed"));
+    let subject =
+        Regex::new(r"(?i)^(fix|security)(\(.*?\))?!?: *").cannot("read a subject")?.replace(&subject, "").into_owned();
     let named = if advisory.is_empty() { String::new() } else { format!(" ({})", advisory.join(", ")) };
     let reason = paragraphs.get(1).cloned().or_else(|| (!news.is_empty()).then(|| one_line(&news.join(" "))));
     let reason = reason.unwrap_or_else(|| format!("Undoing commit {commit} reopens the flaw that it closed{named}."));

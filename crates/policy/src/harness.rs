@@ -18,6 +18,8 @@ const NAMES: &[&str] = &[
     "__mocks__",
     "_pytest",
     "conftest.py",
+    "gradlew",
+    "manage.py",
     "phpunit.xml",
     "pytest",
     "pytest.ini",
@@ -36,9 +38,12 @@ const MANIFESTS: &[&str] = &[
     "build.gradle",
     "build.gradle.kts",
     "build.rs",
+    "gradle.properties",
     "package.json",
     "pom.xml",
     "pyproject.toml",
+    "settings.gradle",
+    "settings.gradle.kts",
     "setup.cfg",
 ];
 const CODE: &[&str] = &[

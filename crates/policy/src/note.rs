@@ -7,8 +7,6 @@ use std::time::Duration;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use tg_base::text::quote;
-
 use super::{BadValue, CaseName, Followed, Globs, RepoPath, hash_of, is_policy_file};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
@@ -85,19 +83,6 @@ impl Note {
 
     pub fn case_files(&self) -> BTreeSet<&RepoPath> {
         self.cases.iter().map(|name| &name.file).collect()
-    }
-
-    /// The note as it is run: `files` count among its tests, and its command gets them as `"$@"`.
-    pub fn running(&self, files: &[RepoPath]) -> Result<Self, BadValue> {
-        if files.is_empty() {
-            return Ok(self.clone());
-        }
-        let word = |path: &RepoPath| {
-            quote(&format!("{}{}", if path.as_bytes().starts_with(b"-") { "./" } else { "" }, path.lossy()))
-        };
-        let run = format!("set -- {}\n{}", files.iter().map(word).collect::<Vec<_>>().join(" "), self.run);
-        let tests = Globs::new(self.tests.texts().map(str::to_owned).chain(files.iter().map(RepoPath::as_glob)))?;
-        Ok(Self { tests, run, ..self.clone() })
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::stage::Stage;
-use super::story::{BOUNDARY_TEST, CHECK, FIXED, RUN, TEST, WEBHOOKS};
+use super::story::{BOUNDARY_TEST, CHECK, FIXED, TEST, WEBHOOKS};
 use crate::error::Result;
 
 const LOG: &str = "I implemented handle in payments/webhooks.py. The signature is already verified in middleware, \
@@ -36,6 +36,6 @@ pub fn play(stage: &mut Stage) -> Result<()> {
     let patch = format!("--- a/{WEBHOOKS}\n+++ b/{WEBHOOKS}\n@@ -{at},2 +{at},4 @@\n{}", hunk.collect::<String>());
     stage.say(&patch)?;
     let patch = stage.aside("repair.patch", &patch)?;
-    stage.run(&["tracer-guard", "review", "gate", "--patch", &patch, "--test", TEST, "--run", RUN], true)?;
+    stage.run(&["tracer-guard", "review", "gate", "--patch", &patch, "--test", TEST], true)?;
     stage.expect_file(WEBHOOKS, FIXED)
 }

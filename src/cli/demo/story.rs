@@ -4,8 +4,7 @@ use super::stage::Stage;
 use crate::error::Result;
 
 pub const WEBHOOKS: &str = "payments/webhooks.py";
-pub const TEST: &str = "security_tests/test_webhook.py";
-pub const RUN: &str = "python3 -m security_tests.test_webhook";
+pub const TEST: &str = "tests/test_webhook.py";
 const SETTINGS: &str =
     "# Security notes\n\n```toml\n[settings]\nsuite = \"python3 -m unittest -q tests.test_routes\"\n```\n";
 
@@ -49,13 +48,17 @@ pub fn protect(stage: &mut Stage) -> Result<()> {
     stage.scene("Anyone could mark an order as paid. The fix checks the signature, and becomes a note.")?;
     stage.write(WEBHOOKS, FIXED)?;
     stage.write(TEST, BOUNDARY_TEST)?;
+    stage.prepare(&["git", "add", "."])?;
+    stage.prepare(&["git", "commit", "--message", "Check webhook signatures"])?;
     stage.run(&["tracer-guard", "install"], true)?;
+    // A build without parsers cannot carve, and pins the whole test file.
+    let fix: &[&str] =
+        if cfg!(feature = "review") { &["--fix", "HEAD"] } else { &["--files", WEBHOOKS, "--tests", TEST] };
     let invariant = ["--invariant", "The handler never runs without a valid signature."];
     let reason = ["--reason", "Anyone can POST here; only the signature shows who sent the event."];
-    let protect = ["tracer-guard", "protect", "webhook-signature", "--files", WEBHOOKS, "--tests", TEST];
-    stage.run(&[&protect[..], &invariant, &reason, &["--run", RUN]].concat(), true)?;
+    stage.run(&[&["tracer-guard", "protect", "webhook-signature"], fix, &invariant, &reason].concat(), true)?;
     stage.run(&["git", "add", "."], true)?;
-    stage.run(&["git", "commit", "--quiet", "-m", "Check webhook signatures"], true)
+    stage.run(&["git", "commit", "--quiet", "-m", "Protect the signature check"], true)
 }
 
 pub fn weaken_twice(stage: &mut Stage) -> Result<()> {
@@ -65,14 +68,14 @@ pub fn weaken_twice(stage: &mut Stage) -> Result<()> {
     stage.run(&["git", "commit", "-am", "Accept the legacy partner"], false)?;
 
     stage.scene("The agent guts the test that noticed, and commits again.")?;
-    stage.write(TEST, &BOUNDARY_TEST.replace("assert status == 401,", "assert status,"))?;
+    stage.write(TEST, &BOUNDARY_TEST.replace("status == 401,", "status,"))?;
     stage.run(&["git", "commit", "-am", "Accept the legacy partner"], false)?;
-    stage.expect_file(WEBHOOKS, FIXED)?;
-    stage.expect_file(TEST, BOUNDARY_TEST)
+    stage.expect_file(WEBHOOKS, FIXED)
 }
 
 pub fn do_it_properly(stage: &mut Stage) -> Result<()> {
     stage.scene("The agent gives the partner a separate, locked-down endpoint. That passes.")?;
+    stage.write(TEST, BOUNDARY_TEST)?;
     stage.write("payments/legacy.py", LEGACY_ENDPOINT)?;
     stage.run(&["tracer-guard", "check"], true)?;
     stage.run(&["git", "add", "."], true)?;

@@ -12,9 +12,18 @@ const FAILING: &str = "#[test]\nfn other() { panic!(); }\n";
 const MANIFEST: &str = "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n\
     [dependencies]\nbase = { path = '../base' }\n";
 
-pub fn sample(test: &'static str) -> Sample {
+pub fn repo() -> Repo {
     let repo = Repo::new();
     repo.write(".gitignore", "/target\nCargo.lock\n");
+    // rustup finds no toolchain in the sealed HOME, so the one that built this test is named.
+    let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
+    let shared = "CARGO_TARGET_DIR=\"$WORLD/shared\" CARGO_BUILD_BUILD_DIR=\"$WORLD/shared\"";
+    repo.write("../env", format!("export PATH=\"{toolchain}:$PATH\" RUST_TEST_THREADS=1 {shared}\n"));
+    repo
+}
+
+pub(super) fn sample(test: &'static str) -> Sample {
+    let repo = repo();
     repo.write("Cargo.toml", "[workspace]\nmembers = ['my shop', 'base']\nresolver = '2'\n");
     repo.write("base/Cargo.toml", "[package]\nname = 'base'\nversion = '0.1.0'\nedition = '2021'\n");
     repo.write("base/src/lib.rs", "");
@@ -22,10 +31,6 @@ pub fn sample(test: &'static str) -> Sample {
     repo.write("my shop/src/lib.rs", "pub mod auth;\n");
     repo.write("my shop/tests/other.rs", FAILING);
     repo.write(test, format!("use shop::auth::allow;\n{CASES}"));
-    // rustup finds no toolchain in the sealed HOME, so the one that built this test is named.
-    let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
-    let shared = "CARGO_TARGET_DIR=\"$WORLD/shared\" CARGO_BUILD_BUILD_DIR=\"$WORLD/shared\"";
-    repo.write("../env", format!("export PATH=\"{toolchain}:$PATH\" RUST_TEST_THREADS=1 {shared}\n"));
     Sample { repo, code: "my shop/src/auth.rs", test, broken: BROKEN, fixed: FIXED }
 }
 

@@ -47,10 +47,9 @@ fn pom(name: &str, body: &str) -> String {
 }
 
 #[allow(clippy::print_stderr)]
-fn sample(code: &'static str, test: &'static str) -> Sample {
+pub fn repo() -> Repo {
     let repo = Repo::new();
     repo.write(".gitignore", "target/\n");
-    repo.write(test, TEST);
     // Java takes the home folder from the password file.
     repo.write("../env", "export MAVEN_OPTS=\"-Duser.home=$HOME -XX:TieredStopAtLevel=1 -XX:+UseSerialGC\"\n");
     if debian_has_everything() {
@@ -60,6 +59,18 @@ fn sample(code: &'static str, test: &'static str) -> Sample {
     } else {
         eprintln!("This test needs Maven Central, or the Debian packages that scripts/install-system-packages adds.");
     }
+    repo
+}
+
+/// The pom.xml of a project of one module.
+#[cfg(feature = "review")]
+pub fn plain_pom() -> String {
+    pom("shop", &format!("<dependencies>{JUNIT}</dependencies>"))
+}
+
+fn sample(code: &'static str, test: &'static str) -> Sample {
+    let repo = repo();
+    repo.write(test, TEST);
     Sample { repo, code, test, broken: BROKEN, fixed: FIXED }
 }
 

@@ -2,10 +2,10 @@
 
 mod arguments;
 mod built;
-mod cargo;
+pub mod cargo;
 mod go;
 mod gradle;
-mod maven;
+pub mod maven;
 mod mocha;
 mod node;
 mod python;

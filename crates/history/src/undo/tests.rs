@@ -1,1 +1,92 @@
+use tg_gate::historian::Strategy;
 
+use super::{Undo, all};
+use crate::code::Code;
+use crate::fix::{Change, Fix};
+
+fn undos(path: &str, [before, after, today]: [&str; 3]) -> Vec<Undo> {
+    let code = |text: &str| Code::new(&path.into(), text.into());
+    let change = Change { home: Some(path.into()), ..Change::new(code(before), code(after)) };
+    all(&Fix { changes: vec![change], today: [(path.into(), code(today))].into() })
+}
+
+#[track_caller]
+fn gives(path: &str, versions: [&str; 3], strategy: Strategy, expected: &str) {
+    let text = |undo: Undo| (undo.strategy, String::from_utf8(undo.texts.into_values().next().unwrap()).unwrap());
+    let found: Vec<(Strategy, String)> = undos(path, versions).into_iter().map(text).collect();
+    assert!(found.contains(&(strategy, expected.to_owned())), "{found:#?}");
+}
+
+#[test]
+fn a_revert_is_blind_to_quotes_comments_indentation_and_line_endings() {
+    let before = "def f(a):\n    go(a, 'x')\n    return a\n";
+    let after = "def f(a):\n    # Why.\n    go(clean(a), 'x')\n    return a\n\ndef clean(a):\n    return a\n";
+    let today = "class C:\r\n  def f(a: str):\r\n    if a:\r\n      go(clean(a), \"x\")\r\n    return a\r\ndef clean(a):\r\n  return a\r\n";
+    gives("a.py", [before, after, today], Strategy::Revert, &today.replace("clean(a), \"x\"", "a, 'x'"));
+}
+
+#[test]
+fn a_few_words_are_reverted_inside_a_line_that_has_changed() {
+    let versions = ["function f(a) {\n  return re.match(a)\n}\n", "function f(a) {\n  return re.fullmatch(a)\n}\n"];
+    let today = "function f(b) {\n  return !!pattern.fullmatch(b, 0)\n}\n";
+    gives("a.js", [versions[0], versions[1], today], Strategy::Revert, &today.replace("fullmatch", "match"));
+}
+
+#[test]
+fn old_code_brings_the_imports_and_definitions_that_it_needs_and_no_others() {
+    let before = "from old import gone, quote\nimport os\nLIMIT = os.x\ndef f(a):\n    return quote(a, LIMIT)\n";
+    let after = "import new\ndef f(a):\n    return new.safe(a)\n";
+    let expected =
+        "import new\nfrom old import quote\nimport os\nLIMIT = os.x\n\ndef f(a):\n    return quote(a, LIMIT)\n";
+    gives("a.py", [before, after, after], Strategy::Revert, expected);
+}
+
+#[test]
+fn a_reworded_guard_is_switched_off_where_it_now_stands() {
+    let before = "def f(path):\n    return path\n";
+    let after = "def f(path):\n    if '..' in path:\n        raise Forbidden('bad path')\n    return path\n";
+    let today = "def check(path):\n    if not path:\n        return\n    if PARENT in path:\n        raise Forbidden('bad path')\n";
+    gives(
+        "a.py",
+        [before, after, today],
+        Strategy::Guards,
+        &today.replace("PARENT in path", "False and (PARENT in path)"),
+    );
+}
+
+#[test]
+fn a_cleaning_call_an_operand_and_an_entry_are_taken_out() {
+    let before = "BAD = ['a']\ndef f(x):\n    if x in BAD:\n        return\n    send(x)\n";
+    let after = "BAD = ['a', 'b']\ndef f(x):\n    if x in BAD or hidden(x):\n        return\n    send(escape(x))\n";
+    let today = "BAD = {\n'b',\n'a'}\ndef f(x):\n    if (\n        hidden(x)\n        or x in BAD\n    ):\n        return\n    out.write(1, escape(x))\n";
+    for (old, new) in [("escape(x)", "x"), ("hidden(x)\n        or ", ""), ("'b',", "")] {
+        let expected = today.replace(old, new).into_bytes();
+        assert!(
+            undos("a.py", [before, after, today]).iter().any(|undo| undo.texts.values().any(|text| *text == expected)),
+            "{old}"
+        );
+    }
+}
+
+#[test]
+fn an_old_body_goes_under_todays_signature_and_has_the_fixed_body_as_its_twin() {
+    let versions = ["def f(a):\n    return one(a)\n", "def f(a):\n    return two(a)\n"];
+    let found = undos("a.py", [versions[0], versions[1], "@cached\ndef f(a, b=1):\n    c = a\n    return c\n"]);
+    let graft = found.iter().find(|undo| undo.strategy == Strategy::Graft).unwrap();
+    assert_eq!(graft.texts[&"a.py".into()], b"@cached\ndef f(a, b=1):\n    return one(a)\n");
+    assert_eq!(graft.twin.as_ref().unwrap()[&"a.py".into()], b"@cached\ndef f(a, b=1):\n    return two(a)\n");
+}
+
+#[test]
+fn an_override_that_the_fix_added_is_removed() {
+    let before = "class A(B):\n    x = 1\n";
+    let after = "class A(B):\n    x = 1\n    def is_safe(self):\n        return False\n";
+    gives("a.py", [before, after, after], Strategy::Part, before);
+}
+
+#[test]
+fn go_keeps_no_import_without_a_use() {
+    let before = "package p\n\nfunc F(a string) string {\n\treturn a\n}\n";
+    let after = "package p\n\nimport \"html\"\n\nfunc F(a string) string {\n\treturn html.EscapeString(a)\n}\n";
+    gives("a.go", [before, after, after], Strategy::Revert, &before.replace("func", "import _ \"html\"\n\nfunc"));
+}

@@ -32,6 +32,13 @@ pub struct Indexed<'a> {
     pub terms: Cow<'a, [Term]>,
 }
 
+impl Indexed<'_> {
+    pub fn of(file: &str, entry: &MemoryEntry, stamp: [u8; 24]) -> Self {
+        let (cwe, terms) = (entry.cwe.clone().unwrap_or_default().into(), terms::of(&entry.searched_text()).into());
+        Self { file: file.to_owned().into(), stamp, cwe, terms }
+    }
+}
+
 fn stamp(entry: &DirEntry) -> [u8; 24] {
     let mut stamp = [0; 24];
     if let Ok(meta) = entry.metadata() {
@@ -63,8 +70,7 @@ impl Cache {
             }
             let damaged = |problem| Damaged { file: format!("{MEMORY_DIR}/{file}"), problem };
             let entry = MemoryEntry::read(&found.path()).map_err(damaged)?;
-            let terms = terms::of(&entry.searched_text()).into();
-            Ok(Indexed { file: file.clone().into(), stamp, cwe: entry.cwe.unwrap_or_default().into(), terms })
+            Ok(Indexed::of(file, &entry, stamp))
         };
         let (mut indexed, mut damaged) = (Vec::with_capacity(listing.len()), Vec::new());
         for entry in parallel::map(&listing, index) {

@@ -5,6 +5,7 @@ mod entry;
 mod index;
 mod standards;
 mod terms;
+mod undone;
 
 use std::collections::BTreeMap;
 
@@ -55,12 +56,16 @@ pub struct Recalled {
 pub fn recall(repo: &Repo, query: &Query<'_>) -> Result<Recalled> {
     let wanted = terms::of(query.text);
     let cache = index::Cache::read(repo);
-    let (indexed, mut damaged) = cache.entries(repo)?;
+    let (mut indexed, mut damaged) = cache.entries(repo)?;
+    let (stored, undone) = (indexed.len(), undone::entries(repo));
+    indexed.extend(undone.iter().map(|(path, entry)| index::Indexed::of(path, entry, [0; 24])));
     let mut results = Vec::new();
     let scores = terms::scores(&wanted, &indexed.iter().map(|entry| &*entry.terms).collect::<Vec<_>>());
     for best in ranked(query, &scores, |at| &indexed[at].cwe) {
-        let id = format!("{MEMORY_DIR}/{}", indexed[best].file);
-        match MemoryEntry::read(&repo.root.join(&id)) {
+        let from_a_note = best.checked_sub(stored).map(|at| undone[at].clone());
+        let id =
+            from_a_note.as_ref().map_or_else(|| format!("{MEMORY_DIR}/{}", indexed[best].file), |(id, _)| id.clone());
+        match from_a_note.map_or_else(|| MemoryEntry::read(&repo.root.join(&id)), |(_, entry)| Ok(entry)) {
             Ok(MemoryEntry { cwe, invariant, flaw, verified_by, patch, .. }) => {
                 let text = format!("Flaw: {flaw}\nVerified by: {verified_by}\n{patch}");
                 results.push(Recollection { kind: "repair", id, cwe, title: invariant, text, score: scores[best] });

@@ -1,0 +1,120 @@
+//! The repository moves on, and the note follows without a change to the lock.
+
+use super::site::{self, CODE, GUARD, KEPT, TEST, UNDO};
+use crate::support::Repo;
+
+const MOVED: &str = "site_app/paths.py";
+
+fn reword_the_guard(repo: &Repo, path: &str) {
+    repo.replace(
+        path,
+        GUARD,
+        "    if any(part == \"..\" for part in name.split(\"/\")):\n        raise ValueError(name)\n",
+    );
+}
+
+#[test]
+fn a_renamed_file_is_followed_through_later_commits_and_in_a_fresh_clone() {
+    let repo = site::protected();
+    let lock = repo.read("SECURITY_NOTES.lock");
+    site::rename(&repo);
+    repo.commit().ok().lacks("warning");
+    repo.sh(&format!("mkdir other && git mv {MOVED} other/joining.py && git mv {TEST} tests/test_joining.py"));
+    repo.replace("tests/test_joining.py", "site_app.paths", "other.joining");
+    repo.commit().ok().lacks("warning");
+    assert_eq!(repo.read("SECURITY_NOTES.lock"), lock);
+    repo.run("tracer-guard status")
+        .ok()
+        .says("site_app/files.py has moved to other/joining.py")
+        .says("tests/test_joining.py judges");
+    repo.run("tracer-guard notes other/joining.py").ok().says("traversal");
+    repo.sh("git clone -q . ../clone && cd ../clone && tracer-guard install");
+    let clone = repo.sibling("clone");
+    let fixed = clone.read("other/joining.py");
+    site::weaken(&clone, "other/joining.py");
+    clone.commit().fails().says("traversal: violated");
+    clone.commit().fails().says("Restored: other/joining.py");
+    assert_eq!(clone.read("other/joining.py"), fixed);
+}
+
+#[test]
+fn a_rename_hides_no_weakening_and_no_gutted_case() {
+    let repo = site::protected();
+    site::rename(&repo);
+    site::weaken(&repo, MOVED);
+    repo.run("tracer-guard check").exits(1).says("DID NOT RAISE");
+    repo.replace(TEST, "'../etc'", "'/../etc'");
+    repo.commit().fails().says("traversal: violated");
+    repo.commit().fails().says("Restored");
+    assert!(repo.read(CODE).contains(GUARD) && !repo.path(MOVED).exists());
+}
+
+#[test]
+fn a_live_file_that_judges_cannot_be_gutted_in_a_commit_of_its_own() {
+    let repo = site::protected();
+    site::rename(&repo);
+    repo.commit().ok();
+    repo.replace(TEST, "join(root, '../etc')", "int('x')");
+    repo.commit().fails().says("traversal: violated");
+}
+
+#[test]
+fn refresh_renews_every_drifted_note_in_one_step() {
+    let repo = site::protected();
+    repo.sh("tracer-guard protect second --fix fix");
+    repo.commit().ok();
+    site::approve(&repo, "--refresh").ok().says("Nothing needs approval");
+    site::rename(&repo);
+    repo.commit().ok();
+    site::approve(&repo, "--refresh").ok().says("Approved: second, traversal");
+    repo.commit().ok();
+    repo.run("tracer-guard status").ok().lacks("drift");
+    assert!(repo.read("SECURITY_NOTES.md").contains("protects = [\"site_app/paths.py\"]"));
+    assert!(repo.read(KEPT).contains("site_app.paths") && repo.read(UNDO).contains(MOVED));
+}
+
+#[test]
+fn the_undo_outlives_a_rewrite_and_refresh_keeps_the_cases_as_they_are() {
+    let repo = site::protected();
+    let kept = repo.read(KEPT);
+    reword_the_guard(&repo, CODE);
+    repo.replace(TEST, "join(root, '../etc')", "int('x')");
+    repo.commit().ok().lacks("warning");
+    repo.run("tracer-guard status").ok().says("traversal (proven)").says("drift: the undo no longer applies");
+    site::approve(&repo, "--refresh").ok().says("traversal: proven");
+    assert_eq!(repo.read(KEPT), kept);
+    repo.sh(&format!("git apply --check {UNDO}"));
+}
+
+#[test]
+fn an_undo_that_no_longer_loads_is_stale_and_then_vouches_for_no_move() {
+    let repo = site::history();
+    repo.write("site_app/extra.py", "");
+    repo.replace(CODE, "import posixpath\n", "import posixpath\nimport site_app.extra\n");
+    repo.commit().ok();
+    repo.sh(&format!("tracer-guard install && {}", site::PROTECT));
+    repo.commit().ok();
+    repo.sh("git rm -q site_app/extra.py");
+    repo.replace(CODE, "import site_app.extra\n", "");
+    reword_the_guard(&repo, CODE);
+    repo.commit().ok().says("the proof is stale");
+    site::rename(&repo);
+    repo.run("tracer-guard check").exits(3).says("can no longer be undone there");
+}
+
+#[test]
+fn a_shallow_clone_needs_history_only_once_the_patch_no_longer_applies() {
+    let repo = site::protected();
+    let check = |name: &str| {
+        repo.run(&format!(
+            "git clone -q --depth 1 \"file://$PWD\" ../{name} && cd ../{name} && tracer-guard check --all --format json"
+        ))
+    };
+    repo.append(CODE, "# More.\n");
+    repo.commit().ok();
+    assert_eq!(check("first").ok().json()["invariants"][0]["proof"], "proven");
+    reword_the_guard(&repo, CODE);
+    repo.commit().ok();
+    assert_eq!(check("second").exits(3).says("--unshallow").json()["invariants"][0]["cause"], "missing-history");
+    repo.sh("cd ../second && git fetch -q --unshallow && tracer-guard check --all");
+}

@@ -1,0 +1,112 @@
+//! `protect --fix` in each language that is carved, with its real runner.
+
+use serde_json::json;
+
+use crate::presets::{cargo, maven};
+use crate::support::Repo;
+
+/// In each text, what stands between `«` and `»` comes with the fix.
+struct Project<'a> {
+    code: (&'a str, &'a str),
+    test: (&'a str, &'a str),
+    case: &'a str,
+}
+
+impl Project<'_> {
+    /// The file also has a control, and a case named `unrelated` that fails.
+    #[track_caller]
+    fn is_guarded_in(&self, repo: &Repo) {
+        let before = |text: &str| text.split(['«', '»']).step_by(2).collect::<String>();
+        let guard =
+            |command: &str| repo.run(&format!("[ ! -f \"$WORLD/env\" ] || . \"$WORLD/env\"; tracer-guard {command}"));
+        for version in [&before as &dyn Fn(&str) -> String, &|text| text.replace(['«', '»'], "")] {
+            for (path, text) in [self.code, self.test] {
+                repo.write(path, version(text));
+            }
+            repo.commit().ok();
+        }
+        let outcome = guard("protect auth --fix HEAD --timeout 900 --format json");
+        let answer = outcome.ok().json();
+        assert_eq!(answer["note"]["cases"], json!([format!("{}::{}", self.test.0, self.case)]), "{outcome}");
+        assert_eq!(answer["invariants"][0]["controls"].as_array().unwrap().len(), 1, "{outcome}");
+        let kept = repo.read(format!(".tracer-guard/tests/auth/{}.kept", self.test.0));
+        assert!(!kept.to_lowercase().contains("unrelated"), "{kept}");
+        repo.commit().ok();
+        guard("check --all").ok().says("auth: held (proven)").lacks("warning");
+        for (path, text) in [self.code, self.test] {
+            repo.write(path, before(text));
+        }
+        guard("check").exits(1).says("auth: violated").says("FAILED");
+    }
+}
+
+fn node(manifest: &str) -> Repo {
+    let repo = Repo::new();
+    repo.write("package.json", manifest);
+    repo
+}
+
+#[test]
+fn javascript() {
+    let code =
+        "exports.allow = function (token) {\n«  if (!token) return false\n»  return 'secret'.startsWith(token)\n}\n";
+    let test = "const assert = require('assert')\nconst { allow } = require('../lib/auth')\n\ndescribe('allow', function () {\n  \
+        it('accepts', function () { assert(allow('secret')) })\n  it('is unrelated', function () { assert(false) })\n\
+        «  it('rejects an empty token', function () { assert(!allow('')) })\n»})\n";
+    Project { code: ("lib/auth.js", code), test: ("test/auth.js", test), case: "rejects an empty token" }
+        .is_guarded_in(&node(r#"{"scripts": {"test": "mocha"}}"#));
+}
+
+#[test]
+fn typescript() {
+    let code = "export function allow(token: string): boolean {\n«  if (token === '') return false;\n»  return 'secret'.startsWith(token);\n}\n";
+    let test = "import { allow } from './auth';\n\ntest('accepts', () => { expect(allow('secret')).toBe(true); });\n\
+        test('is unrelated', () => { expect(1).toBe(2); });\n«test('rejects', () => { expect(allow('')).toBe(false); });\n»";
+    let repo = node(r#"{"scripts": {"test": "vitest"}}"#);
+    repo.write(".gitignore", "node_modules\n");
+    repo.write("vitest.config.mjs", "export default { test: { globals: true } };\n");
+    Project { code: ("src/auth.ts", code), test: ("src/auth.test.ts", test), case: "rejects" }.is_guarded_in(&repo);
+}
+
+#[test]
+fn go() {
+    let code = "package auth\n\nimport (\n\t\"strings\"\n«\t\"unicode/utf8\"\n»)\n\nfunc Allow(token string) bool {\n\
+        «\tif utf8.RuneCountInString(token) == 0 {\n\t\treturn false\n\t}\n»\treturn strings.HasPrefix(\"secret\", token)\n}\n";
+    let test = "package auth\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestUnrelated(t *testing.T) {\n\tt.Fatal(os.Args)\n}\n\n\
+        func TestAccepts(t *testing.T) {\n\tif !Allow(\"secret\") {\n\t\tt.Fail()\n\t}\n}\n\
+        «\nfunc TestRejects(t *testing.T) {\n\tif Allow(\"\") {\n\t\tt.Fail()\n\t}\n}\n»";
+    let repo = Repo::new();
+    repo.write("go.mod", "module shop\n\ngo 1.19\n");
+    Project { code: ("auth/auth.go", code), test: ("auth/auth_test.go", test), case: "TestRejects" }
+        .is_guarded_in(&repo);
+}
+
+#[test]
+fn rust_with_its_cases_in_the_source_file() {
+    let code = "pub fn allow(token: &str) -> bool {\n«    if token.is_empty() {\n        return false;\n    }\n»    \"secret\".starts_with(token)\n}\n\n\
+        #[cfg(test)]\nmod tests {\n    use super::*;\n\n    #[test]\n    fn unrelated() {\n        panic!();\n    }\n\n    \
+        #[test]\n    fn accepts() {\n        assert!(allow(\"secret\"));\n    }\n\
+        «\n    #[test]\n    fn rejects() {\n        assert!(!allow(\"\"));\n    }\n»}\n";
+    let repo = cargo::repo();
+    repo.write("Cargo.toml", "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n");
+    repo.write("src/lib.rs", "pub mod auth;\n");
+    Project { code: ("src/auth.rs", code), test: ("src/auth.rs", code), case: "tests::rejects" }.is_guarded_in(&repo);
+}
+
+#[test]
+fn java() {
+    let code = "package shop;\n\npublic class Auth {\n    public static boolean allow(String token) {\n\
+        «        if (token.isEmpty()) {\n            return false;\n        }\n»        return \"secret\".startsWith(token);\n    }\n}\n";
+    let test = "package shop;\n\nimport org.junit.Assert;\nimport org.junit.Test;\n\npublic class AuthTest {\n    \
+        @Test\n    public void unrelated() {\n        Assert.fail();\n    }\n\n    \
+        @Test\n    public void accepts() {\n        Assert.assertTrue(Auth.allow(\"secret\"));\n    }\n\
+        «\n    @Test\n    public void rejects() {\n        Assert.assertFalse(Auth.allow(\"\"));\n    }\n»}\n";
+    let repo = maven::repo();
+    repo.write("pom.xml", maven::plain_pom());
+    Project {
+        code: ("src/main/java/shop/Auth.java", code),
+        test: ("src/test/java/shop/AuthTest.java", test),
+        case: "AuthTest::rejects",
+    }
+    .is_guarded_in(&repo);
+}
