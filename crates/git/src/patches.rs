@@ -51,14 +51,18 @@ impl Repo {
         index.write_tree()
     }
 
-    /// A patch to store. Tools that tidy white space find nothing of git's own in it.
+    /// A patch to store. Tools that tidy white space find none of git's own at the end of a line, or of the file.
     pub fn exact_patch(&self, old: Oid, new: Oid) -> Result<Vec<u8>> {
-        let git =
-            self.git(["-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=true", "diff-tree", "-r", "-p"]);
-        let git = git.args(["--binary", "--abbrev=12", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv"]);
-        let patch = git.args([old.to_string(), new.to_string()]).bytes()?;
-        let tidy = [patch.trim_end_with(|c| c == '\n'), b"\n"].concat();
-        Ok(if self.patched(old, &tidy).is_ok_and(|tree| tree == new) { tidy } else { patch })
+        let mut patch = Vec::new();
+        for context in ["-U3", "-U2", "-U4", "-U5", "-U1", "-U3"] {
+            let git = self.git(["-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=true", "diff-tree", "-r"]);
+            let git = git.args([context, "--binary", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv"]);
+            patch = git.args([old.to_string(), new.to_string()]).bytes()?;
+            if !patch.ends_with(b"\n\n") {
+                break;
+            }
+        }
+        Ok(patch)
     }
 
     /// Changes the work tree, all of the patch or none of it, and stages nothing.

@@ -56,49 +56,53 @@ pub struct Lab<'a> {
 }
 
 impl<'a> Lab<'a> {
-    /// Finds what passes today. It is an error if nothing does.
+    /// Finds what passes today. It is an error if nothing does, or if a case that the note names does not.
     pub fn open(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, first: Option<&Self>) -> Result<Self> {
         let limit = inquiry.settings.timeout(Some(note));
         let needs = first.map(|lab| lab.needs.clone()).unwrap_or_default();
         let mut lab = Self { inquiry, note, sources, pick: Pick::new(), known: BTreeMap::new(), elapsed: limit, needs };
-        let whole: Pick = (0..lab.sources.len()).map(|file| (file, None)).collect();
-        let own = lab.own(0);
-        let (mut last, mut enough) = (None, first.map_or(limit, |lab| lab.elapsed * 2 + SLACK));
-        if !own.is_empty() {
-            let run = lab.today(&own, limit)?;
-            enough = (run.elapsed * 3 + SLACK).min(limit);
-            // Exit codes tell nothing of single cases, so no others may run.
-            if run.cases.is_none() && lab.adopt(&own, &run) {
-                return Ok(lab);
-            }
-            last = Some(run);
-        }
-        let run = lab.today(&whole, enough)?;
-        if lab.adopt(&whole, &run) && (0..lab.sources.len()).all(|file| lab.has_cases_in(file)) {
+        let (own, whole): (Pick, Pick) = (lab.own(0), (0..lab.sources.len()).map(|file| (file, None)).collect());
+        let run = match first {
+            _ if !own.is_empty() => lab.today(&own, limit)?,
+            Some(first) => lab.today(&whole, first.elapsed * 2 + SLACK)?,
+            None => lab.today(&whole, limit)?,
+        };
+        // Exit codes tell nothing of single cases, so no others may run beside the own ones.
+        if !own.is_empty() && run.cases.is_none() && lab.adopt(&own, &run) {
             return Ok(lab);
         }
-        // One file that hangs or does not load may take the others with it.
-        let mut working = Pick::new();
-        for file in 0..lab.sources.len() {
-            let only = |pick: Pick| Pick::from_iter(pick.into_iter().filter(|(other, _)| *other == file));
-            for pick in [only(whole.clone()), only(lab.own(NEIGHBOURS)), only(own.clone())] {
-                if !pick.is_empty() && lab.today(&pick, enough).is_ok_and(|run| lab.adopt(&pick, &run)) {
-                    working.extend(pick);
-                    break;
-                }
-            }
-        }
-        if !working.is_empty() && lab.today(&working, enough).is_ok_and(|run| lab.adopt(&working, &run)) {
+        let enough = if run.ending == Ending::TimedOut { SLACK } else { run.elapsed * 3 + SLACK };
+        let is_open = if own.is_empty() { lab.adopt(&whole, &run) } else { lab.tries(&whole, enough) };
+        let is_open = (is_open && whole.keys().all(|file| lab.has_cases_in(*file))) || lab.tries_each_file(enough);
+        let passes = |file, case| {
+            lab.known.iter().any(|(name, known)| name == UNNAMED || known.place == Some((file, Some(case))))
+        };
+        let own_pass = own.iter().all(|(file, cases)| cases.iter().flatten().all(|case| passes(*file, *case)));
+        if is_open && (own_pass || note.cases.is_empty()) {
             return Ok(lab);
         }
-        let run = last.unwrap_or(run);
         let fault = match run.ending {
-            Ending::TimedOut => FixFault::TimedOut(limit.as_secs()),
+            Ending::TimedOut => FixFault::TimedOut(run.elapsed.as_secs()),
             Ending::Exit(126 | 127) => FixFault::NotStarted,
             Ending::Exit(0) => FixFault::NoCase,
             _ => FixFault::Fails,
         };
         Err(Error::OnTheFix { id: inquiry.id.to_owned(), fault, output: printed(&run).failures.join("\n") })
+    }
+
+    fn tries(&mut self, pick: &Pick, limit: Duration) -> bool {
+        !pick.is_empty() && self.today(pick, limit).is_ok_and(|run| self.adopt(pick, &run))
+    }
+
+    /// One file that hangs or does not load may take the others with it. Of each, as much is taken as works.
+    fn tries_each_file(&mut self, limit: Duration) -> bool {
+        let mut working = Pick::new();
+        for file in 0..self.sources.len() {
+            let some = [NEIGHBOURS, 0].map(|neighbours| self.own(neighbours).remove(&file));
+            let mut picks = [Some(None)].into_iter().chain(some).flatten().map(|cases| Pick::from([(file, cases)]));
+            working.extend(picks.find(|pick| self.tries(pick, limit)).into_iter().flatten());
+        }
+        self.tries(&working, limit)
     }
 
     fn has_cases_in(&self, file: usize) -> bool {

@@ -21,6 +21,8 @@ use crate::undo::{self, Texts, Undo, sabotage};
 const MAX_TRIES: usize = 30;
 /// Slow tests get fewer tries, but no fewer than this.
 const LEAST_TRIES: usize = 8;
+/// The whole fix reverted in so few lines cannot be bettered.
+const SMALL_PATCH: usize = 20;
 const SECONDS_FOR_TRIES: u64 = 120;
 const MAX_TRIES_AFTER_A_CATCH: [usize; 2] = [6, 2];
 
@@ -174,6 +176,9 @@ fn try_each(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>) 
         if finding.outcome == Outcome::Caught {
             // Each hang costs a time-out.
             left = left.min(MAX_TRIES_AFTER_A_CATCH[usize::from(finding.hangs)]);
+            if candidate.strategy == Strategy::Revert && candidate.size <= SMALL_PATCH && finding.fatal.is_empty() {
+                left = 0;
+            }
         }
         tried.push(Tried { candidate, findings: [Some(finding), None] });
         if left == 0 {

@@ -72,7 +72,8 @@ fn from_texts(messages: &[String], changelog: &[String], commit: &str) -> Result
     let named = if advisory.is_empty() { String::new() } else { format!(" ({})", advisory.join(", ")) };
     let reason = paragraphs.get(1).cloned().or_else(|| (!news.is_empty()).then(|| one_line(&news.join(" "))));
     let reason = reason.unwrap_or_else(|| format!("Undoing commit {commit} reopens the flaw that it closed{named}."));
-    let invariant = format!("This fix stays in force: {}.", clip(subject.trim_end_matches('.'), MAX_CHARS));
+    let invariant =
+        format!("This fix stays in force: {}.", clip(subject.strip_suffix('.').unwrap_or(&subject), MAX_CHARS));
     Ok(Words { invariant, reason: clip(&reason, MAX_CHARS).into_owned(), advisory, cwe })
 }
 
@@ -106,11 +107,11 @@ mod tests {
         let found = words(
             &[
                 "Merge commit from fork",
-                "http-parser: refuse ..\n\nIt led\nout. See cve-2024-1, CWE-22.\n\nSigned-off-by: A <a@b>",
+                "http-parser: refuse dots.\n\nIt led\nout. See cve-2024-1, CWE-22.\n\nSigned-off-by: A <a@b>",
             ],
             &[],
         );
-        assert_eq!(found.invariant, "This fix stays in force: http-parser: refuse.");
+        assert_eq!(found.invariant, "This fix stays in force: http-parser: refuse dots.");
         assert_eq!(found.reason, "It led out. See cve-2024-1, CWE-22.");
         assert_eq!((found.advisory, found.cwe), (vec!["CVE-2024-1".into()], Some("CWE-22".into())));
     }
