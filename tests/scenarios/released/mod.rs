@@ -68,6 +68,18 @@ fn the_lock_still_guards_and_is_not_rewritten() {
 }
 
 #[test]
+fn a_note_from_history_joins_the_old_ones_and_leaves_them_as_they_are() {
+    for repo in upgraded() {
+        let old = repo.read("SECURITY_NOTES.lock");
+        repo.sh("git checkout -q . && tracer-guard protect second --fix HEAD --tests security/auth_test.sh::rejects --run 'sh \"$1\"'");
+        repo.commit().ok();
+        assert!(repo.read("SECURITY_NOTES.lock").starts_with(&old.replace("version = 1", "version = 2")));
+        repo.write(tiny::CODE, tiny::WEAKENED);
+        repo.commit().fails().says("auth: violated").says("second: violated");
+    }
+}
+
+#[test]
 fn a_rescue_gives_the_work_back() {
     for repo in upgraded() {
         repo.sh("tracer-guard rescue apply 1");
