@@ -152,8 +152,14 @@ pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| !is_word_byte(*byte)).filter(|word| !word.is_empty())
 }
 
+/// What a text speaks of, however its names and messages are put together.
+pub fn terms(text: &[u8]) -> BTreeSet<Vec<u8>> {
+    let parts = text.split(|byte| !byte.is_ascii_alphabetic()).filter(|part| part.len() > 3);
+    parts.map(|part| part.strip_suffix(b"s").unwrap_or(part).to_ascii_lowercase()).collect()
+}
+
 /// The share of their words that two texts have in common, in percent.
-pub fn likeness(one: &BTreeSet<&[u8]>, other: &BTreeSet<&[u8]>) -> usize {
+pub fn likeness<T: Ord>(one: &BTreeSet<T>, other: &BTreeSet<T>) -> usize {
     (200 * one.intersection(other).count()).checked_div(one.len() + other.len()).unwrap_or_default()
 }
 

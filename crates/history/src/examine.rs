@@ -7,25 +7,15 @@ use tg_gate::{Result, is_misfit, printed};
 use tg_git::Edit;
 use tg_run::{Ending, Run};
 
+use crate::candidates::Candidate;
 use crate::lab::{Fate, Lab};
 use crate::suite::Age;
+use crate::undo::Basis;
 
 /// So many cases are run alone, after a hang or a crash.
 const MAX_ALONE: usize = 8;
 /// More later cases than this, if they are also a quarter of all, fail for more than one flaw.
 const MAX_LATER: usize = 6;
-
-/// An undo, as edits to today's tree.
-pub struct Candidate {
-    pub strategy: Strategy,
-    pub edits: Vec<Edit>,
-    pub twin: Option<Vec<Edit>>,
-    pub is_guess: bool,
-    /// Makes the functions that it changes fail at once.
-    pub sabotage: Vec<Edit>,
-    /// The lines of its patch.
-    pub size: usize,
-}
 
 /// The cases are by their reported names.
 pub struct Finding {
@@ -71,16 +61,27 @@ impl Lab<'_> {
             found.guards.retain(stays);
             misfits.retain(stays);
         }
+        if candidate.basis != Basis::Fix {
+            // Code of our own making that trips over a type has been broken by us.
+            let stumbles = |name: &String| {
+                run.cases
+                    .iter()
+                    .flat_map(|cases| cases.members(name))
+                    .any(|(_, case)| case.detail.starts_with("TypeError"))
+            };
+            misfits.extend(found.guards.extract_if(.., |name| stumbles(name)));
+        }
         let among = |names: &BTreeSet<String>, age| names.iter().filter(|name| self.known[*name].age == age).count();
         let (own, later) = (among(&found.guards, Age::Own), among(&found.guards, Age::Later));
         let elders = among(&found.guards, Age::Elder) + among(&misfits, Age::Elder);
         // The whole fix reverted is the flaw itself, even if later code has come to lean on the fix.
         let excused = if candidate.strategy == Strategy::Revert && own > 0 { found.passing.len() / 10 } else { 0 };
-        let only_own = candidate.is_guess || !self.note.cases.is_empty();
+        let only_own = candidate.basis == Basis::Guess || !self.note.cases.is_empty();
+        let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix);
         found
             .guards
             .retain(|name| self.known[name].age == Age::Own || (!only_own && self.known[name].age == Age::Later));
-        found.outcome = if elders > excused || (later > MAX_LATER && later * 4 > self.known.len()) {
+        found.outcome = if elders + strays > excused || (later > MAX_LATER && later * 4 > self.known.len()) {
             if misfits.is_empty() { Outcome::Breaks } else { Outcome::Misfit }
         } else if !found.guards.is_empty() {
             self.has_a_control(candidate, &mut found)?

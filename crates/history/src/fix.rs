@@ -1,7 +1,7 @@
 //! What a fix changed, and where that code and its tests are today.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -9,24 +9,25 @@ use similar::{Algorithm, DiffOp};
 use tg_gate::Result;
 use tg_git::{Entry, Mode, Oid, Repo};
 use tg_policy::{Note, RepoPath, harness, is_policy_file};
-use tg_syntax::{Definition, Language, MAX_SOURCE_BYTES, is_test_file, split_name};
+use tg_syntax::{Definition, Language, MAX_SOURCE_BYTES, is_test_file};
 
 use crate::code::{Code, Line};
+use crate::whereabouts::followed;
 
 /// Files of these kinds, or in these folders, or with a name that starts so, are for people to read.
 const PROSE: &[&str] = &["adoc", "markdown", "md", "rdoc", "rst", "txt"];
 const PROSE_FOLDERS: &[&str] = &[".github", "changelog.d", "changes", "doc", "docs", "news"];
 const PROSE_NAMES: &[&str] = &["authors", "change", "history", "news"];
-/// A shorter line says too little about where it came from.
-const TELLING_BYTES: usize = 24;
-const MAX_OTHER_HOMES: usize = 3;
 const MAX_FILES: usize = 60;
+const MAX_TEST_COMMITS: usize = 3;
 
 /// The trees before and after one commit of a fix.
 #[derive(Clone, Copy)]
 pub struct Step {
     pub before: Oid,
     pub after: Oid,
+    /// Before the commits just ahead of it that changed only tests, as one that shows the flaw does.
+    pub earlier: Oid,
 }
 
 /// What one step did to one file of code.
@@ -43,7 +44,7 @@ pub struct Change {
     pub other_homes: Vec<RepoPath>,
 }
 
-/// The code that a fix changed, oldest step first, and today's version of each of its homes.
+/// The code that a fix changed, oldest step first, and today's version of each file that may hold it.
 #[derive(Default)]
 pub struct Fix {
     pub changes: Vec<Change>,
@@ -51,10 +52,25 @@ pub struct Fix {
 }
 
 impl Step {
+    pub fn between(before: Oid, after: Oid) -> Self {
+        Self { before, after, earlier: before }
+    }
+
     /// Oldest first. A merge is all that it brought to its first parent.
     pub fn of_commits(repo: &Repo, commits: &[Oid]) -> Result<Vec<Self>> {
-        let step =
-            |commit| Ok(Self { before: repo.tree_of(repo.first_parent(commit)?)?, after: repo.tree_of(Some(commit))? });
+        let step = |commit| {
+            let mut parent = repo.first_parent(commit)?;
+            let mut step = Self::between(repo.tree_of(parent)?, repo.tree_of(Some(commit))?);
+            for _ in 0..MAX_TEST_COMMITS {
+                parent = parent.map(|commit| repo.first_parent(commit)).transpose()?.flatten();
+                let tree = repo.tree_of(parent)?;
+                if !repo.diff(tree, step.earlier)?.iter().all(|change| is_test_file(&change.path)) {
+                    break;
+                }
+                step.earlier = tree;
+            }
+            Ok(step)
+        };
         repo.oldest_first(commits)?.into_iter().map(step).collect()
     }
 }
@@ -67,7 +83,7 @@ pub fn is_prose(path: &RepoPath) -> bool {
     ) || PROSE_FOLDERS.iter().any(|folder| path.is_under(folder.as_bytes()))
 }
 
-fn is_product(path: &RepoPath) -> bool {
+pub fn is_product(path: &RepoPath) -> bool {
     let is_setting = harness::steers(path.name()) || path.name().contains_str("lock") && !harness::is_code(path);
     !(is_test_file(path) || is_prose(path) || is_policy_file(path) || is_setting || path.is_under(b".tracer-guard"))
 }
@@ -81,35 +97,14 @@ pub fn read(repo: &Repo, entry: Option<Entry>) -> Result<Vec<u8>> {
     Ok(if bytes.contains(&0) { Vec::new() } else { bytes })
 }
 
-/// Where a file of an older tree is in `today`, which grew from HEAD.
-pub fn followed(repo: &Repo, path: &RepoPath, older: Oid, today: Oid) -> Result<Option<RepoPath>> {
-    let exists = |path: &RepoPath| repo.file(today, path).is_ok_and(|entry| entry.is_some());
-    if exists(path) {
-        return Ok(Some(path.clone()));
-    }
-    match repo.head().map(|head| repo.follow(head, path)).transpose()?.flatten().filter(exists) {
-        Some(now) => Ok(Some(now)),
-        None => {
-            repo.renames(older, today)?.remove(path).map_or_else(|| namesake(repo, path, today), |now| Ok(Some(now)))
-        }
-    }
-}
-
-/// A file that was rewritten as it moved still has its name, and most of its folders.
-fn namesake(repo: &Repo, path: &RepoPath, today: Oid) -> Result<Option<RepoPath>> {
-    let files = repo.files_under(today, &RepoPath::default())?.into_keys();
-    let shared = |other: &RepoPath| other.components().filter(|name| path.components().any(|own| own == *name)).count();
-    let alike = files.filter(|other| other.name() == path.name() && is_product(other) == is_product(path));
-    Ok(alike.max_by_key(|other| (shared(other), Reverse(other.components().count()))))
-}
-
 impl Fix {
     /// If the note protects anything yet, only that counts.
     pub fn read(repo: &Repo, steps: &[Step], today: Oid, note: &Note) -> Result<Self> {
         let counts = |path: &RepoPath| {
             if note.protects.is_empty() { is_product(path) && !note.is_test(path) } else { note.is_protected(path) }
         };
-        let mut fix = Self::default();
+        let (mut fix, mut product) = (Self::default(), repo.files_under(today, &RepoPath::default())?);
+        product.retain(|path, _| counts(path));
         for step in steps {
             let mut changed = repo.diff(step.before, step.after)?;
             changed.retain(|change| change.new.is_some() && (is_product(&change.path) || counts(&change.path)));
@@ -131,21 +126,11 @@ impl Fix {
                     Ok(())
                 };
                 change.other_homes = change.find_other_homes(repo, step.after, today, &counts)?;
-                change.homes().try_for_each(&mut load)?;
+                change.homes().chain(&change.find_kin(repo, &product)?).try_for_each(&mut load)?;
                 fix.changes.push(change);
             }
         }
         Ok(fix)
-    }
-
-    /// The files that hold the fix's code today. Data and settings count only where an undo changes them.
-    pub fn files(&self) -> BTreeSet<RepoPath> {
-        self.changes.iter().filter_map(|change| change.home.clone()).filter(harness::is_code).collect()
-    }
-
-    /// The own names of the functions that it changed or added.
-    pub fn function_names(&self) -> BTreeSet<&str> {
-        self.changes.iter().flat_map(Change::functions).map(|function| split_name(&function.name).1).collect()
     }
 }
 
@@ -195,41 +180,5 @@ impl Change {
             };
             !self.before.functions.iter().any(same)
         })
-    }
-
-    /// The files that have gained the most of the fix's lines and functions that its own file has lost.
-    fn find_other_homes(
-        &self,
-        repo: &Repo,
-        after: Oid,
-        today: Oid,
-        counts: &dyn Fn(&RepoPath) -> bool,
-    ) -> Result<Vec<RepoPath>> {
-        let text = |tree, path: &RepoPath| read(repo, repo.file(tree, path)?);
-        let at_home = self.home.as_ref().map(|home| text(today, home)).transpose()?.unwrap_or_default();
-        let added = self.added();
-        let lines = added.iter().flat_map(|range| self.after.bytes[range.clone()].lines()).map(<[u8]>::trim);
-        let openers = self.functions().filter_map(|function| {
-            let name = split_name(&function.name).1;
-            let line = self.after.bytes[function.bytes.clone()].lines().find(|line| line.contains_str(name))?;
-            Some(line[..line.find(name)? + name.len()].trim())
-        });
-        let lost =
-            lines.filter(|line| line.len() >= TELLING_BYTES).chain(openers).filter(|line| !at_home.contains_str(line));
-        let lost: Vec<&str> = lost.filter_map(|line| line.to_str().ok()).take(200).collect();
-        let mut found = Vec::new();
-        for path in repo.files_with(today, &lost)? {
-            if counts(&path) && Language::of(&path).map(Language::family) == self.after.language() {
-                let (now, then) = (text(today, &path)?, text(after, &path)?);
-                let gained = lost.iter().filter(|line| now.contains_str(line) && !then.contains_str(line));
-                found.extend(
-                    Some(gained.map(|line| line.len()).sum::<usize>())
-                        .filter(|sum| *sum > 0)
-                        .map(|sum| (Reverse(sum), path)),
-                );
-            }
-        }
-        found.sort();
-        Ok(found.into_iter().take(MAX_OTHER_HOMES).map(|(_, path)| path).collect())
     }
 }

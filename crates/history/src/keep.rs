@@ -9,11 +9,13 @@ use tg_policy::CaseName;
 
 use crate::examine::Finding;
 use crate::lab::{Fate, Lab, UNNAMED};
-use crate::study::Tried;
 use crate::suite::Age;
+use crate::tries::Tried;
+use crate::undo::Basis;
 
 /// Of the cases that came after the fix, no more than this many are kept.
 const MAX_LATER: usize = 8;
+const LONG_COPY: usize = 100;
 /// What names a file that is kept whole, where the runner names no case.
 const WHOLE_FILE: &str = "*";
 
@@ -30,16 +32,20 @@ pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried]) -> Result<Evidence> {
     let trips_own = |tried: &Tried| {
         tried.findings[0].iter().flat_map(|found| &found.guards).any(|name| labs[0].known[name].age == Age::Own)
     };
-    let stored = caught.iter().copied().min_by_key(|tried| (!trips_own(tried), is_fatal(tried), tried.candidate.size));
+    let stored = caught.iter().copied().min_by_key(|tried| {
+        (!trips_own(tried), is_fatal(tried), tried.candidate.basis != Basis::Fix, tried.candidate.size)
+    });
     let mut evidence =
         Evidence { undo: stored.map(|tried| tried.candidate.edits.clone()).unwrap_or_default(), ..Evidence::default() };
-    let mut has_a_control = false;
+    let guards_in = |(at, lab): (usize, &&Lab<'_>)| {
+        let findings = caught.iter().filter_map(|tried| tried.findings[at].as_ref());
+        guards(lab, stored.and_then(|tried| tried.findings[at].as_ref()), findings)
+    };
+    let (mut all, mut has_a_control) = (Vec::from_iter(labs.iter().enumerate().map(guards_in)), false);
+    drop_long_repeats(labs, &caught, &mut all);
     for (at, lab) in labs.iter().enumerate() {
         let finding = stored.and_then(|tried| tried.findings[at].as_ref());
-        let mut choice = Choice {
-            guards: guards(lab, finding, caught.iter().filter_map(|tried| tried.findings[at].as_ref())),
-            ..Choice::default()
-        };
+        let mut choice = Choice { guards: std::mem::take(&mut all[at]), ..Choice::default() };
         if let Some(found) = finding.filter(|_| !choice.guards.is_empty() && !has_a_control) {
             choice.controls = controls(lab, found, &choice.guards);
             has_a_control = !choice.controls.is_empty() || !found.passing.is_disjoint(&choice.guards);
@@ -85,6 +91,32 @@ fn guards<'a>(lab: &Lab<'_>, stored: Option<&Finding>, all: impl Iterator<Item =
     guards
 }
 
+/// Leaves out a file whose copy would be long, if each undo is caught in another file too.
+fn drop_long_repeats(labs: &[&Lab<'_>], caught: &[&Tried], guards: &mut [BTreeSet<String>]) {
+    let mut files = Vec::new();
+    for (at, lab) in labs.iter().enumerate().filter(|(_, lab)| lab.note.cases.is_empty()) {
+        files.extend(
+            lab.pick_of(&guards[at]).iter().map(|(file, cases)| (lab.sources[*file].lines(cases.as_ref()), at, *file)),
+        );
+    }
+    files.sort_unstable();
+    for (_, at, file) in files.into_iter().rev().filter(|(lines, ..)| *lines > LONG_COPY) {
+        let is_here = |name: &String| labs[at].known[name].place.is_some_and(|(other, _)| other == file);
+        let is_caught_elsewhere = |tried: &&Tried| {
+            let mut found = tried
+                .findings
+                .iter()
+                .zip(&*guards)
+                .enumerate()
+                .filter_map(|(lab, (found, kept))| Some((lab, found.as_ref()?, kept)));
+            found.any(|(lab, found, kept)| found.guards.intersection(kept).any(|name| lab != at || !is_here(name)))
+        };
+        if caught.iter().all(is_caught_elsewhere) {
+            guards[at].retain(|name| !is_here(name));
+        }
+    }
+}
+
 /// The case that passes under the undo, runs through the fixed code, and adds the fewest lines.
 fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>) -> BTreeSet<String> {
     let pick = lab.pick_of(guards);
@@ -102,14 +134,7 @@ fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>) -> BTreeS
     let cost = |name: &String| {
         let known = &lab.known[name];
         let (file, case) = known.place.filter(|(file, _)| pick.contains_key(file))?;
-        let carved = |parsed: &crate::carve::TestFile| {
-            Some(parsed.carve(lab.pick_of(guards.iter().chain([name])).get(&file)?.as_ref()?, &[]))
-        };
-        let lines = lab.sources[file]
-            .parsed
-            .as_ref()
-            .and_then(carved)
-            .map_or(0, |text| text.split(|byte| *byte == b'\n').count());
+        let lines = lab.sources[file].lines(lab.pick_of(guards.iter().chain([name])).get(&file)?.as_ref());
         let distance =
             pick[&file].iter().flatten().filter_map(|guard| Some(guard.abs_diff(case?))).min().unwrap_or_default();
         // Where it is not known what runs through the code, a neighbour is the likeliest to.

@@ -12,10 +12,10 @@ use tg_run::{Ending, Needs, Run, Status, family};
 
 use crate::suite::{Age, Source};
 
-/// What whole files may take beyond a few of their cases. Others in them may wait for a network.
-const SLACK: Duration = Duration::from_secs(20);
+/// What whole files may take beyond a few of their cases. Others in them may be slow, or wait for a network.
+const SLACK: Duration = Duration::from_secs(8);
 /// Where whole files do not finish, so many neighbours of the own cases run with them.
-const NEIGHBOURS: usize = 4;
+const NEIGHBOURS: usize = 6;
 /// The one case of a command that leaves no report.
 pub const UNNAMED: &str = "";
 
@@ -71,7 +71,11 @@ impl<'a> Lab<'a> {
         if !own.is_empty() && run.cases.is_none() && lab.adopt(&own, &run) {
             return Ok(lab);
         }
-        let enough = if run.ending == Ending::TimedOut { SLACK } else { run.elapsed * 3 + SLACK };
+        let enough = if run.ending == Ending::TimedOut {
+            first.map_or(limit, |first| first.elapsed * 2)
+        } else {
+            run.elapsed * 2
+        } + SLACK;
         let is_open = if own.is_empty() { lab.adopt(&whole, &run) } else { lab.tries(&whole, enough) };
         let is_open = (is_open && whole.keys().all(|file| lab.has_cases_in(*file))) || lab.tries_each_file(enough);
         let passes = |file, case| {
@@ -102,7 +106,7 @@ impl<'a> Lab<'a> {
             let mut picks = [Some(None)].into_iter().chain(some).flatten().map(|cases| Pick::from([(file, cases)]));
             working.extend(picks.find(|pick| self.tries(pick, limit)).into_iter().flatten());
         }
-        self.tries(&working, limit)
+        self.tries(&working, limit * u32::try_from(working.len()).unwrap_or(1))
     }
 
     fn has_cases_in(&self, file: usize) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! It runs tests through the gate's snapshots, and writes nothing but git objects that no ref points to.
 
+mod candidates;
 pub mod carve;
 mod code;
 mod examine;
@@ -10,7 +11,9 @@ mod keep;
 mod lab;
 mod study;
 mod suite;
+mod tries;
 mod undo;
+mod whereabouts;
 mod words;
 
 use tg_gate::Result;

@@ -12,7 +12,8 @@ use tg_policy::{CaseName, RepoPath, harness, is_policy_file, kept};
 use tg_syntax::{Language, is_test_file};
 
 use crate::carve::{TestCase, TestFile};
-use crate::fix::{Step, followed, is_prose, read};
+use crate::fix::{Step, is_prose, read};
+use crate::whereabouts::followed;
 
 const MAX_NEAR_FILES: usize = 4;
 /// Points for a word of the fix in a test file's name, or for the only one that uses it.
@@ -82,6 +83,14 @@ impl Source {
         }
     }
 
+    /// The length of its copy, more or less.
+    pub fn lines(&self, cases: Option<&BTreeSet<usize>>) -> usize {
+        self.parsed
+            .as_ref()
+            .zip(cases)
+            .map_or(self.text.lines().count(), |(file, cases)| file.carve(cases, &[]).lines().count())
+    }
+
     /// The file with only these cases, or with all. Of a Rust source file, that is its module of tests.
     pub fn copy(&self, repo: &Repo, tree: Oid, cases: Option<&BTreeSet<usize>>) -> Result<Entry> {
         let Some(parsed) = &self.parsed else { return Ok(self.entry) };
@@ -111,7 +120,7 @@ impl Suite<'_> {
 
     fn source(&self, path: &RepoPath, entry: Entry) -> Result<Source> {
         let (repo, bytes) = (self.repo(), read(self.repo(), Some(entry))?);
-        let ends = self.steps.first().zip(self.steps.last()).map(|(first, last)| [first.before, last.after]);
+        let ends = self.steps.first().zip(self.steps.last()).map(|(first, last)| [first.earlier, last.after]);
         let mut versions = [Vec::new(), Vec::new()];
         for (version, tree) in versions.iter_mut().zip(ends.into_iter().flatten()) {
             let renamed =

@@ -4,6 +4,7 @@ mod graft;
 mod hunks;
 mod mend;
 pub mod sabotage;
+mod scraps;
 mod sites;
 #[cfg(test)]
 mod tests;
@@ -35,23 +36,35 @@ struct Piece<'a> {
     twin: Option<Vec<Splice>>,
 }
 
+/// What ties an undo to the fix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// It is the code from before the fix, or a condition of the fix that never holds.
+    Fix,
+    /// It takes out something that the fix added, and leaves code that never was.
+    Likeness,
+    /// Nothing but its effect, so only the fix's own cases can vouch for it.
+    Guess,
+}
+
 pub struct Undo {
     pub strategy: Strategy,
+    pub basis: Basis,
     pub texts: Texts,
     /// What fails here too fails for the later work that is lost, and not for the flaw.
     pub twin: Option<Texts>,
-    /// Whether nothing but its effect ties it to the fix, so that only the fix's own cases can vouch for it.
-    pub is_guess: bool,
 }
 
 /// The most faithful first.
 pub fn all(fix: &Fix) -> Vec<Undo> {
-    let (mut hunks, mut unused, mut grafts, mut files) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut guards = sites::Guards::default();
+    let (mut hunks, mut unused, mut grafts, mut files, mut scraps) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut guards, everywhere) = (sites::Guards::default(), Vec::from_iter(fix.today.values()));
     for change in &fix.changes {
         let homes: Vec<&Code> = change.homes().filter_map(|home| fix.today.get(home)).collect();
         hunks.extend(hunks::reverted(change, &homes));
-        guards.add(change, &homes);
+        scraps.extend(scraps::reverted(change, &everywhere));
+        guards.add(change, &homes, &everywhere);
         for today in homes {
             unused.extend(hunks::unused_definitions(change, today));
             grafts.extend(graft::functions(change, today));
@@ -59,25 +72,23 @@ pub fn all(fix: &Fix) -> Vec<Undo> {
         }
     }
     let clean: Vec<&Piece<'_>> = hunks.iter().filter(|piece| piece.twin.is_none()).collect();
-    let is_whole = clean.len() == fix.changes.iter().map(|change| change.hunks.len()).sum::<usize>();
+    let is_whole =
+        unused.is_empty() && clean.len() == fix.changes.iter().map(|change| change.hunks.len()).sum::<usize>();
     let mut undos = vec![
-        together(if is_whole { Strategy::Revert } else { Strategy::Part }, clean.iter().copied()),
-        together(Strategy::Guards, &guards.conditions),
-        together(Strategy::OldSide, &hunks),
-        together(Strategy::Graft, &grafts),
+        together(if is_whole { Strategy::Revert } else { Strategy::Part }, Basis::Fix, clean.iter().copied()),
+        together(Strategy::Guards, Basis::Fix, &guards.conditions),
+        together(Strategy::OldSide, Basis::Fix, &hunks),
+        together(Strategy::Graft, Basis::Fix, &grafts),
     ];
-    undos.extend(singly(Strategy::Guards, &guards.conditions));
-    undos.extend(singly(Strategy::Part, clean));
-    undos.extend(singly(Strategy::Part, &unused));
-    undos.extend(singly(Strategy::Guards, &guards.steps));
-    undos.extend(
-        singly(Strategy::Guards, &guards.guesses)
-            .into_iter()
-            .map(|undo| undo.map(|undo| Undo { is_guess: true, ..undo })),
-    );
-    undos.extend(singly(Strategy::OldSide, hunks.iter().filter(|piece| piece.twin.is_some())));
-    undos.extend(singly(Strategy::Graft, &grafts));
-    undos.push(together(Strategy::OldFiles, &files));
+    undos.extend(singly(Strategy::Guards, Basis::Fix, &guards.conditions));
+    undos.extend(singly(Strategy::Part, Basis::Fix, clean));
+    undos.extend(singly(Strategy::Part, Basis::Fix, &unused));
+    undos.extend(singly(Strategy::Part, Basis::Guess, &scraps));
+    undos.extend(singly(Strategy::Guards, Basis::Likeness, &guards.steps));
+    undos.extend(singly(Strategy::Guards, Basis::Guess, &guards.guesses));
+    undos.extend(singly(Strategy::OldSide, Basis::Fix, hunks.iter().filter(|piece| piece.twin.is_some())));
+    undos.extend(singly(Strategy::Graft, Basis::Fix, &grafts));
+    undos.push(together(Strategy::OldFiles, Basis::Fix, &files));
     let mut distinct: Vec<Undo> = Vec::new();
     for undo in undos.into_iter().flatten() {
         if distinct.iter().all(|earlier| earlier.texts != undo.texts) {
@@ -87,12 +98,12 @@ pub fn all(fix: &Fix) -> Vec<Undo> {
     distinct
 }
 
-fn singly<'a>(strategy: Strategy, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Vec<Option<Undo>> {
-    pieces.into_iter().take(MAX_SINGLES).map(|piece| together(strategy, [piece])).collect()
+fn singly<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Vec<Option<Undo>> {
+    pieces.into_iter().take(MAX_SINGLES).map(|piece| together(strategy, basis, [piece])).collect()
 }
 
 /// Of two pieces that overlap, the first stands. `None` if nothing changes, or a file no longer parses.
-fn together<'a>(strategy: Strategy, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Option<Undo> {
+fn together<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Option<Undo> {
     let mut by_file: BTreeMap<&RepoPath, Vec<&Piece<'_>>> = BTreeMap::new();
     for piece in pieces {
         let taken = by_file.entry(&piece.today.path).or_default();
@@ -119,7 +130,7 @@ fn together<'a>(strategy: Strategy, pieces: impl IntoIterator<Item = &'a Piece<'
             twins.get_or_insert_with(Texts::new).insert(today.path.clone(), twin.bytes);
         }
     }
-    (!texts.is_empty()).then_some(Undo { strategy, texts, twin: twins, is_guess: false })
+    (!texts.is_empty()).then_some(Undo { strategy, basis, texts, twin: twins })
 }
 
 /// `today` with the splices, and with what they need from the `donors`.

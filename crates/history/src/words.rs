@@ -29,7 +29,7 @@ pub fn of(repo: &Repo, commits: &[Oid]) -> Result<Words> {
             brought.into_iter().map(|(_, text)| text).collect()
         });
     }
-    for Step { before, after } in Step::of_commits(repo, commits)? {
+    for Step { before, after, .. } in Step::of_commits(repo, commits)? {
         for change in repo
             .diff(before, after)?
             .into_iter()

@@ -1,5 +1,6 @@
 //! Switches off the guards that a fix added, where they now stand and however they have been reworded.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -8,12 +9,15 @@ use tg_syntax::{Language, Visit, walk};
 use tree_sitter::Node;
 
 use super::{Piece, Splice};
-use crate::code::{Code, likeness};
+use crate::code::{Code, likeness, terms};
 use crate::fix::Change;
 
 /// In percent, with the bonus for standing in the same function.
 const LEAST_LIKENESS: usize = 70;
 const SAME_FUNCTION: usize = 20;
+/// For a guard that has been written anew, perhaps in another file.
+const LEAST_KINSHIP: usize = 30;
+const MAX_REWORDED: usize = 5;
 const EXITS: &[&str] = &["raise", "throw", "return", "continue", "break", "panic", "abort"];
 const LISTS: &[&str] = &[
     "argument_list",
@@ -54,12 +58,12 @@ pub struct Guards<'a> {
     pub conditions: Vec<Piece<'a>>,
     /// Operands, calls, statements and items, and conditions switched the other way.
     pub steps: Vec<Piece<'a>>,
-    /// Other early exits that the fixed functions have gained since before the fix.
+    /// Early exits that speak as one of the fix's did, and those that the fixed functions have gained since.
     pub guesses: Vec<Piece<'a>>,
 }
 
 impl<'a> Guards<'a> {
-    pub fn add(&mut self, change: &'a Change, homes: &[&'a Code]) {
+    pub fn add(&mut self, change: &'a Change, homes: &[&'a Code], everywhere: &[&'a Code]) {
         let (added, [before, after]) =
             (change.added(), [&change.before, &change.after].map(|code| code.key(0..code.bytes.len())));
         let is_written =
@@ -73,7 +77,7 @@ impl<'a> Guards<'a> {
         let piece = |site: &Site<'a>, way: usize| {
             Some(Piece { change, today: site.code, splices: site.ways.get(way)?.clone(), twin: None })
         };
-        let (mut taken, mut second_ways) = (BTreeSet::new(), Vec::new());
+        let (mut taken, mut second_ways, mut lost) = (BTreeSet::new(), Vec::new(), Vec::new());
         for mark in &marks {
             let may_be = |(at, site): &(usize, &Site<'_>)| {
                 site.kind == mark.kind
@@ -81,22 +85,34 @@ impl<'a> Guards<'a> {
                     && (site.key() == mark.key() || !older.contains(&site.key()))
             };
             let best = today.iter().enumerate().filter(may_be).map(|(at, site)| (mark.likeness(site), at)).max();
-            let Some((_, at)) = best.filter(|(likeness, _)| *likeness >= LEAST_LIKENESS) else { continue };
+            let Some((_, at)) = best.filter(|(likeness, _)| *likeness >= LEAST_LIKENESS) else {
+                lost.push(mark);
+                continue;
+            };
             taken.insert(at);
             if mark.kind == Kind::Condition { &mut self.conditions } else { &mut self.steps }
                 .extend(piece(&today[at], 0));
             second_ways.extend(piece(&today[at], 1));
         }
         self.steps.extend(second_ways);
+        let all: Vec<Site<'a>> = everywhere.iter().flat_map(|code| sites(code)).filter(Site::exits).collect();
+        let mut reworded = Vec::new();
+        for mark in lost.into_iter().filter(|mark| mark.exits()) {
+            let said = terms(&mark.code.bytes[mark.context.clone()]);
+            let alike = |site: &Site<'_>| likeness(&said, &terms(&site.code.bytes[site.context.clone()]));
+            reworded.extend(
+                all.iter()
+                    .map(|site| (Reverse(alike(site)), site))
+                    .filter(|(Reverse(alike), _)| *alike >= LEAST_KINSHIP),
+            );
+        }
+        reworded.sort_by_key(|(alike, _)| *alike);
+        self.guesses.extend(reworded.into_iter().take(MAX_REWORDED).filter_map(|(_, site)| piece(site, 0)));
         let fixed: BTreeSet<&str> =
             change.functions().map(|function| tg_syntax::split_name(&function.name).1).collect();
         for (_, site) in today.iter().enumerate().filter(|(at, _)| !taken.contains(at)) {
             let is_in_the_fix = site.function().is_some_and(|name| fixed.contains(name));
-            if site.kind == Kind::Condition
-                && is_in_the_fix
-                && exits(site.code, &site.context)
-                && !before.contains_str(site.key())
-            {
+            if is_in_the_fix && site.exits() && !before.contains_str(site.key()) {
                 self.guesses.extend(piece(site, 0));
             }
         }
@@ -106,6 +122,13 @@ impl<'a> Guards<'a> {
 impl Site<'_> {
     fn key(&self) -> Vec<u8> {
         self.code.key(self.bytes.clone())
+    }
+
+    fn exits(&self) -> bool {
+        self.kind == Kind::Condition && {
+            let words = self.code.words(self.context.clone());
+            EXITS.iter().any(|exit| words.contains(exit.as_bytes()))
+        }
     }
 
     fn function(&self) -> Option<&str> {
@@ -120,11 +143,6 @@ impl Site<'_> {
         (2 * own.max(around) + own.min(around)) / 3
             + if self.function() == other.function() { SAME_FUNCTION } else { 0 }
     }
-}
-
-fn exits(code: &Code, context: &Range<usize>) -> bool {
-    let words = code.words(context.clone());
-    EXITS.iter().any(|exit| words.contains(exit.as_bytes()))
 }
 
 fn sites(code: &Code) -> Vec<Site<'_>> {

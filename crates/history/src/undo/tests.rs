@@ -90,3 +90,22 @@ fn go_keeps_no_import_without_a_use() {
     let after = "package p\n\nimport \"html\"\n\nfunc F(a string) string {\n\treturn html.EscapeString(a)\n}\n";
     gives("a.go", [before, after, after], Strategy::Revert, &before.replace("func", "import _ \"html\"\n\nfunc"));
 }
+
+#[test]
+fn a_character_of_a_pattern_is_reverted_where_the_pattern_has_been_reworded() {
+    let before = "KEY = compile(rb'(?P<key>[^=;]+)=')\n";
+    let today = "PAIR = compile(r'([^=;]*)(?:=(.*))?')\n";
+    gives("a.py", [before, &before.replace('+', "*"), today], Strategy::Part, &today.replace("]*", "]+"));
+}
+
+#[test]
+fn a_guard_that_was_written_anew_is_a_guess() {
+    let after =
+        "def add(value):\n    if '\\n' in value:\n        raise ValueError('Detected newline in header value')\n";
+    let today =
+        "def text(item):\n    if _newline_re.search(item):\n        raise Invalid('Header values have no newlines')\n";
+    let found = undos("a.py", ["def add(value):\n    pass\n", after, today]);
+    assert!(
+        matches!(&found[0], Undo { basis: super::Basis::Guess, texts, .. } if texts.values().all(|text| text.ends_with(b"newlines')\n")))
+    );
+}

@@ -1,0 +1,115 @@
+//! The undos to try for one origin, as edits to today's tree.
+
+use std::collections::BTreeSet;
+
+use tg_gate::historian::{Inquiry, Origin, Strategy};
+use tg_gate::{Error, Result};
+use tg_git::{Edit, Entry};
+use tg_policy::{Note, RepoPath, harness, is_policy_file};
+use tg_syntax::{is_test_file, split_name};
+
+use crate::code::Code;
+use crate::fix::{Change, Fix, Step, read};
+use crate::undo::{self, Basis, Texts, Undo, sabotage};
+
+pub struct Candidate {
+    pub strategy: Strategy,
+    pub basis: Basis,
+    pub edits: Vec<Edit>,
+    /// See [`Undo::twin`].
+    pub twin: Option<Vec<Edit>>,
+    /// Makes the functions that it changes fail at once.
+    pub sabotage: Vec<Edit>,
+    /// The lines of its patch.
+    pub size: usize,
+}
+
+pub struct Candidates {
+    /// The files to protect, whichever undo counts.
+    pub files: BTreeSet<RepoPath>,
+    /// Those, and all others that may hold a part of the fix.
+    pub homes: BTreeSet<RepoPath>,
+    /// The own names of the functions that the fix is about.
+    pub functions: BTreeSet<String>,
+    given: Option<Vec<Edit>>,
+    undos: Vec<Undo>,
+}
+
+impl Candidates {
+    pub fn of(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -> Result<Self> {
+        let (repo, note, tree) = (inquiry.runner.repo, inquiry.note, inquiry.tree);
+        let mut fix = match origin {
+            Some(Origin::Broken(before)) => Fix::read(repo, &[Step::between(*before, tree)], tree, note)?,
+            _ => Fix::read(repo, steps, tree, note)?,
+        };
+        let (mut given, mut undos) = (None, Vec::new());
+        if let Some(Origin::Edits(edits)) = origin {
+            require_inside(note, edits)?;
+            for (path, undone) in edits {
+                let today = repo.file(tree, path)?;
+                let change = Change::new(Code::new(path, read(repo, *undone)?), Code::new(path, read(repo, today)?));
+                fix.changes.push(Change { home: today.map(|_| path.clone()), ..change });
+            }
+            given = Some(edits.clone());
+        } else {
+            undos = undo::all(&fix);
+        }
+        let homes: BTreeSet<RepoPath> = fix.changes.iter().flat_map(Change::homes).cloned().collect();
+        if matches!(origin, Some(Origin::Fix)) && homes.is_empty() {
+            let gone: Vec<RepoPath> = fix.changes.iter().map(|change| change.after.path.clone()).collect();
+            return Err(if gone.is_empty() {
+                Error::FixWithoutCode(note.fix.join(", "))
+            } else {
+                Error::FixGone(gone)
+            });
+        }
+        // Data and settings count only where an undo changes them.
+        let files = fix.changes.iter().filter_map(|change| change.home.clone()).filter(harness::is_code).collect();
+        let functions =
+            fix.changes.iter().flat_map(Change::functions).map(|it| split_name(&it.name).1.to_owned()).collect();
+        Ok(Self { files, homes, functions, given, undos })
+    }
+
+    /// Each is stored only when its turn comes.
+    pub fn each(self, inquiry: &Inquiry<'_>) -> impl Iterator<Item = Result<Candidate>> {
+        let given = self.given.map(|edits| candidate(inquiry, Strategy::Given, Basis::Fix, edits, None));
+        given.into_iter().chain(self.undos.into_iter().map(|Undo { strategy, basis, texts, twin }| {
+            let twin = twin.map(|twin| edits_of(inquiry, twin)).transpose()?;
+            candidate(inquiry, strategy, basis, edits_of(inquiry, texts)?, twin)
+        }))
+    }
+}
+
+/// An undo that changes a test, or what the note does not protect, proves nothing about the code.
+fn require_inside(note: &Note, edits: &[Edit]) -> Result<()> {
+    let may_be_code = |path: &RepoPath| {
+        !(is_policy_file(path) || note.is_test(path) || is_test_file(path) || harness::steers(path.name()))
+    };
+    let is_code = |path: &RepoPath| if note.protects.is_empty() { may_be_code(path) } else { note.is_protected(path) };
+    let outside: Vec<RepoPath> = edits.iter().map(|(path, _)| path.clone()).filter(|path| !is_code(path)).collect();
+    if edits.is_empty() || !outside.is_empty() { Err(Error::PatchOutside(outside)) } else { Ok(()) }
+}
+
+fn edits_of(inquiry: &Inquiry<'_>, texts: Texts) -> Result<Vec<Edit>> {
+    let repo = inquiry.runner.repo;
+    let edit = |(path, text): (RepoPath, Vec<u8>)| {
+        let (id, today) = (repo.write_blob(&text)?, repo.file(inquiry.tree, &path)?);
+        Ok((path, today.map(|today| Entry { id, ..today })))
+    };
+    texts.into_iter().map(edit).collect()
+}
+
+fn candidate(
+    inquiry: &Inquiry<'_>,
+    strategy: Strategy,
+    basis: Basis,
+    edits: Vec<Edit>,
+    twin: Option<Vec<Edit>>,
+) -> Result<Candidate> {
+    let (repo, tree, mut versions) = (inquiry.runner.repo, inquiry.tree, Vec::new());
+    for (path, undone) in &edits {
+        versions.push([Code::new(path, read(repo, repo.file(tree, path)?)?), Code::new(path, read(repo, *undone)?)]);
+    }
+    let size = repo.patch(tree, repo.edit_tree(tree, &edits)?, &[])?.lines().count();
+    Ok(Candidate { strategy, basis, sabotage: edits_of(inquiry, sabotage::of(&versions))?, edits, twin, size })
+}

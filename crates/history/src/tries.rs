@@ -1,0 +1,101 @@
+//! Which undos are tried, and when that is enough.
+
+use tg_gate::Result;
+use tg_gate::historian::{Outcome, Strategy};
+
+use crate::candidates::Candidate;
+use crate::examine::Finding;
+use crate::lab::Lab;
+use crate::undo::Basis;
+
+/// Slow tests get fewer tries, but no fewer than the least.
+const MOST_TRIES: usize = 30;
+const LEAST_TRIES: usize = 8;
+const SECONDS_FOR_TRIES: u64 = 120;
+/// After an undo that counts, others may be smaller or trip more cases. On the near files, or after a hang, fewer are tried.
+const MORE_TRIES: usize = 6;
+const FEW_MORE_TRIES: usize = 2;
+/// The whole fix reverted in so few lines cannot be bettered.
+const SMALL_PATCH: usize = 20;
+
+/// An undo that was tried, and what the fix's own files and the near ones showed.
+pub struct Tried {
+    pub candidate: Candidate,
+    pub findings: [Option<Finding>; 2],
+}
+
+impl Tried {
+    pub fn outcome(&self) -> Outcome {
+        let outcomes = || self.findings.iter().flatten().map(|found| found.outcome);
+        let breaks = outcomes().find(|outcome| *outcome == Outcome::Breaks && !self.is_revert());
+        breaks.or(outcomes().max()).unwrap_or(Outcome::Unloadable)
+    }
+
+    pub fn is_worth_more(&self) -> bool {
+        self.outcome() >= Outcome::Unnoticed && self.candidate.basis != Basis::Guess
+    }
+
+    fn is_revert(&self) -> bool {
+        self.candidate.strategy == Strategy::Revert
+    }
+}
+
+fn budget(lab: &Lab<'_>) -> usize {
+    usize::try_from(SECONDS_FOR_TRIES / lab.elapsed.as_secs().max(1))
+        .unwrap_or(MOST_TRIES)
+        .clamp(LEAST_TRIES, MOST_TRIES)
+}
+
+/// The whole fix reverted is the flaw itself. What passes with that, and fails under a part, shows only a break.
+fn held_to(revert: Option<&Finding>, mut finding: Finding) -> Finding {
+    if revert.is_some_and(|revert| revert.outcome >= Outcome::Unnoticed && !finding.guards.is_subset(&revert.guards)) {
+        finding.outcome = Outcome::Breaks;
+    }
+    finding
+}
+
+pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>) -> Result<Vec<Tried>> {
+    let (mut tried, mut left) = (Vec::<Tried>::new(), budget(lab));
+    for candidate in candidates {
+        let (candidate, revert) = (candidate?, tried.first().filter(|first| first.is_revert()));
+        // Old code that takes later work with it is a last resort.
+        let is_needless = |earlier: &Tried| {
+            earlier.outcome() == Outcome::Caught && (earlier.is_revert() || candidate.strategy == Strategy::OldFiles)
+        };
+        if candidate.twin.is_some() && tried.iter().any(is_needless) {
+            continue;
+        }
+        let finding = held_to(revert.and_then(|revert| revert.findings[0].as_ref()), lab.examine(&candidate)?);
+        let is_revert = candidate.strategy == Strategy::Revert;
+        left = match finding.outcome {
+            Outcome::Unnoticed if is_revert => 0,
+            Outcome::Caught if is_revert && candidate.size <= SMALL_PATCH && finding.fatal.is_empty() => 0,
+            Outcome::Caught => (left - 1).min(if finding.hangs { FEW_MORE_TRIES } else { MORE_TRIES }),
+            _ => left - 1,
+        };
+        tried.push(Tried { candidate, findings: [Some(finding), None] });
+        if left == 0 {
+            break;
+        }
+    }
+    Ok(tried)
+}
+
+/// The undos that count so far go first, the smallest of them next after the most faithful.
+pub fn second(lab: &Lab<'_>, tried: &mut [Tried]) -> Result<()> {
+    let mut order: Vec<usize> = (0..tried.len()).filter(|at| tried[*at].is_worth_more()).collect();
+    order.sort_by_key(|at| match tried[*at].outcome() {
+        Outcome::Caught => (false, if *at == 0 { 0 } else { tried[*at].candidate.size }),
+        _ => (true, *at),
+    });
+    let mut left = budget(lab) / 2;
+    for at in order {
+        let revert = tried.first().filter(|first| first.is_revert()).and_then(|revert| revert.findings[1].as_ref());
+        tried[at].findings[1] = Some(held_to(revert, lab.examine(&tried[at].candidate)?));
+        left = (left - 1).min(if tried[at].outcome() == Outcome::Caught { FEW_MORE_TRIES } else { left });
+        if left == 0 {
+            break;
+        }
+    }
+    Ok(())
+}
