@@ -25,7 +25,7 @@ pub struct Args {
     /// The files that hold the fix
     #[arg(long, required_unless_present_any = ["fix", "broken_patch"], num_args = 1.., value_name = "GLOB")]
     files: Vec<OsString>,
-    /// Cases to keep a copy of, as FILE::CASE; or globs of test files and helpers to pin whole
+    /// Cases to keep a copy of, as `FILE::CASE`; or globs of test files and helpers to pin whole
     #[arg(long, required_unless_present_any = ["fix", "broken_patch"], num_args = 1.., value_name = "TEST")]
     tests: Vec<OsString>,
     /// What must stay true

@@ -177,7 +177,7 @@ impl<'r> Draft<'r> {
         for (path, entry) in &proved.canary {
             match entry {
                 Some(entry) => {
-                    drop(pins.canaries.insert(path.clone(), self.store(&mut stored, canary_path(id, path), *entry)?))
+                    drop(pins.canaries.insert(path.clone(), self.store(&mut stored, canary_path(id, path), *entry)?));
                 }
                 None => drop(pins.added.insert(path.clone())),
             }

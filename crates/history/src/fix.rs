@@ -154,7 +154,7 @@ impl Change {
         let by_indent = after.language().is_none_or(|language| language == Language::Python);
         let [old, new] = lines
             .each_ref()
-            .map(|lines| Vec::from_iter(lines.iter().map(|line| (&line.key, by_indent.then_some(line.indent)))));
+            .map(|lines| lines.iter().map(|line| (&line.key, by_indent.then_some(line.indent))).collect::<Vec<_>>());
         let ops = similar::capture_diff_slices(Algorithm::Patience, &old, &new).into_iter();
         let hunks =
             ops.filter(|op| !matches!(op, DiffOp::Equal { .. })).map(|op| [op.old_range(), op.new_range()]).collect();

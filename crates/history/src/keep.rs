@@ -11,7 +11,6 @@ use crate::examine::Finding;
 use crate::lab::{Fate, Lab, UNNAMED};
 use crate::suite::Age;
 use crate::tries::Tried;
-use crate::undo::Basis;
 
 /// Of the cases that came after the fix, no more than this many are kept.
 const MAX_LATER: usize = 8;
@@ -32,16 +31,14 @@ pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried]) -> Result<Evidence> {
     let trips_own = |tried: &Tried| {
         tried.findings[0].iter().flat_map(|found| &found.guards).any(|name| labs[0].known[name].age == Age::Own)
     };
-    let stored = caught.iter().copied().min_by_key(|tried| {
-        (!trips_own(tried), is_fatal(tried), tried.candidate.basis != Basis::Fix, tried.candidate.size)
-    });
+    let stored = caught.iter().copied().min_by_key(|tried| (!trips_own(tried), is_fatal(tried), tried.candidate.size));
     let mut evidence =
         Evidence { undo: stored.map(|tried| tried.candidate.edits.clone()).unwrap_or_default(), ..Evidence::default() };
     let guards_in = |(at, lab): (usize, &&Lab<'_>)| {
         let findings = caught.iter().filter_map(|tried| tried.findings[at].as_ref());
         guards(lab, stored.and_then(|tried| tried.findings[at].as_ref()), findings)
     };
-    let (mut all, mut has_a_control) = (Vec::from_iter(labs.iter().enumerate().map(guards_in)), false);
+    let (mut all, mut has_a_control) = (labs.iter().enumerate().map(guards_in).collect::<Vec<_>>(), false);
     drop_long_repeats(labs, &caught, &mut all);
     for (at, lab) in labs.iter().enumerate() {
         let finding = stored.and_then(|tried| tried.findings[at].as_ref());

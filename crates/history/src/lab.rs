@@ -116,7 +116,7 @@ impl<'a> Lab<'a> {
     /// The own cases, with so many of those around them.
     fn own(&self, neighbours: usize) -> Pick {
         let cases = |source: &Source| {
-            let (own, mut all) = (source.own(), Vec::from_iter(0..source.ages.len()));
+            let (own, mut all) = (source.own(), (0..source.ages.len()).collect::<Vec<_>>());
             all.sort_by_key(|case| own.iter().map(|own| own.abs_diff(*case)).min());
             (!own.is_empty()).then(|| all.into_iter().take(own.len() + neighbours).collect())
         };

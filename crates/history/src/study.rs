@@ -35,7 +35,7 @@ fn from_origin(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -
     let (repo, note, tree) = (inquiry.runner.repo, inquiry.note, inquiry.tree);
     let candidates = Candidates::of(inquiry, steps, origin)?;
     let (suite, is_open) = (Suite { inquiry, steps }, note.cases.is_empty() && note.tests.is_empty());
-    let paths = |sources: &[Source]| Vec::from_iter(sources.iter().map(|source| source.path.clone()));
+    let paths = |sources: &[Source]| sources.iter().map(|source| source.path.clone()).collect::<Vec<_>>();
     let mut own = if is_open { suite.own()? } else { suite.named()? };
     let mut near =
         if is_open { suite.near(&candidates.homes, &candidates.functions, &paths(&own))? } else { Vec::new() };
@@ -93,7 +93,7 @@ fn command(inquiry: &Inquiry<'_>, files: &[RepoPath]) -> Result<String> {
     }
     let pinned = repo.files_matching(inquiry.tree, &note.tests)?;
     if files.is_empty() {
-        return Ok(presets::command(repo, inquiry.tree, &Vec::from_iter(pinned.into_keys()))?);
+        return Ok(presets::command(repo, inquiry.tree, &pinned.into_keys().collect::<Vec<_>>())?);
     }
     let mut also = Vec::new();
     for (path, entry) in pinned.iter().filter(|(path, _)| !files.contains(path)) {

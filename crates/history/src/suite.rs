@@ -1,10 +1,11 @@
 //! The test files that may guard a fix, and how each of their cases stands to it.
 
-use std::cmp::Reverse;
+mod near;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
-use tg_base::text::{closest, has_word};
+use tg_base::text::closest;
 use tg_gate::historian::Inquiry;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
@@ -14,10 +15,6 @@ use tg_syntax::{Language, is_test_file};
 use crate::carve::{TestCase, TestFile};
 use crate::fix::{Step, is_prose, read};
 use crate::whereabouts::followed;
-
-const MAX_NEAR_FILES: usize = 4;
-/// Points for a word of the fix in a test file's name, or for the only one that uses it.
-const POINTS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Age {
@@ -257,65 +254,6 @@ impl Suite<'_> {
             }
         }
         Ok(written)
-    }
-
-    /// The test files that are most about these files and functions, but for those that are `taken`.
-    pub fn near(
-        &self,
-        code: &BTreeSet<RepoPath>,
-        functions: &BTreeSet<String>,
-        taken: &[RepoPath],
-    ) -> Result<Vec<Source>> {
-        let (repo, tree) = (self.repo(), self.inquiry.tree);
-        let family = |path: &RepoPath| Language::of(path).map(Language::family);
-        let stem = |path: &RepoPath| match path.name().split_str(".").next().unwrap_or_default() {
-            b"__init__" | b"index" | b"mod" | b"lib" => path.parent().name().to_str_lossy().into_owned(),
-            stem => stem.to_str_lossy().into_owned(),
-        };
-        let words: BTreeSet<String> =
-            code.iter().map(stem).chain(functions.iter().cloned()).filter(|word| word.len() > 2).collect();
-        let mut files = repo.files_under(tree, &RepoPath::default())?;
-        let models: Vec<&RepoPath> = if taken.is_empty() { code.iter().collect() } else { taken.iter().collect() };
-        let is_open = models.iter().all(|model| family(model).is_none());
-        files.retain(|path, _| {
-            may_hold_cases(path)
-                && !taken.contains(path)
-                && (is_open || models.iter().any(|model| family(model) == family(path)))
-        });
-        let mut points: BTreeMap<&RepoPath, usize> = BTreeMap::new();
-        for word in &words {
-            let mut users = repo.files_with(tree, &[word])?;
-            users.retain(|path| {
-                read(repo, files.get(path).copied()).is_ok_and(|text| has_word(&text.to_str_lossy(), word))
-            });
-            let simple = |text: &str| text.to_lowercase().replace(['_', '-'], "");
-            let named: Vec<&RepoPath> =
-                files.keys().filter(|path| simple(&path.name().to_str_lossy()).contains(&simple(word))).collect();
-            for path in files.keys() {
-                let gained = [(users.contains(path), users.len()), (named.contains(&path), named.len())]
-                    .map(|(has, among)| usize::from(has) * POINTS.div_ceil(among.isqrt().max(1)));
-                *points.entry(path).or_default() += gained.iter().sum::<usize>();
-            }
-        }
-        let closeness = |path: &RepoPath| {
-            code.iter()
-                .map(|file| {
-                    path.parent().components().filter(|name| file.components().any(|other| other == *name)).count()
-                })
-                .max()
-        };
-        let mut ranked: Vec<(&RepoPath, usize)> =
-            points.into_iter().filter(|(_, points)| *points > 0 || files.len() <= MAX_NEAR_FILES).collect();
-        ranked.sort_by_key(|(path, points)| Reverse(points + 2 * closeness(path).unwrap_or_default()));
-        let mut sources = Vec::new();
-        for (path, _) in ranked {
-            let source = self.source(path, files[path])?;
-            sources.extend((source.parsed.is_some() || family(path).is_none()).then_some(source));
-            if sources.len() == MAX_NEAR_FILES {
-                break;
-            }
-        }
-        Ok(sources)
     }
 }
 

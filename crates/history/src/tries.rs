@@ -1,5 +1,7 @@
 //! Which undos are tried, and when that is enough.
 
+use std::time::{Duration, Instant};
+
 use tg_gate::Result;
 use tg_gate::historian::{Outcome, Strategy};
 
@@ -8,10 +10,10 @@ use crate::examine::Finding;
 use crate::lab::Lab;
 use crate::undo::Basis;
 
-/// Slow tests get fewer tries, but no fewer than the least.
 const MOST_TRIES: usize = 30;
-const LEAST_TRIES: usize = 8;
-const SECONDS_FOR_TRIES: u64 = 120;
+/// With slow tests, no more tries are begun after this long, or once an undo counts after a fifth of it.
+const TIME_FOR_TRIES: Duration = Duration::from_secs(150);
+const LEAST_TRIES: usize = 4;
 /// After an undo that counts, others may be smaller or trip more cases. On the near files, or after a hang, fewer are tried.
 const MORE_TRIES: usize = 6;
 const FEW_MORE_TRIES: usize = 2;
@@ -40,10 +42,11 @@ impl Tried {
     }
 }
 
-fn budget(lab: &Lab<'_>) -> usize {
-    usize::try_from(SECONDS_FOR_TRIES / lab.elapsed.as_secs().max(1))
-        .unwrap_or(MOST_TRIES)
-        .clamp(LEAST_TRIES, MOST_TRIES)
+fn is_late(start: Instant, tried: &[Tried]) -> bool {
+    if tried.iter().any(|tried| tried.outcome() == Outcome::Caught) {
+        return start.elapsed() > TIME_FOR_TRIES / 5;
+    }
+    start.elapsed() > TIME_FOR_TRIES && tried.len() >= LEAST_TRIES
 }
 
 /// The whole fix reverted is the flaw itself. What passes with that, and fails under a part, shows only a break.
@@ -55,7 +58,7 @@ fn held_to(revert: Option<&Finding>, mut finding: Finding) -> Finding {
 }
 
 pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>) -> Result<Vec<Tried>> {
-    let (mut tried, mut left) = (Vec::<Tried>::new(), budget(lab));
+    let (mut tried, mut left, start) = (Vec::<Tried>::new(), MOST_TRIES, Instant::now());
     for candidate in candidates {
         let (candidate, revert) = (candidate?, tried.first().filter(|first| first.is_revert()));
         // Old code that takes later work with it is a last resort.
@@ -74,7 +77,7 @@ pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>)
             _ => left - 1,
         };
         tried.push(Tried { candidate, findings: [Some(finding), None] });
-        if left == 0 {
+        if left == 0 || is_late(start, &tried) {
             break;
         }
     }
@@ -88,12 +91,12 @@ pub fn second(lab: &Lab<'_>, tried: &mut [Tried]) -> Result<()> {
         Outcome::Caught => (false, if *at == 0 { 0 } else { tried[*at].candidate.size }),
         _ => (true, *at),
     });
-    let mut left = budget(lab) / 2;
+    let (mut left, start) = (MOST_TRIES / 2, Instant::now());
     for at in order {
         let revert = tried.first().filter(|first| first.is_revert()).and_then(|revert| revert.findings[1].as_ref());
         tried[at].findings[1] = Some(held_to(revert, lab.examine(&tried[at].candidate)?));
         left = (left - 1).min(if tried[at].outcome() == Outcome::Caught { FEW_MORE_TRIES } else { left });
-        if left == 0 {
+        if left == 0 || is_late(start, tried) {
             break;
         }
     }

@@ -59,7 +59,7 @@ pub struct Undo {
 pub fn all(fix: &Fix) -> Vec<Undo> {
     let (mut hunks, mut unused, mut grafts, mut files, mut scraps) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut guards, everywhere) = (sites::Guards::default(), Vec::from_iter(fix.today.values()));
+    let (mut guards, everywhere) = (sites::Guards::default(), fix.today.values().collect::<Vec<_>>());
     for change in &fix.changes {
         let homes: Vec<&Code> = change.homes().filter_map(|home| fix.today.get(home)).collect();
         hunks.extend(hunks::reverted(change, &homes));

@@ -98,7 +98,7 @@ mod tests {
 
     fn words(messages: &[&str], changelog: &[&str]) -> Words {
         let [messages, changelog] =
-            [messages, changelog].map(|texts| Vec::from_iter(texts.iter().map(|text| (*text).to_owned())));
+            [messages, changelog].map(|texts| texts.iter().map(|text| (*text).to_owned()).collect::<Vec<_>>());
         from_texts(&messages, &changelog, "abc").unwrap()
     }
 

@@ -34,20 +34,16 @@ pub fn reverted<'a>(change: &'a Change, homes: &[&'a Code]) -> Vec<Piece<'a>> {
     let revert = |hunk| {
         let searches: Vec<(&Code, Search<'_>)> =
             homes.iter().zip(&lines).map(|(today, lines)| (*today, Search::new(change, hunk, today, lines))).collect();
-        let exact = |find: fn(&Search<'_>) -> Option<Splice>| {
-            searches
-                .iter()
-                .find_map(|(today, search)| Some(Piece { change, today, splices: vec![find(search)?], twin: None }))
-        };
+        let exact = [Search::in_place, Search::moved, Search::within_a_line].into_iter().find_map(|find| {
+            let (today, splice) = searches.iter().find_map(|(today, search)| Some((*today, find(search)?)))?;
+            Some(Piece { change, today, splices: vec![splice], twin: None })
+        });
         let settled = || {
             let (today, [old, fixed]) =
                 searches.iter().find_map(|(today, search)| Some((*today, search.conflict()?)))?;
             Some(Piece { change, today, splices: vec![old], twin: Some(vec![fixed]) })
         };
-        exact(|it| it.in_place())
-            .or_else(|| exact(|it| it.moved()))
-            .or_else(|| exact(|it| it.within_a_line()))
-            .or_else(settled)
+        exact.or_else(settled)
     };
     change.hunks.iter().filter_map(revert).collect()
 }
@@ -90,7 +86,7 @@ impl<'a> Search<'a> {
         let whole =
             if change.home.as_ref() == Some(&today.path) { [0..new.len(), 0..lines.len()] } else { [0..0, 0..0] };
         let scope = pair.filter(|[function, _]| hunk[1].end <= function.end).unwrap_or(whole);
-        let keys = |lines: &'a [Line]| Vec::from_iter(lines.iter().map(|line| &line.key));
+        let keys = |lines: &'a [Line]| lines.iter().map(|line| &line.key).collect::<Vec<_>>();
         let mut same = vec![None; new.len()];
         for op in
             similar::capture_diff(Algorithm::Patience, &keys(new), scope[0].clone(), &keys(lines), scope[1].clone())

@@ -9,11 +9,12 @@ use tg_syntax::{Language, Visit, walk};
 use tree_sitter::Node;
 
 use super::{Piece, Splice};
-use crate::code::{Code, likeness, terms};
+use crate::code::{Code, Line, likeness, terms, words};
 use crate::fix::Change;
 
 /// In percent, with the bonus for standing in the same function.
 const LEAST_LIKENESS: usize = 70;
+const SAME_STATEMENT: usize = 50;
 const SAME_FUNCTION: usize = 20;
 /// For a guard that has been written anew, perhaps in another file.
 const LEAST_KINSHIP: usize = 30;
@@ -69,8 +70,9 @@ impl<'a> Guards<'a> {
         let is_written =
             |site: &Site<'_>| added.iter().any(|range| range.start < site.bytes.end && site.bytes.start < range.end);
         let is_new = |site: &Site<'_>| after.find_iter(&site.key()).count() > before.find_iter(&site.key()).count();
-        let (mut marks, older): (Vec<Site<'_>>, Vec<Site<'_>>) =
-            sites(&change.after).into_iter().partition(|site| is_written(site) && is_new(site));
+        let (mut marks, older): (Vec<Site<'_>>, Vec<Site<'_>>) = sites(&change.after)
+            .into_iter()
+            .partition(|site| is_written(site) && is_new(site) && site.is_added_by(change, &added));
         marks.sort_by_key(|mark| mark.kind);
         let older: BTreeSet<Vec<u8>> = older.iter().map(Site::key).collect();
         let today: Vec<Site<'a>> = homes.iter().flat_map(|code| sites(code)).collect();
@@ -122,6 +124,31 @@ impl<'a> Guards<'a> {
 impl Site<'_> {
     fn key(&self) -> Vec<u8> {
         self.code.key(self.bytes.clone())
+    }
+
+    /// A step that the fix only changed was there before it, and the code cannot do without.
+    fn is_added_by(&self, change: &Change, added: &[Range<usize>]) -> bool {
+        let [old, new] = &change.lines;
+        let touches = |line: &Line| line.bytes.start < self.bytes.end && self.bytes.start < line.bytes.end;
+        let hunks = change.hunks.iter().filter(|[_, lines]| new[lines.clone()].iter().any(touches));
+        let replaced: Vec<BTreeSet<&[u8]>> = hunks
+            .flat_map(|[lines, _]| &old[lines.clone()])
+            .map(|line| change.before.words(line.bytes.clone()))
+            .collect();
+        let own = self.code.words(self.bytes.clone());
+        match self.kind {
+            Kind::Condition | Kind::Operand | Kind::Item => true,
+            Kind::Call => {
+                let callee = self.code.node(&self.bytes).and_then(|call| call.child_by_field_name("arguments"));
+                let callee = callee
+                    .and_then(|arguments| words(&self.code.bytes[self.bytes.start..arguments.start_byte()]).last());
+                callee.is_some_and(|name| replaced.iter().all(|line| !line.contains(name)))
+            }
+            Kind::Statement => {
+                new.iter().filter(|line| touches(line)).all(|line| added.contains(&line.bytes))
+                    && replaced.iter().all(|line| likeness(line, &own) < SAME_STATEMENT)
+            }
+        }
     }
 
     fn exits(&self) -> bool {

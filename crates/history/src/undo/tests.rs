@@ -109,3 +109,15 @@ fn a_guard_that_was_written_anew_is_a_guess() {
         matches!(&found[0], Undo { basis: super::Basis::Guess, texts, .. } if texts.values().all(|text| text.ends_with(b"newlines')\n")))
     );
 }
+
+#[test]
+fn a_step_that_the_fix_only_changed_is_never_taken_out() {
+    let before = "def f(a):\n    flush(a)\n    b = wrap(a)\n    return b\n";
+    let after = "def f(a):\n    flush(a, close=False)\n    b = wrap(a, close=False)\n    return b\n";
+    let texts = undos("a.py", [before, after, after]).into_iter().flat_map(|undo| undo.texts.into_values());
+    assert!(
+        texts
+            .map(|text| String::from_utf8(text).unwrap())
+            .all(|text| text.contains("flush(") && text.contains("wrap("))
+    );
+}
