@@ -102,7 +102,9 @@ def replay(repo: Repo, fixes: list[Json], later: list[str]) -> Json:
     """After a stop a person approves the change or, failing that, retires the notes that it broke."""
     is_merged = [repo.run("git", "merge-base", "--is-ancestor", fix["commit"], "HEAD").code == 0 for fix in fixes]
     notes = [report(protect(repo, fix)) for fix, merged in zip(fixes, is_merged, strict=True) if merged]
-    stops, warned = 0, 0
+    proven, stops, warned = sum(it["proof"] == "proven" for it in notes), 0, 0
+    if not proven:
+        raise SystemExit("no fix is protected, so nothing could be stopped; do that commit's tests run here?")
     for commit in later:
         policy = repo.must("git", "ls-files", "--", *POLICY).stdout.splitlines()
         repo.must("git", "read-tree", "--reset", "-u", commit)
@@ -114,7 +116,6 @@ def replay(repo: Repo, fixes: list[Json], later: list[str]) -> Json:
             stops += 1
             report({"stopped": repo.must("git", "log", "-1", "--format=%h %s", commit).stdout.strip(), "said": ran.text})
             get_past(repo, commit)
-    proven = sum(it["proof"] == "proven" for it in notes)
     return {"notes": proven, "commits": len(later), "stopped": stops, "warned": warned}
 
 

@@ -9,7 +9,7 @@ use tg_gate::protect::{NewNote, protect};
 use super::output::{self, Format};
 use crate::error::{Error, Exit, Result};
 use crate::install::hooks;
-use crate::report::{pinning, proof};
+use crate::report::{pinning, proof, search};
 
 /// Write a note for a security fix, prove that its test catches the flaw, and pin both
 #[derive(clap::Args)]
@@ -63,7 +63,14 @@ impl Args {
         let request =
             NewNote { id, files, tests, watch, invariant, reason, run, fix, broken_patch, broken_at, timeout, cwe };
         let repo = super::work_tree()?;
-        let (note, mut pinned) = protect(&repo, super::HISTORIAN, &request)?;
+        let (note, mut pinned) = protect(&repo, super::HISTORIAN, &request).map_err(|error| match &error {
+            tg_gate::Error::NoUndo { search, saved, .. } => {
+                let hint =
+                    search::next_step(search, saved.as_deref(), &std::env::args_os().skip(1).collect::<Vec<_>>());
+                Error::from(error).hint(hint)
+            }
+            _ => error.into(),
+        })?;
         let mut warnings = super::remember(&repo, &mut pinned);
         if hooks::health(&repo, LOCAL_HOOKS)?.iter().any(|hook| !hook.installed) {
             warnings.push("the git hooks are not in place; run `tracer-guard install`".into());

@@ -63,9 +63,7 @@ impl From<Cause> for Error {
             }
             .output(output),
             Cause::NotProven { gap, output } => usage.hint(cure(&gap)).output(output),
-            Cause::NoUndo { id, search, saved } => Self { notes: search::tried(&search), ..refused }
-                .hint(search::next_step(&id, &search, saved.as_deref()))
-                .output(search.output),
+            Cause::NoUndo { search, .. } => Self { notes: search::tried(&search), ..refused }.hint(NAME_A_TREE).output(search.output),
             Cause::Unrepeatable { output, .. } => {
                 refused.hint("a flaky case cannot guard a fix; name a steady one with --tests FILE::CASE").output(output)
             }

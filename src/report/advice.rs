@@ -48,6 +48,7 @@ impl Reader {
             }
             _ if !finding.approvable => return Vec::from_iter(own),
             Cause::CannotRun => return self.unjudged(own.as_deref().unwrap_or(MEND_THE_SET_UP)),
+            Cause::TestFailed if own.is_some() && finding.has_kept_cases => KEPT_CASES_JUDGE.into(),
             Cause::TestFailed if own.is_some() => return self.unjudged(&own.unwrap_or_default()),
             Cause::TestFailed => {
                 return vec![

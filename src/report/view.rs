@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tg_base::text::list;
 use tg_gate::verify::HistoryFault;
-use tg_gate::{Cause, Caution, Doubt, Fact, Finding, Footing, LockFault, Report, Verdict};
+use tg_gate::{Cause, Caution, Doubt, Fact, Finding, Footing, Kept, LockFault, Report, Verdict};
 use tg_git::Oid;
 use tg_policy::{NOTES_FILE, Proof, RepoPath, Subject};
 
@@ -65,7 +65,7 @@ impl From<&Finding> for FindingView {
             hint: own_cure(finding),
             warnings: cautions.iter().map(caution).collect(),
             restorable: finding.is_restorable(),
-            has_kept_cases: finding.has_kept_cases,
+            has_kept_cases: finding.kept.is_some(),
             approvable: !matches!(fact, Fact::Lock { fault: LockFault::Untrusted(_, Doubt::Unsigned), .. }),
         }
     }
@@ -109,10 +109,15 @@ fn own_cure(finding: &Finding) -> Option<String> {
     }
     let cure = match &finding.fact {
         Fact::CannotRun(error) => return Error::from((**error).clone()).hint,
-        Fact::UndoLacksHistory(_) => UNSHALLOW,
+        Fact::LacksHistory(_) => UNSHALLOW,
         Fact::Unvouched(_) => {
-            "move the files in one commit and change them in another, or keep the old module's name working. Otherwise a \
-             person has to renew the note"
+            "keep the old names working, or rename in one commit and change the code in another. Otherwise a person has \
+             to renew the note"
+        }
+        Fact::NameReused { .. } => "give the new file another name, or have a person renew the note first",
+        Fact::Test(_) if finding.kept == Some(Kept::Unloadable) => {
+            "the stored copy of the cases does not load, and no test file holds them unchanged. Keep the names that they \
+             use working, or put those cases back as they were"
         }
         Fact::NewTest(_) if finding.cause() == Cause::TestFailed => NO_BASE,
         Fact::Lock { fault: LockFault::Untrusted(_, doubt), .. } => match doubt {

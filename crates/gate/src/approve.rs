@@ -198,7 +198,7 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
         let unsound = findings.filter(|finding| {
             matches!(finding.cause(), Cause::CanarySurvived | Cause::CaseMissing | Cause::HarnessChanged)
                 || matches!(finding.fact, Fact::UnderPinnedHarness(_) | Fact::Unvouched(_))
-                || (finding.has_kept_cases && finding.cause() == Cause::TestFailed)
+                || (finding.kept.is_some() && finding.cause() == Cause::TestFailed)
                 || finding.proof == Some(Proof::Stale)
         });
         subjects.extend(unsound.map(|finding| finding.subject));

@@ -6,6 +6,7 @@ use tg_git::{Edit, Entry, Files, Oid, Repo};
 use tg_policy::{Globs, Note, Pins, RepoPath, kept, kept_path};
 
 use crate::error::Result;
+use crate::forward;
 
 /// A note without cases has nothing to lay, and its bench is the tree itself.
 #[derive(Clone, Debug)]
@@ -16,24 +17,32 @@ pub struct Bench {
     /// The test files that run as the tree has them.
     pub live: Vec<RepoPath>,
     copies: Files,
-    /// Files of the harness that are put back, since the copies load only with them.
+    /// What else the copies need in order to load: the ways to renamed modules, and their helpers as they were.
     helpers: Vec<Edit>,
+    forwarded: BTreeSet<RepoPath>,
 }
 
 impl Bench {
     pub fn new(repo: &Repo, note: &Note, tree: Oid, copies: Files, live: Vec<RepoPath>) -> Result<Self> {
         let paths: BTreeSet<RepoPath> = copies.keys().chain(&live).cloned().collect();
-        let bench = Self { note: running(note, &paths)?, tree, live, copies, helpers: Vec::new() };
+        let bench =
+            Self { note: running(note, &paths)?, tree, live, copies, helpers: Vec::new(), forwarded: BTreeSet::new() };
         Ok(Self { tree: bench.lay(repo, tree)?, ..bench })
     }
 
     pub(crate) fn kept(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Self> {
-        Self::new(repo, note, tree, copies(repo, id, (note, pins), tree)?, Vec::new())
+        let bench = Self::new(repo, note, tree, copies(repo, id, (note, pins), tree)?, Vec::new())?;
+        bench.forwarding(repo, &note.followed.moves)
     }
 
     /// Another tree, with the same laid into it.
     pub fn lay(&self, repo: &Repo, tree: Oid) -> Result<Oid> {
-        let mut edits = self.helpers.clone();
+        let mut edits = Vec::new();
+        for (path, entry) in &self.helpers {
+            // A tree from before a rename has the module itself in that place.
+            let is_there = self.forwarded.contains(path) && repo.file(tree, path)?.is_some();
+            edits.extend((!is_there).then(|| (path.clone(), *entry)));
+        }
         for (path, copy) in &self.copies {
             let mut laid = *copy;
             if path.extension() == Some("rs") {
@@ -45,8 +54,19 @@ impl Bench {
         Ok(repo.edit_tree(tree, &edits)?)
     }
 
-    pub(crate) fn with_helpers(&self, repo: &Repo, helpers: Vec<Edit>) -> Result<Self> {
-        Ok(Self { tree: repo.edit_tree(self.tree, &helpers)?, helpers, ..self.clone() })
+    pub(crate) fn forwarding<'a>(
+        &self,
+        repo: &Repo,
+        moves: impl IntoIterator<Item = (&'a RepoPath, &'a RepoPath)>,
+    ) -> Result<Self> {
+        let edits = forward::edits(repo, self.tree, moves)?;
+        let forwarded = self.forwarded.iter().chain(edits.iter().map(|(path, _)| path)).cloned().collect();
+        Ok(Self { forwarded, ..self.with_helpers(repo, edits)? })
+    }
+
+    pub(crate) fn with_helpers(&self, repo: &Repo, more: Vec<Edit>) -> Result<Self> {
+        let tree = repo.edit_tree(self.tree, &more)?;
+        Ok(Self { tree, helpers: self.helpers.iter().cloned().chain(more).collect(), ..self.clone() })
     }
 
     /// The bench on which each live file of `tree` that holds all of a copy stands in for it. `None` if none does.

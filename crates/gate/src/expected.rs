@@ -15,14 +15,11 @@ const MISFITS: &[&str] = &[
     "ModuleNotFoundError",
     "SyntaxError",
     "Cannot find module",
-    "has no attribute",
     "does not have the attribute",
     "positional argument",
     "keyword argument",
     "keyword-only argument",
     "values to unpack",
-    "is not a function",
-    "is not a constructor",
 ];
 
 /// Empty where only exit codes are seen.
@@ -40,9 +37,7 @@ pub struct Expected {
 }
 
 pub fn is_misfit(said: &str) -> bool {
-    // A missing value that is used all the same may well be the flaw.
-    let mut lines = said.lines().filter(|line| !line.contains("'NoneType' object has no attribute"));
-    lines.any(|line| MISFITS.iter().any(|sign| line.contains(sign)))
+    MISFITS.iter().any(|sign| said.contains(sign))
 }
 
 /// As the lock spells it.

@@ -154,8 +154,10 @@ pub enum Fact {
     /// The files are those that have moved, or that judge in place of the kept copies.
     #[error("the cases pass with {}, but the fix can no longer be undone there, so nothing shows that they still guard it", list(.0))]
     Unvouched(Vec<RepoPath>),
-    #[error("the undo needs a version of {} that this shallow clone lacks", list(.0))]
-    UndoLacksHistory(Vec<RepoPath>),
+    #[error("the note still knows {new} as {old}, so a new file of that name would take its place")]
+    NameReused { old: RepoPath, new: RepoPath },
+    #[error("this takes an earlier version of {}, which this shallow clone lacks", list(.0))]
+    LacksHistory(Vec<RepoPath>),
 
     #[error("{0}, and it does not pass without this change either")]
     BaseFails(Box<Self>),
@@ -183,8 +185,11 @@ impl Fact {
             Self::Lock { fault: LockFault::Unapproved(_), .. } | Self::SidesDiffer => Cause::LockChanged,
             Self::Lock { fault: LockFault::Untrusted(..), .. } => Cause::ApprovalUntrusted,
             Self::Lock { fault: LockFault::ApprovalRemoved, .. } => Cause::ApprovalRemoved,
-            Self::NewTest(Shortfall::NotStarted) | Self::CannotRun(_) | Self::Unvouched(_) => Cause::CannotRun,
-            Self::UndoLacksHistory(_) => Cause::MissingHistory,
+            Self::NewTest(Shortfall::NotStarted)
+            | Self::CannotRun(_)
+            | Self::Unvouched(_)
+            | Self::NameReused { .. } => Cause::CannotRun,
+            Self::LacksHistory(_) => Cause::MissingHistory,
             Self::Test(shortfall) | Self::NewTest(shortfall) => match shortfall {
                 Shortfall::Failed | Shortfall::NotStarted | Shortfall::Hung(_) => Cause::TestFailed,
                 Shortfall::Skipped(_) => Cause::CaseMissing,

@@ -32,9 +32,6 @@ impl Rules {
                 }
                 followed.moves.insert(path, now);
             }
-            if !followed.moves.is_empty() {
-                followed.live.extend(pins.kept.keys().cloned());
-            }
             note.followed = followed;
         }
         Ok(())
@@ -49,12 +46,17 @@ fn named_files(note: &Note, pins: &Pins) -> BTreeSet<RepoPath> {
 
 fn committed_place(repo: &Repo, commit: Oid, path: &RepoPath) -> Result<Option<RepoPath>> {
     let tree = repo.tree_of(Some(commit))?;
-    for known in [Some(path.clone()), state::moved_to(repo, path)].into_iter().flatten() {
-        if repo.file(tree, &known)?.is_some() {
-            return Ok(Some(known));
-        }
+    if repo.file(tree, path)?.is_some() {
+        return Ok(Some(path.clone()));
     }
-    Ok(repo.follow(commit, path)?.inspect(|now| state::record_move(repo, path, now)))
+    // What was found on another branch says nothing of this one.
+    if let Some((seen_at, known)) = state::moved_to(repo, path)
+        && repo.file(tree, &known)?.is_some()
+        && repo.merge_base(seen_at, commit).is_ok_and(|fork| fork == Some(seen_at))
+    {
+        return Ok(Some(known));
+    }
+    Ok(repo.follow(commit, path)?.inspect(|now| state::record_move(repo, path, commit, now)))
 }
 
 /// The note, naming its files where they are now.

@@ -85,8 +85,6 @@ pub struct Evidence {
 /// What was tried.
 #[derive(Clone, Debug, Default)]
 pub struct Search {
-    /// The short ids of the fix's commits.
-    pub fix: Vec<String>,
     pub test_files: Vec<RepoPath>,
     pub tries: Vec<Try>,
     /// What the runner printed for the try that says most.

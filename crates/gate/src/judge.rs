@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::fact::{Cause, Drift, Fact, Verdict};
 use crate::rules::Rules;
 use crate::trust::{Approvals, Consent, Trust};
-use crate::verdict::{Finding, Footing, Report};
+use crate::verdict::{Finding, Footing, Kept, Report};
 use crate::{pins, state};
 
 /// The tree that a change starts from, and the policy that it hands on.
@@ -226,6 +226,9 @@ impl<'a> Judge<'a> {
     /// `None` where there is nothing to say: settings that stand, or an invariant that neither side pins.
     fn check_pins(&self, subject: &Subject) -> Result<Option<Inspected<'_>>> {
         let consent = self.approvals.consent(&self.base.rules.lock, &self.rules.lock, subject)?;
+        if let Some((fact, files)) = self.lost_track(subject, consent)? {
+            return Ok(Some(Inspected::Settled(Box::new(self.finding(subject, consent, fact, files)))));
+        }
         if let Some((fact, files)) = self.breach(subject, consent)? {
             let mut finding = self.finding(subject, consent, fact, files);
             if finding.footing == Footing::Intact
@@ -259,7 +262,7 @@ impl<'a> Judge<'a> {
             proof: source.pins_of(subject).map(|pins| state::proof(self.repo, pins)),
             invariant: source.note_of(subject).map(|note| note.invariant.clone()),
             reason: source.note_of(subject).map(|note| note.reason.clone()),
-            has_kept_cases: source.pins_of(subject).is_some_and(|pins| !pins.kept.is_empty()),
+            kept: source.pins_of(subject).filter(|pins| !pins.kept.is_empty()).map(|_| Kept::Judges),
             ..Finding::new(subject.clone(), fact, files)
         }
     }
@@ -273,6 +276,30 @@ impl<'a> Judge<'a> {
             self.changed_files(untested.id).cloned().collect()
         };
         self.finding(&Subject::Invariant(untested.id.to_owned()), untested.consent, fact, files)
+    }
+
+    /// Why the files of an unchanged note from history cannot be followed, and which those are.
+    fn lost_track(&self, subject: &Subject, consent: Consent) -> Result<Option<(Fact, Vec<RepoPath>)>> {
+        let pinned = subject.id().and_then(|id| self.base.rules.pinned(id));
+        let Some((note, _)) = pinned.filter(|(_, pins)| pins.is_from_history() && consent == Consent::Unchanged) else {
+            return Ok(None);
+        };
+        let drift = || pins::drift(self.repo, self.tree, &self.rules, subject);
+        if self.repo.is_shallow()
+            && let Some(glob) = pins::unmatched_glob(self.repo, self.base.tree, note)?
+            && matches!(drift()?, Some(Drift::IdleGlob(_)))
+        {
+            return Ok(Some((Fact::LacksHistory(vec![glob.into()]), Vec::new())));
+        }
+        for (old, new) in &note.followed.moves {
+            if self.repo.file(self.tree, old)?.is_some()
+                && self.repo.file(self.tree, new)?.is_some()
+                && drift()?.is_none()
+            {
+                return Ok(Some((Fact::NameReused { old: old.clone(), new: new.clone() }, vec![old.clone()])));
+            }
+        }
+        Ok(None)
     }
 
     /// Tampering that needs no test run to see, and the files that it is in.

@@ -14,6 +14,7 @@ mod error;
 mod expected;
 mod fact;
 mod follow;
+mod forward;
 #[cfg(test)]
 mod fuzz;
 mod gap;
@@ -62,5 +63,5 @@ pub use self::reprove::prove_again;
 pub use self::rules::Rules;
 pub use self::trial::{Trial, patience, printed};
 pub use self::trust::Trust;
-pub use self::verdict::{Caution, Finding, Footing, Printed, Report};
+pub use self::verdict::{Caution, Finding, Footing, Kept, Printed, Report};
 pub use self::wear::Wear;

@@ -51,13 +51,16 @@ pub fn record_pinned_at(repo: &Repo, pins: &Pins, commit: Oid) {
     let _ = files::write(&fact(repo, "pinned-at", &hash_of(pins)), commit.to_string().as_bytes());
 }
 
-/// Where a renamed file was last found. Finding it takes a walk through history.
-pub fn moved_to(repo: &Repo, path: &RepoPath) -> Option<RepoPath> {
-    serde_json::from_slice(&std::fs::read(fact(repo, "moved", &hash_of(path))).ok()?).ok()
+/// Where a renamed file was last found, and in which commit. Finding it takes a walk through history.
+pub fn moved_to(repo: &Repo, path: &RepoPath) -> Option<(Oid, RepoPath)> {
+    let stored = std::fs::read(fact(repo, "moved", &hash_of(path))).ok()?;
+    let (commit, now): (String, RepoPath) = serde_json::from_slice(&stored).ok()?;
+    Some((tg_git::parse_oid(commit.as_bytes()).ok()?, now))
 }
 
-pub fn record_move(repo: &Repo, path: &RepoPath, now: &RepoPath) {
-    let _ = files::write(&fact(repo, "moved", &hash_of(path)), &serde_json::to_vec(now).unwrap_or_default());
+pub fn record_move(repo: &Repo, path: &RepoPath, commit: Oid, now: &RepoPath) {
+    let text = serde_json::to_vec(&(commit.to_string(), now)).unwrap_or_default();
+    let _ = files::write(&fact(repo, "moved", &hash_of(path)), &text);
 }
 
 /// The live test files that last judged in place of the kept copies.

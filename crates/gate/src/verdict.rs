@@ -16,6 +16,13 @@ pub enum Footing {
     Damaged { last_intact: Option<Oid> },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kept {
+    /// The copies of the cases judge, and not the live test files.
+    Judges,
+    Unloadable,
+}
+
 /// What a run that did not pass has printed.
 #[derive(Clone, Debug, Default)]
 pub struct Printed {
@@ -51,8 +58,8 @@ pub struct Finding {
     pub reason: Option<String>,
     pub printed: Printed,
     pub cautions: Vec<Caution>,
-    /// Whether copies of its cases judge, and not the live test files.
-    pub has_kept_cases: bool,
+    /// `None` for a note without kept cases.
+    pub kept: Option<Kept>,
 }
 
 impl Finding {
@@ -68,7 +75,7 @@ impl Finding {
             reason: None,
             printed,
             cautions: Vec::new(),
-            has_kept_cases: false,
+            kept: None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The undos to try for one origin, as edits to today's tree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tg_gate::historian::{Inquiry, Origin, Strategy};
 use tg_gate::{Error, Result};
@@ -8,7 +8,7 @@ use tg_git::{Edit, Entry};
 use tg_policy::{Note, RepoPath, harness, is_policy_file};
 use tg_syntax::{is_test_file, split_name};
 
-use crate::code::Code;
+use crate::code::{Code, words};
 use crate::fix::{Change, Fix, Step, read};
 use crate::undo::{self, Basis, Texts, Undo, sabotage};
 
@@ -20,6 +20,8 @@ pub struct Candidate {
     pub twin: Option<Vec<Edit>>,
     /// Makes the functions that it changes fail at once.
     pub sabotage: Vec<Edit>,
+    /// The words that it uses more or less often than today's code does.
+    pub words: BTreeSet<Vec<u8>>,
     /// The lines of its patch.
     pub size: usize,
 }
@@ -52,7 +54,7 @@ impl Candidates {
             }
             given = Some(edits.clone());
         } else {
-            undos = undo::all(&fix);
+            undos = undo::all(&fix, &format!("{} {}", note.invariant, note.reason));
         }
         let homes: BTreeSet<RepoPath> = fix.changes.iter().flat_map(Change::homes).cloned().collect();
         if matches!(origin, Some(Origin::Fix)) && homes.is_empty() {
@@ -110,6 +112,11 @@ fn candidate(
     for (path, undone) in &edits {
         versions.push([Code::new(path, read(repo, repo.file(tree, path)?)?), Code::new(path, read(repo, *undone)?)]);
     }
+    let mut balance: BTreeMap<&[u8], isize> = BTreeMap::new();
+    for (code, weight) in versions.iter().flat_map(|pair| pair.iter().zip([1, -1])) {
+        words(&code.bytes).for_each(|word| *balance.entry(word).or_default() += weight);
+    }
+    let words = balance.into_iter().filter(|(_, balance)| *balance != 0).map(|(word, _)| word.to_vec()).collect();
     let size = repo.patch(tree, repo.edit_tree(tree, &edits)?, &[])?.lines().count();
-    Ok(Candidate { strategy, basis, sabotage: edits_of(inquiry, sabotage::of(&versions))?, edits, twin, size })
+    Ok(Candidate { strategy, basis, sabotage: edits_of(inquiry, sabotage::of(&versions))?, edits, twin, words, size })
 }

@@ -16,7 +16,7 @@ pub struct Code {
     /// The functions and methods that lie in no other.
     pub functions: Vec<Definition>,
     pub bindings: Vec<Binding>,
-    /// `bytes`, with blanks in place of comments, docstrings and inline tests.
+    /// `bytes`, with blanks in place of comments, docstrings, type hints and inline tests.
     plain: Vec<u8>,
 }
 
@@ -46,7 +46,9 @@ impl Code {
                 if !is_inert(node, parsed.language, &bytes) {
                     return Visit::Children;
                 }
-                blank(&mut plain, node.byte_range());
+                // In Python the sign before a type stands outside it.
+                let sign = node.prev_sibling().filter(|_| node.kind() == "type").unwrap_or(node);
+                blank(&mut plain, sign.start_byte()..node.end_byte());
                 Visit::Skip
             });
             for found in parsed.definitions(&bytes) {
@@ -176,6 +178,7 @@ fn is_inert(node: Node<'_>, language: Language, source: &[u8]) -> bool {
     let is_for_tests = |attribute: Node<'_>| text(attribute, source).contains("cfg(test)");
     match (language, node.kind()) {
         (Language::Python, "expression_statement") => node.named_child(0).is_some_and(|only| only.kind() == "string"),
+        (Language::Python, "type") | (Language::TypeScript | Language::Tsx, "type_annotation") => true,
         (Language::Rust, "attribute_item") => is_for_tests(node),
         (Language::Rust, "mod_item") => node.prev_named_sibling().is_some_and(is_for_tests),
         (_, kind) => kind.ends_with("comment"),

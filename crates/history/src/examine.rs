@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use tg_gate::historian::{Outcome, Strategy};
 use tg_gate::{Result, is_misfit, printed};
 use tg_git::Edit;
-use tg_run::{Ending, Run};
+use tg_run::{Ending, Run, Status};
 
 use crate::candidates::Candidate;
+use crate::code::words;
 use crate::lab::{Fate, Lab};
 use crate::suite::Age;
 use crate::undo::Basis;
@@ -29,6 +30,21 @@ pub struct Finding {
     /// Those that run through the changed functions, where that could be found.
     pub through: BTreeSet<String>,
     pub output: String,
+}
+
+/// What code raises that was put together wrongly.
+const SLIPS: &[&str] = &["TypeError", "KeyError", "IndexError", "AttributeError"];
+
+impl Candidate {
+    /// Whether the undo's own surgery explains a failure. A member that is missing may be the flaw, unless it is one that
+    /// the undo has added or removed.
+    fn causes(&self, detail: &str) -> bool {
+        let said = detail.lines().next().unwrap_or_default();
+        let member = said.split_once("has no attribute").map(|(_, name)| words(name.as_bytes()).next());
+        let member = member.or_else(|| Some(words(said.split_once(" is not a ")?.0.as_bytes()).last())).flatten();
+        (self.basis != Basis::Fix && SLIPS.iter().any(|slip| said.starts_with(slip)))
+            || (!said.contains("'NoneType'") && member.is_some_and(|name| self.words.contains(name)))
+    }
 }
 
 impl Lab<'_> {
@@ -61,22 +77,26 @@ impl Lab<'_> {
             found.guards.retain(stays);
             misfits.retain(stays);
         }
-        if candidate.basis != Basis::Fix {
-            // Code of our own making that trips over a type has been broken by us.
-            let stumbles = |name: &String| {
-                run.cases
-                    .iter()
-                    .flat_map(|cases| cases.members(name))
-                    .any(|(_, case)| case.detail.starts_with("TypeError"))
-            };
-            misfits.extend(found.guards.extract_if(.., |name| stumbles(name)));
-        }
+        let stumbles = |name: &String| {
+            let members = run.cases.iter().flat_map(|cases| cases.members(name));
+            let failures: Vec<_> = members.filter(|(_, case)| case.status == Status::Failed).collect();
+            !found.fatal.contains(name)
+                && !failures.is_empty()
+                && failures.iter().all(|(_, case)| candidate.causes(&case.detail))
+        };
+        let stumbled: Vec<String> = found.guards.iter().filter(|name| stumbles(name)).cloned().collect();
+        found.guards.retain(|name| !stumbled.contains(name));
+        misfits.extend(stumbled);
         let among = |names: &BTreeSet<String>, age| names.iter().filter(|name| self.known[*name].age == age).count();
         let (own, later) = (among(&found.guards, Age::Own), among(&found.guards, Age::Later));
         let elders = among(&found.guards, Age::Elder) + among(&misfits, Age::Elder);
         // The whole fix reverted is the flaw itself, even if later code has come to lean on the fix.
         let excused = if candidate.strategy == Strategy::Revert && own > 0 { found.passing.len() / 10 } else { 0 };
-        let only_own = candidate.basis == Basis::Guess || !self.note.cases.is_empty();
+        // A guard that is only like one of the fix's is the fix's if its own cases say so.
+        let is_unvouched = candidate.strategy == Strategy::Guards
+            && own == 0
+            && self.known.values().any(|known| known.age == Age::Own);
+        let only_own = candidate.basis == Basis::Guess || is_unvouched || !self.note.cases.is_empty();
         let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix);
         found
             .guards
@@ -103,8 +123,10 @@ impl Lab<'_> {
         }
         let users: Vec<&String> =
             if found.through.is_empty() { self.known.keys().collect() } else { found.through.iter().collect() };
-        let has_others = users.len() > 1
-            && (candidate.strategy == Strategy::Given || users.iter().any(|name| self.known[*name].age != Age::Own));
+        let has_others = candidate.basis != Basis::Fix
+            || (users.len() > 1
+                && (candidate.strategy == Strategy::Given
+                    || users.iter().any(|name| self.known[*name].age != Age::Own)));
         let is_broken = has_others && found.fatal.is_empty() && !users.iter().any(|name| found.passing.contains(*name));
         Ok(if is_broken && candidate.strategy != Strategy::Revert { Outcome::Breaks } else { Outcome::Caught })
     }

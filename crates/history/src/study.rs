@@ -64,11 +64,11 @@ fn from_origin(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -
         }
     }
     let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
-    let (files, run, search) = (files.into_iter().collect(), runnable.run.clone(), search(note, &labs, &tried));
+    let (files, run, search) = (files.into_iter().collect(), runnable.run.clone(), search(&labs, &tried));
     Ok(Evidence { files, run, search, ..keep::evidence(&labs, &tried)? })
 }
 
-fn search(note: &Note, labs: &[&Lab<'_>], tried: &[Tried]) -> Search {
+fn search(labs: &[&Lab<'_>], tried: &[Tried]) -> Search {
     let closest = tried.iter().rev().max_by_key(|tried| tried.outcome());
     let finding =
         closest.and_then(|tried| tried.findings.iter().flatten().find(|found| found.outcome == tried.outcome()));
@@ -78,7 +78,6 @@ fn search(note: &Note, labs: &[&Lab<'_>], tried: &[Tried]) -> Search {
         edits: tried.candidate.edits.clone(),
     };
     Search {
-        fix: note.fix.iter().map(|id| id.chars().take(12).collect()).collect(),
         test_files: labs.iter().flat_map(|lab| lab.pick.keys().map(|file| lab.sources[*file].path.clone())).collect(),
         tries: tried.iter().map(summary).collect(),
         output: finding.map(|found| found.output.clone()).unwrap_or_default(),

@@ -9,14 +9,15 @@ mod sites;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use tg_gate::historian::Strategy;
 use tg_policy::RepoPath;
 
-use crate::code::Code;
+use crate::code::{Code, terms};
 use crate::fix::{Change, Fix};
 
 /// Of each kind of single change, no more than this many are tried.
@@ -56,7 +57,8 @@ pub struct Undo {
 }
 
 /// The most faithful first.
-pub fn all(fix: &Fix) -> Vec<Undo> {
+pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
+    let about = &terms(about.as_bytes());
     let (mut hunks, mut unused, mut grafts, mut files, mut scraps) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut guards, everywhere) = (sites::Guards::default(), fix.today.values().collect::<Vec<_>>());
@@ -80,14 +82,14 @@ pub fn all(fix: &Fix) -> Vec<Undo> {
         together(Strategy::OldSide, Basis::Fix, &hunks),
         together(Strategy::Graft, Basis::Fix, &grafts),
     ];
-    undos.extend(singly(Strategy::Guards, Basis::Fix, &guards.conditions));
-    undos.extend(singly(Strategy::Part, Basis::Fix, clean));
-    undos.extend(singly(Strategy::Part, Basis::Fix, &unused));
-    undos.extend(singly(Strategy::Part, Basis::Guess, &scraps));
-    undos.extend(singly(Strategy::Guards, Basis::Likeness, &guards.steps));
-    undos.extend(singly(Strategy::Guards, Basis::Guess, &guards.guesses));
-    undos.extend(singly(Strategy::OldSide, Basis::Fix, hunks.iter().filter(|piece| piece.twin.is_some())));
-    undos.extend(singly(Strategy::Graft, Basis::Fix, &grafts));
+    undos.extend(singly(about, Strategy::Guards, Basis::Fix, &guards.conditions));
+    undos.extend(singly(about, Strategy::Part, Basis::Fix, clean));
+    undos.extend(singly(about, Strategy::Part, Basis::Fix, &unused));
+    undos.extend(singly(about, Strategy::Part, Basis::Guess, &scraps));
+    undos.extend(singly(about, Strategy::Guards, Basis::Likeness, &guards.steps));
+    undos.extend(singly(about, Strategy::Guards, Basis::Guess, &guards.guesses));
+    undos.extend(singly(about, Strategy::OldSide, Basis::Fix, hunks.iter().filter(|piece| piece.twin.is_some())));
+    undos.extend(singly(about, Strategy::Graft, Basis::Fix, &grafts));
     undos.push(together(Strategy::OldFiles, Basis::Fix, &files));
     let mut distinct: Vec<Undo> = Vec::new();
     for undo in undos.into_iter().flatten() {
@@ -98,7 +100,20 @@ pub fn all(fix: &Fix) -> Vec<Undo> {
     distinct
 }
 
-fn singly<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Vec<Option<Undo>> {
+/// Of too many, those that speak most of what the fix is `about`.
+fn singly<'a>(
+    about: &BTreeSet<Vec<u8>>,
+    strategy: Strategy,
+    basis: Basis,
+    pieces: impl IntoIterator<Item = &'a Piece<'a>>,
+) -> Vec<Option<Undo>> {
+    let mut pieces: Vec<&Piece<'_>> = pieces.into_iter().collect();
+    if pieces.len() > MAX_SINGLES {
+        pieces.sort_by_cached_key(|Piece { today, splices, .. }| {
+            let texts = splices.iter().flat_map(|(range, text)| [&today.bytes[range.clone()], text.as_slice()]);
+            Reverse(texts.flat_map(terms).collect::<BTreeSet<_>>().intersection(about).count())
+        });
+    }
     pieces.into_iter().take(MAX_SINGLES).map(|piece| together(strategy, basis, [piece])).collect()
 }
 

@@ -8,7 +8,7 @@ use crate::RepoPath;
 pub struct Followed {
     /// Each protected file that was renamed, and its present path.
     pub moves: BTreeMap<RepoPath, RepoPath>,
-    /// The live test files that judge, or may have to, in place of the kept copies.
+    /// The live test files that judge in place of the kept copies.
     pub live: BTreeSet<RepoPath>,
 }
 

@@ -4,6 +4,9 @@ use super::site::{self, CODE, GUARD, KEPT, TEST, UNDO};
 use crate::support::Repo;
 
 const MOVED: &str = "site_app/paths.py";
+/// Takes the place of the case that guards the fix, and passes with `site::weaken`.
+const SHADOW: &str =
+    "\n\ndef test_stays_inside(root):\n    with pytest.raises(ValueError):\n        join(root, '/../etc')\n";
 
 fn reword_the_guard(repo: &Repo, path: &str) {
     repo.replace(
@@ -23,10 +26,7 @@ fn a_renamed_file_is_followed_through_later_commits_and_in_a_fresh_clone() {
     repo.replace("tests/test_joining.py", "site_app.paths", "other.joining");
     repo.commit().ok().lacks("warning");
     assert_eq!(repo.read("SECURITY_NOTES.lock"), lock);
-    repo.run("tracer-guard status")
-        .ok()
-        .says("site_app/files.py has moved to other/joining.py")
-        .says("tests/test_joining.py judges");
+    repo.run("tracer-guard status").ok().says("site_app/files.py has moved to other/joining.py");
     repo.run("tracer-guard notes other/joining.py").ok().says("traversal");
     repo.sh("git clone -q . ../clone && cd ../clone && tracer-guard install");
     let clone = repo.sibling("clone");
@@ -50,12 +50,80 @@ fn a_rename_hides_no_weakening_and_no_gutted_case() {
 }
 
 #[test]
-fn a_live_file_that_judges_cannot_be_gutted_in_a_commit_of_its_own() {
+fn after_a_rename_the_kept_copy_still_judges_and_the_live_file_is_still_free() {
     let repo = site::protected();
     site::rename(&repo);
     repo.commit().ok();
-    repo.replace(TEST, "join(root, '../etc')", "int('x')");
+    site::weaken(&repo, MOVED);
+    repo.append(TEST, SHADOW);
+    repo.run("tracer-guard check").exits(1).says("DID NOT RAISE");
+    repo.sh(&format!("git checkout -q . && git rm -q {TEST}"));
+    repo.append(MOVED, "# More.\n");
+    repo.commit().ok().lacks("warning");
+}
+
+#[test]
+fn a_renamed_helper_is_still_the_pinned_one() {
+    let repo = site::history();
+    repo.write("tests/names.py", "import site_app.files\n\nEVIL = '../etc'\n");
+    repo.replace(TEST, "'../etc'", "EVIL");
+    repo.replace(TEST, "import pytest\n", "import pytest\nfrom names import EVIL\n");
+    repo.sh(&format!("git add -A && git commit -qm Share && tracer-guard install && {}", site::PROTECT));
+    repo.commit().ok();
+    site::rename(&repo);
+    repo.sh("git mv tests/names.py tests/inputs.py");
+    repo.replace("tests/inputs.py", "files", "paths");
+    repo.replace(TEST, "from names", "from inputs");
+    repo.commit().ok().lacks("warning");
+    repo.replace("tests/inputs.py", "../etc", "/../etc");
+    repo.commit().ok();
+    site::weaken(&repo, MOVED);
     repo.commit().fails().says("traversal: violated");
+}
+
+#[test]
+fn where_the_kept_copy_cannot_load_a_live_file_judges_while_it_is_unchanged() {
+    let repo = site::history();
+    repo.write("site_app/api.py", "from site_app.files import join, size\n");
+    repo.replace(TEST, "site_app.files", "site_app.api");
+    repo.sh(&format!("git add -A && git commit -qm Export && tracer-guard install && {}", site::PROTECT));
+    repo.commit().ok();
+    repo.sh(&format!("git rm -q site_app/api.py && git mv {TEST} tests/test_paths.py"));
+    repo.replace("tests/test_paths.py", "site_app.api", "site_app.files");
+    repo.commit().ok().lacks("warning");
+    repo.run("tracer-guard status").ok().says("tests/test_paths.py judges");
+    repo.append("tests/test_paths.py", SHADOW);
+    repo.commit().fails().says("traversal: violated").says("put those cases back as they were");
+    repo.sh("git reset -q --hard");
+    site::approve(&repo, "--refresh").ok().says("traversal: proven");
+    assert!(repo.read("SECURITY_NOTES.md").contains("tests/test_paths.py::test_stays_inside"));
+}
+
+#[test]
+fn a_rename_on_one_branch_misleads_no_other() {
+    let repo = site::protected();
+    repo.sh("git switch -qc other");
+    site::rename(&repo);
+    repo.commit().ok();
+    repo.sh("tracer-guard check --all && git switch -q main && git mv site_app/files.py site_app/core.py");
+    repo.write(MOVED, "UNRELATED = 1\n");
+    repo.commit().ok();
+    repo.sh("git switch -q other && tracer-guard check --all && git switch -q main");
+    repo.run("tracer-guard status").ok().says("has moved to site_app/core.py");
+}
+
+#[test]
+fn an_old_name_is_free_once_the_note_is_renewed() {
+    let repo = site::protected();
+    site::rename(&repo);
+    repo.commit().ok();
+    repo.write(CODE, repo.read(MOVED));
+    repo.run("tracer-guard check").exits(3).says("still knows site_app/paths.py as site_app/files.py");
+    repo.sh(&format!("rm {CODE}"));
+    site::approve(&repo, "--refresh").ok();
+    repo.commit().ok();
+    repo.write(CODE, "UNRELATED = 1\n");
+    repo.commit().ok();
 }
 
 #[test]
@@ -117,4 +185,7 @@ fn a_shallow_clone_needs_history_only_once_the_patch_no_longer_applies() {
     repo.commit().ok();
     assert_eq!(check("second").exits(3).says("--unshallow").json()["invariants"][0]["cause"], "missing-history");
     repo.sh("cd ../second && git fetch -q --unshallow && tracer-guard check --all");
+    site::rename(&repo);
+    repo.commit().ok();
+    assert_eq!(check("third").exits(3).json()["invariants"][0]["cause"], "missing-history");
 }

@@ -110,3 +110,26 @@ fn java() {
     }
     .is_guarded_in(&repo);
 }
+
+#[test]
+fn a_crash_is_a_flaw_too_and_its_module_may_move() {
+    let code = "exports.has = function (o, k) {\n  return o.hasOwnProperty(k)\n}\n";
+    let test = "const { test } = require('node:test')\nconst assert = require('assert')\nconst { has } = require('../lib/has')\n";
+    let repo = node("{}");
+    repo.write("lib/has.js", code);
+    repo.write("test/has.js", test);
+    repo.commit().ok();
+    repo.replace("lib/has.js", "o.hasOwnProperty(k)", "Object.prototype.hasOwnProperty.call(o, k)");
+    repo.append(
+        "test/has.js",
+        "test('shadowed', () => { assert.strictEqual(has({ hasOwnProperty: 1 }, 'a'), false) })\n",
+    );
+    repo.commit().ok();
+    repo.sh("tracer-guard install && tracer-guard protect has --fix HEAD");
+    assert!(repo.read(".tracer-guard/canaries/has/undo.patch").contains("+  return o.hasOwnProperty(k)"));
+    repo.commit().ok();
+    repo.sh("mkdir lib/util && git mv lib/has.js lib/util/own.js && git rm -q test/has.js");
+    repo.commit().ok().lacks("warning");
+    repo.write("lib/util/own.js", code);
+    repo.commit().fails().says("has: violated").says("shadowed");
+}

@@ -117,7 +117,7 @@ impl Pass<'_> {
             Catch::TimedOut => finding(Fact::CanaryTimedOut(self.trial.job.timeout.as_secs())),
             // With no canary to vouch for the runner, cases that must fail do.
             Catch::Unloadable if self.passes_doomed()? => survived,
-            Catch::Unloadable if self.lacks_history()? => finding(Fact::UndoLacksHistory(broken)),
+            Catch::Unloadable if self.lacks_history()? => finding(Fact::LacksHistory(broken)),
             Catch::Unloadable if !displaced.is_empty() => finding(Fact::Unvouched(displaced)),
             Catch::Unloadable => {
                 Finding { proof: Some(Proof::Stale), cautions: vec![Caution::Stale(broken)], ..finding(Fact::Passed) }

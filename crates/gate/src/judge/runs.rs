@@ -14,7 +14,7 @@ use crate::fact::{Fact, Shortfall};
 use crate::harness::text_of;
 use crate::state;
 use crate::trial::{self, Trial};
-use crate::verdict::{Caution, Finding, Printed};
+use crate::verdict::{Caution, Finding, Kept, Printed};
 
 pub(super) const PASSED: &str = "passed";
 
@@ -127,7 +127,10 @@ impl Judge<'_> {
                     }
                     None => Fact::NewTest(shortfall),
                 };
-                return Ok(Finding { printed: trial::printed(&run), ..self.tested(untested, fact) });
+                let finding = self.tested(untested, fact);
+                let is_lost = !pins.cases.is_empty() && trial.expected.ends.is_none() && !trial.read(&run).loads();
+                let kept = finding.kept.map(|kept| if is_lost { Kept::Unloadable } else { kept });
+                return Ok(Finding { printed: trial::printed(&run), kept, ..finding });
             }
             trial.remember(PASSED);
         }

@@ -20,6 +20,7 @@ const SAME_FUNCTION: usize = 20;
 const LEAST_KINSHIP: usize = 30;
 const MAX_REWORDED: usize = 5;
 const EXITS: &[&str] = &["raise", "throw", "return", "continue", "break", "panic", "abort"];
+const BLOCKS: &[&str] = &["block", "compound_statement", "statement_block", "statement_list"];
 const LISTS: &[&str] = &[
     "argument_list",
     "arguments",
@@ -56,8 +57,9 @@ struct Site<'a> {
 
 #[derive(Default)]
 pub struct Guards<'a> {
+    /// Early exits.
     pub conditions: Vec<Piece<'a>>,
-    /// Operands, calls, statements and items, and conditions switched the other way.
+    /// Other conditions, operands, calls, statements and items, and then each the other way.
     pub steps: Vec<Piece<'a>>,
     /// Early exits that speak as one of the fix's did, and those that the fixed functions have gained since.
     pub guesses: Vec<Piece<'a>>,
@@ -74,27 +76,44 @@ impl<'a> Guards<'a> {
             .into_iter()
             .partition(|site| is_written(site) && is_new(site) && site.is_added_by(change, &added));
         marks.sort_by_key(|mark| mark.kind);
-        let older: BTreeSet<Vec<u8>> = older.iter().map(Site::key).collect();
         let today: Vec<Site<'a>> = homes.iter().flat_map(|code| sites(code)).collect();
         let piece = |site: &Site<'a>, way: usize| {
             Some(Piece { change, today: site.code, splices: site.ways.get(way)?.clone(), twin: None })
         };
         let (mut taken, mut second_ways, mut lost) = (BTreeSet::new(), Vec::new(), Vec::new());
         for mark in &marks {
-            let may_be = |(at, site): &(usize, &Site<'_>)| {
-                site.kind == mark.kind
-                    && !taken.contains(at)
-                    && (site.key() == mark.key() || !older.contains(&site.key()))
+            let alike = today.iter().enumerate().filter(|(at, site)| site.kind == mark.kind && !taken.contains(at));
+            let mut alike: Vec<(usize, usize)> = alike
+                .map(|(at, site)| (mark.likeness(site), at))
+                .filter(|(likeness, _)| *likeness >= LEAST_LIKENESS)
+                .collect();
+            alike.sort_unstable();
+            // What is more like a site from before the fix is that one.
+            let is_the_marks = |(likeness, at): &(usize, usize)| {
+                older.iter().all(|old| old.kind != mark.kind || old.likeness(&today[*at]) <= *likeness)
             };
-            let best = today.iter().enumerate().filter(may_be).map(|(at, site)| (mark.likeness(site), at)).max();
-            let Some((_, at)) = best.filter(|(likeness, _)| *likeness >= LEAST_LIKENESS) else {
+            let Some((_, at)) = alike.iter().copied().rev().find(is_the_marks) else {
                 lost.push(mark);
                 continue;
             };
-            taken.insert(at);
-            if mark.kind == Kind::Condition { &mut self.conditions } else { &mut self.steps }
-                .extend(piece(&today[at], 0));
-            second_ways.extend(piece(&today[at], 1));
+            // A guard may have been copied since, and one copy left on would hide that the other is off.
+            let best = &today[at];
+            let is_copy = |site: &Site<'_>| {
+                site.code.path == best.code.path
+                    && site.code.key(site.context.clone()) == best.code.key(best.context.clone())
+            };
+            let copies: Vec<usize> = alike
+                .into_iter()
+                .filter(|found| is_copy(&today[found.1]) && is_the_marks(found))
+                .map(|(_, at)| at)
+                .collect();
+            let all = |way: usize| {
+                let splices = copies.iter().filter_map(|at| today[*at].ways.get(way)).flatten().cloned().collect();
+                piece(best, way).map(|piece| Piece { splices, ..piece })
+            };
+            if best.exits() { &mut self.conditions } else { &mut self.steps }.extend(all(0));
+            second_ways.extend(all(1));
+            taken.extend(copies);
         }
         self.steps.extend(second_ways);
         let all: Vec<Site<'a>> = everywhere.iter().flat_map(|code| sites(code)).filter(Site::exits).collect();
@@ -151,11 +170,23 @@ impl Site<'_> {
         }
     }
 
+    /// Whether it is a condition whose branch ends by leaving.
     fn exits(&self) -> bool {
-        self.kind == Kind::Condition && {
-            let words = self.code.words(self.context.clone());
-            EXITS.iter().any(|exit| words.contains(exit.as_bytes()))
+        let Some(mut last) = self.code.node(&self.context).filter(|_| self.kind == Kind::Condition) else {
+            return false;
+        };
+        last = last.child_by_field_name("consequence").unwrap_or(last);
+        while let Some(inner) = last
+            .named_children(&mut last.walk())
+            .filter(|inner| !inner.is_extra())
+            .last()
+            .filter(|_| BLOCKS.contains(&last.kind()))
+        {
+            last = inner;
         }
+        words(&self.code.bytes[last.byte_range()])
+            .next()
+            .is_some_and(|first| EXITS.iter().any(|exit| exit.as_bytes() == first))
     }
 
     fn function(&self) -> Option<&str> {

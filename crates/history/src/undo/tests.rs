@@ -7,7 +7,7 @@ use crate::fix::{Change, Fix};
 fn undos(path: &str, [before, after, today]: [&str; 3]) -> Vec<Undo> {
     let code = |text: &str| Code::new(&path.into(), text.into());
     let change = Change { home: Some(path.into()), ..Change::new(code(before), code(after)) };
-    all(&Fix { changes: vec![change], today: [(path.into(), code(today))].into() })
+    all(&Fix { changes: vec![change], today: [(path.into(), code(today))].into() }, "")
 }
 
 #[track_caller]
@@ -120,4 +120,19 @@ fn a_step_that_the_fix_only_changed_is_never_taken_out() {
             .map(|text| String::from_utf8(text).unwrap())
             .all(|text| text.contains("flush(") && text.contains("wrap("))
     );
+}
+
+#[test]
+fn a_guard_from_before_the_fix_is_not_taken_for_the_fixs_own() {
+    let older = "def f(env):\n    if env.sandboxed and op in env.ops:\n        raise No()\n";
+    let before = format!("{older}def g(env):\n    if env.volatile:\n        raise No()\n");
+    let after = before.replace("env.volatile", "env.volatile or env.sandboxed");
+    let found = undos("a.py", [&before, &after, &older.replace("op in", "self.op in")]);
+    assert!(found.iter().all(|undo| undo.basis == super::Basis::Guess || undo.twin.is_some()));
+}
+
+#[test]
+fn a_type_hint_is_no_part_of_a_fix() {
+    let (before, after) = ("def f(a):\n    return a\n", "def f(a: str) -> str:\n    return quote(a)\n");
+    gives("a.py", [before, after, after], Strategy::Revert, &after.replace("quote(a)", "a"));
 }

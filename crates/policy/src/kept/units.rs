@@ -15,6 +15,7 @@ pub fn all_stand(language: Language, kept: &[Word], live: &[Word]) -> bool {
 
 fn stand(language: Language, kept: &[Word], live: &[Word], depth: usize) -> bool {
     let mut live = statements(language, live);
+    let (used, is_dynamic) = (kept, matches!(language, Language::Python | Language::JavaScript));
     let is_found = statements(language, kept).into_iter().all(|kept| {
         // Each live statement answers for one kept one only.
         let found = live.iter().position(|live| *live == kept).or_else(|| {
@@ -33,8 +34,17 @@ fn stand(language: Language, kept: &[Word], live: &[Word], depth: usize) -> bool
         });
         found.map(|at| live.remove(at)).is_some()
     });
-    // Any other unit is welcome, unless it keeps the rest from running.
-    is_found && !live.into_iter().any(leaves)
+    // Any other unit is welcome, unless it keeps the rest from running, or gives one of their names another meaning.
+    let is_bare = |at: usize| at == 0 || used[at - 1] != b".";
+    let is_used = |name: &Word| (0..used.len()).any(|at| used[at] == *name && is_bare(at));
+    is_found && !live.into_iter().any(|extra| leaves(extra) || (is_dynamic && defined(extra).is_some_and(is_used)))
+}
+
+fn defined(statement: &[Word]) -> Option<&Word> {
+    let head = statement.iter().position(|word| among(word, "{ =")).unwrap_or(statement.len());
+    let keyword = statement[..head].iter().position(|word| among(word, "def class function const let var"));
+    let assigned = || (head == 1 && statement.get(1).is_some_and(|word| word == b"=")).then_some(0);
+    statement.get(keyword.map(|at| at + 1).or_else(assigned)?).filter(|name| is_word(name))
 }
 
 fn leaves(statement: &[Word]) -> bool {

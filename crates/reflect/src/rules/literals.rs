@@ -65,7 +65,11 @@ impl PinnedTests {
         let mut tests = Vec::new();
         let Some(notes) = repo.file(base, &NOTES_FILE.into())? else { return Ok(Self(tests)) };
         for (id, note) in Manifest::parse(&repo.blob(notes.id)?).map_err(tg_gate::Error::from)?.notes {
-            for (path, entry) in repo.files_matching(base, &note.tests)? {
+            let mut files = repo.files_matching(base, &note.tests)?;
+            for path in note.case_files() {
+                files.extend(repo.file(base, &tg_policy::kept_path(&id, path))?.map(|copy| (path.clone(), copy)));
+            }
+            for (path, entry) in files {
                 if entry.mode != tg_git::Mode::Submodule && repo.size(entry.id)? <= MAX_SOURCE_BYTES as u64 {
                     tests.push(Test { note: id.clone(), path, bytes: repo.blob(entry.id)? });
                 }

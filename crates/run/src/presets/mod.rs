@@ -167,7 +167,7 @@ fn map_arguments(word: &str) -> String {
 }
 
 /// The way from `dir` to `path`; empty if they are the same.
-fn route(dir: &RepoPath, path: &RepoPath) -> String {
+pub fn route(dir: &RepoPath, path: &RepoPath) -> String {
     let shared = dir.components().zip(path.components()).take_while(|(ours, theirs)| ours == theirs).count();
     let up = dir.components().skip(shared).map(|_| "..".into());
     up.chain(path.components().skip(shared).map(String::from_utf8_lossy)).collect::<Vec<_>>().join("/")
