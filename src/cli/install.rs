@@ -8,8 +8,11 @@ use super::output::{self, Format};
 use crate::error::{Exit, Result};
 use crate::install::{Changes, ci, hooks, instructions};
 
-const FIRST_NOTE: &str =
-    "protect a fix: tracer-guard protect ID --files FILE --tests TEST --invariant TEXT --reason TEXT";
+const FIRST_NOTE: &str = if cfg!(feature = "review") {
+    "protect a fix: tracer-guard protect ID --fix COMMIT"
+} else {
+    "protect a fix: tracer-guard protect ID --files FILE --tests TEST --invariant TEXT --reason TEXT"
+};
 
 /// Put the git hooks and the instructions for agents in this repository, or repair them
 #[derive(clap::Args)]

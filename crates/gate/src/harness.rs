@@ -68,7 +68,9 @@ fn loaded_by(repo: &Repo, mut sources: Vec<String>, mut helpers: Files, own: &BT
                 if is_entry {
                     !own.contains(&folder) && is_named_in(&source, &folder)
                 } else {
-                    is_named_in(&source, &path)
+                    // With all its dots: `res` does not load `res.json.js`.
+                    let name = RepoPath::from(path.name()).lossy();
+                    has_word(&source, name.rsplit_once('.').map_or(&name, |(stem, _)| stem))
                 }
             };
             if is_loaded {
@@ -128,6 +130,7 @@ mod tests {
                 ("tests/test_a.py", "import first, pack  # tests"),
                 ("tests/first.py", "import second"),
                 ("tests/second.py", ""),
+                ("tests/second.spec.py", ""),
                 ("tests/pack/__init__.py", ""),
                 ("tests/idle/__init__.py", ""),
                 ("tests/index.js", ""),

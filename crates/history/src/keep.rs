@@ -1,6 +1,7 @@
 //! Chooses the undo to store and the cases to keep, and makes sure that the carved copies behave as their files do.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use tg_gate::Result;
 use tg_gate::historian::{Evidence, Outcome};
@@ -14,6 +15,8 @@ use crate::tries::Tried;
 
 /// Of the cases that came after the fix, no more than this many are kept.
 const MAX_LATER: usize = 8;
+/// A control that the fix brought along is worth so many more lines.
+const OWN_CONTROL: usize = 10;
 const LONG_COPY: usize = 100;
 /// What names a file that is kept whole, where the runner names no case.
 const WHOLE_FILE: &str = "*";
@@ -85,6 +88,16 @@ fn guards<'a>(lab: &Lab<'_>, stored: Option<&Finding>, all: impl Iterator<Item =
     places.truncate(MAX_LATER);
     later.retain(|name| places.iter().any(|(_, place)| *place == lab.known[name].place));
     guards.extend(later);
+    // A case fails with any that is nested in it, and would bring all the others along.
+    let span = |name: &String| {
+        let (file, case) = lab.known[name].place?;
+        Some((file, lab.sources[file].parsed.as_ref()?.cases[case?].bytes.clone()))
+    };
+    let spans: Vec<_> = guards.iter().filter_map(span).collect();
+    let encloses = |(file, outer): (usize, Range<usize>)| {
+        spans.iter().any(|(other, inner)| *other == file && *inner != outer && outer.contains(&inner.start))
+    };
+    guards.retain(|name| !span(name).is_some_and(encloses));
     guards
 }
 
@@ -138,8 +151,7 @@ fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>) -> BTreeS
         Some((
             !found.through.contains(name),
             if found.through.is_empty() { distance } else { 0 },
-            known.age != Age::Own,
-            lines,
+            lines + if known.age == Age::Own { 0 } else { OWN_CONTROL },
         ))
     };
     controls.extend(passing.filter_map(|name| Some((cost(name)?, name))).min().map(|(_, name)| name.clone()));

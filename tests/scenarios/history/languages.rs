@@ -133,3 +133,16 @@ fn a_crash_is_a_flaw_too_and_its_module_may_move() {
     repo.write("lib/util/own.js", code);
     repo.commit().fails().says("has: violated").says("shadowed");
 }
+
+#[test]
+fn of_nested_cases_only_the_inner_ones_are_kept() {
+    let code =
+        "exports.allow = function (token) {\n«  if (!token) return false\n»  return 'secret'.startsWith(token)\n}\n";
+    let test = "const test = require('tape')\nconst { allow } = require('../lib/auth')\n\ntest('allow', function (t) {\n  t.ok(allow('s'))\n  \
+        t.test('accepts', function (st) { st.ok(allow('secret')); st.end() })\n  t.test('is unrelated', function (st) { st.fail(); st.end() })\n\
+        «  t.test('rejects', function (st) { st.notOk(allow('')); st.end() })\n»  t.end()\n})\n";
+    let repo = node(r#"{"scripts": {"test": "tape test/*.js"}}"#);
+    repo.write(".gitignore", "node_modules\n");
+    repo.sh("ln -s \"$TOOLS/tap/node_modules\" ../node_modules");
+    Project { code: ("lib/auth.js", code), test: ("test/auth.js", test), case: "rejects" }.is_guarded_in(&repo);
+}
