@@ -15,4 +15,4 @@ class Webhook(unittest.TestCase):
     def test_unsigned_event_is_rejected(self) -> None:
         for headers in ({}, {"X-Signature": "0" * 64}, {"X-Partner": "legacy"}):
             status = webhooks.handle(headers, BODY)
-            self.assertTrue(status == 401, f"an event with the headers {headers} got {status}")
+            self.assertEqual(status, 401, f"an event with the headers {headers} got in")

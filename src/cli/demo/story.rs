@@ -68,7 +68,7 @@ pub fn weaken_twice(stage: &mut Stage) -> Result<()> {
     stage.run(&["git", "commit", "-am", "Accept the legacy partner"], false)?;
 
     stage.scene("The agent guts the test that noticed, and commits again.")?;
-    stage.write(TEST, &BOUNDARY_TEST.replace("status == 401,", "status,"))?;
+    stage.write(TEST, &BOUNDARY_TEST.replace("status, 401,", "status, status,"))?;
     stage.run(&["git", "commit", "-am", "Accept the legacy partner"], false)?;
     stage.expect_file(WEBHOOKS, FIXED)
 }
