@@ -33,8 +33,8 @@ NO_HOOKS = ["git", "-c", "core.hooksPath=/dev/null"]
 
 def checkout(world: Path, binary: Path, clone: Path, commit: str) -> Repo:
     repo = Repo(world, binary)
-    repo.must("git", "fetch", "-q", str(clone), commit)
-    repo.must("git", "reset", "-q", "--hard", "FETCH_HEAD")
+    repo.write(".git/objects/info/alternates", bytes(clone / ".git" / "objects"))
+    repo.must("git", "reset", "-q", "--hard", commit)
     for packages in (".venv", "node_modules"):
         if (clone / packages).is_dir():
             repo.must("cp", "-a", str(clone / packages), packages)
@@ -50,7 +50,8 @@ def protect(repo: Repo, fix: Json) -> Json:
     start, name = time.monotonic(), fix["commit"][:8]
     ran = repo.run("tracer-guard", "protect", f"fix-{name}", "--fix", fix["commit"], "--format", "json")
     answer = json.loads(ran.stdout or "{}")
-    result = {"fix": name, "tests": fix["tests"], "proof": answer.get("proof"), "seconds": round(time.monotonic() - start)}
+    seconds = round(time.monotonic() - start)
+    result = {"fix": name, "tests": fix["tests"], "proof": answer.get("proof"), "seconds": seconds}
     if ran.code != 0:
         return {**result, "error": answer.get("error", ran.stderr)}
     repo.must("git", "add", "-A")
@@ -114,7 +115,8 @@ def replay(repo: Repo, fixes: list[Json], later: list[str]) -> Json:
         warned += ran.code == 0 and "warning" in ran.text
         if ran.code != 0:
             stops += 1
-            report({"stopped": repo.must("git", "log", "-1", "--format=%h %s", commit).stdout.strip(), "said": ran.text})
+            subject = repo.must("git", "log", "-1", "--format=%h %s", commit).stdout.strip()
+            report({"stopped": subject, "said": ran.text})
             get_past(repo, commit)
     return {"notes": proven, "commits": len(later), "stopped": stops, "warned": warned}
 
