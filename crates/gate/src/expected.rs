@@ -40,6 +40,20 @@ pub fn is_misfit(said: &str) -> bool {
     MISFITS.iter().any(|sign| said.contains(sign))
 }
 
+/// The attribute or method that a failure says an object lacks. That may be the flaw, or a misfit.
+pub fn missing_member(said: &str) -> Option<&str> {
+    let is_no_part = |c: char| !c.is_alphanumeric() && c != '_';
+    match said.split_once(" has no attribute ") {
+        Some((_, name)) => name.split(is_no_part).find(|word| !word.is_empty()),
+        None => [" is not a function", " is not a constructor"]
+            .iter()
+            .find_map(|end| said.split_once(end))?
+            .0
+            .rsplit(is_no_part)
+            .next(),
+    }
+}
+
 /// As the lock spells it.
 pub fn ending_name(ending: Ending) -> String {
     match ending {

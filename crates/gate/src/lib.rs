@@ -52,7 +52,7 @@ mod wear;
 pub use self::bench::{Bench, longest_word};
 pub use self::decision::{Decision, Powers, Standing, Withheld, decide};
 pub use self::error::{Error, FixFault, NearMiss, Result};
-pub use self::expected::{Expected, is_misfit};
+pub use self::expected::{Expected, is_misfit, missing_member};
 pub use self::fact::{Cause, Doubt, Drift, Fact, LockFault, Shortfall, Verdict};
 pub use self::gap::{Catch, Gap};
 pub use self::judge::{Base, Judge, Scope};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tg_run::{Ending, Run, Status};
 
-use crate::expected::{Expected, ending_name};
+use crate::expected::{Expected, ending_name, missing_member};
 use crate::fact::Shortfall;
 use crate::gap::Catch;
 
@@ -32,6 +32,14 @@ impl Reading<'_> {
     pub fn loads(&self) -> bool {
         let has_run = |case: &String| matches!(self.status(case), Some(Status::Failed | Status::Skipped));
         self.shortfall().is_none() || self.run.ending == Ending::TimedOut || self.expected.cases.iter().any(has_run)
+    }
+
+    /// Whether it loads, and has not only missed members, as a test's stand-in does once the code asks more of it.
+    pub fn fits(&self) -> bool {
+        let detail = |name: &String| self.run.cases.as_ref()?.0.get(name)?.detail.lines().next();
+        let misses = |name: &String| detail(name).is_some_and(|said| missing_member(said).is_some());
+        let failed = self.failed();
+        self.loads() && (failed.is_empty() || !failed.iter().all(misses))
     }
 
     /// `None` for a pass.

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use tg_gate::historian::{Outcome, Strategy};
-use tg_gate::{Result, is_misfit, printed};
+use tg_gate::{Result, is_misfit, missing_member, printed};
 use tg_git::Edit;
 use tg_run::{Ending, Run, Status};
 
 use crate::candidates::Candidate;
-use crate::code::words;
 use crate::lab::{Fate, Lab};
 use crate::suite::Age;
 use crate::undo::Basis;
@@ -40,10 +39,9 @@ impl Candidate {
     /// the undo has added or removed.
     fn causes(&self, detail: &str) -> bool {
         let said = detail.lines().next().unwrap_or_default();
-        let member = said.split_once("has no attribute").map(|(_, name)| words(name.as_bytes()).next());
-        let member = member.or_else(|| Some(words(said.split_once(" is not a ")?.0.as_bytes()).last())).flatten();
         (self.basis != Basis::Fix && SLIPS.iter().any(|slip| said.starts_with(slip)))
-            || (!said.contains("'NoneType'") && member.is_some_and(|name| self.words.contains(name)))
+            || (!said.contains("'NoneType'")
+                && missing_member(said).is_some_and(|name| self.words.contains(name.as_bytes())))
     }
 }
 
@@ -93,9 +91,7 @@ impl Lab<'_> {
         // The whole fix reverted is the flaw itself, even if later code has come to lean on the fix.
         let excused = if candidate.strategy == Strategy::Revert && own > 0 { found.passing.len() / 10 } else { 0 };
         // A guard that is only like one of the fix's is the fix's if its own cases say so.
-        let is_unvouched = candidate.strategy == Strategy::Guards
-            && own == 0
-            && self.known.values().any(|known| known.age == Age::Own);
+        let is_unvouched = candidate.strategy == Strategy::Guards && own == 0 && self.has_own_cases();
         let only_own = candidate.basis == Basis::Guess || is_unvouched || !self.note.cases.is_empty();
         let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix);
         found

@@ -1,7 +1,6 @@
 //! Chooses the undo to store and the cases to keep, and makes sure that the carved copies behave as their files do.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use tg_gate::Result;
 use tg_gate::historian::{Evidence, Outcome};
@@ -88,17 +87,19 @@ fn guards<'a>(lab: &Lab<'_>, stored: Option<&Finding>, all: impl Iterator<Item =
     places.truncate(MAX_LATER);
     later.retain(|name| places.iter().any(|(_, place)| *place == lab.known[name].place));
     guards.extend(later);
-    // A case fails with any that is nested in it, and would bring all the others along.
-    let span = |name: &String| {
+    guards.iter().filter(|name| !encloses(lab, name, &guards)).cloned().collect()
+}
+
+/// Whether one of the `guards` is nested in this case, which would then bring all its other cases along.
+fn encloses(lab: &Lab<'_>, name: &str, guards: &BTreeSet<String>) -> bool {
+    let span = |name: &str| {
         let (file, case) = lab.known[name].place?;
-        Some((file, lab.sources[file].parsed.as_ref()?.cases[case?].bytes.clone()))
+        Some((file, &lab.sources[file].parsed.as_ref()?.cases[case?].bytes))
     };
-    let spans: Vec<_> = guards.iter().filter_map(span).collect();
-    let encloses = |(file, outer): (usize, Range<usize>)| {
-        spans.iter().any(|(other, inner)| *other == file && *inner != outer && outer.contains(&inner.start))
-    };
-    guards.retain(|name| !span(name).is_some_and(encloses));
-    guards
+    span(name).is_some_and(|(file, outer)| {
+        let mut spans = guards.iter().filter_map(|guard| span(guard));
+        spans.any(|(other, inner)| other == file && inner != outer && outer.contains(&inner.start))
+    })
 }
 
 /// Leaves out a file whose copy would be long, if each undo is caught in another file too.
@@ -131,7 +132,7 @@ fn drop_long_repeats(labs: &[&Lab<'_>], caught: &[&Tried], guards: &mut [BTreeSe
 fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>) -> BTreeSet<String> {
     let pick = lab.pick_of(guards);
     let is_kept_anyway = |name: &&String| lab.pick_of(guards.iter().chain([*name])) == pick;
-    let passing = found.passing.iter().filter(|name| !guards.contains(*name));
+    let passing = found.passing.iter().filter(|name| !guards.contains(*name) && !encloses(lab, name, guards));
     let mut controls: BTreeSet<String> = passing
         .clone()
         .filter(is_kept_anyway)

@@ -109,6 +109,10 @@ impl<'a> Lab<'a> {
         self.tries(&working, limit * u32::try_from(working.len()).unwrap_or(1))
     }
 
+    pub fn has_own_cases(&self) -> bool {
+        self.known.values().any(|known| known.age == Age::Own)
+    }
+
     fn has_cases_in(&self, file: usize) -> bool {
         self.known.iter().any(|(name, known)| name == UNNAMED || known.place.is_some_and(|(other, _)| other == file))
     }

@@ -55,9 +55,9 @@ fn from_origin(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -
     };
     let mut files = candidates.files.clone();
     let mut tried = tries::first(&first, candidates.each(inquiry))?;
-    let is_due = !near.is_empty() && tried.iter().any(Tried::is_worth_more);
+    let is_due = !near.is_empty() && tried.iter().any(|tried| tried.is_worth_more(&first));
     let second = is_due.then(|| Lab::open(inquiry, runnable, near, Some(&first)).ok()).flatten();
-    second.as_ref().map_or(Ok(()), |lab| tries::second(lab, &mut tried))?;
+    second.as_ref().map_or(Ok(()), |lab| tries::second(&first, lab, &mut tried))?;
     for tried in tried.iter().filter(|tried| tried.outcome() == Outcome::Caught) {
         for (path, _) in &tried.candidate.edits {
             files.extend(repo.file(tree, path)?.map(|_| path.clone()));

@@ -33,8 +33,11 @@ impl Tried {
         breaks.or(outcomes().max()).unwrap_or(Outcome::Unloadable)
     }
 
-    pub fn is_worth_more(&self) -> bool {
-        self.outcome() >= Outcome::Unnoticed && self.candidate.basis != Basis::Guess
+    /// Whether to try it on the near files. A guard that the fix's own cases did not miss is none of the fix's.
+    pub fn is_worth_more(&self, first: &Lab<'_>) -> bool {
+        let is_disowned = self.candidate.strategy == Strategy::Guards && first.has_own_cases();
+        self.candidate.basis != Basis::Guess
+            && (self.outcome() == Outcome::Caught || (self.outcome() == Outcome::Unnoticed && !is_disowned))
     }
 
     fn is_revert(&self) -> bool {
@@ -85,8 +88,8 @@ pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>)
 }
 
 /// The undos that count so far go first, the smallest of them next after the most faithful.
-pub fn second(lab: &Lab<'_>, tried: &mut [Tried]) -> Result<()> {
-    let mut order: Vec<usize> = (0..tried.len()).filter(|at| tried[*at].is_worth_more()).collect();
+pub fn second(first: &Lab<'_>, lab: &Lab<'_>, tried: &mut [Tried]) -> Result<()> {
+    let mut order: Vec<usize> = (0..tried.len()).filter(|at| tried[*at].is_worth_more(first)).collect();
     order.sort_by_key(|at| match tried[*at].outcome() {
         Outcome::Caught => (false, if *at == 0 { 0 } else { tried[*at].candidate.size }),
         _ => (true, *at),

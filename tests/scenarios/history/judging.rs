@@ -101,3 +101,18 @@ fn a_checkout_with_crlf_changes_nothing() {
         .ok()
         .says("again: held (proven)");
 }
+
+#[test]
+fn a_stand_in_that_gains_an_attribute_stops_nobody() {
+    let repo = site::history();
+    repo.replace(CODE, "join(root, name)", "join(root.path, name)");
+    repo.replace(TEST, "def test_size", "class Root:\n    path = '/srv'\n\n\ndef test_size");
+    repo.replace(TEST, "join(root,", "join(Root(),");
+    repo.sh(&format!("git commit -qam Wrap && tracer-guard install && {}", site::PROTECT));
+    repo.commit().ok();
+    repo.replace(CODE, "    if \"..\"", "    assert root.is_open\n    if \"..\"");
+    repo.replace(TEST, "class Root:\n", "class Root:\n    is_open = True\n");
+    repo.commit().ok().lacks("warning");
+    site::weaken(&repo, CODE);
+    repo.commit().fails().says("DID NOT RAISE");
+}

@@ -16,7 +16,7 @@ impl Judge<'_> {
     pub(super) fn bench(&self, untested: &Untested<'_>, tree: Oid) -> Result<Bench> {
         let (repo, Untested { id, note, pins, .. }) = (self.repo, *untested);
         let kept = Bench::kept(repo, id, (note, pins), tree)?;
-        if pins.kept.is_empty() || self.loads(untested, &kept)? {
+        if pins.kept.is_empty() || self.fits(untested, &kept)? {
             return Ok(kept);
         }
         if let Some(source) = self.pinned_tree(untested)? {
@@ -27,12 +27,12 @@ impl Judge<'_> {
             let mut renames = repo.renames(source, tree)?;
             renames.retain(|old, _| !note.is_protected(old));
             let as_pinned = as_pinned.forwarding(repo, renames.iter().take(MAX_RENAMES))?;
-            if self.loads(untested, &as_pinned)? {
+            if self.fits(untested, &as_pinned)? {
                 return Ok(as_pinned);
             }
         }
         Ok(match kept.of_live_files(repo, note, tree)? {
-            Some(live) if self.loads(untested, &live)? => live,
+            Some(live) if self.fits(untested, &live)? => live,
             _ => kept,
         })
     }
@@ -43,7 +43,7 @@ impl Judge<'_> {
         self.bench(&Untested { note, pins, ..*untested }, self.base.tree)
     }
 
-    fn loads(&self, untested: &Untested<'_>, bench: &Bench) -> Result<bool> {
+    fn fits(&self, untested: &Untested<'_>, bench: &Bench) -> Result<bool> {
         if self.trial(untested, bench)?.is_known(PASSED) {
             return Ok(true);
         }
@@ -52,6 +52,6 @@ impl Judge<'_> {
         if trial.shortfall(&run).is_none() {
             trial.remember(PASSED);
         }
-        Ok(trial.read(&run).loads())
+        Ok(trial.read(&run).fits())
     }
 }
