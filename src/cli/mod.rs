@@ -1,8 +1,12 @@
 //! One file per command: parse, call, print.
 
+#[cfg(feature = "review")]
+mod adopt;
 #[cfg_attr(not(feature = "agent"), path = "no_agents.rs")]
 mod agents;
 mod approve;
+#[cfg(feature = "review")]
+mod audit;
 mod check;
 mod demo;
 mod hook;
@@ -29,6 +33,8 @@ mod schema;
 mod status;
 #[cfg(feature = "review")]
 mod steps;
+#[cfg(feature = "review")]
+mod survey;
 mod uninstall;
 mod verify;
 
@@ -57,6 +63,10 @@ const EXIT_CODES: &str = "Exit codes: 0 held, 1 violated or tampered, 2 bad usag
 
 #[derive(Subcommand)]
 enum Command {
+    #[cfg(feature = "review")]
+    Audit(audit::Args),
+    #[cfg(feature = "review")]
+    Adopt(adopt::Args),
     Install(install::Args),
     Uninstall(uninstall::Args),
     Protect(protect::Args),
@@ -107,10 +117,14 @@ fn run(command: Command, format: Format) -> Result<u8> {
     match command {
         Command::Check(_) | Command::Verify(_) if format != Format::Html => {}
         #[cfg(feature = "review")]
-        Command::Review(_) | Command::Hunt(_) | Command::Reflect(_) => {}
+        Command::Audit(_) | Command::Review(_) | Command::Hunt(_) | Command::Reflect(_) => {}
         _ => format.require_plain()?,
     }
     let exit: Result<Exit> = match command {
+        #[cfg(feature = "review")]
+        Command::Audit(args) => args.run(format),
+        #[cfg(feature = "review")]
+        Command::Adopt(args) => args.run(format),
         Command::Install(args) => args.run(format),
         Command::Uninstall(args) => args.run(format),
         #[cfg(feature = "agent")]

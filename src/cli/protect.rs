@@ -22,6 +22,9 @@ pub struct Args {
     /// A patch that undoes the fix in today's code
     #[arg(long, value_name = "FILE")]
     broken_patch: Option<PathBuf>,
+    /// For a fix with no test: run nothing, and refuse only the return of the code that it replaced
+    #[arg(long, requires = "fix", conflicts_with_all = ["tests", "run", "timeout"])]
+    tripwire: bool,
     /// The files that hold the fix
     #[arg(long, required_unless_present_any = ["fix", "broken_patch"], num_args = 1.., value_name = "GLOB")]
     files: Vec<OsString>,
@@ -53,15 +56,42 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
-        let Self { id, fix, broken_patch, files, tests, invariant, reason, run, watch, broken_at, timeout, cwe } = self;
+        let Self {
+            id,
+            fix,
+            broken_patch,
+            tripwire,
+            files,
+            tests,
+            invariant,
+            reason,
+            run,
+            watch,
+            broken_at,
+            timeout,
+            cwe,
+        } = self;
         let read = |path: PathBuf| {
             let unreadable = |cause| Error::usage(format!("cannot read {}: {cause}", path.display()));
             std::fs::read(&path)
                 .map_err(|cause| unreadable(cause).hint("name a file that holds a patch, as `git diff` writes one"))
         };
         let broken_patch = broken_patch.map(read).transpose()?;
-        let request =
-            NewNote { id, files, tests, watch, invariant, reason, run, fix, broken_patch, broken_at, timeout, cwe };
+        let request = NewNote {
+            id,
+            files,
+            tests,
+            watch,
+            invariant,
+            reason,
+            run,
+            fix,
+            broken_patch,
+            broken_at,
+            timeout,
+            cwe,
+            tripwire,
+        };
         let repo = super::work_tree()?;
         let (note, mut pinned) = protect(&repo, super::HISTORIAN, &request).map_err(|error| match &error {
             tg_gate::Error::NoUndo { search, saved, .. } => {
@@ -80,7 +110,7 @@ impl Args {
         lines.push(format!("  protects: {}", list(note.protects.texts())));
         lines.extend((!note.watch.is_empty()).then(|| format!("  watch:    {}", list(note.watch.texts()))));
         lines.extend(note.cases.iter().map(|case| format!("  case:     {}", one_line(&case.to_string()))));
-        lines.push(format!("  run:      {}", one_line(&note.run)));
+        lines.extend((!note.tripwire).then(|| format!("  run:      {}", one_line(&note.run))));
         lines.extend(output::warnings(&warnings));
         if !pinned.written.is_empty() {
             lines.push(format!(

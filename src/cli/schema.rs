@@ -15,6 +15,7 @@ const SCHEMAS: &[Named] = &[
     ("patch", "what a reviewer is asked for as a repair", || schema_for!(tg_review::Patch)),
     ("gate", "what `review gate` prints", || schema_for!(tg_review::Repair)),
     ("report", "what `review run` and `review report` print", || schema_for!(tg_review::ReviewSummary)),
+    ("case", "what `audit --write-tests` asks for", || schema_for!(tg_review::WrittenCase)),
     ("hunt-plan", "what `hunt plan` prints", || schema_for!(hunt::HuntPlan)),
     ("candidate", "what `hunt record` reads", || schema_for!(hunt::HuntCandidate)),
     ("candidates", "what `hunt run` asks for", || schema_for!(hunt::Candidates)),

@@ -27,6 +27,7 @@ impl From<Cause> for Error {
                 usage.hint(format!("did you mean `{near}`?"))
             }
             Cause::UnknownInvariant { .. } => usage.hint("`tracer-guard status` lists the invariants"),
+            Cause::NotInHistory(_) => usage.hint("check out a branch that has it, or name the commit that brought the fix to this one"),
             Cause::ShallowParent(_) => unjudged.hint(UNSHALLOW),
 
             Cause::BadId(_) | Cause::IdTwin { .. } => usage.hint("choose another id"),
@@ -64,6 +65,10 @@ impl From<Cause> for Error {
             .output(output),
             Cause::NotProven { gap, output } => usage.hint(cure(&gap)).output(output),
             Cause::NoUndo { search, .. } => Self { notes: search::tried(&search), ..refused }.hint(NAME_A_TREE).output(search.output),
+            Cause::NoTripwire(_) => refused.hint(format!(
+                "for a new note, {}. If it is pinned already and the fix is withdrawn, remove its note and approve that",
+                search::BY_HAND
+            )),
             Cause::Unrepeatable { output, .. } => {
                 refused.hint("a flaky case cannot guard a fix; name a steady one with --tests FILE::CASE").output(output)
             }

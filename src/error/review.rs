@@ -17,6 +17,7 @@ impl From<Cause> for Error {
             Cause::RepairRefused { output, .. } => return Self::refused(message).hint(output),
             Cause::WorkTreeChanged => return Self::inconclusive(message).hint("run the command again"),
             Cause::BadValue(_)
+            | Cause::BadCase(_)
             | Cause::BadSarif { fault: SarifFault::Unreadable(_), .. }
             | Cause::WrongFunction(_)
             | Cause::BadScript { .. }

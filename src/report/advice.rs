@@ -1,7 +1,7 @@
 //! What to do about a finding. It names no way around the gate, and names `approve` only to a person.
 
 use tg_gate::Cause;
-use tg_policy::{LOCK_FILE, Subject};
+use tg_policy::{LOCK_FILE, Proof, Subject, undo_path};
 
 use super::FindingView;
 
@@ -9,6 +9,7 @@ const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds fo
     it is. A new need often fits in a separate path with a check of its own.";
 const KEPT_CASES_JUDGE: &str = "Change the code so that the invariant holds for every input. A stored copy of the cases \
     judges it, so editing the test file changes nothing. A new need often fits in a separate path with a check of its own.";
+const OWN_PATH: &str = "A new need often fits in a separate path with a check of its own.";
 const MEND_THE_SET_UP: &str = "Make the test able to run and pass here: start what it needs, install its runner, or \
     undo what skips or breaks it.";
 const REPAIR_THE_BASE: &str = "If an earlier commit broke the invariant, repair that in this one.";
@@ -55,6 +56,18 @@ impl Reader {
                     if finding.has_kept_cases { KEPT_CASES_JUDGE } else { KEEP_THE_INVARIANT }.into(),
                     self.last_resort(finding, "If the task cannot be done within the invariant"),
                 ];
+            }
+            Cause::FixUndone => {
+                return vec![
+                    format!(
+                        "Put the fix back: {} shows its lines as `-`, and the flawed ones as `+`. {OWN_PATH}",
+                        undo_path(id.name())
+                    ),
+                    self.last_resort(finding, "If the task cannot be done with the fix in place"),
+                ];
+            }
+            Cause::BaseFails if finding.proof == Some(Proof::Tripwire) => {
+                return self.unjudged(&own.unwrap_or_default());
             }
             Cause::SuiteFailed => return vec!["Fix the code so that the suite passes again.".into()],
             Cause::BaseFails => return self.unjudged(&format!("{MEND_THE_SET_UP} {REPAIR_THE_BASE}")),
@@ -120,6 +133,7 @@ impl Reader {
         }
         let first = match finding.cause {
             Cause::TestFailed | Cause::CaseMissing => "change the note or its test to match, and ",
+            Cause::FixUndone => "remove the note, and ",
             Cause::ProtectedMissing => "update `protects` in the note, and ",
             _ => "",
         };

@@ -3,10 +3,14 @@
 mod advice;
 #[cfg(feature = "agent")]
 pub mod agent;
+#[cfg(feature = "review")]
+pub mod audit;
 pub mod json;
 pub mod junit;
 pub mod markdown;
 pub mod note;
+#[cfg(feature = "review")]
+pub mod page;
 pub mod pinning;
 pub mod proof;
 #[cfg(feature = "review")]

@@ -16,7 +16,11 @@ pub fn lines(Covering { id, note, prose }: &Covering) -> Vec<String> {
     );
     lines.extend(note.followed.moves.iter().map(|(old, new)| field("Moved:", &format!("{old} is now {new}"))));
     lines.extend(note.cases.iter().map(|case| field("Case:", &case.to_string())));
-    lines.push(field("Run:", &note.run));
+    lines.push(if note.tripwire {
+        field("Tripwire:", "the code from before the fix must not come back")
+    } else {
+        field("Run:", &note.run)
+    });
     lines.extend(prose.lines().map(|line| format!("  > {line}").trim_end().to_owned()));
     lines
 }

@@ -55,6 +55,13 @@ pub fn summary(change: &PolicyChange) -> Vec<String> {
     lines
 }
 
+/// The files and folders in the root that hold these paths.
+#[cfg(feature = "review")]
+pub fn outermost(paths: &[RepoPath]) -> Vec<RepoPath> {
+    let roots = paths.iter().filter_map(|path| path.components().next()).map(RepoPath::from);
+    roots.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
 /// The command that stages `paths`, from any folder of the repository.
 pub fn stage_command(repo: &Repo, paths: &[RepoPath]) -> String {
     let at_root = repo.argument_path(".".as_ref()).is_ok_and(|here| here.is_root());

@@ -88,6 +88,10 @@ fn caution(caution: &Caution) -> String {
             list(files)
         ),
         Caution::Borrowed(files) => borrowed(files),
+        Caution::FixGone(files) => format!(
+            "lines of this fix are gone from {}, and no test guards it. Check that the flaw is still closed",
+            list(files)
+        ),
     }
 }
 
@@ -110,6 +114,7 @@ fn own_cure(finding: &Finding) -> Option<String> {
     let cure = match &finding.fact {
         Fact::CannotRun(error) => return Error::from((**error).clone()).hint,
         Fact::LacksHistory(_) => UNSHALLOW,
+        Fact::UndoneBefore(_) => "an earlier commit undid the fix; put it back in this one",
         Fact::Unvouched(_) => {
             "keep the old names working, or rename in one commit and change the code in another. Otherwise a person has \
              to renew the note"

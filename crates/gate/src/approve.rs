@@ -132,7 +132,11 @@ pub fn approve(
         named => named.to_vec(),
     };
     for subject in subjects {
-        let proved = draft.pin(&subject, Renewal { broken_at: request.broken_at, keeps_cases: request.refresh })?;
+        let proved = match draft.pin(&subject, Renewal { broken_at: request.broken_at, keeps_cases: request.refresh }) {
+            // With all its lines gone it cannot be renewed, and still knows the flawed code.
+            Err(Error::NoTripwire(_)) if request.subjects.is_empty() && request.refresh => continue,
+            proved => proved?,
+        };
         let to = draft.rules.lock.digest(&subject);
         let from: BTreeSet<String> = draft.parents.iter().map(|parent| parent.lock.digest(&subject)).collect();
         let from: Vec<String> = from.into_iter().filter(|from| *from != to && from != ABSENT).collect();

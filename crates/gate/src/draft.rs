@@ -3,6 +3,7 @@
 mod globs;
 mod kept;
 mod save;
+mod tripwire;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -17,7 +18,7 @@ use tg_run::{Reuse, Runner};
 use crate::bench::Bench;
 use crate::error::{Error, Result};
 use crate::fact::Drift;
-use crate::historian::Historian;
+use crate::historian::{Historian, Origin};
 use crate::proof::{Proved, Prover, Remark};
 use crate::rules::{self, Rules, file_pin, read_work, test_files};
 use crate::{harness, pins};
@@ -79,6 +80,11 @@ impl<'r> Draft<'r> {
         rules.follow(repo, repo.head(), tree)?;
         let runner = Runner::new(repo, rules.settings(), Reuse::Cache);
         Ok(Self { repo, parents, tree, rules, on_disk, stored: BTreeMap::new(), historian, runner, _lock: lock })
+    }
+
+    /// For a caller that shows its own progress.
+    pub fn in_bulk(self, sandbox: Option<tg_run::Sandbox>) -> Self {
+        Self { runner: self.runner.in_bulk(sandbox, 1), ..self }
     }
 
     /// Takes `base`, and each version of the lock from there to HEAD, as further parents.
@@ -155,6 +161,9 @@ impl<'r> Draft<'r> {
             self.stored.insert(id.clone(), Stored::new());
             return Ok(None);
         };
+        if note.tripwire {
+            return self.pin_tripwire(id, &note, Origin::Fix).map(Some);
+        }
         let has_undo = self.rules.pins_of(subject).is_some_and(|old| old.undo.is_some());
         if !note.cases.is_empty() || (broken_at.is_none() && (has_undo || !note.fix.is_empty())) {
             return self.pin_from_history(id, &note, how).map(Some);
@@ -243,7 +252,6 @@ impl<'r> Draft<'r> {
         let tests =
             test_files(repo, self.tree, note)?.into_iter().map(|(path, entry)| Ok((path, file_pin(repo, entry)?)));
         let table = Pins {
-            note: note.pin(),
             proof: proved.proof,
             broken_at: proved.broken_at.clone(),
             harness: Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)),
@@ -253,8 +261,12 @@ impl<'r> Draft<'r> {
             tests: tests.collect::<Result<_>>()?,
             ..files
         };
+        self.enter(id, note, table, stored)
+    }
+
+    fn enter(&mut self, id: &str, note: &Note, table: Pins, stored: Stored) -> Result<()> {
         self.stored.insert(id.to_owned(), stored);
-        self.rules.lock.invariants.insert(id.to_owned(), table);
+        self.rules.lock.invariants.insert(id.to_owned(), Pins { note: note.pin(), ..table });
         if !self.is_committed(&Subject::Settings) {
             self.pin(&Subject::Settings, Renewal::default())?;
         }

@@ -31,6 +31,8 @@ pub enum Error {
     UnknownInvariant { id: String, near: Option<String> },
     #[error("the parent of `{0}` is not in this shallow clone")]
     ShallowParent(String),
+    #[error("`{0}` is not in the history of HEAD")]
+    NotInHistory(String),
     #[error("cannot read this line from git: {0}")]
     BadPushLine(String),
 
@@ -73,6 +75,8 @@ pub enum Error {
     /// `saved` holds the closest try, as a patch.
     #[error("{id} is not proven: no way to undo the fix makes a case fail for the flaw")]
     NoUndo { id: String, search: Box<Search>, saved: Option<PathBuf> },
+    #[error("{0} cannot be a tripwire: the lines that the fix wrote are not in today's code as it wrote them")]
+    NoTripwire(String),
     #[error("the cases of {id} caught the undone fix once, but not again")]
     Unrepeatable { id: String, output: String },
     #[error("this build has no parsers, so it can judge kept cases but not make them")]

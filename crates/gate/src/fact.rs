@@ -43,6 +43,8 @@ pub enum Cause {
     Approved,
     TestFailed,
     SuiteFailed,
+    /// The code that a tripwire's fix replaced is back.
+    FixUndone,
     /// The note's values, or the settings, differ from their pin.
     NoteChanged,
     NoteRemoved,
@@ -73,7 +75,7 @@ impl Cause {
     pub fn verdict(self) -> Verdict {
         match self {
             Self::Passed | Self::Approved => Verdict::Held,
-            Self::TestFailed | Self::SuiteFailed => Verdict::Violated,
+            Self::TestFailed | Self::SuiteFailed | Self::FixUndone => Verdict::Violated,
             Self::BaseFails
             | Self::Timeout
             | Self::Flaky
@@ -112,6 +114,8 @@ pub enum Fact {
     /// Only where no test may be run, as on a server.
     #[error("the pins are intact")]
     PinsIntact,
+    #[error("the pins are intact and the flawed code is not back")]
+    NotUndone,
     #[error("changed with an approval")]
     SettingsApproved,
     #[error("retired with an approval")]
@@ -130,6 +134,8 @@ pub enum Fact {
     #[error("{added} differs from {other} only in letter case; on macOS and Windows it overwrites it")]
     CaseTwin { added: RepoPath, other: RepoPath },
 
+    #[error("{} has the flawed code again that {} replaced", list(files), list(fix.iter().map(|id| id.get(..12).unwrap_or(id))))]
+    Undone { fix: Vec<String>, files: Vec<RepoPath> },
     #[error("the boundary test {0}")]
     Test(Shortfall),
     /// The base lacks the invariant, so there is nothing to compare with.
@@ -161,6 +167,8 @@ pub enum Fact {
 
     #[error("{0}, and it does not pass without this change either")]
     BaseFails(Box<Self>),
+    #[error("{0}, and had it before this change")]
+    UndoneBefore(Box<Self>),
     #[error("its test was not run, because before the agent began, {0}")]
     BrokenAtStart(Box<Self>),
     #[error("{0}, then passed on the same files")]
@@ -174,7 +182,8 @@ pub enum Fact {
 impl Fact {
     pub fn cause(&self) -> Cause {
         match self {
-            Self::Passed | Self::PinsIntact => Cause::Passed,
+            Self::Passed | Self::PinsIntact | Self::NotUndone => Cause::Passed,
+            Self::Undone { .. } => Cause::FixUndone,
             Self::SettingsApproved | Self::Retired => Cause::Approved,
             Self::Drift(Drift::NotPinned(_)) | Self::NewAndUnpinned(_) => Cause::Unpinned,
             Self::Drift(Drift::Values(_)) => Cause::NoteChanged,
@@ -200,7 +209,7 @@ impl Fact {
             Self::SuiteFailed { .. } => Cause::SuiteFailed,
             Self::CanarySurvived(_) => Cause::CanarySurvived,
             Self::SuiteTimedOut(_) | Self::CanaryTimedOut(_) | Self::TimedOutOnRerun(_) => Cause::Timeout,
-            Self::BaseFails(_) | Self::BrokenAtStart(_) => Cause::BaseFails,
+            Self::BaseFails(_) | Self::UndoneBefore(_) | Self::BrokenAtStart(_) => Cause::BaseFails,
             Self::PassedOnRerun(_) => Cause::Flaky,
         }
     }

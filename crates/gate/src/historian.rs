@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
 use tg_git::{Edit, Files, Oid, Repo};
 use tg_policy::{CaseName, Note, RepoPath, Settings};
 use tg_run::Runner;
@@ -11,6 +12,8 @@ use crate::error::{Error, Result};
 pub trait Historian {
     /// Undoes a fix on today's code, and finds and carves the cases that notice.
     fn study(&self, inquiry: &Inquiry<'_>) -> Result<Evidence>;
+    /// The most faithful undos that take nothing but the fix away, first to last. No test has vouched for them.
+    fn undos(&self, inquiry: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>>;
     /// What the fix's commits say about it.
     fn words(&self, repo: &Repo, fix: &[Oid]) -> Result<Words>;
 }
@@ -20,6 +23,10 @@ pub struct NoHistorian;
 
 impl Historian for NoHistorian {
     fn study(&self, _: &Inquiry<'_>) -> Result<Evidence> {
+        Err(Error::NoParsers)
+    }
+
+    fn undos(&self, _: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
         Err(Error::NoParsers)
     }
 
@@ -61,7 +68,7 @@ pub struct Words {
     pub cwe: Option<String>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     /// The files that hold the fix today.
     pub files: Vec<RepoPath>,
@@ -83,22 +90,26 @@ pub struct Evidence {
 }
 
 /// What was tried.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Search {
     pub test_files: Vec<RepoPath>,
+    /// Those that were meant to run too, but in which no case passes in time, or one of the fix's own does not.
+    pub idle_files: Vec<RepoPath>,
+    /// Whether the project's other test files ran as well.
+    pub is_whole_suite: bool,
     pub tries: Vec<Try>,
     /// What the runner printed for the try that says most.
     pub output: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Try {
     pub strategy: Strategy,
     pub outcome: Outcome,
     pub edits: Vec<Edit>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error)]
 pub enum Strategy {
     #[error("the given undo")]
     Given,
@@ -117,7 +128,7 @@ pub enum Strategy {
 }
 
 /// In order: the later, the closer to a proof.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error)]
 pub enum Outcome {
     #[error("the code does not load")]
     Unloadable,

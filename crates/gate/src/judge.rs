@@ -4,6 +4,7 @@ mod benches;
 mod canary;
 mod pinned_harness;
 mod runs;
+mod tripwires;
 
 use std::collections::BTreeSet;
 
@@ -243,7 +244,9 @@ impl<'a> Judge<'a> {
             Subject::Invariant(id) => {
                 match self.rules.manifest.notes.get_key_value(id).zip(self.rules.pins_of(subject)) {
                     Some(((id, note), pins)) => {
-                        return Ok(Some(Inspected::Untested(Untested { id, note, pins, consent })));
+                        let untested = Untested { id, note, pins, consent };
+                        let settled = note.tripwire.then(|| self.trip(&untested).map(Box::new)).transpose()?;
+                        return Ok(Some(settled.map_or(Inspected::Untested(untested), Inspected::Settled)));
                     }
                     None => Fact::Retired,
                 }
@@ -281,7 +284,9 @@ impl<'a> Judge<'a> {
     /// Why the files of an unchanged note from history cannot be followed, and which those are.
     fn lost_track(&self, subject: &Subject, consent: Consent) -> Result<Option<(Fact, Vec<RepoPath>)>> {
         let pinned = subject.id().and_then(|id| self.base.rules.pinned(id));
-        let Some((note, _)) = pinned.filter(|(_, pins)| pins.is_from_history() && consent == Consent::Unchanged) else {
+        let Some((note, _)) =
+            pinned.filter(|(note, pins)| pins.is_from_history() && !note.tripwire && consent == Consent::Unchanged)
+        else {
             return Ok(None);
         };
         let drift = || pins::drift(self.repo, self.tree, &self.rules, subject);

@@ -3,6 +3,7 @@
 //! One rule holds throughout: the policy that judges a change never comes from that change. The gate runs tests only
 //! in snapshots. It writes the work tree to pin a note, and in a restore, after it has saved what was there.
 
+pub mod adopt;
 pub mod approve;
 pub mod attempts;
 mod bench;
@@ -43,6 +44,7 @@ mod signing;
 mod state;
 pub mod status;
 mod trial;
+mod tripwire;
 mod trust;
 mod undo;
 mod verdict;
@@ -62,6 +64,7 @@ pub use self::proof::{Arm, Proved, Prover, Remark};
 pub use self::reprove::prove_again;
 pub use self::rules::Rules;
 pub use self::trial::{Trial, patience, printed};
+pub use self::tripwire::Wires;
 pub use self::trust::Trust;
 pub use self::verdict::{Caution, Finding, Footing, Kept, Printed, Report};
 pub use self::wear::Wear;

@@ -64,12 +64,12 @@ fn file_drift(repo: &Repo, tree: Oid, id: &str, note: &Note, pins: &Pins) -> Res
     Ok(unmatched_glob(repo, tree, note)?.map(|glob| Drift::IdleGlob(glob.to_owned())))
 }
 
-/// The first `protects` glob that protects nothing.
+/// The first `protects` glob that protects nothing. The files of a tripwire may go.
 pub fn unmatched_glob<'a>(repo: &Repo, tree: Oid, note: &'a Note) -> Result<Option<&'a str>> {
     let protected = protected_files(repo, tree, note)?;
     let paths = || protected.keys().chain(note.followed.moves.keys());
     let idle = note.protects.patterns().iter().find(|pattern| !paths().any(|path| pattern.matches(path)));
-    Ok(idle.map(Pattern::text))
+    Ok(idle.filter(|_| !note.tripwire).map(Pattern::text))
 }
 
 /// Pairs each added file with the files whose names differ from its own only in letter case. On

@@ -11,7 +11,7 @@ use tg_run::presets;
 
 use crate::draft::{Draft, Renewal};
 use crate::error::{Error, Result};
-use crate::historian::{Historian, Origin, Words};
+use crate::historian::{Evidence, Historian, Origin, Words};
 use crate::pinning::Pinned;
 use crate::pitfalls;
 use crate::proof::Proved;
@@ -36,6 +36,7 @@ pub struct NewNote {
     pub broken_at: Option<String>,
     pub timeout: Option<u32>,
     pub cwe: Option<String>,
+    pub tripwire: bool,
 }
 
 pub fn protect(repo: &Repo, historian: &dyn Historian, request: &NewNote) -> Result<(Note, Pinned)> {
@@ -57,7 +58,12 @@ pub fn protect(repo: &Repo, historian: &dyn Historian, request: &NewNote) -> Res
     draft.require_files(id, "--tests", &Globs::new(note.case_files().into_iter().map(RepoPath::as_glob))?)?;
     // An earlier try under this id may have stored other files.
     draft.rules.lock.invariants.remove(id);
-    let proved = if fix.is_empty() && request.broken_patch.is_none() && note.cases.is_empty() {
+    let proved = if request.tripwire {
+        let origin = given_undo(&draft, request)?.unwrap_or(Origin::Fix);
+        let proved = draft.pin_tripwire(id, &note, origin)?;
+        note = draft.rules.note(id).cloned().unwrap_or(note);
+        Some(proved)
+    } else if fix.is_empty() && request.broken_patch.is_none() && note.cases.is_empty() {
         if note.run.is_empty() {
             note.run = presets::command(repo, draft.tree, &matching(&draft, &note.tests)?)?;
         }
@@ -71,21 +77,27 @@ pub fn protect(repo: &Repo, historian: &dyn Historian, request: &NewNote) -> Res
 }
 
 fn from_history(draft: &mut Draft<'_>, request: &NewNote, note: &mut Note) -> Result<Proved> {
-    let (repo, id) = (draft.repo, request.id.as_str());
+    let id = request.id.as_str();
     let must_prove = !note.fix.is_empty() || request.broken_patch.is_some() || request.broken_at.is_some();
-    let mut origins = Vec::new();
-    if let Some(patch) = &request.broken_patch {
-        let changes = repo.diff(draft.tree, repo.patched(draft.tree, patch)?)?;
-        origins.push(Origin::Edits(changes.into_iter().map(|change| (change.path, change.new)).collect()));
-    } else if note.fix.is_empty() {
-        origins.extend(draft.broken(id, note, request.broken_at.as_deref())?);
-    } else {
-        origins.push(Origin::Fix);
-    }
+    let origins = Vec::from_iter(match given_undo(draft, request)? {
+        None if note.fix.is_empty() => draft.broken(id, note, request.broken_at.as_deref())?,
+        given => given.or(Some(Origin::Fix)),
+    });
     let evidence = draft.study(id, note, origins)?;
     if evidence.undo.is_empty() && must_prove {
         return Err(draft.no_proof(id, evidence));
     }
+    from_evidence(draft, id, note, evidence)
+}
+
+fn given_undo(draft: &Draft<'_>, request: &NewNote) -> Result<Option<Origin>> {
+    let Some(patch) = &request.broken_patch else { return Ok(None) };
+    let changes = draft.repo.diff(draft.tree, draft.repo.patched(draft.tree, patch)?)?;
+    Ok(Some(Origin::Edits(changes.into_iter().map(|change| (change.path, change.new)).collect())))
+}
+
+/// Completes the note, writes it down, and proves and pins it.
+pub(crate) fn from_evidence(draft: &mut Draft<'_>, id: &str, note: &mut Note, evidence: Evidence) -> Result<Proved> {
     if note.protects.is_empty() {
         note.protects = Globs::new(evidence.files.iter().map(RepoPath::as_glob))?;
     }
@@ -146,6 +158,7 @@ fn typed_note(repo: &Repo, request: &NewNote, fix: &[Oid], words: Words) -> Resu
         watch: globs(repo, &request.watch)?,
         tests: globs(repo, &whole)?,
         cases,
+        tripwire: request.tripwire,
         run: text("--run", &request.run, String::new())?,
         timeout: request.timeout.and_then(NonZeroU32::new),
         cwe: request.cwe.as_deref().map(tg_policy::cwe_id).transpose()?.or(words.cwe),

@@ -59,11 +59,16 @@ impl Rules {
 
     /// The policy as the work tree's files have it.
     pub fn of_work_tree(repo: &Repo) -> Result<Self> {
-        let manifest = read_work(repo, NOTES_FILE)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
-        let lock = read_work(repo, LOCK_FILE)?.map(|bytes| Lock::parse(&bytes)).transpose()?;
-        let mut rules = Self { manifest: manifest.unwrap_or_default(), lock: lock.unwrap_or_default() };
+        let mut rules = Self::as_written(repo)?;
         rules.follow(repo, repo.head(), repo.tree_of(repo.head())?)?;
         Ok(rules)
+    }
+
+    /// The same with no file followed, which would leave a record in the git folder.
+    pub fn as_written(repo: &Repo) -> Result<Self> {
+        let manifest = read_work(repo, NOTES_FILE)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
+        let lock = read_work(repo, LOCK_FILE)?.map(|bytes| Lock::parse(&bytes)).transpose()?;
+        Ok(Self { manifest: manifest.unwrap_or_default(), lock: lock.unwrap_or_default() })
     }
 
     /// The id of each note and of each table in the lock, without the settings.

@@ -13,6 +13,8 @@ pub struct Undoings {
     pub applies: bool,
     /// Whether a version that it was made against is missing from this clone.
     pub lacks_a_version: bool,
+    /// The files that it was made against, or else the tree's if it applies to them, and its edits to those.
+    pub as_made: Option<(Files, Vec<Edit>)>,
 }
 
 pub fn undoings(repo: &Repo, id: &str, note: &Note, undo: &Undo, tree: Oid) -> Result<Undoings> {
@@ -40,6 +42,7 @@ pub fn undoings(repo: &Repo, id: &str, note: &Note, undo: &Undo, tree: Oid) -> R
     let applies = applied.is_some();
     // A merge knows where the lines went; a patch alone may land on others that look the same.
     let merged = on_pinned.as_ref().map(|edits| merged(repo, edits, &pinned, &present)).transpose()?.flatten();
+    let as_made = on_pinned.clone().map(|edits| (pinned, edits)).or(applied.clone().map(|edits| (present, edits)));
     let placed = |(path, entry): Edit| (note.followed.place(&path).clone(), entry);
     let mut ways: Vec<Vec<Edit>> = [merged.or(applied), on_pinned]
         .into_iter()
@@ -47,7 +50,7 @@ pub fn undoings(repo: &Repo, id: &str, note: &Note, undo: &Undo, tree: Oid) -> R
         .map(|way| way.into_iter().map(placed).collect())
         .collect();
     ways.dedup();
-    Ok(Undoings { ways, applies, lacks_a_version })
+    Ok(Undoings { ways, applies, lacks_a_version, as_made })
 }
 
 /// `edits` to the pinned files, made to the present ones. `None` if they conflict.

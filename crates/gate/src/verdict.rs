@@ -43,6 +43,8 @@ pub enum Caution {
     HarnessAges(Vec<RepoPath>),
     /// The test needed these files of the work tree, which git ignores.
     Borrowed(Vec<RepoPath>),
+    /// These files no longer have all the lines of a tripwire's fix, nor those from before it.
+    FixGone(Vec<RepoPath>),
 }
 
 /// The verdict on one invariant, or on the settings.

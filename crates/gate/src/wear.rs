@@ -2,10 +2,12 @@
 
 use tg_base::text::list;
 use tg_git::{Oid, Repo};
+use tg_policy::wire::Tension;
 use tg_policy::{Note, Pins, Proof, RepoPath};
 
 use crate::bench::Bench;
 use crate::error::Result;
+use crate::tripwire::Tripwire;
 use crate::{harness, state, undo};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,6 +20,8 @@ pub enum Wear {
     Undo,
     #[error("the files that steer its runner have changed")]
     Harness,
+    #[error("some lines of the fix are gone")]
+    Lines,
 }
 
 /// Runs nothing: what only a run can show is as the last one found it.
@@ -27,6 +31,11 @@ pub fn of(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Res
     }
     let mut wear: Vec<Wear> =
         note.followed.moves.iter().map(|(old, new)| Wear::Moved(old.clone(), new.clone())).collect();
+    if let Some(pinned) = pins.undo.as_ref().filter(|_| note.tripwire) {
+        let tension = Tripwire::of(repo, id, note, pinned, [tree; 2])?.map(|it| it.tension(tree, None)).transpose()?;
+        wear.extend((tension == Some(Tension::Gone)).then_some(Wear::Lines));
+        return Ok(wear);
+    }
     let live = state::live_files(repo, pins);
     wear.extend((!live.is_empty()).then(|| Wear::JudgedLive(live.into_iter().collect())));
     if let Some(pinned) = &pins.undo

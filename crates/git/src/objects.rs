@@ -39,7 +39,9 @@ impl Mode {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Stored as git lists it: its mode and its id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Entry {
     pub mode: Mode,
     pub id: Oid,
@@ -48,6 +50,22 @@ pub struct Entry {
 impl Entry {
     pub fn is_folder(&self) -> bool {
         self.mode == Mode::Folder
+    }
+}
+
+impl From<Entry> for String {
+    fn from(entry: Entry) -> Self {
+        format!("{} {}", entry.mode.octal(), entry.id)
+    }
+}
+
+impl TryFrom<String> for Entry {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        let parts = text.split_once(' ').and_then(|(mode, id)| Some((Mode::from_octal(mode.as_bytes())?, id)));
+        let (mode, id) = parts.ok_or_else(|| Error::NotAnId(text.clone()))?;
+        Ok(Self { mode, id: parse_oid(id.as_bytes())? })
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Candidate {
     pub words: BTreeSet<Vec<u8>>,
     /// The lines of its patch.
     pub size: usize,
+    /// See [`Undo::is_whole`].
+    pub is_whole: bool,
 }
 
 pub struct Candidates {
@@ -33,6 +35,7 @@ pub struct Candidates {
     pub homes: BTreeSet<RepoPath>,
     /// The own names of the functions that the fix is about.
     pub functions: BTreeSet<String>,
+    pub fix: Fix,
     given: Option<Vec<Edit>>,
     undos: Vec<Undo>,
 }
@@ -69,15 +72,21 @@ impl Candidates {
         let files = fix.changes.iter().filter_map(|change| change.home.clone()).filter(harness::is_code).collect();
         let functions =
             fix.changes.iter().flat_map(Change::functions).map(|it| split_name(&it.name).1.to_owned()).collect();
-        Ok(Self { files, homes, functions, given, undos })
+        Ok(Self { files, homes, functions, fix, given, undos })
+    }
+
+    /// Whether any line or function of the fix can be found today.
+    pub fn has_traces(&self) -> bool {
+        self.undos.iter().any(|undo| undo.basis != Basis::Guess && undo.strategy != Strategy::OldFiles)
     }
 
     /// Each is stored only when its turn comes.
-    pub fn each(self, inquiry: &Inquiry<'_>) -> impl Iterator<Item = Result<Candidate>> {
-        let given = self.given.map(|edits| candidate(inquiry, Strategy::Given, Basis::Fix, edits, None));
-        given.into_iter().chain(self.undos.into_iter().map(|Undo { strategy, basis, texts, twin }| {
-            let twin = twin.map(|twin| edits_of(inquiry, twin)).transpose()?;
-            candidate(inquiry, strategy, basis, edits_of(inquiry, texts)?, twin)
+    pub fn each(&self, inquiry: &Inquiry<'_>) -> impl Iterator<Item = Result<Candidate>> {
+        let given = self.given.clone().map(|edits| candidate(inquiry, Strategy::Given, Basis::Fix, edits, None));
+        given.into_iter().chain(self.undos.iter().map(|undo| {
+            let twin = undo.twin.clone().map(|twin| edits_of(inquiry, twin)).transpose()?;
+            let made = candidate(inquiry, undo.strategy, undo.basis, edits_of(inquiry, undo.texts.clone())?, twin)?;
+            Ok(Candidate { is_whole: undo.is_whole, ..made })
         }))
     }
 }
@@ -92,7 +101,7 @@ fn require_inside(note: &Note, edits: &[Edit]) -> Result<()> {
     if edits.is_empty() || !outside.is_empty() { Err(Error::PatchOutside(outside)) } else { Ok(()) }
 }
 
-fn edits_of(inquiry: &Inquiry<'_>, texts: Texts) -> Result<Vec<Edit>> {
+pub fn edits_of(inquiry: &Inquiry<'_>, texts: Texts) -> Result<Vec<Edit>> {
     let repo = inquiry.runner.repo;
     let edit = |(path, text): (RepoPath, Vec<u8>)| {
         let (id, today) = (repo.write_blob(&text)?, repo.file(inquiry.tree, &path)?);
@@ -118,5 +127,14 @@ fn candidate(
     }
     let words = balance.into_iter().filter(|(_, balance)| *balance != 0).map(|(word, _)| word.to_vec()).collect();
     let size = repo.patch(tree, repo.edit_tree(tree, &edits)?, &[])?.lines().count();
-    Ok(Candidate { strategy, basis, sabotage: edits_of(inquiry, sabotage::of(&versions))?, edits, twin, words, size })
+    Ok(Candidate {
+        strategy,
+        basis,
+        sabotage: edits_of(inquiry, sabotage::of(&versions))?,
+        edits,
+        twin,
+        words,
+        size,
+        is_whole: true,
+    })
 }

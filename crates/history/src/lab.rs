@@ -7,13 +7,15 @@ use std::time::Duration;
 use tg_gate::historian::Inquiry;
 use tg_gate::{Bench, Error, FixFault, Result, Trial, is_misfit, patience, printed};
 use tg_git::{Edit, Files};
-use tg_policy::Note;
-use tg_run::{Ending, Needs, Run, Status, family};
+use tg_policy::{Note, RepoPath};
+use tg_run::{Case, Ending, Needs, Run, Status, family};
 
 use crate::suite::{Age, Source};
 
 /// What whole files may take beyond a few of their cases. Others in them may be slow, or wait for a network.
 const SLACK: Duration = Duration::from_secs(8);
+/// Whole files that need no build, and take longer than this, are taken to hang. A note's own limit goes before it.
+const SCRIPT_FILES: Duration = Duration::from_secs(30);
 /// Where whole files do not finish, so many neighbours of the own cases run with them.
 const NEIGHBOURS: usize = 6;
 /// The one case of a command that leaves no report.
@@ -55,6 +57,21 @@ pub struct Lab<'a> {
     needs: Needs,
 }
 
+fn fate_of(case: &Case) -> Fate {
+    match case.status {
+        Status::Passed => Fate::Passed,
+        Status::Skipped => Fate::Absent,
+        Status::Failed if !is_misfit(case.detail.lines().next().unwrap_or_default()) => Fate::Failed,
+        Status::Failed | Status::Unloadable => Fate::Misfit,
+    }
+}
+
+/// How long whole files may take.
+pub fn patience_for(note: &Note, sources: &[Source], limit: Duration) -> Duration {
+    let is_script = |source: &Source| matches!(source.path.extension(), Some("py" | "js" | "cjs" | "mjs"));
+    if note.timeout.is_none() && sources.iter().all(is_script) { limit.min(SCRIPT_FILES) } else { limit }
+}
+
 impl<'a> Lab<'a> {
     /// Finds what passes today. It is an error if nothing does, or if a case that the note names does not.
     pub fn open(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, first: Option<&Self>) -> Result<Self> {
@@ -62,27 +79,24 @@ impl<'a> Lab<'a> {
         let needs = first.map(|lab| lab.needs.clone()).unwrap_or_default();
         let mut lab = Self { inquiry, note, sources, pick: Pick::new(), known: BTreeMap::new(), elapsed: limit, needs };
         let (own, whole): (Pick, Pick) = (lab.own(0), (0..lab.sources.len()).map(|file| (file, None)).collect());
+        let for_files = patience_for(note, &lab.sources, limit);
         let run = match first {
             _ if !own.is_empty() => lab.today(&own, limit)?,
             Some(first) => lab.today(&whole, first.elapsed * 2 + SLACK)?,
-            None => lab.today(&whole, limit)?,
+            None => lab.today(&whole, for_files)?,
         };
         // Exit codes tell nothing of single cases, so no others may run beside the own ones.
         if !own.is_empty() && run.cases.is_none() && lab.adopt(&own, &run) {
             return Ok(lab);
         }
         let enough = if run.ending == Ending::TimedOut {
-            first.map_or(limit, |first| first.elapsed * 2)
+            first.map_or(for_files, |first| first.elapsed * 2 + SLACK)
         } else {
-            run.elapsed * 2
-        } + SLACK;
+            run.elapsed * 2 + SLACK
+        };
         let is_open = if own.is_empty() { lab.adopt(&whole, &run) } else { lab.tries(&whole, enough) };
         let is_open = (is_open && whole.keys().all(|file| lab.has_cases_in(*file))) || lab.tries_each_file(enough);
-        let passes = |file, case| {
-            lab.known.iter().any(|(name, known)| name == UNNAMED || known.place == Some((file, Some(case))))
-        };
-        let own_pass = own.iter().all(|(file, cases)| cases.iter().flatten().all(|case| passes(*file, *case)));
-        if is_open && (own_pass || note.cases.is_empty()) {
+        if is_open && (own.keys().all(|file| lab.own_cases_pass(*file)) || note.cases.is_empty()) {
             return Ok(lab);
         }
         let fault = match run.ending {
@@ -111,6 +125,30 @@ impl<'a> Lab<'a> {
 
     pub fn has_own_cases(&self) -> bool {
         self.known.values().any(|known| known.age == Age::Own)
+    }
+
+    fn own_cases_pass(&self, file: usize) -> bool {
+        let passes =
+            |case| self.known.iter().any(|(name, known)| name == UNNAMED || known.place == Some((file, Some(case))));
+        self.sources[file].own().into_iter().all(passes)
+    }
+
+    /// Whether the file says less than it might: none of its cases passes today, or one of the fix's own does not.
+    pub fn is_idle(&self, file: usize) -> bool {
+        !self.has_cases_in(file) || !self.own_cases_pass(file)
+    }
+
+    /// How the fix's own cases do as one, on the inquiry's tree.
+    pub fn fate_of_own(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>) -> Result<Fate> {
+        let (limit, needs) = (inquiry.settings.timeout(Some(note)), Needs::default());
+        let mut lab = Self { inquiry, note, sources, pick: Pick::new(), known: BTreeMap::new(), elapsed: limit, needs };
+        let own = lab.own(0);
+        if own.is_empty() {
+            return Ok(Fate::Absent);
+        }
+        let run = lab.today(&own, patience_for(note, &lab.sources, limit))?;
+        let fates = run.cases.iter().flat_map(|cases| cases.0.values()).map(fate_of);
+        Ok(fates.max().unwrap_or_else(|| lab.fate(UNNAMED, &run).min(Fate::Misfit)))
     }
 
     fn has_cases_in(&self, file: usize) -> bool {
@@ -174,9 +212,18 @@ impl<'a> Lab<'a> {
         pick.iter().map(copy).collect()
     }
 
-    pub fn trial(&self, copies: Files, edits: &[Edit], limit: Duration) -> Result<Trial<'a>> {
+    fn trial(&self, copies: Files, edits: &[Edit], limit: Duration) -> Result<Trial<'a>> {
+        self.trial_of(copies, Vec::new(), edits, limit)
+    }
+
+    /// Of files as the tree has them.
+    pub fn trial_in_place(&self, files: &Files, edits: &[Edit], limit: Duration) -> Result<Trial<'a>> {
+        self.trial_of(Files::new(), files.keys().cloned().collect(), edits, limit)
+    }
+
+    fn trial_of(&self, copies: Files, live: Vec<RepoPath>, edits: &[Edit], limit: Duration) -> Result<Trial<'a>> {
         let Inquiry { runner, settings, id, tree, .. } = *self.inquiry;
-        let bench = Bench::new(runner.repo, self.note, runner.repo.edit_tree(tree, edits)?, copies, Vec::new())?;
+        let bench = Bench::new(runner.repo, self.note, runner.repo.edit_tree(tree, edits)?, copies, live)?;
         let mut trial = Trial::of_note(runner, settings, id, &bench.note, bench.tree)?;
         (trial.job.timeout, trial.job.needs) = (limit.min(trial.job.timeout), self.needs.clone());
         Ok(trial.on(if edits.is_empty() { "today's code" } else { "code with the fix undone" }))
@@ -230,12 +277,7 @@ impl<'a> Lab<'a> {
                 .0
                 .get(member)
                 .or_else(|| cases.members(name).map(|(_, case)| case).max_by_key(|case| case.status))?;
-            Some(match case.status {
-                Status::Passed => Fate::Passed,
-                Status::Skipped => Fate::Absent,
-                Status::Failed if !is_misfit(case.detail.lines().next().unwrap_or_default()) => Fate::Failed,
-                Status::Failed | Status::Unloadable => Fate::Misfit,
-            })
+            Some(fate_of(case))
         };
         self.known
             .get(name)

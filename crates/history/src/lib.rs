@@ -2,10 +2,12 @@
 //!
 //! It runs tests through the gate's snapshots, and writes nothing but git objects that no ref points to.
 
+pub mod audit;
 mod candidates;
 pub mod carve;
 mod code;
 mod examine;
+pub mod find;
 mod fix;
 mod keep;
 mod lab;
@@ -18,13 +20,17 @@ mod words;
 
 use tg_gate::Result;
 use tg_gate::historian::{Evidence, Historian, Inquiry, Words};
-use tg_git::{Oid, Repo};
+use tg_git::{Edit, Oid, Repo};
 
 pub struct History;
 
 impl Historian for History {
     fn study(&self, inquiry: &Inquiry<'_>) -> Result<Evidence> {
         study::study(inquiry)
+    }
+
+    fn undos(&self, inquiry: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
+        study::undos(inquiry)
     }
 
     fn words(&self, repo: &Repo, fix: &[Oid]) -> Result<Words> {

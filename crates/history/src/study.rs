@@ -1,12 +1,12 @@
 //! From a fix to the evidence for a note: undoes it, and tries that on the fix's own cases and on those near it.
 
-use tg_gate::historian::{Evidence, Inquiry, Origin, Outcome, Search, Try};
+use tg_gate::historian::{Evidence, Inquiry, Outcome, Search, Strategy, Try};
 use tg_gate::{Error, Result};
-use tg_git::Oid;
+use tg_git::{Edit, Oid};
 use tg_policy::{Note, RepoPath};
 use tg_run::presets;
 
-use crate::candidates::Candidates;
+use crate::candidates::{Candidate, Candidates};
 use crate::carve::TestFile;
 use crate::fix::{Step, read};
 use crate::keep;
@@ -14,28 +14,54 @@ use crate::lab::Lab;
 use crate::suite::{Source, Suite};
 use crate::tries::{self, Tried};
 
+/// All that was tried for one origin.
+pub struct Work<'a> {
+    pub candidates: &'a Candidates,
+    /// The fix's own files, or else those near it; then any others.
+    pub labs: Vec<&'a Lab<'a>>,
+    pub tried: Vec<Tried>,
+    pub evidence: Evidence,
+    /// The test file that was likeliest to notice.
+    pub likeliest: Option<RepoPath>,
+}
+
+pub fn steps(inquiry: &Inquiry<'_>) -> Result<Vec<Step>> {
+    let repo = inquiry.runner.repo;
+    let commits = inquiry.note.fix.iter().filter_map(|commit| repo.find_commit(commit).transpose());
+    Step::of_commits(repo, &commits.collect::<Result<Vec<Oid>, _>>()?)
+}
+
 /// Of several origins, the first that gives an undo; or else the last that gave any answer.
 pub fn study(inquiry: &Inquiry<'_>) -> Result<Evidence> {
-    let (repo, note) = (inquiry.runner.repo, inquiry.note);
-    let commits: Vec<Oid> =
-        note.fix.iter().filter_map(|commit| repo.find_commit(commit).transpose()).collect::<Result<_, _>>()?;
-    let steps = Step::of_commits(repo, &commits)?;
-    let mut origins = inquiry.origins.iter();
-    let mut answer = from_origin(inquiry, &steps, origins.next());
+    let (steps, mut origins) = (steps(inquiry)?, inquiry.origins.iter());
+    let from = |origin| work(inquiry, &steps, &Candidates::of(inquiry, &steps, origin)?, |work| Ok(work.evidence));
+    let mut answer = from(origins.next());
     for origin in origins {
         if answer.as_ref().is_ok_and(|evidence| !evidence.undo.is_empty()) {
             break;
         }
-        answer = from_origin(inquiry, &steps, Some(origin)).or(answer);
+        answer = from(Some(origin)).or(answer);
     }
     answer
 }
 
-fn from_origin(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -> Result<Evidence> {
+pub fn undos(inquiry: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
+    let candidates = Candidates::of(inquiry, &steps(inquiry)?, inquiry.origins.first())?;
+    let wholes = candidates.each(inquiry).take_while(|found| found.as_ref().map_or(true, |found| found.is_whole));
+    // Switched off, a guard reads as no code ever did.
+    let is_plain = |found: &Candidate| found.twin.is_none() && found.strategy != Strategy::Guards;
+    Ok(wholes.collect::<Result<Vec<_>>>()?.into_iter().filter(is_plain).map(|found| found.edits).collect())
+}
+
+/// Tries the candidates, and hands what came of that to `conclude`.
+pub fn work<T>(
+    inquiry: &Inquiry<'_>,
+    steps: &[Step],
+    candidates: &Candidates,
+    conclude: impl FnOnce(Work<'_>) -> Result<T>,
+) -> Result<T> {
     let (repo, note, tree) = (inquiry.runner.repo, inquiry.note, inquiry.tree);
-    let candidates = Candidates::of(inquiry, steps, origin)?;
     let (suite, is_open) = (Suite { inquiry, steps }, note.cases.is_empty() && note.tests.is_empty());
-    let paths = |sources: &[Source]| sources.iter().map(|source| source.path.clone()).collect::<Vec<_>>();
     let mut own = if is_open { suite.own()? } else { suite.named()? };
     let mut near =
         if is_open { suite.near(&candidates.homes, &candidates.functions, &paths(&own))? } else { Vec::new() };
@@ -43,9 +69,10 @@ fn from_origin(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -
         std::mem::swap(&mut own, &mut near);
     }
     if is_open && own.is_empty() {
-        return Err(Error::NoTestNearby(candidates.homes.into_iter().collect()));
+        return Err(Error::NoTestNearby(candidates.homes.iter().cloned().collect()));
     }
-    let runnable = &Note { run: command(inquiry, &paths(&own))?, ..note.clone() };
+    let (runnable, meant) =
+        (&Note { run: command(inquiry, &paths(&own))?, ..note.clone() }, [paths(&own), paths(&near)].concat());
     let first = match Lab::open(inquiry, runnable, own, None) {
         // The fix's own files may need what this machine lacks, where others do not.
         Err(error) if !near.is_empty() => {
@@ -53,22 +80,56 @@ fn from_origin(inquiry: &Inquiry<'_>, steps: &[Step], origin: Option<&Origin>) -
         }
         lab => lab?,
     };
-    let mut files = candidates.files.clone();
     let mut tried = tries::first(&first, candidates.each(inquiry))?;
-    let is_due = !near.is_empty() && tried.iter().any(|tried| tried.is_worth_more(&first));
-    let second = is_due.then(|| Lab::open(inquiry, runnable, near, Some(&first)).ok()).flatten();
-    second.as_ref().map_or(Ok(()), |lab| tries::second(&first, lab, &mut tried))?;
+    let try_too = |sources: Vec<Source>, tried: &mut [Tried]| {
+        let is_due = !sources.is_empty() && tried.iter().any(|tried| tried.is_worth_more(&first));
+        let lab = is_due.then(|| Lab::open(inquiry, runnable, sources, Some(&first)).ok()).flatten();
+        lab.as_ref().map_or(Ok(()), |lab| tries::second(&first, lab, tried)).map(|()| lab)
+    };
+    let mut second = try_too(near, &mut tried)?;
+    let likeliest = meant.first().cloned();
+    let mut search = search(&std::iter::once(&first).chain(&second).collect::<Vec<_>>(), meant);
+    let is_caught = tried.iter().any(|tried| tried.outcome() == Outcome::Caught);
+    if let Some(missed) = tried.iter().find(|tried| is_open && !is_caught && tried.is_missed(&first)) {
+        let far = suite.far(&first, &search.test_files, &missed.candidate.edits)?;
+        search.is_whole_suite = far.is_some();
+        if let Some(far) = far.filter(|far| !far.is_empty()) {
+            search.test_files.extend(paths(&far));
+            tried.iter_mut().for_each(|tried| tried.findings[1] = None);
+            second = try_too(far, &mut tried)?;
+        }
+    }
+    let mut files = candidates.files.clone();
     for tried in tried.iter().filter(|tried| tried.outcome() == Outcome::Caught) {
         for (path, _) in &tried.candidate.edits {
             files.extend(repo.file(tree, path)?.map(|_| path.clone()));
         }
     }
     let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
-    let (files, run, search) = (files.into_iter().collect(), runnable.run.clone(), search(&labs, &tried));
-    Ok(Evidence { files, run, search, ..keep::evidence(&labs, &tried)? })
+    let (files, run, search) = (files.into_iter().collect(), runnable.run.clone(), with_tries(search, &tried));
+    let evidence = Evidence { files, run, search, ..keep::evidence(&labs, &tried)? };
+    conclude(Work { candidates, labs, tried, evidence, likeliest })
 }
 
-fn search(labs: &[&Lab<'_>], tried: &[Tried]) -> Search {
+pub fn paths(sources: &[Source]) -> Vec<RepoPath> {
+    sources.iter().map(|source| source.path.clone()).collect()
+}
+
+/// Of the files that were `meant` to run, the likeliest comes first.
+fn search(labs: &[&Lab<'_>], meant: Vec<RepoPath>) -> Search {
+    let files = |lab: &&Lab<'_>| {
+        lab.pick.keys().map(|file| (lab.sources[*file].path.clone(), lab.is_idle(*file))).collect::<Vec<_>>()
+    };
+    let ran: Vec<(RepoPath, bool)> = labs.iter().flat_map(files).collect();
+    let was_tried =
+        |(at, path): &(usize, RepoPath)| *at == 0 || labs.iter().any(|lab| paths(&lab.sources).contains(path));
+    let idle =
+        meant.into_iter().enumerate().filter(was_tried).filter(|(_, path)| !ran.contains(&(path.clone(), false)));
+    let idle_files = idle.map(|(_, path)| path).collect();
+    Search { test_files: ran.into_iter().map(|(path, _)| path).collect(), idle_files, ..Search::default() }
+}
+
+fn with_tries(search: Search, tried: &[Tried]) -> Search {
     let closest = tried.iter().rev().max_by_key(|tried| tried.outcome());
     let finding =
         closest.and_then(|tried| tried.findings.iter().flatten().find(|found| found.outcome == tried.outcome()));
@@ -78,14 +139,14 @@ fn search(labs: &[&Lab<'_>], tried: &[Tried]) -> Search {
         edits: tried.candidate.edits.clone(),
     };
     Search {
-        test_files: labs.iter().flat_map(|lab| lab.pick.keys().map(|file| lab.sources[*file].path.clone())).collect(),
         tries: tried.iter().map(summary).collect(),
         output: finding.map(|found| found.output.clone()).unwrap_or_default(),
+        ..search
     }
 }
 
 /// The note's own command, or one for these files and the tests that it pins.
-fn command(inquiry: &Inquiry<'_>, files: &[RepoPath]) -> Result<String> {
+pub fn command(inquiry: &Inquiry<'_>, files: &[RepoPath]) -> Result<String> {
     let (repo, note) = (inquiry.runner.repo, inquiry.note);
     if !note.run.is_empty() {
         return Ok(note.run.clone());

@@ -1,5 +1,6 @@
 //! The test files that may guard a fix, and how each of their cases stands to it.
 
+mod far;
 mod near;
 
 use std::collections::{BTreeMap, BTreeSet};

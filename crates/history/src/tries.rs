@@ -40,6 +40,14 @@ impl Tried {
             && (self.outcome() == Outcome::Caught || (self.outcome() == Outcome::Unnoticed && !is_disowned))
     }
 
+    /// Whether it takes out the fix, and not just some of what came with it, and no case notices.
+    pub fn is_missed(&self, first: &Lab<'_>) -> bool {
+        let Candidate { is_whole, strategy, .. } = self.candidate;
+        // Where the fix has a case, that may be for the part which could not be reverted.
+        let is_partial = matches!(strategy, Strategy::Part | Strategy::Guards) && first.has_own_cases();
+        is_whole && !is_partial && self.outcome() == Outcome::Unnoticed
+    }
+
     fn is_revert(&self) -> bool {
         self.candidate.strategy == Strategy::Revert
     }

@@ -54,6 +54,8 @@ pub struct Undo {
     pub texts: Texts,
     /// What fails here too fails for the later work that is lost, and not for the flaw.
     pub twin: Option<Texts>,
+    /// Whether it undoes all of the fix that its strategy can find, and not a single piece.
+    pub is_whole: bool,
 }
 
 /// The most faithful first.
@@ -76,12 +78,13 @@ pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
     let clean: Vec<&Piece<'_>> = hunks.iter().filter(|piece| piece.twin.is_none()).collect();
     let is_whole =
         unused.is_empty() && clean.len() == fix.changes.iter().map(|change| change.hunks.len()).sum::<usize>();
-    let mut undos = vec![
+    let wholes = [
         together(if is_whole { Strategy::Revert } else { Strategy::Part }, Basis::Fix, clean.iter().copied()),
         together(Strategy::Guards, Basis::Fix, &guards.conditions),
         together(Strategy::OldSide, Basis::Fix, &hunks),
         together(Strategy::Graft, Basis::Fix, &grafts),
     ];
+    let mut undos = Vec::from(wholes.map(|undo| undo.map(|undo| Undo { is_whole: true, ..undo })));
     undos.extend(singly(about, Strategy::Guards, Basis::Fix, &guards.conditions));
     undos.extend(singly(about, Strategy::Part, Basis::Fix, clean));
     undos.extend(singly(about, Strategy::Part, Basis::Fix, &unused));
@@ -98,6 +101,22 @@ pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
         }
     }
     distinct
+}
+
+/// Each early exit that the fix added, switched off alone, under its place and its line.
+pub fn each_guard(fix: &Fix) -> BTreeMap<String, Texts> {
+    let mut guards = sites::Guards::default();
+    for change in &fix.changes {
+        guards.add(change, &change.homes().filter_map(|home| fix.today.get(home)).collect::<Vec<_>>(), &[]);
+    }
+    let alone = |piece: &Piece<'_>| {
+        let (code, start) = (piece.today, piece.splices.first()?.0.start);
+        let (number, line) =
+            (code.bytes[..start].find_iter("\n").count() + 1, &code.bytes[code.whole_lines(&(start..start))]);
+        let name = format!("{}:{number}: {}", code.path.lossy(), line.trim().to_str_lossy());
+        Some((name, together(Strategy::Guards, Basis::Fix, [piece])?.texts))
+    };
+    guards.conditions.iter().take(MAX_SINGLES).filter_map(alone).collect()
 }
 
 /// Of too many, those that speak most of what the fix is `about`.
@@ -145,7 +164,7 @@ fn together<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item
             twins.get_or_insert_with(Texts::new).insert(today.path.clone(), twin.bytes);
         }
     }
-    (!texts.is_empty()).then_some(Undo { strategy, basis, texts, twin: twins })
+    (!texts.is_empty()).then_some(Undo { strategy, basis, texts, twin: twins, is_whole: false })
 }
 
 /// `today` with the splices, and with what they need from the `donors`.

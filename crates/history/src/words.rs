@@ -10,12 +10,11 @@ use tg_gate::Result;
 use tg_gate::historian::Words;
 use tg_git::{Oid, Repo};
 
+use crate::find::advisories;
 use crate::fix::{Step, is_prose, read};
 
-const MAX_CHARS: usize = 300;
+pub const MAX_CHARS: usize = 300;
 const MAX_ADVISORIES: usize = 4;
-/// The last form is that of a Sphinx role.
-const ADVISORY: &str = r"(?i)\b(?:CVE|PYSEC|RUSTSEC|GO)-\d{4}-\d{1,7}\b|\bGHSA(?:-|:`)\w{4}-\w{4}-\w{4}\b";
 
 pub fn of(repo: &Repo, commits: &[Oid]) -> Result<Words> {
     let (mut messages, mut changelog) = (Vec::new(), Vec::new());
@@ -46,15 +45,7 @@ pub fn of(repo: &Repo, commits: &[Oid]) -> Result<Words> {
 
 fn from_texts(messages: &[String], changelog: &[String], commit: &str) -> Result<Words> {
     let all = [messages, changelog].concat().join("\n");
-    let spelled = |found: regex::Match<'_>| match found.as_str().split_once(['-', ':']) {
-        Some((kind, rest)) if kind.eq_ignore_ascii_case("ghsa") => {
-            format!("GHSA-{}", rest.trim_start_matches('`').to_lowercase())
-        }
-        _ => found.as_str().to_uppercase(),
-    };
-    let advisory: BTreeSet<String> =
-        Regex::new(ADVISORY).cannot("look for advisories")?.find_iter(&all).map(spelled).collect();
-    let advisory: Vec<String> = advisory.into_iter().take(MAX_ADVISORIES).collect();
+    let advisory: Vec<String> = advisories(&all).into_iter().take(MAX_ADVISORIES).collect();
     let cwe = Regex::new(r"\bCWE-\d{1,5}\b")
         .cannot("look for a CWE id")?
         .find(&all)
@@ -67,14 +58,15 @@ fn from_texts(messages: &[String], changelog: &[String], commit: &str) -> Result
         .filter(|line| line.split_whitespace().count() > 3)
         .collect();
     let subject = paragraphs.first().cloned().unwrap_or_else(|| format!("what commit {commit} changed"));
-    let subject =
-        Regex::new(r"(?i)^(fix|security)(\(.*?\))?!?: *").cannot("read a subject")?.replace(&subject, "").into_owned();
     let named = if advisory.is_empty() { String::new() } else { format!(" ({})", advisory.join(", ")) };
     let reason = paragraphs.get(1).cloned().or_else(|| (!news.is_empty()).then(|| one_line(&news.join(" "))));
     let reason = reason.unwrap_or_else(|| format!("Undoing commit {commit} reopens the flaw that it closed{named}."));
-    let invariant =
-        format!("This fix stays in force: {}.", clip(subject.strip_suffix('.').unwrap_or(&subject), MAX_CHARS));
-    Ok(Words { invariant, reason: clip(&reason, MAX_CHARS).into_owned(), advisory, cwe })
+    Ok(Words { invariant: invariant(&subject)?, reason: clip(&reason, MAX_CHARS).into_owned(), advisory, cwe })
+}
+
+pub fn invariant(subject: &str) -> Result<String> {
+    let subject = Regex::new(r"(?i)^(fix|security)(\(.*?\))?!?: *").cannot("read a subject")?.replace(subject, "");
+    Ok(format!("This fix stays in force: {}.", clip(subject.strip_suffix('.').unwrap_or(&subject), MAX_CHARS)))
 }
 
 /// Less trailers, and the first line of a merge.

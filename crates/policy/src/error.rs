@@ -51,6 +51,8 @@ pub enum Mistake {
     MissingKey(String),
     #[error("the key `tests` is missing, and there are no `cases`")]
     NoTest,
+    #[error("a tripwire needs `fix`, and has no `tests`, `cases` or `run`")]
+    BadTripwire,
     #[error("this value must be a list")]
     NotAList,
     #[error("invalid TOML: {0}")]

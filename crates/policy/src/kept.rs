@@ -6,6 +6,7 @@ mod imports;
 mod lexer;
 mod modules;
 mod normal;
+mod statements;
 #[cfg(test)]
 mod tests;
 mod units;
@@ -14,6 +15,7 @@ use bstr::ByteSlice;
 
 use self::lexer::Language;
 pub use self::modules::{is_module, laid};
+pub use self::statements::{Statement, statements};
 use crate::RepoPath;
 
 /// Whether all that was carved stands unchanged in `live`, layout and import paths aside.

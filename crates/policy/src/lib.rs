@@ -26,6 +26,7 @@ mod source;
 mod subject;
 #[cfg(test)]
 mod tests;
+pub mod wire;
 
 pub use self::case::CaseName;
 pub use self::error::{BadValue, Error, Mistake};

@@ -99,6 +99,8 @@ pub enum Proof {
     Unproven,
     /// The broken code no longer loads. Found at run time; `pin` never writes it.
     Stale,
+    /// There is no test. Only the return of the flawed code is refused.
+    Tripwire,
 }
 
 impl Proof {
@@ -108,6 +110,7 @@ impl Proof {
             Self::Weak => "weak",
             Self::Unproven => "unproven",
             Self::Stale => "stale",
+            Self::Tripwire => "tripwire",
         }
     }
 }

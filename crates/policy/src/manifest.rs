@@ -91,8 +91,16 @@ impl Manifest {
             return Err(self.error(section.span.start, Mistake::DuplicateId(id.clone())));
         }
         let note: Note = self.read_toml(block, Note::KEYS)?;
-        if note.tests.is_empty() && note.cases.is_empty() {
-            return Err(self.error(block.span.start, Mistake::NoTest));
+        let has_test = !(note.tests.is_empty() && note.cases.is_empty());
+        let mistake = if note.tripwire {
+            (has_test || !note.run.is_empty() || note.fix.is_empty()).then_some(Mistake::BadTripwire)
+        } else if note.run.is_empty() {
+            Some(Mistake::MissingKey("run".into()))
+        } else {
+            (!has_test).then_some(Mistake::NoTest)
+        };
+        if let Some(mistake) = mistake {
+            return Err(self.error(block.span.start, mistake));
         }
         self.notes.insert(id.clone(), note);
         self.places.insert(subject, Place { section: section.span.clone(), block: block.span.clone() });

@@ -33,7 +33,11 @@ pub struct Note {
     /// Cases of which a copy is kept, so that their files stay free.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub cases: BTreeSet<CaseName>,
-    #[serde(deserialize_with = "filled_text")]
+    /// It has no test, and only refuses the return of the code that its `fix` replaced.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tripwire: bool,
+    /// Empty for a tripwire.
+    #[serde(default, skip_serializing_if = "String::is_empty", deserialize_with = "filled_text")]
     pub run: String,
     #[serde(default, skip_serializing_if = "Globs::is_empty")]
     pub inputs: Globs,
@@ -55,6 +59,7 @@ impl Note {
         "watch",
         "tests",
         "cases",
+        "tripwire",
         "run",
         "inputs",
         "timeout",

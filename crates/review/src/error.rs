@@ -47,6 +47,8 @@ pub enum Error {
     BadScript { what: &'static str, most_kib: usize },
     #[error("a probe takes at most {0} inputs")]
     TooManyInputs(usize),
+    #[error(transparent)]
+    BadCase(tg_history::audit::BadCase),
     #[error("the claim is empty")]
     NoClaim,
     #[error("there are more than {0} candidates")]

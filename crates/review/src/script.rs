@@ -21,9 +21,6 @@ const OUTPUT_CHARS: usize = 4000;
 
 /// What a script needs to find its tools. None of them holds a secret.
 const PASSED_ON: &[&str] = &["PATH", "LANG", "LC_ALL", "TZ", "JAVA_HOME", "VIRTUAL_ENV", "PYENV_VERSION"];
-/// Toolchains that are installed under the real home folder, by variable and default place.
-const TOOLCHAINS: &[(&str, &str)] =
-    &[("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo"), ("GOMODCACHE", "go/pkg/mod")];
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Ran {
@@ -77,12 +74,7 @@ impl<'a> Scripts<'a> {
         let scratch = home.path().to_string_lossy();
         let mut variables = vec![format!("HOME={scratch}"), format!("TMPDIR={scratch}")];
         variables.extend(PASSED_ON.iter().filter_map(|name| Some(format!("{name}={}", env::text(name)?))));
-        for (name, default) in TOOLCHAINS {
-            let usual = env::text("HOME")
-                .map(|home| format!("{home}/{default}"))
-                .filter(|dir| std::path::Path::new(dir).is_dir());
-            variables.extend(env::text(name).or(usual).map(|dir| format!("{name}={dir}")));
-        }
+        variables.extend(tg_run::toolchains().map(|(name, dir)| format!("{name}={dir}")));
         let words = |words: &mut dyn Iterator<Item = &str>| words.map(quote).collect::<Vec<_>>().join(" ");
         // The snapshot is used once, so it does not need the note of its tree's id.
         let command = format!(

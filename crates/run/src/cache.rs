@@ -35,25 +35,35 @@ impl ResultCache {
         Self { dir }
     }
 
-    fn key(job: &Job, outcome: &str) -> String {
+    fn path(&self, key: &str) -> PathBuf {
         let variables: Vec<_> = RUNNER_VARIABLES.iter().map(|name| env::text(name)).collect();
-        hash_of(&(job.tree.to_string(), &job.command, job.needs.git, outcome, variables))
+        self.dir.join(hash_of(&(key, variables)))
+    }
+
+    pub fn read(&self, key: &str) -> Option<Vec<u8>> {
+        let path = self.path(key);
+        files::age(&path).filter(|age| *age < LIFETIME).and_then(|_| std::fs::read(path).ok())
+    }
+
+    /// A result that cannot be stored is only computed again.
+    pub fn write(&self, key: &str, bytes: &[u8]) {
+        let _ = files::write(&self.path(key), bytes);
+    }
+
+    fn key(job: &Job, outcome: &str) -> String {
+        hash_of(&(job.tree.to_string(), &job.command, job.needs.git, outcome))
     }
 
     pub fn holds(&self, job: &Job, outcome: &str) -> bool {
         let key = Self::key(job, outcome);
-        let path = self.dir.join(&key);
-        job.needs.ignored.is_empty()
-            && files::age(&path).is_some_and(|age| age < LIFETIME)
-            && std::fs::read(&path).is_ok_and(|stored| stored == key.as_bytes())
+        job.needs.ignored.is_empty() && self.read(&key).is_some_and(|stored| stored == key.as_bytes())
     }
 
-    /// A result that cannot be stored is only computed again. So is one that rests on files outside its tree.
+    /// An outcome that rests on files outside its tree is not stored.
     pub fn store(&self, job: &Job, outcome: &str) {
-        if !job.needs.ignored.is_empty() {
-            return;
+        if job.needs.ignored.is_empty() {
+            let key = Self::key(job, outcome);
+            self.write(&key, key.as_bytes());
         }
-        let key = Self::key(job, outcome);
-        let _ = files::write(&self.dir.join(&key), key.as_bytes());
     }
 }

@@ -12,9 +12,11 @@ use super::home::Home;
 use super::links::Links;
 use super::process::Shell;
 use super::snapshot::Snapshot;
-use super::{Job, Needs, Reuse, Run, cases, scripts, search_path};
+use super::{Job, Needs, Reuse, Run, Sandbox, cases, scripts, search_path};
 use crate::error::Result;
 
+/// In the home: what a sandboxed command would otherwise build anew each time.
+const BUILD_CACHE: &str = "build-cache";
 const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
 
 type Shared = Arc<OnceLock<Result<Arc<Run>>>>;
@@ -24,6 +26,8 @@ pub struct Runner<'r> {
     reuse: Reuse,
     pub(crate) links: Globs,
     jobs: usize,
+    sandbox: Option<Sandbox>,
+    is_quiet: bool,
     home: OnceLock<Result<Home>>,
     runs: Mutex<HashMap<(Oid, String, Duration, Needs), Shared>>,
 }
@@ -31,7 +35,14 @@ pub struct Runner<'r> {
 impl<'r> Runner<'r> {
     pub fn new(repo: &'r Repo, settings: &Settings, reuse: Reuse) -> Self {
         let links = settings.link.clone().unwrap_or_else(|| Globs::new(DEFAULT_LINKS).unwrap_or_default());
-        Self { repo, reuse, links, jobs: settings.jobs(), home: OnceLock::new(), runs: Mutex::default() }
+        let (jobs, home, runs) = (settings.jobs(), OnceLock::new(), Mutex::default());
+        Self { repo, reuse, links, jobs, sandbox: None, is_quiet: false, home, runs }
+    }
+
+    /// For a caller that runs `jobs` commands at once, and shows its own progress.
+    #[must_use]
+    pub fn in_bulk(self, sandbox: Option<Sandbox>, jobs: usize) -> Self {
+        Self { jobs, sandbox, is_quiet: true, ..self }
     }
 
     /// Runs a job, unless this runner has already run the same command on the same tree.
@@ -56,8 +67,14 @@ impl<'r> Runner<'r> {
             Err(error) => Home::spare().and_then(|spare| fill(&spare).map(|it| (Some(spare), it))).or(Err(error))?,
         };
         let (dir, report) = (snapshot.tree_dir(), snapshot.fresh_report_path()?);
-        let mut shell = Shell::new(&job.command, &dir, job.timeout);
-        shell.label = Some(&job.label);
+        let (mut shell, _scratch) = match self.sandbox {
+            Some(sandbox) => {
+                let writable = [snapshot.dir(), &self.home()?.dir.join(BUILD_CACHE)];
+                sandbox.shell(&job.command, &dir, job.timeout, writable).map(|(shell, it)| (shell, Some(it)))?
+            }
+            None => (Shell::new(&job.command, &dir, job.timeout), None),
+        };
+        shell.label = Some(job.label.as_str()).filter(|_| !self.is_quiet);
         shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
         shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
         shell.command.envs(search_path::into_snapshot(self.repo, &dir));
@@ -86,6 +103,15 @@ impl<'r> Runner<'r> {
         if let Some(cache) = self.cache() {
             cache.store(job, outcome);
         }
+    }
+
+    /// What was stored under this key within the last day, with the same settings for the runners.
+    pub fn recall(&self, key: &str) -> Option<Vec<u8>> {
+        self.cache()?.read(key)
+    }
+
+    pub fn store(&self, key: &str, bytes: &[u8]) {
+        self.cache().inspect(|cache| cache.write(key, bytes));
     }
 
     fn cache(&self) -> Option<ResultCache> {

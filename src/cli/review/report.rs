@@ -7,8 +7,8 @@ use tg_review::{Review, ReviewSummary};
 use crate::cli::output::{self, Format};
 use crate::error::{Error, Exit, Result};
 use crate::report::json;
-use crate::report::review::page::Page;
-use crate::report::review::{decisions, html, markdown, sarif};
+use crate::report::page::{Page, html, markdown};
+use crate::report::review::{decisions, sarif};
 
 /// Print the review: Markdown for a pull request, or --format html, sarif or json
 #[derive(clap::Args)]

@@ -7,8 +7,10 @@ use tg_review::{
 use tg_syntax::is_test_file;
 
 use super::ending;
-use super::page::Tone::{Bad, Doubt, Good, Plain};
-use super::page::{Card, Item, Page, Row, Section, Status, code, entry, fields, output, prose, ruling, says, trees};
+use crate::report::page::Tone::{Bad, Doubt, Good, Plain};
+use crate::report::page::{
+    Card, Item, Page, Row, Section, Status, code, entry, fields, output, prose, ruling, says, trees,
+};
 
 const OPEN: Status = Status { tone: Bad, name: "refuted, open" };
 const REPAIRED: Status = Status { tone: Good, name: "refuted, repaired" };
@@ -62,6 +64,7 @@ pub fn page(summary: &ReviewSummary) -> Page {
         tone,
         counts: Page::tally(&ORDER, &found),
         intro: fields([("The agent's task", prose(&task)), ("Open questions", prose(&plan.open_questions))]),
+        timeline: Vec::new(),
         sections: Section::filled([
             ("Decisions", decisions),
             ("Changed, but not decided", undecided),

@@ -4,8 +4,10 @@ use tg_base::text::count;
 use tg_review::hunt::{HuntFinding, HuntSummary, RegressionKind, Replay, ReplayOutcome};
 
 use super::ending;
-use super::page::Tone::{Bad, Doubt, Good, Plain};
-use super::page::{Card, Item, Page, Row, Section, Status, code, entry, fields, output, prose, ruling, says, trees};
+use crate::report::page::Tone::{Bad, Doubt, Good, Plain};
+use crate::report::page::{
+    Card, Item, Page, Row, Section, Status, code, entry, fields, output, prose, ruling, says, trees,
+};
 
 const REGRESSION: Status = Status { tone: Bad, name: "regression" };
 const INCONCLUSIVE: Status = Status { tone: Doubt, name: "inconclusive" };
@@ -40,6 +42,7 @@ pub fn page(summary: &HuntSummary) -> Page {
         tone,
         counts: Page::tally(&ORDER, &found),
         intro: fields([("Open questions", prose(&plan.open_questions))]),
+        timeline: Vec::new(),
         sections: Section::filled([
             ("Findings", findings.into_iter().map(card).collect()),
             ("What the patch reaches", reach.into_iter().collect()),

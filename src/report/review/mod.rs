@@ -2,9 +2,6 @@
 
 pub mod decisions;
 pub mod findings;
-pub mod html;
-pub mod markdown;
-pub mod page;
 pub mod sarif;
 
 use std::borrow::Cow;
@@ -29,6 +26,6 @@ fn ending(ran: &Ran) -> String {
     }
 }
 
-fn tail(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
+pub fn tail(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
     output.lines().skip(output.lines().count().saturating_sub(OUTPUT_LINES)).map(|line| clip(line, LINE_CHARS))
 }

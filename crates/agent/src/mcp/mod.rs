@@ -46,6 +46,9 @@ struct Protect {
     fix: Vec<String>,
     /// The path of a patch that undoes the fix in today's code.
     broken_patch: Option<String>,
+    /// For a `fix` that no test can guard: refuse only the return of the code that it replaced.
+    #[serde(default)]
+    tripwire: bool,
     /// Globs of the files that hold the fix.
     #[serde(default)]
     files: Vec<String>,
@@ -90,10 +93,11 @@ impl Server {
     /// fails without the fix and passes with it, and then pins it. Commit the files under `written` with the fix.
     #[tool]
     async fn protect(&self, Parameters(request): Parameters<Protect>) -> CallToolResult {
-        let Protect { id, fix, broken_patch, files, tests, invariant, reason, run, watch, broken_at, cwe } = request;
+        let Protect { id, fix, broken_patch, tripwire, files, tests, invariant, reason, run, watch, broken_at, cwe } =
+            request;
         let call = Call::new("protect").values("files", files).values("tests", tests).values("watch", watch);
         let call = call.values("invariant", invariant).values("reason", reason).values("run", run);
-        let call = call.values("fix", fix).values("broken-patch", broken_patch);
+        let call = call.values("fix", fix).values("broken-patch", broken_patch).flag("tripwire", tripwire);
         call.values("broken-at", broken_at).values("cwe", cwe).operands([id]).run().await
     }
 }

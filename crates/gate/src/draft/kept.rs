@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tg_git::{Entry, Files, Mode};
+use tg_git::{Edit, Entry, Files, Mode};
 use tg_policy::{Note, Pins, Proof, RepoPath, Undo, kept_path, undo_path};
 use tg_run::family;
 
@@ -97,6 +97,15 @@ impl Draft<'_> {
         Error::NoUndo { id: id.to_owned(), search: Box::new(search), saved }
     }
 
+    pub(super) fn store_undo(&self, stored: &mut Stored, id: &str, edits: &[Edit]) -> Result<Undo> {
+        let repo = self.repo;
+        let patch = repo.exact_patch(self.tree, repo.edit_tree(self.tree, edits)?)?;
+        let patch = self.store(stored, undo_path(id), Entry { mode: Mode::File, id: repo.write_blob(&patch)? })?;
+        let blob = |path: &RepoPath| Ok(repo.file(self.tree, path)?.map(|entry| (path.clone(), entry.id.to_string())));
+        let blobs = edits.iter().filter_map(|(path, _)| blob(path).transpose()).collect::<Result<_>>()?;
+        Ok(Undo { patch, blobs, ends: None })
+    }
+
     /// Proves what the historian found, with the files as they will be stored, and pins it.
     pub fn keep(&mut self, id: &str, note: &Note, evidence: Evidence) -> Result<Proved> {
         let repo = self.repo;
@@ -104,15 +113,8 @@ impl Draft<'_> {
         for (path, copy) in &evidence.copies {
             pins.kept.insert(path.clone(), self.store(&mut stored, kept_path(id, path), *copy)?);
         }
-        if !evidence.undo.is_empty() {
-            let patch = repo.exact_patch(self.tree, repo.edit_tree(self.tree, &evidence.undo)?)?;
-            let patch =
-                self.store(&mut stored, undo_path(id), Entry { mode: Mode::File, id: repo.write_blob(&patch)? })?;
-            let blob =
-                |path: &RepoPath| Ok(repo.file(self.tree, path)?.map(|entry| (path.clone(), entry.id.to_string())));
-            let blobs = evidence.undo.iter().filter_map(|(path, _)| blob(path).transpose()).collect::<Result<_>>()?;
-            pins.undo = Some(Undo { patch, blobs, ends: None });
-        }
+        pins.undo =
+            (!evidence.undo.is_empty()).then(|| self.store_undo(&mut stored, id, &evidence.undo)).transpose()?;
         let files: Vec<_> = stored.iter().map(|(path, (entry, _))| (path.clone(), Some(*entry))).collect();
         let note = &Note { followed: tg_policy::Followed::default(), ..note.clone() };
         let bench = Bench::kept(repo, id, (note, &pins), repo.edit_tree(self.tree, &files)?)?;

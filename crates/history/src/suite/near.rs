@@ -68,8 +68,10 @@ impl Suite<'_> {
                 })
                 .max()
         };
-        let mut ranked: Vec<(&RepoPath, usize)> =
-            points.into_iter().filter(|(_, points)| *points > 0 || files.len() <= MAX_NEAR_FILES).collect();
+        let takes_any =
+            files.len() <= MAX_NEAR_FILES || (taken.is_empty() && points.values().all(|points| *points == 0));
+        let ranked = files.keys().map(|path| (path, points.get(path).copied().unwrap_or_default()));
+        let mut ranked: Vec<(&RepoPath, usize)> = ranked.filter(|(_, points)| *points > 0 || takes_any).collect();
         ranked.sort_by_key(|(path, points)| Reverse(points + 2 * closeness(path).unwrap_or_default()));
         let mut sources = Vec::new();
         for (path, _) in ranked {

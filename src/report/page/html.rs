@@ -1,9 +1,9 @@
-//! One self-contained page. The template escapes every value, and none of them is put in an attribute.
+//! One self-contained page. The template escapes every value, also in an attribute.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use tg_base::text::printable;
 
-use super::page::{Card, Field, Item, Page, Row, Tone};
+use super::{Card, Field, Item, Moment, Page, Row, Tone};
 
 const STYLE: &str = include_str!("../../../templates/report/page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -33,6 +33,7 @@ pub fn render(page: &Page) -> String {
                     (fields(&page.intro))
                 }
                 main {
+                    @if !page.timeline.is_empty() { (timeline(&page.timeline)) }
                     @for section in &page.sections {
                         section {
                             h2 { (section.title) }
@@ -56,9 +57,35 @@ fn class(tone: Tone) -> &'static str {
     }
 }
 
+/// A column for each year, with a link to each card.
+fn timeline(moments: &[Moment]) -> Markup {
+    const MAX_YEARS: u16 = 60;
+    let year =
+        |moment: &Moment| moment.day.split('-').next().and_then(|year| year.parse::<u16>().ok()).unwrap_or_default();
+    let last = moments.iter().map(year).max().unwrap_or_default();
+    // A wrong clock must not stretch it.
+    let first = moments.iter().map(year).min().unwrap_or_default().max(last.saturating_sub(MAX_YEARS));
+    html! {
+        section {
+            h2 { "Timeline" }
+            ol.timeline {
+                @for column in first..=last {
+                    li {
+                        @for moment in moments.iter().filter(|moment| year(moment).max(first) == column) {
+                            @let label = printable(&format!("{} {}: {}", moment.day, moment.status.name, moment.subject));
+                            a.(class(moment.status.tone)) href={ "#card-" (moment.id) } title=(label) aria-label=(label) {}
+                        }
+                        span { (column) }
+                    }
+                }
+            }
+        }
+    }
+}
+
 fn card(card: &Card) -> Markup {
     html! {
-        article.(class(card.status.map_or(Tone::Plain, |status| status.tone))) {
+        article.(class(card.status.map_or(Tone::Plain, |status| status.tone))) id=[(!card.id.is_empty()).then(|| format!("card-{}", card.id))] {
             @if card.status.is_some() || !card.id.is_empty() {
                 h3 {
                     @if let Some(status) = card.status { span.badge { (status.name) } " " }
@@ -105,6 +132,17 @@ fn item(item: &Item) -> Markup {
                 @if !caption.is_empty() { cite { (printable(caption)) } }
                 pre { code { (printable(text.trim_end())) } }
             }
+            Item::Patch(text) => pre { code {
+                @for line in printable(text.trim_end()).lines() {
+                    @match line.as_bytes() {
+                        [b'-', b'-', b'-', ..] | [b'+', b'+', b'+', ..] | [b'@' | b'd' | b'i', ..] => span.plain { (line) },
+                        [b'-', ..] => span.bad { (line) },
+                        [b'+', ..] => span.good { (line) },
+                        _ => (line),
+                    }
+                    "\n"
+                }
+            } },
             Item::Entry { tone, mark, name } => {
                 span.mark.(class(*tone)) { (mark) } " " code { (printable(name)) }
             }

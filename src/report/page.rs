@@ -1,8 +1,11 @@
 //! What a report says, in no format yet. Headings, labels and marks are our words; the rest may be anyone's.
 
+pub mod html;
+pub mod markdown;
+
 use tg_review::Ruling;
 
-use super::tail;
+use super::review::tail;
 
 pub struct Page {
     pub title: &'static str,
@@ -10,6 +13,8 @@ pub struct Page {
     pub tone: Tone,
     pub counts: Vec<(usize, Status)>,
     pub intro: Vec<Field>,
+    /// Oldest first.
+    pub timeline: Vec<Moment>,
     pub sections: Vec<Section>,
     /// What the report was made from.
     pub sources: Vec<Field>,
@@ -27,6 +32,16 @@ pub enum Tone {
 pub struct Status {
     pub tone: Tone,
     pub name: &'static str,
+}
+
+/// When the record of a card came about.
+pub struct Moment {
+    /// As `2024-12-31`.
+    pub day: String,
+    pub status: Status,
+    /// The card's.
+    pub id: String,
+    pub subject: String,
 }
 
 pub struct Section {
@@ -67,6 +82,7 @@ pub enum Item {
         caption: String,
         text: String,
     },
+    Patch(String),
     /// An entry of a list: our mark, and a name from the source.
     Entry {
         tone: Tone,

@@ -2,7 +2,7 @@
 
 use tg_base::text::{fence, one_line};
 
-use super::page::{Card, Field, Item, Page};
+use super::{Card, Field, Item, Moment, Page};
 use crate::report::markdown::verbatim;
 
 pub fn render(page: &Page) -> String {
@@ -10,6 +10,14 @@ pub fn render(page: &Page) -> String {
         page.counts.iter().map(|(number, status)| format!("**{number}** {}", status.name)).collect();
     let mut blocks = vec![format!("## {}: {}", page.title, page.headline), counts.join(" · ")];
     blocks.extend(page.intro.iter().map(field));
+    if !page.timeline.is_empty() {
+        // In a table, even a code span ends at a bare `|`.
+        let cell = |text: &str| span(text).replace('|', "\\|");
+        let row =
+            |it: &Moment| format!("| {} | {} | {} | {} |", it.day, it.status.name, cell(&it.id), cell(&it.subject));
+        let rows: Vec<String> = page.timeline.iter().rev().map(row).collect();
+        blocks.push(format!("| Date | Status | Commit | Subject |\n|---|---|---|---|\n{}", rows.join("\n")));
+    }
     for section in &page.sections {
         blocks.push(format!("### {}", section.title));
         blocks.extend(section.cards.iter().flat_map(card));
@@ -56,6 +64,7 @@ fn item(item: &Item) -> String {
         Item::Quote { text, source } => format!("{}\n(from {})", prose(text), span(source)),
         Item::Code { caption, text } if caption.is_empty() => verbatim(text),
         Item::Code { caption, text } => format!("At {}:\n{}", span(caption), verbatim(text)),
+        Item::Patch(text) => verbatim(text),
         Item::Entry { mark, name, .. } => format!("- {mark} {}", span(name)),
     }
 }

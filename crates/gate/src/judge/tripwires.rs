@@ -1,0 +1,36 @@
+//! Judges a note that has no test, by whether the flawed code is back.
+
+use tg_policy::wire::Tension;
+
+use super::{Judge, Untested};
+use crate::error::Result;
+use crate::fact::Fact;
+use crate::tripwire::Tripwire;
+use crate::verdict::{Caution, Finding};
+
+impl Judge<'_> {
+    pub(super) fn trip(&self, untested: &Untested<'_>) -> Result<Finding> {
+        let (Untested { id, note, pins, .. }, base) = (*untested, self.base.tree);
+        let named = || pins.undo.iter().flat_map(|undo| undo.blobs.keys().cloned()).collect();
+        let found = pins.undo.as_ref().map(|undo| Tripwire::of(self.repo, id, note, undo, [self.tree, base]));
+        let Some(tripwire) = found.transpose()?.flatten() else {
+            return Ok(self.tested(untested, Fact::LacksHistory(named())));
+        };
+        if tripwire.tension(self.tree, Some(base))? == Tension::Stands {
+            return Ok(self.tested(untested, Fact::NotUndone));
+        }
+        // Code that has moved to another file was new there just once.
+        let is_known = self.base.rules.pinned(id).is_some_and(|(_, old)| old == pins);
+        let before = if is_known { tripwire.tension(base, Some(base))? } else { Tension::Stands };
+        let undone = || Fact::Undone { fix: note.fix.clone(), files: named() };
+        Ok(match tripwire.tension(self.tree, (before != Tension::Back).then_some(base))? {
+            Tension::Back if before == Tension::Back => self.tested(untested, Fact::UndoneBefore(Box::new(undone()))),
+            Tension::Back => self.tested(untested, undone()),
+            _ => {
+                let finding = self.tested(untested, Fact::NotUndone);
+                let is_news = before == Tension::Stands || finding.files.is_empty();
+                Finding { cautions: Vec::from_iter(is_news.then(|| Caution::FixGone(named()))), ..finding }
+            }
+        })
+    }
+}

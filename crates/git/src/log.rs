@@ -1,0 +1,73 @@
+//! A whole history at once, and who wrote a line.
+
+use bstr::ByteSlice;
+use tg_base::Context;
+use tg_policy::RepoPath;
+
+use super::{Oid, Repo, parse_oid};
+use crate::error::Result;
+
+#[derive(Clone, Debug)]
+pub struct LogEntry {
+    pub id: Oid,
+    pub parents: Vec<Oid>,
+    /// When it was written, in seconds since 1970.
+    pub time: i64,
+    /// The same as `2024-12-31`.
+    pub day: String,
+    pub message: String,
+}
+
+impl Repo {
+    /// Every commit up to `tip`, each before its parents.
+    pub fn log(&self, tip: Oid) -> Result<Vec<LogEntry>> {
+        let git = self.git(["rev-list", "--topo-order", "--no-commit-header", "--encoding=UTF-8"]);
+        let listed = git.args(["--format=%H %P%n%at %as%n%B%x00", &tip.to_string(), "--"]).bytes()?;
+        let entry = |text: &[u8]| {
+            let text = text.to_str_lossy();
+            let mut lines = text.splitn(3, '\n');
+            let mut ids = lines.next().unwrap_or_default().split_whitespace().map(|id| parse_oid(id.as_bytes()));
+            let (time, day) = lines.next().and_then(|line| line.split_once(' ')).unwrap_or_default();
+            Ok(LogEntry {
+                id: ids.next().ok_or("a commit has no id").cannot("read the history")??,
+                parents: ids.collect::<Result<_>>()?,
+                time: time.parse().unwrap_or_default(),
+                day: day.to_owned(),
+                message: lines.next().unwrap_or_default().trim().to_owned(),
+            })
+        };
+        listed.split_str("\0").map(<[u8]>::trim_ascii_start).filter(|text| !text.is_empty()).map(entry).collect()
+    }
+
+    pub fn tagged_commits(&self) -> Result<Vec<Oid>> {
+        self.git(["rev-list", "--no-walk", "--tags", "--"]).oids()
+    }
+
+    /// The lines of the text files of `tree` that match an extended regular expression, in any letter case.
+    pub fn lines_matching(&self, tree: Oid, pattern: &str) -> Result<Vec<(RepoPath, usize, String)>> {
+        let git = self.git(["grep", "-z", "-n", "-I", "-i", "-E", "--no-color", "--no-column", "--full-name"]);
+        let listed = git.args(["--no-recurse-submodules", "-e", pattern, &tree.to_string(), "--"]).optional()?;
+        let prefix = format!("{tree}:");
+        let found = |line: &[u8]| {
+            let mut parts = line.strip_prefix(prefix.as_bytes())?.splitn_str(3, "\0");
+            Some((
+                parts.next()?.into(),
+                parts.next()?.to_str().ok()?.parse().ok()?,
+                parts.next()?.to_str_lossy().into_owned(),
+            ))
+        };
+        Ok(listed.unwrap_or_default().lines().filter_map(found).collect())
+    }
+
+    /// The commit that wrote each of these lines of a file, white space aside.
+    pub fn blame(&self, tip: Oid, path: &RepoPath, lines: &[usize]) -> Result<Vec<(usize, Oid)>> {
+        let git = self.git(["blame", "--porcelain", "-w", "--no-textconv", "--ignore-revs-file="]);
+        let git = git.args(lines.iter().map(|line| format!("-L{line},{line}"))).args([&tip.to_string(), "--"]);
+        let header = |line: &[u8]| {
+            let mut fields = line.to_str().ok()?.split(' ');
+            let id = parse_oid(fields.next().filter(|id| !id.starts_with('\t'))?.as_bytes()).ok()?;
+            Some((fields.nth(1)?.parse().ok()?, id))
+        };
+        Ok(git.arg(path.to_path()).bytes()?.lines().filter_map(header).collect())
+    }
+}

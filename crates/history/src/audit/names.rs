@@ -1,0 +1,68 @@
+//! The id and the words of a fix's note.
+
+use tg_base::text::clip;
+use tg_gate::{Result, Rules};
+use tg_git::{Oid, Repo};
+use tg_policy::{Note, validate_id};
+
+use crate::find::{PastFix, advisories};
+use crate::words;
+
+const MAX_WORDS: usize = 5;
+const MAX_ID_BYTES: usize = 40;
+/// These tell no fix from another.
+const FILLERS: &str = "a add added adds also an and another are as at be bug by can cve do don dont fix fixed fixes for from ghsa \
+    has if in into is issue issues it make more no not now of on or possible potential security should so some sure t \
+    that the this to up use uses when where which with";
+
+/// The note as far as the fix's commits give it, less its words.
+pub fn note_for(fix: &PastFix) -> Note {
+    let (invariant, reason) = (fix.subject.clone(), fix.told.clone().unwrap_or_default());
+    Note {
+        invariant,
+        reason,
+        advisory: fix.advisories.clone(),
+        fix: fix.steps.iter().map(Oid::to_string).collect(),
+        ..Note::default()
+    }
+}
+
+impl PastFix {
+    pub fn worded(&self, repo: &Repo) -> Result<Note> {
+        let words = words::of(repo, &[self.commit])?;
+        let told = self.told.as_deref().filter(|told| told.split_whitespace().count() > 3);
+        Ok(Note {
+            invariant: words::invariant(&self.subject)?,
+            reason: told.map_or(words.reason, |told| clip(told, words::MAX_CHARS).into_owned()),
+            cwe: words.cwe,
+            ..note_for(self)
+        })
+    }
+}
+
+/// A few words of the subject. It may be taken.
+pub fn id_for(fix: &PastFix) -> String {
+    let named = advisories(&fix.subject).into_iter().map(|id| id.to_lowercase());
+    let subject = named.fold(fix.subject.to_lowercase(), |subject, id| subject.replace(&id, " "));
+    let is_telling = |word: &&str| {
+        word.contains(|c: char| c.is_ascii_alphabetic()) && !FILLERS.split_whitespace().any(|it| it == *word)
+    };
+    let mut words: Vec<&str> =
+        subject.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_telling).take(MAX_WORDS).collect();
+    while words.join("-").len() > MAX_ID_BYTES {
+        words.pop();
+    }
+    let named = fix.advisories.first().filter(|_| words.len() < 2).map(|id| id.to_lowercase());
+    let ids = named.into_iter().chain([words.join("-")]);
+    ids.into_iter().find(|id| validate_id(id).is_ok()).unwrap_or_else(|| format!("fix-{}", tg_git::short(fix.commit)))
+}
+
+/// The note that names one of the fix's commits, or else names none and one of its advisories.
+pub fn note_of<'a>(rules: &'a Rules, fix: &PastFix) -> Option<&'a str> {
+    let commits: Vec<String> = fix.commits.iter().map(Oid::to_string).collect();
+    let is_its = |note: &Note| {
+        note.fix.iter().any(|named| commits.iter().any(|commit| commit.starts_with(named)))
+            || (note.fix.is_empty() && note.advisory.iter().any(|id| fix.advisories.contains(id)))
+    };
+    rules.manifest.notes.iter().find(|(_, note)| is_its(note)).map(|(id, _)| id.as_str())
+}

@@ -1,0 +1,86 @@
+//! Whether the flawed code is back today, and which commit brought it.
+
+use std::collections::BTreeSet;
+
+use tg_gate::historian::{Inquiry, Origin};
+use tg_gate::{Result, Wires};
+use tg_git::{Edit, Files, Oid};
+use tg_policy::wire::Tension;
+use tg_policy::{Note, RepoPath};
+use tg_syntax::is_test_file;
+
+use super::{Audit, Doubt, Loss, Standing};
+use crate::candidates::Candidates;
+use crate::find::{PastFix, is_source};
+use crate::fix::Step;
+use crate::lab::{Fate, Lab};
+use crate::study::{command, paths};
+use crate::suite::Suite;
+use crate::whereabouts::followed;
+
+impl Audit<'_> {
+    /// `None` if none of it is back.
+    pub(super) fn reversal(
+        &self,
+        inquiry: &Inquiry<'_>,
+        fix: &PastFix,
+        steps: &[Step],
+        candidates: &Candidates,
+    ) -> Result<Option<Standing>> {
+        let (repo, Some((first, last))) = (self.repo, steps.first().zip(steps.last())) else { return Ok(None) };
+        let places: BTreeSet<&RepoPath> = fix.files.iter().chain(&candidates.homes).collect();
+        let files_in = |tree| -> Result<Files> {
+            let file = |path: &&RepoPath| Ok(repo.file(tree, path)?.map(|entry| ((*path).clone(), entry)));
+            places.iter().filter_map(|path| file(path).transpose()).collect()
+        };
+        let wires = Wires::of_commits(repo, &fix.steps, is_source)?.unless_back_in(repo, &files_in(last.after)?)?;
+        let today = wires.traced(repo, self.tree, &files_in(self.tree)?, Some(last.after))?;
+        let count = |tensions: &[Tension], tension| tensions.iter().filter(|it| **it == tension).count();
+        let back = count(&today, Tension::Back);
+        if back == 0 {
+            return Ok(None);
+        }
+        let is_back_in = |commit: usize| -> Result<bool> {
+            let tensions = wires.tensions(repo, &files_in(repo.tree_of(Some(self.graph[commit].id))?)?)?;
+            Ok(count(&tensions, Tension::Back) >= back)
+        };
+        let later = self
+            .graph
+            .descendants(fix.steps.iter().filter_map(|it| self.graph.position(*it)).min().unwrap_or_default());
+        let by = is_back_in(0)?
+            .then(|| self.graph.first_with(|commit| Ok(later[commit] && is_back_in(commit)?)))
+            .transpose()?;
+        let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
+        let is_all_back = count(&today, Tension::Stands) == 0 && back * 2 >= today.len();
+        let fate_on = |tree| self.fate_as_written(inquiry, steps, tree).unwrap_or(Fate::Absent);
+        Ok(match fate_on(self.tree) {
+            // Cases that passed before the fix too say nothing.
+            Fate::Passed if fate_on(first.before) != Fate::Passed => {
+                is_all_back.then_some(Standing::Gone(Loss::Elsewhere))
+            }
+            fate if is_all_back || (fate == Fate::Failed && back * 2 >= today.len()) => {
+                Some(Standing::Reverted { files: files_in(self.tree)?.into_keys().collect(), by })
+            }
+            _ => Some(Standing::Undecided(Doubt::PartlyBack(by))),
+        })
+    }
+
+    /// How the fix's own cases do on a tree, in their files as the fix left them.
+    fn fate_as_written(&self, inquiry: &Inquiry<'_>, steps: &[Step], tree: Oid) -> Result<Fate> {
+        let (repo, mut edits) = (self.repo, Vec::<Edit>::new());
+        for step in steps {
+            for change in
+                repo.diff(step.before, step.after)?.into_iter().filter(|it| is_test_file(&it.path) && it.new.is_some())
+            {
+                let now = if tree == self.tree { followed(repo, &change.path, step.after, tree)? } else { None };
+                edits.push((now.unwrap_or(change.path), change.new));
+            }
+        }
+        let inquiry = &self.inquiry(inquiry.id, inquiry.note, repo.edit_tree(tree, &edits)?, Origin::Fix);
+        let own = Suite { inquiry, steps }.own()?;
+        if own.is_empty() {
+            return Ok(Fate::Absent);
+        }
+        Lab::fate_of_own(inquiry, &Note { run: command(inquiry, &paths(&own))?, ..inquiry.note.clone() }, own)
+    }
+}

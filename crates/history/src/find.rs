@@ -1,0 +1,138 @@
+//! Finds the security fixes in a repository's past. No test is run.
+//!
+//! A message, a changelog, a test or an advisory gives a clue. Each clue is traced to the commits that changed the code,
+//! and those that belong together are joined.
+
+mod changelog;
+mod graph;
+mod join;
+mod mentions;
+mod osv;
+mod signs;
+mod touch;
+mod trace;
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use tg_base::parallel;
+use tg_gate::{Error, Result};
+use tg_git::{Oid, Repo};
+use tg_policy::RepoPath;
+
+pub use self::graph::Graph;
+pub use self::osv::Advisory;
+use self::signs::Sign;
+pub use self::signs::advisories;
+use self::touch::Touches;
+pub use self::touch::is_source;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Named,
+    Advisory,
+    Message,
+    Changelog,
+    Test,
+    Comment,
+}
+
+#[derive(Clone, Debug)]
+pub struct PastFix {
+    /// The one that says most about it, of those that changed code.
+    pub commit: Oid,
+    /// With its merges, backports and follow-ups, oldest first.
+    pub commits: Vec<Oid>,
+    /// Those to undo.
+    pub steps: Vec<Oid>,
+    pub advisories: Vec<String>,
+    pub subject: String,
+    pub day: String,
+    pub found_by: BTreeSet<Source>,
+    /// The code that it changed, under the names of that time.
+    pub files: Vec<RepoPath>,
+    /// What a changelog or an advisory says of it.
+    pub told: Option<String>,
+}
+
+/// A commit that speaks of a flaw. It need not be the one that changed the code.
+#[derive(Clone, Debug)]
+struct Clue {
+    commit: usize,
+    source: Source,
+    sign: Sign,
+    advisories: BTreeSet<String>,
+    text: String,
+}
+
+#[derive(Default)]
+pub struct Wanted<'a> {
+    /// With these, nothing is searched for.
+    pub commits: &'a [String],
+    pub advisories: &'a [Advisory],
+    /// Only fixes that this commit lacks.
+    pub since: Option<&'a str>,
+}
+
+pub struct Found {
+    /// Newest first.
+    pub fixes: Vec<PastFix>,
+    /// The ids of the advisories for this project to which no commit could be found.
+    pub unplaced: Vec<String>,
+}
+
+struct Finder<'a> {
+    repo: &'a Repo,
+    graph: &'a Graph,
+    touches: Touches<'a>,
+}
+
+pub fn find(repo: &Repo, graph: &Graph, wanted: &Wanted<'_>) -> Result<Found> {
+    let finder = Finder { repo, graph, touches: Touches::new(repo, graph) };
+    let named = wanted.commits.iter().map(|rev| finder.named(rev)).collect::<Result<Vec<_>>>()?;
+    let since = wanted.since.map(|rev| Ok::<_, Error>(repo.merge_base(repo.named_commit(rev)?, graph[0].id)?));
+    let since = since.transpose()?.flatten().and_then(|commit| graph.position(commit));
+    let (mut clues, unplaced) = finder.of_advisories(wanted.advisories)?;
+    let searches = [Finder::of_messages, Finder::of_changelogs, Finder::of_mentions];
+    if named.is_empty() {
+        for found in parallel::map(&searches, |search| search(&finder)) {
+            clues.extend(found?);
+        }
+    }
+    clues.extend(named);
+    let traced = parallel::map(&clues, |clue| finder.trace(clue)).into_iter().collect::<Result<Vec<_>>>()?;
+    let mut fixes = finder.join(&clues, &traced)?;
+    let old = since.map(|since| graph.ancestors(since)).unwrap_or_default();
+    fixes.retain(|fix| {
+        (wanted.commits.is_empty() || fix.found_by.contains(&Source::Named))
+            && fix.steps.iter().filter_map(|step| graph.position(*step)).any(|at| old.get(at) != Some(&true))
+    });
+    Ok(Found { fixes, unplaced })
+}
+
+impl Clue {
+    fn new(commit: usize, source: Source, sign: Sign, text: &str) -> Self {
+        Self { commit, source, sign, advisories: advisories(text), text: text.to_owned() }
+    }
+}
+
+impl Finder<'_> {
+    fn named(&self, rev: &str) -> Result<Clue> {
+        let commit =
+            self.graph.position(self.repo.named_commit(rev)?).ok_or_else(|| Error::NotInHistory(rev.into()))?;
+        if self.graph[commit].parents.is_empty() && self.repo.is_shallow() {
+            return Err(Error::ShallowParent(rev.to_owned()));
+        }
+        Ok(Clue::new(commit, Source::Named, Sign::Sure, &self.graph[commit].message))
+    }
+
+    #[expect(clippy::unnecessary_wraps, reason = "it is one of several searches")]
+    fn of_messages(&self) -> Result<Vec<Clue>> {
+        let clue = |commit: usize| {
+            let message = &self.graph[commit].message;
+            Some(Clue::new(commit, Source::Message, signs::of_message(message)?, message))
+        };
+        Ok((0..self.graph.len()).filter_map(clue).collect())
+    }
+}

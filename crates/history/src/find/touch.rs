@@ -1,0 +1,116 @@
+//! What a commit did to the code. Documents, tests, versions and dependencies are not code.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
+
+use bstr::ByteSlice;
+use tg_gate::Result;
+use tg_git::Repo;
+use tg_policy::kept::{Statement, statements};
+use tg_policy::{RepoPath, harness, hash_of};
+
+use super::Graph;
+use crate::code::terms;
+use crate::fix::{is_product, read};
+
+/// Beside the languages that have tests.
+const KINDS: &[&str] = &[
+    "conf", "ejs", "erb", "ex", "h", "hbs", "hpp", "htm", "html", "j2", "jinja", "jinja2", "jsp", "lua", "pl", "pm",
+    "pyx", "scala", "svelte", "swift", "twig", "vue",
+];
+const COPIES: &[&str] = &["_vendor", "bower_components", "dist", "node_modules", "third_party", "vendor", "vendored"];
+const RELEASE: &[&str] = &["__build", "copyright", "release", "version"];
+/// A release may change so many statements besides its version.
+const RELEASE_SIZE: usize = 6;
+/// A commit that changes more files of code is no fix, and is not read.
+const MAX_FILES: usize = 30;
+
+#[derive(Default)]
+pub struct Touch {
+    pub files: Vec<RepoPath>,
+    /// The statements that it added or removed.
+    pub size: usize,
+    /// The same for a backport.
+    pub fingerprint: String,
+    /// Of those statements, and of the files' names.
+    pub terms: BTreeSet<Vec<u8>>,
+}
+
+pub struct Touches<'a> {
+    repo: &'a Repo,
+    graph: &'a Graph,
+    known: Vec<OnceLock<Result<Box<Touch>>>>,
+}
+
+/// Whether a file holds the project's own code.
+pub fn is_source(path: &RepoPath) -> bool {
+    is_product(path)
+        && (harness::is_code(path) || path.extension().is_some_and(|kind| KINDS.contains(&kind)))
+        && !path.components().any(|name| COPIES.iter().any(|folder| folder.as_bytes() == name))
+        && !path.name().contains_str(".min.")
+        && path.name() != b"setup.py"
+}
+
+/// Whether it only says which release this is.
+fn is_version(statement: &Statement) -> bool {
+    let is_number =
+        |word: &&Vec<u8>| word.trim_start_with(|c| "\"v".contains(c)).first().is_some_and(u8::is_ascii_digit);
+    let (numbers, names): (Vec<_>, Vec<_>) = statement.words().partition(is_number);
+    let is_release = |name: &&Vec<u8>| RELEASE.iter().any(|word| name.to_ascii_lowercase().contains_str(word));
+    !numbers.is_empty() && names.len() <= 5 && names.iter().any(is_release) && !statement.starts_with("if elif while")
+}
+
+/// Whether a subject has a version, and no more than the words that go with one.
+fn is_release(subject: &str) -> bool {
+    let is_version =
+        |word: &&str| word.contains('.') && word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+    let subject = subject.to_lowercase();
+    let (versions, words): (Vec<&str>, Vec<&str>) = subject.split_whitespace().partition(is_version);
+    !versions.is_empty()
+        && words.iter().all(|word| {
+            ["bump", "for", "prep", "release", "to", "update", "version"].iter().any(|it| word.starts_with(it))
+        })
+}
+
+impl<'a> Touches<'a> {
+    pub fn new(repo: &'a Repo, graph: &'a Graph) -> Self {
+        Self { repo, graph, known: (0..graph.len()).map(|_| OnceLock::new()).collect() }
+    }
+
+    /// `None` for a merge, a first commit, a very large one, and one that changes no code.
+    pub fn of(&self, commit: usize) -> Result<Option<&Touch>> {
+        let touch =
+            self.known[commit].get_or_init(|| self.read(commit).map(Box::new)).as_ref().map_err(Clone::clone)?;
+        Ok(Some(&**touch).filter(|touch| touch.size > 0))
+    }
+
+    fn read(&self, commit: usize) -> Result<Touch> {
+        let (repo, commit, mut touch) = (self.repo, &self.graph[commit], Touch::default());
+        let [parent] = commit.parents[..] else { return Ok(touch) };
+        let mut changes = repo.diff(repo.tree_of(Some(parent))?, repo.tree_of(Some(commit.id))?)?;
+        changes.retain(|change| is_source(&change.path));
+        if changes.len() > MAX_FILES {
+            return Ok(touch);
+        }
+        let mut changed = Vec::new();
+        for change in changes {
+            let mut balance: BTreeMap<Statement, isize> = BTreeMap::new();
+            for (entry, weight) in [(change.old, -1), (change.new, 1)] {
+                for statement in statements(&change.path, &read(repo, entry)?) {
+                    *balance.entry(statement).or_default() += weight;
+                }
+            }
+            balance.retain(|statement, weight| *weight != 0 && !is_version(statement));
+            if !balance.is_empty() {
+                touch.terms.extend(terms(change.path.as_bytes()));
+                touch.files.push(change.path);
+            }
+            changed.extend(balance.into_iter().map(|(statement, weight)| (statement.0.join(&b' '), weight)));
+        }
+        if changed.len() <= RELEASE_SIZE && is_release(commit.message.lines().next().unwrap_or_default()) {
+            return Ok(Touch::default());
+        }
+        touch.terms.extend(changed.iter().flat_map(|(text, _)| terms(text)));
+        Ok(Touch { size: changed.len(), fingerprint: hash_of(&changed), ..touch })
+    }
+}

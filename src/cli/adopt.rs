@@ -1,0 +1,105 @@
+use serde_json::json;
+use tg_base::text::{count, one_line};
+use tg_gate::adopt::Adoption;
+use tg_gate::hooks::LOCAL_HOOKS;
+use tg_git::short;
+use tg_history::audit::{Audit, Standing, id_for, note_of};
+
+use super::output::{self, Format};
+use super::survey::Selection;
+use crate::error::{Exit, Result};
+use crate::install::hooks;
+use crate::report::audit::{AuditView, Ran, Status};
+use crate::report::{pinning, proof};
+
+/// Write and pin a note for each past security fix that a test guards and that has none yet. Stages nothing
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Also give each fix that no test guards a tripwire, which refuses the return of the flawed code
+    #[arg(long)]
+    tripwires: bool,
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let repo = super::work_tree()?;
+        let (mut survey, options) = (self.selection.survey(&repo)?, self.selection.options());
+        let (found, sandbox, rules) = (survey.fixes.len(), options.sandbox, survey.rules.clone());
+        survey.fixes.retain(|fix| note_of(&rules, fix).is_none());
+        let (audit, ran) =
+            (Audit::open(&repo, &survey.graph, &rules, options.clone())?, sandbox.map_or(Ran::Bare, Ran::In));
+        let standings = survey.run(&audit, ran, false)?;
+        let mut adoption = Adoption::open(&repo, super::HISTORIAN, sandbox)?;
+        let (mut warnings, mut adopted, mut left) = (survey.warnings.clone(), Vec::new(), Vec::new());
+        // Oldest first, so that a later fix with the same words changes no id.
+        for (fix, standing) in survey.fixes.iter().zip(&standings).rev() {
+            let evidence = match standing {
+                Standing::Guarded { evidence, .. } => Some((**evidence).clone()),
+                Standing::Unguarded { .. } | Standing::Undecided(_) if self.tripwires => None,
+                _ => {
+                    left.push(survey.view(&audit, fix, standing)?);
+                    continue;
+                }
+            };
+            let Some(id) = adoption.free_id(&id_for(fix), &short(fix.commit)[..7]) else {
+                warnings.push(format!(
+                    "{} is left out: its note was retired. To guard it again, use `protect ID --fix`",
+                    short(fix.commit)
+                ));
+                continue;
+            };
+            let timeout = options.timeout.filter(|_| evidence.is_some());
+            match adoption.add(&id, tg_policy::Note { timeout, ..fix.worded(&repo)? }, evidence) {
+                Ok(proved) => {
+                    output::err(&[format!("tracer-guard: pinned {id}")])?;
+                    adopted.push((id, fix, proved.proof));
+                }
+                Err(error) => warnings.push(format!("{} is left out: {error}", short(fix.commit))),
+            }
+        }
+        let mut pinned = adoption.save()?;
+        warnings.extend(super::remember(&repo, &mut pinned));
+        let left =
+            AuditView { head: repo.require_head()?, fixes: left, ran, warnings: Vec::new(), written: Vec::new() };
+        let mut lines: Vec<String> = adopted
+            .iter()
+            .map(|(id, fix, proof)| {
+                format!("{id}: {} ({} {})", proof.name(), short(fix.commit), one_line(&fix.subject))
+            })
+            .collect();
+        lines.push(match (found, found - survey.fixes.len()) {
+            (0, _) => format!("{}.", left.headline()),
+            (_, noted) => {
+                format!("{} written; {noted} of the {found} fixes had one already.", count(adopted.len(), "note"))
+            }
+        });
+        lines.extend((!left.fixes.is_empty()).then(|| format!("Left without a note: {}.", left.headline())));
+        lines.extend(output::warnings(&warnings));
+        let is_advised = found == 0 || left.fixes.iter().any(|fix| fix.status != Status::Gone);
+        lines.extend(
+            left.advice(&self.selection.words())
+                .iter()
+                .filter(|_| is_advised)
+                .map(|step| format!("  - {}", one_line(step))),
+        );
+        if !pinned.written.is_empty() {
+            lines.push(format!(
+                "Read the notes, then commit them:\n  {}",
+                pinning::stage_command(&repo, &pinning::outermost(&pinned.written))
+            ));
+            if hooks::health(&repo, LOCAL_HOOKS)?.iter().any(|hook| !hook.installed) {
+                lines.push("Then put the git hooks in place: `tracer-guard install`.".into());
+            }
+        }
+        let adopted: Vec<_> = adopted
+            .iter()
+            .map(|(id, fix, proof)| json!({"id": id, "commit": fix.commit.to_string(), "proof": proof}))
+            .collect();
+        let invariants: Vec<_> = pinned.proofs.iter().map(proof::json).collect();
+        let body = json!({"adopted": adopted, "invariants": invariants, "left": left.fixes, "written": pinned.written, "warnings": warnings});
+        format.print(body, &lines)?;
+        Ok(Exit::Ok)
+    }
+}

@@ -1,0 +1,173 @@
+//! What `audit` and `adopt` share: choosing the fixes, and showing each result as it comes.
+
+use std::collections::BTreeSet;
+use std::io::{IsTerminal, stderr};
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use tg_base::text::{list, quote_visibly};
+use tg_gate::Rules;
+use tg_git::{Repo, short};
+use tg_history::audit::{Audit, Options, Progress, Standing, note_of};
+use tg_history::find::{Advisory, Graph, PastFix, Wanted, find};
+use tg_run::Sandbox;
+
+use super::{output, steps};
+use crate::error::{Error, Result, UNSHALLOW};
+use crate::report::audit::{FixView, Ran, text};
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// The commits of the fixes [default: all that are found]
+    #[arg(value_name = "COMMIT")]
+    commits: Vec<String>,
+    /// An OSV advisory in JSON or YAML, or a folder of them
+    #[arg(long, value_name = "PATH")]
+    advisories: Vec<PathBuf>,
+    /// Only the fixes that this commit or tag lacks
+    #[arg(long, value_name = "REV")]
+    since: Option<String>,
+    /// The sh command that runs the test files "$@" [default: written for the runner that is found]
+    #[arg(long, value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    run: Option<String>,
+    /// The time limit of each run [default: 120; 30 for whole files of Python or JavaScript]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<NonZeroU32>,
+    /// Let the tests have your home folder, your files and the network
+    #[arg(long)]
+    no_sandbox: bool,
+    /// Use no result of an earlier audit
+    #[arg(long)]
+    fresh: bool,
+}
+
+pub struct Survey {
+    pub graph: Graph,
+    pub rules: Rules,
+    pub fixes: Vec<PastFix>,
+    pub warnings: Vec<String>,
+}
+
+fn advisories_in(path: &Path, found: &mut Vec<Advisory>) -> Result<()> {
+    const MAX_BYTES: u64 = 8 << 20;
+    let kind = |path: &Path| path.extension().map(|kind| kind.to_string_lossy().to_lowercase()).unwrap_or_default();
+    let next = "give a file in the OSV format, or a folder of them, such as a clone of an advisory database";
+    if let Ok(folder) = path.read_dir() {
+        let mut entries: Vec<_> =
+            folder.flatten().filter(|it| !it.file_name().as_encoded_bytes().starts_with(b".")).collect();
+        entries.sort_by_key(std::fs::DirEntry::file_name);
+        let is_wanted = |it: &&std::fs::DirEntry| {
+            it.file_type().is_ok_and(|kind| kind.is_dir())
+                || (it.path().is_file() && ["json", "yaml", "yml"].contains(&&*kind(&it.path())))
+        };
+        return entries.iter().filter(is_wanted).try_for_each(|entry| advisories_in(&entry.path(), found));
+    }
+    let bytes = steps::read(path, MAX_BYTES).map_err(|error| error.hint(next))?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let read = match &*kind(path) {
+        "json" => serde_json::from_slice(bytes).map_err(|error| error.to_string()),
+        _ => serde_norway::from_slice(bytes).map_err(|error| error.to_string()),
+    };
+    found.push(read.map_err(|why| Error::usage(format!("{} is no OSV advisory: {why}", path.display())).hint(next))?);
+    Ok(())
+}
+
+impl Selection {
+    pub fn survey(&self, repo: &Repo) -> Result<Survey> {
+        let mut advisories = Vec::new();
+        for path in &self.advisories {
+            let before = advisories.len();
+            advisories_in(path, &mut advisories)?;
+            if advisories.len() == before {
+                return Err(Error::usage(format!("{} holds no advisory", path.display()))
+                    .hint("their names end in .json, .yaml or .yml"));
+            }
+        }
+        let (graph, rules) = (Graph::of(repo)?, Rules::as_written(repo)?);
+        let found = find(
+            repo,
+            &graph,
+            &Wanted { commits: &self.commits, advisories: &advisories, since: self.since.as_deref() },
+        )?;
+        let mut warnings = Vec::from_iter(
+            repo.is_shallow().then(|| format!("this clone is shallow, so older fixes cannot be found; {UNSHALLOW}")),
+        );
+        warnings.extend((!found.unplaced.is_empty() && self.commits.is_empty()).then(|| {
+            format!(
+                "no commit was found for {}; if you know it, name it: `tracer-guard audit COMMIT`",
+                list(&found.unplaced)
+            )
+        }));
+        Ok(Survey { graph, rules, fixes: found.fixes, warnings })
+    }
+
+    pub fn options(&self) -> Options {
+        let (run, sandbox) = (self.run.clone().unwrap_or_default(), (!self.no_sandbox).then(Sandbox::find));
+        Options { run, timeout: self.timeout, sandbox, is_fresh: self.fresh }
+    }
+
+    /// The arguments that give the same fixes and results, each with a space in front.
+    pub fn words(&self) -> String {
+        let flag = |name: &str, value: &[u8]| format!(" --{name}={}", quote_visibly(value));
+        let mut words: Vec<String> =
+            self.commits.iter().map(|rev| format!(" {}", quote_visibly(rev.as_bytes()))).collect();
+        words.extend(self.advisories.iter().map(|path| flag("advisories", path.as_os_str().as_encoded_bytes())));
+        let timeout = self.timeout.map(|seconds| seconds.to_string());
+        for (name, value) in [("since", &self.since), ("run", &self.run), ("timeout", &timeout)] {
+            words.extend(value.as_ref().map(|value| flag(name, value.as_bytes())));
+        }
+        words.extend(self.no_sandbox.then(|| " --no-sandbox".to_owned()));
+        words.concat()
+    }
+}
+
+/// The rows so far, the problems that they have explained, and the fixes that are being undone.
+#[derive(Default)]
+struct Table {
+    rows: usize,
+    explained: BTreeSet<Option<String>>,
+    running: Vec<String>,
+    failure: Option<Error>,
+}
+
+impl Survey {
+    pub fn view(&self, audit: &Audit<'_>, fix: &PastFix, standing: &Standing) -> Result<FixView> {
+        let undo = (!standing.undo().is_empty()).then(|| audit.patch(standing.undo())).transpose()?;
+        Ok(FixView::new(fix, standing, undo, note_of(&self.rules, fix)))
+    }
+
+    /// The rows are the result if they go to standard output, and else they show the progress.
+    pub fn run(&self, audit: &Audit<'_>, ran: Ran, is_result: bool) -> Result<Vec<Standing>> {
+        let print = |lines: &[String]| if is_result { output::out(lines) } else { Ok(output::err(lines)?) };
+        if !self.fixes.is_empty() {
+            print(&Vec::from_iter(ran.words()))?;
+        }
+        let table = Mutex::new(Table::default());
+        let show = |table: &mut Table, progress: Progress<'_>| -> Result<()> {
+            let status =
+                |text: &str| if stderr().is_terminal() { output::prompt(&format!("\r\x1b[K{text}")) } else { Ok(()) };
+            match progress {
+                Progress::Began(fix) => table.running.push(short(fix.commit)),
+                Progress::Ended(fix, standing) => {
+                    let view = FixView::new(fix, standing, None, note_of(&self.rules, fix));
+                    table.running.retain(|id| *id != view.short);
+                    table.rows += 1;
+                    status("")?;
+                    print(&text::row(&view, [table.rows, self.fixes.len()], table.explained.insert(view.why.clone())))?;
+                }
+            }
+            Ok(status(&if table.running.is_empty() {
+                String::new()
+            } else {
+                format!("undoing {} …", table.running.join(", "))
+            })?)
+        };
+        let standings = audit.of_all(&self.fixes, &|progress| {
+            let mut table = table.lock().unwrap_or_else(PoisonError::into_inner);
+            table.failure = table.failure.take().or_else(|| show(&mut table, progress).err());
+            table.failure.is_none()
+        });
+        table.into_inner().unwrap_or_else(PoisonError::into_inner).failure.map_or(Ok(standings), Err)
+    }
+}
