@@ -34,6 +34,7 @@ NO_HOOKS = ["git", "-c", "core.hooksPath=/dev/null"]
 def checkout(world: Path, binary: Path, clone: Path, commit: str) -> Repo:
     repo = Repo(world, binary)
     repo.write(".git/objects/info/alternates", bytes(clone / ".git" / "objects"))
+    repo.must("git", "fetch", "-q", str(clone), "refs/tags/*:refs/tags/*")
     repo.must("git", "reset", "-q", "--hard", commit)
     for packages in (".venv", "node_modules"):
         if (clone / packages).is_dir():
@@ -141,6 +142,14 @@ def report(result: Json) -> Json:
     return result
 
 
+def isolate() -> None:
+    """Starts this script again with no network but loopback, unless it has none already."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        os.execvp("unshare", isolated([sys.executable, *sys.argv]))
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    subprocess.run(["mount", "-t", "proc", "proc", "/proc"], check=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=["prove", "replay"])
@@ -152,10 +161,7 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it there")
     arguments = parser.parse_args()
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        os.execvp("unshare", isolated([sys.executable, *sys.argv]))
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    subprocess.run(["mount", "-t", "proc", "proc", "/proc"], check=True)
+    isolate()
     with tempfile.TemporaryDirectory() as scratch:
         for project in json.loads(arguments.data.read_text()):
             name = project["repo"].split("/")[1]

@@ -4,6 +4,8 @@
 #[cfg(feature = "agent")]
 mod agent;
 mod approvals;
+#[cfg(feature = "review")]
+mod audit;
 mod bad_changes;
 mod bad_input;
 mod canary;

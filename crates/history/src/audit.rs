@@ -123,7 +123,8 @@ impl<'a> Audit<'a> {
     }
 
     pub fn patch(&self, undo: &[Edit]) -> Result<String> {
-        Ok(self.repo.patch(self.tree, self.repo.edit_tree(self.tree, undo)?, &[])?)
+        Ok(String::from_utf8_lossy(&self.repo.exact_patch(self.tree, self.repo.edit_tree(self.tree, undo)?)?)
+            .into_owned())
     }
 
     fn note(&self, fix: &PastFix) -> Note {

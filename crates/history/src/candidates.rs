@@ -10,7 +10,7 @@ use tg_syntax::{is_test_file, split_name};
 
 use crate::code::{Code, words};
 use crate::fix::{Change, Fix, Step, read};
-use crate::undo::{self, Basis, Texts, Undo, sabotage};
+use crate::undo::{self, Basis, Extent, Texts, Undo, sabotage};
 
 pub struct Candidate {
     pub strategy: Strategy,
@@ -24,8 +24,7 @@ pub struct Candidate {
     pub words: BTreeSet<Vec<u8>>,
     /// The lines of its patch.
     pub size: usize,
-    /// See [`Undo::is_whole`].
-    pub is_whole: bool,
+    pub extent: Extent,
 }
 
 pub struct Candidates {
@@ -86,7 +85,7 @@ impl Candidates {
         given.into_iter().chain(self.undos.iter().map(|undo| {
             let twin = undo.twin.clone().map(|twin| edits_of(inquiry, twin)).transpose()?;
             let made = candidate(inquiry, undo.strategy, undo.basis, edits_of(inquiry, undo.texts.clone())?, twin)?;
-            Ok(Candidate { is_whole: undo.is_whole, ..made })
+            Ok(Candidate { extent: undo.extent, ..made })
         }))
     }
 }
@@ -135,6 +134,6 @@ fn candidate(
         twin,
         words,
         size,
-        is_whole: true,
+        extent: Extent::Whole,
     })
 }

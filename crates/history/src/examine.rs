@@ -37,9 +37,10 @@ const SLIPS: &[&str] = &["TypeError", "KeyError", "IndexError", "AttributeError"
 impl Candidate {
     /// Whether the undo's own surgery explains a failure. A member that is missing may be the flaw, unless it is one that
     /// the undo has added or removed.
-    fn causes(&self, detail: &str) -> bool {
+    fn causes(&self, detail: &str, age: Age) -> bool {
         let said = detail.lines().next().unwrap_or_default();
-        (self.basis != Basis::Fix && SLIPS.iter().any(|slip| said.starts_with(slip)))
+        let may_be_the_flaw = self.basis == Basis::Fix && (age == Age::Own || self.strategy == Strategy::Revert);
+        (!may_be_the_flaw && SLIPS.iter().any(|slip| said.starts_with(slip)))
             || (!said.contains("'NoneType'")
                 && missing_member(said).is_some_and(|name| self.words.contains(name.as_bytes())))
     }
@@ -80,7 +81,7 @@ impl Lab<'_> {
             let failures: Vec<_> = members.filter(|(_, case)| case.status == Status::Failed).collect();
             !found.fatal.contains(name)
                 && !failures.is_empty()
-                && failures.iter().all(|(_, case)| candidate.causes(&case.detail))
+                && failures.iter().all(|(_, case)| candidate.causes(&case.detail, self.known[name].age))
         };
         let stumbled: Vec<String> = found.guards.iter().filter(|name| stumbles(name)).cloned().collect();
         found.guards.retain(|name| !stumbled.contains(name));

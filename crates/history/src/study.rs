@@ -13,6 +13,7 @@ use crate::keep;
 use crate::lab::Lab;
 use crate::suite::{Source, Suite};
 use crate::tries::{self, Tried};
+use crate::undo::Extent;
 
 /// All that was tried for one origin.
 pub struct Work<'a> {
@@ -47,7 +48,8 @@ pub fn study(inquiry: &Inquiry<'_>) -> Result<Evidence> {
 
 pub fn undos(inquiry: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
     let candidates = Candidates::of(inquiry, &steps(inquiry)?, inquiry.origins.first())?;
-    let wholes = candidates.each(inquiry).take_while(|found| found.as_ref().map_or(true, |found| found.is_whole));
+    let wholes =
+        candidates.each(inquiry).take_while(|found| found.as_ref().map_or(true, |found| found.extent == Extent::Whole));
     // Switched off, a guard reads as no code ever did.
     let is_plain = |found: &Candidate| found.twin.is_none() && found.strategy != Strategy::Guards;
     Ok(wholes.collect::<Result<Vec<_>>>()?.into_iter().filter(is_plain).map(|found| found.edits).collect())

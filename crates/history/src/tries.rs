@@ -8,10 +8,11 @@ use tg_gate::historian::{Outcome, Strategy};
 use crate::candidates::Candidate;
 use crate::examine::Finding;
 use crate::lab::Lab;
-use crate::undo::Basis;
+use crate::undo::{Basis, Extent};
 
 const MOST_TRIES: usize = 30;
-/// With slow tests, no more tries are begun after this long, or once an undo counts after a fifth of it.
+/// With slow tests, no more tries are begun after this long; a fifth of it once an undo counts, and a tenth once the
+/// whole fix has been missed.
 const TIME_FOR_TRIES: Duration = Duration::from_secs(150);
 const LEAST_TRIES: usize = 4;
 /// After an undo that counts, others may be smaller or trip more cases. On the near files, or after a hang, fewer are tried.
@@ -40,12 +41,13 @@ impl Tried {
             && (self.outcome() == Outcome::Caught || (self.outcome() == Outcome::Unnoticed && !is_disowned))
     }
 
-    /// Whether it takes out the fix, and not just some of what came with it, and no case notices.
+    /// Whether it takes out the fix or one of its guards, and not just some of what came with it, and no case notices.
     pub fn is_missed(&self, first: &Lab<'_>) -> bool {
-        let Candidate { is_whole, strategy, .. } = self.candidate;
+        let Candidate { extent, strategy, basis, .. } = self.candidate;
         // Where the fix has a case, that may be for the part which could not be reverted.
         let is_partial = matches!(strategy, Strategy::Part | Strategy::Guards) && first.has_own_cases();
-        is_whole && !is_partial && self.outcome() == Outcome::Unnoticed
+        let is_a_guard = strategy == Strategy::Guards && basis == Basis::Fix;
+        (extent == Extent::Whole || is_a_guard) && !is_partial && self.outcome() == Outcome::Unnoticed
     }
 
     fn is_revert(&self) -> bool {
@@ -53,11 +55,20 @@ impl Tried {
     }
 }
 
-fn is_late(start: Instant, tried: &[Tried]) -> bool {
+fn is_late(start: Instant, first: &Lab<'_>, tried: &[Tried]) -> bool {
     if tried.iter().any(|tried| tried.outcome() == Outcome::Caught) {
         return start.elapsed() > TIME_FOR_TRIES / 5;
     }
-    start.elapsed() > TIME_FOR_TRIES && tried.len() >= LEAST_TRIES
+    let is_missed = tried.iter().any(|tried| tried.is_missed(first));
+    (is_missed && start.elapsed() > TIME_FOR_TRIES / 10)
+        || (start.elapsed() > TIME_FOR_TRIES && tried.len() >= LEAST_TRIES)
+}
+
+/// Where no case notices the whole, none will notice a piece of it.
+fn is_within_a_miss(candidate: &Candidate, tried: &[Tried]) -> bool {
+    let is_its_whole = |other: &Candidate| other.extent == Extent::Whole && other.strategy == candidate.strategy;
+    candidate.extent == Extent::Piece
+        && tried.iter().any(|it| is_its_whole(&it.candidate) && it.outcome() == Outcome::Unnoticed)
 }
 
 /// The whole fix reverted is the flaw itself. What passes with that, and fails under a part, shows only a break.
@@ -76,7 +87,11 @@ pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>)
         let is_needless = |earlier: &Tried| {
             earlier.outcome() == Outcome::Caught && (earlier.is_revert() || candidate.strategy == Strategy::OldFiles)
         };
-        if candidate.twin.is_some() && tried.iter().any(is_needless) {
+        let is_unvouched = candidate.basis == Basis::Guess && !lab.has_own_cases();
+        if (candidate.twin.is_some() && tried.iter().any(is_needless))
+            || is_unvouched
+            || is_within_a_miss(&candidate, &tried)
+        {
             continue;
         }
         let finding = held_to(revert.and_then(|revert| revert.findings[0].as_ref()), lab.examine(&candidate)?);
@@ -88,7 +103,7 @@ pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>)
             _ => left - 1,
         };
         tried.push(Tried { candidate, findings: [Some(finding), None] });
-        if left == 0 || is_late(start, &tried) {
+        if left == 0 || is_late(start, lab, &tried) {
             break;
         }
     }
@@ -107,7 +122,7 @@ pub fn second(first: &Lab<'_>, lab: &Lab<'_>, tried: &mut [Tried]) -> Result<()>
         let revert = tried.first().filter(|first| first.is_revert()).and_then(|revert| revert.findings[1].as_ref());
         tried[at].findings[1] = Some(held_to(revert, lab.examine(&tried[at].candidate)?));
         left = (left - 1).min(if tried[at].outcome() == Outcome::Caught { FEW_MORE_TRIES } else { left });
-        if left == 0 || is_late(start, tried) {
+        if left == 0 || is_late(start, first, tried) {
             break;
         }
     }

@@ -48,14 +48,23 @@ pub enum Basis {
     Guess,
 }
 
+/// How much of the fix an undo takes out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// All that its strategy can find.
+    Whole,
+    /// One piece of that.
+    Piece,
+    Other,
+}
+
 pub struct Undo {
     pub strategy: Strategy,
     pub basis: Basis,
     pub texts: Texts,
     /// What fails here too fails for the later work that is lost, and not for the flaw.
     pub twin: Option<Texts>,
-    /// Whether it undoes all of the fix that its strategy can find, and not a single piece.
-    pub is_whole: bool,
+    pub extent: Extent,
 }
 
 /// The most faithful first.
@@ -84,15 +93,18 @@ pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
         together(Strategy::OldSide, Basis::Fix, &hunks),
         together(Strategy::Graft, Basis::Fix, &grafts),
     ];
-    let mut undos = Vec::from(wholes.map(|undo| undo.map(|undo| Undo { is_whole: true, ..undo })));
-    undos.extend(singly(about, Strategy::Guards, Basis::Fix, &guards.conditions));
-    undos.extend(singly(about, Strategy::Part, Basis::Fix, clean));
+    let with =
+        |extent, undos: Vec<Option<Undo>>| undos.into_iter().map(move |undo| undo.map(|undo| Undo { extent, ..undo }));
+    let mut undos: Vec<Option<Undo>> = with(Extent::Whole, wholes.into()).collect();
+    undos.extend(with(Extent::Piece, singly(about, Strategy::Guards, Basis::Fix, &guards.conditions)));
+    undos.extend(with(Extent::Piece, singly(about, Strategy::Part, Basis::Fix, clean)));
     undos.extend(singly(about, Strategy::Part, Basis::Fix, &unused));
     undos.extend(singly(about, Strategy::Part, Basis::Guess, &scraps));
     undos.extend(singly(about, Strategy::Guards, Basis::Likeness, &guards.steps));
     undos.extend(singly(about, Strategy::Guards, Basis::Guess, &guards.guesses));
-    undos.extend(singly(about, Strategy::OldSide, Basis::Fix, hunks.iter().filter(|piece| piece.twin.is_some())));
-    undos.extend(singly(about, Strategy::Graft, Basis::Fix, &grafts));
+    let conflicts = hunks.iter().filter(|piece| piece.twin.is_some());
+    undos.extend(with(Extent::Piece, singly(about, Strategy::OldSide, Basis::Fix, conflicts)));
+    undos.extend(with(Extent::Piece, singly(about, Strategy::Graft, Basis::Fix, &grafts)));
     undos.push(together(Strategy::OldFiles, Basis::Fix, &files));
     let mut distinct: Vec<Undo> = Vec::new();
     for undo in undos.into_iter().flatten() {
@@ -136,7 +148,7 @@ fn singly<'a>(
     pieces.into_iter().take(MAX_SINGLES).map(|piece| together(strategy, basis, [piece])).collect()
 }
 
-/// Of two pieces that overlap, the first stands. `None` if nothing changes, or a file no longer parses.
+/// Of two pieces that overlap, the first stands. `None` if nothing changes, or a file could no longer run.
 fn together<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Option<Undo> {
     let mut by_file: BTreeMap<&RepoPath, Vec<&Piece<'_>>> = BTreeMap::new();
     for piece in pieces {
@@ -154,7 +166,7 @@ fn together<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item
         let today = pieces.first()?.today;
         let donors: Vec<&Code> = pieces.iter().map(|piece| &piece.change.before).collect();
         let undone = spliced(today, pieces.iter().flat_map(|piece| &piece.splices).collect(), &donors);
-        if undone.has_errors() && !today.has_errors() {
+        if (undone.has_errors() && !today.has_errors()) || mend::dangles(&undone, today) {
             return None;
         }
         texts.extend((undone.bytes != today.bytes).then(|| (today.path.clone(), undone.bytes)));
@@ -164,7 +176,7 @@ fn together<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item
             twins.get_or_insert_with(Texts::new).insert(today.path.clone(), twin.bytes);
         }
     }
-    (!texts.is_empty()).then_some(Undo { strategy, basis, texts, twin: twins, is_whole: false })
+    (!texts.is_empty()).then_some(Undo { strategy, basis, texts, twin: twins, extent: Extent::Other })
 }
 
 /// `today` with the splices, and with what they need from the `donors`.

@@ -95,18 +95,23 @@ fn is_import(statement: &Statement) -> bool {
 }
 
 impl Wire {
-    /// One for each change. The helpers and constants that a fix adds count only if it does nothing else.
+    /// One for each change. A line that was only split, and the helpers that a fix adds, count only if it does nothing else.
     pub fn between(fixed: &Text, flawed: &Text) -> Vec<Self> {
         let ops = similar::capture_diff_slices(Algorithm::Patience, &flawed.0, &fixed.0).into_iter();
         let hunks = ops.filter(|op| !matches!(op, DiffOp::Equal { .. })).map(|op| (op.old_range(), op.new_range()));
         let hunks =
             hunks.filter(|(old, new)| !flawed.0[old.clone()].iter().chain(&fixed.0[new.clone()]).all(is_import));
-        let (support, uses): (Vec<_>, Vec<_>) = hunks.partition(|(old, new)| old.is_empty() && fixed.is_support(new));
-        let wires = if uses.is_empty() { support } else { uses }.into_iter();
-        wires
-            .map(|(old, new)| Self::of(fixed, flawed, old, new))
-            .filter(|wire| wire.in_text(flawed) == Tension::Back)
-            .collect()
+        let words = |text: &Text, range: &Range<usize>| -> BTreeSet<Vec<u8>> {
+            text.0[range.clone()].iter().flat_map(Statement::words).cloned().collect()
+        };
+        let rank = |(old, new): &(Range<usize>, Range<usize>)| {
+            (old.is_empty() && fixed.is_support(new), old.len() != new.len() && words(flawed, old) == words(fixed, new))
+        };
+        let mut wires: Vec<(_, Self)> =
+            hunks.map(|hunk| (rank(&hunk), Self::of(fixed, flawed, hunk.0, hunk.1))).collect();
+        wires.retain(|(_, wire)| wire.in_text(flawed) == Tension::Back);
+        let best = wires.iter().map(|(rank, _)| *rank).min();
+        wires.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, wire)| wire).collect()
     }
 
     fn of(fixed: &Text, flawed: &Text, old: Range<usize>, new: Range<usize>) -> Self {

@@ -21,7 +21,7 @@ fn line_in(patch: &str, path: &str) -> Option<usize> {
     let mut lines =
         patch.lines().skip_while(|line| line.strip_prefix("--- a/").is_none_or(|rest| rest.trim_end() != path));
     let start: usize = lines.nth(2)?.strip_prefix("@@ -")?.split([',', ' ']).next()?.parse().ok()?;
-    Some(start + lines.take_while(|line| line.starts_with(' ')).count())
+    Some(start + lines.take_while(|line| line.is_empty() || line.starts_with(' ')).count())
 }
 
 fn result(fix: &FixView) -> Option<Value> {

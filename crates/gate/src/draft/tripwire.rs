@@ -31,7 +31,11 @@ impl Draft<'_> {
     fn wired_undo(&self, id: &str, note: &Note, origin: Origin) -> Result<Option<Vec<Edit>>> {
         let (runner, settings, tree) = (&self.runner, self.rules.settings(), self.tree);
         let inquiry = Inquiry { runner, settings, id, tree, note, origins: vec![origin], earlier: Files::new() };
-        for undo in self.historian.undos(&inquiry)? {
+        let undos = match self.historian.undos(&inquiry) {
+            Err(Error::FixGone(_)) => Vec::new(),
+            undos => undos?,
+        };
+        for undo in undos {
             let mut fixed = Files::new();
             for (path, _) in &undo {
                 fixed.extend(self.repo.file(tree, path)?.map(|entry| (path.clone(), entry)));

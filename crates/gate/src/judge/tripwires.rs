@@ -11,7 +11,9 @@ use crate::verdict::{Caution, Finding};
 impl Judge<'_> {
     pub(super) fn trip(&self, untested: &Untested<'_>) -> Result<Finding> {
         let (Untested { id, note, pins, .. }, base) = (*untested, self.base.tree);
-        let named = || pins.undo.iter().flat_map(|undo| undo.blobs.keys().cloned()).collect();
+        let named = || {
+            pins.undo.iter().flat_map(|undo| undo.blobs.keys()).map(|path| note.followed.place(path).clone()).collect()
+        };
         let found = pins.undo.as_ref().map(|undo| Tripwire::of(self.repo, id, note, undo, [self.tree, base]));
         let Some(tripwire) = found.transpose()?.flatten() else {
             return Ok(self.tested(untested, Fact::LacksHistory(named())));

@@ -7,12 +7,12 @@ use tg_gate::{Result, Wires};
 use tg_git::{Edit, Files, Oid};
 use tg_policy::wire::Tension;
 use tg_policy::{Note, RepoPath};
-use tg_syntax::is_test_file;
+use tg_syntax::{Definition, is_test_file, split_name};
 
 use super::{Audit, Doubt, Loss, Standing};
 use crate::candidates::Candidates;
 use crate::find::{PastFix, is_source};
-use crate::fix::Step;
+use crate::fix::{Fix, Step};
 use crate::lab::{Fate, Lab};
 use crate::study::{command, paths};
 use crate::suite::Suite;
@@ -50,6 +50,7 @@ impl Audit<'_> {
         let by = is_back_in(0)?
             .then(|| self.graph.first_with(|commit| Ok(later[commit] && is_back_in(commit)?)))
             .transpose()?;
+        let is_replaced = by.map_or(Ok(false), |commit| self.rewrites(self.graph[commit].id, candidates))?;
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_all_back = count(&today, Tension::Stands) == 0 && back * 2 >= today.len();
         let fate_on = |tree| self.fate_as_written(inquiry, steps, tree).unwrap_or(Fate::Absent);
@@ -58,11 +59,33 @@ impl Audit<'_> {
             Fate::Passed if fate_on(first.before) != Fate::Passed => {
                 is_all_back.then_some(Standing::Gone(Loss::Elsewhere))
             }
-            fate if is_all_back || (fate == Fate::Failed && back * 2 >= today.len()) => {
+            fate if (is_all_back && !is_replaced) || (fate == Fate::Failed && back * 2 >= today.len()) => {
                 Some(Standing::Reverted { files: files_in(self.tree)?.into_keys().collect(), by })
             }
             _ => Some(Standing::Undecided(Doubt::PartlyBack(by))),
         })
+    }
+
+    /// Whether a commit wrote new code into the fix's functions, or into those that they call. That may be another fix.
+    fn rewrites(&self, commit: Oid, candidates: &Candidates) -> Result<bool> {
+        let later = Fix::read(self.repo, &Step::of_commits(self.repo, &[commit])?, self.tree, &Note::default())?;
+        let own_name = |function: &Definition| split_name(&function.name).1.to_owned();
+        let (mut concerned, mut flawed) = (BTreeSet::new(), BTreeSet::new());
+        for code in later.changes.iter().map(|change| &change.after) {
+            let functions = code.functions.iter().filter(|function| candidates.functions.contains(&own_name(function)));
+            concerned.extend(functions.flat_map(|function| code.words(function.bytes.clone())));
+        }
+        flawed.extend(candidates.fix.changes.iter().flat_map(|change| change.before.lines(&[])).map(|line| line.key));
+        Ok(later.changes.iter().any(|change| {
+            let (added, lines) = (change.added(), change.after.lines(&[]));
+            let mut new = lines
+                .iter()
+                .filter(|line| added.iter().any(|it| it.contains(&line.bytes.start)) && !flawed.contains(&line.key));
+            new.any(|line| {
+                let function = change.after.function_at(line.bytes.start + line.indent);
+                function.is_some_and(|function| concerned.contains(own_name(function).as_bytes()))
+            })
+        }))
     }
 
     /// How the fix's own cases do on a tree, in their files as the fix left them.

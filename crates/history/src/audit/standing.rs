@@ -91,10 +91,11 @@ fn conclude(work: Work<'_>) -> Result<Standing> {
     }
     let (first, Work { evidence, likeliest, .. }) = (work.labs[0], &work);
     // A run that hangs or crashes has noticed something.
-    let is_disputed = work
-        .tried
-        .iter()
-        .any(|tried| tried.candidate.is_whole && tried.candidate.twin.is_none() && tried.outcome() == Outcome::Aborts);
+    let is_disputed = work.tried.iter().any(|tried| {
+        tried.candidate.extent == undo::Extent::Whole
+            && tried.candidate.twin.is_none()
+            && tried.outcome() == Outcome::Aborts
+    });
     let Some(missed) = work.tried.iter().find(|tried| tried.is_missed(first) && !is_disputed) else {
         return Ok(Standing::Undecided(Doubt::NoUndo(Box::new(evidence.search.clone()))));
     };

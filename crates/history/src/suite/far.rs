@@ -40,7 +40,9 @@ impl Suite<'_> {
         let Some(before) = today.cases.as_ref().filter(|_| matches!(today.ending, Ending::Exit(_))) else {
             return Ok(None);
         };
-        let undone = lab.trial_in_place(&all, undo, patience(today.elapsed))?.run()?;
+        let others: Files =
+            all.iter().filter(|(path, _)| !taken.contains(path)).map(|(path, it)| (path.clone(), *it)).collect();
+        let undone = lab.trial_in_place(&others, undo, patience(today.elapsed))?.run()?;
         let Some(after) = undone.cases.as_ref().filter(|_| matches!(undone.ending, Ending::Exit(_))) else {
             return Ok(None);
         };

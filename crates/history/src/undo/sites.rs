@@ -20,6 +20,7 @@ const SAME_FUNCTION: usize = 20;
 const LEAST_KINSHIP: usize = 30;
 const MAX_REWORDED: usize = 5;
 const EXITS: &[&str] = &["raise", "throw", "return", "continue", "break", "panic", "abort"];
+const FAILURES: &[&str] = &["False", "None", "err", "false", "nil", "null", "undefined"];
 const BLOCKS: &[&str] = &["block", "compound_statement", "statement_block", "statement_list"];
 const LISTS: &[&str] = &[
     "argument_list",
@@ -112,7 +113,7 @@ impl<'a> Guards<'a> {
                 piece(best, way).map(|piece| Piece { splices, ..piece })
             };
             if best.exits() { &mut self.conditions } else { &mut self.steps }.extend(all(0));
-            second_ways.extend(all(1));
+            second_ways.extend(all(1).filter(|_| !best.refuses()));
             taken.extend(copies);
         }
         self.steps.extend(second_ways);
@@ -170,10 +171,10 @@ impl Site<'_> {
         }
     }
 
-    /// Whether it is a condition whose branch ends by leaving.
-    fn exits(&self) -> bool {
+    /// The words of the statement with which a condition's branch ends.
+    fn ending(&self) -> Vec<&[u8]> {
         let Some(mut last) = self.code.node(&self.context).filter(|_| self.kind == Kind::Condition) else {
-            return false;
+            return Vec::new();
         };
         last = last.child_by_field_name("consequence").unwrap_or(last);
         while let Some(inner) = last
@@ -184,9 +185,17 @@ impl Site<'_> {
         {
             last = inner;
         }
-        words(&self.code.bytes[last.byte_range()])
-            .next()
-            .is_some_and(|first| EXITS.iter().any(|exit| exit.as_bytes() == first))
+        words(&self.code.bytes[last.byte_range()]).collect()
+    }
+
+    fn exits(&self) -> bool {
+        self.ending().first().is_some_and(|first| EXITS.iter().any(|exit| exit.as_bytes() == *first))
+    }
+
+    /// Whether it leaves with an error, or with nothing. Made to hold always, it would close more and reopen nothing.
+    fn refuses(&self) -> bool {
+        let is_failure = |word: &&[u8]| FAILURES.iter().any(|failure| failure.as_bytes() == *word);
+        self.exits() && !matches!(&self.ending()[..], [b"return", rest @ ..] if !rest.iter().all(is_failure))
     }
 
     fn function(&self) -> Option<&str> {

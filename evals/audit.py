@@ -1,0 +1,154 @@
+"""Measures `audit` and tripwires on real repositories.
+
+DATA and CLONES are as for fixes.py. The clones are only read, and all tests run with no network but loopback.
+
+`list` counts the known fixes that `audit --list` finds, and prints the others that it lists, for someone to label.
+`full` runs the whole audit, and with --keep saves its JSON. `tripwires` gives each known fix a tripwire at its own
+commit, and judges each later version of its files. `scale` times `--list` on made-up histories.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from fixes import NO_HOOKS, POLICY, Json, checkout, isolate, report
+from sandbox import DEFAULT_BINARY, Repo
+
+
+def audit(repo: Repo, *words: str) -> tuple[Json, float]:
+    start = time.monotonic()
+    answer: Json = json.loads(repo.run("tracer-guard", "audit", "--format", "json", *words).stdout)
+    return answer, round(time.monotonic() - start, 2)
+
+
+def is_known(found: Json, fix: Json) -> bool:
+    return not {fix["commit"], *fix.get("also", [])}.isdisjoint(found["commits"])
+
+
+def listed(repo: Repo, fixes: list[Json], advisories: Path | None) -> Json:
+    answer, seconds = audit(repo, "--list")
+    others = [found for found in answer["fixes"] if not any(is_known(found, fix) for fix in fixes)]
+    for found in others:
+        report({"listed": found["commit"], "subject": found["subject"]})
+    result = {
+        "commits": int(repo.must("git", "rev-list", "--count", "HEAD").stdout),
+        "seconds": seconds,
+        "known": len(fixes),
+        "found": sum(any(is_known(found, fix) for found in answer["fixes"]) for fix in fixes),
+        "listed": len(answer["fixes"]),
+        "listed and not known": len(others),
+    }
+    if advisories:
+        records = "".join(path.read_text() for path in advisories.rglob("*.yaml"))
+        advised = [fix for fix in fixes if fix.get("advisory") and fix["advisory"] in records]
+        answer, seconds = audit(repo, "--list", "--advisories", str(advisories.resolve()))
+        found_too = sum(any(is_known(found, fix) for found in answer["fixes"]) for fix in advised)
+        result |= {"with a record": len(advised), "found with it": found_too, "seconds with it": seconds}
+    return result
+
+
+def full(repo: Repo) -> Json:
+    answer, seconds = audit(repo)
+    (repo.dir.parent / "audit.json").write_text(json.dumps(answer, indent=1))
+    for found in answer["fixes"]:
+        if found["status"] == "reverted":
+            report({"reverted": found["commit"], "why": found["why"]})
+    return {"seconds": seconds, **Counter(found["status"] for found in answer["fixes"])}
+
+
+def tripwires(repo: Repo, fixes: list[Json], head: str) -> Json:
+    """A tripwire starts where the fix reached the main line, and stays until it is refused."""
+    line = repo.must("git", "rev-list", "--first-parent", "--reverse", head).stdout.split()
+    counts: Counter[str] = Counter()
+    for fix in fixes:
+        later = set(repo.must("git", "rev-list", "--ancestry-path", f"{fix['commit']}..{head}").stdout.split())
+        start, *rest = [commit for commit in line if commit in later or commit == fix["commit"]]
+        repo.must("git", "reset", "-q", "--hard", start)
+        repo.must("git", "clean", "-fdq")
+        if repo.run("tracer-guard", "protect", "wire", "--fix", fix["commit"], "--tripwire").code != 0:
+            counts["not wired"] += 1
+            continue
+        counts["wired"] += 1
+        repo.must("git", "add", "-A")
+        repo.must(*NO_HOOKS, "commit", "-q", "-m", "Add the tripwire")
+        counts += follow(repo, fix, start, rest)
+    return dict(counts)
+
+
+def follow(repo: Repo, fix: Json, start: str, later: list[str]) -> Counter[str]:
+    """Judges each later commit that changes a file with the name of one of the fix's, wherever that lies."""
+    names = [f"*{Path(path).name}" for path in fix["files"]]
+    changing = set(repo.must("git", "rev-list", "--first-parent", f"{start}..{later[-1] if later else start}", "--", *names).stdout.split())
+    policy = repo.must("git", "ls-files", "--", *POLICY).stdout.splitlines()
+    counts: Counter[str] = Counter()
+    for commit in filter(changing.__contains__, later):
+        repo.must("git", "read-tree", "--reset", "-u", commit)
+        repo.must("git", "checkout", "HEAD", "--", *policy)
+        ran = repo.run("tracer-guard", "check", "--staged")
+        counts += Counter({"versions": 1, "warned": "warning" in ran.text, "refused": ran.code != 0})
+        if ran.code != 0:
+            subject = repo.must("git", "log", "-1", "--format=%h %s", commit).stdout.strip()
+            report({"fix": fix["commit"][:8], "refused": subject, "said": ran.text})
+            break
+        repo.must(*NO_HOOKS, "commit", "-q", "--allow-empty", "-m", f"Replay {commit}")
+    return counts
+
+
+def scale(world: Path, binary: Path, commits: int) -> Json:
+    """Every 100th commit is a fix, of which only the changelog tells. Every 10th adds to the changelog."""
+    repo, entries, stream = Repo(world / str(commits), binary), ["# Changes\n"], []
+    for number in range(commits):
+        files = {f"app/m{number % 200}.py": f"def handle(value):\n    return value + {number}\n"}
+        if number % 10 == 0:
+            flaw = "Fix an XSS in" if number % 100 == 0 and number else "Speed up"
+            entries.insert(1, f"- {flaw} view{number} of part{number} for mode{number}.\n")
+            files["CHANGES.md"] = "".join(entries)
+        stream.append(f"commit refs/heads/main\ncommitter e <e@example.invalid> {number + 1} +0000\ndata 4\nWork\n")
+        stream += [f"M 100644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items()]
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=repo.dir, input="".join(stream).encode(), check=True)
+    repo.must("git", "reset", "-q", "--hard")
+    answer, seconds = audit(repo, "--list")
+    return {"commits": commits, "listed": len(answer["fixes"]), "seconds": seconds}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("step", choices=["list", "full", "tripwires", "scale"])
+    parser.add_argument("data", type=Path, nargs="?")
+    parser.add_argument("clones", type=Path, nargs="?")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="these repositories")
+    parser.add_argument("--advisories", type=Path, help="a folder of OSV records in YAML, for `list`")
+    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it there")
+    arguments = parser.parse_args()
+    if arguments.step != "scale" and not arguments.clones:
+        parser.error("this step needs DATA and CLONES")
+    isolate()
+    with tempfile.TemporaryDirectory() as scratch:
+        worlds = arguments.keep or Path(scratch)
+        if arguments.step == "scale":
+            for commits in (5_000, 15_000, 50_000):
+                report(scale(worlds, arguments.binary, commits))
+            return 0
+        for project in json.loads(arguments.data.read_text()):
+            name, fixes, head = project["repo"].split("/")[1], project["fixes"], project["head"]
+            if arguments.only and name not in arguments.only:
+                continue
+            repo = checkout(worlds / name, arguments.binary, arguments.clones.resolve() / name, head)
+            if arguments.step == "tripwires":
+                result = tripwires(repo, fixes, head)
+            else:
+                result = full(repo) if arguments.step == "full" else listed(repo, fixes, arguments.advisories)
+            report({"repository": name, **result})
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,142 @@
+//! `audit --list`: which commits are security fixes, and which belong together.
+
+use serde_json::json;
+
+use super::shop::{self, audit, code, commit, commits, entry, fix, test};
+
+#[test]
+fn a_message_counts_only_with_code_of_the_projects_own() {
+    let repo = shop::with(&["cart", "note", "bill"]);
+    let named = fix(&repo, "cart", "Tidy the cart\n\nSee cve-2021-44228.");
+    let flaw = fix(&repo, "note", "Fix XSS in notes");
+    fix(&repo, "bill", "Speed up the bill");
+    for (path, text, message) in [
+        ("requirements.txt", "lxml==5\n", "Bump lxml from 4 to 5 for CVE-2022-2309"),
+        ("vendor/lib.py", "x = 1\n", "Take the XSS fix from upstream"),
+        ("SECURITY.md", "Write to us.\n", "Say how to report a vulnerability"),
+        ("app/__init__.py", "__version__ = '1.0.1'\n", "Security release"),
+        ("app/__init__.py", "# No SQL injection here.\n__version__ = '1.0.1'\n", "Explain the SQL injection fix"),
+    ] {
+        repo.write(path, text);
+        commit(&repo, message);
+    }
+    repo.sh(&format!("git revert --no-edit {flaw}"));
+    let answer = audit(&repo, "--list");
+    assert_eq!(commits(&answer), [&named, &flaw]);
+    let first = entry(&answer, &named);
+    assert_eq!(
+        [&first["advisories"], &first["found_by"], &first["status"]],
+        [&json!(["CVE-2021-44228"]), &json!(["message"]), &json!("found")]
+    );
+    assert_eq!(commits(&audit(&repo, &format!("--list --since {named}"))), [&flaw]);
+}
+
+#[test]
+fn a_changelog_entry_leads_to_its_commit_however_it_was_reworked() {
+    let repo = shop::with(&["cart", "note", "bill", "menu"]);
+    repo.append("CHANGES.md", "\n- Markup in the cart could be used for cross-site scripting on every page.\n");
+    let with_entry = fix(&repo, "cart", "Tidy");
+    let numbered = fix(&repo, "note", "Handle odd input (#41)");
+    let alike = fix(&repo, "bill", "Refuse markup in the bill line");
+    fix(&repo, "menu", "Sort the dishes");
+    repo.append(
+        "CHANGES.md",
+        "\n### Security\n\n- Close a hole, see #41.\n- `bill_line` refuses markup. GHSA-aaaa-bbbb-cccc\n",
+    );
+    commit(&repo, "Release 2.0");
+    let text = repo.read("CHANGES.md").replace(" could be", "\n  could be").replace("page.", "page (CVE-2020-1234).");
+    repo.sh("git rm -q CHANGES.md");
+    repo.write("docs/history.rst", format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    commit(&repo, "Move the changelog");
+    let answer = audit(&repo, "--list");
+    assert_eq!(commits(&answer), [&with_entry, &numbered, &alike]);
+    assert_eq!(entry(&answer, &with_entry)["advisories"], json!(["CVE-2020-1234"]));
+    assert_eq!(entry(&answer, &alike)["found_by"], json!(["changelog"]));
+}
+
+#[test]
+fn a_test_that_names_an_advisory_leads_to_its_commit() {
+    let repo = shop::with(&["cart"]);
+    repo.append(&test("cart"), &shop::case("cart").replace("():", "():  # CVE-2019-0001"));
+    let fixed = fix(&repo, "cart", "Tidy");
+    assert_eq!(entry(&audit(&repo, "--list"), &fixed)["found_by"], json!(["test"]));
+}
+
+#[test]
+fn a_fix_is_joined_with_its_merge_its_backport_and_its_follow_up() {
+    let repo = shop::with(&["cart", "note"]);
+    repo.sh("git branch stable && git checkout -qb private");
+    let first = fix(&repo, "cart", "Refuse markup");
+    repo.sh("git checkout -q main && git merge -q --no-ff private -m 'Merge pull request from GHSA-aaaa-bbbb-cccc'");
+    let merge = repo.head();
+    repo.sh("git checkout -q stable");
+    let backport = fix(&repo, "cart", "Backport the XSS fix");
+    repo.sh("git checkout -q main && git merge -q stable -m \"Merge branch 'stable'\"");
+    repo.replace(&code("cart"), "in text:", "in text.lower():");
+    let follow_up = commit(&repo, "GHSA-aaaa-bbbb-cccc: capitals too");
+    let other = fix(&repo, "note", "Fix another XSS, GHSA-dddd-eeee-ffff");
+    let answer = audit(&repo, "--list");
+    let fixes = answer["fixes"].as_array().unwrap();
+    assert_eq!((fixes.len(), &fixes[0]["commit"]), (2, &json!(other)), "{answer:#}");
+    for commit in [first, merge, backport, follow_up] {
+        assert!(fixes[1]["commits"].as_array().unwrap().contains(&json!(commit)), "{commit} in {answer:#}");
+    }
+}
+
+#[test]
+fn advisories_lead_to_commits_by_id_by_request_or_by_release() {
+    let repo = shop::with(&["cart", "note", "bill"]);
+    let by_id = fix(&repo, "cart", "Tidy");
+    let by_request = fix(&repo, "note", "Handle odd input (#7)");
+    let by_release = fix(&repo, "bill", "Refuse markup in the bill line");
+    repo.sh("git tag v1.2");
+    let record = |id: &str, package: &str, range: &str, rest: &str| {
+        format!("id: {id}\naffected:\n- package: {{name: {package}}}\n  ranges:\n  - {range}\n{rest}")
+    };
+    let json = json!({"id": "OSV-1", "aliases": ["CVE-2020-1"], "affected": [{"package": {"name": "shop"},
+        "ranges": [{"type": "GIT", "events": [{"introduced": "0"}, {"fixed": by_id}]}]}]});
+    repo.write("../osv/a/1.JSON", format!("\u{feff}{json:#}").replace('\n', "\r\n"));
+    let fixed_in = |version: &str| format!("{{type: ECOSYSTEM, events: [{{fixed: {version}}}]}}");
+    repo.write(
+        "../osv/2.yaml",
+        record("OSV-2", "shop", &fixed_in("0.9"), "references: [{url: 'https://example.invalid/o/r/pull/7'}]"),
+    );
+    repo.write("../osv/3.yaml", record("OSV-3", "shop", &fixed_in("1.2"), "summary: The bill line shows markup"));
+    repo.write("../osv/4.yaml", record("OSV-4", "shop", &fixed_in("7.0"), ""));
+    repo.write("../osv/5.yaml", record("OSV-5", "other", &fixed_in("1.2"), "summary: The bill line shows markup"));
+    let answer = audit(&repo, "--list --advisories ../osv");
+    assert_eq!(commits(&answer), [&by_id, &by_request, &by_release]);
+    assert_eq!(entry(&answer, &by_id)["advisories"], json!(["CVE-2020-1", "OSV-1"]));
+    assert_eq!(entry(&answer, &by_release)["advisories"], json!(["OSV-3"]));
+    assert!(answer["warnings"][0].as_str().unwrap().starts_with("no commit was found for OSV-4;"), "{answer:#}");
+    repo.write("../osv/6.yaml", "summary: [");
+    repo.run("tracer-guard audit --list --advisories ../osv").exits(2).says("6.yaml is no OSV advisory");
+    repo.run("tracer-guard audit --list --advisories ../none").exits(2).says("cannot read ../none");
+}
+
+#[test]
+fn a_named_commit_is_taken_as_it_is_if_head_has_it() {
+    let repo = shop::with(&["cart", "note"]);
+    let plain = fix(&repo, "cart", "Tidy");
+    fix(&repo, "note", "Fix XSS");
+    assert_eq!(commits(&audit(&repo, "--list HEAD~")), [&plain]);
+    repo.run("git checkout -q HEAD~ && tracer-guard audit main").exits(2).says("`main` is not in the history of HEAD");
+    repo.run("tracer-guard audit nothing").exits(2).says("nothing");
+}
+
+#[test]
+fn with_nothing_to_find_or_a_shallow_clone_it_says_what_to_do() {
+    let repo = shop::with(&["cart"]);
+    for command in ["audit", "adopt"] {
+        repo.run(&format!("tracer-guard {command}"))
+            .ok()
+            .says("No past security fix was found")
+            .says("tracer-guard audit COMMIT");
+    }
+    fix(&repo, "cart", "Fix XSS");
+    repo.sh("git clone -q --depth 1 \"file://$PWD\" ../shallow");
+    let shallow = repo.sibling("shallow");
+    shallow.run("tracer-guard audit").ok().says("this clone is shallow").says("git fetch --unshallow");
+    shallow.run("tracer-guard audit HEAD").exits(3).says("git fetch --unshallow");
+    shallow.run("git fetch -q --unshallow && tracer-guard audit --list").ok().says("1 past security fix found");
+}

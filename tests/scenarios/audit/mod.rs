@@ -1,0 +1,11 @@
+//! `audit`, `adopt` and tripwires.
+
+mod adopting;
+mod finding;
+mod formats;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod shop;
+mod statuses;
+mod tripwires;
+mod writing;

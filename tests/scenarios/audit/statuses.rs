@@ -1,0 +1,138 @@
+//! What `audit` concludes of each fix, and what it takes to get there.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::json;
+
+use super::shop::{self, audit, code, commit, entry, fix, guard, test, tested_fix};
+
+#[test]
+fn each_status_comes_with_its_evidence_and_nothing_changes() {
+    let repo = shop::with(&["cart", "note", "bill", "menu"]);
+    repo.replace(
+        &code("cart"),
+        "    text =",
+        "    if len(text) > 99:\n        raise ValueError('too long')\n    text =",
+    );
+    let guarded = tested_fix(&repo, "cart", "Fix XSS in the cart");
+    let unguarded = fix(&repo, "note", "Fix XSS in notes");
+    let reverted = tested_fix(&repo, "bill", "Fix XSS in the bill");
+    let gone = fix(&repo, "menu", "Fix XSS in the menu");
+    repo.sh(&format!("git checkout -qb side && git checkout {reverted}~ -- {} {}", code("bill"), test("bill")));
+    repo.append(&code("bill"), "\n\ndef total(prices):\n    return sum(prices)\n");
+    let culprit = commit(&repo, "Add totals");
+    repo.sh(&format!("git checkout -q main && git rm -q {} {}", code("menu"), test("menu")));
+    repo.sh("git commit -qm 'Drop the menu' && git merge -q --no-edit side");
+    let state = || repo.state() + &repo.sh("find .git -type f -exec cksum {} + | sort");
+    let (before, outcome) = (state(), repo.run("tracer-guard audit --format json"));
+    let answer = outcome.exits(1).says("4/4").json();
+    assert_eq!(state(), before);
+    let statuses = [&guarded, &unguarded, &reverted, &gone].map(|commit| entry(&answer, commit)["status"].clone());
+    assert_eq!(statuses, ["guarded", "unguarded", "reverted", "gone"]);
+    let found = entry(&answer, &guarded);
+    assert_eq!(
+        [&found["cases"], &found["files"]],
+        [&json!(["tests/test_cart.py::test_refuses"]), &json!(["app/cart.py"])]
+    );
+    assert_eq!(found["loose"], json!(["app/cart.py:2: if len(text) > 99:"]));
+    assert_eq!(entry(&answer, &reverted)["reverted_by"], culprit);
+    for (commit, passes) in [(&guarded, false), (&unguarded, true)] {
+        repo.write("../undo.patch", entry(&answer, commit)["undo"].as_str().unwrap());
+        let tests = repo.run("git apply ../undo.patch && python3 -m pytest -q -p no:cacheprovider");
+        assert_eq!(tests.code == Some(0), passes, "{tests}");
+        repo.sh("git checkout -q .");
+    }
+}
+
+#[test]
+fn a_fix_that_moved_or_was_replaced_is_not_reverted() {
+    let repo = shop::with(&["cart", "note"]);
+    let (moved, replaced) = (tested_fix(&repo, "cart", "Fix XSS in the cart"), fix(&repo, "note", "Fix XSS in notes"));
+    repo.write("app/checks.py", "def checked(show):\n    def wrapper(words):\n        if words.count('<'):\n            raise ValueError(words)\n        return show(words)\n    return wrapper\n");
+    repo.replace(&code("cart"), &guard("cart"), "");
+    repo.replace(&code("cart"), "def cart", "from app.checks import checked\n\n\n@checked\ndef cart");
+    repo.replace(&code("note"), &guard("note"), "");
+    repo.replace(&code("note"), "(text):\n", "(text):\n    text = html.escape(text)\n");
+    repo.write(code("note"), format!("import html\n\n\n{}", repo.read(code("note"))));
+    commit(&repo, "Rework the checks");
+    let answer = repo.run("tracer-guard audit --format json").ok().json();
+    assert_eq!(
+        [&entry(&answer, &moved)["status"], &entry(&answer, &replaced)["status"]],
+        ["gone", "undecided"],
+        "{answer:#}"
+    );
+}
+
+#[test]
+fn a_case_far_from_the_fix_still_guards_it() {
+    let repo = shop::with(&["cart", "a1", "a2", "a3", "a4", "a5"]);
+    let fixed = fix(&repo, "cart", "Fix XSS");
+    repo.write("app/site.py", "from app.cart import cart_line as render\n");
+    let cases = "def test_page():\n    assert render('a')\n\n\ndef test_tags():\n    with pytest.raises(ValueError):\n        render('<' + 'ca' + 'rt>')\n";
+    repo.write("tests/test_zone.py", format!("import pytest\n\nfrom app.site import render\n\n\n{cases}"));
+    commit(&repo, "Test the site");
+    assert_eq!(entry(&audit(&repo, ""), &fixed)["cases"], json!(["tests/test_zone.py::test_tags"]));
+}
+
+#[test]
+fn a_file_that_hangs_or_fails_costs_only_its_own_fix() {
+    let repo = shop::with(&["cart", "note", "bill"]);
+    let fixes = ["cart", "note", "bill"].map(|name| tested_fix(&repo, name, &format!("Fix XSS in {name}")));
+    repo.replace(&test("note"), "import pytest", "import time\n\nimport pytest\n\ntime.sleep(600)");
+    repo.replace(
+        &test("bill"),
+        "def test_refuses():\n",
+        "def test_refuses():\n    raise ConnectionError('no service')\n",
+    );
+    commit(&repo, "Test against the service");
+    let answer = audit(&repo, "--timeout 8");
+    assert_eq!(
+        fixes.each_ref().map(|commit| entry(&answer, commit)["status"].clone()),
+        ["guarded", "undecided", "undecided"],
+        "{answer:#}"
+    );
+    assert!(entry(&answer, &fixes[2])["why"].as_str().unwrap().contains("tests/test_bill.py"), "{answer:#}");
+}
+
+#[test]
+fn tests_that_cannot_run_or_see_decide_nothing() {
+    let repo = shop::with(&["cart"]);
+    let fixed = tested_fix(&repo, "cart", "Fix XSS");
+    repo.run("tracer-guard audit --run no-such-runner")
+        .ok()
+        .says("undecided")
+        .says("could not be started")
+        .says("--run CMD");
+    let blind = format!(
+        "--run 'cp -R {}/app . && python3 -m pytest --junitxml=\"$TRACER_GUARD_JUNIT\" \"$@\"'",
+        repo.dir.display()
+    );
+    assert_eq!(entry(&audit(&repo, &blind), &fixed)["why"], "the tests load another copy of the code");
+    repo.sh("git rm -rq tests && git commit -qm 'Drop the tests'");
+    repo.run("tracer-guard audit").ok().says("the project has no tests").says("adopt --tripwires");
+}
+
+#[test]
+fn a_killed_audit_goes_on_where_it_was() {
+    let repo = shop::with(&["cart", "note"]);
+    tested_fix(&repo, "note", "Fix XSS in notes");
+    tested_fix(&repo, "cart", "Fix XSS in the cart");
+    let run = "echo \"$@\" >>\"$WORLD/runs\"; case $* in *note*) while [ -e \"$WORLD/hold\" ]; do sleep 1; done; esac; \
+        python3 -m pytest --junitxml=\"$TRACER_GUARD_JUNIT\" \"$@\"";
+    let audit = format!("tracer-guard audit --no-sandbox --run '{run}'");
+    repo.sh(&format!("{audit} HEAD >/dev/null; : >\"$WORLD/hold\"; : >\"$WORLD/runs\""));
+    let mut child = repo.command(&format!("exec {audit}")).stdout(Stdio::piped()).spawn().unwrap();
+    let mut rows = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(rows.any(|row| row.starts_with("1/2  guarded")));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    repo.run(&format!("rm \"$WORLD/hold\"; {audit} --format html >report.html")).ok().says("2/2  guarded");
+    let runs = repo.read("../runs");
+    repo.run(&audit).ok().says("2 guarded");
+    assert_eq!(repo.read("../runs"), runs);
+    repo.run(&format!("{audit} --fresh")).ok();
+    assert_ne!(repo.read("../runs"), runs);
+    repo.replace(&test("cart"), "test_refuses", "_refuses");
+    repo.run(&audit).ok().says("1 unguarded, 1 guarded");
+}
