@@ -161,9 +161,10 @@ impl Finder<'_> {
             };
             let Some(id) = id else { continue };
             let folder = self.repo.folder(id)?;
-            found.extend(
-                folder.iter().filter(|(name, it)| !it.is_folder() && is_changelog(&dir.join(name))).map(|(_, it)| *it),
-            );
+            // A young project keeps its changes in its README.
+            let may_hold =
+                |name: &[u8]| is_changelog(&dir.join(name)) || name.to_ascii_lowercase().starts_with(b"readme");
+            found.extend(folder.iter().filter(|(name, it)| !it.is_folder() && may_hold(name)).map(|(_, it)| *it));
         }
         Ok(found)
     }

@@ -13,7 +13,7 @@ const PRIVATE_MERGE: &str = r"^Merge (commit from fork|pull request from GHSA)";
 /// Names a flaw or an attack.
 const FLAW: &str = r"(?x)\b(
     vulnerab | vulns?\b | exploit | attack | malicious | cwe-\d | hackerone | huntr
-  | security[\ -](fix|issue|problem|bug|flaw|hole|risk|concern|reason|patch|update|advisor|implicat|harden|improve|report|related)
+  | security[\ -](fix|issue|problem|bug|flaw|hole|risk|concern|reason|patch|update|advisor|implicat|harden|improve|report|related|check)
   | (for|improves?|improving|fix|fixes|fixed)\ security\b | security\ ?[:\]]\s
   | xss | cross.site.script | ssrf | server.side.request.forg | xxe | rce\b | redos | dos\b | denial.of.service
   | (sql|command|shell|code|script|html|xml|header|crlf|log|template|attribute|ldap|css|path|cookie|csv)\ injection
@@ -23,7 +23,7 @@ const FLAW: &str = r"(?x)\b(
   | (buffer|heap).(over|under)(flow|read|run) | out.of.bounds\ (read|write) | session.fixation | clickjack
   | (user|account|email)\ enumerat | account.takeover | arbitrary\ (code|file|command|script) | (remote\ )?code\ execution
   | (information|info|data)\ (disclosure|leak) | unauthori[sz]ed\ access | (zip|decompression|xml)\ bomb | billion\ laughs
-  | constant.time\ compar | timing.safe
+  | (constant.time|time.\w+)\ compar | timing.safe | (fix|prevent)\w*\ (an?\ )?[cx]srf\ (in|on|issue|bug)
 )";
 /// A fix that is not called one does some of this …
 const DEFENCE: &str = r"(?x)\b(
@@ -33,20 +33,23 @@ const DEFENCE: &str = r"(?x)\b(
 )";
 /// … about some of this.
 const STAKE: &str = r"(?x)\b(
-    unsafe | untrusted | dangerous | insecure | csrf | xsrf | sandbox | traversal | injection | backtracking | quadratic
+    unsafe\ (char|input|url|path|attr|tag|value|code) | untrusted | dangerous | insecure | csrf | xsrf\ tokens | sandbox | traversal | injection | backtracking | quadratic
   | null.?bytes? | nul\b | control.char | line.?feed | crlf | javascript: | proto\b | object\.prototype | symlink
-  | outside\ (of\ )?the\ (root|base|dir|folder) | rate.?limit | brute.?forc | user.(input|supplied|provided|controlled)
-  | ownership | belongs\ to | private\ (ip|network|address) | trusted.(host|prox)
+  | outside\ (of\ )?the\ (root|base|dir|folder) | brute.?forc | unbounded | secure\ cookie | protocol.relative | malformed\ html | user.(input|supplied|provided|controlled)
+  | ownership | belongs\ to | trusted.(host|prox)
 )";
 /// These are defences in themselves.
 const CLEANING: &str = r"(?x)\b(
     (add\w*|missing|html|properly)\ (\w+\ )?escaping | (html|properly|always)[\ -]escape
-  | (escapes?|saniti[sz]es?)\ (\S+\ ){0,2}(html|title|link|href|url|attribute|input|name)s?\b
-  | rate.?limit(ing)?\ (to|for|on|in)\b | safely\ (handle|pars|join) | (uses?|fix\w*)\ safe\ \w
+  | (escapes?|saniti[sz]es?)\ (\S+\ ){0,2}(html|title|link|href|url|attribute|input|name|quote|apostrophe)s?\b
+  | rate.?limit\w*\ (\S+\ ){0,7}\S*(log.?in|password|attempt|sign.?up|sudo|auth|otp) | protect(ion)?\ against
+  | (impose|add|enforce)\w*\ an?\ (size|depth|length)\ limit | limit\ the\ (size|depth|growth|number)\ of | infinite\ loop\ (\w+\ )?(with|on)\ (invalid|malformed)
+  | (validate|verify)\ (the\ )?(ssl|tls)\ cert | disable\ (sslv|tlsv?1|rc4|compression|external\ entit)
+  | safely\ (handle|pars|join) | (uses?|fix\w*)\ safe\ \w
   | (strip|leak|redact|expos|forward)\w*\ (\S+\ ){0,2}(authori[sz]ation|credentials?|passwords?|secrets?)\b
 )";
 /// These add a feature, or take a defence away.
-const NO_FIX: &str = r"^(\W*\w+\W*: ?)?(remov|deprecat|replac|disabl|document|renam|mov|refactor|feat|add(ed|s)? (an? )?(\S+ ){0,2}(support|option|setting))";
+const NO_FIX: &str = r"^(\W*\w+\W*: ?)?(remov|deprecat|replac|document|renam|mov|refactor|feat|no |(don.?t|do not|disable) (\w+ )?(escap|set)|.*unwanted|add(ed|s)? (an? )?(\S+ ){0,2}(support|option|setting))";
 /// A commit that is about something else, whatever it mentions.
 const OTHER_WORK: &str = r"(?x)^(
     revert\b | (chore|build|ci|docs?|style|deps?)(\(.*?\))?!?: | .*\((dev-)?deps(-dev)?\) | \[snyk\]

@@ -45,7 +45,9 @@ pub struct Touches<'a> {
 /// Whether a file holds the project's own code.
 pub fn is_source(path: &RepoPath) -> bool {
     is_product(path)
-        && (harness::is_code(path) || path.extension().is_some_and(|kind| KINDS.contains(&kind)))
+        && (harness::is_code(path)
+            || path.components().any(|name| name == b"templates")
+            || path.extension().is_some_and(|kind| KINDS.contains(&kind)))
         && !path.components().any(|name| COPIES.iter().any(|folder| folder.as_bytes() == name))
         && !path.name().contains_str(".min.")
         && path.name() != b"setup.py"

@@ -27,7 +27,7 @@ impl Sign {
     /// The most statements that such a fix adds and removes.
     fn max_size(self) -> usize {
         match self {
-            Self::Faint => 40,
+            Self::Faint => 60,
             Self::Plain => 200,
             Self::Sure => 1000,
         }
