@@ -57,6 +57,11 @@ impl Wires {
         Ok(wires)
     }
 
+    /// For each wire, a word of the fix's that stands out.
+    pub fn keywords(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(Wire::keyword)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -97,7 +97,9 @@ pub fn work<T>(
         search.is_whole_suite = far.is_some();
         if let Some(far) = far.filter(|far| !far.is_empty()) {
             search.test_files.extend(paths(&far));
-            tried.iter_mut().for_each(|tried| tried.findings[1] = None);
+            for tried in &mut tried {
+                tried.findings[1] = None;
+            }
             second = try_too(far, &mut tried)?;
         }
     }

@@ -1,5 +1,6 @@
 //! The ways to undo a fix on today's code. None wins everywhere, so the tests choose among them.
 
+mod dangling;
 mod graft;
 mod hunks;
 mod mend;
@@ -166,7 +167,7 @@ fn together<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item
         let today = pieces.first()?.today;
         let donors: Vec<&Code> = pieces.iter().map(|piece| &piece.change.before).collect();
         let undone = spliced(today, pieces.iter().flat_map(|piece| &piece.splices).collect(), &donors);
-        if (undone.has_errors() && !today.has_errors()) || mend::dangles(&undone, today) {
+        if (undone.has_errors() && !today.has_errors()) || dangling::dangles(&undone, today, &donors) {
             return None;
         }
         texts.extend((undone.bytes != today.bytes).then(|| (today.path.clone(), undone.bytes)));

@@ -13,9 +13,9 @@ const TELLING_WORDS: usize = 5;
 /// So many of a change's rarest words show whether it lives on in other words, or in another place.
 const MARKS: usize = 3;
 const DEFINITIONS: &str = "@ async class def fn func function private protected pub public static";
-const IMPORTS: &str = "# from import use";
+const IMPORTS: &str = "from import use";
 
-/// Some files, one after the other, less layout and comments.
+/// Some files, one after the other, less layout, comments and imports.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Text(Vec<Statement>);
 
@@ -49,7 +49,9 @@ impl Text {
     pub fn of<'a>(files: impl IntoIterator<Item = (&'a RepoPath, &'a [u8])>) -> Self {
         // An empty statement stands for the edge of a file.
         let edge = || [Statement(Vec::new())];
-        let files = files.into_iter().flat_map(|(path, source)| statements(path, source).into_iter().chain(edge()));
+        let files = files
+            .into_iter()
+            .flat_map(|(path, source)| without_imports(statements(path, source)).into_iter().chain(edge()));
         Self(edge().into_iter().chain(files).collect())
     }
 
@@ -79,10 +81,7 @@ impl Text {
 
     /// Whether these statements are there for other code to use, and may move or go without harm.
     fn is_support(&self, range: &Range<usize>) -> bool {
-        let depth = |statement: &Statement| {
-            isize::from(statement.0.last().is_some_and(|last| last == b"{")) - isize::from(statement.starts_with("}"))
-        };
-        self.0[..range.start].iter().map(depth).sum::<isize>() <= 0
+        self.0[..range.start].iter().map(Statement::nesting).sum::<isize>() <= 0
             || self.0[range.clone()]
                 .iter()
                 .find(|it| !it.starts_with("}"))
@@ -90,8 +89,20 @@ impl Text {
     }
 }
 
-fn is_import(statement: &Statement) -> bool {
-    statement.starts_with(IMPORTS) || statement.words().any(|word| word == b"require")
+fn without_imports(statements: Vec<Statement>) -> Vec<Statement> {
+    let (mut kept, mut open) = (Vec::<Statement>::new(), 0);
+    for statement in statements {
+        let is_required = statement.0.windows(2).any(|pair| pair == [&b"="[..], b"require"]);
+        if open > 0 || statement.starts_with(IMPORTS) || statement.0.starts_with(&[b"#".into(), b"include".into()]) {
+            open += statement.nesting();
+        } else if !is_required {
+            kept.push(statement);
+        } else if statement.starts_with("=") {
+            // The names in braces before it.
+            kept.truncate(kept.iter().rposition(|it| it.nesting() > 0).unwrap_or(kept.len()));
+        }
+    }
+    kept
 }
 
 impl Wire {
@@ -99,8 +110,6 @@ impl Wire {
     pub fn between(fixed: &Text, flawed: &Text) -> Vec<Self> {
         let ops = similar::capture_diff_slices(Algorithm::Patience, &flawed.0, &fixed.0).into_iter();
         let hunks = ops.filter(|op| !matches!(op, DiffOp::Equal { .. })).map(|op| (op.old_range(), op.new_range()));
-        let hunks =
-            hunks.filter(|(old, new)| !flawed.0[old.clone()].iter().chain(&fixed.0[new.clone()]).all(is_import));
         let words = |text: &Text, range: &Range<usize>| -> BTreeSet<Vec<u8>> {
             text.0[range.clone()].iter().flat_map(Statement::words).cloned().collect()
         };
@@ -207,6 +216,15 @@ mod tests {
         let fixed = format!("{helper}{call}");
         assert_eq!(tensions("a.py", [&fixed, &flawed], &call), [Stands]);
         assert_eq!(tensions("a.py", [&fixed, &flawed], &format!("{helper}{flawed}")), [Back]);
+    }
+
+    #[test]
+    fn an_import_is_no_part_of_a_fix() {
+        for import in ["import { a, § } from 'x'", "const { a, § } = require('x')", "const x = require('§')"] {
+            let [fixed, flawed] = ["escape", "b"]
+                .map(|name| format!("{}\nfunction f(c) {{ return {name}(c) }}", import.replace('§', name)));
+            assert_eq!(tensions("a.js", [&fixed, &flawed], "function f(c) { return escape(c) }"), [Stands], "{import}");
+        }
     }
 
     #[test]

@@ -65,6 +65,17 @@ fn a_fix_that_moved_or_was_replaced_is_not_reverted() {
 }
 
 #[test]
+fn a_fix_that_went_with_a_retired_helper_is_not_reverted() {
+    let repo = shop::with(&["cart"]);
+    repo.write("app/compat.py", "bounded_strip = str.strip\n");
+    commit(&repo, "Serve old versions");
+    repo.replace(&code("cart"), "text.strip()", "compat.bounded_strip(text)");
+    let fixed = commit(&repo, "Fix a denial of service on old versions");
+    repo.sh("git checkout HEAD~ -- app/cart.py && git rm -q app/compat.py && git commit -qm 'Drop old versions'");
+    assert_eq!(entry(&audit(&repo, ""), &fixed)["status"], "undecided");
+}
+
+#[test]
 fn a_case_far_from_the_fix_still_guards_it() {
     let repo = shop::with(&["cart", "a1", "a2", "a3", "a4", "a5"]);
     let fixed = fix(&repo, "cart", "Fix XSS");

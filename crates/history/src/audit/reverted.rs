@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tg_gate::historian::{Inquiry, Origin};
-use tg_gate::{Result, Wires};
+use tg_gate::{Error, Result, Wires};
 use tg_git::{Edit, Files, Oid};
 use tg_policy::wire::Tension;
 use tg_policy::{Note, RepoPath};
@@ -50,7 +50,8 @@ impl Audit<'_> {
         let by = is_back_in(0)?
             .then(|| self.graph.first_with(|commit| Ok(later[commit] && is_back_in(commit)?)))
             .transpose()?;
-        let is_replaced = by.map_or(Ok(false), |commit| self.rewrites(self.graph[commit].id, candidates))?;
+        let is_replaced = by.map_or(Ok(false), |commit| self.rewrites(self.graph[commit].id, candidates))?
+            || self.has_retired(&wires, first.before)?;
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_all_back = count(&today, Tension::Stands) == 0 && back * 2 >= today.len();
         let fate_on = |tree| self.fate_as_written(inquiry, steps, tree).unwrap_or(Fate::Absent);
@@ -64,6 +65,17 @@ impl Audit<'_> {
             }
             _ => Some(Standing::Undecided(Doubt::PartlyBack(by))),
         })
+    }
+
+    /// Whether the fix used a name that the project had before it, and has no longer. Then it went with that name.
+    fn has_retired(&self, wires: &Wires, before: Oid) -> Result<bool> {
+        let has = |tree, word| Ok::<_, Error>(self.repo.files_with(tree, &[word])?.iter().any(is_source));
+        for word in wires.keywords() {
+            if has(before, word)? && !has(self.tree, word)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Whether a commit wrote new code into the fix's functions, or into those that they call. That may be another fix.

@@ -3,6 +3,7 @@
 //! Entries are rewrapped, reworded and moved between files, so `git blame` names the wrong commit. An entry is known by
 //! its own runs of three words instead, and its commit is found by bisection.
 
+use std::collections::hash_map::Entry::Vacant;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -97,7 +98,9 @@ impl Entries {
         let owners: HashMap<Run, usize> =
             owners.into_iter().filter_map(|(run, owner)| Some((run, owner.filter(|entry| *entry < wanted)?))).collect();
         let mut sizes = vec![0; wanted];
-        owners.values().for_each(|entry| sizes[*entry] += 1);
+        for entry in owners.values() {
+            sizes[*entry] += 1;
+        }
         Self { owners, sizes, held: HashMap::new() }
     }
 
@@ -107,7 +110,9 @@ impl Entries {
         }
         let (text, mut held) = (read(finder.repo, Some(file))?, vec![0; self.sizes.len()]);
         let found: BTreeSet<Run> = runs(&text).filter(|run| self.owners.contains_key(run)).collect();
-        found.iter().for_each(|run| held[self.owners[run]] += 1);
+        for run in &found {
+            held[self.owners[run]] += 1;
+        }
         Ok(Rc::clone(self.held.entry(file.id).or_insert(Rc::new(held))))
     }
 }
@@ -137,10 +142,10 @@ impl Finder<'_> {
         for (entry, (sign, text)) in wanted.into_iter().enumerate() {
             let size = entries.sizes[entry];
             let holds = |commit: usize| {
-                if !files.contains_key(&commit) {
+                if let Vacant(place) = files.entry(commit) {
                     let found =
                         self.changelogs_in(commit, &folders)?.into_iter().map(|file| entries.held_by(self, file));
-                    files.insert(commit, found.collect::<Result<Vec<_>>>()?);
+                    place.insert(found.collect::<Result<Vec<_>>>()?);
                 }
                 Ok(files[&commit].iter().any(|held| held[entry] * 5 >= size * 2))
             };

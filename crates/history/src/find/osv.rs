@@ -101,7 +101,7 @@ impl Finder<'_> {
             {
                 continue;
             }
-            let found = self.place(advisory, named)?;
+            let found = self.place(advisory, &named)?;
             unplaced.extend(found.is_empty().then(|| advisory.id.clone()));
             clues.extend(found);
         }
@@ -109,7 +109,7 @@ impl Finder<'_> {
     }
 
     /// By the first of these that leads to code: its commits, its id in a message, its pull requests, its first fixed release.
-    fn place(&self, advisory: &Advisory, named: BTreeSet<usize>) -> Result<Vec<Clue>> {
+    fn place(&self, advisory: &Advisory, named: &BTreeSet<usize>) -> Result<Vec<Clue>> {
         let ids = advisory.clue(0).advisories;
         let mut backported = BTreeSet::new();
         for id in advisory.commits().filter(|id| id.len() >= 7 && self.graph.abbreviated(id).is_none()) {
@@ -129,7 +129,7 @@ impl Finder<'_> {
         for release in released {
             alike.extend(self.most_alike(&advisory.clue(release))?);
         }
-        for commits in [&named | &backported, mentioning, numbered.collect(), alike] {
+        for commits in [named | &backported, mentioning, numbered.collect(), alike] {
             let mut clues = Vec::new();
             for clue in commits.into_iter().map(|commit| advisory.clue(commit)) {
                 clues.extend((!self.trace(&clue)?.is_empty()).then_some(clue));

@@ -157,7 +157,13 @@ impl<'a> Search<'a> {
             let mut found = self.today.bytes[scope.clone()].find_iter(needle).map(|at| scope.start + at);
             let is_telling = needle.len() >= 4 && words(needle).next().is_some() && !instead.contains(&b'\n');
             let at = found.next().filter(|_| is_telling && found.next().is_none())?;
-            (!self.today.key(at..at + needle.len()).is_empty()).then(|| (at..at + needle.len(), instead.to_vec()))
+            // A function that has since gained its module's name goes with that.
+            let lead = &self.today.bytes[..at];
+            let is_qualified = lead.ends_with(b".") && !new[..from].ends_with(b".");
+            let qualifier =
+                lead.iter().rev().take_while(|byte| is_qualified && (is_word_byte(**byte) || **byte == b'.'));
+            let range = at - qualifier.count()..at + needle.len();
+            (!self.today.key(range.clone()).is_empty()).then(|| (range, instead.to_vec()))
         })
     }
 

@@ -3,23 +3,13 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use tg_syntax::{Definition, Import, Language, Visit, is_import, text, walk};
-use tree_sitter::Node;
+use tg_syntax::{Import, Language, Visit, is_import, text, walk};
 
-use super::{Splice, apply, graft};
+use super::{Splice, apply};
 use crate::code::{Binding, Code, words};
 
 /// What is brought back may need more in turn.
 const ROUNDS: usize = 4;
-const BINDERS: &[&str] = &[
-    "assignment",
-    "assignment_expression",
-    "for_in_clause",
-    "for_in_statement",
-    "for_statement",
-    "named_expression",
-    "variable_declarator",
-];
 
 /// `code` was made from `today` by putting in the text `inserted`, which came from the `donors`.
 pub fn mended(mut code: Code, today: &Code, donors: &[&Code], inserted: &[u8]) -> Code {
@@ -43,35 +33,6 @@ pub fn mended(mut code: Code, today: &Code, donors: &[&Code], inserted: &[u8]) -
         code = apply(&code, splices.iter().collect());
     }
     if code.language() == Some(Language::Go) { without_idle_imports(&code, today) } else { code }
-}
-
-/// Whether a function still reads a local that today's version sets, and its own no longer does.
-pub fn dangles(code: &Code, today: &Code) -> bool {
-    let locals = |code: &Code, function: &Definition| {
-        let mut names = [BTreeSet::new(), BTreeSet::new()];
-        let Some(body) = graft::body(code, function) else { return names };
-        names[0].extend(code.words(function.bytes.start..body.start_byte()).into_iter().map(<[u8]>::to_vec));
-        walk(body, |node, above| {
-            let is_its = |field| above.last().is_some_and(|parent| parent.child_by_field_name(field) == Some(node));
-            let is_target = |parent: &Node<'_>| parent.kind().contains("pattern") || BINDERS.contains(&parent.kind());
-            let is_set = above.last().is_some_and(|it| is_target(it) && !is_its("right") && !is_its("value"));
-            if node.kind() == "identifier" && (is_set || !(is_its("attribute") || is_its("name"))) {
-                names[usize::from(!is_set)].insert(code.bytes[node.byte_range()].to_vec());
-            }
-            Visit::Children
-        });
-        names
-    };
-    // A compiler says so for the other languages.
-    let functions =
-        code.functions.iter().filter(|_| matches!(code.language(), Some(Language::Python | Language::JavaScript)));
-    functions.filter(|function| !today.bytes.contains_str(&code.bytes[function.bytes.clone()])).any(|function| {
-        let Some(now) = today.namesake(function, code) else {
-            return false;
-        };
-        let ([set, read], [set_today, _]) = (locals(code, function), locals(today, now));
-        (&set_today - &set).intersection(&read).any(|name| code.binds(&name.to_str_lossy()).is_none())
-    })
 }
 
 /// Each name that the code uses on its own, and not as a member, with the place of its first use.

@@ -157,7 +157,8 @@ impl Site<'_> {
             .collect();
         let own = self.code.words(self.bytes.clone());
         match self.kind {
-            Kind::Condition | Kind::Operand | Kind::Item => true,
+            Kind::Condition | Kind::Operand => true,
+            Kind::Item => new.iter().filter(|line| touches(line)).all(|line| added.contains(&line.bytes)),
             Kind::Call => {
                 let callee = self.code.node(&self.bytes).and_then(|call| call.child_by_field_name("arguments"));
                 let callee = callee

@@ -136,3 +136,39 @@ fn a_type_hint_is_no_part_of_a_fix() {
     let (before, after) = ("def f(a):\n    return a\n", "def f(a: str) -> str:\n    return quote(a)\n");
     gives("a.py", [before, after, after], Strategy::Revert, &after.replace("quote(a)", "a"));
 }
+
+fn texts(path: &str, versions: [&str; 3]) -> Vec<String> {
+    let texts = undos(path, versions).into_iter().flat_map(|undo| undo.texts.into_values());
+    texts.map(|text| String::from_utf8(text).unwrap()).collect()
+}
+
+#[test]
+fn a_call_goes_with_the_module_name_that_it_has_gained() {
+    let versions = ["def f(a):\n    return '<%s>' % a\n", "def f(a):\n    return '<%s>' % escape(a)\n"];
+    let today = "def f(a):\n    return wrap(markup.safe.escape(a))\n";
+    gives("a.py", [versions[0], versions[1], today], Strategy::Revert, "def f(a):\n    return wrap(a)\n");
+}
+
+#[test]
+fn no_undo_reads_a_name_that_nothing_sets() {
+    let before = "def f(request):\n    return run(request)\n";
+    let after = "def f(request):\n    key = request.key\n    return run(request)\n";
+    let today = format!("{after}    log(key)\n");
+    assert!(
+        texts("a.py", [before, after, &today]).iter().all(|text| text.contains("key =") || !text.contains("log(key)"))
+    );
+    let before = "var a = 1, utils = load()\nfunction f(b) {\n  return utils.clean(b)\n}\n";
+    let after = "var a = 1\nfunction f(b) {\n  return escape(b)\n}\n";
+    assert!(
+        texts("a.js", [before, after, after]).iter().all(|text| text.contains("utils =") || !text.contains("utils."))
+    );
+}
+
+#[test]
+fn a_refusal_is_never_made_to_hold_always_and_a_changed_entry_stays() {
+    let before = "function f(a) {\n  show({\n    text: function () {\n      send(a)\n    }\n  })\n}\n";
+    let after = before.replace("send(a)", "send(quote(a))").replace("  show", "  if (a.bad) return null\n  show");
+    let found = texts("a.js", [before, &after, &after]);
+    assert!(found.iter().all(|text| text.contains("text:") && !text.contains("true ||")), "{found:#?}");
+    assert!(found.iter().any(|text| text.contains("false &&")));
+}

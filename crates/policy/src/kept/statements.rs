@@ -47,6 +47,11 @@ impl Statement {
         self.0.iter().filter(|token| is_word(token) || token.len() > 3)
     }
 
+    /// How it changes the depth of blocks.
+    pub fn nesting(&self) -> isize {
+        isize::from(self.0.last().is_some_and(|last| last == b"{")) - isize::from(self.starts_with("}"))
+    }
+
     pub fn starts_with(&self, words: &str) -> bool {
         self.0.first().is_some_and(|first| super::lexer::among(first, words))
     }
