@@ -85,7 +85,8 @@ def tripwires(repo: Repo, fixes: list[Json], head: str) -> Json:
 def follow(repo: Repo, fix: Json, start: str, later: list[str]) -> Counter[str]:
     """Judges each later commit that changes a file with the name of one of the fix's, wherever that lies."""
     names = [f"*{Path(path).name}" for path in fix["files"]]
-    changing = set(repo.must("git", "rev-list", "--first-parent", f"{start}..{later[-1] if later else start}", "--", *names).stdout.split())
+    span = f"{start}..{later[-1] if later else start}"
+    changing = set(repo.must("git", "rev-list", "--first-parent", span, "--", *names).stdout.split())
     policy = repo.must("git", "ls-files", "--", *POLICY).stdout.splitlines()
     counts: Counter[str] = Counter()
     for commit in filter(changing.__contains__, later):

@@ -110,7 +110,7 @@ fn texts(repo: &Repo, command: &str) -> [String; 2] {
         repo,
         &format!("tracer-guard {command} report --format html"),
         "html head meta title style body header main footer section article h1 h2 h3 p ul li b span small div dl dt dd \
-         details summary blockquote cite pre code @lang @charset @http-equiv @content @name @class",
+         details summary blockquote cite pre code @lang @charset @http-equiv @content @name @class @id",
     );
     let source = repo.read("../page.html");
     assert!(source.contains("http-equiv=\"Content-Security-Policy\" content=\"default-src 'none';"));

@@ -2,6 +2,7 @@
 # Usage: sandbox.sh WAY KIB COMMAND DIR DIR DIR
 # Runs the sh text COMMAND with only loopback, with only these folders to write in, and with so much memory a process.
 way=$1 command=$3
+# shellcheck disable=SC3045 # Sandbox::find tries whether this shell has the limit.
 [ "$2" = 0 ] || ulimit -d "$2" || exit 125
 shift 3
 
