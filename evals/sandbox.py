@@ -58,17 +58,19 @@ class Ran:
 
 
 class Repo:
-    """A new repository in `world`, with its own HOME and git config."""
+    """The repository in `world`, which is made if there is none, with its own HOME and git config."""
 
     def __init__(self, world: Path, binary: Path, tools: Path | None = None) -> None:
         self.dir = world / "repo"
-        self.dir.mkdir(parents=True)
+        is_new = not self.dir.exists()
+        self.dir.mkdir(parents=True, exist_ok=True)
         (world / ".gitconfig").write_text("[user]\nname = eval\nemail = eval@example.invalid\n")
         path = [binary.resolve().parent, *([tools] if tools else []), os.environ["PATH"]]
         self.env = {"HOME": str(world), "PATH": os.pathsep.join(map(str, path)), "GIT_CONFIG_NOSYSTEM": "1"}
         self.unpacked: set[str] = set()
-        self.must("git", "init", "-q", "-b", "main")
-        self.write(".git/info/exclude", b"__pycache__/\n")
+        if is_new:
+            self.must("git", "init", "-q", "-b", "main")
+            self.write(".git/info/exclude", b"__pycache__/\n")
 
     def run(self, *words: str, stdin: str = "") -> Ran:
         done = subprocess.run(words, cwd=self.dir, env=self.env, input=stdin, capture_output=True, text=True)

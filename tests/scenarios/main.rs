@@ -10,6 +10,8 @@ mod bad_changes;
 mod bad_input;
 mod canary;
 mod ci;
+#[cfg(feature = "review")]
+mod cost;
 mod demo;
 #[cfg(target_os = "linux")]
 mod faults;

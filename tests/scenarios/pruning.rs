@@ -73,7 +73,7 @@ fn a_snapshot_in_use_stays() {
 #[test]
 fn expired_results_and_the_litter_of_a_kill_go() {
     let repo = tiny::protected();
-    repo.sh(&format!("cd {CACHE}/*/; mkdir -p fresh-killed/all; touch results/expired"));
+    repo.sh(&format!("cd {CACHE}/*/; mkdir -p fresh-killed/all results; touch results/expired"));
     let_days_pass(&repo, 2);
     repo.sh("tracer-guard check --all");
     assert_eq!(repo.sh(&format!("find {CACHE} -name expired -o -name fresh-killed")), "");

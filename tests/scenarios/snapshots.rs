@@ -180,7 +180,7 @@ fn an_lfs_file_is_there_with_its_content() {
 }
 
 #[test]
-fn passes_are_cached_for_a_day_and_failures_never() {
+fn passes_are_cached_for_a_while_and_failures_never() {
     let repo = tiny::protected();
     let runs = |script: &str, code: i32| {
         let before = tiny::runs(&repo);
@@ -188,11 +188,14 @@ fn passes_are_cached_for_a_day_and_failures_never() {
         tiny::runs(&repo) - before
     };
     repo.write(CODE, format!("{FIXED}# harmless\n"));
-    assert_eq!(runs("tracer-guard check", 0), 1);
-    assert_eq!(runs("tracer-guard check", 0), 0);
+    assert_eq!(runs("tracer-guard check", 0), 2);
+    assert_eq!([runs("tracer-guard check", 0), runs("tracer-guard check --all", 0)], [0, 0]);
     assert_eq!(runs("tracer-guard check --no-cache", 0), 2);
-    let results = "\"$HOME\"/.cache/tracer-guard/*/results/*";
-    repo.sh(&format!("touch -t 200001010000 {results}"));
+    let (home, expire) =
+        ("\"$HOME\"/.cache/tracer-guard/*", "sed -i.old 's/\"vouched_at\":\"2.../\"vouched_at\":\"2000/'");
+    repo.sh(&format!("touch -t 200001010000 {home}/results/*"));
+    assert_eq!([runs("tracer-guard check", 0), runs("tracer-guard check --all", 0)], [0, 2]);
+    repo.sh(&format!("rm {home}/results/*; {expire} {home}/lessons.json"));
     assert_eq!(runs("tracer-guard check", 0), 2);
     repo.write(CODE, WEAKENED);
     assert_eq!([runs("tracer-guard check", 1), runs("tracer-guard check", 1)], [2, 2]);

@@ -2,14 +2,16 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tg_base::files;
 use tg_gate::{Judge, Report, Result};
-use tg_git::{Edit, Entry, Mode, Oid, Repo};
+use tg_git::{Edit, Entry, Mode, Oid, Repo, parse_oid};
 use tg_policy::{RepoPath, is_policy_file};
 
-use crate::edits;
 use crate::session::Session;
+use crate::{edits, watched};
 
 const RECORD: &str = "start.json";
+const CLOCK: &str = "clock";
 
 /// What a session has to do with a work tree.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +24,20 @@ pub enum Role {
     Visited,
 }
 
+/// When the work tree is about to be read.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    at: Timestamp,
+    /// On the scale of [`files::changed_at`].
+    on_disk: Option<i128>,
+}
+
+impl Moment {
+    pub fn now(session: &Session) -> Self {
+        Self { at: Timestamp::now(), on_disk: session.store(CLOCK, &()).ok().and_then(|()| session.stored_at(CLOCK)) }
+    }
+}
+
 /// A state of the work tree, as tree ids.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
@@ -32,6 +48,12 @@ pub struct Record {
     pub at: Timestamp,
     #[serde(default)]
     pub role: Role,
+    /// When the work tree was read, by the file system's clock. `None` if something in it was refused.
+    #[serde(default)]
+    held_at: Option<i128>,
+    /// Only the watched region of `work` was read. The rest is as in the index.
+    #[serde(default)]
+    is_partial: bool,
 }
 
 impl Record {
@@ -43,10 +65,39 @@ impl Record {
         Ok(session.store(RECORD, self)?)
     }
 
-    pub fn of_now(repo: &Repo, role: Role) -> Result<Self> {
-        let (at, head) = (Timestamp::now(), repo.tree_of(repo.head())?);
-        let work = repo.work_tree()?;
-        Ok(Self::of([head, repo.staged_tree().unwrap_or(head), work], at, role))
+    pub fn of_now(repo: &Repo, session: &Session, role: Role) -> Result<Self> {
+        let (Moment { at, on_disk }, head) = (Moment::now(session), repo.tree_of(repo.head())?);
+        let part =
+            watched::region(repo).and_then(|region| repo.work_tree_within(&region).ok()).filter(|_| on_disk.is_some());
+        let work = part.map_or_else(|| repo.work_tree(), Ok)?;
+        let record = Self::of([head, repo.staged_tree().unwrap_or(head), work], at, role);
+        Ok(Self { held_at: on_disk, is_partial: part.is_some(), ..record })
+    }
+
+    /// Whether nothing near a note has changed since. `false` where it costs little to read the whole work tree.
+    pub fn still_holds(&self, repo: &Repo) -> bool {
+        let is_same = |tree: Result<Oid, _>, recorded: &str| tree.is_ok_and(|tree| tree == *recorded);
+        let (Some(time), Some(region), Ok(work)) =
+            (self.held_at, watched::region(repo), parse_oid(self.work.as_bytes()))
+        else {
+            return false;
+        };
+        is_same(repo.tree_of(repo.head()), &self.head)
+            && !repo.has_changed_since(&region, work, time)
+            && is_same(repo.staged_tree(), &self.index)
+    }
+
+    /// `work`, with each file outside the region as `now` has it, if it has not been written since.
+    fn completed(&self, repo: &Repo, work: Oid, now: Oid) -> Result<Oid> {
+        let (Some(time), true) = (self.held_at, self.is_partial) else { return Ok(work) };
+        let region = watched::region(repo);
+        let is_as_it_was = |path: &RepoPath| {
+            // A removal stamps the folder.
+            let stamp = path.under(&repo.root).ancestors().find_map(|it| it.symlink_metadata().ok());
+            !region.as_ref().is_some_and(|it| it.has(path)) && stamp.is_some_and(|it| files::changed_at(&it) < time)
+        };
+        let earlier = repo.diff(work, now)?.into_iter().filter(|change| is_as_it_was(&change.path));
+        Ok(repo.edit_tree(work, &earlier.map(|change| (change.path, change.new)).collect::<Vec<_>>())?)
     }
 
     /// For a work tree that was made after the session began.
@@ -56,7 +107,7 @@ impl Record {
 
     fn of(trees: [Oid; 3], at: Timestamp, role: Role) -> Self {
         let [head, index, work] = trees.map(|tree| tree.to_string());
-        Self { head, index, work, at, role }
+        Self { head, index, work, at, role, held_at: None, is_partial: false }
     }
 }
 
@@ -77,7 +128,7 @@ impl Baseline {
         else {
             return Ok(None);
         };
-        let head = repo.tree_of(repo.head())?;
+        let (head, work) = (repo.tree_of(repo.head())?, record.completed(repo, work, now)?);
         let (mut index_edits, mut work_edits): (Vec<Edit>, Vec<Edit>) = Default::default();
         for moved in repo.diff(old_head, head)? {
             let is_as_committed = repo.file(now, &moved.path)? == moved.new;
@@ -100,8 +151,8 @@ impl Baseline {
         Ok(Some(Self { index, work, since: record.at, role: record.role }))
     }
 
-    /// Moves on to what has held in the judged tree, which was read at `at`. A later restore goes back no further.
-    pub fn advance(&self, session: &Session, judge: &Judge<'_>, report: &Report, at: Timestamp) -> Result<()> {
+    /// Moves on to what has held in the judged tree, and when that was `read`. A later restore goes back no further.
+    pub fn advance(&self, session: &Session, judge: &Judge<'_>, report: &Report, read: Moment) -> Result<()> {
         let (repo, refusals) = (judge.repo, report.refusals());
         let held = || report.findings.iter().filter(|found| found.is_held());
         let has_held = |path: &RepoPath| {
@@ -126,8 +177,8 @@ impl Baseline {
         let staged = repo.diff(self.index, repo.staged_tree().unwrap_or(self.index))?.into_iter();
         let staged = staged.filter(|change| repo.file(work, &change.path).is_ok_and(|held| held == change.new));
         let index = repo.edit_tree(self.index, &staged.map(|change| (change.path, change.new)).collect::<Vec<_>>())?;
-        let at = if refusals.is_empty() { at } else { self.since };
-        Record::of([repo.tree_of(repo.head())?, index, work], at, self.role).store(session)
+        let (at, held_at) = if refusals.is_empty() { (read.at, read.on_disk) } else { (self.since, None) };
+        Record { held_at, ..Record::of([repo.tree_of(repo.head())?, index, work], at, self.role) }.store(session)
     }
 }
 
@@ -158,7 +209,8 @@ mod tests {
 
     fn start() {
         let repo = Repo::discover().unwrap();
-        Record::of_now(&repo, Role::Home).unwrap().store(&Session::new(&repo, "own")).unwrap();
+        let session = Session::new(&repo, "own");
+        Record::of_now(&repo, &session, Role::Home).unwrap().store(&session).unwrap();
     }
 
     #[test]

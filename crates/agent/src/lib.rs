@@ -26,6 +26,7 @@ mod side_effects;
 mod start;
 mod stop;
 mod touched;
+mod watched;
 mod work_trees;
 
 use tg_base::env;

@@ -17,6 +17,7 @@ pub const NOTICE: &str = "notice.json";
 
 /// After this, git may have pruned the session's trees anyway.
 const LIFETIME: Duration = Duration::from_hours(14 * 24);
+const MAX_SESSIONS: usize = 100;
 
 pub struct Session {
     dir: PathBuf,
@@ -76,10 +77,15 @@ impl Session {
         }
     }
 
-    /// Removes the other sessions that have long been idle.
+    /// Removes the other sessions that have long been idle, and the idlest of too many. Rescues are refs, and stay.
     pub fn prune_others(&self) {
-        for idle in self.others().filter(|other| files::age(&other.dir).is_some_and(|age| age > LIFETIME)) {
-            let _ = files::remove(&idle.dir);
+        let mut others: Vec<_> =
+            self.others().map(|other| (files::age(&other.dir).unwrap_or_default(), other.dir)).collect();
+        others.sort();
+        for (_, (_, dir)) in
+            others.iter().enumerate().filter(|(at, (idle, _))| *at + 1 >= MAX_SESSIONS || *idle > LIFETIME)
+        {
+            let _ = files::remove(dir);
         }
     }
 }

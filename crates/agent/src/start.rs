@@ -14,7 +14,7 @@ pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
     let _lock = session.lock()?;
     // It fires again on resume, when the work tree holds the agent's own edits.
     if Record::load(&session).is_none_or(|record| record.role == Role::Away) || payload.session.is_empty() {
-        Record::of_now(repo, Role::Home)?.store(&session)?;
+        Record::of_now(repo, &session, Role::Home)?.store(&session)?;
         work_trees::note_others(repo, &payload.session);
         session.prune_others();
     }

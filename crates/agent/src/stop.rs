@@ -11,7 +11,7 @@ use tg_git::{Oid, Repo};
 use tg_policy::NOTES_FILE;
 use tg_run::Reuse;
 
-use crate::baseline::{Baseline, Role};
+use crate::baseline::{Baseline, Moment, Record, Role};
 use crate::event::{Payload, Reply};
 use crate::message::{Message, Voice};
 use crate::session::{NOTICE, Session};
@@ -64,7 +64,14 @@ fn in_work_tree(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
     }
     let session = Session::new(repo, &payload.session);
     let _lock = attempts::lock(repo)?;
-    let read_at = Timestamp::now();
+    session.prune_others();
+    if rounds(&session) == 0
+        && !Attempts::any_failing(repo)?
+        && Record::load(&session).is_some_and(|it| it.still_holds(repo))
+    {
+        return Ok(Reply::Pass);
+    }
+    let read_at = Moment::now(&session);
     let tree = match repo.work_tree() {
         Ok(tree) => tree,
         Err(error) => return unjudged(&session, &error.into(), voice),
@@ -91,7 +98,7 @@ fn rounds(session: &Session) -> u32 {
     session.load(ROUNDS).unwrap_or(0).min(MAX_ROUNDS)
 }
 
-fn judge(repo: &Repo, session: &Session, (tree, read_at): (Oid, Timestamp), voice: Voice) -> Result<Reply> {
+fn judge(repo: &Repo, session: &Session, (tree, read_at): (Oid, Moment), voice: Voice) -> Result<Reply> {
     let (head, baseline) = (Base::at(repo, repo.head())?, Baseline::of(repo, session, tree)?);
     let base = match baseline.as_ref().map(|baseline| baseline.work).filter(|work| *work != head.tree) {
         None => head,

@@ -24,8 +24,9 @@ pub fn note_others(repo: &Repo, id: &str) {
             continue;
         }
         // One that cannot be read now is read when the agent goes there.
-        let _ =
-            Repo::at(&root).map_err(Into::into).and_then(|other| Record::of_now(&other, Role::Away)?.store(&session));
+        let _ = Repo::at(&root)
+            .map_err(Into::into)
+            .and_then(|other| Record::of_now(&other, &session, Role::Away)?.store(&session));
     }
 }
 
@@ -63,7 +64,7 @@ pub fn enter(repo: &Repo, payload: &Payload, touched: &Touched<'_>) -> Result<()
         let session = Session::new(tree, &payload.session);
         let is_new = Record::load(&session).is_none_or(|record| record.role == Role::Away);
         if is_new && started_elsewhere(tree, &payload.session) {
-            Record::of_now(tree, Role::Visited)?.store(&session)
+            Record::of_now(tree, &session, Role::Visited)?.store(&session)
         } else {
             Ok(())
         }

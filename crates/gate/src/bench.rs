@@ -35,6 +35,11 @@ impl Bench {
         bench.forwarding(repo, &note.followed.moves)
     }
 
+    /// Whether it is only the kept copies that are laid, and the ways to the note's own renamed files.
+    pub(crate) fn is_as_kept(&self, note: &Note) -> bool {
+        self.live.is_empty() && self.helpers.iter().all(|(path, _)| note.followed.moves.contains_key(path))
+    }
+
     /// Another tree, with the same laid into it.
     pub fn lay(&self, repo: &Repo, tree: Oid) -> Result<Oid> {
         let mut edits = Vec::new();
@@ -45,7 +50,7 @@ impl Bench {
         }
         for (path, copy) in &self.copies {
             let mut laid = *copy;
-            if path.extension() == Some("rs") {
+            if !is_laid_over(path) {
                 let live = repo.file(tree, path)?.map(|entry| repo.blob(entry.id)).transpose()?;
                 laid.id = repo.write_blob(&kept::laid(path, &repo.blob(copy.id)?, live.as_deref()))?;
             }
@@ -80,6 +85,11 @@ impl Bench {
         }
         (!live.is_empty()).then(|| Self::new(repo, note, tree, copies, live)).transpose()
     }
+}
+
+/// Whether a kept copy takes the whole place of the live file. In Rust it may be only a module in it.
+pub(crate) fn is_laid_over(path: &RepoPath) -> bool {
+    path.extension() != Some("rs")
 }
 
 fn running(note: &Note, files: &BTreeSet<RepoPath>) -> Result<Note> {

@@ -2,11 +2,13 @@
 
 mod globs;
 mod kept;
+mod learn;
 mod save;
 mod tripwire;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::sync::Arc;
 
 use tg_git::{Content, Edit, Entry, Mode, Oid, Repo};
 use tg_policy::approval::claims_to_lead;
@@ -19,6 +21,7 @@ use crate::bench::Bench;
 use crate::error::{Error, Result};
 use crate::fact::Drift;
 use crate::historian::{Historian, Origin};
+use crate::lessons::Seen;
 use crate::proof::{Proved, Prover, Remark};
 use crate::rules::{self, Rules, file_pin, read_work, test_files};
 use crate::{harness, pins};
@@ -45,7 +48,9 @@ pub struct Draft<'r> {
     on_disk: [Option<Vec<u8>>; 2],
     stored: BTreeMap<String, Stored>,
     historian: &'r dyn Historian,
-    runner: Runner<'r>,
+    runner: Arc<Runner<'r>>,
+    /// What each note that was proven has used, and whether its canary was caught.
+    proofs: BTreeMap<String, (Seen, bool)>,
     _lock: File,
 }
 
@@ -78,13 +83,27 @@ impl<'r> Draft<'r> {
             }
         }
         rules.follow(repo, repo.head(), tree)?;
-        let runner = Runner::new(repo, rules.settings(), Reuse::Cache);
-        Ok(Self { repo, parents, tree, rules, on_disk, stored: BTreeMap::new(), historian, runner, _lock: lock })
+        let (runner, proofs) = (Arc::new(Runner::new(repo, rules.settings(), Reuse::Cache)), BTreeMap::new());
+        Ok(Self {
+            repo,
+            parents,
+            tree,
+            rules,
+            on_disk,
+            stored: BTreeMap::new(),
+            historian,
+            runner,
+            proofs,
+            _lock: lock,
+        })
     }
 
     /// For a caller that shows its own progress.
     pub fn in_bulk(self, sandbox: Option<tg_run::Sandbox>) -> Self {
-        Self { runner: self.runner.in_bulk(sandbox, 1), ..self }
+        Self {
+            runner: Arc::new(Runner::new(self.repo, self.rules.settings(), Reuse::Cache).in_bulk(sandbox, 1)),
+            ..self
+        }
     }
 
     /// Takes `base`, and each version of the lock from there to HEAD, as further parents.
@@ -261,6 +280,7 @@ impl<'r> Draft<'r> {
             tests: tests.collect::<Result<_>>()?,
             ..files
         };
+        self.note_the_proof(id, proved, &table);
         self.enter(id, note, table, stored)
     }
 

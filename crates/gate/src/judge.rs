@@ -2,8 +2,12 @@
 
 mod benches;
 mod canary;
+mod company;
+mod need;
 mod pinned_harness;
 mod runs;
+mod schedule;
+mod shared;
 mod tripwires;
 
 use std::collections::BTreeSet;
@@ -16,6 +20,7 @@ use tg_run::{Reuse, Runner};
 
 use crate::error::Result;
 use crate::fact::{Cause, Drift, Fact, Verdict};
+use crate::lessons::Reach;
 use crate::rules::Rules;
 use crate::trust::{Approvals, Consent, Trust};
 use crate::verdict::{Finding, Footing, Kept, Report};
@@ -73,6 +78,15 @@ enum Inspected<'r> {
     Untested(Untested<'r>),
 }
 
+impl<'r> Inspected<'r> {
+    fn untested(&self) -> Option<Untested<'r>> {
+        match self {
+            Self::Untested(untested) => Some(*untested),
+            Self::Settled(_) => None,
+        }
+    }
+}
+
 pub struct Judge<'a> {
     pub repo: &'a Repo,
     pub base: &'a Base,
@@ -85,6 +99,9 @@ pub struct Judge<'a> {
     reuse: Reuse,
     approvals: Approvals<'a>,
     changes: Vec<EntryChange>,
+    reach: Reach,
+    /// Whether the tests are asked which files they use.
+    traces: bool,
     /// Each added file that differs from another only in case, and that other.
     twins: Vec<(RepoPath, RepoPath)>,
 }
@@ -111,19 +128,25 @@ impl<'a> Judge<'a> {
             settings,
             approvals,
             changes,
+            reach: Reach::load(repo),
+            traces: reuse == Reuse::Cache,
             twins,
         })
     }
 
     /// A judge of another tree against the same base, who repeats no run.
     pub(crate) fn of_tree(&self, tree: Oid) -> Result<Self> {
-        Ok(Self { runner: Arc::clone(&self.runner), ..Self::new(self.repo, self.base, tree, self.trust, self.reuse)? })
+        Ok(Self::new(self.repo, self.base, tree, self.trust, self.reuse)?.running_on(Arc::clone(&self.runner)))
+    }
+
+    pub(crate) fn running_on(self, runner: Arc<Runner<'a>>) -> Self {
+        Self { runner, ..self }
     }
 
     /// Checks the pins, then runs the tests, their canaries and the suite.
     pub fn judge(&self, scope: &Scope) -> Result<Report> {
         let (inspected, untouched) = self.inspect(scope)?;
-        let mut report = self.report(self.run_tests(&inspected), untouched);
+        let mut report = self.report(self.run_tests(&inspected, scope), untouched);
         if matches!(scope, Scope::Changed(_)) {
             report.inherited = report.findings.extract_if(.., |finding| self.is_inherited(finding)).collect();
             report.untouched.extend(report.inherited.iter().map(|finding| finding.subject.clone()));
@@ -141,9 +164,11 @@ impl<'a> Judge<'a> {
             let verdict = self.of_tree(self.base.tree).and_then(|judge| judge.verdict_on(&finding.subject));
             verdict.is_ok_and(|verdict| verdict != Verdict::Held)
         };
+        // The base runs with the packages that the change has installed, so its failure does not clear that change.
+        let is_reached = || finding.files.iter().any(|path| self.reaches(&finding.subject, path));
         !finding.is_held()
             && !self.is_touched(&finding.subject)
-            && (finding.cause() == Cause::BaseFails || base_fails())
+            && if finding.cause() == Cause::BaseFails { !is_reached() } else { base_fails() }
     }
 
     /// Judges by the pins and approvals alone. Nothing from the candidate is run.
@@ -173,7 +198,11 @@ impl<'a> Judge<'a> {
             let wanted = match scope {
                 Scope::All => true,
                 Scope::Only(only) => *only == subject,
-                Scope::Changed(also) => also.contains(&subject) || self.is_touched(&subject),
+                Scope::Changed(also) => {
+                    also.contains(&subject)
+                        || self.is_touched(&subject)
+                        || self.changes.iter().any(|change| self.reaches(&subject, &change.path))
+                }
                 // The settings sort first, and belong to every shard.
                 Scope::Shard { index, count } => position.checked_sub(1).is_none_or(|nth| nth % count + 1 == *index),
             };
@@ -201,6 +230,10 @@ impl<'a> Judge<'a> {
             }
         };
         differs || approvals(base) != approvals(rules) || self.twins_of(subject).next().is_some()
+    }
+
+    fn reaches(&self, subject: &Subject, path: &RepoPath) -> bool {
+        subject.id().zip(self.base.rules.note_of(subject)).is_some_and(|(id, note)| self.reach.has(id, note, path))
     }
 
     /// The changed files that the note covers.
@@ -272,13 +305,15 @@ impl<'a> Judge<'a> {
 
     fn tested(&self, untested: &Untested<'_>, fact: Fact) -> Finding {
         let is_disarmed = matches!(fact.cause(), Cause::CaseMissing | Cause::CanarySurvived | Cause::HarnessChanged);
+        let subject = Subject::Invariant(untested.id.to_owned());
         let files = if is_disarmed || matches!(fact, Fact::UnderPinnedHarness(_)) {
             // What disarms a test is seldom among the files that its note names.
             self.changes.iter().map(|change| change.path.clone()).collect()
         } else {
-            self.changed_files(untested.id).cloned().collect()
+            let reached = self.changes.iter().map(|change| &change.path).filter(|path| self.reaches(&subject, path));
+            self.changed_files(untested.id).chain(reached).collect::<BTreeSet<_>>().into_iter().cloned().collect()
         };
-        self.finding(&Subject::Invariant(untested.id.to_owned()), untested.consent, fact, files)
+        self.finding(&subject, untested.consent, fact, files)
     }
 
     /// Why the files of an unchanged note from history cannot be followed, and which those are.

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tg_base::{Context, files};
@@ -16,8 +17,9 @@ use crate::verdict::Report;
 
 /// A longer line is skipped unread.
 const MAX_LINE_BYTES: u64 = 1 << 20;
-/// Of a longer log, only the end is read.
+/// A longer log is trimmed at the next entry. Until then, only its end is read.
 pub const MAX_READ_BYTES: u64 = 16 << 20;
+const KEPT_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -86,9 +88,29 @@ fn path(repo: &Repo) -> PathBuf {
 
 /// A log that cannot be written changes no verdict.
 pub fn append(repo: &Repo, entry: &LogEntry) {
+    let path = path(repo);
+    let _lock = files::lock(&path.with_extension("lock"));
     if let Ok(line) = serde_json::to_string(entry) {
-        let _ = files::append_line(&path(repo), &line);
+        let _ = files::append_line(&path, &line);
     }
+    if path.metadata().is_ok_and(|meta| meta.len() > MAX_READ_BYTES) {
+        let _ = trimmed(&path).map(|bytes| files::write(&path, &bytes));
+    }
+}
+
+/// The end of the log, after those earlier entries that name a rescue.
+fn trimmed(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut reader = BufReader::new(File::open(path)?);
+    let start = reader.get_ref().metadata()?.len().saturating_sub(KEPT_BYTES);
+    let (mut kept, mut line, mut at) = (Vec::new(), Vec::new(), 0);
+    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+        let names_a_rescue = || serde_json::from_slice(&line).is_ok_and(|entry: LogEntry| entry.rescue.is_some());
+        if at >= start || (!line.contains_str("\"rescue\":null") && names_a_rescue()) {
+            kept.extend(&line);
+        }
+        at += std::mem::take(&mut line).len() as u64;
+    }
+    Ok(kept)
 }
 
 pub fn record(repo: &Repo, event: &str, report: &Report) {
@@ -170,6 +192,18 @@ mod tests {
             assert_eq!(tail(&(line("a", 20) + &end), 33), ("b".repeat(32), 0, true));
             assert_eq!(tail(&(line("a", 20) + &end), 32), ("b".repeat(32), 0, false));
             assert_eq!(tail(&(end + &line("c", 20)), 33), ("b".repeat(31) + "c", 0, true));
+        });
+    }
+
+    #[test]
+    fn a_log_that_outgrows_its_limit_keeps_its_end_and_every_rescue() {
+        in_a_repository(|| {
+            let filler = line("b", KEPT_BYTES / 8).repeat(32);
+            tail(&format!("{}{{\"event\":\"r\",\"rescue\":1}}\n{filler}", line("a", 20)), 0);
+            append(&repo(), &LogEntry::action("c", String::new()));
+            let kept = read(&repo(), 99).unwrap();
+            assert_eq!(kept.entries.iter().map(|it| &*it.event).collect::<String>(), "rbbbbbbbc");
+            assert_eq!((kept.damaged, kept.is_cut), (0, false));
         });
     }
 

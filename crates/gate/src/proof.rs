@@ -2,11 +2,12 @@
 //! its protected files put back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::Serialize;
 use tg_git::{Edit, Mode, Oid};
 use tg_policy::{Note, Proof, RepoPath, Settings};
-use tg_run::{Needs, Runner, Status, family};
+use tg_run::{Needs, Run, Runner, Status, family};
 
 use crate::error::{Error, FixFault, Result};
 use crate::expected::Expected;
@@ -67,6 +68,8 @@ pub struct Proved {
     /// The protected files as they were before the fix. Empty without a proof.
     pub canary: Vec<Edit>,
     pub(crate) needs: Needs,
+    /// The run on the fix.
+    pub(crate) passed: Option<Arc<Run>>,
     /// What the last arm that must fail has printed.
     pub(crate) output: String,
 }
@@ -84,6 +87,7 @@ impl Prover<'_> {
     pub(crate) fn trial(&self, tree: Oid, place: &str, proved: &Proved) -> Result<Trial<'_>> {
         let mut trial = Trial::of_note(self.runner, self.settings, self.id, self.note, tree)?.on(place);
         trial.job.needs.clone_from(&proved.needs);
+        trial.job.is_traced = tree == self.tree;
         Ok(trial.expecting(proved.expected.clone()))
     }
 
@@ -128,7 +132,7 @@ impl Prover<'_> {
                 let borrows =
                     (!needs.ignored.is_empty()).then(|| Remark::Borrows(needs.ignored.iter().cloned().collect()));
                 let (arms, remarks) = ([(Arm::Fixed, Some(Catch::Survived))].into(), Vec::from_iter(borrows));
-                return Ok(Proved { arms, expected, remarks, needs, ..Proved::new(self.id) });
+                return Ok(Proved { arms, expected, remarks, needs, passed: Some(run), ..Proved::new(self.id) });
             }
         };
         Err(Error::OnTheFix { id: self.id.to_owned(), fault, output: trial::printed(&run).failures.join("\n") })
@@ -263,6 +267,7 @@ impl Proved {
             arms: BTreeMap::new(),
             expected: Expected::default(),
             needs: Needs::default(),
+            passed: None,
             controls: BTreeSet::new(),
             remarks: Vec::new(),
             canary: Vec::new(),

@@ -106,7 +106,7 @@ mod tests {
     /// Cases `a` and `b` caught the canary, and `ok` is the control.
     fn read<T>(ending: Ending, report: &str, ask: impl Fn(&Reading<'_>, &BTreeSet<String>) -> T) -> T {
         let all = cases("+a +b +ok");
-        let run = Run { ending, cases: Some(cases(report)), output: String::new(), elapsed: std::time::Duration::ZERO };
+        let run = Run::new(ending, Some(cases(report)), String::new());
         ask(&Reading { expected: &Expected::of_runs(&all, &all), run: &run, timeout_seconds: 9 }, &["ok".into()].into())
     }
 
@@ -147,12 +147,7 @@ mod tests {
     #[test]
     fn with_exit_codes_alone_any_failure_of_a_started_command_catches() {
         for (code, catch) in [(0, Catch::Survived), (1, Catch::Caught), (126, Catch::Unloadable)] {
-            let run = Run {
-                ending: Ending::Exit(code),
-                cases: None,
-                output: String::new(),
-                elapsed: std::time::Duration::ZERO,
-            };
+            let run = Run::new(Ending::Exit(code), None, String::new());
             let reading = Reading { expected: &Expected::default(), run: &run, timeout_seconds: 9 };
             assert_eq!(reading.catch(&BTreeSet::new()), catch);
             assert_eq!(reading.shows_the_flaw(&BTreeSet::new()), catch == Catch::Caught);

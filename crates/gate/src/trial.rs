@@ -45,7 +45,15 @@ impl<'a> Trial<'a> {
             (runner.repo.tree_from(&files)?, hash_of(&note.inputs)[..16].to_owned())
         };
         let (command, timeout) = (note.run.clone(), settings.timeout(Some(note)));
-        let job = Job { tree, command, timeout, family, label: format!("the test of {id}"), needs: Needs::default() };
+        let job = Job {
+            tree,
+            command,
+            timeout,
+            family,
+            label: format!("the test of {id}"),
+            needs: Needs::default(),
+            is_traced: false,
+        };
         Ok(Self { runner, job, expected: Expected::default() })
     }
 
@@ -58,6 +66,7 @@ impl<'a> Trial<'a> {
             family: WHOLE_TREE.into(),
             label: "the suite".into(),
             needs: Needs::default(),
+            is_traced: false,
         };
         Some(Self { runner, job, expected: Expected::default() })
     }
@@ -67,10 +76,17 @@ impl<'a> Trial<'a> {
         Self { expected, ..self }
     }
 
-    /// With the cases and the needs of `other`.
+    #[must_use]
+    pub(crate) fn traced(mut self, is_traced: bool) -> Self {
+        self.job.is_traced = is_traced;
+        self
+    }
+
+    /// With the cases and the needs of `other`, and traced if that is.
     #[must_use]
     pub(crate) fn like(mut self, other: &Self) -> Self {
         self.job.needs.clone_from(&other.job.needs);
+        self.job.is_traced = other.job.is_traced;
         self.expecting(other.expected.clone())
     }
 
@@ -201,13 +217,7 @@ mod tests {
 
     fn shown(report: &str, error_at: Option<usize>, lines: usize) -> String {
         let line = |at| if Some(at) == error_at { "error: x\n\n".to_owned() } else { format!("{at}\n") };
-        failures(&Run {
-            ending: Ending::Exit(1),
-            cases: Some(cases(report)),
-            output: (0..lines).map(line).collect(),
-            elapsed: Duration::ZERO,
-        })
-        .join(",")
+        failures(&Run::new(Ending::Exit(1), Some(cases(report)), (0..lines).map(line).collect())).join(",")
     }
 
     #[test]

@@ -227,6 +227,12 @@ impl<'r> Index<'r> {
         Ok(listing)
     }
 
+    /// Takes these files from the work tree, or drops them if they are gone.
+    pub(crate) fn read_anew<'p>(&self, paths: impl Iterator<Item = &'p RepoPath>) -> Result<()> {
+        let input: Vec<u8> = paths.flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect();
+        self.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).input(input).run()
+    }
+
     fn mark<'p>(&self, flag: &str, paths: impl Iterator<Item = &'p RepoPath>) -> Result<()> {
         let input: Vec<u8> = paths.flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect();
         if input.is_empty() { Ok(()) } else { self.git(["update-index", flag, "-z", "--stdin"]).input(input).run() }

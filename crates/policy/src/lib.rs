@@ -18,6 +18,7 @@ mod layout;
 mod lock;
 mod manifest;
 mod note;
+mod packages;
 mod path;
 #[cfg(test)]
 mod samples;
@@ -40,6 +41,7 @@ pub use self::layout::{
 pub use self::lock::{Lock, Pins, Proof, SettingsPin, Undo};
 pub use self::manifest::Manifest;
 pub use self::note::{Note, Settings, cwe_id, owner_key};
+pub use self::packages::{PACKAGE_LOCKS, PACKAGE_MANIFESTS, is_package_list};
 pub use self::path::RepoPath;
 pub use self::source::check_size;
 pub use self::subject::{Subject, validate_id};

@@ -90,6 +90,7 @@ impl<'a> Scripts<'a> {
             family: "script".into(),
             label: "a script".into(),
             needs: tg_run::Needs::default(),
+            is_traced: false,
         };
         let run = Runner::new(self.repo, &self.settings, Reuse::Nothing).run_again(&job)?;
         let is_mark = |line: &str| line.trim_start().split([' ', ':']).next() == Some("REACHED");

@@ -10,7 +10,7 @@ candidates() {
         if [ -d "$tree/$2/.venv" ]; then
             echo "$tree/$2/.venv"
         else
-            cd "$work/$2" && HOME=$home poetry env info --path
+            cd "$work/$2" && HOME=$home TRACER_GUARD_TRACE='' poetry env info --path
         fi
         ;;
     uv)

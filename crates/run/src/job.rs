@@ -1,13 +1,16 @@
 //! A command to run on a tree, and what came of it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tg_git::Oid;
 use tg_policy::RepoPath;
 
 use crate::cases::Cases;
+use crate::installed::Installed;
 use crate::process::Ending;
+use crate::trace::Trace;
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -19,6 +22,8 @@ pub struct Job {
     /// What is running, for the progress line.
     pub label: String,
     pub needs: Needs,
+    /// Whether Python and Node are asked which files they use.
+    pub is_traced: bool,
 }
 
 /// What a command is given besides its tree and the linked folders.
@@ -37,6 +42,15 @@ pub struct Run {
     pub cases: Option<Cases>,
     pub output: String,
     pub elapsed: Duration,
+    pub trace: Arc<Trace>,
+    pub installed: Arc<Installed>,
+}
+
+impl Run {
+    /// One that took no time, and of which nothing else is known.
+    pub fn new(ending: Ending, cases: Option<Cases>, output: String) -> Self {
+        Self { ending, cases, output, elapsed: Duration::ZERO, trace: Arc::default(), installed: Arc::default() }
+    }
 }
 
 /// Whether earlier commands' snapshots and results may be used.

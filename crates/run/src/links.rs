@@ -4,26 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use tg_git::{Entry, Mode, Oid, Repo};
-use tg_policy::{Globs, RepoPath};
-
-/// What decides which packages are installed: the lock files, or without any the manifests.
-const PACKAGE_LISTS: [&[&str]; 2] = [
-    &[
-        "package-lock.json",
-        "npm-shrinkwrap.json",
-        "yarn.lock",
-        "pnpm-lock.yaml",
-        "bun.lock",
-        "bun.lockb",
-        "uv.lock",
-        "poetry.lock",
-        "pdm.lock",
-        "Pipfile.lock",
-        "pylock.toml",
-        "requirements.txt",
-    ],
-    &["package.json", "pyproject.toml", "setup.py", "setup.cfg"],
-];
+use tg_policy::{Globs, PACKAGE_LOCKS, PACKAGE_MANIFESTS, RepoPath};
 
 #[derive(Clone, Copy)]
 pub struct Links<'a> {
@@ -82,13 +63,13 @@ impl<'a> Links<'a> {
     }
 
     /// A fresh linked work tree has no packages. The main one's serve, if they were installed from the same lists.
-    /// The lists on disk decide, so that a candidate and its base get the same.
+    /// The lock files on disk decide, or without any the manifests, so that a candidate and its base get the same.
     fn work_tree_with(&self, path: &RepoPath) -> Option<PathBuf> {
         if path.under(&self.repo.root).exists() {
             return Some(self.repo.root.clone());
         }
         let main = self.repo.main_root().filter(|main| path.under(main).exists())?;
-        let lists = PACKAGE_LISTS.iter().map(|names| {
+        let lists = [PACKAGE_LOCKS, PACKAGE_MANIFESTS].into_iter().map(|names| {
             let folders = path.ancestors().chain([RepoPath::default()]);
             let paths = folders.flat_map(|dir| names.iter().map(move |name| dir.join(name.as_bytes())));
             let versions = paths.map(|list| [&self.repo.root, &main].map(|root| std::fs::read(list.under(root)).ok()));

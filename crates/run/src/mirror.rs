@@ -12,7 +12,7 @@ use tg_base::{Context, Result, files, parallel};
 use crate::launchers;
 
 /// What runs derive from the files beside it. It is left to them until one of those files changes.
-const CACHES: [&str; 3] = ["__pycache__", ".cache", ".vite"];
+pub const CACHES: [&str; 3] = ["__pycache__", ".cache", ".vite"];
 
 pub struct Mirror<'a> {
     /// The original, with links resolved.

@@ -1,17 +1,20 @@
 //! Runs each job once, in a snapshot of its tree.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use tg_git::{Oid, REPOSITORY_VARIABLES, Repo};
-use tg_policy::{Globs, Settings};
+use tg_policy::{Globs, Settings, hash_of};
 
-use super::cache::ResultCache;
 use super::home::Home;
+use super::installed::{self, Installed};
 use super::links::Links;
 use super::process::Shell;
 use super::snapshot::Snapshot;
+use super::sync::Copies;
+use super::trace::{self, Place, Trace};
 use super::{Job, Needs, Reuse, Run, Sandbox, cases, scripts, search_path};
 use crate::error::Result;
 
@@ -19,7 +22,12 @@ use crate::error::Result;
 const BUILD_CACHE: &str = "build-cache";
 const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
 
+type Key = (Oid, String, Duration, Needs, bool);
 type Shared = Arc<OnceLock<Result<Arc<Run>>>>;
+
+fn key(job: &Job) -> Key {
+    (job.tree, job.command.clone(), job.timeout, job.needs.clone(), job.is_traced)
+}
 
 pub struct Runner<'r> {
     pub repo: &'r Repo,
@@ -29,14 +37,17 @@ pub struct Runner<'r> {
     sandbox: Option<Sandbox>,
     is_quiet: bool,
     home: OnceLock<Result<Home>>,
-    runs: Mutex<HashMap<(Oid, String, Duration, Needs), Shared>>,
+    runs: Mutex<HashMap<Key, Shared>>,
+    environment: OnceLock<String>,
+    stamps: Mutex<HashMap<Installed, String>>,
 }
 
 impl<'r> Runner<'r> {
     pub fn new(repo: &'r Repo, settings: &Settings, reuse: Reuse) -> Self {
         let links = settings.link.clone().unwrap_or_else(|| Globs::new(DEFAULT_LINKS).unwrap_or_default());
         let (jobs, home, runs) = (settings.jobs(), OnceLock::new(), Mutex::default());
-        Self { repo, reuse, links, jobs, sandbox: None, is_quiet: false, home, runs }
+        let (environment, stamps) = Default::default();
+        Self { repo, reuse, links, jobs, sandbox: None, is_quiet: false, home, runs, environment, stamps }
     }
 
     /// For a caller that runs `jobs` commands at once, and shows its own progress.
@@ -47,23 +58,31 @@ impl<'r> Runner<'r> {
 
     /// Runs a job, unless this runner has already run the same command on the same tree.
     pub fn run(&self, job: &Job) -> Result<Arc<Run>> {
-        let key = (job.tree, job.command.clone(), job.timeout, job.needs.clone());
-        let shared = Arc::clone(self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        let shared = Arc::clone(self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(key(job)).or_default());
         shared.get_or_init(|| self.run_again(job).map(Arc::new)).clone()
     }
 
+    /// What came of a job, if this runner has run it.
+    pub fn ran(&self, job: &Job) -> Option<Arc<Run>> {
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner).get(&key(job))?.get()?.clone().ok()
+    }
+
     pub fn run_again(&self, job: &Job) -> Result<Run> {
-        let fill = |home: &Home| -> Result<Snapshot> {
+        let fill = |home: &Home| -> Result<(Snapshot, Copies)> {
             let snapshot = Snapshot::take(&home.dir.join(&job.family), self.jobs)?;
-            snapshot.fill(self.repo, job.tree, &Links::new(self.repo, job.tree, &self.links, &job.needs.ignored))?;
+            let copies = snapshot.fill(
+                self.repo,
+                job.tree,
+                &Links::new(self.repo, job.tree, &self.links, &job.needs.ignored),
+            )?;
             if job.needs.git {
                 self.repo.stand_in(&snapshot.tree_dir(), job.tree)?;
             }
-            Ok(snapshot)
+            Ok((snapshot, copies))
         };
         // A cache that is full, damaged or partly read-only costs time, but stops no commit.
-        let (_spare, snapshot) = match fill(self.home()?) {
-            Ok(snapshot) => (None, snapshot),
+        let (_spare, (snapshot, copies)) = match fill(self.home()?) {
+            Ok(filled) => (None, filled),
             Err(error) => Home::spare().and_then(|spare| fill(&spare).map(|it| (Some(spare), it))).or(Err(error))?,
         };
         let (dir, report) = (snapshot.tree_dir(), snapshot.fresh_report_path()?);
@@ -79,6 +98,10 @@ impl<'r> Runner<'r> {
         shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
         shell.command.envs(search_path::into_snapshot(self.repo, &dir));
         scripts::offer(&mut shell.command, &snapshot.dir().join("scripts"), self.repo, &dir)?;
+        let log = snapshot.dir().join("trace.log");
+        if job.is_traced {
+            trace::ask(&mut shell.command, &snapshot.dir().join("scripts/trace"), &log)?;
+        }
         // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
         for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
             shell.command.env_remove(name);
@@ -91,34 +114,26 @@ impl<'r> Runner<'r> {
             output = format!("{output}\ntracer-guard: {problem}");
             None
         });
-        Ok(Run { ending: finished.ending, cases, output, elapsed })
+        let place = |path: &Path| {
+            Place::of(path, &snapshot, &copies, |path| self.repo.file(job.tree, path).is_ok_and(|it| it.is_none()))
+        };
+        let trace = if job.is_traced { Trace::read(&log, &job.command, place) } else { Trace::default() };
+        let folders = copies.into_values().filter(|_| !trace.is_whole).collect();
+        let installed = Arc::new(Installed { paths: trace.outside.clone(), folders });
+        Ok(Run { ending: finished.ending, cases, output, elapsed, trace: Arc::new(trace), installed })
     }
 
-    /// Whether `outcome` was remembered for this job within the last day.
-    pub fn remembers(&self, job: &Job, outcome: &str) -> bool {
-        self.cache().is_some_and(|cache| cache.holds(job, outcome))
+    pub(crate) fn environment(&self) -> &str {
+        self.environment.get_or_init(|| installed::environment(self.repo))
     }
 
-    pub fn remember(&self, job: &Job, outcome: &str) {
-        if let Some(cache) = self.cache() {
-            cache.store(job, outcome);
-        }
+    /// A hash of the environment, and of these files as this runner first found them.
+    pub fn stamp(&self, installed: &Installed) -> String {
+        let mut stamps = self.stamps.lock().unwrap_or_else(PoisonError::into_inner);
+        stamps.entry(installed.clone()).or_insert_with(|| hash_of(&(self.environment(), installed.stamp()))).clone()
     }
 
-    /// What was stored under this key within the last day, with the same settings for the runners.
-    pub fn recall(&self, key: &str) -> Option<Vec<u8>> {
-        self.cache()?.read(key)
-    }
-
-    pub fn store(&self, key: &str, bytes: &[u8]) {
-        self.cache().inspect(|cache| cache.write(key, bytes));
-    }
-
-    fn cache(&self) -> Option<ResultCache> {
-        self.home().ok()?.results().map(ResultCache::new)
-    }
-
-    fn home(&self) -> Result<&Home> {
+    pub(crate) fn home(&self) -> Result<&Home> {
         self.home.get_or_init(|| Home::open(self.repo, self.reuse)).as_ref().map_err(Clone::clone)
     }
 }
@@ -139,6 +154,7 @@ mod tests {
             family: "all".into(),
             label: String::new(),
             needs: Needs::default(),
+            is_traced: false,
         }
     }
 
@@ -163,7 +179,9 @@ mod tests {
             commit(&[]);
             let repo = Repo::discover().unwrap();
             let runner = |reuse| Runner::new(&repo, &Settings::default(), reuse);
-            runner(Reuse::Cache).remember(&job(&repo, "a"), "passed");
+            let first = runner(Reuse::Cache);
+            first.run(&job(&repo, "a")).unwrap();
+            first.remember(&job(&repo, "a"), "passed");
             let asked = [
                 (Reuse::Cache, "a", "passed"),
                 (Reuse::Cache, "b", "passed"),

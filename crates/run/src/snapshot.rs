@@ -11,7 +11,7 @@ use tg_git::{Oid, Repo, parse_oid};
 use tg_policy::RepoPath;
 
 use super::links::Links;
-use super::sync::{Previous, Sync, Synced};
+use super::sync::{Copies, Previous, Sync, Synced};
 use crate::error::Result;
 
 pub struct Snapshot {
@@ -59,11 +59,11 @@ impl Snapshot {
     }
 
     /// Makes the checkout hold exactly `tree`, apart from ignored files.
-    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>) -> Result<()> {
+    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>) -> Result<Copies> {
         if let Some(last) = self.previous()
-            && self.sync(repo, tree, links, Some(last)).is_ok()
+            && let Ok(copies) = self.sync(repo, tree, links, Some(last))
         {
-            return Ok(());
+            return Ok(copies);
         }
         // The last tree may have been pruned, or a test may have left what cannot be undone.
         files::remove(&self.dir)?;
@@ -85,7 +85,7 @@ impl Snapshot {
         is_sound.then_some((previous, state))
     }
 
-    fn sync(&self, repo: &Repo, tree: Oid, links: &Links<'_>, last: Option<(Previous, State)>) -> Result<()> {
+    fn sync(&self, repo: &Repo, tree: Oid, links: &Links<'_>, last: Option<(Previous, State)>) -> Result<Copies> {
         let previous = last.as_ref().map(|(previous, _)| *previous);
         let (folders, old_copies) = last.map(|(_, state)| (state.folders, state.copies)).unwrap_or_default();
         let dir = self.tree_dir();
@@ -93,7 +93,7 @@ impl Snapshot {
         files::create_dir(&dir)?;
         let Synced { written, folders, copies } =
             Sync { repo, dir: &dir, links: *links, previous, folders: &folders }.run(tree)?;
-        if !old_copies.iter().all(|old| copies.contains(old) || remove_copy(repo, tree, &dir, old)) {
+        if !old_copies.iter().all(|old| copies.contains_key(old) || remove_copy(repo, tree, &dir, old)) {
             return Ok(Err("it is part of the tree now").cannot("remove an old copy")?);
         }
         let clock = match previous {
@@ -111,9 +111,15 @@ impl Snapshot {
                 clock
             }
         };
-        let state = serde_json::to_vec(&State { tree: tree.to_string(), clock, folders, copies })
-            .cannot("describe a snapshot")?;
-        Ok(files::write(&self.state_path(), &state)?)
+        let state = serde_json::to_vec(&State {
+            tree: tree.to_string(),
+            clock,
+            folders,
+            copies: copies.keys().cloned().collect(),
+        })
+        .cannot("describe a snapshot")?;
+        files::write(&self.state_path(), &state)?;
+        Ok(copies)
     }
 }
 

@@ -3,7 +3,7 @@
 //! No index is kept. A file whose inode has not changed since the last sync, in a folder that is still the same one,
 //! is as that sync left it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, DirEntry, Metadata};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -45,13 +45,15 @@ pub struct Sync<'a> {
     pub folders: &'a BTreeSet<u64>,
 }
 
+pub type Copies = BTreeMap<PathBuf, PathBuf>;
+
 pub struct Synced {
     /// The regular files that were written.
     pub written: Vec<PathBuf>,
     /// A hash of each folder's path and inode. Renaming a folder leaves no trace on the files in it.
     pub folders: BTreeSet<u64>,
-    /// The copies of ignored files and folders.
-    pub copies: Vec<PathBuf>,
+    /// The copies of ignored files and folders, and their originals.
+    pub copies: Copies,
 }
 
 #[derive(Default)]
@@ -97,11 +99,11 @@ impl Sync<'_> {
         self.remove_strays(&plan.strays.iter().filter(|path| !is_linked(path)).cloned().collect::<Vec<_>>())?;
         let regular = plan.write.iter().filter(|(_, entry)| entry.is_some_and(|entry| entry.mode != Mode::Symlink));
         let written = regular.map(|(path, _)| path.under(self.dir)).collect();
-        let mut synced = Synced { written, folders: plan.folders.into_iter().collect(), copies: Vec::new() };
+        let mut synced = Synced { written, folders: plan.folders.into_iter().collect(), copies: Copies::new() };
         let is_inner = |link: &&Link| link.path.ancestors().any(|dir| plan.link.iter().any(|outer| outer.path == dir));
         for link in plan.link.iter().filter(|link| !is_inner(link)) {
             synced.folders.extend(self.copy(link)?);
-            synced.copies.push(link.path.under(self.dir));
+            synced.copies.insert(link.path.under(self.dir), link.path.under(&link.from));
         }
         for (path, old, new) in &plan.submodules {
             if let Some(inner) = self.submodule(path, *old, *new)? {

@@ -4,6 +4,7 @@
 
 mod changed;
 mod definition;
+mod edited;
 mod imports;
 mod language;
 mod outline;
@@ -15,6 +16,7 @@ mod walk;
 
 pub use self::changed::{ChangedFile, ParsedFile, contents};
 pub use self::definition::{Definition, FILE, MODULE, SymbolKind, enclosing, split_name};
+pub use self::edited::{Edited, EditedFunction, edited};
 pub use self::imports::{Import, exported_name, is_import};
 pub use self::language::{Language, MAX_SOURCE_BYTES, Parsed};
 pub use self::outline::definitions;

@@ -1,6 +1,7 @@
 //! Inside the agent: the hooks as each host calls them, their wiring, and the MCP server.
 
 mod dialects;
+mod large;
 pub mod mcp;
 mod sessions;
 mod shell;

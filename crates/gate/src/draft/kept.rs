@@ -18,7 +18,7 @@ use crate::{follow, undo};
 
 impl Draft<'_> {
     pub fn study(&self, id: &str, note: &Note, origins: Vec<Origin>) -> Result<Evidence> {
-        let (runner, settings) = (&self.runner, self.rules.settings());
+        let (runner, settings) = (&*self.runner, self.rules.settings());
         self.historian.study(&Inquiry { runner, settings, id, tree: self.tree, note, origins, earlier: Files::new() })
     }
 
@@ -59,7 +59,7 @@ impl Draft<'_> {
         } else {
             origins.push(Origin::Fix);
         }
-        let (runner, settings) = (&self.runner, self.rules.settings());
+        let (runner, settings) = (&*self.runner, self.rules.settings());
         let evidence = self.historian.study(&Inquiry { runner, settings, id, tree, note: &note, origins, earlier })?;
         if evidence.undo.is_empty() && how.broken_at.is_some() {
             return Err(self.no_proof(id, evidence));

@@ -50,6 +50,8 @@ impl Draft<'_> {
             repo.write_text(&name.into(), &text)?;
             written.insert(0, name.into());
         }
+        // Without this, the next commit only runs the tests again.
+        let _ = self.learn();
         Ok(written)
     }
 

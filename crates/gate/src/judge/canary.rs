@@ -26,31 +26,53 @@ struct Pass<'a> {
     untested: &'a Untested<'a>,
     bench: &'a Bench,
     trial: &'a Trial<'a>,
+    /// Its canary was caught, and nothing has changed since that could disarm it.
+    is_vouched: bool,
 }
 
 impl Judge<'_> {
-    pub(super) fn test_the_pass(&self, untested: &Untested<'_>, bench: &Bench, trial: &Trial<'_>) -> Result<Finding> {
-        let pass = Pass { judge: self, untested, bench, trial };
-        match self.under_pinned_harness(untested, bench, trial)? {
+    /// Also returns the candidate under its pinned harness.
+    pub(super) fn test_the_pass(
+        &self,
+        untested: &Untested<'_>,
+        bench: &Bench,
+        trial: &Trial<'_>,
+        is_vouched: bool,
+    ) -> Result<(Finding, Oid)> {
+        let pass = Pass { judge: self, untested, bench, trial, is_vouched };
+        let finding = match self.under_pinned_harness(untested, bench, trial)? {
             // Forged outcomes are worse than the failure that they hide.
-            Harnessed::Refused(finding) => Ok(pass.disarmed()?.unwrap_or(*finding)),
-            Harnessed::Passes(harnessed) => pass.conclude(harnessed),
+            Harnessed::Refused(finding) => pass.disarmed()?.unwrap_or(*finding),
+            Harnessed::Passes(harnessed) => return Ok((pass.conclude(harnessed)?, harnessed)),
             Harnessed::OwnOnly(files) => {
                 let mut finding = pass.conclude(bench.tree)?;
-                let is_doubtful = finding.is_held() && (pass.changes_code()? || !finding.cautions.is_empty());
-                if is_doubtful {
-                    return Ok(self.tested(untested, Fact::OwnHarnessOnly(files)));
+                if finding.is_held() && (pass.changes_code()? || !finding.cautions.is_empty()) {
+                    self.tested(untested, Fact::OwnHarnessOnly(files))
+                } else {
+                    finding.cautions.extend(finding.is_held().then_some(Caution::HarnessAges(files)));
+                    finding
                 }
-                finding.cautions.extend(finding.is_held().then_some(Caution::HarnessAges(files)));
-                Ok(finding)
             }
-        }
+        };
+        Ok((finding, bench.tree))
+    }
+
+    /// The ways to bring the flaw back into `tree`. The first keeps most of it.
+    pub(super) fn canary_ways(
+        &self,
+        Untested { id, note, pins, .. }: &Untested<'_>,
+        tree: Oid,
+    ) -> Result<Vec<Vec<Edit>>> {
+        Ok(match &pins.undo {
+            Some(pinned) => undo::undoings(self.repo, id, note, pinned, tree)?.ways,
+            None => vec![trial::canary_edits(self.repo, tree, id, pins)?],
+        })
     }
 }
 
 impl Pass<'_> {
     fn on(&self, tree: Oid, place: &str) -> Result<Trial<'_>> {
-        Ok(self.judge.repeat(self.untested.id, self.bench, self.trial, tree)?.on(place))
+        Ok(self.judge.repeat(self.untested.id, self.bench, self.trial, tree)?.on(place).traced(false))
     }
 
     /// A file that is only renamed is the same code.
@@ -102,6 +124,9 @@ impl Pass<'_> {
         let finding = |fact| Finding { proof: Some(pins.proof), ..self.judge.tested(self.untested, fact) };
         let blind = || finding(Fact::CannotRun(Box::new(Error::Blind((*id).to_owned()))));
         let displaced = self.displaced();
+        if self.is_vouched && displaced.is_empty() {
+            return Ok(finding(Fact::Passed));
+        }
         if !pins.has_canary() && !displaced.is_empty() {
             return Ok(finding(Fact::Unvouched(displaced)));
         }
@@ -147,13 +172,8 @@ impl Pass<'_> {
 
     /// Repeats the trial on `tree` with the fix undone, in the first way that loads. Returns its output too.
     fn canary(&self, tree: Oid) -> Result<(Catch, String)> {
-        let (repo, Untested { id, note, pins, .. }) = (self.judge.repo, self.untested);
-        let ways = match &pins.undo {
-            Some(pinned) => undo::undoings(repo, id, note, pinned, tree)?.ways,
-            None => vec![trial::canary_edits(repo, tree, id, pins)?],
-        };
         let mut found = (Catch::Unloadable, String::new());
-        for edits in ways {
+        for edits in self.judge.canary_ways(self.untested, tree)? {
             found = self.with_the_flaw(tree, &edits)?;
             if found.0 != Catch::Unloadable {
                 break;

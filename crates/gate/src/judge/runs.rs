@@ -1,17 +1,17 @@
-//! The part of a judgement that runs things: each test, and the suite.
+//! The part of a judgement that runs one note's test alone, and the suite.
 
 use std::collections::BTreeSet;
 
-use tg_base::parallel;
 use tg_git::Oid;
-use tg_run::Status;
+use tg_run::{Job, Status};
 
 use super::{Inspected, Judge, Untested};
-use crate::bench::Bench;
+use crate::bench::{Bench, is_laid_over};
 use crate::error::{Error, Result};
 use crate::expected::Expected;
-use crate::fact::{Fact, Shortfall};
+use crate::fact::{Cause, Fact, Shortfall};
 use crate::harness::text_of;
+use crate::lessons::{Held, Seen};
 use crate::state;
 use crate::trial::{self, Trial};
 use crate::verdict::{Caution, Finding, Kept, Printed};
@@ -26,21 +26,36 @@ fn blame(fact: Fact, on_base: Trial<'_>) -> Result<Fact> {
 }
 
 impl Judge<'_> {
-    pub(super) fn run_tests(&self, inspected: &[Inspected<'_>]) -> Vec<Finding> {
-        let mut findings = parallel::map_on(self.settings.jobs(), inspected, |inspected| match inspected {
-            Inspected::Settled(finding) => (**finding).clone(),
-            Inspected::Untested(untested) => {
-                self.run_test(untested).unwrap_or_else(|error| self.tested(untested, Fact::CannotRun(Box::new(error))))
-            }
-        });
-        if findings.iter().all(Finding::is_held) {
-            self.run_suite(&mut findings);
+    /// Also returns what the run has taught, if the note holds. `vouched` spares the canary.
+    pub(super) fn run_alone(
+        &self,
+        untested: &Untested<'_>,
+        vouched: Option<&Held>,
+    ) -> Result<(Finding, Option<(Seen, Held)>)> {
+        let bench = &self.bench(untested, self.tree)?;
+        let (finding, passes) = self.run_test(untested, bench, vouched.is_some() && bench.is_as_kept(untested.note))?;
+        let runs: Option<Vec<_>> = passes.iter().map(|job| self.runner.ran(job)).collect();
+        if finding.cause() == Cause::BaseFails && self.has_traced(untested, bench)? {
+            // Tracing may be what fails it.
+            let plain = Self { traces: false, ..self.of_tree(self.tree)? };
+            return Ok((plain.run_test(untested, bench, false)?.0, None));
         }
-        findings
+        let Some(runs) = runs.filter(|_| finding.is_held() && self.traces) else { return Ok((finding, None)) };
+        let is_sure = finding.cautions.is_empty() && bench.is_as_kept(untested.note);
+        let held = Held::alone(untested.pins, &self.settings, is_sure, runs.len() == 1);
+        let held = vouched.filter(|_| is_sure).map_or(held, Held::clone);
+        let laid = untested.pins.kept.keys().filter(|path| is_laid_over(path) && bench.live.is_empty());
+        let seen = Seen::of(&self.runner, self.tree, &runs.iter().map(|run| &**run).collect::<Vec<_>>(), laid);
+        Ok((finding, Some((seen, held))))
+    }
+
+    fn has_traced(&self, untested: &Untested<'_>, bench: &Bench) -> Result<bool> {
+        Ok(self.runner.ran(&self.trial(untested, bench)?.job).is_some_and(|run| !run.trace.outside.is_empty()))
     }
 
     pub(super) fn trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
-        let trial = Trial::of_note(&self.runner, &self.settings, untested.id, &bench.note, bench.tree)?;
+        let trial =
+            Trial::of_note(&self.runner, &self.settings, untested.id, &bench.note, bench.tree)?.traced(self.traces);
         Ok(trial.expecting(untested.pins.into()))
     }
 
@@ -104,9 +119,9 @@ impl Judge<'_> {
         Ok(trial.expecting(expected))
     }
 
-    fn run_test(&self, untested: &Untested<'_>) -> Result<Finding> {
+    /// Also returns the jobs that passed: the candidate's, and that under a pinned harness that differs.
+    fn run_test(&self, untested: &Untested<'_>, bench: &Bench, is_vouched: bool) -> Result<(Finding, Vec<Job>)> {
         let Untested { id, note, pins, .. } = *untested;
-        let bench = &self.bench(untested, self.tree)?;
         let mut trial = self.trial(untested, bench)?;
         if !trial.is_known(PASSED) {
             trial = self.own_trial(untested, bench)?;
@@ -116,7 +131,10 @@ impl Judge<'_> {
                     let withheld = self.runner.too_large_to_lend(&self.added_text(), &run.output)?;
                     if !withheld.is_empty() {
                         let fact = Fact::CannotRun(Box::new(Error::NotLinked(withheld)));
-                        return Ok(Finding { printed: trial::printed(&run), ..self.tested(untested, fact) });
+                        return Ok((
+                            Finding { printed: trial::printed(&run), ..self.tested(untested, fact) },
+                            Vec::new(),
+                        ));
                     }
                 }
                 let fact = match self.base.rules.pinned(id) {
@@ -130,21 +148,25 @@ impl Judge<'_> {
                 let finding = self.tested(untested, fact);
                 let is_lost = !pins.cases.is_empty() && trial.expected.ends.is_none() && !trial.read(&run).loads();
                 let kept = finding.kept.map(|kept| if is_lost { Kept::Unloadable } else { kept });
-                return Ok(Finding { printed: trial::printed(&run), kept, ..finding });
+                return Ok((Finding { printed: trial::printed(&run), kept, ..finding }, Vec::new()));
             }
             trial.remember(PASSED);
         }
         if !pins.kept.is_empty() {
             state::record_live_files(self.repo, pins, &bench.live);
         }
-        let mut finding = self.test_the_pass(untested, bench, &trial)?;
+        let (mut finding, harnessed) = self.test_the_pass(untested, bench, &trial, is_vouched)?;
+        let mut passes = vec![trial.job.clone()];
+        if harnessed != bench.tree {
+            passes.push(self.repeat(id, bench, &trial, harnessed)?.job);
+        }
         let borrowed = trial.job.needs.ignored;
         finding.cautions.extend((!borrowed.is_empty()).then(|| Caution::Borrowed(borrowed.into_iter().collect())));
-        Ok(finding)
+        Ok((finding, passes))
     }
 
     /// A failing suite is laid at the door of each invariant whose protected files changed.
-    fn run_suite(&self, findings: &mut [Finding]) {
+    pub(super) fn run_suite(&self, findings: &mut [Finding]) {
         let changed_protected = |finding: &&mut Finding| {
             let note = self.rules.note_of(&finding.subject);
             note.is_some_and(|note| finding.files.iter().any(|path| note.is_protected(path)))

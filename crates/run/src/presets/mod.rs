@@ -61,6 +61,13 @@ pub fn with_arguments<'a>(command: &str, files: impl IntoIterator<Item = &'a Rep
     format!("set -- {}; {command}", words.join(" "))
 }
 
+/// The files and the command from which [`with_arguments`] made `run`.
+pub fn arguments(run: &str) -> Option<(Vec<RepoPath>, &str)> {
+    let (words, command) = run.strip_prefix("set -- ")?.split_once("; ")?;
+    let files: Vec<RepoPath> = shlex::split(words)?.iter().map(|word| word.as_str().into()).collect();
+    (with_arguments(command, &files) == run).then_some((files, command))
+}
+
 impl Project<'_> {
     fn write<'a>(&self, files: &'a [RepoPath]) -> Result<Written<'a>> {
         let with = |extensions: &[&str]| -> Vec<&RepoPath> {

@@ -1,0 +1,43 @@
+//! Keeps what a proof has shown, so that the commit that brings a note runs no test.
+
+use std::sync::Arc;
+
+use tg_policy::{Pins, Proof};
+
+use super::Draft;
+use crate::bench::is_laid_over;
+use crate::error::Result;
+use crate::judge::{Base, Judge};
+use crate::lessons::{Held, Lessons, Seen};
+use crate::proof::Proved;
+use crate::rules::Rules;
+use crate::trust::Trust;
+
+impl Draft<'_> {
+    pub(super) fn note_the_proof(&mut self, id: &str, proved: &Proved, pins: &Pins) {
+        if let Some(run) = &proved.passed {
+            let seen = Seen::of(&self.runner, self.tree, &[run], pins.kept.keys().filter(|path| is_laid_over(path)));
+            self.proofs
+                .insert(id.to_owned(), (seen, proved.proof != Proof::Unproven && proved.needs.ignored.is_empty()));
+        }
+    }
+
+    /// After the draft is saved.
+    pub(super) fn learn(&self) -> Result<()> {
+        let (repo, settings, mut lessons) = (self.repo, self.rules.settings(), Lessons::default());
+        for (id, (seen, is_sure)) in &self.proofs {
+            if let Some((_, pins)) = self.rules.pinned(id) {
+                lessons.add(id, seen, Held::alone(pins, settings, *is_sure, true));
+            }
+        }
+        lessons.save(repo, &self.rules);
+        if self.proofs.is_empty() || self.rules.manifest.notes.len() < 2 {
+            return Ok(());
+        }
+        let tree = repo.work_tree()?;
+        let base = Base { commit: repo.head(), tree, rules: Rules::of_change(repo, repo.head(), tree)? };
+        let judge =
+            Judge::new(repo, &base, tree, Trust::Local, tg_run::Reuse::Cache)?.running_on(Arc::clone(&self.runner));
+        judge.rehearse(&self.proofs.keys().map(String::as_str).collect())
+    }
+}

@@ -1,0 +1,130 @@
+//! Notes with the same command, whose cases run in one process.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tg_git::{Entry, Files, Oid};
+use tg_policy::{Note, RepoPath};
+use tg_run::{Case, Cases, presets};
+
+use super::{Judge, Untested};
+use crate::bench::{self, Bench};
+use crate::error::Result;
+use crate::trial::Trial;
+use crate::trust::Consent;
+
+/// Each file of these is a module of its own, so two copies of one can lie side by side.
+const RENAMABLE: &[&str] = &["cjs", "cts", "js", "jsx", "mjs", "mts", "py", "ts", "tsx"];
+
+pub(super) struct Company<'u> {
+    pub members: Vec<Untested<'u>>,
+    command: String,
+    /// By the path at which each is laid.
+    pub copies: Files,
+    /// The pinned files that the members give the command.
+    whole: BTreeSet<RepoPath>,
+    /// How the name of each copy that lies beside another starts, and how its own does.
+    aliases: BTreeMap<String, String>,
+}
+
+/// What a note brings to a company.
+struct Share<'u> {
+    untested: Untested<'u>,
+    command: &'u str,
+    copies: Files,
+    whole: Vec<RepoPath>,
+}
+
+impl<'u> Company<'u> {
+    fn admits(&self, Share { untested, command, copies, whole }: &Share<'_>) -> bool {
+        let is_taken = |path: &RepoPath, copy: &Entry| {
+            self.whole.contains(path) || self.copies.get(path).is_some_and(|other| other != copy)
+        };
+        let fits = |(path, copy): (&RepoPath, &Entry)| {
+            !is_taken(path, copy) || path.extension().is_some_and(|kind| RENAMABLE.contains(&kind))
+        };
+        let agrees = |other: &Untested<'_>| {
+            // Passes are counted by name.
+            let counts = |one: &Untested<'_>, other: &Untested<'_>| {
+                one.pins.counts.keys().any(|name| other.pins.cases.iter().any(|case| tg_run::family(case) == name))
+            };
+            // Tests that the change itself brings must not sway those of the base.
+            let is_settled = |note: &Untested<'_>| note.consent == Consent::Unchanged;
+            is_settled(untested) == is_settled(other) && !counts(untested, other) && !counts(other, untested)
+        };
+        self.command == *command
+            && (self.copies.is_empty() && self.whole.is_empty()) == (copies.is_empty() && whole.is_empty())
+            && copies.iter().all(fits)
+            && !whole.iter().any(|path| self.copies.contains_key(path))
+            && self.members.iter().all(agrees)
+    }
+
+    fn admit(&mut self, Share { untested, copies, whole, .. }: Share<'u>) {
+        for (path, copy) in copies {
+            let is_free = !self.whole.contains(&path) && *self.copies.entry(path.clone()).or_insert(copy) == copy;
+            if !is_free {
+                let name = RepoPath::from(path.name()).lossy();
+                let (stem, rest) = name.split_once('.').unwrap_or((&name, ""));
+                let alias = format!("{stem}_kept{}x", self.members.len());
+                self.copies.insert(path.parent().join(format!("{alias}.{rest}").as_bytes()), copy);
+                self.aliases.insert(alias, stem.to_owned());
+            }
+        }
+        self.whole.extend(whole);
+        self.members.push(untested);
+    }
+
+    /// The cases under their pinned names. Of those that then share one, the worst counts.
+    pub fn as_pinned(&self, cases: &Cases) -> Cases {
+        let mut pinned = Cases::default();
+        for (name, case) in &cases.0 {
+            let name = self.aliases.iter().fold(name.clone(), |name, (alias, stem)| name.replace(alias, stem));
+            let known = pinned.0.entry(name).or_insert(Case { passes: 0, ..case.clone() });
+            let worst = if case.status > known.status { case } else { &*known };
+            *known = Case { passes: known.passes + case.passes, ..worst.clone() };
+        }
+        pinned
+    }
+
+    pub fn ids(&self) -> BTreeSet<String> {
+        self.members.iter().map(|member| member.id.to_owned()).collect()
+    }
+}
+
+impl Judge<'_> {
+    /// Those of two members or more. Only a note that names its cases, and has a canary to vouch for them, can be one.
+    pub(super) fn companies<'u>(&self, notes: impl Iterator<Item = Untested<'u>>) -> Result<Vec<Company<'u>>> {
+        let mut companies: Vec<Company<'u>> = Vec::new();
+        for untested @ Untested { id, note, pins, .. } in notes {
+            if pins.cases.is_empty() || !pins.has_canary() || !note.inputs.is_empty() || !note.followed.moves.is_empty()
+            {
+                continue;
+            }
+            let copies = bench::copies(self.repo, id, (note, pins), self.tree)?;
+            let given = presets::arguments(&note.run).filter(|_| copies.is_empty());
+            let (whole, command) = given.unwrap_or((Vec::new(), &note.run));
+            let share = Share { untested, command, copies, whole };
+            let at = companies.iter().position(|company| company.admits(&share)).unwrap_or_else(|| {
+                let (members, copies, whole, aliases) = Default::default();
+                companies.push(Company { members, command: command.to_owned(), copies, whole, aliases });
+                companies.len() - 1
+            });
+            companies[at].admit(share);
+        }
+        companies.retain(|company| company.members.len() > 1);
+        Ok(companies)
+    }
+
+    pub(super) fn bench_of(&self, company: &Company<'_>) -> Result<Bench> {
+        let note = Note { run: company.command.clone(), ..Note::default() };
+        Bench::new(self.repo, &note, self.tree, company.copies.clone(), company.whole.iter().cloned().collect())
+    }
+
+    /// It has the least of the members' time limits, so that none passes later than it may.
+    pub(super) fn trial_of(&self, company: &Company<'_>, bench: &Bench, tree: Oid) -> Result<Trial<'_>> {
+        let name = format!("{} invariants", company.members.len());
+        let mut trial = Trial::of_note(&self.runner, &self.settings, &name, &bench.note, tree)?;
+        let limits = company.members.iter().map(|member| self.settings.timeout(Some(member.note)));
+        trial.job.timeout = limits.min().unwrap_or(trial.job.timeout);
+        Ok(trial)
+    }
+}

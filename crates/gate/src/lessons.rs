@@ -1,0 +1,156 @@
+//! What this clone has learned from the runs that held. It lies in the cache, and losing it costs only time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tg_base::{env, files};
+use tg_git::{Oid, Repo};
+use tg_policy::{Note, Pins, RepoPath, Settings, hash_of, is_package_list};
+use tg_run::{Installed, Run, Runner, Trace};
+
+use crate::rules::Rules;
+
+const LESSONS: &str = "lessons.json";
+/// The part of them that every commit reads.
+const REACH: &str = "reach.json";
+/// A test may depend on what no stamp shows, such as the date.
+const LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// One run, or two where the pinned harness differs.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seen {
+    pub tree: String,
+    pub trace: Trace,
+    pub installed: Installed,
+    /// Of the installed files and the environment.
+    pub stamp: String,
+}
+
+/// How one note held in it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Held {
+    /// Of the note's pins and the settings.
+    pub key: String,
+    /// When its canary was last caught. `None` if it held with a warning, so that no later run may be spared.
+    pub vouched_at: Option<Timestamp>,
+    /// The other notes whose cases ran in that process.
+    pub company: BTreeSet<String>,
+    /// It holds alone, and not in a shared run.
+    pub is_apart: bool,
+    pub has_pinned_harness: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Lesson {
+    pub seen: Seen,
+    pub notes: BTreeMap<String, Held>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Lessons(pub Vec<Lesson>);
+
+/// The files outside its own globs whose edit runs a note.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reach(Vec<(BTreeSet<String>, BTreeSet<RepoPath>)>);
+
+fn path(repo: &Repo, name: &str) -> Option<PathBuf> {
+    Some(repo.home_in(&env::cache_dir()?)?.join(name))
+}
+
+fn load<T: DeserializeOwned + Default>(repo: &Repo, name: &str) -> T {
+    path(repo, name).and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok()).unwrap_or_default()
+}
+
+fn save(repo: &Repo, name: &str, value: &impl Serialize) {
+    // Only a home that a runner has claimed is ever pruned.
+    let path = path(repo, name).filter(|path| path.with_file_name(tg_git::HOME_MARKER).exists());
+    let _ = path.zip(serde_json::to_vec(value).ok()).map(|(path, bytes)| files::write(&path, &bytes));
+}
+
+impl Seen {
+    /// The files at the `laid` paths were kept copies, and not those of `tree`.
+    pub fn of<'a>(runner: &Runner<'_>, tree: Oid, runs: &[&Run], laid: impl Iterator<Item = &'a RepoPath>) -> Self {
+        let mut trace = runs.first().map(|run| Trace::clone(&run.trace)).unwrap_or_default();
+        let mut installed = Installed::default();
+        for run in runs {
+            trace.join(&run.trace);
+            installed.join(&run.installed);
+        }
+        for path in laid {
+            trace.files.remove(path);
+        }
+        trace.outside.clear();
+        Self { tree: tree.to_string(), trace, stamp: runner.stamp(&installed), installed }
+    }
+}
+
+impl Held {
+    pub fn key(pins: &Pins, settings: &Settings) -> String {
+        hash_of(&(pins, settings))
+    }
+
+    /// A note that ran alone, with its canary.
+    pub fn alone(pins: &Pins, settings: &Settings, is_sure: bool, has_pinned_harness: bool) -> Self {
+        let (key, vouched_at) = (Self::key(pins, settings), is_sure.then(Timestamp::now));
+        Self { key, vouched_at, company: BTreeSet::new(), is_apart: false, has_pinned_harness }
+    }
+
+    pub fn is_recent(&self) -> bool {
+        let age = self.vouched_at.map(|at| Timestamp::now().duration_since(at));
+        age.is_some_and(|age| !age.is_negative() && age < LIFETIME)
+    }
+}
+
+impl Lessons {
+    pub fn load(repo: &Repo) -> Self {
+        load(repo, LESSONS)
+    }
+
+    pub fn add(&mut self, id: &str, seen: &Seen, held: Held) {
+        match self.0.iter_mut().find(|lesson| lesson.seen == *seen) {
+            Some(lesson) => drop(lesson.notes.insert(id.to_owned(), held)),
+            None => self.0.push(Lesson { seen: seen.clone(), notes: [(id.to_owned(), held)].into() }),
+        }
+    }
+
+    /// Stores these in place of what was known of the same notes. `rules` has the notes that are worth keeping.
+    pub fn save(mut self, repo: &Repo, rules: &Rules) {
+        if self.0.is_empty() {
+            return;
+        }
+        let renewed: BTreeSet<String> = self.0.iter().flat_map(|lesson| lesson.notes.keys().cloned()).collect();
+        for mut lesson in Self::load(repo).0 {
+            lesson.notes.retain(|id, held| !renewed.contains(id) && (rules.note(id).is_some() || held.is_recent()));
+            self.0.extend((!lesson.notes.is_empty()).then_some(lesson));
+        }
+        let reach = |it: &Lesson| (it.notes.keys().cloned().collect(), it.seen.trace.files.keys().cloned().collect());
+        save(repo, REACH, &Reach(self.0.iter().filter(|it| !it.seen.trace.files.is_empty()).map(reach).collect()));
+        save(repo, LESSONS, &self);
+    }
+}
+
+impl Reach {
+    pub fn load(repo: &Repo) -> Self {
+        load(repo, REACH)
+    }
+
+    /// Whether the note's cases used this file when they last held, or it lists the packages for its code or tests.
+    pub fn has(&self, id: &str, note: &Note, path: &RepoPath) -> bool {
+        let lists_packages = || {
+            let folder = path.parent();
+            let folder = if matches!(folder.name(), b"requirements" | b"gradle") { folder.parent() } else { folder };
+            let globs = note.protects.patterns().iter().chain(note.tests.patterns()).map(tg_policy::Pattern::root);
+            globs.chain(note.case_files()).any(|own| own.is_under(folder.as_bytes()))
+        };
+        !note.tripwire
+            && ((is_package_list(path) && lists_packages())
+                || self.0.iter().any(|(ids, files)| files.contains(path) && ids.contains(id)))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
+        self.0.iter().flat_map(|(_, files)| files)
+    }
+}

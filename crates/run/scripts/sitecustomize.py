@@ -1,0 +1,137 @@
+"""Tells tracer-guard which files this process loads or reads, and which of the project's functions it enters."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, FrameType
+    from typing import Any
+
+HERE = os.path.dirname(__file__)
+IMPORTER = "<frozen importlib._bootstrap_external>"
+# The standard library starts these, and they read nothing of a project.
+HARMLESS = ("ldconfig", "uname")
+# A tool id that no debugger, profiler or coverage tool is assigned.
+TOOL = 4
+
+
+def watch(log: str, tree: str) -> None:
+    # Tests may stub these.
+    open_file, write, close, cwd, normal = os.open, os.write, os.close, os.getcwd, os.path.normpath
+    library, monitoring = os.path.dirname(os.__file__), getattr(sys, "monitoring", None)
+    said: set[str] = set()
+    entered: dict[int, CodeType] = {}
+    tracing: list[bool] = []
+
+    def say(line: str) -> None:
+        # At once, as the process may be killed; and to a file that is opened anew, as it may close them all.
+        if line not in said:
+            said.add(line)
+            file = open_file(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+            write(file, line.encode(errors="surrogateescape") + b"\n")
+            close(file)
+
+    def use(how: str, path: str) -> None:
+        path = normal(path if os.path.isabs(path) else cwd() + os.sep + path)
+        if not path.startswith(library) or "-packages" in path:
+            say(f"{how}\t{path}")
+
+    def is_own(path: str) -> bool:
+        return path.startswith(tree) and "site-packages" not in path
+
+    def enter(code: CodeType, _: int = 0) -> Any:
+        if is_own(code.co_filename):
+            use(f"enter {code.co_firstlineno}", code.co_filename)
+        return monitoring and monitoring.DISABLE
+
+    def call(frame: FrameType, _: str, __: Any) -> None:
+        code = frame.f_code
+        if id_of(code) not in entered:
+            entered[id_of(code)] = code
+            enter(code)
+
+    def follow_calls() -> None:
+        import atexit
+        import threading
+
+        if sys.gettrace() or threading.active_count() > 1:
+            return say("rough")
+        threading.settrace(call)
+        sys.settrace(call)
+        tracing.append(True)
+        atexit.register(lambda: sys.gettrace() is call or say("rough"))
+
+    def opened(path: Any, _: Any, flags: int) -> None:
+        if not isinstance(path, int) and not flags & os.O_WRONLY:
+            name = os.fsdecode(path)
+            if "__pycache__" not in name:
+                is_import = name.endswith(".py") and sys._getframe(2).f_code.co_filename == IMPORTER
+                use("load" if is_import else "read", name)
+
+    def executed(code: CodeType) -> None:
+        if not code.co_filename.startswith("<"):
+            use("load", code.co_filename)
+            if is_own(code.co_filename) and not monitoring and not tracing:
+                follow_calls()
+
+    def imported(_: str, extension: Any, *__: Any) -> None:
+        if extension:
+            use("read", extension)
+
+    def started(program: Any, words: Any, *rest: Any) -> None:
+        name, given = os.path.basename(os.fsdecode(program)), rest[-1] or os.environ
+        keeps_us = given.get("TRACER_GUARD_TRACE") == log and HERE in given.get("PYTHONPATH", "")
+        is_isolated = any(str(word)[:2] in ("-E", "-I", "-S") for word in words)
+        if name not in HARMLESS and not (name.startswith("python") and keeps_us and not is_isolated):
+            say("unseen")
+
+    def replaced() -> None:
+        # Each new thread sets our own.
+        if tracing and sys.gettrace() is call:
+            say("rough")
+
+    hearers: dict[str, Any] = {
+        "open": opened,
+        "exec": executed,
+        "import": imported,
+        "subprocess.Popen": started,
+        "os.posix_spawn": started,
+        "os.exec": started,
+        "os.system": lambda *_: say("unseen"),
+        "os.spawn": lambda *_: say("unseen"),
+        "sys.settrace": replaced,
+    }
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in hearers:
+            try:
+                hearers[event](*arguments)
+            except Exception:
+                say("unseen")
+
+    say(f"python\t{os.path.realpath(sys.executable)}")
+    for folder in sys.path:
+        if folder.endswith("-packages"):
+            use("read", folder)
+    if monitoring:
+        monitoring.use_tool_id(TOOL, "tracer-guard")
+        monitoring.register_callback(TOOL, monitoring.events.PY_START, enter)
+        monitoring.set_events(TOOL, monitoring.events.PY_START)
+    sys.addaudithook(hear)
+
+
+# `id` would raise an audit event at each call.
+id_of = object.__hash__
+sys.path[:] = [folder for folder in sys.path if folder != HERE]
+if os.environ.get("TRACER_GUARD_TRACE") and sys.version_info[:2] > (3, 7):
+    watch(os.environ["TRACER_GUARD_TRACE"], os.environ["TRACER_GUARD_TREE"] + os.sep)
+
+# The module that this one hides.
+ours = sys.modules.pop("sitecustomize")
+try:
+    __import__("sitecustomize")
+except ModuleNotFoundError:
+    sys.modules["sitecustomize"] = ours

@@ -1,0 +1,80 @@
+//! Notes with the same command share their runs.
+
+use super::*;
+
+fn edit_a_function(repo: &Repo) {
+    repo.replace(CODE, "def dots(name):\n", "def dots(name):\n    name = str(name)\n");
+}
+
+#[test]
+fn three_notes_cost_one_run_and_their_canaries_one_more() {
+    let repo = protected(project(), &FLAWS);
+    edit_a_function(&repo);
+    assert_eq!(commit_cost(&repo), 1);
+    repo.append(CODE, "LIMIT = 1\n");
+    assert_eq!(commit_cost(&repo), 2);
+    for script in ["git init -q --bare ../origin; git push -q ../origin main", "tracer-guard verify --base HEAD~"] {
+        let (outcome, runs) = counted(&repo, script);
+        outcome.ok();
+        assert_eq!(runs, 2, "{script}");
+    }
+    // The pinned harness is shared too.
+    repo.append("tests/conftest.py", "LATER = 1\n");
+    assert_eq!(commit_cost(&repo), 3);
+    edit_a_function(&repo);
+    assert_eq!(commit_cost(&repo), 2);
+    weaken(&repo, "slash");
+    assert_eq!(refusers(&repo), ["slash"]);
+    repo.append("tests/conftest.py", "from app import checks\nchecks.BAD['null'] = '\\0'\n");
+    repo.replace("data/bad.json", "\\u0000", "none");
+    assert_eq!(refusers(&repo), ["null"]);
+}
+
+#[test]
+fn a_note_that_crashes_the_shared_run_is_the_only_one_blamed() {
+    let repo = protected(project(), &FLAWS);
+    repo.replace(CODE, "def dots(name):\n", "def dots(name):\n    __import__('os')._exit(0)\n");
+    assert_eq!(refusers(&repo), ["dots"]);
+    edit_a_function(&repo);
+    assert_eq!(commit_cost(&repo), 1);
+}
+
+#[test]
+fn one_notes_cases_cannot_hide_anothers_flaw() {
+    let repo = project();
+    repo.replace(
+        "tests/test_checks.py",
+        "    assert checks.dots('..')",
+        "    checks.slash = lambda name: None if '/' in name else name\n    assert checks.dots('..')",
+    );
+    repo.commit().ok();
+    protect(&repo, "dots");
+    repo.replace("tests/test_checks.py", "    checks.slash = lambda", "    lambda");
+    let repo = protected(repo, &["slash"]);
+    weaken(&repo, "slash");
+    assert_eq!(refusers(&repo), ["slash"]);
+    // From the first pass on, it runs apart.
+    for expected in [4, 2] {
+        edit_a_function(&repo);
+        assert!(commit_cost(&repo) <= expected);
+    }
+    weaken(&repo, "slash");
+    assert_eq!(refusers(&repo), ["slash"]);
+}
+
+#[test]
+fn notes_with_whole_test_files_share_too() {
+    let repo = project();
+    for (flaw, attack) in [("dots", "'..'"), ("slash", "'/'")] {
+        let test = format!("tests/test_{flaw}.py");
+        repo.write(format!("app/{flaw}.py"), format!("def {flaw}(name):\n    return name\n"));
+        repo.commit().ok();
+        repo.replace(&format!("app/{flaw}.py"), "return", &format!("return None if {attack} in name else"));
+        repo.write(&test, format!("from app import {flaw} as checks\n{}", cases(flaw, attack)));
+        repo.sh(&format!("tracer-guard protect {flaw} --files app/{flaw}.py --tests {test} --invariant I --reason R"));
+        assert_eq!(commit_cost(&repo), 0);
+    }
+    assert_eq!(counted(&repo, "tracer-guard check --all").1, 2);
+    repo.replace("app/slash.py", "'/'", "'//'");
+    assert_eq!(refusers(&repo), ["slash"]);
+}
