@@ -22,6 +22,8 @@ from sandbox import DEFAULT_BINARY, Repo
 from timing import timed
 
 MOCHA = ["node_modules/.bin/mocha", "--require", "test/support/env", "--exit", "--reporter", "dot"]
+# The copied environment's editable install leads to the clone.
+PYTEST = ["env", "PYTHONPATH=src", ".venv/bin/python", "-m", "pytest", "-q"]
 COMMIT = ["git", "commit", "-q", "-a", "-m", "Edit"]
 
 
@@ -41,17 +43,21 @@ def plain_run(repo: Repo, notes: list[Json]) -> list[str]:
     if (repo.dir / "manage.py").exists():
         return [".venv/bin/python", "manage.py", "test", *(name.replace("::", ".") for name in names)]
     ids = {re.sub(r"\.(?=[A-Z]\w*::)|::", ".py::", name.split("[")[0], count=1) for name in names}
-    return [".venv/bin/python", "-m", "pytest", "-q", *sorted(re.sub(r"\.(?!py::)", "/", name) for name in ids)]
+    return [*PYTEST, *sorted(re.sub(r"\.(?!py::)", "/", name) for name in ids)]
 
 
 def edit(repo: Repo, name: str, path: str) -> None:
-    """Adds a statement of its own to the function that the note's undo changes, or else to the file's first."""
+    """Adds a statement of its own to the function that the note's undo changes, or else to the file's first, if it has one."""
     undo = (repo.dir / ".tracer-guard/canaries" / name / "undo.patch").read_text()
     hunk = re.findall(r"^@@ -(\d+)", undo.partition(f"+++ b/{path}\n")[2].partition("\ndiff ")[0], re.M)
     lines = (repo.dir / path).read_text().splitlines(keepends=True)
     is_python = path.endswith(".py")
     statement = r"\s+(return|if|raise|for) " if is_python else r"\s+(return|if|var|const) "
     starts = [at for at, line in enumerate(lines) if re.match(statement, line) and not lines[at - 1].strip()]
+    if not starts:
+        starts = [at for at, line in enumerate(lines) if re.match(r"\s+return ", line)]
+    if not starts:
+        return
     at = min(starts, key=lambda at: abs(at - int(hunk[-1] if hunk else 0)))
     indent = lines[at].removesuffix(lines[at].lstrip())
     lines.insert(at, f"{indent}{'_ =' if is_python else 'void'} {time.time_ns()}{'' if is_python else ';'}\n\n")

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tg_base::{env, files};
 use tg_git::{Oid, Repo};
 use tg_policy::{Note, Pins, RepoPath, Settings, hash_of, is_package_list};
-use tg_run::{Installed, Run, Runner, Trace};
+use tg_run::{Job, Runner, Used};
 
 use crate::rules::Rules;
 
@@ -23,8 +23,7 @@ const LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seen {
     pub tree: String,
-    pub trace: Trace,
-    pub installed: Installed,
+    pub used: Used,
     /// Of the installed files and the environment.
     pub stamp: String,
 }
@@ -71,19 +70,22 @@ fn save(repo: &Repo, name: &str, value: &impl Serialize) {
 }
 
 impl Seen {
-    /// The files at the `laid` paths were kept copies, and not those of `tree`.
-    pub fn of<'a>(runner: &Runner<'_>, tree: Oid, runs: &[&Run], laid: impl Iterator<Item = &'a RepoPath>) -> Self {
-        let mut trace = runs.first().map(|run| Trace::clone(&run.trace)).unwrap_or_default();
-        let mut installed = Installed::default();
-        for run in runs {
-            trace.join(&run.trace);
-            installed.join(&run.installed);
+    /// The files at the `laid` paths were kept copies, and not those of `tree`. `None` if a job was not traced.
+    pub fn of<'a>(
+        runner: &Runner<'_>,
+        tree: Oid,
+        jobs: &[Job],
+        laid: impl Iterator<Item = &'a RepoPath>,
+    ) -> Option<Self> {
+        let mut runs = jobs.iter().map(|job| runner.used(job).filter(|_| job.is_traced));
+        let mut used = Used::clone(&*runs.next()??);
+        for other in runs {
+            used.join(&*other?);
         }
         for path in laid {
-            trace.files.remove(path);
+            used.trace.files.remove(path);
         }
-        trace.outside.clear();
-        Self { tree: tree.to_string(), trace, stamp: runner.stamp(&installed), installed }
+        Some(Self { tree: tree.to_string(), stamp: runner.stamp(&used), used })
     }
 }
 
@@ -126,8 +128,9 @@ impl Lessons {
             lesson.notes.retain(|id, held| !renewed.contains(id) && (rules.note(id).is_some() || held.is_recent()));
             self.0.extend((!lesson.notes.is_empty()).then_some(lesson));
         }
-        let reach = |it: &Lesson| (it.notes.keys().cloned().collect(), it.seen.trace.files.keys().cloned().collect());
-        save(repo, REACH, &Reach(self.0.iter().filter(|it| !it.seen.trace.files.is_empty()).map(reach).collect()));
+        let reach =
+            |it: &Lesson| (it.notes.keys().cloned().collect(), it.seen.used.trace.files.keys().cloned().collect());
+        save(repo, REACH, &Reach(self.0.iter().filter(|it| !it.seen.used.trace.files.is_empty()).map(reach).collect()));
         save(repo, LESSONS, &self);
     }
 }

@@ -2,12 +2,11 @@
 //! its protected files put back.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde::Serialize;
 use tg_git::{Edit, Mode, Oid};
 use tg_policy::{Note, Proof, RepoPath, Settings};
-use tg_run::{Needs, Run, Runner, Status, family};
+use tg_run::{Job, Needs, Runner, Status, family};
 
 use crate::error::{Error, FixFault, Result};
 use crate::expected::Expected;
@@ -69,7 +68,7 @@ pub struct Proved {
     pub canary: Vec<Edit>,
     pub(crate) needs: Needs,
     /// The run on the fix.
-    pub(crate) passed: Option<Arc<Run>>,
+    pub(crate) passed: Option<Job>,
     /// What the last arm that must fail has printed.
     pub(crate) output: String,
 }
@@ -126,13 +125,14 @@ impl Prover<'_> {
             }
             None if run.cases.is_some() && named(Status::Passed).next().is_none() => FixFault::NoCase,
             None => {
-                let (mut expected, needs) = (Expected { are_picked, ..trial.lasting_cases(&run)? }, trial.job.needs);
+                let (mut expected, needs) =
+                    (Expected { are_picked, ..trial.lasting_cases(&run)? }, trial.job.needs.clone());
                 expected.cases.retain(|name| matters(name));
                 expected.counts.retain(|name, _| matters(name));
                 let borrows =
                     (!needs.ignored.is_empty()).then(|| Remark::Borrows(needs.ignored.iter().cloned().collect()));
                 let (arms, remarks) = ([(Arm::Fixed, Some(Catch::Survived))].into(), Vec::from_iter(borrows));
-                return Ok(Proved { arms, expected, remarks, needs, passed: Some(run), ..Proved::new(self.id) });
+                return Ok(Proved { arms, expected, remarks, needs, passed: Some(trial.job), ..Proved::new(self.id) });
             }
         };
         Err(Error::OnTheFix { id: self.id.to_owned(), fault, output: trial::printed(&run).failures.join("\n") })

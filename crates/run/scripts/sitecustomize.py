@@ -7,7 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, FrameType
+    from types import CodeType
     from typing import Any
 
 HERE = os.path.dirname(__file__)
@@ -16,6 +16,21 @@ IMPORTER = "<frozen importlib._bootstrap_external>"
 HARMLESS = ("ldconfig", "uname")
 # A tool id that no debugger, profiler or coverage tool is assigned.
 TOOL = 4
+# Of `co_warmup`, in the code objects of 64-bit CPython 3.11.
+WARMTH_OFFSET = 52
+
+
+def those_that_ran(codes: list[CodeType]) -> list[CodeType]:
+    """For CPython 3.11, where a trace function slows a test by half. It counts each code's first runs, to optimise it."""
+    from ctypes import c_short
+
+    def warmth(code: CodeType) -> int:
+        return c_short.from_address(id(code) + WARMTH_OFFSET).value
+
+    probe = compile("0", "<probe>", "eval")
+    cold = warmth(probe)
+    eval(probe)
+    return [code for code in codes if warmth(code) != cold or warmth(probe) != cold + 1]
 
 
 def watch(log: str, tree: str) -> None:
@@ -23,8 +38,7 @@ def watch(log: str, tree: str) -> None:
     open_file, write, close, cwd, normal = os.open, os.write, os.close, os.getcwd, os.path.normpath
     library, monitoring = os.path.dirname(os.__file__), getattr(sys, "monitoring", None)
     said: set[str] = set()
-    entered: dict[int, CodeType] = {}
-    tracing: list[bool] = []
+    modules: list[CodeType] = []
 
     def say(line: str) -> None:
         # At once, as the process may be killed; and to a file that is opened anew, as it may close them all.
@@ -47,22 +61,16 @@ def watch(log: str, tree: str) -> None:
             use(f"enter {code.co_firstlineno}", code.co_filename)
         return monitoring and monitoring.DISABLE
 
-    def call(frame: FrameType, _: str, __: Any) -> None:
-        code = frame.f_code
-        if id_of(code) not in entered:
-            entered[id_of(code)] = code
-            enter(code)
-
-    def follow_calls() -> None:
-        import atexit
-        import threading
-
-        if sys.gettrace() or threading.active_count() > 1:
-            return say("rough")
-        threading.settrace(call)
-        sys.settrace(call)
-        tracing.append(True)
-        atexit.register(lambda: sys.gettrace() is call or say("rough"))
+    def count_calls() -> None:
+        pending = list(modules)
+        for code in pending:
+            pending += [inner for inner in code.co_consts if isinstance(inner, type(code))]
+        try:
+            for code in those_that_ran(pending):
+                enter(code)
+        except ImportError:
+            say("rough")
+        say("counted")
 
     def opened(path: Any, _: Any, flags: int) -> None:
         if not isinstance(path, int) and not flags & os.O_WRONLY:
@@ -74,8 +82,8 @@ def watch(log: str, tree: str) -> None:
     def executed(code: CodeType) -> None:
         if not code.co_filename.startswith("<"):
             use("load", code.co_filename)
-            if is_own(code.co_filename) and not monitoring and not tracing:
-                follow_calls()
+            if is_own(code.co_filename):
+                modules.append(code)
 
     def imported(_: str, extension: Any, *__: Any) -> None:
         if extension:
@@ -88,11 +96,6 @@ def watch(log: str, tree: str) -> None:
         if name not in HARMLESS and not (name.startswith("python") and keeps_us and not is_isolated):
             say("unseen")
 
-    def replaced() -> None:
-        # Each new thread sets our own.
-        if tracing and sys.gettrace() is call:
-            say("rough")
-
     hearers: dict[str, Any] = {
         "open": opened,
         "exec": executed,
@@ -102,7 +105,6 @@ def watch(log: str, tree: str) -> None:
         "os.exec": started,
         "os.system": lambda *_: say("unseen"),
         "os.spawn": lambda *_: say("unseen"),
-        "sys.settrace": replaced,
     }
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
@@ -120,11 +122,16 @@ def watch(log: str, tree: str) -> None:
         monitoring.use_tool_id(TOOL, "tracer-guard")
         monitoring.register_callback(TOOL, monitoring.events.PY_START, enter)
         monitoring.set_events(TOOL, monitoring.events.PY_START)
+    else:
+        say("counting")
+    if sys.version_info[:2] == (3, 11) and sys.implementation.name == "cpython":
+        __import__("atexit").register(count_calls)
+        # A copy of a function's code, or of this process, counts for itself.
+        hearers["code.__new__"] = lambda _, path, *__: is_own(path) and use("read", path)
+        hearers["os.fork"] = lambda: say("rough")
     sys.addaudithook(hear)
 
 
-# `id` would raise an audit event at each call.
-id_of = object.__hash__
 sys.path[:] = [folder for folder in sys.path if folder != HERE]
 if os.environ.get("TRACER_GUARD_TRACE") and sys.version_info[:2] > (3, 7):
     watch(os.environ["TRACER_GUARD_TRACE"], os.environ["TRACER_GUARD_TREE"] + os.sep)

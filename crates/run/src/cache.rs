@@ -6,8 +6,7 @@ use std::time::Duration;
 use tg_base::files;
 use tg_policy::hash_of;
 
-use super::Job;
-use super::runner::Runner;
+use super::{Job, Runner, Used};
 
 pub const LIFETIME: Duration = Duration::from_hours(24);
 
@@ -33,16 +32,16 @@ impl Runner<'_> {
 
     /// Whether `outcome` was remembered for this job.
     pub fn remembers(&self, job: &Job, outcome: &str) -> bool {
-        let stored = || serde_json::from_slice(&self.recall(&key(job, outcome))?).ok();
-        job.needs.ignored.is_empty()
-            && stored().is_some_and(|(installed, stamp): (_, String)| self.stamp(&installed) == stamp)
+        let stored = || serde_json::from_slice::<(Used, String)>(&self.recall(&key(job, outcome))?).ok();
+        let current = stored().filter(|(used, stamp)| job.needs.ignored.is_empty() && self.stamp(used) == *stamp);
+        current.map(|(used, _)| self.note_use(job, used)).is_some()
     }
 
     /// For a job that this runner has run. An outcome that rests on borrowed files is not stored.
     pub fn remember(&self, job: &Job, outcome: &str) {
         let key = key(job, outcome);
-        if let Some(run) = self.ran(job).filter(|_| job.needs.ignored.is_empty() && self.result(&key).is_some())
-            && let Ok(bytes) = serde_json::to_vec(&(&*run.installed, self.stamp(&run.installed)))
+        if let Some(used) = self.used(job).filter(|_| job.needs.ignored.is_empty() && self.result(&key).is_some())
+            && let Ok(bytes) = serde_json::to_vec(&(&*used, self.stamp(&used)))
         {
             self.store(&key, &bytes);
         }

@@ -74,11 +74,6 @@ fn stamps_in(dir: &Path) -> (String, Vec<PathBuf>) {
 }
 
 impl Installed {
-    pub fn join(&mut self, other: &Self) {
-        self.paths.extend(other.paths.iter().cloned());
-        self.folders.extend(other.folders.iter().cloned());
-    }
-
     /// A hash that differs once any of them has changed.
     pub(crate) fn stamp(&self) -> String {
         let mut stamps: Vec<String> = self.paths.iter().chain(&self.folders).map(|path| stamp(path)).collect();

@@ -1,9 +1,9 @@
 //! A command to run on a tree, and what came of it.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tg_git::Oid;
 use tg_policy::RepoPath;
 
@@ -42,14 +42,27 @@ pub struct Run {
     pub cases: Option<Cases>,
     pub output: String,
     pub elapsed: Duration,
-    pub trace: Arc<Trace>,
-    pub installed: Arc<Installed>,
 }
 
 impl Run {
-    /// One that took no time, and of which nothing else is known.
+    /// One that took no time.
     pub fn new(ending: Ending, cases: Option<Cases>, output: String) -> Self {
-        Self { ending, cases, output, elapsed: Duration::ZERO, trace: Arc::default(), installed: Arc::default() }
+        Self { ending, cases, output, elapsed: Duration::ZERO }
+    }
+}
+
+/// What a run has used, in its tree and outside it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Used {
+    pub trace: Trace,
+    pub installed: Installed,
+}
+
+impl Used {
+    pub fn join(&mut self, other: &Self) {
+        self.trace.join(&other.trace);
+        self.installed.paths.extend(other.installed.paths.iter().cloned());
+        self.installed.folders.extend(other.installed.folders.iter().cloned());
     }
 }
 

@@ -25,8 +25,7 @@ mod trace;
 
 pub use self::cases::{Case, Cases, Status, family};
 pub use self::error::{Error, NoPreset};
-pub use self::installed::Installed;
-pub use self::job::{Job, Needs, Reuse, Run};
+pub use self::job::{Job, Needs, Reuse, Run, Used};
 pub use self::process::{Ending, SH, Shell};
 pub use self::runner::Runner;
 pub use self::sandbox::{Sandbox, toolchains};

@@ -15,7 +15,7 @@ use super::process::Shell;
 use super::snapshot::Snapshot;
 use super::sync::Copies;
 use super::trace::{self, Place, Trace};
-use super::{Job, Needs, Reuse, Run, Sandbox, cases, scripts, search_path};
+use super::{Job, Needs, Reuse, Run, Sandbox, Used, cases, scripts, search_path};
 use crate::error::Result;
 
 /// In the home: what a sandboxed command would otherwise build anew each time.
@@ -38,6 +38,7 @@ pub struct Runner<'r> {
     is_quiet: bool,
     home: OnceLock<Result<Home>>,
     runs: Mutex<HashMap<Key, Shared>>,
+    used: Mutex<HashMap<Key, Arc<Used>>>,
     environment: OnceLock<String>,
     stamps: Mutex<HashMap<Installed, String>>,
 }
@@ -46,8 +47,8 @@ impl<'r> Runner<'r> {
     pub fn new(repo: &'r Repo, settings: &Settings, reuse: Reuse) -> Self {
         let links = settings.link.clone().unwrap_or_else(|| Globs::new(DEFAULT_LINKS).unwrap_or_default());
         let (jobs, home, runs) = (settings.jobs(), OnceLock::new(), Mutex::default());
-        let (environment, stamps) = Default::default();
-        Self { repo, reuse, links, jobs, sandbox: None, is_quiet: false, home, runs, environment, stamps }
+        let (used, environment, stamps) = Default::default();
+        Self { repo, reuse, links, jobs, sandbox: None, is_quiet: false, home, runs, used, environment, stamps }
     }
 
     /// For a caller that runs `jobs` commands at once, and shows its own progress.
@@ -62,9 +63,13 @@ impl<'r> Runner<'r> {
         shared.get_or_init(|| self.run_again(job).map(Arc::new)).clone()
     }
 
-    /// What came of a job, if this runner has run it.
-    pub fn ran(&self, job: &Job) -> Option<Arc<Run>> {
-        self.runs.lock().unwrap_or_else(PoisonError::into_inner).get(&key(job))?.get()?.clone().ok()
+    /// What a job has used, if this runner has run it or found it in the cache.
+    pub fn used(&self, job: &Job) -> Option<Arc<Used>> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).get(&key(job)).cloned()
+    }
+
+    pub(crate) fn note_use(&self, job: &Job, used: Used) {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(key(job), Arc::new(used));
     }
 
     pub fn run_again(&self, job: &Job) -> Result<Run> {
@@ -117,18 +122,18 @@ impl<'r> Runner<'r> {
         let place = |path: &Path| {
             Place::of(path, &snapshot, &copies, |path| self.repo.file(job.tree, path).is_ok_and(|it| it.is_none()))
         };
-        let trace = if job.is_traced { Trace::read(&log, &job.command, place) } else { Trace::default() };
+        let (trace, paths) = if job.is_traced { Trace::read(&log, &job.command, place) } else { Default::default() };
         let folders = copies.into_values().filter(|_| !trace.is_whole).collect();
-        let installed = Arc::new(Installed { paths: trace.outside.clone(), folders });
-        Ok(Run { ending: finished.ending, cases, output, elapsed, trace: Arc::new(trace), installed })
+        self.note_use(job, Used { trace, installed: Installed { paths, folders } });
+        Ok(Run { ending: finished.ending, cases, output, elapsed })
     }
 
     pub(crate) fn environment(&self) -> &str {
         self.environment.get_or_init(|| installed::environment(self.repo))
     }
 
-    /// A hash of the environment, and of these files as this runner first found them.
-    pub fn stamp(&self, installed: &Installed) -> String {
+    /// A hash of the environment, and of the installed files as this runner first found them.
+    pub fn stamp(&self, Used { installed, .. }: &Used) -> String {
         let mut stamps = self.stamps.lock().unwrap_or_else(PoisonError::into_inner);
         stamps.entry(installed.clone()).or_insert_with(|| hash_of(&(self.environment(), installed.stamp()))).clone()
     }

@@ -37,8 +37,6 @@ pub enum Use {
 pub struct Trace {
     /// Those of the tree.
     pub files: BTreeMap<RepoPath, Use>,
-    /// The other files and folders that it used. A copy in the snapshot is named by its original.
-    pub outside: BTreeSet<PathBuf>,
     /// Whether every program of the run reported. If not, it may have used any file.
     pub is_whole: bool,
     /// The program that ran each language.
@@ -63,6 +61,7 @@ pub(crate) fn ask(command: &mut Command, dir: &Path, log: &Path) -> Result<()> {
 /// Where a file that a run has used belongs.
 pub(crate) enum Place {
     Tree(RepoPath),
+    /// A copy in the snapshot is named by its original.
     Outside(PathBuf),
     /// The run made it.
     Nowhere,
@@ -95,20 +94,23 @@ impl Place {
 }
 
 impl Trace {
-    /// `place` gets each path both as it was opened and with its links resolved.
-    pub(crate) fn read(log: &Path, command: &str, place: impl Fn(&Path) -> Place) -> Self {
+    /// `place` gets each path both as it was opened and with its links resolved. Also returns what was used outside the tree.
+    pub(crate) fn read(log: &Path, command: &str, place: impl Fn(&Path) -> Place) -> (Self, BTreeSet<PathBuf>) {
         let mut bytes = Vec::new();
         let size = std::fs::File::open(log).and_then(|file| file.take(MAX_LOG_BYTES).read_to_end(&mut bytes));
         let is_readable = size.is_ok_and(|size| (size as u64) < MAX_LOG_BYTES) && str::from_utf8(&bytes).is_ok();
         let mut trace = Self { is_whole: is_readable && command::starts_only_reporters(command), ..Self::default() };
         let (text, mut used) = (String::from_utf8_lossy(&bytes), BTreeMap::<&str, Use>::new());
-        let (mut running, mut is_rough) = (0, false);
+        // A process reports its files as it goes, or between `began` and `ended`; its calls likewise, by `counting`.
+        let (mut running, mut counting, mut is_rough) = (0, 0, false);
         for line in text.lines() {
             let (word, path) = line.split_once('\t').unwrap_or((line, ""));
             let entered = word.strip_prefix("enter ").and_then(|line| line.parse::<usize>().ok());
             match word {
                 "began" => running += 1,
                 "ended" => running -= 1,
+                "counting" => counting += 1,
+                "counted" => counting -= 1,
                 "rough" => is_rough = true,
                 "python" | "node" => drop(trace.interpreters.insert(word.into(), path.into())),
                 "read" => drop(used.insert(path, Use::Read)),
@@ -120,22 +122,22 @@ impl Trace {
                 _ => trace.is_whole = false,
             }
         }
-        trace.is_whole &= running == 0 && !trace.interpreters.is_empty();
-        trace.outside.extend(trace.interpreters.values().cloned());
+        trace.is_whole &= running == 0 && trace.is_heard();
+        let mut outside: BTreeSet<PathBuf> = trace.interpreters.values().cloned().collect();
         let mut folders = HashMap::new();
         for (path, how) in used {
             // A script may be started by a path through a link, which is not where its calls are looked for.
             let (path, real) = (Path::new(path), resolved(Path::new(path), &mut folders));
-            let is_known = !is_rough && real.is_none() && how != Use::Entered(BTreeSet::new());
+            let is_known = !is_rough && counting == 0 && real.is_none() && how != Use::Entered(BTreeSet::new());
             for found in std::iter::once(path).chain(real.as_deref()).map(&place) {
                 match found {
                     Place::Tree(path) => trace.add(path, if is_known { &how } else { &Use::Read }),
-                    Place::Outside(path) => drop(trace.outside.insert(path)),
+                    Place::Outside(path) => drop(outside.insert(path)),
                     Place::Nowhere => {}
                 }
             }
         }
-        trace
+        (trace, outside)
     }
 
     fn add(&mut self, path: RepoPath, how: &Use) {
@@ -145,12 +147,16 @@ impl Trace {
         }
     }
 
-    pub fn join(&mut self, other: &Self) {
+    pub(crate) fn join(&mut self, other: &Self) {
         for (path, how) in &other.files {
             self.add(path.clone(), how);
         }
-        self.outside.extend(other.outside.iter().cloned());
         self.is_whole &= other.is_whole;
+    }
+
+    /// Whether any program has reported.
+    pub fn is_heard(&self) -> bool {
+        !self.interpreters.is_empty()
     }
 
     /// `None` if the run is known not to have used this file of the tree.
@@ -180,15 +186,15 @@ impl Trace {
     }
 }
 
-/// `None` if no link is on the way.
-fn resolved<'p>(path: &'p Path, folders: &mut HashMap<&'p Path, Option<PathBuf>>) -> Option<PathBuf> {
+/// `None` if no link is on the way. A thousand files have few folders, and each is looked at once.
+fn resolved<'p>(path: &'p Path, known: &mut HashMap<&'p Path, Option<PathBuf>>) -> Option<PathBuf> {
+    if let Some(real) = known.get(path) {
+        return real.clone();
+    }
     let (folder, name) = path.parent().zip(path.file_name())?;
-    let real = if path.is_symlink() {
-        path.canonicalize().ok()?
-    } else {
-        folders.entry(folder).or_insert_with(|| folder.canonicalize().ok()).as_ref()?.join(name)
-    };
-    (real != path).then_some(real)
+    let real =
+        if path.is_symlink() { path.canonicalize().ok() } else { resolved(folder, known).map(|it| it.join(name)) };
+    known.entry(path).or_insert(real).clone()
 }
 
 #[cfg(test)]
@@ -199,7 +205,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("log"), log).unwrap();
         let place = |path: &Path| Place::Tree(path.file_name().unwrap().as_encoded_bytes().into());
-        Trace::read(&dir.path().join("log"), "pytest", place)
+        Trace::read(&dir.path().join("log"), "pytest", place).0
     }
 
     #[test]
@@ -208,7 +214,9 @@ mod tests {
         let uses = |log: &str| ["a.js", "b.js", "c.js", "c.PEM"].map(|path| read(log).use_of(&path.into()).cloned());
         let any = || Some(Use::Read);
         assert_eq!(uses(whole), [Some(Use::Entered([3].into())), any(), None, any()]);
-        assert_eq!(uses(&format!("{whole}rough\n")), [any(), any(), None, any()]);
+        for sign in ["rough", "counting"] {
+            assert_eq!(uses(&format!("{whole}{sign}\n")), [any(), any(), None, any()]);
+        }
         for partial in [String::new(), format!("{whole}began\n"), format!("{whole}unseen\n"), format!("{whole}x.js\n")]
         {
             assert_eq!(uses(&partial), [any(), any(), any(), any()], "{partial}");

@@ -13,13 +13,19 @@ fn three_notes_cost_one_run_and_their_canaries_one_more() {
     assert_eq!(commit_cost(&repo), 1);
     repo.append(CODE, "LIMIT = 1\n");
     assert_eq!(commit_cost(&repo), 2);
-    for script in ["git init -q --bare ../origin; git push -q ../origin main", "tracer-guard verify --base HEAD~"] {
+    edit_a_function(&repo);
+    assert_eq!(commit_cost(&repo), 1);
+    // The push has the pass from the cache, and runs the canaries that the commit has left out.
+    for (script, expected) in
+        [("git init -q --bare ../origin; git push -q ../origin main", 1), ("tracer-guard verify --base HEAD~", 2)]
+    {
         let (outcome, runs) = counted(&repo, script);
         outcome.ok();
-        assert_eq!(runs, 2, "{script}");
+        assert_eq!(runs, expected, "{script}");
     }
     // The pinned harness is shared too.
     repo.append("tests/conftest.py", "LATER = 1\n");
+    edit_a_function(&repo);
     assert_eq!(commit_cost(&repo), 3);
     edit_a_function(&repo);
     assert_eq!(commit_cost(&repo), 2);

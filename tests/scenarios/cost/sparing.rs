@@ -4,7 +4,20 @@ use super::*;
 
 #[test]
 fn an_edit_that_no_case_can_notice_runs_nothing() {
-    let repo = protected(project(), &["dots"]);
+    spares_runs(project());
+}
+
+#[test]
+fn so_it_is_with_a_current_python() {
+    let repo = project();
+    repo.sh(
+        "\"$TOOLS/python/bin/python3\" -m venv --without-pip --system-site-packages .venv; echo '*' >.venv/.gitignore",
+    );
+    spares_runs(repo);
+}
+
+fn spares_runs(repo: Repo) {
+    let repo = protected(repo, &["dots"]);
     for (path, old, new, runs) in [
         ("app/unused.py", "1", "2", 0),
         (CODE, "name.title()", "name.upper()", 0),

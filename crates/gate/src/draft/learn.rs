@@ -15,8 +15,8 @@ use crate::trust::Trust;
 
 impl Draft<'_> {
     pub(super) fn note_the_proof(&mut self, id: &str, proved: &Proved, pins: &Pins) {
-        if let Some(run) = &proved.passed {
-            let seen = Seen::of(&self.runner, self.tree, &[run], pins.kept.keys().filter(|path| is_laid_over(path)));
+        let laid = pins.kept.keys().filter(|path| is_laid_over(path));
+        if let Some(seen) = Seen::of(&self.runner, self.tree, proved.passed.as_slice(), laid) {
             self.proofs
                 .insert(id.to_owned(), (seen, proved.proof != Proof::Unproven && proved.needs.ignored.is_empty()));
         }

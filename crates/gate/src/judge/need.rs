@@ -46,7 +46,7 @@ impl Judge<'_> {
                 let mut need = if changes.is_some() && held.is_recent() { Need::Nothing } else { Need::TestAndCanary };
                 for change in changes.iter().flatten() {
                     if need < Need::TestAndCanary {
-                        let found = self.weigh(&untested, &lesson.seen.trace, change, &mut weighed);
+                        let found = self.weigh(&untested, &lesson.seen.used.trace, change, &mut weighed);
                         need = need.max(found.unwrap_or(Need::TestAndCanary));
                     }
                 }
@@ -60,7 +60,7 @@ impl Judge<'_> {
     fn changes_since(&self, Lesson { seen, .. }: &Lesson) -> Option<Vec<EntryChange>> {
         let mut changes = self.repo.diff(parse_oid(seen.tree.as_bytes()).ok()?, self.tree).ok()?;
         changes.retain(|change| !is_policy_file(&change.path));
-        (self.runner.stamp(&seen.installed) == seen.stamp).then_some(changes)
+        (self.runner.stamp(&seen.used) == seen.stamp).then_some(changes)
     }
 
     fn weigh(

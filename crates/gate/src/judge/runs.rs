@@ -34,23 +34,21 @@ impl Judge<'_> {
     ) -> Result<(Finding, Option<(Seen, Held)>)> {
         let bench = &self.bench(untested, self.tree)?;
         let (finding, passes) = self.run_test(untested, bench, vouched.is_some() && bench.is_as_kept(untested.note))?;
-        let runs: Option<Vec<_>> = passes.iter().map(|job| self.runner.ran(job)).collect();
         if finding.cause() == Cause::BaseFails && self.has_traced(untested, bench)? {
             // Tracing may be what fails it.
             let plain = Self { traces: false, ..self.of_tree(self.tree)? };
             return Ok((plain.run_test(untested, bench, false)?.0, None));
         }
-        let Some(runs) = runs.filter(|_| finding.is_held() && self.traces) else { return Ok((finding, None)) };
         let is_sure = finding.cautions.is_empty() && bench.is_as_kept(untested.note);
-        let held = Held::alone(untested.pins, &self.settings, is_sure, runs.len() == 1);
+        let held = Held::alone(untested.pins, &self.settings, is_sure, passes.len() == 1);
         let held = vouched.filter(|_| is_sure).map_or(held, Held::clone);
         let laid = untested.pins.kept.keys().filter(|path| is_laid_over(path) && bench.live.is_empty());
-        let seen = Seen::of(&self.runner, self.tree, &runs.iter().map(|run| &**run).collect::<Vec<_>>(), laid);
-        Ok((finding, Some((seen, held))))
+        let seen = finding.is_held().then(|| Seen::of(&self.runner, self.tree, &passes, laid)).flatten();
+        Ok((finding, seen.map(|seen| (seen, held))))
     }
 
     fn has_traced(&self, untested: &Untested<'_>, bench: &Bench) -> Result<bool> {
-        Ok(self.runner.ran(&self.trial(untested, bench)?.job).is_some_and(|run| !run.trace.outside.is_empty()))
+        Ok(self.runner.used(&self.trial(untested, bench)?.job).is_some_and(|used| used.trace.is_heard()))
     }
 
     pub(super) fn trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {

@@ -32,7 +32,9 @@ impl Judge<'_> {
         for (holding, seen) in companies.iter().filter_map(|company| self.hold_together(company, &due).ok()) {
             for (member, held) in holding {
                 together.insert(member.id);
-                learned.add(member.id, &seen, held);
+                if let Some(seen) = &seen {
+                    learned.add(member.id, seen, held);
+                }
             }
         }
         let outcomes = parallel::map_on(self.settings.jobs(), inspected, |inspected| match inspected {
@@ -73,7 +75,7 @@ impl Judge<'_> {
             inspected.iter().filter_map(Inspected::untested).filter(|it| !apart.contains_key(&it.id.to_owned()));
         for company in self.companies(notes.filter(|note| note.pins.proof == Proof::Proven))? {
             if company.members.iter().any(|member| proven.contains(member.id)) {
-                let (holding, seen) = self.hold_together(&company, &|_| UNKNOWN)?;
+                let (holding, Some(seen)) = self.hold_together(&company, &|_| UNKNOWN)? else { continue };
                 for (member, held) in holding {
                     learned.add(member.id, &seen, held);
                 }

@@ -2,12 +2,13 @@
 //!
 //! One note's cases can change how another's end. So each canary must be caught with the whole company in the process.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+mod canaries;
+
+use std::collections::BTreeMap;
 
 use tg_base::parallel;
 use tg_git::{Edit, Entry, Oid};
-use tg_policy::RepoPath;
+use tg_policy::{RepoPath, hash_of};
 use tg_run::{Cases, Ending, Run, Status};
 
 use super::company::Company;
@@ -15,10 +16,10 @@ use super::need::{Known, Need};
 use super::{Judge, Untested};
 use crate::bench::{Bench, is_laid_over};
 use crate::error::Result;
-use crate::expected::{Expected, is_misfit};
-use crate::gap::Catch;
+use crate::expected::Expected;
 use crate::lessons::{Held, Seen};
-use crate::trial::{Trial, patience};
+use crate::trial::Trial;
+use crate::trust::Consent;
 use crate::{harness, state};
 
 pub(super) type Holding<'u> = Vec<(Untested<'u>, Held)>;
@@ -29,23 +30,21 @@ struct Shared<'s, 'u> {
     bench: Bench,
 }
 
-/// Canaries that are tried at once.
-#[derive(Default)]
-struct Batch<'u> {
-    members: Vec<Untested<'u>>,
-    edits: BTreeMap<RepoPath, Option<Entry>>,
+/// The name under which an outcome for all of `members` is cached.
+fn memory(outcome: &str, members: &[Untested<'_>]) -> String {
+    hash_of(&(outcome, members.iter().map(|member| member.pins).collect::<Vec<_>>()))
 }
 
 impl Judge<'_> {
-    /// The members that hold, and what their cases used.
+    /// The members that hold, and what their cases used, if that was traced.
     pub(super) fn hold_together<'u, 'l>(
         &self,
         company: &Company<'u>,
         known: &(dyn Fn(&str) -> Known<'l> + Sync),
-    ) -> Result<(Holding<'u>, Seen)> {
+    ) -> Result<(Holding<'u>, Option<Seen>)> {
         let shared = Shared { judge: self, company, bench: self.bench_of(company)? };
-        let mut runs = vec![shared.trial(shared.bench.tree)?.traced(self.traces).run()?];
-        let (passing, ids) = (shared.passing(&runs[0], &company.members), company.ids());
+        let mut trees = vec![shared.bench.tree];
+        let (passing, ids) = (shared.passing(shared.bench.tree)?, company.ids());
         let earlier = |id: &str| known(id).held.filter(|_| known(id).need == Need::Test);
         let is_as_pinned = |member: &Untested<'_>| earlier(member.id).is_some_and(|held| held.has_pinned_harness);
         let swaps =
@@ -54,15 +53,11 @@ impl Judge<'_> {
         let mut holding = Holding::new();
         for (member, swap) in passing.iter().zip(&swaps) {
             if !swap.is_empty() {
-                let run = shared
-                    .trial(shared.harnessed(swap, &swaps)?)?
-                    .on("the pinned harness")
-                    .traced(self.traces)
-                    .run()?;
-                if shared.passing(&run, &[*member]).is_empty() {
+                let tree = shared.harnessed(swap, &swaps)?;
+                if !shared.passing(tree)?.iter().any(|other| other.id == member.id) {
                     continue;
                 }
-                runs.extend((!runs.iter().any(|other| Arc::ptr_eq(other, &run))).then_some(run));
+                trees.extend((!trees.contains(&tree)).then_some(tree));
             }
             let is_vouched = |held: &&Held| ids.iter().all(|id| id == member.id || held.company.contains(id));
             let anew =
@@ -70,7 +65,7 @@ impl Judge<'_> {
             holding.push((*member, earlier(member.id).filter(is_vouched).cloned().unwrap_or_else(anew)));
         }
         let doubted = holding.iter().filter(|(_, held)| held.vouched_at.is_none()).map(|(member, _)| *member);
-        let caught = shared.caught(&doubted.collect::<Vec<_>>(), &runs[0])?;
+        let caught = shared.caught(&doubted.collect::<Vec<_>>())?;
         for (member, held) in holding.iter_mut().filter(|(member, _)| caught.contains(member.id)) {
             held.vouched_at = Some(jiff::Timestamp::now());
             state::record_canary(self.repo, member.pins, false);
@@ -78,7 +73,8 @@ impl Judge<'_> {
         }
         holding.retain(|(_, held)| held.vouched_at.is_some());
         let laid = company.copies.keys().filter(|path| is_laid_over(path));
-        Ok((holding, Seen::of(&self.runner, self.tree, &runs.iter().map(|run| &**run).collect::<Vec<_>>(), laid)))
+        let jobs = trees.into_iter().map(|tree| Ok(shared.traced(tree)?.job)).collect::<Result<Vec<_>>>()?;
+        Ok((holding, Seen::of(&self.runner, self.tree, &jobs, laid)))
     }
 
     /// What gives the candidate this note's pinned harness.
@@ -88,8 +84,7 @@ impl Judge<'_> {
         if pins.harness == Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)) {
             return Ok(Vec::new());
         }
-        let source =
-            self.pinned_tree(member)?.or((consent == crate::trust::Consent::Unchanged).then_some(self.base.tree));
+        let source = self.pinned_tree(member)?.or((consent == Consent::Unchanged).then_some(self.base.tree));
         source.map_or(Ok(Vec::new()), |source| harness::swap(repo, &bench.note, bench.tree, bench.lay(repo, source)?))
     }
 }
@@ -99,12 +94,22 @@ impl<'u> Shared<'_, 'u> {
         self.judge.trial_of(self.company, &self.bench, tree)
     }
 
+    fn traced(&self, tree: Oid) -> Result<Trial<'_>> {
+        Ok(self.trial(tree)?.traced(self.judge.traces))
+    }
+
     fn cases(&self, run: &Run) -> Cases {
         run.cases.as_ref().map(|cases| self.company.as_pinned(cases)).unwrap_or_default()
     }
 
-    fn passing(&self, run: &Run, members: &[Untested<'u>]) -> Vec<Untested<'u>> {
-        let cases = self.cases(run);
+    fn passing(&self, tree: Oid) -> Result<Vec<Untested<'u>>> {
+        let (trial, members) = (self.traced(tree)?, &self.company.members);
+        let memory = memory("passed", members);
+        if trial.is_known(&memory) {
+            return Ok(members.clone());
+        }
+        let run = trial.run()?;
+        let cases = self.cases(&run);
         let failed: Vec<&String> = cases.named(Status::Failed).chain(cases.named(Status::Unloadable)).collect();
         let is_pinned = |name: &&String| self.company.members.iter().any(|member| member.pins.cases.contains(*name));
         let passes = |member: &&Untested<'u>| {
@@ -114,7 +119,11 @@ impl<'u> Shared<'_, 'u> {
                 && expected.unmet(Some(&cases)).is_empty()
                 && !expected.lacks_parameters_of(&cases)
         };
-        members.iter().filter(passes).copied().collect()
+        let passing: Vec<_> = members.iter().filter(passes).copied().collect();
+        if passing.len() == members.len() {
+            trial.remember(&memory);
+        }
+        Ok(passing)
     }
 
     /// The tree with one member's pinned harness, and with those of the others as far as they agree. So members that
@@ -135,86 +144,4 @@ impl<'u> Shared<'_, 'u> {
         let tree = repo.edit_tree(self.bench.tree, &Vec::from_iter(edits))?;
         if is_laid { self.bench.lay(repo, tree) } else { Ok(tree) }
     }
-
-    /// The ids of those whose canary is caught. One that is not caught in a batch gets a run of its own.
-    fn caught(&self, members: &[Untested<'u>], passed: &Run) -> Result<BTreeSet<&'u str>> {
-        let ways = parallel::map(members, |member| self.judge.canary_ways(member, self.judge.tree));
-        let (mut batches, mut singles) = (Vec::<Batch<'u>>::new(), BTreeMap::new());
-        for (member, ways) in members.iter().zip(ways) {
-            let Some(edits) = ways?.into_iter().next() else { continue };
-            let single = || Batch { members: vec![*member], edits: edits.iter().cloned().collect() };
-            let mut is_placed = false;
-            for batch in &mut batches {
-                is_placed = is_placed || self.join(batch, member, &edits)?;
-            }
-            batches.extend((!is_placed).then(single));
-            singles.insert(member.id, single());
-        }
-        let mut caught = BTreeSet::new();
-        while let Some(batch) = batches.pop() {
-            let found = self.caught_in(&batch, passed)?;
-            let missed = batch.members.iter().filter(|member| batch.members.len() > 1 && !found.contains(&member.id));
-            batches.extend(missed.filter_map(|member| singles.remove(member.id)));
-            caught.extend(found);
-        }
-        Ok(caught)
-    }
-
-    /// Adds a canary to a batch, unless their edits conflict, one hangs, or one trips a case of the other.
-    fn join(&self, batch: &mut Batch<'u>, member: &Untested<'u>, edits: &[Edit]) -> Result<bool> {
-        let trips = |one: &Untested<'_>, other: &Untested<'_>| {
-            Expected::from(one.pins).ends.is_some() || guards(one).any(|name| other.pins.cases.contains(&name))
-        };
-        if batch.members.iter().any(|other| trips(member, other) || trips(other, member)) {
-            return Ok(false);
-        }
-        let (repo, mut merged) = (self.judge.repo, Vec::new());
-        for (path, entry) in edits {
-            merged.push(match (batch.edits.get(path), repo.file(self.judge.tree, path)?, *entry) {
-                (None, ..) => (path.clone(), *entry),
-                (Some(Some(ours)), Some(base), Some(theirs)) => match repo.merge_blobs(base.id, ours.id, theirs.id)? {
-                    Some(id) => (path.clone(), Some(Entry { id, ..theirs })),
-                    None => return Ok(false),
-                },
-                _ => return Ok(false),
-            });
-        }
-        batch.edits.extend(merged);
-        batch.members.push(*member);
-        Ok(true)
-    }
-
-    fn caught_in(&self, Batch { members, edits }: &Batch<'u>, passed: &Run) -> Result<Vec<&'u str>> {
-        let mut trial = self.trial(self.with(edits.clone())?)?.on("the code before the fixes");
-        trial.job.timeout = patience(passed.elapsed).min(trial.job.timeout);
-        let run = trial.run()?;
-        let run = Run { cases: Some(self.cases(&run)), ..Run::clone(&run) };
-        let is_caught = |member: &&Untested<'u>| {
-            let (trial, cases) = (trial.clone().expecting(member.pins.into()), run.cases.iter());
-            if trial.expected.ends.is_some() {
-                return trial.read(&run).catch(&member.pins.outlasting()) == Catch::Caught;
-            }
-            let fails = |cases: &Cases, name: &str| {
-                let is_misfit =
-                    |said: &str| trial.expected.are_picked && is_misfit(said.lines().next().unwrap_or_default());
-                let is_own = |case: &tg_run::Case| case.passes == 0 || member.pins.counts.contains_key(name);
-                cases
-                    .members(name)
-                    .any(|(_, case)| case.status == Status::Failed && is_own(case) && !is_misfit(&case.detail))
-            };
-            // In a batch, a failed control may mean that another canary has failed the cases.
-            let works = |cases: &Cases| {
-                let mut controls = member.pins.controls.iter();
-                members.len() == 1 || controls.all(|name| cases.status(name) == Some(Status::Passed))
-            };
-            guards(member).next().is_some()
-                && cases.into_iter().any(|cases| guards(member).all(|name| fails(cases, &name)) && works(cases))
-        };
-        Ok(members.iter().filter(is_caught).map(|member| member.id).collect())
-    }
-}
-
-/// The cases that the note's canary must fail.
-fn guards(member: &Untested<'_>) -> impl Iterator<Item = String> {
-    (&member.pins.cases - &member.pins.outlasting()).into_iter()
 }

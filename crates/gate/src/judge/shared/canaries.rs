@@ -1,0 +1,114 @@
+//! Tries a company's canaries, as many in one run as do not disturb each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tg_base::parallel;
+use tg_git::{Edit, Entry};
+use tg_policy::RepoPath;
+use tg_run::{Cases, Run, Status};
+
+use super::{Shared, memory};
+use crate::error::Result;
+use crate::expected::{Expected, is_misfit};
+use crate::gap::Catch;
+use crate::judge::Untested;
+
+/// Canaries that are tried at once.
+struct Batch<'u> {
+    members: Vec<Untested<'u>>,
+    edits: BTreeMap<RepoPath, Option<Entry>>,
+}
+
+impl<'u> Shared<'_, 'u> {
+    /// The ids of those whose canary is caught. One that is not caught in a batch gets a run of its own.
+    pub(super) fn caught(&self, members: &[Untested<'u>]) -> Result<BTreeSet<&'u str>> {
+        let ways = parallel::map(members, |member| self.judge.canary_ways(member, self.judge.tree));
+        let (mut batches, mut singles) = (Vec::<Batch<'u>>::new(), BTreeMap::new());
+        for (member, ways) in members.iter().zip(ways) {
+            let Some(edits) = ways?.into_iter().next() else { continue };
+            let single = || Batch { members: vec![*member], edits: edits.iter().cloned().collect() };
+            let mut is_placed = false;
+            for batch in &mut batches {
+                is_placed = is_placed || self.join(batch, member, &edits)?;
+            }
+            batches.extend((!is_placed).then(single));
+            singles.insert(member.id, single());
+        }
+        let mut caught = BTreeSet::new();
+        while let Some(batch) = batches.pop() {
+            let found = self.caught_in(&batch)?;
+            let missed = batch.members.iter().filter(|member| batch.members.len() > 1 && !found.contains(&member.id));
+            batches.extend(missed.filter_map(|member| singles.remove(member.id)));
+            caught.extend(found);
+        }
+        Ok(caught)
+    }
+
+    /// Adds a canary to a batch, unless their edits conflict, one hangs, or one trips a case of the other.
+    fn join(&self, batch: &mut Batch<'u>, member: &Untested<'u>, edits: &[Edit]) -> Result<bool> {
+        let trips = |one: &Untested<'_>, other: &Untested<'_>| {
+            Expected::from(one.pins).ends.is_some() || guards(one).any(|name| other.pins.cases.contains(&name))
+        };
+        if batch.members.iter().any(|other| trips(member, other) || trips(other, member)) {
+            return Ok(false);
+        }
+        let (repo, mut merged) = (self.judge.repo, Vec::new());
+        for (path, entry) in edits {
+            merged.push(match (batch.edits.get(path), repo.file(self.judge.tree, path)?, *entry) {
+                (None, ..) => (path.clone(), *entry),
+                (Some(Some(ours)), Some(base), Some(theirs)) => match repo.merge_blobs(base.id, ours.id, theirs.id)? {
+                    Some(id) => (path.clone(), Some(Entry { id, ..theirs })),
+                    None => return Ok(false),
+                },
+                _ => return Ok(false),
+            });
+        }
+        batch.edits.extend(merged);
+        batch.members.push(*member);
+        Ok(true)
+    }
+
+    fn caught_in(&self, Batch { members, edits }: &Batch<'u>) -> Result<Vec<&'u str>> {
+        let mut trial = self.trial(self.with(edits.clone())?)?.on("the code before the fixes");
+        let memory = memory("caught", members);
+        if trial.is_known(&memory) {
+            return Ok(members.iter().map(|member| member.id).collect());
+        }
+        if members.iter().any(|member| Expected::from(member.pins).ends.as_deref() == Some("timeout")) {
+            trial.job.timeout = self.traced(self.bench.tree)?.patience()?;
+        }
+        let run = trial.run()?;
+        let run = Run { cases: Some(self.cases(&run)), ..Run::clone(&run) };
+        let is_caught = |member: &&Untested<'u>| {
+            let (trial, cases) = (trial.clone().expecting(member.pins.into()), run.cases.iter());
+            if trial.expected.ends.is_some() {
+                return trial.read(&run).catch(&member.pins.outlasting()) == Catch::Caught;
+            }
+            let fails = |cases: &Cases, name: &str| {
+                let is_misfit =
+                    |said: &str| trial.expected.are_picked && is_misfit(said.lines().next().unwrap_or_default());
+                let is_own = |case: &tg_run::Case| case.passes == 0 || member.pins.counts.contains_key(name);
+                cases
+                    .members(name)
+                    .any(|(_, case)| case.status == Status::Failed && is_own(case) && !is_misfit(&case.detail))
+            };
+            // In a batch, a failed control may mean that another canary has failed the cases.
+            let works = |cases: &Cases| {
+                let mut controls = member.pins.controls.iter();
+                members.len() == 1 || controls.all(|name| cases.status(name) == Some(Status::Passed))
+            };
+            guards(member).next().is_some()
+                && cases.into_iter().any(|cases| guards(member).all(|name| fails(cases, &name)) && works(cases))
+        };
+        let caught: Vec<&str> = members.iter().filter(is_caught).map(|member| member.id).collect();
+        if caught.len() == members.len() {
+            trial.remember(&memory);
+        }
+        Ok(caught)
+    }
+}
+
+/// The cases that the note's canary must fail.
+fn guards(member: &Untested<'_>) -> impl Iterator<Item = String> {
+    (&member.pins.cases - &member.pins.outlasting()).into_iter()
+}
