@@ -9,7 +9,7 @@ use crate::error::{Exit, Result};
 use crate::install::{Changes, ci, hooks, instructions};
 
 const FIRST_NOTE: &str = if cfg!(feature = "review") {
-    "protect a fix: tracer-guard protect ID --fix COMMIT"
+    "protect the past fixes: tracer-guard adopt; or just one: tracer-guard protect ID --fix COMMIT"
 } else {
     "protect a fix: tracer-guard protect ID --files FILE --tests TEST --invariant TEXT --reason TEXT"
 };

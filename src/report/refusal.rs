@@ -147,7 +147,7 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
                     .into(),
             );
         }
-        steps.push(format!("Or call it off with `{abort}`."));
+        steps.push(format!("Or call it off with `{abort}`, which drops what was edited for it."));
     } else if decision.standings.values().any(|standing| !matches!(standing, Standing::Uncounted)) {
         steps
             .insert(steps.len().min(1), "Run `tracer-guard check` before you try again; it uses up no attempt.".into());

@@ -7,6 +7,7 @@ mod need;
 mod pinned_harness;
 mod runs;
 mod schedule;
+mod set_up;
 mod shared;
 mod tripwires;
 
@@ -15,7 +16,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tg_git::{EntryChange, Oid, Repo};
-use tg_policy::{LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_stored_for, stored_dirs};
+use tg_policy::{
+    LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_package_list, is_stored_for, stored_dirs,
+};
 use tg_run::{Reuse, Runner};
 
 use crate::error::Result;
@@ -100,8 +103,6 @@ pub struct Judge<'a> {
     approvals: Approvals<'a>,
     changes: Vec<EntryChange>,
     reach: Reach,
-    /// Whether the tests are asked which files they use.
-    traces: bool,
     /// Each added file that differs from another only in case, and that other.
     twins: Vec<(RepoPath, RepoPath)>,
 }
@@ -129,7 +130,6 @@ impl<'a> Judge<'a> {
             approvals,
             changes,
             reach: Reach::load(repo),
-            traces: reuse == Reuse::Cache,
             twins,
         })
     }
@@ -141,6 +141,11 @@ impl<'a> Judge<'a> {
 
     pub(crate) fn running_on(self, runner: Arc<Runner<'a>>) -> Self {
         Self { runner, ..self }
+    }
+
+    /// Whether the tests are asked which files they use. Only the cache has a use for that.
+    fn traces(&self) -> bool {
+        self.reuse == Reuse::Cache
     }
 
     /// Checks the pins, then runs the tests, their canaries and the suite.
@@ -165,10 +170,10 @@ impl<'a> Judge<'a> {
             verdict.is_ok_and(|verdict| verdict != Verdict::Held)
         };
         // The base runs with the packages that the change has installed, so its failure does not clear that change.
-        let is_reached = || finding.files.iter().any(|path| self.reaches(&finding.subject, path));
+        let is_a_packages_flaw = finding.shows_the_flaw && finding.files.iter().any(is_package_list);
         !finding.is_held()
             && !self.is_touched(&finding.subject)
-            && if finding.cause() == Cause::BaseFails { !is_reached() } else { base_fails() }
+            && if finding.cause() == Cause::BaseFails { !is_a_packages_flaw } else { base_fails() }
     }
 
     /// Judges by the pins and approvals alone. Nothing from the candidate is run.

@@ -126,12 +126,13 @@ impl<'a> Trial<'a> {
     }
 
     pub fn run(&self) -> Result<Arc<Run>> {
-        let run = self.runner.run(&self.job)?;
+        let passes = |run: &Run| self.shortfall(&self.expected.view_of(run.clone())).is_none();
+        let run = self.runner.run_and_confirm(&self.job, &passes)?;
         Ok(if self.expected.are_picked { Arc::new(self.expected.view_of(Run::clone(&run))) } else { run })
     }
 
     pub(crate) fn run_again(&self) -> Result<Run> {
-        Ok(self.expected.view_of(self.runner.run_again(&self.job)?))
+        Ok(self.expected.view_of(self.runner.run_again(&self.clone().traced(false).job)?))
     }
 
     pub(crate) fn patience(&self) -> Result<Duration> {

@@ -62,6 +62,8 @@ pub struct Finding {
     pub cautions: Vec<Caution>,
     /// `None` for a note without kept cases.
     pub kept: Option<Kept>,
+    /// A case that guards the flaw has failed, while ordinary input works.
+    pub shows_the_flaw: bool,
 }
 
 impl Finding {
@@ -78,6 +80,7 @@ impl Finding {
             printed,
             cautions: Vec::new(),
             kept: None,
+            shows_the_flaw: false,
         }
     }
 

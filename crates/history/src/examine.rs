@@ -24,6 +24,8 @@ pub struct Finding {
     /// Those of the guards that hang or crash the runner.
     pub fatal: BTreeSet<String>,
     pub hangs: bool,
+    /// Some cases fail for the later work that is lost, so they could not have shown the flaw.
+    pub is_blurred: bool,
     /// Those that pass, with one parameter at least.
     pub passing: BTreeSet<String>,
     /// Those that run through the changed functions, where that could be found.
@@ -57,7 +59,8 @@ impl Lab<'_> {
         let (guards, mut misfits, absent) = (with(Fate::Failed), with(Fate::Misfit), with(Fate::Absent));
         let output = printed(&run).failures.join("\n");
         let (fatal, through, hangs) = (BTreeSet::new(), BTreeSet::new(), run.ending == Ending::TimedOut);
-        let mut found = Finding { outcome: Outcome::Unloadable, guards, fatal, hangs, passing, through, output };
+        let mut found =
+            Finding { outcome: Outcome::Unloadable, guards, fatal, hangs, is_blurred: false, passing, through, output };
         if !absent.is_empty() && run.ending != Ending::Exit(0) && (hangs || !is_misfit(&run.output)) {
             self.isolate(candidate, &mut found)?;
         } else if found.passing.is_empty() && found.guards.is_empty() {
@@ -73,6 +76,7 @@ impl Lab<'_> {
                     .zip(self.fates(name, &run))
                     .any(|(twin, undone)| twin == Fate::Passed && undone != Fate::Passed)
             };
+            found.is_blurred = !found.guards.iter().all(stays);
             found.guards.retain(stays);
             misfits.retain(stays);
         }

@@ -8,6 +8,7 @@ use tg_run::presets;
 
 use crate::candidates::{Candidate, Candidates};
 use crate::carve::TestFile;
+use crate::find::is_source;
 use crate::fix::{Step, read};
 use crate::keep;
 use crate::lab::Lab;
@@ -52,7 +53,13 @@ pub fn undos(inquiry: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
         candidates.each(inquiry).take_while(|found| found.as_ref().map_or(true, |found| found.extent == Extent::Whole));
     // Switched off, a guard reads as no code ever did.
     let is_plain = |found: &Candidate| found.twin.is_none() && found.strategy != Strategy::Guards;
-    Ok(wholes.collect::<Result<Vec<_>>>()?.into_iter().filter(is_plain).map(|found| found.edits).collect())
+    // A fix of code may change a linter's settings on the way, which are no part of it.
+    let has_code = candidates.homes.iter().any(is_source);
+    let essence = |mut found: Candidate| {
+        found.edits.retain(|(path, _)| !has_code || found.strategy == Strategy::Given || is_source(path));
+        found.edits
+    };
+    Ok(wholes.collect::<Result<Vec<_>>>()?.into_iter().filter(is_plain).map(essence).collect())
 }
 
 /// Tries the candidates, and hands what came of that to `conclude`.

@@ -47,7 +47,8 @@ impl Tried {
         // Where the fix has a case, that may be for the part which could not be reverted.
         let is_partial = matches!(strategy, Strategy::Part | Strategy::Guards) && first.has_own_cases();
         let is_a_guard = strategy == Strategy::Guards && basis == Basis::Fix;
-        (extent == Extent::Whole || is_a_guard) && !is_partial && self.outcome() == Outcome::Unnoticed
+        let is_blurred = self.findings.iter().flatten().any(|found| found.is_blurred);
+        (extent == Extent::Whole || is_a_guard) && !is_partial && !is_blurred && self.outcome() == Outcome::Unnoticed
     }
 
     fn is_revert(&self) -> bool {

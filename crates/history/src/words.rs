@@ -59,7 +59,9 @@ fn from_texts(messages: &[String], changelog: &[String], commit: &str) -> Result
         .collect();
     let subject = paragraphs.first().cloned().unwrap_or_else(|| format!("what commit {commit} changed"));
     let named = if advisory.is_empty() { String::new() } else { format!(" ({})", advisory.join(", ")) };
-    let reason = paragraphs.get(1).cloned().or_else(|| (!news.is_empty()).then(|| one_line(&news.join(" "))));
+    // A squash lists the subjects of its commits.
+    let body = paragraphs.iter().skip(1).find(|text| !text.starts_with("* ") && !text.starts_with("---"));
+    let reason = body.cloned().or_else(|| (!news.is_empty()).then(|| one_line(&news.join(" "))));
     let reason = reason.unwrap_or_else(|| format!("Undoing commit {commit} reopens the flaw that it closed{named}."));
     Ok(Words { invariant: invariant(&subject)?, reason: clip(&reason, MAX_CHARS).into_owned(), advisory, cwe })
 }
@@ -111,7 +113,7 @@ mod tests {
     #[test]
     fn without_a_body_the_changelog_gives_the_reason_or_else_the_commit() {
         let found = words(
-            &["Limit parts\n\nCo-authored-by: A <a@b>"],
+            &["Limit parts\n\n* add a test\n\n---------\n\nCo-authored-by: A <a@b>"],
             &["Version 2", "-   Many parts no longer hang. :ghsa:`XG9F-g7g7-2323`"],
         );
         assert!(found.reason.starts_with("Many parts no longer hang."));

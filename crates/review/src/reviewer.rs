@@ -112,19 +112,25 @@ impl<'a> Reviewer<'a> {
         mut check: impl FnMut(T) -> Result<U>,
     ) -> Result<Result<U, NoAnswer>> {
         let schema = schema_of::<T>();
-        let mut ask = |prompt: &Prompt| -> Result<Result<U, Fault>> {
-            let read = |answer| serde_json::from_value(answer).map_err(|error| Fault::OffSchema(error.to_string()));
+        let mut ask = |prompt: &Prompt, last: &mut Option<serde_json::Value>| -> Result<Result<U, Fault>> {
+            let read = |answer: serde_json::Value| {
+                serde_json::from_value(last.insert(answer).clone()).map_err(|error| Fault::OffSchema(error.to_string()))
+            };
             Ok(match self.call(&prompt.render(Some(&schema)), &schema)?.and_then(read).map(&mut check) {
                 Ok(Ok(checked)) => Ok(checked),
                 Ok(Err(error)) => Err(Fault::TurnedDown((self.feedback)(&error).ok_or(error)?)),
                 Err(fault) => Err(fault),
             })
         };
-        match ask(&prompt)? {
+        let mut last = None;
+        match ask(&prompt, &mut last)? {
             Ok(answer) => Ok(Ok(answer)),
             Err(fault) => {
+                if let Some(answer) = last.take() {
+                    prompt.data("your last answer", &answer.to_string());
+                }
                 prompt.data("why your last answer was not accepted", &fault.to_string());
-                Ok(ask(&prompt)?.map_err(NoAnswer))
+                Ok(ask(&prompt, &mut last)?.map_err(NoAnswer))
             }
         }
     }

@@ -21,7 +21,7 @@ WARMTH_OFFSET = 52
 
 
 def those_that_ran(codes: list[CodeType]) -> list[CodeType]:
-    """For CPython 3.11, where a trace function slows a test by half. It counts each code's first runs, to optimise it."""
+    """CPython 3.11 counts each code's first runs, to optimise it. A trace function would slow a test by half."""
     from ctypes import c_short
 
     def warmth(code: CodeType) -> int:
@@ -72,9 +72,12 @@ def watch(log: str, tree: str) -> None:
             say("rough")
         say("counted")
 
-    def opened(path: Any, _: Any, flags: int) -> None:
+    def opened(path: Any, mode: Any, flags: int) -> None:
         if not isinstance(path, int) and not flags & os.O_WRONLY:
             name = os.fsdecode(path)
+            if mode is None and not os.path.isabs(name):
+                # `os.open` may start from an open folder.
+                say(f"name\t{os.path.basename(name)}")
             if "__pycache__" not in name:
                 is_import = name.endswith(".py") and sys._getframe(2).f_code.co_filename == IMPORTER
                 use("load" if is_import else "read", name)
@@ -90,9 +93,10 @@ def watch(log: str, tree: str) -> None:
             use("read", extension)
 
     def started(program: Any, words: Any, *rest: Any) -> None:
-        name, given = os.path.basename(os.fsdecode(program)), rest[-1] or os.environ
+        name, given = os.path.basename(os.fsdecode(program)), os.environ if rest[-1] is None else rest[-1]
         keeps_us = given.get("TRACER_GUARD_TRACE") == log and HERE in given.get("PYTHONPATH", "")
-        is_isolated = any(str(word)[:2] in ("-E", "-I", "-S") for word in words)
+        flags = [word for word in map(str, words) if word[:1] == "-" and word[1:2] != "-"]
+        is_isolated = any(letter in flag for flag in flags for letter in "EIS")
         if name not in HARMLESS and not (name.startswith("python") and keeps_us and not is_isolated):
             say("unseen")
 

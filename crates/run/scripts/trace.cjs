@@ -65,19 +65,35 @@ function report(scripts) {
   appendFileSync(log, `${[...lines, 'ended'].join('\n')}\n`);
 }
 
+// Returns what gives the scripts that ran. The process that only starts others for `node --test` has no inspector.
+function cover() {
+  const none = () => (process.execArgv.includes('--test') ? [] : undefined);
+  try {
+    const session = new (require('inspector').Session)();
+    session.connect();
+    session.post('Profiler.enable');
+    session.post('Profiler.startPreciseCoverage', { callCount: false, detailed: false });
+    return () => {
+      let scripts;
+      session.post('Profiler.takePreciseCoverage', (error, taken) => (scripts = error ? undefined : taken.result));
+      session.disconnect();
+      return scripts || none();
+    };
+  } catch {
+    return none;
+  }
+}
+
 function watch() {
   appendFileSync(log, `node\t${process.execPath}\nbegan\n`);
-  const session = new (require('inspector').Session)();
-  session.connect();
-  session.post('Profiler.enable');
-  session.post('Profiler.startPreciseCoverage', { callCount: false, detailed: false });
+  const take = cover();
+  process.on('worker', () => lines.add('unseen'));
   process.on('exit', () => {
     try {
-      session.post('Profiler.takePreciseCoverage', (error, taken) => error || report(taken.result));
+      report(take());
     } catch {
       // Without `ended`, the trace counts as partial.
     }
-    session.disconnect();
   });
 
   const isImport = (file) => file instanceof URL && /\(node:internal\/modules\/esm\/load:/.test(new Error().stack);
@@ -106,5 +122,5 @@ function watch() {
 try {
   if (log) watch();
 } catch {
-  // A node without the inspector runs the tests all the same.
+  // The tests run all the same.
 }

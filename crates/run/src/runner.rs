@@ -11,7 +11,7 @@ use tg_policy::{Globs, Settings, hash_of};
 use super::home::Home;
 use super::installed::{self, Installed};
 use super::links::Links;
-use super::process::Shell;
+use super::process::{Ending, Shell};
 use super::snapshot::Snapshot;
 use super::sync::Copies;
 use super::trace::{self, Place, Trace};
@@ -59,8 +59,27 @@ impl<'r> Runner<'r> {
 
     /// Runs a job, unless this runner has already run the same command on the same tree.
     pub fn run(&self, job: &Job) -> Result<Arc<Run>> {
+        self.run_and_confirm(job, &|_| true)
+    }
+
+    /// As [`Runner::run`]. Tracing can disturb a test, so a traced run that does not pass is confirmed without it.
+    pub fn run_and_confirm(&self, job: &Job, passes: &dyn Fn(&Run) -> bool) -> Result<Arc<Run>> {
+        let confirmed = || {
+            let run = self.run_again(job)?;
+            if run.ending == Ending::TimedOut || !self.used(job).is_some_and(|it| it.trace.is_heard()) || passes(&run) {
+                return Ok(run);
+            }
+            let untraced = Job { is_traced: false, ..job.clone() };
+            let second = self.run_again(&untraced)?;
+            // A test that fails only now and then gets no second chance.
+            if !passes(&second) || passes(&self.run_again(job)?) {
+                return Ok(run);
+            }
+            self.note_use(job, self.used(&untraced).as_deref().cloned().unwrap_or_default());
+            Ok(second)
+        };
         let shared = Arc::clone(self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(key(job)).or_default());
-        shared.get_or_init(|| self.run_again(job).map(Arc::new)).clone()
+        shared.get_or_init(|| confirmed().map(Arc::new)).clone()
     }
 
     /// What a job has used, if this runner has run it or found it in the cache.
@@ -148,7 +167,6 @@ mod tests {
     use tg_base::scratch::{commit, in_a_repository, sh};
 
     use super::*;
-    use crate::Ending;
 
     fn job(repo: &Repo, command: &str) -> Job {
         let (tree, timeout) = (repo.named_tree("HEAD").unwrap(), Duration::from_mins(1));

@@ -19,10 +19,10 @@ use crate::sync::Copies;
 
 const MAX_LOG_BYTES: u64 = 32 << 20;
 const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
-/// Libraries in C open these by themselves.
-const UNSEEN_KINDS: &[&str] = &[
-    "cer", "cnf", "conf", "crt", "db", "der", "dll", "dtd", "dylib", "key", "node", "pem", "rng", "so", "sqlite",
-    "sqlite3", "wasm", "xml", "xsd", "xsl", "xslt",
+/// Sources, and what the code reads by itself. A file of any other kind may be opened by a library in C.
+const SEEN_KINDS: &[&str] = &[
+    "cjs", "css", "csv", "cts", "ejs", "hbs", "htm", "html", "ini", "j2", "jinja", "js", "json", "jsx", "md", "mjs",
+    "mts", "po", "pug", "py", "pyi", "rst", "scss", "toml", "ts", "tsx", "txt", "vue", "yaml", "yml",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +39,8 @@ pub struct Trace {
     pub files: BTreeMap<RepoPath, Use>,
     /// Whether every program of the run reported. If not, it may have used any file.
     pub is_whole: bool,
+    /// Those of files that were opened in some folder.
+    names: BTreeSet<String>,
     /// The program that ran each language.
     interpreters: BTreeMap<String, PathBuf>,
 }
@@ -67,6 +69,16 @@ pub(crate) enum Place {
     Nowhere,
 }
 
+/// Runners keep their caches in the temporary folder. Packages may be installed there too.
+fn is_temporary(path: &Path) -> bool {
+    let is_for_packages =
+        |name: &std::ffi::OsStr| name == "node_modules" || name.as_encoded_bytes().ends_with(b"-packages");
+    let is_code = path.extension().is_some_and(|kind| ["cjs", "js", "mjs", "py"].iter().any(|code| kind == *code));
+    let is_inside =
+        |dir: PathBuf| path.starts_with(&dir) || dir.canonicalize().is_ok_and(|real| path.starts_with(real));
+    !is_code && !path.iter().any(is_for_packages) && is_inside(std::env::temp_dir())
+}
+
 impl Place {
     pub(crate) fn of(
         path: &Path,
@@ -86,8 +98,7 @@ impl Place {
                 let inside = inside.iter().fold(RepoPath::default(), |path, name| path.join(name.as_encoded_bytes()));
                 if tree_lacks(&inside) { Self::Nowhere } else { Self::Tree(inside) }
             }
-            // A temporary file is gone by now.
-            Err(_) if is_passing || !path.exists() => Self::Nowhere,
+            Err(_) if is_passing || is_temporary(path) || !path.exists() => Self::Nowhere,
             Err(_) => Self::Outside(path.to_owned()),
         }
     }
@@ -113,6 +124,7 @@ impl Trace {
                 "counted" => counting -= 1,
                 "rough" => is_rough = true,
                 "python" | "node" => drop(trace.interpreters.insert(word.into(), path.into())),
+                "name" => drop(trace.names.insert(path.into())),
                 "read" => drop(used.insert(path, Use::Read)),
                 _ if word == "load" || entered.is_some() => {
                     if let Use::Entered(lines) = used.entry(path).or_insert(Use::Entered(BTreeSet::new())) {
@@ -151,6 +163,7 @@ impl Trace {
         for (path, how) in &other.files {
             self.add(path.clone(), how);
         }
+        self.names.extend(other.names.iter().cloned());
         self.is_whole &= other.is_whole;
     }
 
@@ -163,7 +176,8 @@ impl Trace {
     pub fn use_of(&self, path: &RepoPath) -> Option<&Use> {
         let kind = path.extension().unwrap_or_default().to_lowercase();
         // Node imports JSON by ways of its own, and version managers read dot files before an interpreter starts.
-        let is_unseen = UNSEEN_KINDS.contains(&kind.as_str())
+        let is_unseen = !SEEN_KINDS.contains(&kind.as_str())
+            || self.names.iter().any(|name| path.name() == name.as_bytes())
             || (kind == "json" && self.interpreters.contains_key("node"))
             || path.name().starts_with(b".");
         if self.is_whole && !is_unseen { self.files.get(path) } else { Some(&Use::Read) }

@@ -147,3 +147,18 @@ fn a_killed_audit_goes_on_where_it_was() {
     repo.replace(&test("cart"), "test_refuses", "_refuses");
     repo.run(&audit).ok().says("1 unguarded, 1 guarded");
 }
+
+#[test]
+fn old_code_that_fails_the_cases_for_another_reason_shows_no_gap() {
+    let repo = shop::with(&["note"]);
+    let fixed = fix(&repo, "note", "Fix XSS in notes");
+    repo.write(
+        code("note"),
+        "import html\n\n\ndef note_line(text):\n    return ''.join(['<p>', html.escape(text), '</p>'])\n",
+    );
+    repo.replace(&test("note"), "'note: a'", "'<p>a</p>'");
+    repo.append(&test("note"), "\n\ndef test_escapes():\n    assert note_line('<note>') == '<p>&lt;note&gt;</p>'\n");
+    repo.append(&test("note"), "\n\ndef test_is_there():\n    assert callable(note_line)\n");
+    commit(&repo, "Write paragraphs");
+    assert_eq!(entry(&audit(&repo, ""), &fixed)["status"], "undecided");
+}

@@ -110,3 +110,16 @@ fn what_cannot_be_a_tripwire_is_turned_down() {
     );
     repo.run("tracer-guard pin").exits(2).says("a tripwire needs `fix`");
 }
+
+#[test]
+fn a_setting_that_came_with_the_fix_is_no_part_of_it() {
+    let repo = shop::with(&["note"]);
+    repo.write("lint.yml", "target: old-python-version\n");
+    commit(&repo, "Lint");
+    repo.write("lint.yml", "target: new-python-version\n");
+    let fixed = fix(&repo, "note", "Fix XSS in notes");
+    repo.sh(&format!("tracer-guard install && tracer-guard protect markup --fix {fixed} --tripwire"));
+    repo.commit().ok();
+    repo.write("lint.yml", "target: old-python-version\n");
+    repo.commit().ok().lacks("warning");
+}

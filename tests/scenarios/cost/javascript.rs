@@ -9,10 +9,16 @@ const CASES: &str = "describe('allow', () => {\n  before(() => fs.appendFileSync
     \x20 it('refuses dots', () => assert.ok(!allow('..')));\n  it('takes a name', () => assert.ok(allow('a')));\n});\n";
 
 #[test]
-fn only_an_edit_to_what_ran_runs_the_cases_in_commonjs_and_in_modules() {
-    for (kind, import, export) in [
-        ("commonjs", "const NAME = require('PATH');\n", "module.exports = "),
-        ("module", "import NAME from 'PATH';\n", "export default "),
+fn only_an_edit_to_what_ran_runs_the_cases_with_mocha_and_with_node() {
+    for (kind, import, export, runner) in [
+        ("commonjs", "const NAME = require('PATH');\n", "module.exports = ", ""),
+        ("module", "import NAME from 'PATH';\n", "export default ", ""),
+        (
+            "module",
+            "import NAME from 'PATH';\n",
+            "export default ",
+            "import { before, describe, it } from 'node:test';\n",
+        ),
     ] {
         let (repo, import) = (Repo::new(), |name, path| import.replace("NAME", name).replace("PATH", path));
         repo.write("package.json", format!(r#"{{"type": "{kind}", "devDependencies": {{"mocha": "12"}}}}"#));
@@ -21,7 +27,7 @@ fn only_an_edit_to_what_ran_runs_the_cases_in_commonjs_and_in_modules() {
         let code = format!("{}{CHECKS}{export}allow;\n", import("plain", "../util/plain.js"));
         repo.write("lib/allow.js", code.replace("'..'", "'...'"));
         let imports = [import("allow", "../lib/allow.js"), import("assert", "assert"), import("fs", "fs")];
-        repo.write("test/allow.js", imports.concat() + CASES);
+        repo.write("test/allow.js", imports.concat() + runner + CASES);
         repo.commit().ok();
         repo.write("lib/allow.js", code);
         repo.sh("tracer-guard install; tracer-guard protect dots --files lib/allow.js --tests test/allow.js --invariant I --reason R");

@@ -45,3 +45,11 @@ fn a_commit_to_a_list_of_packages_runs_the_cases() {
     repo.write("requirements.txt", "plain-text==2\n");
     repo.commit().fails().says("requirements.txt");
 }
+
+#[test]
+fn where_the_packages_are_missing_such_a_commit_only_warns() {
+    let repo = with_a_package("node_modules", "");
+    repo.sh("rm -r node_modules");
+    repo.write("requirements.txt", "plain-text==2\n");
+    repo.commit().ok().says("warning");
+}

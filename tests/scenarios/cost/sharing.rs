@@ -84,3 +84,22 @@ fn notes_with_whole_test_files_share_too() {
     repo.replace("app/slash.py", "'/'", "'//'");
     assert_eq!(refusers(&repo), ["slash"]);
 }
+
+#[test]
+fn an_import_that_another_note_makes_too_is_missed_at_commit_and_in_ci() {
+    let repo = project();
+    repo.write("app/more.py", "from app import checks\n\nchecks.BAD['dots'] = '..'\n");
+    repo.replace("data/bad.json", "..", "...");
+    repo.append(CODE, "\n\nfrom app import more\n");
+    repo.replace(
+        "tests/test_checks.py",
+        "def test_slash_is_refused():",
+        "import app.more as more\n\n\ndef test_slash_is_refused():\n    assert more",
+    );
+    repo.commit().ok();
+    let repo = protected(repo, &["slash", "dots"]);
+    repo.replace(CODE, "from app import more\n", "");
+    repo.commit().fails().says("dots: violated");
+    repo.commit_unchecked();
+    repo.run("tracer-guard verify --base HEAD~").exits(1).says("dots: violated");
+}

@@ -27,6 +27,7 @@ fn spares_runs(repo: Repo) {
         (CODE, "name.upper()", "(yield name)", 1),
     ] {
         repo.replace(path, old, new);
+        repo.sh("mktemp");
         assert_eq!(commit_cost(&repo), runs, "{new}");
     }
     repo.write("app/new.py", "");
@@ -59,7 +60,12 @@ fn an_idle_function_is_no_place_to_hide_a_change() {
 
 #[test]
 fn a_program_that_does_not_report_may_have_read_anything() {
-    for (call, runs) in [("[sys.executable, '-c', 'pass']", 0), ("['cat', 'app/unused.py']", 2)] {
+    for (call, runs) in [
+        ("[sys.executable, '-c', 'pass']", 0),
+        ("['cat', 'app/unused.py']", 2),
+        ("[sys.executable, '-c', 'pass'], env={}", 2),
+        ("[sys.executable, '-BI', '-c', 'pass']", 2),
+    ] {
         let repo = project();
         repo.append("lib/text.py", &format!("import subprocess, sys\nsubprocess.run({call}, check=True)\n"));
         repo.commit().ok();
@@ -94,4 +100,27 @@ fn a_damaged_or_lost_cache_costs_only_runs() {
         repo.append("app/unused.py", "# More.\n");
         assert_eq!(commit_cost(&repo), 2, "{damage}");
     }
+}
+
+#[test]
+fn a_file_that_is_opened_from_its_folder_counts_as_read() {
+    let repo = project();
+    repo.write("app/list.txt", "a");
+    repo.append(
+        "lib/text.py",
+        "import os\nassert os.read(os.open('list.txt', 0, dir_fd=os.open('app', 0)), 1) == b'a'\n",
+    );
+    repo.commit().ok();
+    let repo = protected(repo, &["dots"]);
+    repo.write("app/list.txt", "b");
+    assert_eq!(refusers(&repo), ["dots"]);
+}
+
+#[test]
+fn code_that_fails_only_when_it_is_traced_goes_through() {
+    let repo = protected(project(), &["dots"]);
+    repo.append(CODE, "import os\nassert 'NODE_OPTIONS' not in os.environ\n");
+    repo.commit().ok().lacks("warning");
+    weaken(&repo, "dots");
+    assert_eq!(refusers(&repo), ["dots"]);
 }

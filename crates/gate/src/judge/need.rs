@@ -89,7 +89,10 @@ impl Judge<'_> {
             let is_idle = was_untracked && is_far && trace.use_of(path).is_none();
             return Ok(if is_idle { Need::Nothing } else { Need::TestAndCanary });
         };
+        // A trace that lacks the protected code has missed some program.
+        let is_missed = || note.is_protected(path) || !trace.files.keys().any(|path| note.is_protected(path));
         let entered = match trace.use_of(path) {
+            None if is_missed() => None,
             None => return Ok(Need::Nothing),
             Some(Use::Read) => None,
             Some(Use::Entered(lines)) => Some(lines.iter().copied().collect()),

@@ -9,7 +9,7 @@ use super::{Inspected, Judge, Untested};
 use crate::bench::{Bench, is_laid_over};
 use crate::error::{Error, Result};
 use crate::expected::Expected;
-use crate::fact::{Cause, Fact, Shortfall};
+use crate::fact::{Fact, Shortfall};
 use crate::harness::text_of;
 use crate::lessons::{Held, Seen};
 use crate::state;
@@ -34,11 +34,6 @@ impl Judge<'_> {
     ) -> Result<(Finding, Option<(Seen, Held)>)> {
         let bench = &self.bench(untested, self.tree)?;
         let (finding, passes) = self.run_test(untested, bench, vouched.is_some() && bench.is_as_kept(untested.note))?;
-        if finding.cause() == Cause::BaseFails && self.has_traced(untested, bench)? {
-            // Tracing may be what fails it.
-            let plain = Self { traces: false, ..self.of_tree(self.tree)? };
-            return Ok((plain.run_test(untested, bench, false)?.0, None));
-        }
         let is_sure = finding.cautions.is_empty() && bench.is_as_kept(untested.note);
         let held = Held::alone(untested.pins, &self.settings, is_sure, passes.len() == 1);
         let held = vouched.filter(|_| is_sure).map_or(held, Held::clone);
@@ -47,13 +42,9 @@ impl Judge<'_> {
         Ok((finding, seen.map(|seen| (seen, held))))
     }
 
-    fn has_traced(&self, untested: &Untested<'_>, bench: &Bench) -> Result<bool> {
-        Ok(self.runner.used(&self.trial(untested, bench)?.job).is_some_and(|used| used.trace.is_heard()))
-    }
-
     pub(super) fn trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
         let trial =
-            Trial::of_note(&self.runner, &self.settings, untested.id, &bench.note, bench.tree)?.traced(self.traces);
+            Trial::of_note(&self.runner, &self.settings, untested.id, &bench.note, bench.tree)?.traced(self.traces());
         Ok(trial.expecting(untested.pins.into()))
     }
 
@@ -125,7 +116,8 @@ impl Judge<'_> {
             trial = self.own_trial(untested, bench)?;
             let run = trial.run()?;
             if let Some(shortfall) = trial.shortfall(&run) {
-                if !trial.read(&run).shows_the_flaw(&pins.controls) {
+                let shows_the_flaw = trial.read(&run).shows_the_flaw(&pins.controls);
+                if !shows_the_flaw {
                     let withheld = self.runner.too_large_to_lend(&self.added_text(), &run.output)?;
                     if !withheld.is_empty() {
                         let fact = Fact::CannotRun(Box::new(Error::NotLinked(withheld)));
@@ -146,7 +138,7 @@ impl Judge<'_> {
                 let finding = self.tested(untested, fact);
                 let is_lost = !pins.cases.is_empty() && trial.expected.ends.is_none() && !trial.read(&run).loads();
                 let kept = finding.kept.map(|kept| if is_lost { Kept::Unloadable } else { kept });
-                return Ok((Finding { printed: trial::printed(&run), kept, ..finding }, Vec::new()));
+                return Ok((Finding { printed: trial::printed(&run), kept, shows_the_flaw, ..finding }, Vec::new()));
             }
             trial.remember(PASSED);
         }

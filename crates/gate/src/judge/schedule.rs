@@ -26,9 +26,12 @@ impl Judge<'_> {
             _ => Known { need: Need::TestAndCanary, ..known(id) },
         };
         let is_apart = |id: &str| known(id).held.is_some_and(|held| held.is_apart);
-        let sociable = untested.iter().copied().filter(|note| due(note.id).need != Need::Nothing && !is_apart(note.id));
+        let mut sociable = untested.clone();
+        sociable.retain(|note| due(note.id).need != Need::Nothing && !is_apart(note.id));
+        let losses = self.losses(&sociable);
+        sociable.retain(|note| !self.may_be_masked(note, &losses));
         let (mut learned, mut together) = (Lessons::default(), BTreeSet::new());
-        let companies = self.companies(sociable).unwrap_or_default();
+        let companies = self.companies(sociable.into_iter()).unwrap_or_default();
         for (holding, seen) in companies.iter().filter_map(|company| self.hold_together(company, &due).ok()) {
             for (member, held) in holding {
                 together.insert(member.id);

@@ -95,7 +95,7 @@ impl<'u> Shared<'_, 'u> {
     }
 
     fn traced(&self, tree: Oid) -> Result<Trial<'_>> {
-        Ok(self.trial(tree)?.traced(self.judge.traces))
+        Ok(self.trial(tree)?.traced(self.judge.traces()))
     }
 
     fn cases(&self, run: &Run) -> Cases {
@@ -108,7 +108,8 @@ impl<'u> Shared<'_, 'u> {
         if trial.is_known(&memory) {
             return Ok(members.clone());
         }
-        let run = trial.run()?;
+        // Whatever fails here is confirmed alone.
+        let run = trial.runner.run(&trial.job)?;
         let cases = self.cases(&run);
         let failed: Vec<&String> = cases.named(Status::Failed).chain(cases.named(Status::Unloadable)).collect();
         let is_pinned = |name: &&String| self.company.members.iter().any(|member| member.pins.cases.contains(*name));

@@ -11,8 +11,11 @@ use crate::verdict::{Caution, Finding};
 impl Judge<'_> {
     pub(super) fn trip(&self, untested: &Untested<'_>) -> Result<Finding> {
         let (Untested { id, note, pins, .. }, base) = (*untested, self.base.tree);
+        // Of its files, those that this change has edited, if any.
         let named = || {
-            pins.undo.iter().flat_map(|undo| undo.blobs.keys()).map(|path| note.followed.place(path).clone()).collect()
+            let all = pins.undo.iter().flat_map(|undo| undo.blobs.keys()).map(|path| note.followed.place(path).clone());
+            let (edited, others): (Vec<_>, _) = all.partition(|path| self.changes.iter().any(|it| it.path == *path));
+            if edited.is_empty() { others } else { edited }
         };
         let found = pins.undo.as_ref().map(|undo| Tripwire::of(self.repo, id, note, undo, [self.tree, base]));
         let Some(tripwire) = found.transpose()?.flatten() else {

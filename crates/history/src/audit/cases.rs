@@ -27,10 +27,12 @@ pub enum BadCase {
     Misplaced(RepoPath, RepoPath),
     #[error("the case must pass on today's code: {0}")]
     NotToday(String),
-    #[error("the case must fail for the flaw when the fix is undone, while a control passes. It printed: {0}")]
+    #[error(
+        "the case must fail for the flaw when the fix is undone, while a control passes. With the fix undone, the run printed: {0}"
+    )]
     Unmoved(String),
     #[error(
-        "the file needs a control: a second case that runs the same code with ordinary input, and passes with the fix undone too"
+        "the file needs a control: a second case that runs the functions which the undo changes, with no stub in their place and with ordinary input, and passes with the fix undone too"
     )]
     NoControl,
 }
