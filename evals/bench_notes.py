@@ -47,7 +47,7 @@ def plain_run(repo: Repo, notes: list[Json]) -> list[str]:
 
 
 def edit(repo: Repo, name: str, path: str) -> None:
-    """Adds a statement of its own to the function that the note's undo changes, or else to the file's first, if it has one."""
+    """Adds a statement to the function that the note's undo changes, or else to the file's first, if it has one."""
     undo = (repo.dir / ".tracer-guard/canaries" / name / "undo.patch").read_text()
     hunk = re.findall(r"^@@ -(\d+)", undo.partition(f"+++ b/{path}\n")[2].partition("\ndiff ")[0], re.M)
     lines = (repo.dir / path).read_text().splitlines(keepends=True)

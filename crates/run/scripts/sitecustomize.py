@@ -131,7 +131,7 @@ def watch(log: str, tree: str) -> None:
     if sys.version_info[:2] == (3, 11) and sys.implementation.name == "cpython":
         __import__("atexit").register(count_calls)
         # A copy of a function's code, or of this process, counts for itself.
-        hearers["code.__new__"] = lambda _, path, *__: is_own(path) and use("read", path)
+        hearers["code.__new__"] = lambda _, path, *__: use("read", path) if is_own(path) else None
         hearers["os.fork"] = lambda: say("rough")
     sys.addaudithook(hear)
 
