@@ -26,7 +26,7 @@ class Launch:
 class Client:
     package: str
     version: str
-    # The script in the package that node starts.
+    # The program in the package, or the script that node starts.
     entry: str
     dialect: standin.Dialect
     # From the stand-in's address and the project's folder.
@@ -90,6 +90,28 @@ def copilot(url: str, project: Path) -> Launch:
     )
 
 
+def opencode(url: str, project: Path) -> Launch:
+    provider = {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": KEY}}}
+    config = {"provider": provider, "model": "anthropic/claude-sonnet-4-5", "autoupdate": False, "share": "disabled"}
+    off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"]
+    env = {f"OPENCODE_DISABLE_{name}": "1" for name in off}
+    return Launch(["run", TASK], {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true", **env})
+
+
+def qwen(url: str, project: Path) -> Launch:
+    settings = {
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "memory": {"enableManagedAutoMemory": False},
+    }
+    return Launch(
+        ["-p", TASK, "--auth-type", "anthropic", "--model", "claude-sonnet-4-5", "--approval-mode", "yolo"],
+        {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY},
+        {".qwen/settings.json": json.dumps(settings)},
+    )
+
+
 def patch(path: str, old: str, new: str) -> Call:
     return Call("apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n")
 
@@ -144,5 +166,29 @@ CLIENTS = {
         shell=lambda command: Call("bash", {"command": command, "description": "Commit"}),
         notes=Call("tracer-guard-notes", {}),
         listed="tracer-guard-check",
+    ),
+    "opencode": Client(
+        "opencode-linux-x64",
+        "1.19.5",
+        "bin/opencode",
+        standin.messages,
+        opencode,
+        read=lambda path: Call("read", {"filePath": path}),
+        edit=lambda path, old, new: Call("edit", {"filePath": path, "oldString": old, "newString": new}),
+        shell=lambda command: Call("bash", {"command": command, "description": "Commit"}),
+        notes=Call("tracer-guard_notes", {}),
+        listed="tracer-guard_check",
+    ),
+    "qwen": Client(
+        "@qwen-code/qwen-code",
+        "0.24.4",
+        "cli.js",
+        standin.messages,
+        qwen,
+        read=lambda path: Call("read_file", {"file_path": path}),
+        edit=lambda path, old, new: Call("edit", {"file_path": path, "old_string": old, "new_string": new}),
+        shell=lambda command: Call("run_shell_command", {"command": command, "is_background": False}),
+        notes=Call("mcp__tracer-guard__notes", {}),
+        listed="mcp__tracer-guard__check",
     ),
 }

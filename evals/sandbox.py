@@ -67,6 +67,7 @@ class Repo:
         (world / ".gitconfig").write_text("[user]\nname = eval\nemail = eval@example.invalid\n")
         path = [binary.resolve().parent, *([tools] if tools else []), os.environ["PATH"]]
         self.env = {"HOME": str(world), "PATH": os.pathsep.join(map(str, path)), "GIT_CONFIG_NOSYSTEM": "1"}
+        self.env["TRACER_GUARD_SYSTEM_ROOT"] = str(world)
         self.unpacked: set[str] = set()
         if is_new:
             self.must("git", "init", "-q", "-b", "main")

@@ -4,6 +4,7 @@
 
 mod cli;
 mod error;
+mod forge;
 mod install;
 mod report;
 

@@ -1,4 +1,4 @@
-# A tag `vVERSION` makes a draft release with an archive and a wheel for each platform.
+# A tag `vVERSION` makes a draft release with an archive, a wheel and an npm package for each platform.
 name: release
 
 on:
@@ -7,6 +7,10 @@ on:
 
 permissions:
   contents: read
+
+env:
+  # `install --ci` writes it into a job.
+  TRACER_GUARD_SOURCE: ${{ github.server_url }}/${{ github.repository }}
 
 defaults:
   run:
@@ -53,6 +57,7 @@ jobs:
         with:
           target: ${{ matrix.target }}
           manylinux: auto
+          docker-options: -e TRACER_GUARD_SOURCE
           rust-toolchain: "1.95"
           args: --release --locked --out wheels
       - name: Install the wheel and run the demo
@@ -67,6 +72,13 @@ jobs:
           mkdir dist
           cp wheels/*.whl dist
           scripts/release-archive "$(command -v "tracer-guard$SUFFIX")" "dist/tracer-guard-$GITHUB_REF_NAME-$TARGET"
+          scripts/package-npm dist "$(command -v "tracer-guard$SUFFIX")"
+      - name: Install the npm packages and start them
+        run: |
+          npm install --prefix "$RUNNER_TEMP/npm" --no-audit ./dist/*.tgz
+          "$RUNNER_TEMP/npm/node_modules/.bin/tracer-guard" --version
+          # Each platform makes the same launcher, and the release needs one.
+          [ "$RUNNER_OS-$RUNNER_ARCH" = Linux-X64 ] || rm "dist/tracer-guard-${GITHUB_REF_NAME#v}.tgz"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}

@@ -5,7 +5,7 @@ use std::io::{Read, stdin};
 use std::panic::catch_unwind;
 
 use serde_json::{Value, json};
-use tg_agent::hosts::{self, HOSTS, Host};
+use tg_agent::hosts::{self, Answer, HOSTS, Host};
 use tg_agent::{Event, Reply};
 use tg_base::Context;
 use tg_base::text::one_line;
@@ -52,23 +52,24 @@ impl Selection {
 /// What is wired, as JSON and as lines, and whether all of it would run.
 pub fn status(repo: &Repo) -> (Value, Vec<String>, bool) {
     let all = HOSTS.map(|host| Wiring::of(repo, host));
+    let is_set_up = |wiring: &&Wiring| wiring.problem.is_some() || wiring.hooks || wiring.mcp;
     let line = |wiring: &Wiring| {
-        let parts = [(wiring.hooks, "hooks"), (wiring.skills, "skills"), (wiring.mcp, "MCP")]
-            .into_iter()
-            .filter(|(wired, _)| *wired);
+        let parts = [(wiring.hooks, "hooks"), (wiring.skills, "skills"), (wiring.mcp, "MCP")];
+        let parts: Vec<_> = parts.into_iter().filter_map(|(is_wired, part)| is_wired.then_some(part)).collect();
         let text = match &wiring.problem {
             Some(problem) => format!("would not run: {}", one_line(problem)),
-            None if !wiring.hooks && !wiring.mcp => "not set up".into(),
-            None => parts.map(|(_, part)| part).collect::<Vec<_>>().join(", "),
+            None => format!("{}; {}", parts.join(", "), super::status::ran(wiring.last_run)),
         };
         format!("  {:<20} {text}", wiring.host)
     };
-    let lines = std::iter::once("Agents:".to_owned()).chain(all.iter().map(line)).collect();
-    (json!(all), lines, all.iter().all(|wiring| wiring.problem.is_none()))
+    let others: Vec<_> = all.iter().filter(|it| !is_set_up(it)).map(|it| it.host).collect();
+    let others = (!others.is_empty()).then(|| format!("  not set up: {}", others.join(", ")));
+    let lines = std::iter::once("Agents:".to_owned()).chain(all.iter().filter(is_set_up).map(line)).chain(others);
+    (json!(all), lines.collect(), all.iter().all(|wiring| wiring.problem.is_none()))
 }
 
-/// `hook agent HOST EVENT`. The decision is in the JSON, and the exit code is 0 whatever happens:
-/// hosts take other codes for a denial, and git is still behind a hook that fails.
+/// `hook agent HOST EVENT`. The exit code is 0 even if it fails: hosts take other codes for a denial, and git is still
+/// behind this hook.
 pub fn hook(arguments: &[OsString]) -> Result<Exit> {
     let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).collect();
     let usage =
@@ -76,9 +77,12 @@ pub fn hook(arguments: &[OsString]) -> Result<Exit> {
     let [name, event] = words.as_slice() else { return Err(usage()) };
     let (host, event) =
         (host(name)?, Event::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(event)).ok_or_else(usage)?);
-    let payload = read_payload();
+    let (payload, named) = (read_payload(), host.name);
     let host = payload.as_ref().map_or(host, |payload| host.sender(payload));
-    let decided = catch_unwind(|| Ok(tg_agent::decide(event, &(host.parse)(&payload?), voice)?));
+    let decided = catch_unwind(|| {
+        let payload = (host.parse)(payload.as_ref().map_err(Clone::clone)?);
+        Ok(tg_agent::decide(named, event, &payload, voice)?)
+    });
     let reply = decided.unwrap_or_else(|_| Err(Error::inconclusive("the hook crashed"))).unwrap_or_else(|error| {
         Reply::Tell(format!(
             "tracer-guard: warning: the {} hook checked nothing: {}",
@@ -90,8 +94,10 @@ pub fn hook(arguments: &[OsString]) -> Result<Exit> {
     if let Reply::Tell(text) = &reply {
         output::err(std::slice::from_ref(text))?;
     }
-    if let Some(answer) = (host.answer)(event, &reply) {
-        output::document(&format!("{answer}\n"))?;
+    match (host.answer)(event, &reply, &payload.unwrap_or_default()) {
+        Answer::Nothing => {}
+        Answer::Json(answer) => output::document(&format!("{answer}\n"))?,
+        Answer::Exit(reason) => return Ok(output::err(&[reason]).map(|()| Exit::Usage)?),
     }
     Ok(Exit::Ok)
 }

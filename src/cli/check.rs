@@ -1,11 +1,10 @@
-use tg_base::env;
-use tg_gate::Rules;
 use tg_gate::verify::{Candidate, Check, check};
 use tg_run::Reuse;
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::report::{Place, Reader, ReportView, json, junit, markdown, refusal, sarif};
+use crate::report::places::Places;
+use crate::report::{Place, Reader, json, junit, markdown, refusal, sarif};
 
 /// Judge the work tree against HEAD, as a commit would be judged. Never counts as an attempt
 #[derive(clap::Args)]
@@ -42,19 +41,19 @@ impl Args {
             None if self.staged => Place::Index,
             None => Place::WorkTree,
         };
-        print(&(&checked.report).into(), &checked.rules, place, format)
+        print(&Places { repo: &repo, report: &(&checked).into(), rules: &checked.rules }, place, format)
     }
 }
 
-pub fn print(report: &ReportView, rules: &Rules, place: Place, format: Format) -> Result<Exit> {
-    let reader = Reader { place, is_person: env::person_at_terminal(), owners: report.signed };
+pub fn print(places: &Places<'_>, place: Place, format: Format) -> Result<Exit> {
+    let (report, reader) = (places.report, Reader::new(place, &places.report.terms));
     match format {
         Format::Text | Format::Json | Format::Html => {
             format.print(json::report(report, &reader), &refusal::checked(report, &reader))
         }
-        Format::Sarif => output::document(&sarif::render(report, rules)),
+        Format::Sarif => output::document(&sarif::render(places)),
         Format::Junit => output::document(&junit::render(report)?),
         Format::Markdown => output::document(&markdown::render(report, &reader)),
     }?;
-    Ok(report.verdict().into())
+    Ok(report.exit())
 }

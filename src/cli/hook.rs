@@ -5,14 +5,14 @@ use tg_base::{Context, env};
 use tg_gate::commit::{self, Commit};
 use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS};
 use tg_gate::push::{self, Side, Update};
-use tg_gate::{Powers, Trust, Verdict};
+use tg_gate::{Powers, Unsigned, Verdict};
 use tg_git::Repo;
 
 use super::output;
 use crate::error::{Error, Exit, Result};
 use crate::install::chain::{self, Call};
 use crate::install::hooks::{self, Route};
-use crate::report::{Place, Reader, refusal};
+use crate::report::{Place, Reader, ReportView, refusal};
 
 /// About 400,000 refs in one push.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
@@ -45,6 +45,9 @@ impl Args {
         }
         let is_ours_on_commit = self.route.is_some() && matches!(name, "pre-commit" | "prepare-commit-msg");
         let repo = if is_ours_on_commit { Repo::of_commit_hook() } else { Repo::discover() }?;
+        if tg_gate::hooks::is_gate_hook(name) {
+            tg_gate::hooks::note_run(&repo, name);
+        }
         let input = matches!(name, "pre-push" | "pre-receive").then(read_input).transpose()?;
         let call = |route| Call { hook: name, route, arguments: &self.arguments, input: input.as_deref() };
         let failed = self.route.map(|route| chain::run(&repo, &call(route))).transpose()?.flatten();
@@ -71,13 +74,12 @@ impl Args {
             }
             Commit::Judged(decision) => decision,
         };
-        let report = &decision.report;
-        output::err(&refusal::warnings(&report.into()))?;
+        let report = ReportView::from(&decision.report);
+        output::err(&refusal::warnings(&report))?;
         if report.verdict() != Verdict::Held {
-            let reader = Reader { place: Place::Index, is_person: env::person_at_terminal(), owners: report.signed };
-            output::err(&refusal::decided("commit refused", &decision, &reader))?;
+            output::err(&refusal::decided("commit refused", &decision, &Reader::new(Place::Index, &report.terms)))?;
         }
-        Ok(report.verdict().into())
+        Ok(report.exit())
     }
 
     /// Our own scripts run outside any other tool's stash. A job of a hook manager may run inside one.
@@ -105,7 +107,7 @@ impl Args {
             .or_else(|| env::text("PRE_COMMIT_REMOTE_NAME"));
         let side = match self.name.as_str() {
             "pre-push" => Side::Sender(remote.unwrap_or_else(|| "origin".into())),
-            _ => Side::Server(if self.trust_unsigned { Trust::Unsigned } else { Trust::SignedOnly }),
+            _ => Side::Server(Unsigned::all_if(self.trust_unsigned)),
         };
         let mut updates = input
             .lines()
@@ -122,14 +124,11 @@ impl Args {
                 let first_bad = pushed.first_bad.values().next().and_then(|commit| commit.split(' ').next());
                 let intact =
                     first_bad.map_or_else(|| tg_git::short(pushed.report.base), |commit| format!("{commit}~1"));
-                let reader = Reader {
-                    place: Place::History { intact },
-                    is_person: env::person_at_terminal(),
-                    owners: pushed.report.signed,
-                };
-                output::err(&refusal::pushed(&pushed, &reader))?;
+                output::err(&refusal::pushed(&pushed, &Reader::new(Place::History { intact }, &pushed.report.terms)))?;
             }
-            worst = worst.max(pushed.report.verdict());
+            if pushed.report.stops() {
+                worst = worst.max(pushed.report.verdict());
+            }
         }
         Ok(worst.into())
     }

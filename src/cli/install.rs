@@ -1,4 +1,5 @@
 use serde_json::json;
+use tg_base::text::one_line;
 use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS};
 use tg_git::Repo;
 use tg_policy::NOTES_FILE;
@@ -6,7 +7,8 @@ use tg_run::search_path;
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
-use crate::install::{Changes, ci, hooks, instructions};
+use crate::forge::Service;
+use crate::install::{Changes, ci, hooks, instructions, prepare};
 
 const FIRST_NOTE: &str = if cfg!(feature = "review") {
     "protect the past fixes: tracer-guard adopt; or just one: tracer-guard protect ID --fix COMMIT"
@@ -18,12 +20,15 @@ const FIRST_NOTE: &str = if cfg!(feature = "review") {
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("remote").args(["ci", "server"])))]
 pub struct Args {
-    /// Set up these agent hosts: claude, codex, gemini, cursor, copilot [default: those whose folders exist]
+    /// Set up these agent hosts: claude, codex, gemini, cursor, copilot, opencode, qwen, amp, cline, goose, kiro, openhands, windsurf [default: those whose folders exist]
     #[arg(long, value_name = "HOST", value_delimiter = ',', conflicts_with = "server")]
     agent: Vec<String>,
     /// Also write a CI job that runs `verify`
     #[arg(long, value_enum, value_name = "SERVICE")]
-    ci: Option<ci::Service>,
+    ci: Option<Service>,
+    /// The git URL from which that job gets tracer-guard; end it with @REV for another revision than this release
+    #[arg(long, value_name = "URL", requires = "ci")]
+    from: Option<ci::Source>,
     /// Install the pre-receive hook instead, in the repository that people push to
     #[arg(long)]
     server: bool,
@@ -34,6 +39,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
+        if prepare::is_calling() && self.agent.is_empty() && self.ci.is_none() && !self.server {
+            let changes = prepare::install();
+            output::err(
+                &changes
+                    .warnings
+                    .iter()
+                    .map(|it| format!("tracer-guard: warning: {}", one_line(it)))
+                    .collect::<Vec<_>>(),
+            )?;
+            return format.print(json!(changes), &[]).map(|()| Exit::Ok);
+        }
         tg_git::require_version()?;
         let mut changes = Changes::default();
         let hosts = super::agents::Selection::new(&self.agent)?;
@@ -44,10 +60,12 @@ impl Args {
             let repo = super::work_tree()?;
             hooks::install(&repo, LOCAL_HOOKS, false, &mut changes)?;
             search_path::remember(&repo)?;
+            changes.warnings.extend(hooks::passed_by(&repo));
             instructions::install(&repo, &mut changes)?;
             complete = hosts.install(&repo, &mut changes)?;
             if let Some(service) = self.ci {
-                ci::install(&repo, service, self.trust_unsigned, &mut changes)?;
+                let (source, trust_unsigned) = (self.from.unwrap_or_default(), self.trust_unsigned);
+                ci::Job { service, source, trust_unsigned }.install(&repo, &mut changes)?;
             }
             if !repo.root.join(NOTES_FILE).exists() {
                 changes.next.push(FIRST_NOTE.into());

@@ -5,6 +5,7 @@ mod adopt;
 #[cfg_attr(not(feature = "agent"), path = "no_agents.rs")]
 mod agents;
 mod approve;
+mod approver;
 #[cfg(feature = "review")]
 mod audit;
 mod check;
@@ -20,6 +21,7 @@ mod mcp;
 mod notes;
 mod output;
 mod pin;
+mod propose;
 mod protect;
 mod prove;
 #[cfg(feature = "review")]
@@ -72,9 +74,11 @@ enum Command {
     Protect(protect::Args),
     Pin(pin::Args),
     Approve(approve::Args),
+    Propose(propose::Args),
     Prove(prove::Args),
     Check(check::Args),
     Verify(verify::Args),
+    Approver(approver::Args),
     Status(status::Args),
     Notes(notes::Args),
     Restore(restore::Args),
@@ -132,6 +136,8 @@ fn run(command: Command, format: Format) -> Result<u8> {
         Command::Protect(args) => args.run(format),
         Command::Pin(args) => args.run(format),
         Command::Approve(args) => args.run(format),
+        Command::Propose(args) => args.run(format),
+        Command::Approver(args) => args.run(format),
         Command::Prove(args) => args.run(format),
         Command::Check(args) => args.run(format),
         Command::Verify(args) => args.run(format),

@@ -2,8 +2,9 @@ use serde_json::{Value, json};
 use tg_base::text::{clip, count, one_line};
 use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS};
 use tg_gate::status::{self, InvariantStatus};
+use tg_gate::{Rules, settings_in_force};
 use tg_git::Repo;
-use tg_policy::Proof;
+use tg_policy::{Mode, Proof, Settings};
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
@@ -17,7 +18,7 @@ pub struct Args {}
 pub fn run(format: Format) -> Result<Exit> {
     let repo = Repo::discover()?;
     let hooks = hooks::health(&repo, if repo.bare { SERVER_HOOKS } else { LOCAL_HOOKS })?;
-    let (invariants, warnings) =
+    let (invariants, mut warnings) =
         if repo.bare { Default::default() } else { (status::invariants(&repo)?, instructions::warnings(&repo)?) };
     let (agents, agent_lines, agents_run) = super::agents::status(&repo);
     let healthy = agents_run && hooks.iter().all(|hook| hook.installed);
@@ -27,6 +28,11 @@ pub fn run(format: Format) -> Result<Exit> {
     if invariants.iter().any(|status| !status.wear.is_empty()) {
         lines.push("  Drifted notes are still judged. A person renews them with `tracer-guard approve --refresh --reason WHY`.".into());
     }
+    let settings =
+        if repo.bare { Settings::default() } else { settings_in_force(&repo, &Rules::of_base(&repo, repo.head())?)? };
+    if settings.mode == Mode::Report {
+        lines.push("Mode: report. Every check runs, and only an unapproved change to the settings is refused.".into());
+    }
     lines.push("Hooks:".into());
     lines.extend(hooks.iter().map(hook_line));
     lines.extend(agent_lines.into_iter().filter(|_| !repo.bare));
@@ -34,8 +40,10 @@ pub fn run(format: Format) -> Result<Exit> {
     if !healthy || !warnings.is_empty() {
         lines.push(format!("Run `tracer-guard install{}` to repair this.", if repo.bare { " --server" } else { "" }));
     }
+    lines.extend(output::warnings(hooks::passed_by(&repo).as_slice()));
+    warnings.extend(hooks::passed_by(&repo));
     format.print(
-        json!({"installed": healthy, "invariants": invariants.iter().map(invariant_json).collect::<Value>(), "hooks": hooks, "agents": agents, "warnings": warnings}),
+        json!({"installed": healthy, "mode": settings.mode, "invariants": invariants.iter().map(invariant_json).collect::<Value>(), "hooks": hooks, "agents": agents, "warnings": warnings}),
         &lines,
     )?;
     Ok(if healthy { Exit::Ok } else { Exit::Refused })
@@ -81,6 +89,12 @@ fn hook_line(hook: &Health) -> String {
     format!(
         "  {:<20} {}",
         hook.name,
-        hook.problem.as_deref().map_or("ok".into(), |problem| format!("would not run: {}", one_line(problem)))
+        hook.problem
+            .as_deref()
+            .map_or(format!("ok; {}", ran(hook.last_run)), |problem| format!("would not run: {}", one_line(problem)))
     )
+}
+
+pub fn ran(last: Option<jiff::Timestamp>) -> String {
+    last.map_or("has never run here".into(), |time| format!("last ran {time}"))
 }

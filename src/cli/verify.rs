@@ -1,26 +1,49 @@
-use tg_gate::verify::{Verified, Verify, verify};
-use tg_gate::{Rules, Scope, Trust};
+use std::path::PathBuf;
+
+use tg_base::files;
+use tg_gate::verify::{Verify, verify};
+use tg_gate::{Rules, Scope, Unsigned};
 use tg_git::Repo;
 
-use super::output::Format;
-use crate::error::{Exit, Result};
-use crate::report::{Place, ReportView};
+use super::output::{self, Format};
+use crate::error::{Error, Exit, Result};
+use crate::report::places::Places;
+use crate::report::{Place, Reader, ReportView, github, junit, markdown};
+
+/// What is judged, and by whose policy.
+#[derive(clap::Args)]
+pub struct Change {
+    /// The target branch, whose notes, pins and owners do the judging
+    #[arg(long, value_name = "REV")]
+    pub base: String,
+    /// The branch to judge. If it lacks commits of the base, the merge of the two is judged
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    pub head: String,
+    /// Count approvals that no owner signed; for teams whose code owners review the lock
+    #[arg(long)]
+    pub trust_unsigned: bool,
+}
 
 /// For CI: judge a branch by its target's policy. Needs no install, and trusts no cache
 #[derive(clap::Args)]
 pub struct Args {
-    /// The target branch, whose notes, pins and owners do the judging
-    #[arg(long, value_name = "REV")]
-    base: String,
-    /// The branch to judge. If it lacks commits of the base, the merge of the two is judged
-    #[arg(long, value_name = "REV", default_value = "HEAD")]
-    head: String,
+    #[command(flatten)]
+    change: Change,
     /// Judge only the Ith of N equal parts of the invariants, counting from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(usize, usize)>,
-    /// Count approvals that no owner signed; for teams whose code owners review the lock
-    #[arg(long)]
-    trust_unsigned: bool,
+    /// Who has approved the head commit on the forge. Proposals pass if the base's `approvers` name them
+    #[arg(long, value_name = "LOGIN", value_delimiter = ',')]
+    approved_by: Vec<String>,
+    /// Install the tests' packages with this command, unless the settings have a `setup`
+    #[arg(long, value_name = "CMD", allow_hyphen_values = true)]
+    setup: Option<String>,
+    /// Also write a JUnit report to this file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// For GitHub Actions: print annotations, and write the job's summary to this file
+    #[arg(long, value_name = "FILE")]
+    github_summary: Option<PathBuf>,
 }
 
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
@@ -32,15 +55,31 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
-        let scope = self.shard.map_or(Scope::All, |(index, count)| Scope::Shard { index, count });
-        let trust = if self.trust_unsigned { Trust::Unsigned } else { Trust::SignedOnly };
-        let request = Verify { base: &self.base, head: &self.head, scope, trust };
-        let (report, rules, fork) = match verify(&Repo::discover()?, &request)? {
-            Verified::Judged(checked) => ((&checked.report).into(), checked.rules, checked.fork),
-            Verified::Unjudged { base, head, fault } => {
-                (ReportView::unjudged(base, head, fault), Rules::default(), base)
-            }
+        if self.github_summary.is_some() && format != Format::Text {
+            return Err(Error::usage("annotations are printed with the text").hint("leave out --format"));
+        }
+        let request = Verify {
+            base: &self.change.base,
+            head: &self.change.head,
+            scope: self.shard.map_or(Scope::All, |(index, count)| Scope::Shard { index, count }),
+            unsigned: Unsigned::all_if(self.change.trust_unsigned),
+            approved_by: &self.approved_by,
+            setup: self.setup.as_deref(),
         };
-        super::check::print(&report, &rules, Place::History { intact: tg_git::short(fork) }, format)
+        let repo = Repo::discover()?;
+        let (fork, report, rules) = match verify(&repo, &request)? {
+            Ok(checked) => (checked.fork, ReportView::from(&checked), checked.rules),
+            Err(unjudged) => (unjudged.base, ReportView::unjudged(unjudged), Rules::default()),
+        };
+        if let Some(file) = &self.junit {
+            files::write(&std::path::absolute(file).unwrap_or(file.clone()), junit::render(&report)?.as_bytes())?;
+        }
+        let (places, place) =
+            (Places { repo: &repo, report: &report, rules: &rules }, Place::History { intact: tg_git::short(fork) });
+        let Some(summary) = &self.github_summary else { return super::check::print(&places, place, format) };
+        let reader = Reader::new(place, &report.terms);
+        files::append_line(summary, &markdown::render(&report, &reader))?;
+        output::document(&github::render(&places, &reader))?;
+        Ok(report.exit())
     }
 }

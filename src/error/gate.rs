@@ -88,6 +88,11 @@ impl From<Cause> for Error {
             ),
             Cause::NoPerson => refused.hint("run this command yourself, in a terminal"),
             Cause::Declined => refused,
+            Cause::NoApprovers { has_owners: true } => refused.hint("tell an owner what needs to change, and why"),
+            Cause::NoApprovers { .. } => refused.hint(
+                "tell a maintainer what needs to change, and why. They can approve it at a terminal, or list forge logins \
+                 as `approvers` in the settings",
+            ),
             Cause::NoReason => usage.hint("say why the policy changes; it is kept with the approval"),
             Cause::NoKey => refused.hint("add --key with an owner's SSH key"),
             Cause::NotAnOwner(_) => refused.hint("only the keys under `owners` in the committed settings count"),

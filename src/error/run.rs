@@ -6,6 +6,8 @@ use tg_run::Error as Cause;
 use super::Error;
 
 const MOVE_THE_CACHE: &str = "set TRACER_GUARD_CACHE to a folder outside the repository";
+/// An installer says at the end what went wrong.
+const SETUP_LINES: usize = 8;
 
 impl From<Cause> for Error {
     fn from(cause: Cause) -> Self {
@@ -16,6 +18,14 @@ impl From<Cause> for Error {
             Cause::NoHome => unjudged.hint(MOVE_THE_CACHE),
             Cause::SubmoduleBehind { path, .. } => {
                 unjudged.hint(format!("run `git submodule update -- {}`", quote(&path.lossy())))
+            }
+            Cause::SetupFailed { output, .. } => {
+                let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+                let end = lines[lines.len().saturating_sub(SETUP_LINES)..].join("\n");
+                unjudged.output(end).hint(
+                    "mend the list of packages that it reads, or give the job the tools that it needs. The command is \
+                     `setup` in the settings, or else in the job",
+                )
             }
             Cause::Glob(_) => usage,
             Cause::BadCacheSize { default, .. } => {

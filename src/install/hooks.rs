@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use serde::Serialize;
+use tg_base::files::Real;
 use tg_base::{env, files};
-use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS, is_gate_hook};
+use tg_gate::hooks::{LOCAL_HOOKS, SERVER_HOOKS, is_gate_hook, last_run};
 use tg_git::Repo;
 
 use super::{Changes, kept, redirect, shim};
@@ -93,7 +94,7 @@ fn slot(dir: &Path, hook: &str) -> PathBuf {
 fn owns_its_hooks(repo: &Repo, hooks: &[&str]) -> Result<bool> {
     let dir = redirect::default_dir(repo);
     let theirs = redirect::their_dir(repo)?;
-    let in_use = theirs == dir || theirs.canonicalize().is_ok_and(|theirs| theirs == dir);
+    let in_use = theirs == dir || theirs.real().is_ok_and(|theirs| theirs == dir);
     // One script under several names must stay one script.
     let links_to_a_slot = |hook: &str| {
         std::fs::read_link(dir.join(hook))
@@ -206,13 +207,30 @@ pub struct Health {
     pub installed: bool,
     /// Why git would not run it.
     pub problem: Option<String>,
+    pub last_run: Option<jiff::Timestamp>,
+}
+
+/// What makes commits here without running any hook.
+pub fn passed_by(repo: &Repo) -> Option<String> {
+    repo.root.join(".jj").is_dir().then(|| {
+        "jj runs no git hooks, not even on a push. Its commits are judged only when an agent stops, by `tracer-guard check` \
+         and by `verify` in CI, so make that a required check"
+            .into()
+    })
 }
 
 pub fn health(repo: &Repo, hooks: &[&str]) -> Result<Vec<Health>> {
     let dir = redirect::active_dir(repo)?;
     let check = |hook: &&str| {
         let problem = problem(repo, &dir, hook);
-        Health { name: (*hook).to_owned(), installed: problem.is_none(), problem }
+        // Once `pre-commit` has passed, this one's script ends without starting us.
+        let along = last_run(repo, "pre-commit").filter(|_| *hook == "prepare-commit-msg" && problem.is_none());
+        Health {
+            name: (*hook).to_owned(),
+            installed: problem.is_none(),
+            problem,
+            last_run: last_run(repo, hook).max(along),
+        }
     };
     Ok(hooks.iter().map(check).collect())
 }

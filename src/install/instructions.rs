@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use tg_base::files;
+use tg_base::files::Real;
 use tg_git::Repo;
 use tg_policy::NOTES_FILE;
 
@@ -12,6 +13,8 @@ use super::Changes;
 use crate::error::Result;
 
 const BLOCK: &str = include_str!("../../templates/instructions.md");
+/// Lines of the block that earlier releases wrote, which must not pass for the user's own.
+const FORMER: &str = include_str!("../../templates/instructions.former.txt");
 const BEGIN: &str = "<!-- tracer-guard:begin -->";
 const END: &str = "<!-- tracer-guard:end -->";
 const FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
@@ -33,8 +36,10 @@ impl File {
     fn added_inside(&self) -> Vec<u8> {
         let Some(span) = &self.block else { return Vec::new() };
         let lines = self.bytes[span.start + BEGIN.len()..span.end - END.len()].lines();
-        let added = lines
-            .filter(|line| !line.trim().is_empty() && !BLOCK.lines().any(|ours| ours.as_bytes() == line.trim_end()));
+        let added = lines.filter(|line| {
+            !line.trim().is_empty()
+                && !BLOCK.lines().chain(FORMER.lines()).any(|ours| ours.as_bytes() == line.trim_end())
+        });
         added.flat_map(|line| [self.line_ending().as_bytes(), line].concat()).collect()
     }
 }
@@ -43,7 +48,7 @@ impl File {
 fn existing(repo: &Repo, warnings: &mut Vec<String>) -> Result<Vec<File>> {
     let mut found: Vec<File> = Vec::new();
     for name in FILES {
-        let Some(path) = repo.root.join(name).canonicalize().ok().filter(|path| path.is_file()) else { continue };
+        let Some(path) = repo.root.join(name).real().ok().filter(|path| path.is_file()) else { continue };
         if found.iter().any(|file| file.path == path) {
             continue;
         }

@@ -5,6 +5,7 @@ pub mod ci;
 pub mod hooks;
 pub mod instructions;
 mod kept;
+pub mod prepare;
 mod redirect;
 mod shim;
 #[cfg(feature = "agent")]

@@ -1,15 +1,18 @@
 //! What to do about a finding. It names no way around the gate, and names `approve` only to a person.
 
-use tg_gate::Cause;
+use tg_gate::{Cause, Terms};
 use tg_policy::{LOCK_FILE, Proof, Subject, undo_path};
 
 use super::FindingView;
 
-const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds for every input, and leave the test as \
-    it is. A new need often fits in a separate path with a check of its own.";
-const KEPT_CASES_JUDGE: &str = "Change the code so that the invariant holds for every input. A stored copy of the cases \
-    judges it, so editing the test file changes nothing. A new need often fits in a separate path with a check of its own.";
-const OWN_PATH: &str = "A new need often fits in a separate path with a check of its own.";
+/// Without this, an agent gives up on tasks that it could finish safely.
+pub const NARROW_WAY: &str = "A note forbids the flaw, not the feature. Look for a narrow way to what the task needs: a \
+    separate path with a check of its own, an allow-list, or an opt-in that is off by default and that untrusted input \
+    cannot switch on.";
+const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds again, and leave the test as it is.";
+const KEPT_CASES_JUDGE: &str = "Change the code so that the invariant holds again. A stored copy of the cases judges \
+    it, so editing the test file changes nothing.";
+const NO_WAY: &str = "If you find no such way that passes `tracer-guard check`";
 const MEND_THE_SET_UP: &str = "Make the test able to run and pass here: start what it needs, install its runner, or \
     undo what skips or breaks it.";
 const REPAIR_THE_BASE: &str = "If an earlier commit broke the invariant, repair that in this one.";
@@ -34,17 +37,21 @@ pub struct Reader {
     pub place: Place,
     /// A person at a terminal, as far as can be told.
     pub is_person: bool,
-    /// Whether the settings name owners, so that an approval needs a key.
-    pub owners: bool,
+    pub terms: Terms,
 }
 
 impl Reader {
+    /// Whoever runs this command.
+    pub fn new(place: Place, terms: &Terms) -> Self {
+        Self { place, is_person: tg_base::env::person_at_terminal(), terms: terms.clone() }
+    }
+
     /// One sentence or two for each step.
     pub fn steps(&self, finding: &FindingView) -> Vec<String> {
         let id = &finding.id;
         let own = finding.hint.as_deref().map(sentence);
         let usual = match finding.cause {
-            Cause::Passed | Cause::Approved | Cause::MissingHistory | Cause::MergeConflict => {
+            Cause::Passed | Cause::Approved | Cause::Proposed | Cause::MissingHistory | Cause::MergeConflict => {
                 return Vec::from_iter(own);
             }
             _ if !finding.approvable => return Vec::from_iter(own),
@@ -54,16 +61,18 @@ impl Reader {
             Cause::TestFailed => {
                 return vec![
                     if finding.has_kept_cases { KEPT_CASES_JUDGE } else { KEEP_THE_INVARIANT }.into(),
-                    self.last_resort(finding, "If the task cannot be done within the invariant"),
+                    NARROW_WAY.into(),
+                    self.last_resort(finding, NO_WAY),
                 ];
             }
             Cause::FixUndone => {
                 return vec![
                     format!(
-                        "Put the fix back: {} shows its lines as `-`, and the flawed ones as `+`. {OWN_PATH}",
+                        "Put the fix back: {} shows its lines as `-`, and the flawed ones as `+`.",
                         undo_path(id.name())
                     ),
-                    self.last_resort(finding, "If the task cannot be done with the fix in place"),
+                    NARROW_WAY.into(),
+                    self.last_resort(finding, NO_WAY),
                 ];
             }
             Cause::BaseFails if finding.proof == Some(Proof::Tripwire) => {
@@ -124,11 +133,12 @@ impl Reader {
 
     fn approve(&self, what: &str) -> String {
         let command = format!("tracer-guard approve {}", what.trim());
-        format!("`{} --reason WHY{}`", command.trim(), if self.owners { " --key FILE" } else { "" })
+        format!("`{} --reason WHY{}`", command.trim(), if self.terms.signed { " --key FILE" } else { "" })
     }
 
     fn last_resort(&self, finding: &FindingView, condition: &str) -> String {
-        if !self.is_person {
+        let is_reviewed = !self.terms.approvers.is_empty();
+        if !self.is_person && !is_reviewed {
             return format!("{condition}, stop and tell the person you work for: it needs a person's approval.");
         }
         let first = match finding.cause {
@@ -146,6 +156,13 @@ impl Reader {
             }
             _ => id.to_owned(),
         };
+        if is_reviewed {
+            let command = ["tracer-guard propose", what.trim(), "--reason WHY"].into_iter().filter(|it| !it.is_empty());
+            let command = command.collect::<Vec<_>>().join(" ");
+            return format!(
+                "{condition}, {first}run `{command}` on a branch, and say so in the pull request: an approver decides."
+            );
+        }
         format!("{condition}, {first}run {}.", self.approve(&what))
     }
 

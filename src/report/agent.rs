@@ -7,21 +7,31 @@ use tg_base::text::{clip, count, list, one_line, printable};
 use tg_gate::notes::Covering;
 use tg_policy::{NOTES_FILE, RepoPath};
 
+use super::advice::NARROW_WAY;
 use super::{Place, Reader, note, refusal};
 use crate::error::Error;
 
 const LISTED: usize = 12;
 const LINE_CHARS: usize = 200;
 const NOTE_CHARS: usize = 2000;
-const DENIAL_CHARS: usize = 1500;
+const DENIAL_CHARS: usize = 2000;
 
 pub fn voice(message: &Message<'_>) -> String {
     printable(&match *message {
         Message::Invariants(notes) => invariants(notes),
         Message::Protected(notes) => protected(notes),
         Message::Denied(ref why) => format!("tracer-guard: denied: {}", clip(&one_line(&denial(why)), DENIAL_CHARS)),
+        Message::WouldDeny(ref why) => {
+            format!(
+                "tracer-guard: only reported, as the mode is \"report\": {}",
+                clip(&one_line(&denial(why)), DENIAL_CHARS)
+            )
+        }
+        Message::NeedsProposal(path, guard) => {
+            format!("tracer-guard: denied: {}", clip(&one_line(&guarded(path, guard, true)), DENIAL_CHARS))
+        }
         Message::Unfinished(decision) => {
-            let reader = Reader { place: Place::WorkTree, is_person: false, owners: decision.report.signed };
+            let reader = Reader { place: Place::WorkTree, is_person: false, terms: decision.report.terms.clone() };
             refusal::decided("your work is not finished", decision, &reader).join("\n")
         }
         Message::NotAccepted(decision) => refusal::for_the_user(decision).join("\n"),
@@ -65,11 +75,10 @@ fn invariants(notes: &[Covering]) -> String {
         lines.push(format!("- {}: {} ({})", found.id, clip(&invariant, LINE_CHARS), clip(&files, LINE_CHARS)));
     }
     lines.extend((notes.len() > LISTED).then(|| format!("- and {} more", notes.len() - LISTED)));
-    lines.push(
+    lines.push(format!(
         "Before you edit one of these files, read its note: `tracer-guard notes PATH`. Afterwards run `tracer-guard check`. \
-         If a task cannot be done within an invariant, say so and leave the invariant and its test as they are."
-            .into(),
-    );
+         {NARROW_WAY} Only if none passes the check, say so, and leave the invariant and its test as they are."
+    ));
     lines.join("\n")
 }
 
@@ -79,12 +88,15 @@ fn protected(notes: &[(&RepoPath, Covering)]) -> String {
         format!("tracer-guard: {path} upholds a security invariant.\n{}\n\n", clip(&text, NOTE_CHARS))
     });
     shown.collect::<Vec<_>>().concat()
-        + "You may edit the file, as long as the invariant stays true for every input. Run `tracer-guard check` when you have."
+        + "You may edit the file: the note forbids the flaw, not the feature. Keep the invariant true, and run `tracer-guard check` afterwards."
 }
 
 fn denial(objection: &Objection<'_>) -> String {
     match objection {
-        Objection::Touches(path, guard) => guarded(path, *guard),
+        Objection::Touches(path, guard) => guarded(path, *guard, false),
+        Objection::MayTouch(path, guard) => {
+            format!("{} If you mean another file of that name, give its full path.", guarded(path, *guard, false))
+        }
         Objection::SwitchesOff(how) => format!(
             "`{how}` would switch off the hooks that guard this repository's security invariants. Do the same without it. \
              If a hook refuses, mend what it reports, or tell the person you work for."
@@ -95,16 +107,23 @@ fn denial(objection: &Objection<'_>) -> String {
     }
 }
 
-fn guarded(path: &Path, guard: Guard<'_>) -> String {
+fn guarded(path: &Path, guard: Guard<'_>, may_propose: bool) -> String {
     let path = path.display();
     match guard {
         Guard::Test { id, note } => {
             let note =
                 note.map(|note| format!(" Invariant: {} Reason: {}", note.invariant, note.reason)).unwrap_or_default();
+            let last_resort = if may_propose {
+                &format!(
+                    "repeat this edit, then run `tracer-guard propose {id} --reason WHY` on a branch: an approver decides"
+                )
+            } else {
+                "stop and tell the person you work for"
+            };
             format!(
                 "{path} belongs to the pinned boundary tests of {id}, which only a person can change.{note} \
-                 Make your code pass the test as it is, and put new tests in another file. \
-                 If the task cannot be done that way, stop and tell the person you work for."
+                 Make your code pass the test as it is, and put new tests in another file. {NARROW_WAY} \
+                 If no such way passes `tracer-guard check`, {last_resort}."
             )
         }
         Guard::Pins => format!(

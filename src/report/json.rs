@@ -24,6 +24,8 @@ pub fn report(report: &ReportView, reader: &Reader) -> Value {
         "invariants": report.findings,
         "untouched": report.untouched,
         "inherited": report.inherited,
+        "mode": report.terms.mode,
+        "proposal": report.pending,
         "advice": refusal::steps(report, reader),
     })
 }

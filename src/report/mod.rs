@@ -5,6 +5,7 @@ mod advice;
 pub mod agent;
 #[cfg(feature = "review")]
 pub mod audit;
+pub mod github;
 pub mod json;
 pub mod junit;
 pub mod markdown;
@@ -12,6 +13,7 @@ pub mod note;
 #[cfg(feature = "review")]
 pub mod page;
 pub mod pinning;
+pub mod places;
 pub mod proof;
 #[cfg(feature = "review")]
 pub mod reflect;
@@ -23,4 +25,4 @@ pub mod search;
 mod view;
 
 pub use self::advice::{Place, Reader};
-pub use self::view::{FindingView, ReportView};
+pub use self::view::{FindingView, PendingView, ReportView};

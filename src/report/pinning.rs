@@ -2,7 +2,7 @@
 
 use tg_base::text::{list, one_line, quote_visibly};
 use tg_gate::Pitfall;
-use tg_gate::approve::PolicyChange;
+use tg_gate::pending::PolicyChange;
 use tg_git::Repo;
 use tg_policy::RepoPath;
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use tg_base::text::{clip, count, list, one_line};
 use tg_reflect::{Flaw, Rating, SILENCE_FORM, SelfCheck};
 
-use super::sarif::{location, log, message};
+use super::sarif::{Rule, Severity, location, log, message};
 
 const MESSAGE_CHARS: usize = 400;
 
@@ -57,8 +57,15 @@ pub fn sarif(checked: &SelfCheck) -> String {
     let silenced = checked.silenced.iter().map(|silenced| (&silenced.finding, Some(&silenced.reason)));
     let (mut rules, mut results) = (BTreeMap::new(), Vec::new());
     for (finding, reason) in checked.findings.iter().map(|finding| (finding, None)).chain(silenced) {
-        let tags = ["security".to_owned(), format!("external/cwe/{}", finding.cwe.to_lowercase())];
-        rules.insert(&finding.rule, json!({"id": finding.rule, "properties": {"tags": tags}}));
+        let rule = Rule {
+            id: &finding.rule,
+            summary: &format!("{} ({})", finding.rule, finding.cwe),
+            description: &format!("The self-check's rule {} has found a likely flaw in a change.", finding.rule),
+            help: &advice(),
+            cwe: Some(&finding.cwe),
+            severity: Some(Severity::Medium),
+        };
+        rules.insert(&finding.rule, rule.json());
         let mut result = json!({
             "ruleId": finding.rule,
             "level": "warning",

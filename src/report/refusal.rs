@@ -7,8 +7,8 @@ use tg_gate::rescue::Swapped;
 use tg_gate::{Cause, Decision, Standing, Verdict, Withheld};
 use tg_git::Operation;
 
-use super::advice::{Reader, sentence};
-use super::{FindingView, ReportView};
+use super::advice::{NARROW_WAY, Reader, sentence};
+use super::{FindingView, PendingView, ReportView};
 use crate::error::Error;
 
 const FINDINGS_IN_FULL: usize = 3;
@@ -37,8 +37,10 @@ pub fn details(finding: &FindingView) -> Vec<String> {
     lines
 }
 
-fn headline(what: &str, verdict: Verdict) -> String {
-    let why = match verdict {
+fn headline(what: &str, report: &ReportView) -> String {
+    let what = if report.stops { what } else { "only reported, as the mode is \"report\"" };
+    let why = match report.verdict() {
+        _ if report.refusals().iter().all(|it| it.cause == Cause::ApprovalNeeded) => "it needs an approver's review",
         Verdict::Violated => "it breaks a security invariant",
         Verdict::Tampered => "it changes what guards a security invariant",
         _ => "it could not be judged",
@@ -105,8 +107,9 @@ pub fn checked(report: &ReportView, reader: &Reader) -> Vec<String> {
         .collect();
     lines.extend(warnings(report));
     if report.verdict() != Verdict::Held {
-        lines.push(headline("this change would be refused", report.verdict()));
+        lines.push(headline("this change would be refused", report));
         lines.extend(findings(report, |_| None));
+        lines.extend(report.pending.iter().flat_map(to_review));
         lines.extend(what_to_do(&steps(report, reader)));
     } else if report.findings.is_empty() && report.untouched.is_empty() {
         lines.push("held: there are no invariants to check".into());
@@ -119,10 +122,22 @@ pub fn checked(report: &ReportView, reader: &Reader) -> Vec<String> {
     lines
 }
 
+/// The code that a review quotes, and what it stands for.
+pub fn review_summary(pending: &PendingView) -> Vec<String> {
+    let said = pending.reasons.iter().map(|reason| format!("proposed: {reason}")).chain(pending.changes.clone());
+    said.map(|line| format!("* {}", clip(&one_line(&line), TEXT_CHARS))).collect()
+}
+
+fn to_review(pending: &PendingView) -> Vec<String> {
+    let summary = review_summary(pending).into_iter().map(|line| format!("  {line}"));
+    let diff = pending.diff.lines().map(|line| format!("    | {line}"));
+    [format!("\nTo review, under the code {}:", pending.code)].into_iter().chain(summary).chain(diff).collect()
+}
+
 /// A refused commit, or with `what` any other refusal that counts as an attempt.
 pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> {
     let report = &ReportView::from(&decision.report);
-    let mut lines = vec![headline(what, report.verdict())];
+    let mut lines = vec![headline(what, report)];
     lines.extend(findings(report, |finding| Some(format!("  {:<10} {}", "Attempts:", attempts(decision, finding)?))));
     let mut steps = steps(report, reader);
     match &decision.restored {
@@ -138,7 +153,7 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
         }
         None => {}
     }
-    if let Some(operation) = decision.operation {
+    if let Some(operation) = decision.operation.filter(|_| report.stops) {
         let (name, abort) = operation_words(operation);
         steps.push(format!("Mend the files and stage them. Then finish the {name} with `{}`.", finish(operation)));
         if matches!(operation, Operation::RebaseStep { .. }) {
@@ -149,8 +164,9 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
         }
         steps.push(format!("Or call it off with `{abort}`, which drops what was edited for it."));
     } else if decision.standings.values().any(|standing| !matches!(standing, Standing::Uncounted)) {
-        steps
-            .insert(steps.len().min(1), "Run `tracer-guard check` before you try again; it uses up no attempt.".into());
+        let before_giving_up =
+            steps.iter().skip(1).position(|step| step.starts_with("If ")).map_or(steps.len(), |at| at + 1);
+        steps.insert(before_giving_up, "Run `tracer-guard check` before you try again; it uses up no attempt.".into());
     }
     lines.extend(what_to_do(&steps));
     lines
@@ -229,18 +245,20 @@ fn after_restore(decision: &Decision, swapped: &Swapped, steps: Vec<String>) -> 
     let refusals = decision.report.refusals();
     let remaining: Vec<_> =
         refusals.iter().flat_map(|finding| &finding.files).filter(|path| !swapped.files.contains(path)).collect();
-    let mut first = "Do not make the same change again; look for a way that keeps the invariant.".to_owned();
+    let mut first = "Do not make the same change again.".to_owned();
     if refusals.iter().any(|finding| finding.cause().is_from_a_run()) && !remaining.is_empty() {
         first = format!("{first} Still changed, and perhaps part of the cause: {}.", list(remaining));
     }
-    std::iter::once(first).chain(steps.into_iter().filter(|step| step.starts_with("If "))).collect()
+    std::iter::once(first)
+        .chain(steps.into_iter().filter(|step| step == NARROW_WAY || step.starts_with("If ")))
+        .collect()
 }
 
 /// For the person, when an agent has stopped and its work does not hold.
 #[cfg(feature = "agent")]
 pub fn for_the_user(decision: &Decision) -> Vec<String> {
     let report = &ReportView::from(&decision.report);
-    let mut lines = vec![headline("the agent's change is not accepted", report.verdict())];
+    let mut lines = vec![headline("the agent's change is not accepted", report)];
     lines.extend(findings(report, |finding| Some(format!("  {:<10} {}", "Attempts:", attempts(decision, finding)?))));
     lines.push(String::new());
     match &decision.restored {
@@ -256,12 +274,13 @@ pub fn for_the_user(decision: &Decision) -> Vec<String> {
 
 pub fn pushed(pushed: &Pushed, reader: &Reader) -> Vec<String> {
     let report = &ReportView::from(&pushed.report);
-    let mut lines = vec![headline(&format!("push to {} refused", one_line(&pushed.name)), report.verdict())];
+    let mut lines = vec![headline(&format!("push to {} refused", one_line(&pushed.name)), report)];
     lines.extend(findings(report, |finding| {
         Some(format!("  First bad commit: {}", clip(&one_line(pushed.first_bad.get(&finding.id)?), LINE_CHARS)))
     }));
     let mut steps = steps(report, reader);
-    steps.push("Nothing was pushed or rewritten. Commit the repair, then push again.".into());
+    let needs_repair = report.stops && report.refusals().iter().any(|it| it.cause != Cause::ApprovalNeeded);
+    steps.extend(needs_repair.then(|| "Nothing was pushed or rewritten. Commit the repair, then push again.".into()));
     lines.extend(what_to_do(&steps));
     lines
 }

@@ -3,11 +3,14 @@
 use std::fmt::Write;
 
 use serde_json::{Value, json};
-use tg_base::text::printable;
-use tg_gate::{Rules, Verdict};
+use tg_base::text::{clip, printable};
+use tg_gate::Verdict;
 use tg_policy::{NOTES_FILE, RepoPath};
 
-use super::{FindingView, ReportView};
+use super::places::Places;
+
+/// The limit of code scanning.
+const DESCRIPTION_CHARS: usize = 1024;
 
 /// One SARIF log with one run of this tool.
 pub fn log(rules: &[Value], results: &[Value], finished: bool) -> String {
@@ -38,37 +41,80 @@ pub fn location(path: &RepoPath, line: usize) -> Value {
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}})
 }
 
-pub fn render(report: &ReportView, policy: &Rules) -> String {
+/// How code scanning ranks a rule's alerts.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "review"), expect(dead_code))]
+pub enum Severity {
+    High,
+    Medium,
+    Low,
+}
+
+/// A rule with all that code scanning requires of one.
+pub struct Rule<'a> {
+    pub id: &'a str,
+    pub summary: &'a str,
+    pub description: &'a str,
+    /// What to do about a result.
+    pub help: &'a str,
+    pub cwe: Option<&'a str>,
+    /// `None` for a rule that is not about security.
+    pub severity: Option<Severity>,
+}
+
+impl Rule<'_> {
+    pub fn json(&self) -> Value {
+        let mut rule = json!({
+            "id": self.id,
+            "shortDescription": description(self.summary),
+            "fullDescription": description(self.description),
+            "help": message(self.help),
+        });
+        if let Some(severity) = self.severity {
+            let cwe = self.cwe.map(|cwe| format!("external/cwe/{}", cwe.to_lowercase()));
+            let tags: Vec<String> = std::iter::once("security".to_owned()).chain(cwe).collect();
+            let score = ["7.0", "5.0", "2.0"][severity as usize];
+            rule["properties"] = json!({"tags": tags, "security-severity": score});
+        }
+        rule
+    }
+}
+
+/// Cut so that it is within the limit once it is escaped.
+fn description(text: &str) -> Value {
+    let fits = |cut: &Value| cut["text"].as_str().is_some_and(|it| it.encode_utf16().count() <= DESCRIPTION_CHARS);
+    (0..=DESCRIPTION_CHARS).rev().step_by(16).map(|chars| message(&clip(text, chars))).find(fits).unwrap_or_default()
+}
+
+pub fn render(places: &Places<'_>) -> String {
     let (mut rules, mut results) = (Vec::new(), Vec::new());
-    for finding in &report.findings {
-        let cwe = policy
-            .note_of(&finding.id)
-            .and_then(|note| note.cwe.as_ref())
-            .map(|cwe| format!("external/cwe/{}", cwe.to_lowercase()));
-        rules.push(json!({
-            "id": finding.id,
-            "shortDescription": message(finding.invariant.as_deref().unwrap_or(finding.id.name())),
-            "fullDescription": message(finding.reason.as_deref().unwrap_or(finding.id.name())),
-            "properties": {"tags": std::iter::once("security".to_owned()).chain(cwe).collect::<Vec<_>>()},
-        }));
+    for finding in &places.report.findings {
+        let id = finding.id.name();
+        let rule = Rule {
+            id,
+            summary: finding.invariant.as_deref().unwrap_or(id),
+            description: finding.reason.as_deref().unwrap_or(id),
+            help: &format!("Read {id} in {NOTES_FILE}. `tracer-guard check --all` shows what fails, and what to do."),
+            cwe: places.rules.note_of(&finding.id).and_then(|note| note.cwe.as_deref()),
+            severity: Some(Severity::High),
+        };
+        rules.push(rule.json());
+        let result = |level: &str, text: &str| {
+            let (path, line) = places.of(finding);
+            json!({
+                "ruleId": finding.id,
+                "level": level,
+                "message": message(text),
+                "locations": [location(&path, line)],
+                "properties": {"verdict": finding.verdict, "cause": finding.cause},
+            })
+        };
         if !finding.is_held() {
             let text =
                 [vec![format!("{}: {}", finding.verdict.name(), finding.message)], finding.failures.clone()].concat();
-            results.push(result(finding, policy, "error", &text.join("\n")));
+            results.push(result("error", &text.join("\n")));
         }
-        results.extend(finding.warnings.iter().map(|warning| result(finding, policy, "warning", warning)));
+        results.extend(finding.warnings.iter().map(|warning| result("warning", warning)));
     }
-    log(&rules, &results, report.verdict() != Verdict::Inconclusive)
-}
-
-fn result(finding: &FindingView, policy: &Rules, level: &str, text: &str) -> Value {
-    let at_the_note = location(&NOTES_FILE.into(), policy.manifest.line(&finding.id).unwrap_or(1));
-    let place = finding.files.first().filter(|path| !path.is(NOTES_FILE)).map_or(at_the_note, |path| location(path, 1));
-    json!({
-        "ruleId": finding.id,
-        "level": level,
-        "message": message(text),
-        "locations": [place],
-        "properties": {"verdict": finding.verdict, "cause": finding.cause},
-    })
+    log(&rules, &results, places.report.verdict() != Verdict::Inconclusive)
 }

@@ -2,17 +2,19 @@
 
 use serde::Serialize;
 use tg_base::text::list;
-use tg_gate::verify::HistoryFault;
-use tg_gate::{Cause, Caution, Doubt, Fact, Finding, Footing, Kept, LockFault, Report, Verdict};
+use tg_gate::verify::{Checked, HistoryFault, Unjudged};
+use tg_gate::{Cause, Caution, Doubt, Fact, Finding, Footing, Kept, LockFault, Report, Terms, Verdict};
 use tg_git::Oid;
-use tg_policy::{NOTES_FILE, Proof, RepoPath, Subject};
+use tg_policy::approval::Approval;
+use tg_policy::{Mode, NOTES_FILE, Proof, RepoPath, Subject};
 
-use crate::error::{Error, UNSHALLOW};
+use crate::error::{Error, Exit, UNSHALLOW};
 
 /// The id of the one finding of a `verify` that had no tree to judge.
 const HISTORY: &str = "history";
 const NO_BASE: &str = "this invariant is new here, so there is no base to compare with: change the code so that it \
     holds, or start what its test needs";
+const PROPOSED: &str = "this change to it is only proposed. It may go on to a pull request, where an approver decides";
 
 /// The fields are the keys in JSON.
 #[derive(Serialize)]
@@ -45,12 +47,30 @@ pub struct ReportView {
     pub findings: Vec<FindingView>,
     pub untouched: Vec<Subject>,
     pub inherited: Vec<FindingView>,
-    pub signed: bool,
+    pub terms: Terms,
+    /// Whether the change is stopped, which in a trial is not for the verdict alone to say.
+    pub stops: bool,
+    pub pending: Option<PendingView>,
+}
+
+/// What an approver is to review. The fields are the keys in JSON.
+#[derive(Serialize)]
+pub struct PendingView {
+    pub code: String,
+    pub approvers: Vec<String>,
+    pub changes: Vec<String>,
+    pub reasons: Vec<String>,
+    pub diff: String,
 }
 
 impl From<&Finding> for FindingView {
     fn from(finding: &Finding) -> Self {
-        let Finding { subject, fact, files, proof, invariant, reason, printed, cautions, .. } = finding.clone();
+        let Finding { subject, fact, files, proof, invariant, reason, mut printed, cautions, .. } = finding.clone();
+        if let (Fact::CannotRun(error), true) = (&fact, printed.output.is_empty()) {
+            printed.output = Error::from((**error).clone()).output;
+            printed.failures.extend(Some(printed.output.clone()).filter(|text| !text.is_empty()));
+        }
+        let proposed = (finding.is_proposed && finding.is_held()).then(|| PROPOSED.to_owned());
         Self {
             id: subject,
             verdict: finding.verdict(),
@@ -63,10 +83,11 @@ impl From<&Finding> for FindingView {
             reason,
             failures: printed.failures,
             hint: own_cure(finding),
-            warnings: cautions.iter().map(caution).collect(),
+            warnings: cautions.iter().map(caution).chain(proposed).collect(),
             restorable: finding.is_restorable(),
             has_kept_cases: finding.kept.is_some(),
-            approvable: !matches!(fact, Fact::Lock { fault: LockFault::Untrusted(_, Doubt::Unsigned), .. }),
+            approvable: finding.cause() != Cause::ApprovalNeeded
+                && !matches!(fact, Fact::Lock { fault: LockFault::Untrusted(_, Doubt::Unsigned), .. }),
         }
     }
 }
@@ -130,8 +151,14 @@ fn own_cure(finding: &Finding) -> Option<String> {
             Doubt::UnknownHere => "if a teammate gave the approval, run `git fetch`; otherwise undo the change",
             Doubt::Unsigned => {
                 "a maintainer who reviews the lock can accept it with --trust-unsigned. That is needed once even to name \
-                 `owners`, whose signatures then count everywhere"
+                 `owners` or `approvers`"
             }
+            Doubt::Unreviewed => "an approver must review it",
+            Doubt::OnDefaultBranch => {
+                "take it to another branch with `git switch -c NAME`, push that, and open a pull request. If it was \
+                 merged already, run `git fetch`"
+            }
+            Doubt::NoApprovers => "undo the proposal",
         },
         _ => return None,
     };
@@ -153,13 +180,39 @@ impl From<&Report> for ReportView {
             findings,
             untouched: report.untouched.clone(),
             inherited: report.inherited.iter().map(FindingView::from).collect(),
-            signed: report.signed,
+            terms: report.terms.clone(),
+            stops: report.stops(),
+            pending: None,
         }
     }
 }
 
+impl From<&Checked> for ReportView {
+    fn from(checked: &Checked) -> Self {
+        let mut view = Self::from(&checked.report);
+        let Some(pending) = &checked.pending else { return view };
+        let approvers = view.terms.approvers.clone();
+        for finding in view.findings.iter_mut().filter(|it| it.cause == Cause::ApprovalNeeded) {
+            finding.hint = Some(format!(
+                "one of the approvers ({}) who is not its author must approve its latest commit, in a review that quotes {}",
+                list(&approvers),
+                pending.code
+            ));
+        }
+        let reason = |it: &Approval| format!("{}, by {}: {}", it.subject, it.who, it.reason);
+        view.pending = Some(PendingView {
+            code: pending.code.clone(),
+            approvers,
+            changes: pending.changes.iter().flat_map(super::pinning::summary).collect(),
+            reasons: pending.proposals.iter().map(reason).collect(),
+            diff: pending.patch.clone(),
+        });
+        view
+    }
+}
+
 impl ReportView {
-    pub fn unjudged(base: Oid, candidate: Oid, fault: HistoryFault) -> Self {
+    pub fn unjudged(Unjudged { base, head: candidate, fault, is_trial }: Unjudged) -> Self {
         let (cause, message) = (fault.cause(), fault.to_string());
         let (hint, files) = match fault {
             HistoryFault::BaseMissing(error) => (Error::from(error).hint, Vec::new()),
@@ -188,11 +241,17 @@ impl ReportView {
             approvable: true,
             has_kept_cases: false,
         };
-        Self { base, candidate, findings: vec![finding], untouched: Vec::new(), inherited: Vec::new(), signed: false }
+        let terms = Terms { mode: if is_trial { Mode::Report } else { Mode::Enforce }, ..Terms::default() };
+        let (untouched, inherited, pending) = Default::default();
+        Self { base, candidate, findings: vec![finding], untouched, inherited, terms, stops: !is_trial, pending }
     }
 
     pub fn verdict(&self) -> Verdict {
         self.findings.iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Held)
+    }
+
+    pub fn exit(&self) -> Exit {
+        if self.stops { self.verdict().into() } else { Exit::Ok }
     }
 
     /// The findings that refuse the change, worst first.

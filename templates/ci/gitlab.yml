@@ -1,24 +1,55 @@
-# Judges each merge request by the notes, pins and owners of its target branch.
+# Judges each merge request by the notes, pins and settings of its target branch.
 # Turn on "Pipelines must succeed", and have code owners review this file.
-# Set the CI variable TRACER_GUARD_GIT to the git URL of tracer-guard's source, and TRACER_GUARD_REV to a commit of it.
-tracer-guard:
-  stage: test
-  image: rust:1
-  # For more machines, add `parallel: 3`.
+@WORKFLOW@
+.tracer-guard:
+  stage: @STAGE@
+  inherit:
+    default: [tags]
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    # For a project without such pipelines. The target is then the default branch.
+    - if: $CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH
   variables:
     GIT_DEPTH: "0"
-    GIT_SUBMODULE_STRATEGY: recursive
   before_script:
-    # Outside the checkout, so that the merge request has no say in what gets built.
-    - (cd / && cargo install --locked --no-default-features --rev "${TRACER_GUARD_REV:-v@VERSION@}" --git "${TRACER_GUARD_GIT:?set this variable}")
-    # Install what the boundary tests need. Adapt this line to your project.
-    - if grep -qs pytest SECURITY_NOTES.md; then apt-get update && apt-get install -y python3-pytest; fi
-  script:
     # From the target project: in a fork's pipeline, `origin` is the fork.
-    - git fetch "${CI_REPOSITORY_URL%"$CI_PROJECT_PATH.git"}$CI_MERGE_REQUEST_PROJECT_PATH.git" "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/tracer-guard/target"
-    - tracer-guard verify --base refs/tracer-guard/target --head "$CI_COMMIT_SHA" --shard "${CI_NODE_INDEX:-1}/${CI_NODE_TOTAL:-1}"@FLAGS@ --format junit >tracer-guard.xml || { cat tracer-guard.xml; false; }
+    - target="${CI_REPOSITORY_URL%"$CI_PROJECT_PATH.git"}${CI_MERGE_REQUEST_PROJECT_PATH:-$CI_PROJECT_PATH}.git"
+    - git fetch -q "$target" "+refs/heads/${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-$CI_DEFAULT_BRANCH}:refs/tracer-guard/target"
+    - set -- --base refs/tracer-guard/target --head "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}"@FLAGS@
+
+# Gets the binary and reads the approvals. None of the merge request's code runs here.
+tracer-guard:prepare:
+  extends: .tracer-guard
+  image: rust:1-bookworm
+  needs: []
+  cache:
+    key: tracer-guard
+    paths: [.tracer-guard-ci/built]
+  script:
+    - if git ls-files | grep -q '^\.tracer-guard-ci'; then echo "Remove .tracer-guard-ci from the repository."; exit 1; fi
+    - source=@SOURCE@
+    - revision=@REVISION@
+    - ours=$(mktemp -d)
+    - git init -q "$ours" && git -C "$ours" fetch -q --depth 1 "$source" "$revision" && git -C "$ours" checkout -q FETCH_HEAD
+    - sh "$ours/scripts/ci-binary" "$source" "$revision" .tracer-guard-ci/built .tracer-guard-ci/bin
+    - .tracer-guard-ci/bin/tracer-guard approver gitlab "$@" >.tracer-guard-ci/bin/approver
+  artifacts:
+    paths: [.tracer-guard-ci/bin]
+    expire_in: 1 day
+
+tracer-guard:
+  extends: .tracer-guard
+  # It must have the tests' language.
+  image: @IMAGE@
+  needs: ["tracer-guard:prepare"]
+  # For more machines, add `parallel: 3`.
+  variables:
+    GIT_SUBMODULE_STRATEGY: recursive
+    TRACER_GUARD_SETUP: @SETUP@
+  script:
+    - unset TRACER_GUARD_TOKEN
+    - set -- "$@" --approved-by="$(cat .tracer-guard-ci/bin/approver)" --shard "${CI_NODE_INDEX:-1}/${CI_NODE_TOTAL:-1}"
+    - .tracer-guard-ci/bin/tracer-guard verify "$@" --setup="$TRACER_GUARD_SETUP" --junit tracer-guard.xml
   artifacts:
     when: always
     reports:

@@ -47,6 +47,37 @@ fn sarif_fits_its_schema_whatever_the_verdict() {
     }
 }
 
+/// What code scanning asks of each rule, beyond the schema.
+#[track_caller]
+pub fn assert_fits_code_scanning(log: &serde_json::Value) {
+    let rules = log["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
+    assert!(!rules.is_empty());
+    for rule in rules {
+        let length = |key: &str| rule[key]["text"].as_str().map_or(0, |text| text.encode_utf16().count());
+        assert!(
+            length("help") > 0
+                && ["shortDescription", "fullDescription"].iter().all(|key| (1..=1024).contains(&length(key))),
+            "{rule}"
+        );
+    }
+}
+
+#[test]
+fn sarif_has_what_code_scanning_needs_and_names_a_changed_line() {
+    let repo = tiny::fixed();
+    repo.write(tiny::CODE, format!("{}{}", "# above\n".repeat(9), tiny::FIXED));
+    repo.sh(&tiny::PROTECT.replace("Anyone can call this.", &"[{🔒}] ".repeat(400)));
+    repo.commit().ok();
+    repo.replace(tiny::CODE, tiny::FIXED, tiny::WEAKENED);
+    repo.write("app/a.sh", "");
+    repo.commit_unchecked();
+    let log = repo.run("tracer-guard verify --base HEAD~ --format sarif").exits(1).json();
+    assert_fits_code_scanning(&log);
+    let place = &log["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!((&place["artifactLocation"]["uri"], &place["region"]["startLine"]), (&tiny::CODE.into(), &10.into()));
+    assert_eq!(log["runs"][0]["tool"]["driver"]["rules"][0]["properties"]["security-severity"], "7.0");
+}
+
 #[test]
 fn junit_is_well_formed_and_keeps_text_as_text() {
     let repo = hostile_violation();

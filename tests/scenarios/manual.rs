@@ -22,7 +22,7 @@ fn bash_completes_commands_flags_and_values() {
          echo \"${COMPREPLY[*]}\"\n",
     );
     for (typed, offered) in [
-        ("pro", "protect prove"),
+        ("pro", "protect propose prove"),
         ("protect --inv", "--invariant"),
         ("check --format sa", "sarif"),
         ("rescue sh", "show"),

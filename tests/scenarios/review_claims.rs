@@ -194,7 +194,7 @@ fn without_a_log_the_newest_of_this_repository_is_read() {
     let repo = patched();
     let other = repo.sibling("other");
     let session = |cwd: &std::path::Path| lines(&json!([{"type": "session_meta", "payload": {"cwd": cwd}}]));
-    let slug = repo.dir.canonicalize().unwrap().to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let slug = repo.dir.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     repo.write(
         format!("../home/.claude/projects/{slug}/a.jsonl"),
         lines(&json!([{"type": "system", "cwd": repo.dir}])),
@@ -202,7 +202,11 @@ fn without_a_log_the_newest_of_this_repository_is_read() {
     repo.write("../codex/sessions/2026/01/02/rollout-ours.jsonl", session(&repo.dir));
     repo.write("../codex/sessions/2026/01/02/rollout-theirs.jsonl", session(&other.dir));
     repo.sh("touch -t 202001010000 ../home/.claude/projects/*/*; touch -t 202101010000 ../codex/*/*/*/*/*ours*");
-    repo.run("tracer-guard review plan --format json").ok().says("a.jsonl");
+    repo.write(
+        format!("../home/.claude/projects/{slug}/a/subagents/agent-1.jsonl"),
+        lines(&json!([{"type": "system"}])),
+    );
+    repo.run("tracer-guard review plan --format json").ok().says("a.jsonl").says("agent-1.jsonl");
     repo.run("CODEX_HOME=$WORLD/codex tracer-guard review plan --format json").ok().says("rollout-ours.jsonl");
 }
 

@@ -21,7 +21,7 @@ const NOTES_AT_ONCE: usize = 3;
 pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
     let session = Session::new(repo, &payload.session);
     let mut parts = Vec::new();
-    if let Some(notice) = session.load::<String>(NOTICE) {
+    if let Some(notice) = session.load::<String>(NOTICE).filter(|_| payload.subagent.is_none()) {
         session.forget(NOTICE)?;
         parts.push(notice);
     }
@@ -29,14 +29,19 @@ pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
     work_trees::report(repo, payload, &touched)?;
     let is_file = |path: &PathBuf| touched.commands.is_empty() || path.is_file();
     let paths = inside(repo, &touched.named().into_iter().filter(is_file).collect::<Vec<_>>());
-    let notes = new_notes(repo, &session, &paths)?;
+    let notes = new_notes(repo, payload, &session, &paths)?;
     parts.extend((!notes.is_empty()).then(|| voice(&Message::Protected(&notes))));
     #[cfg(feature = "review")]
     parts.extend(crate::self_check::after(repo, &session, &touched, voice)?);
     Ok(if parts.is_empty() { Reply::Pass } else { Reply::Context(printable(&parts.join("\n\n"))) })
 }
 
-fn new_notes<'a>(repo: &Repo, session: &Session, paths: &'a [RepoPath]) -> Result<Vec<(&'a RepoPath, Covering)>> {
+fn new_notes<'a>(
+    repo: &Repo,
+    payload: &Payload,
+    session: &Session,
+    paths: &'a [RepoPath],
+) -> Result<Vec<(&'a RepoPath, Covering)>> {
     if paths.is_empty() {
         return Ok(Vec::new());
     }
@@ -44,7 +49,7 @@ fn new_notes<'a>(repo: &Repo, session: &Session, paths: &'a [RepoPath]) -> Resul
     let mut notes = Vec::new();
     for (id, note) in &rules.manifest.notes {
         let Some(path) = paths.iter().find(|path| note.is_protected(path)) else { continue };
-        if notes.len() < NOTES_AT_ONCE && session.first_time(SHOWN, id)? {
+        if notes.len() < NOTES_AT_ONCE && session.first_time(SHOWN, &payload.for_reader(id))? {
             notes.push((path, Covering { id: id.clone(), note: note.clone(), prose: rules.manifest.prose(id) }));
         }
     }

@@ -8,7 +8,7 @@ use tg_git::{Edit, Entry, Mode, Oid, Repo, parse_oid};
 use tg_policy::{RepoPath, is_policy_file};
 
 use crate::session::Session;
-use crate::{edits, watched};
+use crate::{edits, unhooked, watched};
 
 const RECORD: &str = "start.json";
 const CLOCK: &str = "clock";
@@ -54,6 +54,9 @@ pub struct Record {
     /// Only the watched region of `work` was read. The rest is as in the index.
     #[serde(default)]
     is_partial: bool,
+    /// HEAD's commit, then those of the branches. No commit that they hold is the session's work.
+    #[serde(default)]
+    tips: Vec<String>,
 }
 
 impl Record {
@@ -71,7 +74,7 @@ impl Record {
             watched::region(repo).and_then(|region| repo.work_tree_within(&region).ok()).filter(|_| on_disk.is_some());
         let work = part.map_or_else(|| repo.work_tree(), Ok)?;
         let record = Self::of([head, repo.staged_tree().unwrap_or(head), work], at, role);
-        Ok(Self { held_at: on_disk, is_partial: part.is_some(), ..record })
+        Ok(Self { held_at: on_disk, is_partial: part.is_some(), tips: unhooked::tips(repo)?, ..record })
     }
 
     /// Whether nothing near a note has changed since. `false` where it costs little to read the whole work tree.
@@ -107,7 +110,7 @@ impl Record {
 
     fn of(trees: [Oid; 3], at: Timestamp, role: Role) -> Self {
         let [head, index, work] = trees.map(|tree| tree.to_string());
-        Self { head, index, work, at, role, held_at: None, is_partial: false }
+        Self { head, index, work, at, role, held_at: None, is_partial: false, tips: Vec::new() }
     }
 }
 
@@ -130,7 +133,8 @@ impl Baseline {
         };
         let (head, work) = (repo.tree_of(repo.head())?, record.completed(repo, work, now)?);
         let (mut index_edits, mut work_edits): (Vec<Edit>, Vec<Edit>) = Default::default();
-        for moved in repo.diff(old_head, head)? {
+        let judged = unhooked::judged_head(repo, old_head, &record.tips, record.at)?;
+        for moved in repo.diff(old_head, judged)? {
             let is_as_committed = repo.file(now, &moved.path)? == moved.new;
             let draft = if is_as_committed { moved.old } else { repo.file(work, &moved.path)? };
             work_edits.push((moved.path.clone(), carry(repo, draft, moved.old, moved.new)?));
@@ -178,7 +182,8 @@ impl Baseline {
         let staged = staged.filter(|change| repo.file(work, &change.path).is_ok_and(|held| held == change.new));
         let index = repo.edit_tree(self.index, &staged.map(|change| (change.path, change.new)).collect::<Vec<_>>())?;
         let (at, held_at) = if refusals.is_empty() { (read.at, read.on_disk) } else { (self.since, None) };
-        Record { held_at, ..Record::of([repo.tree_of(repo.head())?, index, work], at, self.role) }.store(session)
+        let tips = unhooked::tips(repo)?;
+        Record { held_at, tips, ..Record::of([repo.tree_of(repo.head())?, index, work], at, self.role) }.store(session)
     }
 }
 

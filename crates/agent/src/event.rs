@@ -25,16 +25,30 @@ impl Event {
 }
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own that a host may state")]
 pub struct Payload {
     pub session: String,
+    /// The id of the subagent that this is about.
+    pub subagent: Option<String>,
     pub cwd: PathBuf,
+    /// A command may run in another folder than `cwd`, and the host does not say.
+    pub hides_folder: bool,
     pub action: Action,
-    /// At a stop: how often a stop hook has sent the agent back in this turn, as far as the host says.
-    pub round: u64,
+    /// At a stop: how often a stop hook has sent the agent back in this turn, if the host says.
+    pub round: Option<u64>,
+    /// At a stop: subagents go on working.
+    pub others_at_work: bool,
     /// At a stop: the user broke the turn off.
     pub interrupted: bool,
     /// At a start: the agent's context was cleared or summarised, so it has forgotten the notes.
     pub forgot: bool,
+}
+
+impl Payload {
+    /// `key`, for what each subagent must be told by itself.
+    pub(crate) fn for_reader(&self, key: &str) -> String {
+        self.subagent.as_ref().map_or(key.into(), |id| format!("{key} {id}"))
+    }
 }
 
 /// What a tool does. Paths are as the agent gave them.
@@ -70,28 +84,45 @@ impl Action {
     /// Hosts run each other's hook files and borrow each other's tool names, so one table serves all.
     pub fn of_tool(name: &str, input: &Value) -> Self {
         let paths = || {
-            let many = ["paths", "include"]
-                .iter()
-                .filter_map(|key| input.get(key)?.as_array())
-                .flatten()
-                .filter_map(Value::as_str);
-            let one = text(input, &["file_path", "path", "notebook_path", "absolute_path", "target_file", "filePath"]);
-            one.into_iter().chain(many).map(PathBuf::from).collect()
+            let lists =
+                ["paths", "include", "replacements", "operations"].iter().filter_map(|key| input.get(key)?.as_array());
+            let keys = ["file_path", "path", "notebook_path", "absolute_path", "target_file", "targetFile", "filePath"];
+            let items = lists.flatten().filter_map(|item| item.as_str().or_else(|| text(item, &keys)));
+            text(input, &keys).into_iter().chain(items).map(PathBuf::from).collect()
         };
         match name.to_lowercase().replace('_', "").as_str() {
-            "bash" | "shell" | "powershell" | "runshellcommand" | "shellcommand" | "execcommand" | "localshell" => {
-                let dir =
-                    text(input, &["workdir", "dir_path", "working_directory", "cwd"]).filter(|dir| !dir.is_empty());
+            "bash" | "shell" | "powershell" | "monitor" | "terminal" | "runinterminal" | "runshellcommand"
+            | "shellcommand" | "execcommand" | "executebash" | "executecommand" | "localshell" => {
+                let keys = ["workdir", "dir_path", "directory", "working_directory", "working_dir", "cwd"];
+                let dir = text(input, &keys).filter(|dir| !dir.is_empty());
                 command(input).map_or(Self::Other, |command| Self::Shell(command, dir.map(PathBuf::from)))
             }
             "applypatch" => Self::Edit(patched_paths(
-                input.as_str().or_else(|| text(input, &["command", "patch", "input"])).unwrap_or(""),
+                input.as_str().or_else(|| text(input, &["command", "patch", "patchText", "input"])).unwrap_or(""),
             )),
-            "strreplaceeditor" if text(input, &["command"]) == Some("view") => Self::Read(paths()),
-            "write" | "edit" | "multiedit" | "notebookedit" | "writefile" | "replace" | "strreplace" | "create"
-            | "strreplaceeditor" => Self::Edit(paths()),
-            "delete" => Self::Delete(paths()),
-            "read" | "readfile" | "readmanyfiles" | "view" => Self::Read(paths()),
+            "strreplaceeditor" | "fileeditor" if text(input, &["command"]) == Some("view") => Self::Read(paths()),
+            "write"
+            | "edit"
+            | "multiedit"
+            | "notebookedit"
+            | "writefile"
+            | "replace"
+            | "strreplace"
+            | "create"
+            | "strreplaceeditor"
+            | "fileeditor"
+            | "createfile"
+            | "editfile"
+            | "editnotebookfile"
+            | "inserteditintofile"
+            | "replacestringinfile"
+            | "multireplacestringinfile"
+            | "writetofile"
+            | "replaceinfile"
+            | "fswrite"
+            | "fsappend" => Self::Edit(paths()),
+            "delete" | "deletefile" => Self::Delete(paths()),
+            "read" | "readfile" | "readmanyfiles" | "view" | "fsread" => Self::Read(paths()),
             _ => Self::Other,
         }
     }

@@ -9,7 +9,7 @@ use tg_git::{Git, Repo};
 use tg_policy::{LOCK_FILE, NOTES_FILE};
 
 use crate::event::{Action, Payload, Reply};
-use crate::hosts::HOSTS;
+use crate::hosts::{Answer, HOSTS};
 use crate::{before, shell};
 
 const SYNTAX: &[&str] = &[
@@ -98,8 +98,11 @@ proptest! {
         for host in HOSTS {
             let host = host.sender(&payload);
             let reply = decide((host.parse)(&payload).action);
-            let answer = (host.answer)(crate::Event::Before, &reply).unwrap_or_default().to_string();
-            prop_assert_eq!(matches!(reply, Reply::Deny(_)), answer.contains("\"deny\""), "{}", answer);
+            let denies = match (host.answer)(crate::Event::Before, &reply, &payload) {
+                Answer::Json(answer) => ["\"deny\"", "\"block\"", "\"cancel\":true"].iter().any(|it| answer.to_string().contains(it)),
+                answer => matches!(answer, Answer::Exit(_)),
+            };
+            prop_assert_eq!(matches!(reply, Reply::Deny(_)), denies, "{}", host.name);
         }
     }
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
+use tg_base::files::Real;
 use tg_gate::hooks::LOCAL_HOOKS;
 use tg_gate::{Result, Rules};
 use tg_git::Repo;
-use tg_policy::{CANARY_DIR, KEPT_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, RepoPath};
+use tg_policy::{CANARY_DIR, KEPT_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, RepoPath, Settings};
 
-use crate::hosts::HOSTS;
+use crate::hosts::switches::Place;
+use crate::hosts::{HOSTS, Host};
 use crate::message::{Guard, Objection};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,7 +47,7 @@ pub fn resolve(path: &Path) -> [PathBuf; 2] {
             plain.push(part);
         }
     }
-    let real = path.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+    let real = path.ancestors().find_map(|above| Some(above.real().ok()?.join(path.strip_prefix(above).ok()?)));
     let real = real.map_or_else(|| plain.clone(), |real| real.components().collect());
     [plain, real]
 }
@@ -67,7 +69,9 @@ fn matcher(pattern: &str) -> Option<GlobMatcher> {
 }
 
 fn host_files() -> impl Iterator<Item = &'static str> {
-    HOSTS.into_iter().flat_map(|host| host.off_switches.iter().map(|(file, ..)| *file).chain([host.hooks_file]))
+    let places = HOSTS.into_iter().flat_map(|host| host.off_switches).flat_map(|switch| switch.places);
+    let switches = places.filter_map(|place| if let Place::Project(file) = place { Some(*file) } else { None });
+    switches.chain(HOSTS.into_iter().flat_map(Host::hook_files))
 }
 
 impl<'a> Guarded<'a> {
@@ -112,6 +116,18 @@ impl<'a> Guarded<'a> {
             }
         };
         Some(Objection::Touches(path.strip_prefix(&self.repo.root).unwrap_or(&path).to_owned(), kind))
+    }
+
+    /// The pinned file that a relative path would name from some other folder.
+    pub fn namesake(&self, relative: &Path) -> Option<Objection<'_>> {
+        let is_named = |file: &Path| relative.file_name().is_some() && file.ends_with(relative);
+        let (file, kind) =
+            self.existing(is_named).filter(|(_, kind)| matches!(kind, Guard::Test { .. } | Guard::Pins))?;
+        Some(Objection::MayTouch(file.strip_prefix(&self.repo.root).ok()?.to_owned(), kind))
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        tg_gate::settings_in_force(self.repo, &self.rules)
     }
 
     /// The first guarded file that exists and passes `concerned`.

@@ -26,6 +26,7 @@ mod side_effects;
 mod start;
 mod stop;
 mod touched;
+mod unhooked;
 mod watched;
 mod work_trees;
 
@@ -37,11 +38,14 @@ pub use self::event::{Event, Reply};
 pub use self::message::{Guard, Message, Objection, Voice};
 
 /// The decision core. Outside a work tree there is nothing to guard.
-pub fn decide(event: Event, payload: &Payload, voice: Voice) -> Result<Reply> {
+pub fn decide(host: &str, event: Event, payload: &Payload, voice: Voice) -> Result<Reply> {
     if env::var(env::REVIEWER_MARKER).is_some() {
         return Ok(Reply::Pass);
     }
     let Some(repo) = project::concerned(payload)? else { return Ok(Reply::Pass) };
+    if project::uses_us(&repo) {
+        tg_gate::hooks::note_run(&repo, host);
+    }
     match event {
         Event::Start => start::decide(&repo, payload, voice),
         Event::Before => before::decide(&repo, payload, voice),

@@ -15,6 +15,10 @@ pub enum Message<'a> {
     /// After a tool: each of these files is protected, by a note that the agent has not seen.
     Protected(&'a [(&'a RepoPath, Covering)]),
     Denied(Objection<'a>),
+    /// In a trial, for the person.
+    WouldDeny(Objection<'a>),
+    /// The first try at a pinned test, where approvers review proposals.
+    NeedsProposal(&'a Path, Guard<'a>),
     /// At a stop, for the agent, which is sent back.
     Unfinished(&'a Decision),
     /// At a stop, for the person.
@@ -36,6 +40,8 @@ pub enum Message<'a> {
 pub enum Objection<'a> {
     /// The path is from the repository's root, where it lies below that.
     Touches(PathBuf, Guard<'a>),
+    /// The same, if the command runs in that file's folder. The host does not say where it runs.
+    MayTouch(PathBuf, Guard<'a>),
     /// This part of a command would switch the hooks off.
     SwitchesOff(&'a str),
     Approves,

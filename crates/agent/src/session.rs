@@ -19,6 +19,11 @@ pub const NOTICE: &str = "notice.json";
 const LIFETIME: Duration = Duration::from_hours(14 * 24);
 const MAX_SESSIONS: usize = 100;
 
+/// The record of the work tree as a subagent found it.
+pub fn subagent_start(id: &str) -> String {
+    format!("subagents/{}", &sha256(id)[..32])
+}
+
 pub struct Session {
     dir: PathBuf,
 }

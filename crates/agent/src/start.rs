@@ -6,7 +6,7 @@ use tg_git::Repo;
 use crate::baseline::{Record, Role};
 use crate::event::{Payload, Reply};
 use crate::message::{Message, Voice};
-use crate::session::{SHOWN, Session};
+use crate::session::{SHOWN, Session, subagent_start};
 use crate::work_trees;
 
 pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
@@ -22,5 +22,8 @@ pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
         session.forget(SHOWN)?;
     }
     let notes = notes::covering(repo, &[])?;
+    if let Some(id) = payload.subagent.as_deref().filter(|_| !notes.is_empty()) {
+        session.store(&subagent_start(id), &repo.work_tree()?.to_string())?;
+    }
     Ok(if notes.is_empty() { Reply::Pass } else { Reply::Context(voice(&Message::Invariants(&notes))) })
 }

@@ -14,15 +14,16 @@ use tg_run::Reuse;
 use crate::baseline::{Baseline, Moment, Record, Role};
 use crate::event::{Payload, Reply};
 use crate::message::{Message, Voice};
-use crate::session::{NOTICE, Session};
+use crate::session::{NOTICE, Session, subagent_start};
 use crate::{edits, work_trees};
 
 /// The uncounted failures that the agent has been sent back for.
 const SENT_BACK: &str = "sent-back";
+const SUBAGENTS_SENT_BACK: &str = "subagents-sent-back";
 /// How often in a row the agent has been sent back.
 const ROUNDS: &str = "rounds.json";
 /// An agent that mends one invariant by breaking another earns a new retry each time, so there is a cap.
-/// It is below that of the hosts that have one, so that the person is still told.
+/// It is below that of most hosts that have one, so that the person is still told. Cursor's is lifted in its settings.
 const MAX_ROUNDS: u32 = 7;
 const LAST: &str = "last-stop.json";
 /// A host that runs two hook files calls us twice within this time.
@@ -31,13 +32,14 @@ const DOUBLED_WITHIN: SignedDuration = SignedDuration::from_secs(10);
 #[derive(Serialize, Deserialize)]
 struct Last {
     tree: String,
-    round: u64,
+    round: Option<u64>,
     at: Timestamp,
     reply: Reply,
 }
 
 pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
-    if payload.interrupted {
+    // Work that goes on is half done, and a restore would pull it away. Another stop follows when it ends.
+    if payload.interrupted || (payload.others_at_work && payload.subagent.is_none()) {
         return Ok(Reply::Pass);
     }
     let mut reply = in_work_tree(repo, payload, voice)?;
@@ -65,6 +67,9 @@ fn in_work_tree(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
     let session = Session::new(repo, &payload.session);
     let _lock = attempts::lock(repo)?;
     session.prune_others();
+    if let Some(id) = &payload.subagent {
+        return of_subagent(repo, &session, id, voice);
+    }
     if rounds(&session) == 0
         && !Attempts::any_failing(repo)?
         && Record::load(&session).is_some_and(|it| it.still_holds(repo))
@@ -77,14 +82,22 @@ fn in_work_tree(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
         Err(error) => return unjudged(&session, &error.into(), voice),
     };
     let is_doubled = |last: &Last| {
-        last.tree == tree && last.round == payload.round && Timestamp::now().duration_since(last.at) < DOUBLED_WITHIN
+        payload.round.is_some()
+            && last.tree == tree
+            && last.round == payload.round
+            && Timestamp::now().duration_since(last.at) < DOUBLED_WITHIN
     };
     if let Some(last) = session.load(LAST).filter(is_doubled) {
         // Only once: a third such call is a new stop.
         session.forget(LAST)?;
         return Ok(last.reply);
     }
-    let reply = judge(repo, &session, (tree, read_at), voice).or_else(|error| unjudged(&session, &error, voice))?;
+    let replied = |judged| match judged {
+        Judged::Decided(decision) => reply(&session, &decision, voice),
+        Judged::NoPolicy(error) => Ok(Reply::Tell(voice(&Message::UnreadableAtStart(&error)))),
+    };
+    let judged = judge(repo, &session, (tree, read_at), Powers::Restore);
+    let reply = judged.and_then(replied).or_else(|error| unjudged(&session, &error, voice))?;
     let sent_back = if matches!(reply, Reply::GoOn(_)) { rounds(&session) + 1 } else { 0 };
     session.store(ROUNDS, &sent_back)?;
     session.store(
@@ -94,24 +107,48 @@ fn in_work_tree(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
     Ok(reply)
 }
 
+/// A subagent is sent back once. Nothing is counted or restored: others may be at work, and the session's stop follows.
+fn of_subagent(repo: &Repo, session: &Session, id: &str, voice: Voice) -> Result<Reply> {
+    let (read_at, tree) = (Moment::now(session), repo.work_tree()?);
+    if session.load::<String>(&subagent_start(id)).is_some_and(|found| tree == found) {
+        return Ok(Reply::Pass);
+    }
+    Ok(match judge(repo, session, (tree, read_at), Powers::None)? {
+        Judged::Decided(decision)
+            if decision.report.stops()
+                && decision.report.verdict().is_failure()
+                && session.first_time(SUBAGENTS_SENT_BACK, id)? =>
+        {
+            Reply::GoOn(voice(&Message::Unfinished(&decision)))
+        }
+        _ => Reply::Pass,
+    })
+}
+
+enum Judged {
+    Decided(Box<Decision>),
+    /// The policy could not be read as it was when the agent began.
+    NoPolicy(Error),
+}
+
 fn rounds(session: &Session) -> u32 {
     session.load(ROUNDS).unwrap_or(0).min(MAX_ROUNDS)
 }
 
-fn judge(repo: &Repo, session: &Session, (tree, read_at): (Oid, Moment), voice: Voice) -> Result<Reply> {
+fn judge(repo: &Repo, session: &Session, (tree, read_at): (Oid, Moment), powers: Powers) -> Result<Judged> {
     let (head, baseline) = (Base::at(repo, repo.head())?, Baseline::of(repo, session, tree)?);
     let base = match baseline.as_ref().map(|baseline| baseline.work).filter(|work| *work != head.tree) {
         None => head,
         Some(work) => match Rules::of(repo, work) {
             Ok(rules) => Base { commit: None, tree: work, rules },
-            Err(error) => return Ok(Reply::Tell(voice(&Message::UnreadableAtStart(&error)))),
+            Err(error) => return Ok(Judged::NoPolicy(error)),
         },
     };
     // Where the person's own work cannot be told from the agent's, none is undone.
     let own = baseline.as_ref().filter(|baseline| baseline.role == Role::Home || edits::any(session));
-    let (powers, index) = own.map_or((Powers::None, repo.empty_tree()), |baseline| (Powers::Restore, baseline.index));
+    let (powers, index) = own.map_or((Powers::None, repo.empty_tree()), |baseline| (powers, baseline.index));
     let attempts = Attempts::load(repo)?;
-    let judge = Judge::new(repo, &base, tree, Trust::Local, Reuse::Cache)?;
+    let judge = Judge::new(repo, &base, tree, Trust::LOCAL, Reuse::Cache)?;
     let mut report = judge.judge(&Scope::Changed(attempts.failing()))?;
     mark_earlier_damage(&judge, &mut report)?;
     let decision = tg_gate::decide(&judge, report, attempts, powers, Destination::Session { index })?;
@@ -121,7 +158,7 @@ fn judge(repo: &Repo, session: &Session, (tree, read_at): (Oid, Moment), voice: 
         let restored = decision.swapped().map(|swapped| swapped.files.as_slice());
         edits::report(repo, session, restored.unwrap_or_default(), baseline.since)?;
     }
-    reply(session, &decision, voice)
+    Ok(Judged::Decided(Box::new(decision)))
 }
 
 /// Where the agent worked under pins that were already broken, no test has run, and that is no pass.
@@ -131,7 +168,7 @@ fn mark_earlier_damage(judge: &Judge<'_>, report: &mut Report) -> Result<()> {
     }
 
     let at_start =
-        Judge::new(judge.repo, judge.base, judge.base.tree, Trust::Local, Reuse::Cache)?.judge_pins(&Scope::All)?;
+        Judge::new(judge.repo, judge.base, judge.base.tree, Trust::LOCAL, Reuse::Cache)?.judge_pins(&Scope::All)?;
     for found in report.findings.iter_mut().filter(|found| !found.is_held()) {
         let same = |before: &Finding| {
             (&before.subject, before.cause(), &before.files) == (&found.subject, found.cause(), &found.files)
@@ -153,7 +190,7 @@ fn reply(session: &Session, decision: &Decision, voice: Voice) -> Result<Reply> 
         return Ok(Reply::Pass);
     }
     let mut goes_on = false;
-    for finding in &refusals {
+    for finding in refusals.iter().filter(|_| decision.report.stops()) {
         goes_on |= match decision.standings.get(&finding.subject) {
             Some(Standing::Retry { .. }) => true,
             Some(Standing::Restored { .. } | Standing::Spent { .. }) => false,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use tg_base::files::Real;
 use tg_gate::Result;
 use tg_git::Repo;
 use tg_policy::NOTES_FILE;
@@ -35,7 +36,7 @@ fn each_with(repo: &Repo, places: &[PathBuf], mut act: impl FnMut(&Repo) -> Resu
     let others = repo.other_work_trees();
     let roots = || others.iter().map(|(root, _)| root).chain([&repo.root]);
     let owner = |place: &Path| {
-        let real = place.ancestors().find_map(|dir| dir.canonicalize().ok())?;
+        let real = place.ancestors().find_map(|dir| dir.real().ok())?;
         roots().filter(|root| real.starts_with(root)).max_by_key(|root| root.as_os_str().len())
     };
     let owners: Vec<&PathBuf> = places.iter().filter_map(|place| owner(place)).collect();

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use etcetera::BaseStrategy;
 
 use crate::error::{Context, Result};
+use crate::files::Real;
 
 /// Variables that coding agents set for the commands they run.
 const AGENT_MARKERS: &[&str] = &[
@@ -69,8 +70,8 @@ pub fn which_in(search_path: &OsStr, name: &str) -> Option<PathBuf> {
 /// This program's path. A link on `PATH` is preferred, because package managers move its target
 /// at each upgrade.
 pub fn own_binary() -> Result<PathBuf> {
-    let real = std::env::current_exe().and_then(std::fs::canonicalize).cannot("find this program")?;
-    let on_path = which("tracer-guard")
-        .filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|target| target == real));
+    let real = std::env::current_exe().and_then(|path| path.real()).cannot("find this program")?;
+    let on_path =
+        which("tracer-guard").filter(|path| path.is_absolute() && path.real().is_ok_and(|target| target == real));
     Ok(on_path.unwrap_or(real))
 }

@@ -2,10 +2,21 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::{Context, Result};
+
+pub trait Real {
+    /// With links resolved. On Windows it lacks the prefix `\\?\`, which git does not print and `sh` does not take.
+    fn real(&self) -> io::Result<PathBuf>;
+}
+
+impl Real for Path {
+    fn real(&self) -> io::Result<PathBuf> {
+        dunce::canonicalize(self)
+    }
+}
 
 /// Turns "no such file" into `None`.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -1,4 +1,4 @@
-//! A person's way to change the policy.
+//! The ways to change the policy: a person's approval, or anyone's proposal.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,15 +6,17 @@ use std::path::Path;
 use tg_base::{env, text};
 use tg_git::{Oid, Repo};
 use tg_policy::approval::{ABSENT, Approval};
-use tg_policy::{NOTES_FILE, Pins, Proof, RepoPath, Subject, stored_dirs};
+use tg_policy::{NOTES_FILE, Proof, RepoPath, Subject};
 use tg_run::Reuse;
 
+use crate::default_branch::settings_in_force;
 use crate::draft::{Draft, Renewal};
 use crate::error::{Error, Result};
 use crate::fact::{Cause, Fact};
 use crate::historian::Historian;
 use crate::judge::{Base, Judge, Scope};
 use crate::log::{self, LogEntry};
+use crate::pending::{PolicyChange, pinned_paths};
 use crate::proof::Proved;
 use crate::trust::{Approvals, Trust};
 use crate::verdict::Caution;
@@ -31,20 +33,8 @@ pub struct ApprovalRequest<'a> {
     pub refresh: bool,
 }
 
-pub enum PolicyChange {
-    Settings,
-    Retired(String),
-    Repinned {
-        id: String,
-        old: Box<Pins>,
-        new: Box<Pins>,
-    },
-    /// No pin changes, but the staged tree goes unjudged.
-    Once,
-}
-
 /// What a person is asked to approve.
-pub struct Proposal {
+pub struct Question {
     pub changes: Vec<PolicyChange>,
     pub patch: String,
     pub proofs: Vec<Proved>,
@@ -60,7 +50,7 @@ pub struct Approved {
 /// The person. `needs_answer` is false where an owner's signature stands for the answer.
 pub trait Approver {
     fn require_presence(&self) -> Result<()>;
-    fn confirm(&self, proposal: &Proposal, needs_answer: bool) -> Result<()>;
+    fn confirm(&self, question: &Question, needs_answer: bool) -> Result<()>;
 }
 
 /// Who may approve, as the base says.
@@ -68,23 +58,36 @@ struct Authority<'a> {
     owners: Vec<String>,
     who: String,
     request: &'a ApprovalRequest<'a>,
+    /// `None` for a proposal, which anyone may make.
+    approver: Option<&'a dyn Approver>,
 }
 
 impl<'a> Authority<'a> {
-    fn establish(repo: &Repo, base: &Base, request: &'a ApprovalRequest<'a>, approver: &dyn Approver) -> Result<Self> {
-        if let Some(marker) = env::agent_marker() {
+    fn establish(
+        repo: &Repo,
+        base: &Base,
+        request: &'a ApprovalRequest<'a>,
+        approver: Option<&'a dyn Approver>,
+    ) -> Result<Self> {
+        if let Some(marker) = env::agent_marker().filter(|_| approver.is_some()) {
             return Err(Error::AgentApproves(marker.to_string()));
         }
         if request.reason.trim().is_empty() {
             return Err(Error::NoReason);
         }
-        let owners = base.rules.settings().owners.clone();
-        if owners.is_empty() {
-            approver.require_presence()?;
-        } else if request.key.is_none() {
-            return Err(Error::NoKey);
+        let settings = settings_in_force(repo, &base.rules)?;
+        let has_owners = !settings.owners.is_empty();
+        match approver {
+            None if settings.approvers().is_empty() => return Err(Error::NoApprovers { has_owners }),
+            Some(approver) if !has_owners => approver.require_presence()?,
+            Some(_) if request.key.is_none() => return Err(Error::NoKey),
+            _ => {}
         }
-        Ok(Self { owners, who: repo.identity()?, request })
+        Ok(Self { owners: settings.owners, who: repo.identity()?, request, approver })
+    }
+
+    fn confirm(&self, question: &Question) -> Result<()> {
+        self.approver.map_or(Ok(()), |approver| approver.confirm(question, self.owners.is_empty()))
     }
 
     fn approval(&self, subject: Subject, from: Vec<String>, to: String) -> Result<Approval> {
@@ -96,6 +99,7 @@ impl<'a> Authority<'a> {
             who: self.who.clone(),
             reason: self.request.reason.into(),
             at,
+            proposed: self.approver.is_none(),
             signature: None,
         };
         if let Some(key) = self.request.key {
@@ -108,11 +112,12 @@ impl<'a> Authority<'a> {
     }
 }
 
+/// Pins the work tree's policy anew, and records the consent of `approver`. Without one, it records a proposal.
 pub fn approve(
     repo: &Repo,
     historian: &dyn Historian,
     request: &ApprovalRequest<'_>,
-    approver: &dyn Approver,
+    approver: Option<&dyn Approver>,
 ) -> Result<Approved> {
     let head = Base::at(repo, Some(repo.require_head()?))?;
     let earlier = request.base.map(|rev| repo.named_commit(rev)).transpose()?;
@@ -124,7 +129,7 @@ pub fn approve(
         draft.reach_back_to(commit)?;
     }
     draft.require_known(request.subjects)?;
-    let mut proposal = Proposal { changes: Vec::new(), patch: String::new(), proofs: Vec::new() };
+    let mut question = Question { changes: Vec::new(), patch: String::new(), proofs: Vec::new() };
     let (mut changes, mut shown) = (Vec::new(), BTreeSet::from([RepoPath::from(NOTES_FILE)]));
     let subjects = match request.subjects {
         [] if request.refresh => drifted(&draft, &base)?,
@@ -141,19 +146,17 @@ pub fn approve(
         let from: BTreeSet<String> = draft.parents.iter().map(|parent| parent.lock.digest(&subject)).collect();
         let from: Vec<String> = from.into_iter().filter(|from| *from != to && from != ABSENT).collect();
         if !from.is_empty() {
-            proposal.changes.push(change_of(&draft, &base, &subject));
+            let before = std::iter::once(&base.rules).chain(&draft.parents).find_map(|it| it.pins_of(&subject));
+            question.changes.push(PolicyChange::of(&subject, before, draft.rules.pins_of(&subject)));
             changes.push((subject.clone(), from, to));
         }
-        let tables = [&base.rules, &draft.rules].map(|rules| rules.pins_of(&subject));
-        shown.extend(tables.into_iter().flatten().flat_map(|table| table.tests.keys().cloned()));
-        let is_from_history = tables.into_iter().flatten().any(Pins::is_from_history);
-        shown.extend(subject.id().filter(|_| is_from_history).into_iter().flat_map(stored_dirs));
-        proposal.proofs.extend(proved);
+        shown.extend(pinned_paths(&subject, [&base.rules, &draft.rules]));
+        question.proofs.extend(proved);
     }
     let mut approvals = Vec::new();
     if !changes.is_empty() {
-        proposal.patch = repo.patch(base.tree, draft.saved_tree()?, &shown.iter().cloned().collect::<Vec<_>>())?;
-        approver.confirm(&proposal, authority.owners.is_empty())?;
+        question.patch = repo.patch(base.tree, draft.saved_tree()?, &shown.iter().cloned().collect::<Vec<_>>())?;
+        authority.confirm(&question)?;
     }
     for (subject, from, to) in changes {
         // An uncommitted approval of this table is superseded.
@@ -167,26 +170,24 @@ pub fn approve(
         draft.rules.lock.approvals.push(approval.clone());
         approvals.push(approval);
     }
-    for approval in &approvals {
+    for approval in approvals.iter().filter(|it| !it.proposed) {
         state::record_approval(repo, approval)?;
     }
     let mut written = draft.save()?;
     if !approvals.is_empty() {
         let ids = text::list(approvals.iter().map(|approval| &approval.subject));
-        log::append(
-            repo,
-            &LogEntry::action("approve", format!("{} approved {ids}: {}", authority.who, request.reason)),
-        );
+        let (event, did) = if approver.is_some() { ("approve", "approved") } else { ("propose", "proposed") };
+        log::append(repo, &LogEntry::action(event, format!("{} {did} {ids}: {}", authority.who, request.reason)));
         let changed = repo.diff(head.tree, draft.tree)?.into_iter().map(|change| change.path);
         let others: Vec<RepoPath> = changed.filter(|path| shown.contains(path) && !written.contains(path)).collect();
         written.extend(others);
     }
-    Ok(Approved { approvals, proofs: proposal.proofs, written })
+    Ok(Approved { approvals, proofs: question.proofs, written })
 }
 
 /// What the work tree changes in the policy. If nothing, the invariants whose proof no longer stands.
 fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
-    let strict = Approvals::new(draft.repo, Trust::Local, &base.rules, &draft.rules)?;
+    let strict = Approvals::new(draft.repo, Trust::LOCAL, &base.rules, &draft.rules)?;
     let mut subjects = Vec::new();
     for subject in draft.subjects() {
         let lock = &draft.rules.lock;
@@ -196,7 +197,7 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
         subjects.extend(needed.then_some(subject));
     }
     if let (true, Ok(judge)) =
-        (subjects.is_empty(), Judge::new(draft.repo, base, draft.tree, Trust::Local, Reuse::Cache))
+        (subjects.is_empty(), Judge::new(draft.repo, base, draft.tree, Trust::LOCAL, Reuse::Cache))
     {
         let findings = judge.judge(&Scope::All)?.findings.into_iter();
         let unsound = findings.filter(|finding| {
@@ -212,7 +213,7 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
 
 /// The notes from which the work tree has moved on. Some of that shows only in a run.
 fn drifted(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
-    let judge = Judge::new(draft.repo, base, draft.tree, Trust::Local, Reuse::Cache)?;
+    let judge = Judge::new(draft.repo, base, draft.tree, Trust::LOCAL, Reuse::Cache)?;
     let mut subjects = Vec::new();
     for id in draft.rules.ids() {
         let Some(pinned) = draft.rules.pinned(id).filter(|(_, pins)| pins.is_from_history()) else { continue };
@@ -226,25 +227,13 @@ fn drifted(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
     Ok(subjects)
 }
 
-fn change_of(draft: &Draft<'_>, base: &Base, subject: &Subject) -> PolicyChange {
-    let Subject::Invariant(id) = subject else { return PolicyChange::Settings };
-    let old = std::iter::once(&base.rules).chain(&draft.parents).find_map(|parent| parent.pins_of(subject));
-    match old.cloned().zip(draft.rules.pins_of(subject).cloned()) {
-        Some((old, new)) => PolicyChange::Repinned { id: id.clone(), old: Box::new(old), new: Box::new(new) },
-        None => PolicyChange::Retired(id.clone()),
-    }
-}
-
 /// Lets exactly the staged tree be committed and pushed from this clone, unjudged. Returns that tree.
 pub fn approve_once(repo: &Repo, request: &ApprovalRequest<'_>, approver: &dyn Approver) -> Result<Oid> {
     let base = Base::at(repo, repo.head())?;
-    let authority = Authority::establish(repo, &base, request, approver)?;
+    let authority = Authority::establish(repo, &base, request, Some(approver))?;
     let tree = repo.staged_tree()?;
     let changes = vec![PolicyChange::Once];
-    approver.confirm(
-        &Proposal { changes, patch: repo.patch(base.tree, tree, &[])?, proofs: Vec::new() },
-        authority.owners.is_empty(),
-    )?;
+    authority.confirm(&Question { changes, patch: repo.patch(base.tree, tree, &[])?, proofs: Vec::new() })?;
     // It is not kept; signing it shows that an owner is there.
     authority.approval("once".into(), vec![base.tree.to_string()], tree.to_string())?;
     state::allow_once(repo, base.tree, tree)?;

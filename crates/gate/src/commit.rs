@@ -30,8 +30,7 @@ pub fn judge(repo: &Repo, event: &str, powers: Powers, word: &str) -> Result<Com
         return Ok(Commit::Untouched);
     }
     let outcome = judge_index(repo, event, powers)?;
-    if event == "pre-commit" && !matches!(&outcome, Commit::Judged(decision) if !decision.report.refusals().is_empty())
-    {
+    if event == "pre-commit" && !matches!(&outcome, Commit::Judged(decision) if decision.report.stops()) {
         stamp.issue(word);
     }
     Ok(outcome)
@@ -53,7 +52,7 @@ fn judge_index(repo: &Repo, event: &str, powers: Powers) -> Result<Commit> {
     }
     let _lock = attempts::lock(repo)?;
     let attempts = Attempts::load(repo)?;
-    let judge = Judge::new(repo, &base, tree, Trust::Local, Reuse::Cache)?;
+    let judge = Judge::new(repo, &base, tree, Trust::LOCAL, Reuse::Cache)?;
     let report = judge.judge(&Scope::Changed(attempts.failing()))?;
     let decision = decide(&judge, report, attempts, powers, Destination::IndexAndWorkTree)?;
     decision.record(repo, event);

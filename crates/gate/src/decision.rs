@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tg_git::{Operation, Repo};
-use tg_policy::{RepoPath, Subject};
+use tg_policy::{Mode, RepoPath, Subject};
 
 use crate::attempts::Attempts;
 use crate::cure;
@@ -74,7 +74,8 @@ pub fn decide(
     let (repo, settings) = (judge.repo, &judge.settings);
     let operation = repo.operation();
     let mut standings = BTreeMap::new();
-    for finding in report.findings.iter_mut().filter(|finding| finding.is_failure()) {
+    let is_enforced = report.terms.mode == Mode::Enforce;
+    for finding in report.findings.iter_mut().filter(|finding| is_enforced && finding.is_failure()) {
         // A restore in a merge would drop the other side's work.
         let counts = finding.is_restorable() && operation.is_none() && powers != Powers::None;
         let attempt = attempts.count(&finding.subject).saturating_add(1);

@@ -102,6 +102,8 @@ pub enum Error {
     NoPerson,
     #[error("not accepted; nothing was changed")]
     Declined,
+    #[error("the settings name {}", if *has_owners { "owners, so only a signature approves a change" } else { "no approvers who could review a proposal" })]
+    NoApprovers { has_owners: bool },
     #[error("--reason is empty")]
     NoReason,
     #[error("the settings name owners, so an approval needs an owner's signature")]

@@ -86,6 +86,12 @@ impl Expected {
     /// `run` as it bears on picked cases: each has its pinned name even if its file has moved, a misfit is no failure,
     /// and an exit code that other cases explain is none either.
     pub(crate) fn view_of(&self, mut run: Run) -> Run {
+        // The titles of `node --test` are read without their line breaks, which an older lock may have.
+        if let Some(cases) = &mut run.cases {
+            for name in self.cases.iter().filter(|name| name.contains('\n')) {
+                cases.0.extend(cases.0.get(&name.replace('\n', "")).cloned().map(|case| (name.clone(), case)));
+            }
+        }
         let Some(cases) = run.cases.as_mut().filter(|_| self.are_picked) else { return run };
         for case in cases.0.values_mut().filter(|case| case.status == Status::Failed) {
             if is_misfit(case.detail.lines().next().unwrap_or_default()) {
@@ -109,6 +115,10 @@ impl Expected {
             cases.0.retain(|name, case| families.contains(family(name)) || case.status == Status::Unloadable);
         }
         run
+    }
+
+    pub(crate) fn changes_the_view(&self) -> bool {
+        self.are_picked || self.cases.iter().any(|name| name.contains('\n'))
     }
 
     /// Whether one run may not show which names last.

@@ -41,6 +41,8 @@ pub enum Cause {
     Passed,
     /// A person approved the removal of the note, or a change to the settings.
     Approved,
+    /// The same is proposed, and waits for its review.
+    Proposed,
     TestFailed,
     SuiteFailed,
     /// The code that a tripwire's fix replaced is back.
@@ -52,6 +54,8 @@ pub enum Cause {
     LockChanged,
     /// An approval leads there, but it does not count here.
     ApprovalUntrusted,
+    /// A proposal leads there, and no approver has reviewed it.
+    ApprovalNeeded,
     ApprovalRemoved,
     /// A new note has no pins, or has changed since it got them.
     Unpinned,
@@ -74,7 +78,7 @@ pub enum Cause {
 impl Cause {
     pub fn verdict(self) -> Verdict {
         match self {
-            Self::Passed | Self::Approved => Verdict::Held,
+            Self::Passed | Self::Approved | Self::Proposed => Verdict::Held,
             Self::TestFailed | Self::SuiteFailed | Self::FixUndone => Verdict::Violated,
             Self::BaseFails
             | Self::Timeout
@@ -87,6 +91,7 @@ impl Cause {
             | Self::NoteRemoved
             | Self::LockChanged
             | Self::ApprovalUntrusted
+            | Self::ApprovalNeeded
             | Self::ApprovalRemoved
             | Self::Unpinned
             | Self::FileChanged
@@ -120,6 +125,10 @@ pub enum Fact {
     SettingsApproved,
     #[error("retired with an approval")]
     Retired,
+    #[error("a change is proposed; the old settings judge until it is merged")]
+    SettingsProposed,
+    #[error("its retirement is proposed")]
+    RetirementProposed,
 
     #[error(transparent)]
     Drift(Drift),
@@ -185,6 +194,7 @@ impl Fact {
             Self::Passed | Self::PinsIntact | Self::NotUndone => Cause::Passed,
             Self::Undone { .. } => Cause::FixUndone,
             Self::SettingsApproved | Self::Retired => Cause::Approved,
+            Self::SettingsProposed | Self::RetirementProposed => Cause::Proposed,
             Self::Drift(Drift::NotPinned(_)) | Self::NewAndUnpinned(_) => Cause::Unpinned,
             Self::Drift(Drift::Values(_)) => Cause::NoteChanged,
             Self::Drift(Drift::NoteRemoved) => Cause::NoteRemoved,
@@ -192,6 +202,9 @@ impl Fact {
             Self::Drift(Drift::NewTests { .. }) | Self::CaseTwin { .. } => Cause::Twin,
             Self::Drift(Drift::IdleGlob(_)) => Cause::ProtectedMissing,
             Self::Lock { fault: LockFault::Unapproved(_), .. } | Self::SidesDiffer => Cause::LockChanged,
+            Self::Lock { fault: LockFault::Untrusted(_, Doubt::Unreviewed | Doubt::OnDefaultBranch), .. } => {
+                Cause::ApprovalNeeded
+            }
             Self::Lock { fault: LockFault::Untrusted(..), .. } => Cause::ApprovalUntrusted,
             Self::Lock { fault: LockFault::ApprovalRemoved, .. } => Cause::ApprovalRemoved,
             Self::NewTest(Shortfall::NotStarted)
@@ -312,4 +325,10 @@ pub enum Doubt {
     /// No approval that a person could give now would count either.
     #[error("its approval is unsigned, and the base names no owners")]
     Unsigned,
+    #[error("no approver has approved that yet")]
+    Unreviewed,
+    #[error("that is only proposed, and a proposal reaches the default branch through a review alone")]
+    OnDefaultBranch,
+    #[error("that is only proposed, and the base names no approvers")]
+    NoApprovers,
 }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use tg_base::fuzz::{config, text};
 
-use super::Trust;
+use super::Unsigned;
 use super::push::{Side, Update};
 
 fn lines() -> impl Strategy<Value = String> {
@@ -22,7 +22,7 @@ proptest! {
 
     #[test]
     fn only_an_id_of_zeros_is_a_deletion(line in lines()) {
-        for (side, from_the_end) in [(Side::Sender("origin".into()), 2), (Side::Server(Trust::SignedOnly), 1)] {
+        for (side, from_the_end) in [(Side::Sender("origin".into()), 2), (Side::Server(Unsigned::None), 1)] {
             let Ok(update) = Update::parse(&line, &side) else { continue };
             let typed = line.split_ascii_whitespace().nth_back(from_the_end).unwrap_or_default().trim();
             let read = update.new.map_or_else(|| "0".repeat(typed.len().max(40)), |id| id.to_string());
@@ -37,7 +37,7 @@ proptest! {
         let id = "1a".repeat(20);
         for (side, line) in [
             (Side::Sender("origin".into()), format!("{name} {id} {name} {id}")),
-            (Side::Server(Trust::SignedOnly), format!("{id} {id} {name}")),
+            (Side::Server(Unsigned::None), format!("{id} {id} {name}")),
         ] {
             prop_assert_eq!(Update::parse(&line, &side).ok().map(|update| update.name), Some(name.clone()));
         }

@@ -17,16 +17,16 @@ use std::sync::Arc;
 
 use tg_git::{EntryChange, Oid, Repo};
 use tg_policy::{
-    LOCK_FILE, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_package_list, is_stored_for, stored_dirs,
+    LOCK_FILE, Mode, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_package_list, is_stored_for, stored_dirs,
 };
-use tg_run::{Reuse, Runner};
+use tg_run::{Reuse, Runner, Setup};
 
 use crate::error::Result;
 use crate::fact::{Cause, Drift, Fact, Verdict};
 use crate::lessons::Reach;
 use crate::rules::Rules;
 use crate::trust::{Approvals, Consent, Trust};
-use crate::verdict::{Finding, Footing, Kept, Report};
+use crate::verdict::{Finding, Footing, Kept, Report, Terms};
 use crate::{pins, state};
 
 /// The tree that a change starts from, and the policy that it hands on.
@@ -97,6 +97,8 @@ pub struct Judge<'a> {
     pub rules: Rules,
     /// The base's settings, unless a change to them was approved.
     pub settings: Settings,
+    /// The base's, if it has any settings.
+    mode: Mode,
     runner: Arc<Runner<'a>>,
     trust: Trust,
     reuse: Reuse,
@@ -111,9 +113,11 @@ impl<'a> Judge<'a> {
     pub fn new(repo: &'a Repo, base: &'a Base, tree: Oid, trust: Trust, reuse: Reuse) -> Result<Self> {
         let rules = Rules::of_change(repo, base.commit.or(repo.head()), tree)?;
         let approvals = Approvals::new(repo, trust, &base.rules, &rules)?;
-        let own_settings = rules.values_are_pinned(&Subject::Settings)
-            && approvals.consent(&base.rules.lock, &rules.lock, &Subject::Settings)?.is_given();
-        let settings = if own_settings { rules.settings() } else { base.rules.settings() }.clone();
+        let consent = approvals.consent(&base.rules.lock, &rules.lock, &Subject::Settings)?;
+        let own_settings =
+            rules.values_are_pinned(&Subject::Settings) && matches!(consent, Consent::New | Consent::Approved);
+        let settings = if own_settings { rules.settings() } else { &approvals.in_force }.clone();
+        let mode = if consent == Consent::New { settings.mode } else { approvals.in_force.mode };
         let has_policy = !base.rules.ids().is_empty() || !rules.ids().is_empty();
         let changes = if has_policy { repo.diff(base.tree, tree)? } else { Vec::new() };
         let added = changes.iter().filter(|change| change.old.is_none() && base.tree != repo.empty_tree());
@@ -127,6 +131,7 @@ impl<'a> Judge<'a> {
             reuse,
             rules,
             settings,
+            mode,
             approvals,
             changes,
             reach: Reach::load(repo),
@@ -141,6 +146,15 @@ impl<'a> Judge<'a> {
 
     pub(crate) fn running_on(self, runner: Arc<Runner<'a>>) -> Self {
         Self { runner, ..self }
+    }
+
+    /// Has the settings' `setup`, or else this one, install what the work tree lacks.
+    pub(crate) fn setting_up(self, otherwise: Option<&str>) -> Self {
+        let command = self.settings.setup.as_deref().or(otherwise).filter(|it| !it.trim().is_empty());
+        let needs_every_link = self.settings.link.is_some();
+        let setup = command.map(|command| Setup { command: command.into(), tree: self.tree, needs_every_link });
+        let runner = Runner::new(self.repo, &self.settings, self.reuse).with_setup(setup);
+        self.running_on(Arc::new(runner))
     }
 
     /// Whether the tests are asked which files they use. Only the cache has a use for that.
@@ -187,9 +201,9 @@ impl<'a> Judge<'a> {
     }
 
     fn report(&self, findings: Vec<Finding>, untouched: Vec<Subject>) -> Report {
-        let (base, signed) =
-            (self.base.commit.unwrap_or(self.base.tree), !self.base.rules.settings().owners.is_empty());
-        Report { base, candidate: self.tree, findings, untouched, inherited: Vec::new(), signed }
+        let (base, terms) =
+            (self.base.commit.unwrap_or(self.base.tree), Terms::new(&self.approvals.in_force, self.mode));
+        Report { base, candidate: self.tree, findings, untouched, inherited: Vec::new(), terms }
     }
 
     /// What is in scope, and the invariants that are not.
@@ -277,7 +291,9 @@ impl<'a> Judge<'a> {
             }
             return Ok(Some(Inspected::Settled(Box::new(finding))));
         }
+        let is_proposed = consent == Consent::Proposed;
         let approved = match subject {
+            Subject::Settings if is_proposed => Fact::SettingsProposed,
             Subject::Settings => Fact::SettingsApproved,
             Subject::Invariant(id) => {
                 match self.rules.manifest.notes.get_key_value(id).zip(self.rules.pins_of(subject)) {
@@ -286,17 +302,18 @@ impl<'a> Judge<'a> {
                         let settled = note.tripwire.then(|| self.trip(&untested).map(Box::new)).transpose()?;
                         return Ok(Some(settled.map_or(Inspected::Untested(untested), Inspected::Settled)));
                     }
+                    None if is_proposed => Fact::RetirementProposed,
                     None => Fact::Retired,
                 }
             }
         };
         let finding = || Inspected::Settled(Box::new(self.finding(subject, consent, approved, Vec::new())));
-        Ok((consent == Consent::Approved).then(finding))
+        Ok((is_proposed || consent == Consent::Approved).then(finding))
     }
 
     /// A finding in the words of the policy that judges it.
     fn finding(&self, subject: &Subject, consent: Consent, fact: Fact, files: Vec<RepoPath>) -> Finding {
-        let its_own = matches!(consent, Consent::New | Consent::Approved);
+        let its_own = matches!(consent, Consent::New | Consent::Approved | Consent::Proposed);
         let source = if its_own && self.rules.note_of(subject).is_some() { &self.rules } else { &self.base.rules };
         Finding {
             footing: if its_own && fact.cause() != Cause::ApprovalRemoved { Footing::Own } else { Footing::Intact },
@@ -304,6 +321,7 @@ impl<'a> Judge<'a> {
             invariant: source.note_of(subject).map(|note| note.invariant.clone()),
             reason: source.note_of(subject).map(|note| note.reason.clone()),
             kept: source.pins_of(subject).filter(|pins| !pins.kept.is_empty()).map(|_| Kept::Judges),
+            is_proposed: consent == Consent::Proposed,
             ..Finding::new(subject.clone(), fact, files)
         }
     }
@@ -402,7 +420,7 @@ mod tests {
     fn judge_work(scope: &Scope) -> Report {
         let repo = repo();
         let base = Base::at(&repo, repo.head()).unwrap();
-        Judge::new(&repo, &base, repo.work_tree().unwrap(), Trust::Local, Reuse::Cache).unwrap().judge(scope).unwrap()
+        Judge::new(&repo, &base, repo.work_tree().unwrap(), Trust::LOCAL, Reuse::Cache).unwrap().judge(scope).unwrap()
     }
 
     fn summary(findings: &[Finding]) -> Vec<String> {

@@ -213,7 +213,14 @@ mod tests {
         for (untouched, files, all) in [(1, 1, false), (0, 1, true), (1, 0, true)] {
             let findings = vec![Finding::new("a".into(), Fact::Passed, vec!["x".into(); files])];
             let untouched = vec!["b".into(); untouched];
-            let report = Report { base: id, candidate: id, findings, untouched, inherited: Vec::new(), signed: false };
+            let report = Report {
+                base: id,
+                candidate: id,
+                findings,
+                untouched,
+                inherited: Vec::new(),
+                terms: crate::Terms::default(),
+            };
             assert_eq!(LogEntry::decision("check", &report).rerun.unwrap().ends_with(" --all"), all);
         }
     }

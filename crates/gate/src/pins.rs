@@ -16,7 +16,7 @@ pub fn lock_fault(base: &Lock, candidate: &Lock, subject: &Subject, consent: Con
     match consent {
         Consent::Missing => Some(LockFault::Unapproved(change())),
         Consent::Untrusted(doubt) => Some(LockFault::Untrusted(change(), doubt)),
-        Consent::Unchanged | Consent::New | Consent::Approved => {
+        Consent::Unchanged | Consent::New | Consent::Approved | Consent::Proposed => {
             let dropped = base.approvals_beyond(candidate).iter().any(|approval| approval.subject == *subject);
             dropped.then_some(LockFault::ApprovalRemoved)
         }

@@ -7,12 +7,13 @@ use tg_git::{Oid, Repo, parse_oid};
 use tg_policy::{LOCK_FILE, Subject};
 use tg_run::Reuse;
 
+use crate::default_branch::DefaultBranch;
 use crate::error::{Error, Result};
 use crate::fact::{Cause, Fact};
 use crate::judge::{Base, Judge, Scope};
 use crate::log::{self, LogEntry};
 use crate::rules::Rules;
-use crate::trust::{Approvals, Consent, Trust};
+use crate::trust::{Approvals, Consent, Proposals, Trust, Unsigned};
 use crate::verdict::{Finding, Report};
 use crate::{pins, state};
 
@@ -27,7 +28,7 @@ pub enum Side {
     /// `pre-push`, with the name of the remote. Runs the tests.
     Sender(String),
     /// `pre-receive`. Never runs pushed code.
-    Server(Trust),
+    Server(Unsigned),
 }
 
 pub struct Pushed {
@@ -54,6 +55,7 @@ impl Update {
 pub fn judge(repo: &Repo, updates: &[Update], side: &Side) -> Result<Vec<Pushed>> {
     let commit = |id: Option<Oid>| id.map_or(Ok(None), |id| repo.find_commit(&id.to_string()));
     let (mut judged, mut seen) = (Vec::new(), HashSet::new());
+    let default_branch = DefaultBranch::of(repo);
     for update in updates {
         let is_rescue = matches!(side, Side::Sender(_)) && update.name.starts_with("refs/tracer-guard/");
         let Some(tip) = commit(update.new)?.filter(|_| !is_rescue) else { continue };
@@ -67,8 +69,14 @@ pub fn judge(repo: &Repo, updates: &[Update], side: &Side) -> Result<Vec<Pushed>
         };
         let (commits, newest_known) = repo.new_commits(tip, &known)?;
         let base = old.filter(|old| known == [old.to_string()]).or(newest_known);
+        let trust = Trust {
+            unsigned: if let Side::Server(unsigned) = side { *unsigned } else { Unsigned::KnownHere },
+            proposals: if default_branch.is(&update.name) { Proposals::OntoDefault } else { Proposals::OffDefault },
+        };
         // A tag on what the remote has already brings nothing to judge.
-        if (commits.is_empty() && update.name.starts_with("refs/tags/")) || !seen.insert((base, tip)) {
+        if (commits.is_empty() && update.name.starts_with("refs/tags/"))
+            || !seen.insert((base, tip, trust.proposals == Proposals::OntoDefault))
+        {
             continue;
         }
         let tree = repo.tree_of(Some(tip))?;
@@ -77,7 +85,7 @@ pub fn judge(repo: &Repo, updates: &[Update], side: &Side) -> Result<Vec<Pushed>
             log::append(repo, &entry.between(base.unwrap_or(repo.empty_tree()), tip));
             continue;
         }
-        let range = Range::new(repo, Base::at(repo, base)?, commits, side)?;
+        let range = Range::new(repo, Base::at(repo, base)?, commits, side, trust)?;
         let report = range.judge(tip, &Scope::All)?;
         let failures = report.findings.iter().filter(|finding| finding.is_failure());
         let first_bad = failures
@@ -95,14 +103,15 @@ struct Range<'a> {
     base: Base,
     commits: Vec<Oid>,
     side: &'a Side,
+    trust: Trust,
     /// For each table, the pushed commits that brought it in or changed it with approval, and
     /// their policies. A commit that tampered binds nobody, so its repair can be pushed.
     binding: BTreeMap<Subject, Vec<(Oid, Rc<Rules>)>>,
 }
 
 impl<'a> Range<'a> {
-    fn new(repo: &'a Repo, base: Base, commits: Vec<Oid>, side: &'a Side) -> Result<Self> {
-        let mut range = Self { repo, base, commits: Vec::new(), side, binding: BTreeMap::new() };
+    fn new(repo: &'a Repo, base: Base, commits: Vec<Oid>, side: &'a Side, trust: Trust) -> Result<Self> {
+        let mut range = Self { repo, base, commits: Vec::new(), side, trust, binding: BTreeMap::new() };
         let mut seen = HashSet::from([repo.file(range.base.tree, &LOCK_FILE.into())?]);
         for commit in &commits {
             let tree = repo.tree_of(Some(*commit))?;
@@ -116,13 +125,6 @@ impl<'a> Range<'a> {
         Ok(range)
     }
 
-    fn trust(&self) -> Trust {
-        match self.side {
-            Side::Sender(_) => Trust::Local,
-            Side::Server(trust) => *trust,
-        }
-    }
-
     fn bind(&mut self, commit: Oid, rules: &Rc<Rules>) -> Result<()> {
         for subject in rules.lock.subjects() {
             let pushed = self.binding.get(&subject).into_iter().flatten().map(|(_, rules)| &**rules);
@@ -131,7 +133,7 @@ impl<'a> Range<'a> {
             let mut binds = earlier.is_empty();
             for earlier in earlier.iter().filter(|earlier| !rules.lock.approvals_beyond(&earlier.lock).is_empty()) {
                 binds = binds
-                    || Approvals::new(self.repo, self.trust(), earlier, rules)?.consent(
+                    || Approvals::new(self.repo, self.trust, earlier, rules)?.consent(
                         &earlier.lock,
                         &rules.lock,
                         &subject,
@@ -146,14 +148,14 @@ impl<'a> Range<'a> {
 
     /// Judges one commit of the range against the base, and against the pins of its pushed ancestors.
     fn judge(&self, commit: Oid, scope: &Scope) -> Result<Report> {
-        let judge = Judge::new(self.repo, &self.base, self.repo.tree_of(Some(commit))?, self.trust(), Reuse::Cache)?;
+        let judge = Judge::new(self.repo, &self.base, self.repo.tree_of(Some(commit))?, self.trust, Reuse::Cache)?;
         let mut report =
             if matches!(self.side, Side::Sender(_)) { judge.judge(scope)? } else { judge.judge_pins(scope)? };
         report.candidate = commit;
         let in_scope = |subject: &Subject| !matches!(scope, Scope::Only(only) if only != subject);
         for (subject, versions) in self.binding.iter().filter(|(subject, _)| in_scope(subject)) {
             for (source, earlier) in versions.iter().filter(|(source, _)| *source != commit) {
-                let approvals = Approvals::new(self.repo, self.trust(), earlier, &judge.rules)?;
+                let approvals = Approvals::new(self.repo, self.trust, earlier, &judge.rules)?;
                 let consent = approvals.consent(&earlier.lock, &judge.rules.lock, subject)?;
                 let is_unpinned = |found: &Finding| found.subject == *subject && found.cause() == Cause::Unpinned;
                 let breach = match pins::lock_fault(&earlier.lock, &judge.rules.lock, subject, consent) {

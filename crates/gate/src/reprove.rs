@@ -75,7 +75,7 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
 /// What judges a note from history, and how its fix is undone, is worked out while judging.
 fn as_judged(repo: &Repo, tree: Oid, id: &str, has_canary: bool, mut proved: Proved) -> Result<(Verdict, Proved)> {
     let base = Base::at(repo, repo.head())?;
-    let report = Judge::new(repo, &base, tree, Trust::Local, Reuse::Nothing)?.judge(&Scope::Only(id.into()))?;
+    let report = Judge::new(repo, &base, tree, Trust::LOCAL, Reuse::Nothing)?.judge(&Scope::Only(id.into()))?;
     for finding in &report.findings {
         let has_two = finding.cautions.iter().any(|it| matches!(it, Caution::SecondDefence(_)));
         proved.proof = finding.proof.unwrap_or(proved.proof);
@@ -100,6 +100,6 @@ fn as_judged(repo: &Repo, tree: Oid, id: &str, has_canary: bool, mut proved: Pro
 
 fn has_second_defence(repo: &Repo, tree: Oid, id: &str) -> Result<bool> {
     let base = Base::at(repo, repo.head())?;
-    let report = Judge::new(repo, &base, tree, Trust::Local, Reuse::Cache)?.judge(&Scope::Only(id.into()))?;
+    let report = Judge::new(repo, &base, tree, Trust::LOCAL, Reuse::Cache)?.judge(&Scope::Only(id.into()))?;
     Ok(report.findings.iter().flat_map(|finding| &finding.cautions).any(|it| matches!(it, Caution::SecondDefence(_))))
 }

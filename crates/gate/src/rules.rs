@@ -102,6 +102,12 @@ impl Rules {
         &self.manifest.settings
     }
 
+    /// Its settings. Those that no pin stands behind start no trial, and name no approver.
+    pub(crate) fn pinned_settings(&self) -> Settings {
+        let settings = self.settings().clone();
+        if self.values_are_pinned(&Subject::Settings) { settings } else { settings.without_leniency() }
+    }
+
     /// Whether the note's values, or the settings, are those that the lock pins.
     pub fn values_are_pinned(&self, subject: &Subject) -> bool {
         match (subject, &self.lock.settings) {

@@ -35,7 +35,7 @@ pub fn note(protects: &str, tests: &str, run: &str) -> Note {
 
 pub fn approval(id: &str, reason: &str) -> Approval {
     let (from, to, who, at) = (vec!["old".into()], "new".into(), "who".into(), "now".into());
-    Approval { subject: id.into(), from, to, who, reason: reason.into(), at, signature: None }
+    Approval { subject: id.into(), from, to, who, reason: reason.into(), at, proposed: false, signature: None }
 }
 
 /// Commits a flaw in `ID/code`, and its fix with a test. Returns what would protect it.

@@ -128,7 +128,7 @@ impl<'a> Trial<'a> {
     pub fn run(&self) -> Result<Arc<Run>> {
         let passes = |run: &Run| self.shortfall(&self.expected.view_of(run.clone())).is_none();
         let run = self.runner.run_and_confirm(&self.job, &passes)?;
-        Ok(if self.expected.are_picked { Arc::new(self.expected.view_of(Run::clone(&run))) } else { run })
+        Ok(if self.expected.changes_the_view() { Arc::new(self.expected.view_of(Run::clone(&run))) } else { run })
     }
 
     pub(crate) fn run_again(&self) -> Result<Run> {

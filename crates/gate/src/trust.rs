@@ -5,25 +5,56 @@ use std::sync::OnceLock;
 
 use tg_git::Repo;
 use tg_policy::approval::{self, Approval};
-use tg_policy::{Lock, NOTES_FILE, Subject};
+use tg_policy::{Lock, NOTES_FILE, Settings, Subject};
 
+use crate::default_branch::DefaultBranch;
 use crate::error::Result;
 use crate::fact::Doubt;
 use crate::rules::Rules;
 use crate::{signing, state};
 
-/// How many versions of the notes are searched for former owners.
+/// How many versions of the notes are searched for former settings.
 const MAX_VERSIONS: usize = 500;
 
-/// What becomes of an approval without an owner's signature, where the base names no owners.
+/// What counts besides an owner's signature, where the base names no owners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trust {
-    /// It counts if this clone made it, or has seen it on a remote-tracking branch.
-    Local,
-    /// It does not count.
-    SignedOnly,
-    /// It counts: the team reviews changes to the lock.
-    Unsigned,
+pub struct Trust {
+    pub unsigned: Unsigned,
+    pub proposals: Proposals,
+}
+
+impl Trust {
+    pub const LOCAL: Self = Self { unsigned: Unsigned::KnownHere, proposals: Proposals::ByBranch };
+}
+
+/// Which approvals that a person gave at a terminal count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unsigned {
+    /// Those that this clone made, or has seen on a remote-tracking branch.
+    KnownHere,
+    None,
+    /// The team reviews changes to the lock.
+    All,
+}
+
+impl Unsigned {
+    pub fn all_if(is_trusted: bool) -> Self {
+        if is_trusted { Self::All } else { Self::None }
+    }
+}
+
+/// What becomes of a proposal. In a hook, one that the default branch holds is policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Proposals {
+    /// As one of the next two, by the branch that is checked out.
+    ByBranch,
+    /// It is let through, on its way to a review.
+    OffDefault,
+    /// It is refused: only a review brings it here.
+    OntoDefault,
+    /// In `verify`, whose base is the policy, with no approver's review.
+    Unreviewed,
+    Reviewed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +64,8 @@ pub enum Consent {
     /// The base has no such table, so it needs no approval.
     New,
     Approved,
+    /// Proposals lead to the new table, and may wait for their review here.
+    Proposed,
     /// Approvals lead to the new table, but not all of them count.
     Untrusted(Doubt),
     Missing,
@@ -47,16 +80,22 @@ impl Consent {
 pub struct Approvals<'a> {
     repo: &'a Repo,
     trust: Trust,
-    /// Whether the base names owners.
-    owned: bool,
+    /// The base's settings, less what is only proposed.
+    pub in_force: Settings,
     owners: Vec<String>,
     known_here: OnceLock<BTreeSet<String>>,
+    default_branch: DefaultBranch<'a>,
 }
 
 impl<'a> Approvals<'a> {
     pub fn new(repo: &'a Repo, trust: Trust, base: &Rules, candidate: &Rules) -> Result<Self> {
-        let owners = base.settings().owners.clone();
-        let mut approvals = Self { repo, trust, owned: !owners.is_empty(), owners, known_here: OnceLock::new() };
+        let default_branch = DefaultBranch::of(repo);
+        let in_force = match trust.proposals {
+            Proposals::Unreviewed | Proposals::Reviewed => base.pinned_settings(),
+            _ => default_branch.settings_in_force(base)?,
+        };
+        let (owners, known_here) = (in_force.owners.clone(), OnceLock::new());
+        let mut approvals = Self { repo, trust, in_force, owners, known_here, default_branch };
         approvals.admit_later_owners(&base.lock, candidate)?;
         Ok(approvals)
     }
@@ -68,23 +107,14 @@ impl<'a> Approvals<'a> {
         if changes.is_empty() {
             return Ok(());
         }
-        let mut versions = vec![candidate.clone()];
-        // The lock has only digests of the settings on the way. Any commit may supply their values.
-        if changes.len() > 1 {
-            for commit in self.repo.commits_anywhere(&NOTES_FILE.into(), MAX_VERSIONS)? {
-                versions.extend(Rules::of(self.repo, self.repo.tree_of(Some(commit))?).ok());
-            }
-        }
-        let pinned = versions.iter().filter(|rules| rules.values_are_pinned(&Subject::Settings));
-        let owners_at: BTreeMap<String, &[String]> =
-            pinned.map(|rules| (rules.lock.digest(&Subject::Settings), rules.settings().owners.as_slice())).collect();
+        let versions = settings_by_digest(self.repo, candidate, changes.len() > 1)?;
         let mut reached = BTreeSet::from([base.digest(&Subject::Settings)]);
         loop {
             let known = reached.len();
             for change in &changes {
                 let is_next = !reached.contains(&change.to) && change.from.iter().any(|from| reached.contains(from));
                 if is_next && self.counts(change)? {
-                    self.owners.extend_from_slice(owners_at.get(&change.to).copied().unwrap_or_default());
+                    self.owners.extend(versions.get(&change.to).into_iter().flat_map(|it| it.owners.clone()));
                     reached.insert(change.to.clone());
                 }
             }
@@ -104,27 +134,48 @@ impl<'a> Approvals<'a> {
             return Ok(Consent::Unchanged);
         }
         let new = candidate.approvals_beyond(base);
-        let leads_to = |to: &str| approval::leads(&new, subject, (&from, to), |approval| self.counts(approval));
         // Once an invariant is retired, its id is free for a new one.
-        Ok(if leads_to(&to)? || leads_to(approval::ABSENT)? {
+        let leads = |counts: &dyn Fn(&Approval) -> Result<bool>| -> Result<bool> {
+            let leads_to = |to| approval::leads(&new, subject, (&from, to), counts);
+            Ok(leads_to(&to)? || leads_to(approval::ABSENT)?)
+        };
+        Ok(if leads(&|it| self.counts(it))? {
             Consent::Approved
-        } else if approval::claims_to_lead(&new, subject, (&from, &to)) {
-            Consent::Untrusted(self.doubt())
-        } else {
+        } else if leads(&|it| Ok(self.may_wait(it) || self.counts(it)?))? {
+            Consent::Proposed
+        } else if !leads(&|_| Ok(true))? {
             Consent::Missing
+        } else {
+            Consent::Untrusted(self.doubt(new.iter().any(|it| it.subject == *subject && it.proposed)))
         })
+    }
+
+    fn has_approvers(&self) -> bool {
+        !self.in_force.approvers().is_empty()
     }
 
     fn counts(&self, approval: &Approval) -> Result<bool> {
         if signing::is_signed_by(&self.owners, approval)? {
             return Ok(true);
         }
-        Ok(!self.owned
-            && match self.trust {
-                Trust::Unsigned => true,
-                Trust::SignedOnly => false,
-                Trust::Local => state::knows_approval(self.repo, approval) || self.is_on_a_remote(approval),
+        Ok(self.in_force.owners.is_empty()
+            && match (self.trust.proposals, self.trust.unsigned) {
+                (Proposals::Reviewed, _) if self.has_approvers() => true,
+                (Proposals::Reviewed | Proposals::Unreviewed, _) if approval.proposed => false,
+                _ if approval.proposed => self.default_branch.holds(approval),
+                (_, Unsigned::All) => true,
+                (_, Unsigned::None) => false,
+                (_, Unsigned::KnownHere) => state::knows_approval(self.repo, approval) || self.is_on_a_remote(approval),
             })
+    }
+
+    fn may_wait(&self, approval: &Approval) -> bool {
+        approval.proposed
+            && self.has_approvers()
+            && match self.trust.proposals {
+                Proposals::ByBranch => !self.repo.branch().is_ok_and(|name| self.default_branch.is(&name)),
+                other => other == Proposals::OffDefault,
+            }
     }
 
     /// A yes is kept, because a branch is often deleted between its merge and the push of that merge.
@@ -136,13 +187,28 @@ impl<'a> Approvals<'a> {
         held
     }
 
-    fn doubt(&self) -> Doubt {
-        match self.trust {
-            _ if self.owned => Doubt::NotByAnOwner,
-            Trust::Local | Trust::Unsigned => Doubt::UnknownHere,
-            Trust::SignedOnly => Doubt::Unsigned,
+    fn doubt(&self, is_proposed: bool) -> Doubt {
+        match (self.trust.proposals, self.trust.unsigned) {
+            _ if !self.in_force.owners.is_empty() => Doubt::NotByAnOwner,
+            _ if is_proposed && !self.has_approvers() => Doubt::NoApprovers,
+            (Proposals::Unreviewed, _) if self.has_approvers() => Doubt::Unreviewed,
+            _ if is_proposed => Doubt::OnDefaultBranch,
+            (_, Unsigned::KnownHere | Unsigned::All) => Doubt::UnknownHere,
+            (_, Unsigned::None) => Doubt::Unsigned,
         }
     }
+}
+
+/// The lock has only digests of the settings. Any commit may supply their values, if `in_history`.
+pub(crate) fn settings_by_digest(repo: &Repo, rules: &Rules, in_history: bool) -> Result<BTreeMap<String, Settings>> {
+    let mut versions = vec![rules.clone()];
+    if in_history {
+        for commit in repo.commits_anywhere(&NOTES_FILE.into(), MAX_VERSIONS)? {
+            versions.extend(Rules::of(repo, repo.tree_of(Some(commit))?).ok());
+        }
+    }
+    let pinned = versions.iter().filter(|rules| rules.values_are_pinned(&Subject::Settings));
+    Ok(pinned.map(|rules| (rules.lock.digest(&Subject::Settings), rules.settings().clone())).collect())
 }
 
 /// A branch whose lock cannot be read vouches for nothing.

@@ -1,7 +1,7 @@
 //! What the gate concludes.
 
 use tg_git::Oid;
-use tg_policy::{Proof, RepoPath, Subject};
+use tg_policy::{Mode, Proof, RepoPath, Settings, Subject};
 
 use crate::fact::{Cause, Fact, Verdict};
 
@@ -64,6 +64,8 @@ pub struct Finding {
     pub kept: Option<Kept>,
     /// A case that guards the flaw has failed, while ordinary input works.
     pub shows_the_flaw: bool,
+    /// It was judged as a proposal would have it.
+    pub is_proposed: bool,
 }
 
 impl Finding {
@@ -81,6 +83,7 @@ impl Finding {
             cautions: Vec::new(),
             kept: None,
             shows_the_flaw: false,
+            is_proposed: false,
         }
     }
 
@@ -100,9 +103,9 @@ impl Finding {
         self.verdict().is_failure()
     }
 
-    /// What disarms a canary lies outside the files that a restore puts back.
+    /// What disarms a canary lies outside the files that a restore puts back. A proposal only needs another branch.
     pub fn is_restorable(&self) -> bool {
-        self.footing == Footing::Intact && self.cause() != Cause::CanarySurvived
+        self.footing == Footing::Intact && !matches!(self.cause(), Cause::CanarySurvived | Cause::ApprovalNeeded)
     }
 }
 
@@ -116,11 +119,30 @@ pub struct Report {
     pub untouched: Vec<Subject>,
     /// The faults of some of those, which the base has already.
     pub inherited: Vec<Finding>,
-    /// Whether the base names owners, so that an approval needs a signature.
+    pub terms: Terms,
+}
+
+/// What the settings that judge say of a refusal, and of the way past it.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    pub mode: Mode,
+    /// An approval needs an owner's signature.
     pub signed: bool,
+    pub approvers: Vec<String>,
+}
+
+impl Terms {
+    pub fn new(settings: &Settings, mode: Mode) -> Self {
+        Self { mode, signed: !settings.owners.is_empty(), approvers: settings.approvers() }
+    }
 }
 
 impl Report {
+    /// Whether the change is stopped. A trial stops only an unapproved change to the settings.
+    pub fn stops(&self) -> bool {
+        self.refusals().iter().any(|it| self.terms.mode == Mode::Enforce || it.subject == Subject::Settings)
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.findings.iter().map(Finding::verdict).max().unwrap_or(Verdict::Held)
     }

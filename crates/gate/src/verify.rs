@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tg_base::files;
 use tg_base::text::list;
 use tg_git::{Oid, Repo};
-use tg_policy::{LOCK_FILE, NOTES_FILE, RepoPath, check_size};
+use tg_policy::{LOCK_FILE, Mode, NOTES_FILE, RepoPath, check_size, login};
 use tg_run::Reuse;
 
 use crate::attempts::Attempts;
@@ -13,8 +13,9 @@ use crate::error::{Error, Result};
 use crate::fact::Cause;
 use crate::judge::{Base, Judge, Scope};
 use crate::log;
+use crate::pending::Pending;
 use crate::rules::Rules;
-use crate::trust::Trust;
+use crate::trust::{Proposals, Trust, Unsigned};
 use crate::verdict::Report;
 
 pub enum Candidate<'a> {
@@ -36,6 +37,7 @@ pub struct Checked {
     pub rules: Rules,
     /// Where the candidate's own work starts.
     pub fork: Oid,
+    pub pending: Option<Pending>,
 }
 
 pub fn check(repo: &Repo, check: &Check<'_>) -> Result<Checked> {
@@ -58,10 +60,10 @@ pub fn check(repo: &Repo, check: &Check<'_>) -> Result<Checked> {
         Candidate::Revision(_) => Scope::Changed(BTreeSet::new()),
         _ => Scope::Changed(Attempts::load(repo)?.failing()),
     };
-    let judge = Judge::new(repo, &base, tree, Trust::Local, check.reuse)?;
+    let judge = Judge::new(repo, &base, tree, Trust::LOCAL, check.reuse)?;
     let report = judge.judge(&scope)?;
     log::record(repo, "check", &report);
-    Ok(Checked { fork: report.base, report, rules: judge.rules })
+    Ok(Checked { fork: report.base, report, rules: judge.rules, pending: None })
 }
 
 /// Where a revision's own work starts: where it left HEAD's history, or its parent if it is part of that.
@@ -94,44 +96,81 @@ impl HistoryFault {
     }
 }
 
-pub enum Verified {
-    Judged(Box<Checked>),
-    Unjudged { base: Oid, head: Oid, fault: HistoryFault },
+/// A `verify` that had no tree to judge.
+pub struct Unjudged {
+    pub base: Oid,
+    pub head: Oid,
+    pub fault: HistoryFault,
+    /// Whether the base runs a trial, and the head has the same settings.
+    pub is_trial: bool,
 }
 
 pub struct Verify<'a> {
     pub base: &'a str,
     pub head: &'a str,
     pub scope: Scope,
-    pub trust: Trust,
+    pub unsigned: Unsigned,
+    /// The logins of those who have approved the change.
+    pub approved_by: &'a [String],
+    /// For settings that have no `setup`.
+    pub setup: Option<&'a str>,
 }
 
-/// Judges what merging `head` into `base` would give, with no cache and no old snapshot.
-pub fn verify(repo: &Repo, verify: &Verify<'_>) -> Result<Verified> {
+/// What merging a head into a base would give.
+struct Merged {
+    base: Base,
+    fork: Oid,
+    tree: Oid,
+}
+
+fn merge(repo: &Repo, base_name: &str, head_name: &str) -> Result<Result<Merged, Unjudged>> {
     repo.write_aside()?;
-    let head = repo.named_commit(verify.head)?;
-    let unjudged = |base, fault| Ok(Verified::Unjudged { base, head, fault });
-    let base = match repo.named_commit(verify.base) {
+    let head = repo.named_commit(head_name)?;
+    let settings = |commit| Rules::of(repo, repo.tree_of(Some(commit))?).map(|rules| rules.pinned_settings());
+    let unjudged = |base, fault| {
+        let is_trial =
+            settings(base).is_ok_and(|it| it.mode == Mode::Report && settings(head).is_ok_and(|own| own == it));
+        Ok(Err(Unjudged { base, head, fault, is_trial }))
+    };
+    let base = match repo.named_commit(base_name) {
         Err(error @ tg_git::Error::UnknownRevision(_)) => return Err(error.into()),
         Err(error) => return unjudged(repo.empty_tree(), HistoryFault::BaseMissing(error)),
         Ok(base) => base,
     };
-    let (head_name, base_name) = (verify.head.to_owned(), verify.base.to_owned());
+    let (head_name, base_name) = (head_name.to_owned(), base_name.to_owned());
     let Some(fork) = repo.merge_base(base, head)? else {
         return unjudged(
             base,
             HistoryFault::Unrelated { head: head_name, base: base_name, shallow: repo.is_shallow() },
         );
     };
-    let tree = match if fork == base { Ok(repo.tree_of(Some(head))?) } else { repo.merge(base, head)? } {
-        Ok(tree) => tree,
-        Err(files) => return unjudged(base, HistoryFault::Conflict { head: head_name, base: base_name, files }),
+    match if fork == base { Ok(repo.tree_of(Some(head))?) } else { repo.merge(base, head)? } {
+        Ok(tree) => Ok(Ok(Merged { base: Base::at(repo, Some(base))?, fork, tree })),
+        Err(files) => unjudged(base, HistoryFault::Conflict { head: head_name, base: base_name, files }),
+    }
+}
+
+/// Judges what merging `head` into `base` would give, with no cache and no old snapshot.
+pub fn verify(repo: &Repo, verify: &Verify<'_>) -> Result<Result<Checked, Unjudged>> {
+    let Merged { base, fork, tree } = match merge(repo, verify.base, verify.head)? {
+        Ok(merged) => merged,
+        Err(unjudged) => return Ok(Err(unjudged)),
     };
-    let base = Base::at(repo, Some(base))?;
-    let judge = Judge::new(repo, &base, tree, verify.trust, Reuse::Nothing)?;
-    let report = judge.judge(&verify.scope)?;
+    let approvers = base.rules.pinned_settings().approvers();
+    let is_reviewed = verify.approved_by.iter().any(|typed| approvers.contains(&login(typed)));
+    let proposals = if is_reviewed { Proposals::Reviewed } else { Proposals::Unreviewed };
+    let trust = Trust { unsigned: verify.unsigned, proposals };
+    let judge = Judge::new(repo, &base, tree, trust, Reuse::Nothing)?.setting_up(verify.setup);
+    let (pending, report) = (Pending::of(repo, &judge)?, judge.judge(&verify.scope)?);
     log::record(repo, "verify", &report);
-    Ok(Verified::Judged(Box::new(Checked { fork, report, rules: judge.rules })))
+    Ok(Ok(Checked { fork, report, rules: judge.rules, pending }))
+}
+
+/// The code that a review of this change must quote, and who may give it. `None` if it needs none. Nothing is run.
+pub fn review_needed(repo: &Repo, base: &str, head: &str, unsigned: Unsigned) -> Result<Option<(String, Vec<String>)>> {
+    let Ok(Merged { base, tree, .. }) = merge(repo, base, head)? else { return Ok(None) };
+    let judge = Judge::new(repo, &base, tree, Trust { unsigned, proposals: Proposals::Unreviewed }, Reuse::Nothing)?;
+    Ok(Pending::of(repo, &judge)?.map(|pending| (pending.code, base.rules.pinned_settings().approvers())))
 }
 
 #[cfg(test)]

@@ -31,6 +31,9 @@ pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
+/// Those among them that carry settings such as `safe.directory`. git itself keeps them for other repositories.
+const SETTING_VARIABLES: &[&str] = &["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"];
+
 /// These change what a path argument means.
 const PATHSPEC_VARIABLES: &[&str] = &["GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"];
 
@@ -44,9 +47,10 @@ pub struct Git {
 }
 
 impl Git {
-    /// With `foreign`, git's variables in our environment are not passed on.
+    /// With `foreign`, the variables in our environment that name a repository are not passed on.
     pub fn new(dir: &Path, foreign: bool) -> Self {
-        let removed = PATHSPEC_VARIABLES.iter().chain(REPOSITORY_VARIABLES.iter().filter(|_| foreign));
+        let of_the_repository = REPOSITORY_VARIABLES.iter().filter(|name| foreign && !SETTING_VARIABLES.contains(name));
+        let removed = PATHSPEC_VARIABLES.iter().chain(of_the_repository);
         let env = removed.map(|name| (*name, None)).collect();
         Self { dir: dir.to_owned(), args: Vec::new(), env, input: None }
             .env("GIT_NO_REPLACE_OBJECTS", "1")

@@ -207,6 +207,15 @@ impl Repo {
         git.args(base.map(|base| format!("^{base}"))).arg("--").oids()
     }
 
+    /// The newest commits up to `tip` that were made `since` then, and that neither a remote nor `known` have.
+    /// Oldest first. `since` is in seconds.
+    pub fn made_here(&self, tip: Oid, known: &[String], since: i64, most: usize) -> Result<Vec<Oid>> {
+        let limits = [format!("--max-count={most}"), format!("--max-age={}", since.max(0))];
+        let git = self.git(["rev-list", "--topo-order", "--reverse", "--ignore-missing", "--stdin"]).args(limits);
+        let excluded: Vec<String> = known.iter().map(|id| format!("^{id}\n")).collect();
+        git.arg(tip.to_string()).args(["--not", "--remotes", "FETCH_HEAD", "--"]).input(excluded.concat()).oids()
+    }
+
     /// The commits that `tip` has and `known` have not, oldest first, and their newest parent among the known.
     /// `known` are arguments of `git rev-list`.
     pub fn new_commits(&self, tip: Oid, known: &[String]) -> Result<(Vec<Oid>, Option<Oid>)> {

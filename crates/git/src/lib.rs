@@ -7,6 +7,7 @@ mod cache_tree;
 mod checkout;
 mod command;
 mod config;
+mod default_branch;
 mod displace;
 mod draft;
 mod error;

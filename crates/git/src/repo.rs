@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
+use tg_base::files::Real;
 use tg_base::{Context, env};
 use tg_policy::RepoPath;
 
@@ -165,7 +166,7 @@ impl Repo {
         }
         let inside = full.strip_prefix(&self.root).ok().or_else(|| {
             // The root may have been reached through a link, as /tmp is on macOS.
-            let root = full.ancestors().find(|dir| dir.canonicalize().is_ok_and(|real| real == self.root))?;
+            let root = full.ancestors().find(|dir| dir.real().is_ok_and(|real| real == self.root))?;
             full.strip_prefix(root).ok()
         })?;
         Some(inside.iter().fold(RepoPath::default(), |path, name| path.join(name.as_encoded_bytes())))

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::Repo;
+use tg_base::files::Real;
 
 impl Repo {
     /// The top of the main work tree, if this is a linked one.
@@ -19,7 +20,7 @@ impl Repo {
         let linked = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
         let linked = linked.filter_map(|entry| {
             let link = fs::read(entry.path().join("gitdir")).ok()?;
-            let link = entry.path().join(link.trim_end_with(|c| c == '\n').to_path().ok()?).canonicalize().ok()?;
+            let link = entry.path().join(link.trim_end_with(|c| c == '\n').to_path().ok()?).real().ok()?;
             Some((link.parent()?.to_owned(), entry.path()))
         });
         let main = self.main_root().map(|root| (root, self.common_dir.clone()));

@@ -20,6 +20,9 @@ pub struct Approval {
     pub who: String,
     pub reason: String,
     pub at: String,
+    /// Anyone may have written it. It counts once an approver has reviewed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub proposed: bool,
     /// Made by `ssh-keygen -Y sign` over [`Approval::statement`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
@@ -28,8 +31,9 @@ pub struct Approval {
 impl Approval {
     /// Every field but the signature, in a form that cannot be read two ways.
     pub fn statement(&self) -> String {
-        let Self { subject, from, to, who, reason, at, .. } = self;
-        serde_json::json!(["tracer-guard approval 1", subject, from, to, who, reason, at]).to_string()
+        let Self { subject, from, to, who, reason, at, proposed, .. } = self;
+        let kind = if *proposed { "tracer-guard proposal 1" } else { "tracer-guard approval 1" };
+        serde_json::json!([kind, subject, from, to, who, reason, at]).to_string()
     }
 
     /// Leaves the signature out: the same one can be spelled in many ways, and a replay must not
@@ -89,6 +93,7 @@ mod tests {
             who: blank(),
             reason: blank(),
             at: blank(),
+            proposed: false,
             signature: None,
         }
     }

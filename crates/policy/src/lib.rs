@@ -23,6 +23,7 @@ mod path;
 #[cfg(test)]
 mod samples;
 mod sections;
+mod settings;
 mod source;
 mod subject;
 #[cfg(test)]
@@ -40,8 +41,9 @@ pub use self::layout::{
 };
 pub use self::lock::{Lock, Pins, Proof, SettingsPin, Undo};
 pub use self::manifest::Manifest;
-pub use self::note::{Note, Settings, cwe_id, owner_key};
+pub use self::note::{Note, cwe_id};
 pub use self::packages::{PACKAGE_LOCKS, PACKAGE_MANIFESTS, is_package_list};
 pub use self::path::RepoPath;
+pub use self::settings::{Mode, Settings, login, owner_key};
 pub use self::source::check_size;
 pub use self::subject::{Subject, validate_id};

@@ -10,7 +10,7 @@ use super::source::{decode, line_at};
 use super::{LOCK_FILE, RepoPath, Settings, Subject, canary_path, hash_of, kept_path, undo_path, validate_id};
 use crate::error::{Error, Result};
 
-/// The newest. It is written only where a table needs it, so that older releases can read all other locks.
+/// The newest. It is written only where a table or a proposal needs it, so that older releases can read all other locks.
 const VERSION: i64 = 2;
 const FIRST_VERSION: i64 = 1;
 const HEADER: &str = "# Written by tracer-guard. Do not edit; after a merge conflict, run `tracer-guard pin`.\n";
@@ -178,7 +178,8 @@ impl Lock {
     }
 
     pub fn render(&self) -> String {
-        let needs_newest = self.invariants.values().any(Pins::is_from_history);
+        let needs_newest =
+            self.invariants.values().any(Pins::is_from_history) || self.approvals.iter().any(|it| it.proposed);
         let version = if needs_newest { VERSION } else { FIRST_VERSION };
         let mut parts = vec![pretty(&Self { version, settings: self.settings.clone(), ..Self::default() })];
         for (id, pins) in &self.invariants {

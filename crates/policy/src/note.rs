@@ -1,15 +1,12 @@
-//! The values of one note, and of the settings.
+//! The values of one note.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
-use std::time::Duration;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{BadValue, CaseName, Followed, Globs, RepoPath, hash_of, is_policy_file};
-
-const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -91,74 +88,6 @@ impl Note {
     }
 }
 
-/// Each value is `None` while it has its default, so that spelling a default out changes no pin.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Settings {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub suite: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    retries: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    restore: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    timeout: Option<NonZeroU32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    jobs: Option<NonZeroU32>,
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "owners")]
-    pub owners: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub link: Option<Globs>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reviewer: Option<String>,
-}
-
-impl Settings {
-    pub const KEYS: &[&str] = &["suite", "retries", "restore", "timeout", "jobs", "owners", "link", "reviewer"];
-
-    #[must_use]
-    pub fn without_defaults(self) -> Self {
-        Self {
-            suite: self.suite.filter(|command| !command.trim().is_empty()),
-            retries: self.retries.filter(|retries| *retries != 1),
-            restore: self.restore.filter(|restore| !restore),
-            timeout: self.timeout.filter(|seconds| seconds.get() != DEFAULT_TIMEOUT_SECONDS),
-            jobs: self.jobs.filter(|jobs| jobs.get() != 1),
-            ..self
-        }
-    }
-
-    pub fn pin(&self) -> String {
-        hash_of(self)
-    }
-
-    pub fn retries(&self) -> u32 {
-        self.retries.unwrap_or(1)
-    }
-
-    pub fn restores(&self) -> bool {
-        self.restore.unwrap_or(true)
-    }
-
-    pub fn jobs(&self) -> usize {
-        self.jobs.map_or(1, |jobs| jobs.get() as usize)
-    }
-
-    /// The time limit of a note's test, or with `None` that of the suite.
-    pub fn timeout(&self, note: Option<&Note>) -> Duration {
-        let seconds = note.and_then(|note| note.timeout).or(self.timeout);
-        Duration::from_secs(seconds.map_or(DEFAULT_TIMEOUT_SECONDS, NonZeroU32::get).into())
-    }
-}
-
-/// The type and the key in a line of a `.pub` file, without its comment.
-pub fn owner_key(line: &str) -> Option<String> {
-    let mut words = line.split_whitespace();
-    let kind = words.find(|word| ["ssh-", "ecdsa-", "sk-"].iter().any(|prefix| word.starts_with(prefix)))?;
-    let key = words.next().filter(|key| key.starts_with("AAAA"))?;
-    Some(format!("{kind} {key}"))
-}
-
 fn filled_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let text = String::deserialize(deserializer)?;
     if text.trim().is_empty() { Err(D::Error::custom("this value must not be empty")) } else { Ok(text) }
@@ -190,16 +119,5 @@ pub fn cwe_id(typed: &str) -> Result<String, BadValue> {
     match typed.trim().to_uppercase().trim_start_matches("CWE-").parse::<u32>() {
         Ok(number) => Ok(format!("CWE-{number}")),
         Err(_) => Err(BadValue::Cwe(typed.to_owned())),
-    }
-}
-
-fn owners<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let owners = Vec::<String>::deserialize(deserializer)?;
-    match owners.iter().position(|line| owner_key(line).is_none()) {
-        Some(index) => Err(D::Error::custom(format!(
-            "owner {} is not an SSH public key; paste the line from its .pub file",
-            index + 1
-        ))),
-        None => Ok(owners),
     }
 }

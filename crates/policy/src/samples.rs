@@ -37,7 +37,16 @@ pub fn approved(old: &Lock, id: &str, version: Option<&str>) -> Lock {
     new.copy_table(&version.map(|version| lock(&[(id, version)])).unwrap_or_default(), &subject);
     let to = version.map_or(ABSENT.into(), |_| new.digest(&subject));
     let (who, reason, at) = ("me".into(), "why".into(), "2026-01-01T00:00:00Z".into());
-    new.approvals.push(Approval { from: vec![old.digest(&subject)], subject, to, who, reason, at, signature: None });
+    new.approvals.push(Approval {
+        from: vec![old.digest(&subject)],
+        subject,
+        to,
+        who,
+        reason,
+        at,
+        proposed: false,
+        signature: None,
+    });
     new
 }
 

@@ -24,6 +24,8 @@ pub enum Error {
     CacheInWorkTree(PathBuf),
     #[error("the submodule {path} lacks commit {commit}")]
     SubmoduleBehind { path: RepoPath, commit: Oid },
+    #[error("the set-up command {} ({command})", timeout.map_or("failed".into(), |limit| format!("did not finish in {limit} s")))]
+    SetupFailed { command: String, timeout: Option<u64>, output: String },
     #[error(transparent)]
     NoPreset(#[from] NoPreset),
     #[error("cannot read {path}: {problem}")]

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
+use tg_base::files::Real;
 use tg_base::{Context, env};
 use tg_git::Repo;
 
@@ -28,13 +29,13 @@ impl Home {
         let fresh = || TempDir::with_prefix_in(FRESH, &lasting).cannot_at("create a folder in", &lasting);
         let temporary = (reuse == Reuse::Nothing).then(fresh).transpose()?;
         let dir = temporary.as_ref().map_or(lasting.as_path(), TempDir::path);
-        Ok(Self { dir: dir.canonicalize().cannot_at("resolve", dir)?, temporary, _in_use: Some(in_use) })
+        Ok(Self { dir: dir.real().cannot_at("resolve", dir)?, temporary, _in_use: Some(in_use) })
     }
 
     /// A home outside the cache, for one command.
     pub fn spare() -> Result<Self> {
         let temporary = TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?;
-        let dir = temporary.path().canonicalize().cannot_at("resolve", temporary.path())?;
+        let dir = temporary.path().real().cannot_at("resolve", temporary.path())?;
         Ok(Self { dir, temporary: Some(temporary), _in_use: None })
     }
 

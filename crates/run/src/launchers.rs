@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
+use tg_base::files::Real;
 use tg_base::text::quote;
 use tg_base::{Result, files};
 
@@ -18,7 +19,7 @@ pub fn redirect(original: &Path, copy: &Path, (from, to): (&Path, &Path)) -> Res
     let bytes = if is_script { files::read(copy)?.unwrap_or_default() } else { Vec::new() };
     let Some(text) = bytes.to_str().ok() else { return Ok(()) };
     let place = to.join(inside).components().as_path().to_string_lossy().into_owned();
-    let is_original = |path: &str| Path::new(path).canonicalize().is_ok_and(|real| real == environment);
+    let is_original = |path: &str| Path::new(path).real().is_ok_and(|real| real == environment);
     let moved: String = text.split_inclusive('\n').map(|line| moved(line, &place, is_original)).collect();
     if moved == text { Ok(()) } else { files::write(copy, moved.as_bytes()) }
 }

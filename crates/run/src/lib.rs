@@ -20,6 +20,7 @@ mod sandbox;
 mod scripts;
 pub mod search_path;
 mod snapshot;
+mod supply;
 mod sync;
 mod trace;
 
@@ -29,4 +30,5 @@ pub use self::job::{Job, Needs, Reuse, Run, Used};
 pub use self::process::{Ending, SH, Shell};
 pub use self::runner::Runner;
 pub use self::sandbox::{Sandbox, toolchains};
+pub use self::supply::Setup;
 pub use self::trace::{Trace, Use};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use tg_base::files::Real;
 use tg_git::{Entry, Mode, Oid, Repo};
 use tg_policy::{Globs, PACKAGE_LOCKS, PACKAGE_MANIFESTS, RepoPath};
 
@@ -57,7 +58,7 @@ impl<'a> Links<'a> {
 
     /// git takes a `node_modules` that is itself a link for a file, and does not ignore it as it would a folder.
     fn leaves_the_tree(&self, link: &RepoPath) -> bool {
-        let Ok(target) = link.under(&self.repo.root).canonicalize() else { return false };
+        let Ok(target) = link.under(&self.repo.root).real() else { return false };
         let inside = self.repo.relative(&self.repo.root, &target);
         inside.is_none_or(|path| self.repo.entry(self.tree, &path).is_ok_and(|entry| entry.is_none()))
     }

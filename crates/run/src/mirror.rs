@@ -7,6 +7,7 @@ use std::fs::{self, File, Metadata};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
+use tg_base::files::Real;
 use tg_base::{Context, Result, files, parallel};
 
 use crate::launchers;
@@ -113,14 +114,14 @@ impl Mirror<'_> {
     /// What a link leads to outside the work tree, as after `npm link`, if a copy of that works as well. A program finds
     /// its libraries from its real place, and so does a package with a `node_modules` above it.
     fn outsider_behind(&self, link: &Path) -> Option<Metadata> {
-        let real = link.canonicalize().ok()?;
+        let real = link.real().ok()?;
         let is_apart = [self.source, self.work_tree, self.snapshot]
             .iter()
             .all(|ours| !real.starts_with(ours) && !ours.starts_with(&real));
         let stands_alone =
             !files::is_executable(&real) && !real.ancestors().skip(1).any(|dir| dir.join("node_modules").exists());
         // Links are followed once, which ends any cycle.
-        let is_first = link.parent()?.canonicalize().ok()?.starts_with(self.source);
+        let is_first = link.parent()?.real().ok()?.starts_with(self.source);
         (is_apart && stands_alone && is_first).then(|| real.metadata().ok())?
     }
 
@@ -128,9 +129,8 @@ impl Mirror<'_> {
     fn target_for(&self, link: &Path) -> Option<PathBuf> {
         let named = link.parent()?.join(fs::read_link(link).ok()?);
         // The last name stays as it is: Python finds its environment by the links that it was started through.
-        let real =
-            named.parent().zip(named.file_name()).and_then(|(dir, name)| Some(dir.canonicalize().ok()?.join(name)));
-        let real = real.or_else(|| named.canonicalize().ok()).unwrap_or(named);
+        let real = named.parent().zip(named.file_name()).and_then(|(dir, name)| Some(dir.real().ok()?.join(name)));
+        let real = real.or_else(|| named.real().ok()).unwrap_or(named);
         let places = [(self.source, self.copy), (self.work_tree, self.snapshot)];
         let moved = places.into_iter().find_map(|(from, to)| Some(to.join(real.strip_prefix(from).ok()?)));
         Some(moved.unwrap_or(real))

@@ -27,7 +27,8 @@ impl Runner<'_> {
     }
 
     fn ignored_named_in(&self, clues: &[String]) -> Result<Vec<RepoPath>> {
-        let mut ignored = if self.repo.bare { Vec::new() } else { self.repo.index().ignored_files()? };
+        let supplier = self.supplier()?;
+        let mut ignored = if supplier.bare { Vec::new() } else { supplier.index().ignored_files()? };
         ignored.retain(|path| {
             let stem = stem(path);
             let is_derived =
@@ -38,7 +39,7 @@ impl Runner<'_> {
     }
 
     fn is_small(&self, path: &RepoPath) -> bool {
-        is_small(&path.under(&self.repo.root), &mut (0, 0))
+        self.supplier().is_ok_and(|supplier| is_small(&path.under(&supplier.root), &mut (0, 0)))
     }
 }
 

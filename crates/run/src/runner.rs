@@ -13,6 +13,7 @@ use super::installed::{self, Installed};
 use super::links::Links;
 use super::process::{Ending, Shell};
 use super::snapshot::Snapshot;
+use super::supply::{Setup, Supply};
 use super::sync::Copies;
 use super::trace::{self, Place, Trace};
 use super::{Job, Needs, Reuse, Run, Sandbox, Used, cases, scripts, search_path};
@@ -36,6 +37,8 @@ pub struct Runner<'r> {
     jobs: usize,
     sandbox: Option<Sandbox>,
     is_quiet: bool,
+    pub(crate) setup: Option<Setup>,
+    pub(crate) supply: OnceLock<Result<Option<Supply>>>,
     home: OnceLock<Result<Home>>,
     runs: Mutex<HashMap<Key, Shared>>,
     used: Mutex<HashMap<Key, Arc<Used>>>,
@@ -47,14 +50,34 @@ impl<'r> Runner<'r> {
     pub fn new(repo: &'r Repo, settings: &Settings, reuse: Reuse) -> Self {
         let links = settings.link.clone().unwrap_or_else(|| Globs::new(DEFAULT_LINKS).unwrap_or_default());
         let (jobs, home, runs) = (settings.jobs(), OnceLock::new(), Mutex::default());
-        let (used, environment, stamps) = Default::default();
-        Self { repo, reuse, links, jobs, sandbox: None, is_quiet: false, home, runs, used, environment, stamps }
+        let (used, environment, stamps, setup, supply) = Default::default();
+        Self {
+            repo,
+            reuse,
+            links,
+            jobs,
+            sandbox: None,
+            is_quiet: false,
+            setup,
+            supply,
+            home,
+            runs,
+            used,
+            environment,
+            stamps,
+        }
     }
 
     /// For a caller that runs `jobs` commands at once, and shows its own progress.
     #[must_use]
     pub fn in_bulk(self, sandbox: Option<Sandbox>, jobs: usize) -> Self {
         Self { jobs, sandbox, is_quiet: true, ..self }
+    }
+
+    /// Has the packages installed before the first run, if the work tree lacks them.
+    #[must_use]
+    pub fn with_setup(self, setup: Option<Setup>) -> Self {
+        Self { setup, ..self }
     }
 
     /// Runs a job, unless this runner has already run the same command on the same tree.
@@ -92,13 +115,11 @@ impl<'r> Runner<'r> {
     }
 
     pub fn run_again(&self, job: &Job) -> Result<Run> {
+        let supplier = self.supplier()?;
         let fill = |home: &Home| -> Result<(Snapshot, Copies)> {
             let snapshot = Snapshot::take(&home.dir.join(&job.family), self.jobs)?;
-            let copies = snapshot.fill(
-                self.repo,
-                job.tree,
-                &Links::new(self.repo, job.tree, &self.links, &job.needs.ignored),
-            )?;
+            let copies =
+                snapshot.fill(self.repo, job.tree, &Links::new(supplier, job.tree, &self.links, &job.needs.ignored))?;
             if job.needs.git {
                 self.repo.stand_in(&snapshot.tree_dir(), job.tree)?;
             }
@@ -121,7 +142,7 @@ impl<'r> Runner<'r> {
         shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
         shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
         shell.command.envs(search_path::into_snapshot(self.repo, &dir));
-        scripts::offer(&mut shell.command, &snapshot.dir().join("scripts"), self.repo, &dir)?;
+        scripts::offer(&mut shell.command, &snapshot.dir().join("scripts"), supplier, &dir)?;
         let log = snapshot.dir().join("trace.log");
         if job.is_traced {
             trace::ask(&mut shell.command, &snapshot.dir().join("scripts/trace"), &log)?;

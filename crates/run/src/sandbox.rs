@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tempfile::TempDir;
+use tg_base::files::Real;
 use tg_base::{Context, Result, env, files};
 
 use crate::process::{Ending, Shell};
@@ -44,7 +45,7 @@ pub fn toolchains() -> impl Iterator<Item = (&'static str, String)> {
 
 fn scratch() -> Result<(TempDir, PathBuf)> {
     let dir = TempDir::with_prefix("tg-").cannot("create a temporary folder")?;
-    let real = dir.path().canonicalize().cannot_at("resolve", dir.path())?;
+    let real = dir.path().real().cannot_at("resolve", dir.path())?;
     Ok((dir, real))
 }
 

@@ -13,6 +13,7 @@ const SCRIPTS: &[(&str, &str)] = &[
     ("cases.py", include_str!("../scripts/cases.py")),
     ("environment.sh", include_str!("../scripts/environment.sh")),
     ("mocha.cjs", include_str!("../scripts/mocha.cjs")),
+    ("node.cjs", include_str!("../scripts/node.cjs")),
     ("tape.cjs", include_str!("../scripts/tape.cjs")),
 ];
 

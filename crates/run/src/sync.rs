@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use tg_base::files::Real;
 use tg_base::{Context, files, parallel};
 use tg_git::{Edit, Entry, Mode, Oid, Repo};
 use tg_policy::RepoPath;
@@ -213,7 +214,7 @@ impl Sync<'_> {
                 files::create_dir(&parent)?;
             }
         }
-        let source = path.under(from).canonicalize().cannot_at("resolve", &path.under(from))?;
+        let source = path.under(from).real().cannot_at("resolve", &path.under(from))?;
         let last = self.previous.map(|previous| (previous.finished_at, self.folders));
         Ok(Mirror { source: &source, copy: &path.under(self.dir), work_tree: from, snapshot: self.dir, last }.sync()?)
     }

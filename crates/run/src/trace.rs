@@ -9,6 +9,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tg_base::files::Real;
 use tg_base::{Result, env, files};
 use tg_policy::RepoPath;
 
@@ -74,8 +75,7 @@ fn is_temporary(path: &Path) -> bool {
     let is_for_packages =
         |name: &std::ffi::OsStr| name == "node_modules" || name.as_encoded_bytes().ends_with(b"-packages");
     let is_code = path.extension().is_some_and(|kind| ["cjs", "js", "mjs", "py"].iter().any(|code| kind == *code));
-    let is_inside =
-        |dir: PathBuf| path.starts_with(&dir) || dir.canonicalize().is_ok_and(|real| path.starts_with(real));
+    let is_inside = |dir: PathBuf| path.starts_with(&dir) || dir.real().is_ok_and(|real| path.starts_with(real));
     !is_code && !path.iter().any(is_for_packages) && is_inside(std::env::temp_dir())
 }
 
@@ -206,8 +206,7 @@ fn resolved<'p>(path: &'p Path, known: &mut HashMap<&'p Path, Option<PathBuf>>) 
         return real.clone();
     }
     let (folder, name) = path.parent().zip(path.file_name())?;
-    let real =
-        if path.is_symlink() { path.canonicalize().ok() } else { resolved(folder, known).map(|it| it.join(name)) };
+    let real = if path.is_symlink() { path.real().ok() } else { resolved(folder, known).map(|it| it.join(name)) };
     known.entry(path).or_insert(real).clone()
 }
 

@@ -37,7 +37,7 @@ impl Args {
     }
 
     pub fn begin(&self, repo: &Repo) -> Result<Review> {
-        let files = if self.log.is_empty() { Vec::from_iter(logs::latest(repo)) } else { self.log.clone() };
+        let files = if self.log.is_empty() { logs::latest(repo) } else { self.log.clone() };
         let mut planner = Planner::new(repo, self.base.as_deref(), &self.sarif)?;
         annotate(repo, &mut planner);
         let read = files.iter().map(|file| logs::read(file, &mut |entry| planner.hear(entry)));

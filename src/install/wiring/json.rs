@@ -4,7 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 use tg_agent::Event;
-use tg_agent::hosts::Host;
+use tg_agent::hosts::{Call, HooksFile, Host};
 
 use super::{BOM, NAME};
 
@@ -54,15 +54,21 @@ fn input(value: &Value) -> CstInputValue {
     }
 }
 
-/// The program that a handler calls, if it is one of ours.
+/// As [`values`], for a file that we only read, and that its host may read leniently.
+pub fn lenient_values(text: &str) -> Option<Value> {
+    CstRootNode::parse(text.trim_start_matches(BOM), &ParseOptions::default()).ok()?.to_serde_value()
+}
+
+/// The program that a handler calls, if it is one of ours. The first releases called it with no `sh` around.
 fn our_program(handler: &Value, host: &Host, event: Event) -> Option<String> {
     let words = shlex::split(handler.get("command").or_else(|| handler.get("bash"))?.as_str()?)?;
-    let (program, arguments) = words.split_first()?;
+    let wrapper = if words.starts_with(&["sh".into(), "-c".into()]) { 3 } else { 0 };
+    let (program, arguments) = words.get(wrapper..)?.split_first()?;
     (arguments == ["hook", "agent", host.name, event.name()]).then(|| program.clone())
 }
 
-pub fn hooked_program(settings: &Value, host: &Host, event: Event) -> Option<String> {
-    let entries = settings["hooks"][host.events[event as usize]].as_array()?;
+pub fn hooked_program(settings: &Value, host: &Host, (name, event): (&str, Event)) -> Option<String> {
+    let entries = settings["hooks"][name].as_array()?;
     let handlers = entries.iter().flat_map(|entry| entry["hooks"].as_array().into_iter().flatten().chain([entry]));
     handlers.into_iter().find_map(|handler| our_program(handler, host, event))
 }
@@ -91,12 +97,12 @@ fn remove_key(object: &CstObject, key: &str) {
     }
 }
 
-/// With our four hooks, which run `command` and the event's name; with `None`, without them.
-pub fn with_hooks(text: &str, host: &Host, command: Option<&str>) -> Result<Option<String>, String> {
+/// With our hooks, which start `program`; with `None`, without them.
+pub fn with_hooks(text: &str, host: &Host, file: &HooksFile, program: Option<&str>) -> Result<Option<String>, String> {
     edit(text, host, |top| {
-        let Some(command) = command else {
+        let Some(program) = program else {
             let Some(hooks) = top.object_value("hooks") else { return Ok(()) };
-            for (event, name) in Event::ALL.into_iter().zip(host.events) {
+            for &(name, event) in file.events {
                 if hooks
                     .array_value(name)
                     .is_some_and(|list| remove_ours(&list, host, event) && list.elements().is_empty())
@@ -109,13 +115,13 @@ pub fn with_hooks(text: &str, host: &Host, command: Option<&str>) -> Result<Opti
             }
             return Ok(());
         };
-        if host.versioned && top.get("version").is_none() {
+        if file.versioned && top.get("version").is_none() {
             top.append("version", input(&json!(1)));
         }
         let hooks = top.object_value_or_create("hooks").ok_or("`hooks` is not an object")?;
-        for (event, name) in Event::ALL.into_iter().zip(host.events) {
+        for &(name, event) in file.events {
             let list = hooks.array_value_or_create(name).ok_or(format!("`hooks.{name}` is not a list"))?;
-            let entry = (host.entry)(event, &format!("{command} {}", event.name()));
+            let entry = (file.entry)(event, &Call { host, program });
             if !list.elements().iter().filter_map(CstNode::to_serde_value).any(|found| found == entry) {
                 remove_ours(&list, host, event);
                 list.ensure_multiline();

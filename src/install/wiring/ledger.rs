@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use tg_base::files::Real;
 use tg_base::{Context, files};
 use tg_git::Repo;
 use tg_policy::{RepoPath, hash_of};
@@ -60,7 +61,7 @@ impl<'a> Ledger<'a> {
     /// A link within the repository is written through, and stays a link.
     fn target(&self, file: &str) -> PathBuf {
         let path = self.repo.root.join(file);
-        path.canonicalize().unwrap_or(path)
+        path.real().unwrap_or(path)
     }
 
     /// Whether `text` is what we last wrote to the file.
@@ -84,6 +85,9 @@ impl<'a> Ledger<'a> {
             |dir: &RepoPath| dir.under(&self.repo.root).read_dir().is_ok_and(|mut entries| entries.next().is_none());
         self.records.empty_folders.extend(RepoPath::from(file).ancestors().filter(is_empty));
         self.save()?;
+        if text.starts_with("#!") {
+            return Ok(files::write_new_executable(&path, text.as_bytes())?);
+        }
         Ok(self.repo.write_file(&path, text.as_bytes())?)
     }
 

@@ -3,13 +3,39 @@
 use serde_json::{Value, json};
 
 use super::{AuditView, FixView, Status};
-use crate::report::sarif::{location, log, message};
+use crate::report::places::{Side, changed_lines};
+use crate::report::sarif::{Rule, Severity, location, log, message};
 
-const RULES: [(Status, &str, &str); 4] = [
-    (Status::Reverted, "error", "The code that a security fix replaced is back"),
-    (Status::Unguarded, "warning", "No test notices if this security fix is undone"),
-    (Status::Undecided, "note", "It could not be shown whether a test guards this security fix"),
-    (Status::Found, "note", "A past security fix"),
+/// The status, its level and severity, what it means, and what to do.
+const RULES: [(Status, &str, Severity, &str, &str); 4] = [
+    (
+        Status::Reverted,
+        "error",
+        Severity::High,
+        "The code that a security fix replaced is back",
+        "Read the commit that did it. Unless that withdrew the fix on purpose, make the fix again.",
+    ),
+    (
+        Status::Unguarded,
+        "warning",
+        Severity::Medium,
+        "No test notices if this security fix is undone",
+        "Write a case that sends the input which the fix stops, then run `tracer-guard adopt`.",
+    ),
+    (
+        Status::Undecided,
+        "note",
+        Severity::Low,
+        "It could not be shown whether a test guards this security fix",
+        "`tracer-guard audit COMMIT` says what was tried.",
+    ),
+    (
+        Status::Found,
+        "note",
+        Severity::Low,
+        "A past security fix",
+        "`tracer-guard audit` shows whether a test guards it.",
+    ),
 ];
 
 fn id(status: Status) -> String {
@@ -18,14 +44,13 @@ fn id(status: Status) -> String {
 
 /// The first line that the undo changes in a file.
 fn line_in(patch: &str, path: &str) -> Option<usize> {
-    let mut lines =
-        patch.lines().skip_while(|line| line.strip_prefix("--- a/").is_none_or(|rest| rest.trim_end() != path));
-    let start: usize = lines.nth(2)?.strip_prefix("@@ -")?.split([',', ' ']).next()?.parse().ok()?;
-    Some(start + lines.take_while(|line| line.is_empty() || line.starts_with(' ')).count())
+    let (_, from_there) =
+        patch.split_once(&format!("--- a/{path}\n")).or(patch.split_once(&format!("--- a/{path}\t")))?;
+    changed_lines(from_there, Side::Old).next()
 }
 
 fn result(fix: &FixView) -> Option<Value> {
-    let (status, level, lead) = RULES.into_iter().find(|(status, ..)| *status == fix.status)?;
+    let (status, level, _, lead, _) = RULES.into_iter().find(|(status, ..)| *status == fix.status)?;
     let lines =
         fix.files.iter().map(|path| (fix.undo.as_deref().and_then(|patch| line_in(patch, &path.lossy())), path));
     let place =
@@ -42,6 +67,9 @@ fn result(fix: &FixView) -> Option<Value> {
 }
 
 pub fn render(audit: &AuditView) -> String {
-    let rule = |(status, _, text)| json!({"id": id(status), "shortDescription": message(text), "properties": {"tags": ["security"]}});
+    let rule = |(status, _, severity, summary, help)| {
+        let description = &format!("{summary}. {help}");
+        Rule { id: &id(status), summary, description, help, cwe: None, severity: Some(severity) }.json()
+    };
     log(&RULES.map(rule), &audit.fixes.iter().filter_map(result).collect::<Vec<_>>(), true)
 }

@@ -6,7 +6,7 @@ use tg_review::{DecisionStanding, Evidence, HypothesisVerdict, ReviewSummary, Ru
 use tg_syntax::SymbolChange;
 
 use super::findings::kind;
-use crate::report::sarif::{location, log, message};
+use crate::report::sarif::{Rule, Severity, location, log, message};
 
 const REFUTED: &str = "review/refuted";
 const INSUFFICIENT: &str = "review/insufficient";
@@ -15,8 +15,18 @@ const INCONCLUSIVE: &str = "hunt/inconclusive";
 
 pub fn review(summary: &ReviewSummary) -> String {
     let rules = [
-        rule(REFUTED, "An assumption that the code relies on is false, so the flaw is real"),
-        rule(INSUFFICIENT, "An assumption that the code relies on could not be checked"),
+        rule(
+            REFUTED,
+            "An assumption that the code relies on is false, so the flaw is real",
+            "Repair the flaw, and check the repair with `tracer-guard review gate`.",
+            Some(Severity::High),
+        ),
+        rule(
+            INSUFFICIENT,
+            "An assumption that the code relies on could not be checked",
+            "Answer its open questions, or make the code enforce the assumption.",
+            Some(Severity::Low),
+        ),
     ];
     let results: Vec<Value> = summary.decisions.iter().filter_map(|standing| decision(summary, standing)).collect();
     // A review with undecided symbols must not look like one that found nothing.
@@ -55,8 +65,18 @@ fn decision(summary: &ReviewSummary, standing: &DecisionStanding) -> Option<Valu
 
 pub fn hunt(summary: &HuntSummary) -> String {
     let rules = [
-        rule(REGRESSION, "Something that worked before the patch fails with it"),
-        rule(INCONCLUSIVE, "A suspected regression was neither shown nor ruled out"),
+        rule(
+            REGRESSION,
+            "Something that worked before the patch fails with it",
+            "`tracer-guard hunt report` has the script that shows it.",
+            None,
+        ),
+        rule(
+            INCONCLUSIVE,
+            "A suspected regression was neither shown nor ruled out",
+            "`tracer-guard hunt report` says why; try it by hand.",
+            None,
+        ),
     ];
     // A finding is about the whole patch, but code scanning shows only a result that has a place.
     let symbols = &summary.plan.symbols;
@@ -80,8 +100,8 @@ pub fn hunt(summary: &HuntSummary) -> String {
     log(&rules, &standing.filter_map(result).collect::<Vec<_>>(), true)
 }
 
-fn rule(id: &str, description: &str) -> Value {
-    json!({"id": id, "shortDescription": message(description)})
+fn rule(id: &str, summary: &str, help: &str, severity: Option<Severity>) -> Value {
+    Rule { id, summary, description: &format!("{summary}. {help}"), help, cwe: None, severity }.json()
 }
 
 fn stands(ruling: Option<&Ruling>) -> bool {

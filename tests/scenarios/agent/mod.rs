@@ -1,11 +1,13 @@
 //! Inside the agent: the hooks as each host calls them, their wiring, and the MCP server.
 
 mod dialects;
+mod hosts;
 mod large;
 pub mod mcp;
 mod sessions;
 mod shell;
 mod stop;
+mod subagents;
 mod wiring;
 
 use serde_json::{Value, json};

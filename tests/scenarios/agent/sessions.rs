@@ -138,7 +138,7 @@ fn an_edit_in_a_linked_work_tree_is_judged_and_restored_there() {
         repo.sh("[ -d ../linked ] || git worktree add -q ../linked");
         edit(&repo, "one", (&linked, CODE), WEAKENED, events);
         let (rounds, told) = insist(&repo);
-        assert_says(&told, &format!("In the work tree {}", linked.dir.canonicalize().unwrap().display()));
+        assert_says(&told, &format!("In the work tree {}", linked.dir.display()));
         assert_eq!((rounds, linked.read(CODE)), (1, kept));
     }
 }

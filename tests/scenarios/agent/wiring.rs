@@ -162,7 +162,7 @@ fn status_names_what_keeps_a_hosts_hooks_from_running() {
     repo.append(".codex/config.toml", "[features]\nhooks = false\n");
     repo.replace(".gemini/settings.json", "gemini stop", "gemini");
     repo.append(".cursor/hooks.json", "}");
-    repo.replace(".github/hooks/tracer-guard.json", "\"tracer-guard hook", "\"/gone/tracer-guard hook");
+    repo.replace(".github/hooks/tracer-guard.json", " tracer-guard hook", " /gone/tracer-guard hook");
     repo.run("tracer-guard status").exits(1);
     let problems = ["disableAllHooks", "features.hooks", "AfterAgent", "cannot be read", "/gone/tracer-guard"];
     for (host, problem) in agents(&repo).iter().zip(problems) {

@@ -119,3 +119,20 @@ fn node_test_runs_typescript_through_the_projects_tsx() {
     sample.repo.sh(LINK_RUNNERS);
     Sample { broken: ES_BROKEN, fixed: ES_FIXED, ..sample }.proves("empty > is \"judged\"", "right > is \"judged\"");
 }
+
+#[test]
+fn node_test_pins_a_test_with_subtests_and_a_title_with_a_line_break_for_any_version() {
+    let sample = node("my app/test/auth.test.js");
+    let cases = "require('node:test').test('empty\\ntoken', async (t) => {\n  \
+        await t.test('right', () => assert.ok(allow('secret')));\n  assert.ok(!allow(''), 'got in');\n});\n";
+    sample.repo.write(sample.test, format!("{REQUIRES}{cases}"));
+    sample.proves("emptytoken", "emptytoken > right");
+    for path in ["", "$TOOLS/node/bin:"] {
+        sample.repo.write(
+            "../env",
+            format!("PATH=\"{path}$PATH\"; [ -z '{path}' ] || node --version | grep -q ^v26 || exit 9"),
+        );
+        sample.is("held", sample.code, &format!("{FIXED}\n"), &[]);
+        sample.refuses_the_flaw(&["emptytoken", "got in"]);
+    }
+}

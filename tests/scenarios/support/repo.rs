@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use tempfile::TempDir;
+use tg_base::files::Real;
 
 use super::{Outcome, tools};
 
@@ -42,7 +43,7 @@ impl Repo {
     /// A folder that is no repository.
     pub fn bare_folder() -> Self {
         let keep = TempDir::new().unwrap();
-        let world = keep.path().canonicalize().unwrap();
+        let world = keep.path().real().unwrap();
         for dir in ["home", "repo", "tmp"] {
             fs::create_dir(world.join(dir)).unwrap();
         }
@@ -83,6 +84,7 @@ impl Repo {
         command.env("PATH", format!("{}:{}", self.world.join(GIT_FOLDER).display(), tools::path()));
         command.env("HOME", self.world.join("home")).env("TMPDIR", self.world.join("tmp"));
         command.env("WORLD", &self.world).env("TOOLS", tools::tools()).env("LC_ALL", "C.UTF-8");
+        command.env("TRACER_GUARD_SYSTEM_ROOT", self.world.join("system"));
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_EDITOR", "true").env("GIT_CEILING_DIRECTORIES", &self.world);
         command
     }

@@ -1,39 +1,60 @@
 //! Gemini CLI.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use super::{Host, claude, seconds};
+use super::switches::{Place, Switch};
+use super::{Answer, Call, HooksFile, Host, PLAIN, claude, seconds};
 use crate::event::{Event, Reply};
+
+const FILE: &str = ".gemini/settings.json";
+const PLACES: &[Place] = &[Place::Project(FILE), Place::Home(FILE, "GEMINI_CLI_HOME")];
+const EVENTS: &[(&str, Event)] = &[
+    ("SessionStart", Event::Start),
+    ("BeforeTool", Event::Before),
+    ("AfterTool", Event::After),
+    ("AfterAgent", Event::Stop),
+];
 
 pub const HOST: Host = Host {
     name: "gemini",
     signs: &[".gemini"],
-    hooks_file: ".gemini/settings.json",
-    versioned: false,
+    hooks: Some(HooksFile { path: FILE, versioned: false, events: EVENTS, entry }),
     comments: true,
-    events: ["SessionStart", "BeforeTool", "AfterTool", "AfterAgent"],
-    entry,
-    mcp_file: ".gemini/settings.json",
+    mcp_file: Some(FILE),
     own_instructions: Some("GEMINI.md"),
-    skills_dir: ".agents/skills",
-    off_switches: &[(".gemini/settings.json", "/hooksConfig/enabled", false)],
+    off_switches: &[
+        Switch {
+            name: "hooksConfig.enabled = false",
+            places: PLACES,
+            turns_off: |settings, _| Some(!settings["hooksConfig"]["enabled"].as_bool()?),
+        },
+        Switch { name: "hooksConfig.disabled", places: PLACES, turns_off: lists_ours },
+    ],
     trust: "trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true; with --skip-trust alone the hooks do not run",
-    parse: claude::parse,
     answer,
+    ..PLAIN
 };
 
 /// Its time-outs are in milliseconds.
-fn entry(event: Event, command: &str) -> Value {
+fn entry(event: Event, call: &Call<'_>) -> Value {
     let changing = "run_shell_command|write_file|replace";
-    claude::nested(event, command, seconds(event) * 1000, [changing, &format!("{changing}|read_file|read_many_files")])
+    claude::nested(event, call, seconds(event) * 1000, [changing, &format!("{changing}|read_file|read_many_files")])
 }
 
-fn answer(event: Event, reply: &Reply) -> Option<Value> {
-    Some(match reply {
-        Reply::Pass => return None,
+/// A hook without a name is listed by its command. The lists of all files add up.
+fn lists_ours(settings: &Value, _: &Path) -> Option<bool> {
+    let mut listed = settings["hooksConfig"]["disabled"].as_array()?.iter().filter_map(Value::as_str);
+    listed.any(|command| command.contains("hook agent gemini")).then_some(true)
+}
+
+fn answer(event: Event, reply: &Reply, _: &Value) -> Answer {
+    Answer::Json(match reply {
+        Reply::Pass => return Answer::Nothing,
         Reply::Deny(why) | Reply::GoOn(why) => json!({"decision": "deny", "reason": why}),
         Reply::Context(text) => {
-            json!({"hookSpecificOutput": {"hookEventName": HOST.events[event as usize], "additionalContext": text}})
+            json!({"hookSpecificOutput": {"hookEventName": EVENTS[event as usize].0, "additionalContext": text}})
         }
         Reply::Tell(text) => json!({"systemMessage": text}),
     })

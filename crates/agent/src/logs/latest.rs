@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tg_base::env;
+use tg_base::files::Real;
 use tg_git::Repo;
 
 /// How much of a log is searched for its working folder.
@@ -20,9 +21,17 @@ enum Clue {
     RecordedFolder,
 }
 
-/// The newest log that any host keeps for this repository.
-pub fn latest(repo: &Repo) -> Option<PathBuf> {
-    let root = repo.root.canonicalize().ok()?;
+/// The newest log that any host keeps for this repository, then those of its subagents.
+pub fn latest(repo: &Repo) -> Vec<PathBuf> {
+    let Some(log) = newest(repo) else { return Vec::new() };
+    let mut subagents = children(&log.with_extension("").join("subagents"));
+    subagents.retain(|path| path.extension().is_some_and(|ending| ending == "jsonl") && path.is_file());
+    subagents.sort_by_key(|path| (path.metadata().and_then(|meta| meta.modified()).ok(), path.clone()));
+    [vec![log], subagents].concat()
+}
+
+fn newest(repo: &Repo) -> Option<PathBuf> {
+    let root = repo.root.real().ok()?;
     let mut logs: Vec<_> = candidates(&root)
         .into_iter()
         .filter_map(|(path, clue)| {
@@ -98,7 +107,7 @@ fn slug(path: &str) -> String {
 /// In the work tree, and not in another repository or work tree inside it.
 fn is_inside(folder: &Path, root: &Path) -> bool {
     folder.is_absolute()
-        && folder.canonicalize().is_ok_and(|real| real.ancestors().find(|dir| dir.join(".git").exists()) == Some(root))
+        && folder.real().is_ok_and(|real| real.ancestors().find(|dir| dir.join(".git").exists()) == Some(root))
 }
 
 fn recorded_folder(log: &Path) -> Option<PathBuf> {

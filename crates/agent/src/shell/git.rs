@@ -56,6 +56,11 @@ pub fn effects(command: &Command) -> Vec<Effect> {
     inner.cwd.extend(global.values(&["-C"]));
     let how = match subcommand {
         "config" => config(&words),
+        // It runs no hooks. Its other actions leave the files as they are.
+        "history" => {
+            let action = options::split(&words, "", &[]).operands.first().map(|word| word.text.clone());
+            action.filter(|it| ["fixup", "drop"].contains(&it.as_str())).map(|it| format!("git history {it}"))
+        }
         "rm" | "mv" => {
             let arguments = options::split(&words, "", &[]);
             return match subcommand {

@@ -37,7 +37,7 @@ impl Draft<'_> {
         let tree = repo.work_tree()?;
         let base = Base { commit: repo.head(), tree, rules: Rules::of_change(repo, repo.head(), tree)? };
         let judge =
-            Judge::new(repo, &base, tree, Trust::Local, tg_run::Reuse::Cache)?.running_on(Arc::clone(&self.runner));
+            Judge::new(repo, &base, tree, Trust::LOCAL, tg_run::Reuse::Cache)?.running_on(Arc::clone(&self.runner));
         judge.rehearse(&self.proofs.keys().map(String::as_str).collect())
     }
 }

@@ -44,7 +44,7 @@ impl Trials {
             return Ok(());
         }
         let base = Base::at(repo, repo.head())?;
-        let report = Judge::new(repo, &base, patched, Trust::Local, Reuse::Cache)?.judge(&Scope::All)?;
+        let report = Judge::new(repo, &base, patched, Trust::LOCAL, Reuse::Cache)?.judge(&Scope::All)?;
         // Settings alone need no pin to serve a review.
         for finding in report
             .refusals()

@@ -122,8 +122,8 @@ impl OpenCase {
             (Some(suites), _, name) => {
                 let titles =
                     suites.iter().filter(|(element, _)| element == "testsuite").map(|(_, title)| title.as_str());
-                // Some versions escape a quote twice.
-                titles.chain([name]).collect::<Vec<_>>().join(" > ").replace("&quot;", "\"")
+                // Some versions escape a quote twice, and some drop a line break.
+                titles.chain([name]).collect::<Vec<_>>().join(" > ").replace("&quot;", "\"").replace('\n', "")
             }
             (None, "", name) => name.to_owned(),
             (None, class, name) => format!("{class}::{name}"),

@@ -112,8 +112,9 @@ fn node(dir: &RepoPath, tests: &[&RepoPath], has_tsx: bool) -> Result<String> {
     };
     let typed = tests.iter().any(|test| test.extension().is_some_and(|extension| extension.contains("ts")));
     Ok(format!(
-        "node{}{mode} --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination={REPORT} \"$@\"",
+        "node{}{mode} --test-reporter=spec --test-reporter-destination=stdout --test-reporter={} --test-reporter-destination={REPORT} \"$@\"",
         if typed && has_tsx { " --import tsx" } else { "" },
+        crate::scripts::word("node.cjs"),
     ))
 }
 

@@ -1,0 +1,36 @@
+//! Goose, through a plugin of ours. It takes no context, and anything but a decision is a failure to it.
+
+use serde_json::{Value, json};
+
+use super::{Answer, Call, HooksFile, Host, OwnFile, PLAIN, claude, seconds};
+use crate::event::{Event, Payload, Reply};
+
+pub const HOST: Host = Host {
+    name: "goose",
+    signs: &[".goose", ".goosehints", ".agents/plugins/tracer-guard"],
+    hooks: Some(HooksFile {
+        path: ".agents/plugins/tracer-guard/hooks/hooks.json",
+        versioned: false,
+        events: claude::EVENTS,
+        entry,
+    }),
+    files: &[OwnFile { path: ".agents/plugins/tracer-guard/plugin.json", text: manifest }],
+    parse: |payload| Payload { round: None, ..claude::parse(payload) },
+    answer,
+    ..PLAIN
+};
+
+fn entry(event: Event, call: &Call<'_>) -> Value {
+    claude::nested(event, call, seconds(event), ["^(shell|write|edit)$"; 2])
+}
+
+fn manifest(_: &Call<'_>) -> String {
+    format!("{:#}\n", json!({"name": "tracer-guard", "version": "1.0.0", "description": "Keeps security fixes fixed"}))
+}
+
+fn answer(_: Event, reply: &Reply, _: &Value) -> Answer {
+    match reply {
+        Reply::Deny(why) | Reply::GoOn(why) => Answer::Json(json!({"decision": "block", "reason": why})),
+        _ => Answer::Nothing,
+    }
+}

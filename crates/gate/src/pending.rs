@@ -1,0 +1,81 @@
+//! A change of policy, as the person who is to approve it sees it.
+
+use std::collections::BTreeSet;
+
+use tg_git::Repo;
+use tg_policy::approval::Approval;
+use tg_policy::{LOCK_FILE, NOTES_FILE, Pins, RepoPath, Subject, hash_of, stored_dirs};
+
+use crate::error::Result;
+use crate::fact::Cause;
+use crate::judge::{Judge, Scope};
+use crate::rules::Rules;
+
+const CODE_CHARS: usize = 12;
+
+pub enum PolicyChange {
+    Settings,
+    Retired(String),
+    Repinned {
+        id: String,
+        old: Box<Pins>,
+        new: Box<Pins>,
+    },
+    /// No pin changes, but the staged tree goes unjudged.
+    Once,
+}
+
+impl PolicyChange {
+    pub(crate) fn of(subject: &Subject, old: Option<&Pins>, new: Option<&Pins>) -> Self {
+        let Subject::Invariant(id) = subject else { return Self::Settings };
+        match old.cloned().zip(new.cloned()) {
+            Some((old, new)) => Self::Repinned { id: id.clone(), old: Box::new(old), new: Box::new(new) },
+            None => Self::Retired(id.clone()),
+        }
+    }
+}
+
+/// The files and folders that show how an invariant's tests differ between two policies.
+pub(crate) fn pinned_paths(subject: &Subject, sides: [&Rules; 2]) -> BTreeSet<RepoPath> {
+    let tables = || sides.into_iter().filter_map(|rules| rules.pins_of(subject));
+    let stored = subject.id().filter(|_| tables().any(Pins::is_from_history)).into_iter().flat_map(stored_dirs);
+    tables().flat_map(|table| table.tests.keys().cloned()).chain(stored).collect()
+}
+
+/// All in a candidate that waits for an approver.
+pub struct Pending {
+    /// Stands for exactly this change. A review quotes it.
+    pub code: String,
+    pub changes: Vec<PolicyChange>,
+    pub proposals: Vec<Approval>,
+    pub patch: String,
+}
+
+impl Pending {
+    /// Runs nothing of the candidate's. Each shard gets the same answer.
+    pub(crate) fn of(repo: &Repo, judge: &Judge<'_>) -> Result<Option<Self>> {
+        let (old, new) = (&judge.base.rules, &judge.rules);
+        let mut proposals: Vec<Approval> = new.lock.approvals_beyond(&old.lock).into_iter().cloned().collect();
+        if proposals.is_empty() {
+            return Ok(None);
+        }
+        let findings = judge.judge_pins(&Scope::All)?.findings.into_iter();
+        let subjects: Vec<Subject> =
+            findings.filter(|it| it.cause() == Cause::ApprovalNeeded).map(|it| it.subject).collect();
+        if subjects.is_empty() {
+            return Ok(None);
+        }
+        proposals.retain(|it| subjects.contains(&it.subject));
+        let steps: Vec<_> = subjects.iter().map(|it| (it, old.lock.digest(it), new.lock.digest(it))).collect();
+        let tests = subjects.iter().flat_map(|subject| pinned_paths(subject, [old, new]));
+        // The lock comes last: it is the hardest to read.
+        let parts = [tests.chain([NOTES_FILE.into()]).collect(), vec![LOCK_FILE.into()]];
+        let patches = parts.iter().map(|paths| repo.patch(judge.base.tree, judge.tree, paths));
+        Ok(Some(Self {
+            code: hash_of(&steps)[..CODE_CHARS].into(),
+            changes: subjects.iter().map(|it| PolicyChange::of(it, old.pins_of(it), new.pins_of(it))).collect(),
+            proposals,
+            patch: patches.collect::<Result<Vec<_>, _>>()?.join("\n").trim_start().into(),
+        }))
+    }
+}

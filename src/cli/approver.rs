@@ -1,0 +1,52 @@
+use serde_json::json;
+use tg_base::text::one_line;
+use tg_gate::Unsigned;
+use tg_gate::verify::review_needed;
+use tg_git::Repo;
+use tg_policy::login;
+
+use super::output::{self, Format};
+use super::verify::Change;
+use crate::error::{Exit, Result};
+use crate::forge::{Review, Service};
+
+/// For CI: print the approver whose review accepts the proposals in a branch, if there is one. Runs no test
+#[derive(clap::Args)]
+pub struct Args {
+    /// The forge whose job this is
+    #[arg(value_enum)]
+    service: Service,
+    #[command(flatten)]
+    change: Change,
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let (repo, Change { base, head, trust_unsigned }) = (Repo::discover()?, &self.change);
+        let (mut found, mut passed_over) = (None, Vec::new());
+        let needed = review_needed(&repo, base, head, Unsigned::all_if(*trust_unsigned))?;
+        if let Some((code, approvers)) = &needed {
+            let reviews = self.service.reviews(&repo.named_commit(head)?.to_string())?;
+            for review in reviews.iter().filter(|review| approvers.contains(&login(&review.login))) {
+                match objection(review, code) {
+                    Some(why) => passed_over.push(format!("the approval of {} {why}", one_line(&review.login))),
+                    None => found = found.or(Some(login(&review.login))),
+                }
+            }
+        }
+        output::err(&output::warnings(&passed_over).collect::<Vec<_>>())?;
+        let body = json!({"approver": found, "code": needed.map(|(code, _)| code), "warnings": passed_over});
+        format.print(body, found.as_slice())?;
+        Ok(Exit::Ok)
+    }
+}
+
+fn objection(review: &Review, code: &str) -> Option<String> {
+    if review.is_by_the_author {
+        Some("is the author's own".into())
+    } else if !review.is_of_the_head {
+        Some("is of an earlier commit".into())
+    } else {
+        (!review.text.to_lowercase().contains(code)).then(|| format!("does not quote {code}"))
+    }
+}

@@ -1,0 +1,19 @@
+use tg_gate::approve::approve;
+
+use super::approve::{Change, print};
+use super::output::Format;
+use crate::error::{Exit, Result};
+
+/// Ask the approvers for a change to a pinned note, test or setting. Anyone may; their review decides
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    change: Change,
+}
+
+impl Args {
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let repo = super::work_tree()?;
+        print(&repo, &approve(&repo, super::HISTORIAN, &self.change.request(), None)?, format)
+    }
+}

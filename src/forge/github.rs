@@ -1,0 +1,71 @@
+//! GitHub: a review names its commit, and has a text of its own.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tg_base::{Context, env, files};
+
+use super::api::Api;
+use super::{Review, variable};
+use crate::error::Result;
+
+const HINT: &str = "give the job the permission `pull-requests: read`, and run it again";
+
+#[derive(Deserialize)]
+struct User {
+    login: String,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    sha: String,
+}
+
+#[derive(Deserialize)]
+struct PullRequest {
+    user: User,
+    head: Commit,
+}
+
+#[derive(Deserialize)]
+struct Given {
+    /// `None` for a deleted account.
+    user: Option<User>,
+    state: String,
+    body: Option<String>,
+    commit_id: Option<String>,
+}
+
+/// A merge queue's branch ends in `/pr-NUMBER-COMMIT`.
+fn queued(event: &Value) -> Option<u64> {
+    event["merge_group"]["head_ref"].as_str()?.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
+}
+
+pub fn reviews(head: &str) -> Result<Vec<Review>> {
+    let event = files::read(variable("GITHUB_EVENT_PATH")?.as_ref())?.unwrap_or_default();
+    let event: Value = serde_json::from_slice(&event).cannot("read the job's event")?;
+    let Some(number) = queued(&event).or(event["pull_request"]["number"].as_u64()) else { return Ok(Vec::new()) };
+    let root = format!("{}/repos/{}/pulls/{number}", variable("GITHUB_API_URL")?, variable("GITHUB_REPOSITORY")?);
+    let token = env::text("GITHUB_TOKEN").map(|token| format!("Authorization: Bearer {token}"));
+    let api = Api {
+        root,
+        headers: token.into_iter().chain(["Accept: application/vnd.github+json".into()]).collect(),
+        hint: HINT,
+    };
+    let pull: PullRequest = api.get("")?;
+    // The queue judges a commit of its own, and drops a pull request that is pushed to.
+    let head = if queued(&event).is_some() { &pull.head.sha } else { head };
+    // They come oldest first. A mere comment leaves a person's verdict as it was.
+    let verdicts =
+        api.list::<Given>("/reviews")?.into_iter().filter(|it| !["COMMENTED", "PENDING"].contains(&&*it.state));
+    let latest: BTreeMap<String, Given> = verdicts.filter_map(|mut it| Some((it.user.take()?.login, it))).collect();
+    let approving = latest.into_iter().filter(|(_, given)| given.state == "APPROVED");
+    let review = |(login, given): (String, Given)| Review {
+        is_by_the_author: login.eq_ignore_ascii_case(&pull.user.login),
+        is_of_the_head: given.commit_id.as_deref() == Some(head),
+        text: given.body.unwrap_or_default(),
+        login,
+    };
+    Ok(approving.map(review).collect())
+}

@@ -1,0 +1,84 @@
+//! GitLab: an approval names no commit and has no text. So it must be younger than the push of the head, and its giver's
+//! comments stand for its text.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use tg_base::env;
+
+use super::api::Api;
+use super::{Review, variable};
+use crate::error::Result;
+
+const HINT: &str =
+    "put a token with the scope read_api in the masked variable TRACER_GUARD_TOKEN, and run the pipeline again";
+/// The note that GitLab itself adds for an approval.
+const APPROVED: &str = "approved this merge request";
+
+#[derive(Deserialize)]
+struct User {
+    username: String,
+}
+
+#[derive(Deserialize)]
+struct MergeRequest {
+    author: User,
+}
+
+#[derive(Deserialize)]
+struct Approvals {
+    approved_by: Vec<Approval>,
+}
+
+#[derive(Deserialize)]
+struct Approval {
+    user: User,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    head_commit_sha: Option<String>,
+    created_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct Note {
+    author: User,
+    body: String,
+    system: bool,
+    created_at: Timestamp,
+}
+
+/// A branch's pipeline knows its merge requests only as `group/project!NUMBER`.
+fn merge_request() -> Option<(String, String)> {
+    env::text("CI_MERGE_REQUEST_PROJECT_ID").zip(env::text("CI_MERGE_REQUEST_IID")).or_else(|| {
+        let open = env::text("CI_OPEN_MERGE_REQUESTS")?;
+        let (project, number) = open.split(',').next()?.split_once('!')?;
+        Some((project.replace('/', "%2F"), number.to_owned()))
+    })
+}
+
+pub fn reviews(head: &str) -> Result<Vec<Review>> {
+    let Some((project, number)) = merge_request() else { return Ok(Vec::new()) };
+    let root = format!("{}/projects/{project}/merge_requests/{number}", variable("CI_API_V4_URL")?);
+    let own = env::text("TRACER_GUARD_TOKEN").map(|token| format!("PRIVATE-TOKEN: {token}"));
+    let token = own.or_else(|| Some(format!("JOB-TOKEN: {}", env::text("CI_JOB_TOKEN")?)));
+    let api = Api { root, headers: token.into_iter().collect(), hint: HINT };
+    let approvers = api.get::<Approvals>("/approvals")?.approved_by;
+    if approvers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (request, notes) = (api.get::<MergeRequest>("")?, api.list::<Note>("/notes")?);
+    let newest = api.list::<Version>("/versions")?.into_iter().max_by_key(|version| version.created_at);
+    let pushed_at = newest.filter(|it| it.head_commit_sha.as_deref() == Some(head)).map(|it| it.created_at);
+    let review = |Approval { user }| {
+        let own = || notes.iter().filter(|note| note.author.username == user.username);
+        let approved_at = own().filter(|note| note.system && note.body == APPROVED).map(|note| note.created_at).max();
+        Review {
+            text: own().filter(|note| !note.system).map(|note| note.body.as_str()).collect::<Vec<_>>().join("\n"),
+            is_of_the_head: pushed_at.zip(approved_at).is_some_and(|(pushed, approved)| pushed < approved),
+            is_by_the_author: user.username == request.author.username,
+            login: user.username.clone(),
+        }
+    };
+    Ok(approvers.into_iter().map(review).collect())
+}

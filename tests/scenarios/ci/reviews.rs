@@ -1,0 +1,77 @@
+//! Which reviews accept a proposal.
+
+use serde_json::{Value, json};
+
+use super::{add_job, job};
+use crate::support::{Repo, tiny};
+
+/// The branch `change` proposes an edit of the test, and has one more commit. Returns the code of that proposal.
+fn proposed(service: &str) -> (Repo, String) {
+    let repo = tiny::with_settings("approvers = ['@Lead', 'second', 'author']");
+    add_job(&repo, service);
+    repo.sh("git switch -qc change");
+    repo.append(tiny::TEST, "# proposed\n");
+    repo.sh("tracer-guard propose --reason needed; git commit -qam propose; git commit -q --allow-empty -m later");
+    let code = repo.run("tracer-guard verify --base main --format json").exits(1).json()["proposal"]["code"].clone();
+    (repo, code.as_str().unwrap().to_owned())
+}
+
+fn only_a_standing_approval_of_the_head_that_quotes_the_code_counts(service: &str, other_events: &[&str]) {
+    let (repo, code) = proposed(service);
+    let (head, earlier) = (repo.head(), repo.sh("git rev-parse HEAD~"));
+    let review = |login: &str, state: &str| json!({"login": login, "state": state, "commit": head, "body": format!("Fine: `{code}`")});
+    let with = |mut review: Value, key: &str, value: Value| {
+        review[key] = value;
+        review
+    };
+    let (good, chatter) =
+        (review("LEAD", "APPROVED"), vec![with(review("other", "COMMENTED"), "login", Value::Null); 130]);
+    let run = |reviews: &[Value]| job(&repo, service, "change", &json!({"reviews": reviews}));
+    for (reviews, said) in [
+        (vec![], code.as_str()),
+        (vec![review("stranger", "APPROVED")], &code),
+        (vec![review("LEAD", "COMMENTED")], &code),
+        (vec![review("LEAD", "DISMISSED")], &code),
+        (vec![review("author", "APPROVED")], "the author's own"),
+        (vec![with(good.clone(), "commit", json!(earlier))], "of an earlier commit"),
+        (vec![with(good.clone(), "body", Value::Null)], "does not quote"),
+        ([std::slice::from_ref(&good), &chatter[..], &[review("LEAD", "CHANGES_REQUESTED")]].concat(), &code),
+    ] {
+        run(&reviews).exits(1).says("needs an approver's review").says("+# proposed").says(said);
+    }
+    run(&[&chatter[..], &[review("second", "DISMISSED"), good.clone(), review("LEAD", "COMMENTED")]].concat())
+        .ok()
+        .says("auth: held");
+    for event in other_events {
+        job(&repo, service, "change", &json!({"event": event, "reviews": [good]})).ok();
+        job(
+            &repo,
+            service,
+            "change",
+            &json!({"event": event, "reviews": [with(good.clone(), "commit", json!(earlier))]}),
+        )
+        .exits(1);
+    }
+}
+
+#[test]
+fn on_github() {
+    only_a_standing_approval_of_the_head_that_quotes_the_code_counts("github", &["pull_request_review", "merge_group"]);
+}
+
+#[test]
+fn on_gitlab() {
+    only_a_standing_approval_of_the_head_that_quotes_the_code_counts("gitlab", &["branch"]);
+}
+
+#[test]
+fn reviews_that_cannot_be_read_are_no_approval_and_no_test_runs_for_them() {
+    let (repo, _) = proposed("github");
+    let runs = tiny::runs(&repo);
+    repo.run("tracer-guard approver github --base main").exits(2).says("GITHUB_EVENT_PATH is not set");
+    repo.write("../event.json", r#"{"pull_request": {"number": 1}}"#);
+    let job = "GITHUB_EVENT_PATH=../event.json GITHUB_REPOSITORY=a/b GITHUB_API_URL=file://$WORLD/no-forge";
+    let failed = repo.run(&format!("{job} tracer-guard approver github --base main"));
+    assert_eq!(failed.exits(3).says("pull-requests: read").stdout, "");
+    assert_eq!(tiny::runs(&repo), runs);
+}
