@@ -190,7 +190,7 @@ def github(case: Json, scratch: Path) -> int:
     env = {**os.environ, "CI": "true", "GITHUB_API_URL": url, "GITHUB_REPOSITORY": "team/project"}
     env |= {"GITHUB_EVENT_PATH": str(scratch / "event.json"), "RUNNER_TEMP": str(scratch)}
     env["GITHUB_STEP_SUMMARY"] = str(Path.home() / "summary.md")
-    context = {"github": {"event": event, "token": TOKEN, "server_url": url}, "runner": {"temp": str(scratch)}}
+    context: Json = {"github": {"event": event, "token": TOKEN, "server_url": url}, "runner": {"temp": str(scratch)}}
     for step in workflow["jobs"]["verify"]["steps"]:
         if "run" in step:
             subprocess.run(["bash", "-ec", step["run"]], env=env, check=True)
