@@ -104,7 +104,8 @@ pub fn print(repo: &Repo, approved: &Approved, format: Format) -> Result<Exit> {
     let ids = list(approved.approvals.iter().map(|approval| &approval.subject));
     let is_proposed = approved.approvals.iter().any(|approval| approval.proposed);
     let mut lines = vec![match approved.approvals.as_slice() {
-        [] => "Nothing needs approval.".to_owned(),
+        [] => "Nothing needs approval. If the change is committed, add `--base` with the branch that it is for."
+            .to_owned(),
         _ => format!("{}: {ids}.", if is_proposed { "Proposed" } else { "Approved" }),
     }];
     if is_proposed {

@@ -22,11 +22,12 @@ tracer-guard:prepare:
   extends: .tracer-guard
   image: rust:1-bookworm
   needs: []
+  # Unused with a release. Whoever may push a branch can write this cache; remove it if that is too many.
   cache:
     key: tracer-guard
     paths: [.tracer-guard-ci/built]
   script:
-    - if git ls-files | grep -q '^\.tracer-guard-ci'; then echo "Remove .tracer-guard-ci from the repository."; exit 1; fi
+    - if [ -n "$(git ls-files -- '.tracer-guard-ci*')" ]; then echo "Remove .tracer-guard-ci from the repository."; exit 1; fi
     - source=@SOURCE@
     - revision=@REVISION@
     - ours=$(mktemp -d)

@@ -38,6 +38,7 @@ fn retire_and_weaken(repo: &Repo) {
 fn it_travels_on_a_branch_and_passes_only_with_an_approver_of_the_base() {
     let repo = team("");
     repo.append(tiny::TEST, "# proposed\n");
+    repo.write(".gitattributes", "security/* -diff\n");
     repo.commit().exits(1).says("`tracer-guard propose auth --reason WHY`");
     repo.sh(PROPOSE);
     repo.commit().ok().says("only proposed");

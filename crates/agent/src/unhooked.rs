@@ -31,16 +31,23 @@ pub fn judged_head(repo: &Repo, old: Oid, tips: &[String], since: Timestamp) -> 
         entries.filter(|entry| entry.event.starts_with("pre") && entry.verdict.is_none_or(|it| it == Verdict::Held));
     let passed: BTreeSet<String> = passed.filter_map(|entry| entry.candidate).collect();
     let old_head = parse_oid(old_head.as_bytes())?;
+    let is_kept = repo.is_on_a_branch(old_head).unwrap_or(false);
     let mut before = BTreeMap::new();
     for commit in commits {
-        let (own, parent) = (repo.tree_of(Some(commit))?, repo.first_parent(commit)?);
-        let changes = repo.diff(repo.tree_of(parent)?, own)?;
+        let (own, parents) = (repo.tree_of(Some(commit))?, repo.parents(commit)?);
+        let mut changes = repo.diff(repo.tree_of(parents.first().copied())?, own)?;
+        // What a merge takes whole from another parent is that parent's change.
+        for other in parents.into_iter().skip(1) {
+            let its_own: BTreeSet<_> =
+                repo.diff(repo.tree_of(Some(other))?, own)?.into_iter().map(|it| it.path).collect();
+            changes.retain(|change| its_own.contains(&change.path));
+        }
         if passed.contains(&own.to_string()) {
             before.retain(|path, _| !changes.iter().any(|change| change.path == *path));
             continue;
         }
         // The parent of a rewritten commit may be from before a fix.
-        let is_on_top = repo.merge_base(old_head, commit).is_ok_and(|base| base == Some(old_head));
+        let is_on_top = is_kept || repo.merge_base(old_head, commit).is_ok_and(|base| base == Some(old_head));
         for change in changes {
             let version = if is_on_top { change.old } else { repo.file(old, &change.path)? };
             before.entry(change.path).or_insert(version);

@@ -155,7 +155,8 @@ pub fn approve(
     }
     let mut approvals = Vec::new();
     if !changes.is_empty() {
-        question.patch = repo.patch(base.tree, draft.saved_tree()?, &shown.iter().cloned().collect::<Vec<_>>())?;
+        question.patch =
+            repo.whole_patch(base.tree, draft.saved_tree()?, &shown.iter().cloned().collect::<Vec<_>>())?;
         authority.confirm(&question)?;
     }
     for (subject, from, to) in changes {

@@ -70,7 +70,7 @@ impl Pending {
         let tests = subjects.iter().flat_map(|subject| pinned_paths(subject, [old, new]));
         // The lock comes last: it is the hardest to read.
         let parts = [tests.chain([NOTES_FILE.into()]).collect(), vec![LOCK_FILE.into()]];
-        let patches = parts.iter().map(|paths| repo.patch(judge.base.tree, judge.tree, paths));
+        let patches = parts.iter().map(|paths| repo.whole_patch(judge.base.tree, judge.tree, paths));
         Ok(Some(Self {
             code: hash_of(&steps)[..CODE_CHARS].into(),
             changes: subjects.iter().map(|it| PolicyChange::of(it, old.pins_of(it), new.pins_of(it))).collect(),

@@ -63,6 +63,15 @@ impl Repo {
         self.find_commit(&format!("{commit}^"))
     }
 
+    pub fn parents(&self, commit: Oid) -> Result<Vec<Oid>> {
+        self.git(["rev-parse", &format!("{commit}^@")]).oids()
+    }
+
+    pub fn is_on_a_branch(&self, commit: Oid) -> Result<bool> {
+        let git = self.git(["for-each-ref", "--count=1", "--contains", &commit.to_string(), "refs/heads/"]);
+        Ok(!git.bytes()?.is_empty())
+    }
+
     pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
         let found = self.git(["merge-base", &one.to_string(), &other.to_string()]).optional()?;
         found.map(|id| parse_oid(&id)).transpose()

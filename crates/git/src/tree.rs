@@ -106,20 +106,19 @@ impl Repo {
         Ok(())
     }
 
-    /// A patch from one tree to another, for people to read.
+    /// A patch from one tree to another, for people to read. Of a binary file it gives only the name.
     pub fn patch(&self, old: Oid, new: Oid, paths: &[RepoPath]) -> Result<String> {
-        let git = self.git([
-            "-c",
-            "core.quotePath=false",
-            "diff-tree",
-            "-r",
-            "-p",
-            "-M",
-            "--no-color",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--ignore-submodules=none",
-        ]);
+        self.patch_with(&[], old, new, paths)
+    }
+
+    /// A patch for someone who judges it: no attribute or NUL byte makes a file pass for binary.
+    pub fn whole_patch(&self, old: Oid, new: Oid, paths: &[RepoPath]) -> Result<String> {
+        self.patch_with(&["--text"], old, new, paths)
+    }
+
+    fn patch_with(&self, flags: &[&str], old: Oid, new: Oid, paths: &[RepoPath]) -> Result<String> {
+        let git = self.git(["-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M"]).args(flags);
+        let git = git.args(["--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"]);
         git.args([old.to_string(), new.to_string(), "--".into()]).args(paths.iter().map(RepoPath::to_path)).text()
     }
 }

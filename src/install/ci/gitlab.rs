@@ -12,6 +12,7 @@ use crate::install::Changes;
 
 const FILE: &str = ".gitlab/tracer-guard.yml";
 const PIPELINE: &str = ".gitlab-ci.yml";
+const CHOICES: [&str; 3] = ["rules", "only", "except"];
 /// Alone, our rule for merge requests would start a pipeline without the project's other jobs, and that pipeline would
 /// be the one that must succeed. With these rules, all jobs run in it.
 const WORKFLOW: &str = "workflow:
@@ -36,7 +37,9 @@ pub fn render(
             "a merge request runs its own copy of the job: list {PIPELINE} and .gitlab/ in CODEOWNERS, and require a code owner's approval"
         ),
     ];
-    let lacks_workflow = found.is_some() && pipeline.get("workflow").is_none() && !text.contains("merge_request");
+    let has_no_workflow = found.is_some() && pipeline.get("workflow").is_none();
+    let lacks_workflow =
+        has_no_workflow && !serde_norway::to_string(&pipeline).is_ok_and(|it| it.contains("merge_request"));
     if found.is_none() {
         repo.write_text(&PIPELINE.into(), &format!("include:\n  - local: {FILE}\n\n{WORKFLOW}\n"))?;
         changes.done.push(format!("{PIPELINE}, which includes the job"));
@@ -47,9 +50,16 @@ pub fn render(
     }
     if lacks_workflow {
         steps.push(format!("move `workflow:` from {FILE} to {PIPELINE}: GitLab may start a merge request's pipeline only for rules in that file"));
-        let choosy = choosy_jobs(&pipeline);
+        let choosy = jobs_with(&pipeline, |job| has_any(job, &CHOICES));
         changes.warnings.extend((!choosy.is_empty()).then(|| {
             format!("a branch with a merge request now gets that request's pipeline; see that these jobs' own rules let them run there: {}", list(choosy))
+        }));
+    } else if has_no_workflow {
+        let plain = jobs_with(&pipeline, |job| {
+            has_any(job, &["script"]) && !has_any(job, &CHOICES) && !has_any(job, &["extends", "<<"])
+        });
+        changes.warnings.extend((!plain.is_empty()).then(|| {
+            format!("a merge request's pipeline, which is the one that must succeed, lacks these jobs; give them `rules:` for it: {}", list(plain))
         }));
     }
     let values = [
@@ -84,13 +94,11 @@ fn stage(pipeline: &Value) -> &str {
     stages.filter(|name| !name.starts_with('.')).min_by_key(|name| *name != "test").unwrap_or("test")
 }
 
-fn choosy_jobs(pipeline: &Value) -> Vec<&str> {
-    let is_choosy = |job: &Value| ["rules", "only", "except"].iter().any(|key| job.get(key).is_some());
-    pipeline
-        .as_mapping()
-        .into_iter()
-        .flatten()
-        .filter(|(_, job)| is_choosy(job))
-        .filter_map(|(name, _)| name.as_str())
-        .collect()
+fn has_any(job: &Value, keys: &[&str]) -> bool {
+    keys.iter().any(|key| job.get(key).is_some())
+}
+
+fn jobs_with(pipeline: &Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<&str> {
+    let jobs = pipeline.as_mapping().into_iter().flatten().filter(|(_, job)| is_wanted(job));
+    jobs.filter_map(|(name, _)| name.as_str()).collect()
 }

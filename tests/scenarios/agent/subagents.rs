@@ -82,8 +82,26 @@ fn a_flaw_that_comes_with_a_switch_or_a_pull_is_not_the_agent_s() {
     other.write(CODE, format!("{WEAKENED}# theirs\n"));
     other.commit_unchecked();
     other.sh("git push -q --no-verify");
-    for command in ["git switch -q earlier", "git switch -q main; git pull -q"] {
+    let merge = "git switch -qc own main; touch own; git add own; git commit -qm own; git -c core.hooksPath=/dev/null pull -q --no-rebase --no-edit origin main";
+    for command in ["git switch -q earlier", merge, "git switch -q main; git pull -q"] {
         repo.sh(command);
         assert_eq!(claude(&repo, "stop", &json!({})), Value::Null, "{command}");
     }
+}
+
+#[test]
+fn an_unhooked_commit_on_an_older_branch_is_judged_by_that_branch_s_notes() {
+    let repo = tiny::with_settings("approvers = ['lead']");
+    let propose = |reason: &str| {
+        repo.sh(&format!("tracer-guard propose --reason {reason}"));
+        repo.commit_unchecked();
+    };
+    repo.sh("git branch older");
+    repo.append(tiny::TEST, "# newer\n");
+    propose("newer");
+    claude(&repo, "start", &json!({}));
+    repo.sh("git switch -q older");
+    repo.write("SECURITY_NOTES.md", repo.read("SECURITY_NOTES.md").replace("gets in.", "gets through."));
+    propose("reworded");
+    assert!(claude(&repo, "stop", &json!({}))["decision"].is_null());
 }

@@ -33,6 +33,18 @@ fn both_jobs_judge_by_the_target_branch_and_build_once() {
 }
 
 #[test]
+fn a_merge_request_cannot_bring_the_binary_that_judges_it() {
+    let repo = tiny::protected();
+    add_job(&repo, "gitlab");
+    repo.write(".tracer-guard-ci/built/planted", "");
+    repo.sh(
+        "git switch -qc planted && mkdir many && cd many && seq -f 'a-file-with-a-long-name-%g' 4000 | xargs touch",
+    );
+    repo.commit_unchecked();
+    job(&repo, "gitlab", "planted", &json!({})).exits(1).says("Remove .tracer-guard-ci");
+}
+
+#[test]
 fn an_annotation_is_on_the_changed_line_and_a_test_gets_no_token_and_gives_no_commands() {
     let repo = tiny::protected();
     add_job(&repo, "github");

@@ -16,7 +16,7 @@ const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 fn publish_the_action(repo: &Repo) {
     repo.write(
         "../bin/cargo",
-        "#!/bin/sh\necho build >>\"$WORLD/builds\"\nwhile [ \"$1\" != --root ]; do shift; done\nmkdir -p \"$2/bin\"\n\
+        "#!/bin/sh\necho build >>\"$WORLD/builds\"\n[ -f Cargo.toml ] || exit 1\nwhile [ \"$1\" != --root ]; do shift; done\nmkdir -p \"$2/bin\"\n\
          printf '#!/bin/sh\\nexec tracer-guard \"$@\"\\n' >\"$2/bin/tracer-guard\"\nchmod +x \"$2/bin/tracer-guard\"\n",
     );
     repo.sh(&format!(

@@ -29,12 +29,15 @@ fn the_gitlab_job_fits_into_the_pipeline_that_is_there() {
         (Some("t: {script: a}\n"), "test", true),
         (Some("\u{feff}stages: [.pre, check, ship]\r\nt: {script: a, stage: check, only: [main]}\r\n"), "check", true),
         (Some("spec: {inputs: {}}\n---\nstages: [build, test]\nworkflow: {rules: [{when: always}]}\n"), "test", false),
+        (Some("# no merge_request rules\nt: {script: a}\n"), "test", true),
         (Some(on_requests), "test", false),
+        (Some(&format!("{on_requests}plain: {{script: a}}\n")), "test", false),
     ] {
         let repo = Repo::new();
         pipeline.inspect(|text| repo.write(".gitlab-ci.yml", text));
         let done = repo.run(&format!("tracer-guard install --ci gitlab {FROM}"));
         assert_eq!(done.ok().text().contains("rules let them run there: t"), stage == "check");
+        assert_eq!(done.text().contains("`rules:` for it: plain"), pipeline.is_some_and(|text| text.contains("plain")));
         let job = repo.read(GITLAB_JOB);
         assert!(job.contains(&format!("stage: '{stage}'")), "{job}");
         assert_eq!(job.contains("\nworkflow:\n  rules:"), adds_workflow, "{pipeline:?}");

@@ -38,7 +38,7 @@ pub fn run(
     let chains = plan.entry_points.iter().map(|point| point.chain.join(" -> "));
     prompt.data("calls from each entry point to the changed code", &chains.collect::<Vec<_>>().join("\n"));
     for path in plan.symbols.iter().map(|symbol| &symbol.path).collect::<std::collections::BTreeSet<_>>() {
-        prompt.data(&format!("the patch to {path}"), &repo.patch(base, tree, std::slice::from_ref(path))?);
+        prompt.data(&format!("the patch to {path}"), &repo.whole_patch(base, tree, std::slice::from_ref(path))?);
     }
     for symbol in plan.symbols.iter().filter(|symbol| symbol.is_callable()) {
         prompt.callers(Source { repo, tree }, symbol)?;
