@@ -20,6 +20,7 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 /// A longer log is trimmed at the next entry. Until then, only its end is read.
 pub const MAX_READ_BYTES: u64 = 16 << 20;
 const KEPT_BYTES: u64 = 4 << 20;
+const MAX_SEARCHED_BYTES: u64 = 4 * MAX_READ_BYTES;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -98,11 +99,16 @@ pub fn append(repo: &Repo, entry: &LogEntry) {
     }
 }
 
-/// The end of the log, after those earlier entries that name a rescue.
+/// The end of the log, after those earlier entries that name a rescue. A log too long to search is set aside whole.
 fn trimmed(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut reader = BufReader::new(File::open(path)?);
-    let start = reader.get_ref().metadata()?.len().saturating_sub(KEPT_BYTES);
-    let (mut kept, mut line, mut at) = (Vec::new(), Vec::new(), 0);
+    let length = reader.get_ref().metadata()?.len();
+    let (start, mut at) = (length.saturating_sub(KEPT_BYTES), length.saturating_sub(MAX_SEARCHED_BYTES));
+    if at > 0 {
+        reader.seek(SeekFrom::Start(at))?;
+        std::fs::rename(path, path.with_extension(format!("{}.jsonl", now().as_second())))?;
+    }
+    let (mut kept, mut line) = (Vec::new(), Vec::new());
     while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
         let names_a_rescue = || serde_json::from_slice(&line).is_ok_and(|entry: LogEntry| entry.rescue.is_some());
         if at >= start || (!line.contains_str("\"rescue\":null") && names_a_rescue()) {

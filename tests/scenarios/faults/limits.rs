@@ -102,9 +102,11 @@ fn many_failures_in_a_report_are_read_in_one_pass() {
 fn only_the_end_of_a_huge_decision_log_is_read() {
     let repo = tiny::protected();
     repo.sh("truncate -s 500G .git/tracer-guard/log.jsonl");
+    capped(&repo, "tracer-guard log").ok().says("last 16 MiB");
     repo.write(CODE, tiny::WEAKENED);
     repo.commit().fails();
-    capped(&repo, "tracer-guard log").ok().says("violated: auth").says("last 16 MiB");
+    capped(&repo, "tracer-guard log").ok().says("violated: auth").lacks("last 16 MiB");
+    assert_eq!(repo.sh("find .git/tracer-guard -name 'log.*.jsonl' -size +400G").lines().count(), 1);
 }
 
 #[test]
