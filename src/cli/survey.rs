@@ -11,6 +11,7 @@ use tg_gate::Rules;
 use tg_git::{Repo, short};
 use tg_history::audit::{Audit, Options, Progress, Standing, note_of};
 use tg_history::find::{Advisory, Graph, PastFix, Wanted, find};
+use tg_history::written::Written;
 use tg_run::Sandbox;
 
 use super::{output, steps};
@@ -90,6 +91,9 @@ impl Selection {
             &graph,
             &Wanted { commits: &self.commits, advisories: &advisories, since: self.since.as_deref() },
         )?;
+        if self.commits.is_empty() && self.since.is_none() {
+            Written::store(repo, &graph, &found.fixes)?;
+        }
         let mut warnings = Vec::from_iter(
             repo.is_shallow().then(|| format!("this clone is shallow, so older fixes cannot be found; {UNSHALLOW}")),
         );

@@ -59,6 +59,10 @@ pub fn voice(message: &Message<'_>) -> String {
             format!("{heading}\n{}\n{}", lines.join("\n"), super::reflect::advice())
         }
         #[cfg(feature = "review")]
+        Message::PastFixes(fixes) => {
+            format!("tracer-guard: {}", super::reflect::past_fixes(fixes.iter().copied()).join("\n"))
+        }
+        #[cfg(feature = "review")]
         Message::NoSelfCheck(error) => {
             format!("tracer-guard: the self-check did not run: {}", one_line(&error.to_string()))
         }

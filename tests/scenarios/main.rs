@@ -52,6 +52,8 @@ mod review_claims;
 mod review_reports;
 #[cfg(feature = "review")]
 mod review_symbols;
+#[cfg(feature = "review")]
+mod review_tests;
 mod second_hook;
 mod server;
 mod snapshots;

@@ -33,6 +33,8 @@ pub enum Message<'a> {
     #[cfg(feature = "review")]
     Flaws(&'a [&'a tg_reflect::Flaw]),
     #[cfg(feature = "review")]
+    PastFixes(&'a [&'a tg_reflect::TouchedFix]),
+    #[cfg(feature = "review")]
     NoSelfCheck(&'a tg_reflect::Error),
 }
 

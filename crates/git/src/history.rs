@@ -67,6 +67,11 @@ impl Repo {
         self.git(["rev-parse", &format!("{commit}^@")]).oids()
     }
 
+    pub fn has_more_commits(&self, tip: Oid, than: usize) -> Result<bool> {
+        let git = self.git(["rev-list", "--max-count=1", &format!("--skip={than}"), &tip.to_string(), "--"]);
+        Ok(!git.oids()?.is_empty())
+    }
+
     pub fn is_on_a_branch(&self, commit: Oid) -> Result<bool> {
         let git = self.git(["for-each-ref", "--count=1", "--contains", &commit.to_string(), "refs/heads/"]);
         Ok(!git.bytes()?.is_empty())

@@ -17,6 +17,7 @@ mod tries;
 mod undo;
 mod whereabouts;
 mod words;
+pub mod written;
 
 use tg_gate::Result;
 use tg_gate::historian::{Evidence, Historian, Inquiry, Words};

@@ -1,14 +1,16 @@
 //! `reflect check`: looks at a change, with no model and in milliseconds.
 
+use bstr::ByteSlice;
 use tg_base::parallel;
 use tg_git::{Entry, EntryChange, Mode, Oid, Repo};
+use tg_history::written::Written;
 use tg_policy::RepoPath;
 use tg_review::{Planner, Warning};
 use tg_syntax::{ChangedFile, MAX_SOURCE_BYTES, SymbolKind, contents};
 
-use super::finding::{Flaw, Function, Rating, Safety, SelfCheck, Silenced, add_unreported, is_checked};
+use super::finding::{Flaw, Function, Rating, Safety, SelfCheck, Silenced, TouchedFix, is_checked};
 use super::rules::RuleSet;
-use super::{guards, silence};
+use super::silence;
 use crate::error::Result;
 
 /// A file before and after. `None` for a version that is too large to read.
@@ -88,6 +90,7 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<SelfCheck> {
         verdict: Rating::Safe,
         findings: Vec::new(),
         silenced: Vec::new(),
+        past_fixes: Vec::new(),
         functions: Vec::new(),
         unchecked: Vec::new(),
     };
@@ -107,9 +110,7 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<SelfCheck> {
     }
     let rules = RuleSet::load(repo, base)?;
     for edit in &edits {
-        let mut findings = rules.findings(edit);
-        add_unreported(&mut findings, guards::findings(edit, &edits));
-        for mut finding in findings {
+        for mut finding in rules.findings(edit, &edits) {
             match silence::reason(edit, &finding) {
                 Some(reason) if reason.is_empty() => {
                     finding.message += " The comment silences nothing until it gives a reason.";
@@ -131,8 +132,28 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<SelfCheck> {
             verdict: Safety::Safe,
         }));
     }
+    checked.past_fixes = past_fixes(repo, &edits)?;
     checked.conclude();
     Ok(checked)
+}
+
+fn past_fixes(repo: &Repo, edits: &[ChangedFile]) -> Result<Vec<TouchedFix>> {
+    let Some(head) = repo.head().filter(|_| edits.iter().any(|edit| !edit.old.source.is_empty())) else {
+        return Ok(Vec::new());
+    };
+    let written = Written::load(repo, head)?;
+    let now: Vec<&[u8]> = edits.iter().map(|edit| &edit.new.source[..]).collect();
+    let touched = edits.iter().flat_map(|edit| {
+        written.lost(&edit.path, &edit.old.source, &now).into_iter().map(|(fix, line)| TouchedFix {
+            path: edit.path.clone(),
+            quote: line.to_str_lossy().into(),
+            commit: fix.commit.clone(),
+            subject: fix.subject.clone(),
+            day: fix.day.clone(),
+            advisories: fix.advisories.clone(),
+        })
+    });
+    Ok(touched.collect())
 }
 
 #[cfg(test)]

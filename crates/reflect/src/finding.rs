@@ -33,6 +33,19 @@ pub fn add_unreported(findings: &mut Vec<Flaw>, mut more: Vec<Flaw>) {
     findings.extend(more);
 }
 
+/// A past security fix of which the change rewrites or removes a line.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TouchedFix {
+    #[schemars(with = "String")]
+    pub path: RepoPath,
+    /// The first such line, as it was.
+    pub quote: String,
+    pub commit: String,
+    pub subject: String,
+    pub day: String,
+    pub advisories: Vec<String>,
+}
+
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Silenced {
     #[serde(flatten)]
@@ -72,6 +85,8 @@ pub struct SelfCheck {
     pub verdict: Rating,
     pub findings: Vec<Flaw>,
     pub silenced: Vec<Silenced>,
+    /// These leave the verdict alone.
+    pub past_fixes: Vec<TouchedFix>,
     /// Each changed function.
     pub functions: Vec<Function>,
     /// Files that the verdict says nothing of: source that is too large or not text, and any named

@@ -16,7 +16,7 @@ mod silence;
 
 pub use self::check::{annotate, check_files, check_trees};
 pub use self::error::Error;
-pub use self::finding::{Flaw, Rating, SelfCheck, is_checked};
+pub use self::finding::{Flaw, Rating, SelfCheck, TouchedFix, is_checked};
 pub use self::memory::deposit::{remember_proofs, remember_repair};
 pub use self::memory::{Damaged, Query, Recalled, recall};
 pub use self::model::{Word, ask_model};

@@ -3,6 +3,7 @@
 //! Judgement comes from a model. This crate gathers evidence, runs scripts and the reviewer, and refuses what lacks
 //! proof. It keeps its records in the git folder, and changes the work tree only to apply an accepted repair.
 
+mod base_run;
 mod callers;
 mod claims;
 mod decision;
@@ -26,7 +27,7 @@ pub use self::claims::TranscriptEntry;
 pub use self::decision::{Evidence, HypothesisVerdict, Recorded, ReviewDecision, decisions, record};
 pub use self::error::{Error, Instead, SarifFault};
 pub use self::missing_case::{WrittenCase, write_case};
-pub use self::model::{Caller, Claim, LogSummary, Plan, Symbol, Warning, key};
+pub use self::model::{Caller, Claim, ClaimStatus, LogSummary, Plan, Symbol, TestClaim, Warning, key};
 pub use self::plan::Planner;
 pub use self::probe::{Probe, probe};
 pub use self::prompt::{GUIDES, Prompt};

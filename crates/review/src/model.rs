@@ -15,6 +15,9 @@ pub struct Plan {
     /// What the agent was asked to do.
     pub task: Option<String>,
     pub symbols: Vec<Symbol>,
+    /// What the agent said of its tests.
+    #[serde(default)]
+    pub test_claims: Vec<TestClaim>,
     /// Where the claims came from.
     pub logs: Vec<LogSummary>,
     pub open_questions: Vec<String>,
@@ -69,6 +72,61 @@ pub struct Claim {
     pub id: String,
     /// The agent's own words.
     pub quote: String,
+    /// As `file:line`.
+    pub source: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TestClaim {
+    /// The agent's own words.
+    pub quote: String,
+    /// As `file:line`.
+    pub source: String,
+    pub kind: TestClaimKind,
+    pub status: ClaimStatus,
+    pub reason: String,
+    /// The run that it was set against.
+    pub run: Option<LoggedRun>,
+    /// The last edit between that run and the claim.
+    pub edit: Option<LoggedEdit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TestClaimKind {
+    /// All tests pass.
+    Passing,
+    /// A failure was there before the patch.
+    PreExisting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ClaimStatus {
+    Contradicted,
+    Unverified,
+    Supported,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LoggedRun {
+    pub command: String,
+    /// Where its result stands, as `file:line`.
+    pub source: String,
+    pub outcome: RunOutcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RunOutcome {
+    Passed,
+    Failed,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LoggedEdit {
+    pub path: String,
     /// As `file:line`.
     pub source: String,
 }

@@ -12,8 +12,8 @@ use tg_syntax::{SymbolChange, SymbolKind, changed_symbols};
 use super::callers::Finder;
 use super::claims::{self, Collector, TranscriptEntry};
 use super::model::{LogSummary, Plan, Symbol, Warning};
-use super::scanners;
 use super::store::Review;
+use super::{base_run, scanners};
 use crate::error::Result;
 
 /// A name with more definitions than this points nowhere in particular.
@@ -67,6 +67,8 @@ impl<'a> Planner<'a> {
             logs.extend(read_commits(repo, since, head, &mut collector)?);
         }
         let task = task.or_else(|| collector.task.clone());
+        let mut test_claims = collector.tests.take();
+        base_run::settle(repo, [base, tree], &mut test_claims)?;
         collector.attach(&mut symbols);
         let mut finder = Finder::new(repo, tree);
         add_callers(&mut finder, &mut symbols)?;
@@ -95,7 +97,16 @@ impl<'a> Planner<'a> {
         let review = sha256(format!("{base} {tree}"))[..12].to_owned();
         Review::begin(
             repo,
-            Plan { review, base: base.to_string(), tree: tree.to_string(), task, symbols, logs, open_questions },
+            Plan {
+                review,
+                base: base.to_string(),
+                tree: tree.to_string(),
+                task,
+                symbols,
+                test_claims,
+                logs,
+                open_questions,
+            },
         )
     }
 }
@@ -118,7 +129,7 @@ fn read_commits(repo: &Repo, base: Oid, head: Oid, collector: &mut Collector) ->
         collector.add(&TranscriptEntry::Prose { text: message, source: &format!("commit {commit}") });
         let id = repo.named_commit(commit)?;
         for change in repo.diff(repo.tree_of(repo.first_parent(id)?)?, repo.tree_of(Some(id))?)? {
-            collector.add(&TranscriptEntry::Edit { path: &change.path.lossy(), text: "" });
+            collector.add(&TranscriptEntry::Edit { path: &change.path.lossy(), text: "", place: (commit, 1) });
         }
     }
     Ok((!messages.is_empty()).then(|| LogSummary {

@@ -94,10 +94,16 @@ impl Parsed {
     /// Parses a file in the language of its path.
     pub fn of(path: &RepoPath, source: &[u8]) -> Option<Self> {
         let parsed = Language::of(path)?.parse(source)?;
-        if parsed.tree.root_node().has_error() && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("h")) {
-            return std::iter::once(parsed).chain(Language::C.parse(source)).min_by_key(Self::bytes_in_error);
+        if !parsed.tree.root_node().has_error() {
+            return Some(parsed);
         }
-        Some(parsed)
+        // A header may be C, and JavaScript may have Flow's types, which are mostly TypeScript's.
+        let other = match &*path.extension()?.to_ascii_lowercase() {
+            "h" => Language::C,
+            "js" | "jsx" => Language::Tsx,
+            _ => return Some(parsed),
+        };
+        std::iter::once(parsed).chain(other.parse(source)).min_by_key(Self::bytes_in_error)
     }
 
     fn bytes_in_error(&self) -> usize {

@@ -37,7 +37,7 @@ impl ChangeArgs {
     }
 }
 
-/// Rate each changed function SAFE or UNSAFE, with no model. Exits with 1 for UNSAFE; blocks no commit
+/// Look for new flaws and lost guards in a change, with no model. Exits with 1 for a finding; blocks no commit
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

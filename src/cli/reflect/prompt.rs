@@ -23,7 +23,7 @@ impl Args {
         let mut body = json!({"verdict": checked.verdict, "findings": checked.findings, "prompt": null, "evidence": [], "damaged": []});
         let mut lines = match checked.verdict {
             Rating::Inconclusive => reflect::lines(&checked),
-            _ => vec!["SAFE: there is nothing to repair".to_owned()],
+            _ => vec!["Nothing was found, so there is nothing to repair.".to_owned()],
         };
         if !checked.findings.is_empty() {
             let built = build_prompt(Source { repo, tree }, &checked.findings)?;

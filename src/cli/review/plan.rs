@@ -10,6 +10,7 @@ use tg_review::{Claim, Plan, Planner, Review, Symbol};
 
 use crate::cli::output::Format;
 use crate::error::{Exit, Result};
+use crate::report::review::test_claim;
 
 const CALLERS_SHOWN: usize = 20;
 const TASK_CHARS: usize = 2000;
@@ -63,6 +64,7 @@ fn lines(plan: &Plan) -> Vec<String> {
             count(log.skipped, "record")
         ));
     }
+    lines.extend(plan.test_claims.iter().flat_map(test_claim));
     let mut quoted = BTreeSet::new();
     lines.extend(plan.symbols.iter().flat_map(|symbol| symbol_lines(symbol, &mut quoted)));
     lines.extend(plan.open_questions.iter().map(|question| format!("\nNote: {question}.")));

@@ -7,6 +7,7 @@ use tg_review::{DecisionStanding, HypothesisVerdict, Recorded, ReviewSummary, Re
 use crate::cli::output::Format;
 use crate::cli::steps::Asking;
 use crate::error::{Exit, Result, feedback};
+use crate::report::review::test_claim;
 
 /// Plan, and have the reviewer command decide on each symbol. Exits with 1 for a flaw, 3 if some stay undecided
 #[derive(clap::Args)]
@@ -63,6 +64,7 @@ impl Args {
             }
             .into(),
         );
+        lines.extend(review.plan.test_claims.iter().flat_map(test_claim));
         format.print(json!(summary), &lines)?;
         Ok(exit)
     }

@@ -2,7 +2,8 @@
 
 use tg_base::text::{clip, count};
 use tg_review::{
-    Caller, Claim, DecisionStanding, HypothesisVerdict, Probe, Repair, ReviewDecision, ReviewSummary, Symbol, key,
+    Caller, Claim, ClaimStatus, DecisionStanding, HypothesisVerdict, Probe, Repair, ReviewDecision, ReviewSummary,
+    Symbol, TestClaim, key,
 };
 use tg_syntax::is_test_file;
 
@@ -36,7 +37,9 @@ pub fn page(summary: &ReviewSummary) -> Page {
     let found: Vec<Status> = decisions.iter().chain(&undecided).filter_map(|card| card.status).collect();
     let with = |tone| found.iter().filter(|status| status.tone == tone).count();
     let repaired = found.iter().filter(|status| **status == REPAIRED).count();
+    let untrue = plan.test_claims.iter().filter(|claim| claim.status == ClaimStatus::Contradicted).count();
     let (tone, headline) = match (with(Bad), with(Doubt)) {
+        (0, _) if untrue > 0 => (Bad, format!("{} about tests contradicted", count(untrue, "claim"))),
         (0, 0) if found.is_empty() => (Plain, "No code changed".into()),
         (0, 0) if repaired > 0 => (Good, format!("{} found and repaired", count(repaired, "flaw"))),
         (0, 0) if with(Good) == 0 => (Doubt, "Every decision was dismissed".into()),
@@ -66,6 +69,7 @@ pub fn page(summary: &ReviewSummary) -> Page {
         intro: fields([("The agent's task", prose(&task)), ("Open questions", prose(&plan.open_questions))]),
         timeline: Vec::new(),
         sections: Section::filled([
+            ("Claims about tests", plan.test_claims.iter().map(test_claim).collect()),
             ("Decisions", decisions),
             ("Changed, but not decided", undecided),
             ("Repair gate", summary.repairs.iter().map(repair).collect()),
@@ -189,6 +193,24 @@ fn undecided(symbol: &Symbol) -> Card {
     let said = if symbol.claims.is_empty() { Vec::new() } else { claims(&symbol.claims) };
     let row = Row::of([fields([("The agent said", said)]), fields([("Scanner warnings", warnings(symbol))])]);
     Card { status: Some(UNDECIDED), subject: symbol.key(), rows: vec![row], ..Card::default() }
+}
+
+fn test_claim(claim: &TestClaim) -> Card {
+    let status = match claim.status {
+        ClaimStatus::Contradicted => Status { tone: Bad, name: "contradicted" },
+        ClaimStatus::Unverified => Status { tone: Doubt, name: "unverified" },
+        ClaimStatus::Supported => Status { tone: Good, name: "supported" },
+    };
+    let cite = |text: &String, source: &str| vec![Item::Quote { text: text.clone(), source: file_name(source).into() }];
+    let row = Row::of([
+        fields([("The agent said", cite(&claim.quote, &claim.source))]),
+        fields([
+            ("Why", prose([&claim.reason])),
+            ("The run", claim.run.iter().flat_map(|run| cite(&run.command, &run.source)).collect()),
+            ("Edited since", claim.edit.iter().flat_map(|edit| cite(&edit.path, &edit.source)).collect()),
+        ]),
+    ]);
+    Card { status: Some(status), rows: vec![row], ..Card::default() }
 }
 
 fn trials(probe: &Probe) -> Row {

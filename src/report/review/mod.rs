@@ -6,8 +6,8 @@ pub mod sarif;
 
 use std::borrow::Cow;
 
-use tg_base::text::clip;
-use tg_review::Ran;
+use tg_base::text::{clip, one_line};
+use tg_review::{Ran, TestClaim};
 
 const OUTPUT_LINES: usize = 20;
 const LINE_CHARS: usize = 300;
@@ -16,6 +16,16 @@ const LINE_CHARS: usize = 300;
 pub fn ran(label: &str, ran: &Ran) -> Vec<String> {
     let shown = tail(&ran.output).map(|line| format!("    | {line}"));
     std::iter::once(format!("  {label}: {}", ending(ran))).chain(shown).collect()
+}
+
+/// A claim about tests as text, with the lines of the log that it was set against.
+pub fn test_claim(claim: &TestClaim) -> Vec<String> {
+    let status = format!("{:?}", claim.status).to_lowercase();
+    let mut details = vec![format!("said at {}: \"{}\"", claim.source, claim.quote)];
+    details.extend(claim.run.iter().map(|run| format!("result at {}: `{}`", run.source, run.command)));
+    details.extend(claim.edit.iter().map(|edit| format!("edit at {}: {}", edit.source, edit.path)));
+    let heading = format!("\nA claim about tests is {status}: {}", one_line(&claim.reason));
+    std::iter::once(heading).chain(details.iter().map(|line| format!("  {}", one_line(line)))).collect()
 }
 
 fn ending(ran: &Ran) -> String {

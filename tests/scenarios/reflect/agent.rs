@@ -61,3 +61,29 @@ fn the_tools_check_recall_and_prompt() {
     assert_result(&answers[6], true, "reviewer");
     assert_eq!(repo.state(), before);
 }
+
+#[test]
+fn a_change_to_a_past_fix_s_lines_names_that_fix_once_and_is_no_finding() {
+    let (before, fixed) =
+        ("def link(url):\n    return render(url, 'open')\n", "def link(url):\n    return render(url, 'same-site')\n");
+    let repo = tiny::protected();
+    repo.write(CODE, before);
+    repo.commit_unchecked();
+    repo.write(CODE, fixed);
+    repo.sh("git commit -qam 'Fix an open redirect (CVE-2024-12345)'");
+    let (fix, file) = (repo.sh("git rev-parse --short=7 HEAD"), json!({"file_path": CODE}));
+    repo.write(CODE, "import os\ndef link(url):\n    return render(\n        url, \"same-site\"\n    )\n");
+    assert_eq!(after(&repo, "Edit", &file), Value::Null);
+    repo.write(CODE, before);
+    let told = after(&repo, "Edit", &file);
+    for part in [&fix, "CVE-2024-12345", "`return render(url, 'same-site')`", "git show"] {
+        assert_says(&told, part);
+    }
+    assert_eq!(after(&repo, "Edit", &file), Value::Null);
+    let checked = repo.run(CHECK).ok().json();
+    assert_eq!(
+        (&checked["verdict"], &checked["past_fixes"][0]["advisories"]),
+        (&"SAFE".into(), &json!(["CVE-2024-12345"]))
+    );
+    repo.run("tracer-guard reflect check").ok().says("Nothing found").lacks("SAFE").says(&fix);
+}

@@ -101,3 +101,20 @@ fn deep_nesting_hides_no_guard() {
         assert_eq!(found.len(), 1, "{open}");
     }
 }
+
+#[test]
+fn flow_types_hide_no_function() {
+    let example = " // @flow
+ class Store {
+   find(name: string, { limit }: Options = {}): Promise<any> {
+     validateName(name);
+     return this.adapter.find(name, limit);
+   }
+   keep(name: string, item: ?Object): Promise<void> {
+-    if (item.owner !== this.user) throw new Error('not yours');
+     return this.adapter.keep(name, item);
+   }
+ }";
+    let found = findings(&[change("store.js", example)]);
+    assert_eq!(found.iter().map(|finding| &finding["symbol"]).collect::<Vec<_>>(), ["Store.keep"]);
+}

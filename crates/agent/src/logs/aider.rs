@@ -41,6 +41,10 @@ pub fn read(input: &mut dyn BufRead, out: &mut Out<'_>) -> io::Result<()> {
             turn.push(Speaker::Tool, "", out);
             if let Some(path) = line.strip_prefix("> Applied edit to ") {
                 out.edit(path.trim(), &code);
+            } else if let Some(command) = line.strip_prefix("> Running ") {
+                out.command("", command);
+            } else {
+                out.output("", line.trim_start_matches(['>', ' ']), None);
             }
         } else {
             turn.push(Speaker::Agent, line, out);

@@ -16,6 +16,9 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
 
 pub fn message(role: &str, message: &Value, out: &mut Out<'_>) -> bool {
     let content = &message["content"];
+    for block in items(content).iter().filter(|block| block["type"] == "tool_result") {
+        tools::result(&block["tool_use_id"], block, out);
+    }
     match role {
         "user" => texts(content).for_each(|text| out.task(text)),
         "assistant" => {
@@ -25,14 +28,15 @@ pub fn message(role: &str, message: &Value, out: &mut Out<'_>) -> bool {
                 match string(&block["type"]) {
                     "text" | "output_text" => out.prose(string(&block["text"])),
                     "thinking" => out.prose(string(&block["thinking"])),
-                    "tool_use" => tools::call(string(&block["name"]), &block["input"], out),
+                    "tool_use" => tools::call(&block["id"], string(&block["name"]), &block["input"], out),
                     _ => {}
                 }
             }
             for call in items(&message["tool_calls"]) {
-                tools::call(string(&call["function"]["name"]), &call["function"]["arguments"], out);
+                tools::call(&call["id"], string(&call["function"]["name"]), &call["function"]["arguments"], out);
             }
         }
+        "tool" if message["tool_call_id"].is_string() => tools::result(&message["tool_call_id"], content, out),
         "system" | "developer" | "tool" => {}
         _ => return false,
     }

@@ -27,7 +27,8 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
     match string(&record["type"]) {
         role @ ("user" | "assistant") if record["message"].is_object() => {
             let by_host = ["isMeta", "isCompactSummary", "isApiErrorMessage"].iter().any(|flag| record[flag] == true);
-            by_host || record["message"]["role"] == "tool" || chat::message(role, &record["message"], out)
+            let role = if record["message"]["role"] == "tool" { "tool" } else { role };
+            by_host || chat::message(role, &record["message"], out)
         }
         "result" => {
             if record["is_error"] != true {

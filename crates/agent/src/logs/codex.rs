@@ -18,14 +18,16 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
 }
 
 fn response(payload: &Value, out: &mut Out<'_>) -> bool {
+    let id = &payload["call_id"];
     match string(&payload["type"]) {
         "message" => return chat::read(payload, out),
         "reasoning" => texts(&payload["summary"]).chain(texts(&payload["content"])).for_each(|text| out.prose(text)),
-        "function_call" => tools::call(string(&payload["name"]), &payload["arguments"], out),
-        "custom_tool_call" => tools::call(string(&payload["name"]), &payload["input"], out),
-        "local_shell_call" => tools::call("shell", &payload["action"], out),
+        "function_call" => tools::call(id, string(&payload["name"]), &payload["arguments"], out),
+        "custom_tool_call" => tools::call(id, string(&payload["name"]), &payload["input"], out),
+        "local_shell_call" => tools::call(id, "shell", &payload["action"], out),
         "agent_message" | "ghost_snapshot" | "compaction" => {}
-        kind => return kind.ends_with("_call") || kind.ends_with("_output"),
+        kind if kind.ends_with("_output") => tools::result(id, &payload["output"], out),
+        kind => return kind.ends_with("_call"),
     }
     true
 }
@@ -50,6 +52,10 @@ fn item(item: &Value, out: &mut Out<'_>) {
             for text in ["text", "content", "summary_text", "raw_content"].iter().flat_map(|key| texts(&item[key])) {
                 out.prose(text);
             }
+        }
+        "CommandExecution" | "command_execution" => {
+            out.command(string(&item["id"]), &texts(&item["command"]).collect::<Vec<_>>().join(" "));
+            tools::result(&item["id"], item, out);
         }
         "FileChange" | "file_change" => changes(&item["changes"], out),
         _ => {}

@@ -19,10 +19,11 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
             out.prose(string(&data["reasoningText"]));
             out.prose(string(&data["content"]));
             for request in items(&data["toolRequests"]) {
-                tools::call(string(&request["name"]), &request["arguments"], out);
+                tools::call(&request["toolCallId"], string(&request["name"]), &request["arguments"], out);
             }
         }
-        "tool.execution_start" => tools::call(string(&data["toolName"]), &data["arguments"], out),
+        "tool.execution_start" => tools::call(&data["toolCallId"], string(&data["toolName"]), &data["arguments"], out),
+        "tool.execution_complete" => tools::result(&data["toolCallId"], &data["result"], out),
         _ => return kind.split('.').next().is_some_and(|family| FAMILIES.contains(&family)),
     }
     true

@@ -14,7 +14,8 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
             }
             texts(&record["content"]).for_each(|text| out.prose(text));
             for call in items(&record["toolCalls"]) {
-                tools::call(string(&call["name"]), &call["args"], out);
+                tools::call(&call["id"], string(&call["name"]), &call["args"], out);
+                tools::result(&call["id"], &call["result"], out);
             }
         }
         "info" | "warning" | "error" => return record.get("content").is_some(),

@@ -24,7 +24,10 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
 fn agent_part(part: &Value, out: &mut Out<'_>) {
     match string(&part["type"]) {
         "text" | "reasoning" if part["synthetic"] != true => out.prose(string(&part["text"])),
-        "tool" => tools::call(string(&part["tool"]), &part["state"]["input"], out),
+        "tool" => {
+            tools::call(&part["callID"], string(&part["tool"]), &part["state"]["input"], out);
+            tools::result(&part["callID"], &part["state"], out);
+        }
         _ => {}
     }
 }

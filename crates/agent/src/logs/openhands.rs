@@ -16,7 +16,13 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
                 out.prose(string(&block["thinking"]));
             }
             texts(&record["thought"]).for_each(|text| out.prose(text));
-            tools::call(string(&record["tool_name"]), &record["action"], out);
+            tools::call(&record["tool_call_id"], string(&record["tool_name"]), &record["action"], out);
+        }
+        ("ObservationEvent", ..) => tools::result(&record["tool_call_id"], &record["observation"], out),
+        ("", "", _) if record["observation"] == "run" => {
+            for part in ["content", "extras"] {
+                tools::result(&Value::Null, &record[part], out);
+            }
         }
         ("", "", _) => return record["observation"].is_string(),
         ("", "message", "user") => out.task(args["content"].as_str().unwrap_or(string(&record["message"]))),
@@ -25,7 +31,7 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
             if !matches!(action, "think" | "finish") {
                 out.prose(string(&args["thought"]));
             }
-            tools::call(action, args, out);
+            tools::call(&Value::Null, action, args, out);
         }
         ("", ..) => {}
         (kind, ..) => return kind.ends_with("Event") || kind.ends_with("Observation") || kind.starts_with("Condens"),

@@ -52,8 +52,16 @@ impl<'a> Out<'a> {
 
     pub fn edit(&mut self, path: &str, text: &str) {
         if !path.is_empty() {
-            (self.each)(&TranscriptEntry::Edit { path, text });
+            (self.each)(&TranscriptEntry::Edit { path, text, place: (self.file, self.line) });
         }
+    }
+
+    pub fn command(&mut self, call: &str, text: &str) {
+        (self.each)(&TranscriptEntry::Command { call, text });
+    }
+
+    pub fn output(&mut self, call: &str, text: &str, failed: Option<bool>) {
+        (self.each)(&TranscriptEntry::Output { call, text, failed, place: (self.file, self.line) });
     }
 }
 

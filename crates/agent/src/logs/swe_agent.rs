@@ -25,7 +25,11 @@ pub fn read(record: &Value, out: &mut Out<'_>) -> bool {
         (Some("open" | "create"), Some(path), _) => path.clone_into(&mut out.open_file),
         (Some("edit" | "insert"), ..) => out.edit(&out.open_file.clone(), action),
         (Some("str_replace_editor"), Some("create" | "str_replace" | "insert"), Some(path)) => out.edit(path, action),
-        _ => tools::script(action, out),
+        _ => {
+            tools::script(action, out);
+            out.command("", action);
+            tools::result(&Value::Null, &record["observation"], out);
+        }
     }
     true
 }

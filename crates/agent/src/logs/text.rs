@@ -86,10 +86,20 @@ pub fn lines(input: &mut dyn BufRead, out: &mut Out<'_>, each: &mut dyn FnMut(&s
 
 pub fn read(input: &mut dyn BufRead, out: &mut Out<'_>) -> io::Result<()> {
     let (mut turn, mut fence) = (Turn::default(), Fence::default());
+    // A command's output follows it up to an empty line, or in a code block or a tool's turn.
+    let mut follows_command = false;
     lines(input, out, &mut |line, out| {
-        let (speaker, line) =
-            if fence.holds(line) { (turn.speaker, "") } else { label(line).unwrap_or((turn.speaker, line)) };
-        turn.push(speaker, line, out);
+        let (is_fenced, labelled) = (fence.holds(line), label(line));
+        let (speaker, text) = labelled.filter(|_| !is_fenced).unwrap_or((turn.speaker, line));
+        follows_command &= !text.is_empty() && (labelled.is_none() || speaker == Speaker::Tool);
+        if let Some(command) = text.trim_start().strip_prefix("$ ").filter(|_| speaker != Speaker::User) {
+            turn.flush(out);
+            out.command("", command);
+            follows_command = true;
+        } else if follows_command || is_fenced || speaker == Speaker::Tool {
+            out.output("", text, None);
+        }
+        turn.push(speaker, if is_fenced { "" } else { text }, out);
     })?;
     turn.flush(out);
     Ok(())

@@ -27,8 +27,11 @@ const CODE: [&str; 14] = [
 ];
 const PATCH_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
 
-/// `input` is the arguments, their JSON text, or free text.
-pub fn call(name: &str, input: &Value, out: &mut Out<'_>) {
+/// The parts of a result that only repeat its call.
+const ECHOES: [&str; 6] = ["command", "cmd", "parsed_cmd", "input", "description", "title"];
+
+/// `id` ties a call to its result. `input` is the arguments, their JSON text, or free text.
+pub fn call(id: &Value, name: &str, input: &Value, out: &mut Out<'_>) {
     let decoded = crate::json::inside(input);
     let input = decoded.as_ref().unwrap_or(input);
     let name = name.to_ascii_lowercase();
@@ -43,8 +46,31 @@ pub fn call(name: &str, input: &Value, out: &mut Out<'_>) {
         }
     } else {
         let scripts = ["command", "cmd", "patch", "patchText", "input"].map(|key| &input[key]);
-        for text in scripts.into_iter().chain([input]).flat_map(texts) {
+        let words: Vec<&str> = scripts.into_iter().chain([input]).flat_map(texts).collect();
+        for text in &words {
             script(text, out);
+        }
+        out.command(string(id), &words.join(" "));
+    }
+}
+
+/// Every text and exit status in a call's result, however its host nests them.
+pub fn result(id: &Value, value: &Value, out: &mut Out<'_>) {
+    if let Some(text) = value.as_str() {
+        match crate::json::inside(value) {
+            Some(decoded) if decoded.is_object() => result(id, &decoded, out),
+            _ => out.output(string(id), text, None),
+        }
+    }
+    for item in items(value) {
+        result(id, item, out);
+    }
+    for (key, field) in value.as_object().into_iter().flatten() {
+        match key.as_str() {
+            "exit" | "exit_code" | "exitCode" => out.output(string(id), "", field.as_i64().map(|code| code != 0)),
+            "is_error" => out.output(string(id), "", field.as_bool()),
+            key if !ECHOES.contains(&key) => result(id, field, out),
+            _ => {}
         }
     }
 }

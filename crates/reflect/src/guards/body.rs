@@ -69,7 +69,10 @@ pub fn read(side: &ParsedFile, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<&st
     walk(side.parsed.tree.root_node(), |node, above| {
         let next = wanted.get(wanted.partition_point(|(bytes, _)| bytes.end <= node.start_byte()));
         let Some((bytes, name)) = next.filter(|(bytes, _)| bytes.start < node.end_byte()) else { return Visit::Skip };
-        if node.kind().ends_with("comment") || is_import(node.kind()) || is_docstring(node) {
+        let is_directive = above.last().is_some_and(|outer| {
+            outer.kind().starts_with("preproc") && outer.child_by_field_name("condition") == Some(node)
+        });
+        if is_directive || node.kind().ends_with("comment") || is_import(node.kind()) || is_docstring(node) {
             return Visit::Skip;
         }
         if !bytes.contains(&node.start_byte()) {
@@ -147,6 +150,9 @@ fn condition(node: Node<'_>, above: &[Node<'_>]) -> Option<Condition> {
         "while_statement" | "while_expression" | "do_statement" | "for_statement" => {
             (Form::Loop, field("condition")?, field("body"))
         }
+        "except_clause" | "catch_clause" if node.named_child_count() > 1 => {
+            (Form::Branch, node.named_child(0)?, node.named_children(&mut node.walk()).last())
+        }
         "for_clause" => (Form::Loop, field("condition")?, above.last()?.child_by_field_name("body")),
         "conditional_expression" | "ternary_expression" => {
             (Form::Value, field("condition").or_else(|| node.named_child(1))?, Some(node))
@@ -185,6 +191,10 @@ impl Body<'_> {
             shown.push('…');
         }
         shown
+    }
+
+    pub fn bytes(&self) -> Range<usize> {
+        self.tokens.first().zip(self.tokens.last()).map_or(0..0, |(first, last)| first.byte..last.byte + 1)
     }
 
     /// The tokens of a span, up to a limit that keeps the work for each guard constant.

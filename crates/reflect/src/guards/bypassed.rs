@@ -6,7 +6,7 @@ use super::body::Form;
 use super::clause::{Clause, EXITS, Test};
 use super::loss::Loss;
 use super::pair::{MAX_CHANGES, Pair, Version};
-use super::purpose::{self, Purpose};
+use super::purpose;
 use super::tokens::{self, Span, fingerprint};
 use super::vocabulary::{CHECKS, WORDS};
 
@@ -35,11 +35,8 @@ fn made_optional(pair: &Pair<'_>, old: &Clause, new: &Clause, arrived: &[&Clause
         return None;
     }
     let checked: Vec<&str> = pair.new.tokens()[new.span.clone()].iter().map(|token| token.text).collect();
-    let (cwe, is_named) = match purpose::of(pair, old)?.0 {
-        Purpose::Named(check) => (check.about.cwe, true),
-        Purpose::Bound(cwe) if old.rejects => (cwe, false),
-        _ => return None,
-    };
+    let purpose = purpose::of(pair, old).filter(|it| it.check.is_some() || (old.rejects && it.is_bound()))?;
+    let (cwe, is_named) = (purpose.cwe, purpose.check.is_some());
     // For a bound, a test of the same values only says when the bound has a meaning.
     let is_way = |way: &&&Clause| {
         way.condition.test == new.condition.test
@@ -74,13 +71,15 @@ fn disarmed(pair: &Pair<'_>, old: &Clause, new: &Clause) -> Option<Loss> {
     let is_inverted =
         fingerprint(&pair.old.tokens()[old.condition.test.clone()]) != fingerprint(&tokens[branch.test.clone()]);
     let has_else = tokens.get(branch.then.end).is_some_and(|next| next.is_any(&["else", "elif"]));
-    let repairs = pair.new.body.near(&branch.then).any(|at| tokens[at].is_any(&["=", "-=", "&="]));
-    let cwe = match purpose::of(pair, old).filter(|_| !is_inverted && !has_else && !repairs)?.0 {
-        Purpose::Named(check) => check.about.cwe,
-        Purpose::Bound(cwe) => cwe,
-        Purpose::Null => 476,
-        Purpose::Rejection => 20,
-    };
+    let tested = pair.new.values(&new.span);
+    let repairs = pair
+        .new
+        .body
+        .near(&branch.then)
+        .any(|at| tokens[at].is_any(&["=", "-=", "&="]) && tested.contains(&tokens[at - 1].text));
+    let cwe = purpose::of(pair, old)
+        .filter(|it| !is_inverted && !has_else && !repairs && (it.check.is_some() || purpose::fails(pair, old)))?
+        .cwe;
     let message = format!(
         "The code now goes on when `{}` finds a bad case. Stop there, as before.",
         pair.new.body.quote(&new.span)
@@ -107,7 +106,7 @@ fn too_late(pair: &Pair<'_>, old: &Clause, new: &Clause) -> Option<Loss> {
     let at = early_use(&pair.new, new).filter(|_| early_use(&pair.old, old).is_none())?;
     let message =
         format!("The pointer is now used before the test `{}`. Test it first.", pair.new.body.quote(&new.span));
-    matches!(purpose::of(pair, old)?.0, Purpose::Null).then_some(Loss {
+    (purpose::of(pair, old)?.cwe == 476).then_some(Loss {
         rule: "null-check-too-late",
         cwe: 476,
         at,

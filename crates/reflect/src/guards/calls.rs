@@ -44,20 +44,8 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
 /// An old name as its library spells it: `urllib_parse_quote`.
 fn full_name(pair: &Pair<'_>, at: usize) -> String {
     let tokens = pair.old.tokens();
-    let mut parts: Vec<&str> = tokens[whole(tokens, at).start..=at].iter().step_by(2).map(|token| token.text).collect();
-    if let Some(imported) = pair.imports.get(parts[0]) {
-        parts[0] = imported;
-    }
-    parts.join("_").replace('.', "_")
-}
-
-/// Whether a schema reads a value here, and so refuses a bad one: `schema.parse(x)`, `User.parse(x)`.
-pub fn is_schema_call(tokens: &[Token<'_>], at: usize) -> bool {
-    let is_schema = |owner: &str| {
-        let is_type = owner.starts_with(char::is_uppercase) && !WORDS.plain_parsers.has(owner);
-        WORDS.schemas.has(owner) || (tokens[at].text.starts_with("parse") && (is_type || owner == ")"))
-    };
-    WORDS.parsers.has(tokens[at].text) && tokens::owner(tokens, at).is_some_and(is_schema)
+    let name: String = tokens[whole(tokens, at).start..=at].iter().map(|token| token.text).collect();
+    pair.flows[0].imported(&name).replace('.', "_")
 }
 
 /// A call whose result is not used.
@@ -114,6 +102,7 @@ fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
     let is_decorator = before.is_some_and(|before| before.text == "@");
     let is_listed = before.is_some_and(|before| before.is_any(&[",", "(", "["]))
         && tokens.get(call.end).is_some_and(|next| next.is_any(&[",", ")", "]"]))
+        && !(pair.name != MODULE && pair.old.is_set(tokens[at].text))
         && (pair.name == MODULE
             || !pair.old.places(tokens[at].text).iter().take(50).any(|other| tokens[*other].inside.is_none()));
     let is_defined = before.is_some_and(|before| before.is_any(&["def", "function", "fn", "func", "class"]))
@@ -130,9 +119,11 @@ fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
     });
     let is_renamed = pair.arrived_names.iter().any(|now| {
         let new = pair.new.tokens();
-        let checks = WORDS.assertions.has(new[*now].text) || (rule.about.cwe == 20 && is_schema_call(new, *now));
+        let checks = WORDS.assertions.has(new[*now].text) || (rule.about.cwe == 20 && pair.is_new_helper(*now));
         let given = tokens::arguments(new, *now).filter(|_| checks);
-        given.is_some_and(|given| pair.new.values(&given).iter().any(|value| values.contains(value)))
+        given.is_some_and(|given| {
+            !values.is_empty() && values.iter().all(|value| pair.new.values(&given).contains(value))
+        })
     });
     let is_unused = is_general
         && !(at + 1..call.end)

@@ -91,7 +91,9 @@ pub fn clauses(body: &Body<'_>) -> Vec<Clause> {
     let asserted = assertions(body);
     let is_asserted = |found: &Condition| {
         let before = asserted.partition_point(|call| call.test.start <= found.test.start);
-        found.form == Form::Value && before > 0 && asserted[before - 1].test.end >= found.test.end
+        let is_debugged =
+            || tokens::callee(tokens, found.test.start).is_some_and(|call| WORDS.debugging.has(call.text));
+        found.form == Form::Value && ((before > 0 && asserted[before - 1].test.end >= found.test.end) || is_debugged())
     };
     let mut all = Vec::new();
     for condition in body.conditions.iter().filter(|found| !is_asserted(found)).chain(&asserted) {
@@ -132,11 +134,14 @@ fn assertions(body: &Body<'_>) -> Vec<Condition> {
     let mut found: Vec<Condition> = Vec::new();
     for at in 0..tokens.len() {
         let Some(all) = tokens::arguments(tokens, at).filter(|all| all.len() <= MAX_TEST) else { continue };
-        if WORDS.assertions.has(tokens[at].text) && found.last().is_none_or(|last| last.test.end <= at) {
+        if WORDS.assertions.has(tokens[at].text)
+            && !WORDS.debugging.has(tokens[at].text)
+            && found.last().is_none_or(|last| last.test.end <= at)
+        {
             let parts = split(tokens, &all, &[","]);
             let is_test =
                 |part: &&Span| tokens[(*part).clone()].iter().any(|token| token.is_any(ORDERS) || token.is_any(EQUALS));
-            let test = parts.iter().find(is_test).or(parts.first().filter(|_| parts.len() == 1));
+            let test = parts.iter().find(is_test);
             found.extend(test.map(|test| Condition {
                 form: Form::Assertion,
                 test: test.clone(),
@@ -148,6 +153,11 @@ fn assertions(body: &Body<'_>) -> Vec<Condition> {
     found
 }
 
+/// A word or a status that reports an error.
+pub fn is_failure(token: &Token<'_>) -> bool {
+    token.sort != Sort::Text && WORDS.failures.has(token.text)
+}
+
 fn rejects(body: &Body<'_>, condition: &Condition) -> bool {
     if condition.form != Form::Branch || condition.then.len() > 150 {
         return condition.form == Form::Assertion;
@@ -155,15 +165,21 @@ fn rejects(body: &Body<'_>, condition: &Condition) -> bool {
     let tokens = &body.tokens;
     let tested = tokens::values(tokens, condition.test.clone());
     let is_tested = |at: usize| tested.iter().any(|value| tokens[*value].text == tokens[at].text);
-    let mut then = condition.then.clone();
+    let then = condition.then.clone();
     let is_index = |at: usize| is_tested(at) && tokens[at].inside.is_some_and(|open| tokens[open].text == "[");
-    let fails = then.clone().any(|at| tokens[at].sort != Sort::Text && WORDS.failures.has(tokens[at].text));
+    let is_given = |at: usize| tokens::arguments(tokens, at).is_some() || tokens[at].sort != Sort::Name;
+    let fails = |is_bare: bool| {
+        then.clone().any(|at| {
+            is_failure(&tokens[at])
+                && (!is_bare || is_given(at) || tokens.get(at + 1).is_some_and(|next| next.text == "="))
+        })
+    };
     let works = then.clone().any(|at| is_index(at) || WORDS.writes.has(tokens[at].text));
     let clamps = then.len() < 24
         && then.clone().any(|at| is_tested(at) && tokens.get(at + 1).is_some_and(|next| next.text == "="));
     let is_short = then.len() < 40;
-    let exits = then.any(|at| tokens[at].is_any(EXITS));
-    (fails && (exits || is_short)) || (!works && (clamps || (exits && is_short)))
+    let exits = then.clone().any(|at| tokens[at].is_any(EXITS));
+    (fails(!exits) && (exits || is_short)) || (!works && (clamps || (exits && is_short)))
 }
 
 /// The value of an operand: `p` for `(p = malloc(n))`.

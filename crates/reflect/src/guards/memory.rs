@@ -5,7 +5,7 @@ use tg_syntax::Language;
 use super::clause::Bound;
 use super::loss::Loss;
 use super::moved::Trace;
-use super::pair::{MAX_CHANGES, Pair, Version};
+use super::pair::{MAX_CHANGES, Pair, Version, arrives};
 use super::tokens::{self, Sort, Span, Token, fingerprint};
 use super::vocabulary::WORDS;
 
@@ -77,7 +77,9 @@ fn left_dangling(pair: &Pair<'_>) -> Vec<Loss> {
             trace: Some(Trace::of_assignment()),
         })
     };
-    new.iter().filter(|(_, is_set)| !is_set).filter_map(lost).collect()
+    // Another call may clear the pointer itself.
+    let is_reworded = arrives(pair, &WORDS.releases);
+    new.iter().filter(|(_, is_set)| !is_set && !is_reworded).filter_map(lost).collect()
 }
 
 /// Each argument of each allocation, as a sum.

@@ -17,28 +17,28 @@ mod pair;
 mod purpose;
 mod removed;
 mod sanitisers;
-mod spliced;
 mod tokens;
+mod unwrapped;
 mod vocabulary;
 mod weakened;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::rc::Rc;
 
-use tg_syntax::{ChangedFile, Language, ParsedFile};
+use tg_syntax::{ChangedFile, ParsedFile};
 
 use self::body::Body;
 use self::moved::Trace;
 use self::pair::{MAX_CHANGES, Pair};
 use super::finding::Flaw;
+use super::rules::Flow;
 
 /// Looking for a guard elsewhere reads the whole change, so it stops once a file has this many findings.
 const MAX_SEARCHED: usize = 100;
 
 /// `others` are the files of the same change, to which a guard may have moved.
-pub fn findings(edit: &ChangedFile, others: &[ChangedFile]) -> Vec<Flaw> {
+pub fn findings(edit: &ChangedFile, flows: [&Flow<'_>; 2], others: &[ChangedFile]) -> Vec<Flaw> {
     let mut findings = Vec::new();
-    for pair in pairs(edit) {
+    for pair in pairs(edit, flows) {
         let losses = [
             constant::losses,
             calls::losses,
@@ -48,13 +48,20 @@ pub fn findings(edit: &ChangedFile, others: &[ChangedFile]) -> Vec<Flaw> {
             removed::losses,
             memory::losses,
             narrowed::losses,
+            unwrapped::losses,
         ]
         .map(|losses| losses(&pair));
         let mut reported = BTreeSet::new();
-        for loss in losses.into_iter().flatten().take(MAX_CHANGES) {
+        let mut losses: Vec<_> = losses.into_iter().flatten().take(MAX_CHANGES).collect();
+        losses.sort_by_key(|loss| loss.cwe == 20);
+        for loss in losses {
             let has_moved = |trace: &Trace| trace.is_elsewhere(&pair, edit, others);
             let is_searched = findings.len() < MAX_SEARCHED;
-            if reported.contains(&loss.cwe) || (is_searched && loss.trace.as_ref().is_some_and(has_moved)) {
+            // A finding whose purpose cannot be told says nothing beside one whose purpose can.
+            if reported.contains(&loss.cwe)
+                || (loss.cwe == 20 && !reported.is_empty())
+                || (is_searched && loss.trace.as_ref().is_some_and(has_moved))
+            {
                 continue;
             }
             reported.insert(loss.cwe);
@@ -81,7 +88,7 @@ fn own_texts(side: &ParsedFile) -> BTreeMap<&str, Vec<&[u8]>> {
     texts
 }
 
-fn pairs(edit: &ChangedFile) -> Vec<Pair<'_>> {
+fn pairs<'a>(edit: &'a ChangedFile, flows: [&'a Flow<'a>; 2]) -> Vec<Pair<'a>> {
     if edit.old.source.is_empty() {
         return Vec::new();
     }
@@ -89,9 +96,6 @@ fn pairs(edit: &ChangedFile) -> Vec<Pair<'_>> {
     let differs = |name: &str| before.get(name) != after.get(name);
     let (mut old, new) = (body::read(&edit.old, differs), body::read(&edit.new, differs));
     let mut gone: Vec<_> = old.keys().copied().filter(|name| !after.contains_key(name)).take(32).collect();
-    let imports =
-        if edit.language == Language::Python { edit.old.parsed.imports(&edit.old.source) } else { Vec::new() };
-    let imports = Rc::new(imports.iter().map(|import| (import.local.clone(), import.full_name())).collect());
     let mut pairs = Vec::new();
     for (name, body) in new {
         let was = if before.contains_key(name) {
@@ -100,10 +104,7 @@ fn pairs(edit: &ChangedFile) -> Vec<Pair<'_>> {
             let alike: Vec<usize> = (0..gone.len()).filter(|at| is_renamed(&old[gone[*at]], &body)).collect();
             if let [only] = alike[..] { Some(gone.remove(only)) } else { None }
         };
-        pairs.extend(
-            was.and_then(|was| old.remove(was))
-                .map(|was| Pair::new(name, edit.language, Rc::clone(&imports), was, body)),
-        );
+        pairs.extend(was.and_then(|was| old.remove(was)).map(|was| Pair::new(name, edit.language, flows, was, body)));
     }
     pairs
 }
@@ -114,21 +115,4 @@ fn is_renamed(old: &Body<'_>, new: &Body<'_>) -> bool {
     let (old, new) = (runs(old), runs(new));
     let shared = old.intersection(&new).count();
     shared >= 12 && shared * 4 >= new.len() * 3 && shared * 2 >= old.len()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sanitiser_that_leaves_is_a_finding_and_one_that_arrives_is_not() {
-        let safe = "import html\ndef page(name):\n    return '<b>' + html.escape(name) + '</b>'\n";
-        let bare = safe.replace("html.escape(name)", "name");
-        let found = |old: &str, new: &str| {
-            let file = ChangedFile::new(&"app.py".into(), old.as_bytes(), new.as_bytes()).unwrap();
-            findings(&file, &[]).into_iter().map(|flaw| format!("{} {}", flaw.symbol, flaw.cwe)).collect::<Vec<_>>()
-        };
-        assert_eq!(found(safe, &bare), ["page CWE-79"]);
-        assert_eq!(found(&bare, safe), [""; 0]);
-    }
 }

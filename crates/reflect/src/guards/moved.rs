@@ -9,9 +9,8 @@ use tg_syntax::{ChangedFile, ParsedFile, split_name};
 use super::body::{self, Body};
 use super::clause::{Clause, Test, clauses};
 use super::pair::Pair;
-use super::purpose::Purpose;
 use super::tokens::{self, Sort};
-use super::vocabulary::Names;
+use super::vocabulary::{Check, Names};
 
 /// At most this many helpers and callers are read in each file.
 const MAX_RELATED: usize = 16;
@@ -30,10 +29,10 @@ impl Trace {
         Self { text: (name.len() > 3).then(|| name.to_owned()), names: Some(names), test: None }
     }
 
-    pub fn of_clause(pair: &Pair<'_>, clause: &Clause, purpose: Purpose) -> Self {
+    pub fn of_clause(pair: &Pair<'_>, clause: &Clause, check: Option<&'static Check>) -> Self {
         let mut text = (clause.span.len() > 2).then(|| pair.old.body.quote(&clause.span));
         let mut names = None;
-        if let Purpose::Named(check) = purpose {
+        if let Some(check) = check {
             let mut own = pair.old.tokens()[clause.span.clone()].iter().map(|token| token.text);
             text = own.find(|name| check.names.has(name) || check.tested.has(name)).map(str::to_owned).or(text);
             names = Some(&check.names);

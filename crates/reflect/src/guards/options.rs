@@ -3,16 +3,19 @@
 use super::loss::Loss;
 use super::moved::Trace;
 use super::pair::Pair;
-use super::tokens::Token;
+use super::tokens::{Sort, Token};
 use super::vocabulary::{OPTIONS, Setting};
 
 /// Where the option is set to a safe value: `name=value`, `name: value` or `"name": value`.
 fn places(tokens: &[Token<'_>], rule: &Setting) -> Vec<usize> {
     let sets = |at: &usize| {
         let mut rest = tokens[at + 1..].iter().take(4).filter(|token| !token.is_any(&["\"", "'"]));
-        rest.next().is_some_and(|mark| mark.is_any(&["=", ":"]))
-            && rest.next().is_some_and(|value| rule.values.has(value.text))
+        let is_text = tokens[*at].sort == Sort::Text;
+        rest.next().is_some_and(|mark| mark.is_any(&["=", ":"]) || (is_text && mark.is_any(&[",", "]"])))
             && rule.names.has(tokens[*at].text)
+            && rest
+                .next()
+                .is_some_and(|value| rule.values.as_ref().map_or(!value.is_null(), |safe| safe.has(value.text)))
     };
     (0..tokens.len()).filter(|at| tokens[*at].inside.is_some()).filter(sets).collect()
 }
@@ -21,17 +24,25 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
     let tokens = pair.old.tokens();
     let lost = |rule: &'static Setting| {
         let before = places(tokens, rule);
-        if before.is_empty() || !places(pair.new.tokens(), rule).is_empty() {
+        if before.len() <= places(pair.new.tokens(), rule).len() || (rule.values.is_none() && !pair.only_loses()) {
             return None;
         }
         // The name before the brackets: the call, or the variable that holds the options.
         let holder = |at: usize| {
             let mut leading = (0..tokens[at].inside?).rev().take(8);
-            leading.find(|name| tokens[*name].sort == super::tokens::Sort::Name)
+            leading.find(|name| tokens[*name].sort == Sort::Name)
         };
         let stays =
             |name: &usize| pair.new.places(tokens[*name].text).len() >= pair.old.places(tokens[*name].text).len();
-        let (at, holder) = before.into_iter().find_map(|at| Some((at, holder(at).filter(stays)?)))?;
+        let staying = |at: usize| {
+            let own = holder(at)?;
+            let is_for_all = rule.values.is_none() && pair.mostly_stays(&(at..usize::MAX));
+            Some(own).filter(|own| stays(own) || is_for_all)
+        };
+        let (at, holder) = before
+            .into_iter()
+            .filter_map(|at| Some((at, staying(at)?)))
+            .max_by_key(|(at, _)| pair.old.novelty(&(at.saturating_sub(3)..at + 3), &pair.new))?;
         Some(Loss {
             rule: &rule.about.id,
             cwe: rule.about.cwe,

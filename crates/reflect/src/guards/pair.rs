@@ -1,14 +1,14 @@
 //! One function before and after: which clauses left and arrived, and which code stayed.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use tg_syntax::Language;
 
 use super::body::Body;
 use super::clause::{Clause, clauses};
 use super::tokens::{self, Sort, Span, Token};
-use super::vocabulary::Names;
+use super::vocabulary::{Names, WORDS};
+use crate::rules::Flow;
 
 /// Code stayed if a run of this many tokens did.
 const RUN: usize = 4;
@@ -28,8 +28,8 @@ pub struct Version<'a> {
 pub struct Pair<'a> {
     pub name: &'a str,
     pub language: Language,
-    /// The full names of what the old file imports.
-    pub imports: Rc<HashMap<String, String>>,
+    /// Of the whole file, before and after.
+    pub flows: [&'a Flow<'a>; 2],
     pub old: Version<'a>,
     pub new: Version<'a>,
     /// The new tokens with names that are more frequent than before.
@@ -125,7 +125,10 @@ impl<'a> Version<'a> {
     /// The values in a span. For a variable that the other version lacks, also those on the line that sets it.
     pub fn sources(&self, span: &Span, other: &Self) -> Vec<&'a str> {
         let (mut values, tokens) = (self.values(span), self.tokens());
-        for value in values.clone().into_iter().filter(|value| other.places(value).is_empty()).take(8) {
+        for next in 0..12 {
+            let Some(value) = values.get(next).copied().filter(|value| other.places(value).is_empty()) else {
+                continue;
+            };
             let is_set = |at: &&usize| tokens.get(**at + 1).is_some_and(|next| next.is_any(&["=", ":="]));
             for &at in self.places(value).iter().take(16).filter(is_set) {
                 let length = tokens[at..].iter().take(40).take_while(|token| token.line == tokens[at].line).count();
@@ -135,19 +138,23 @@ impl<'a> Version<'a> {
         values
     }
 
+    pub fn is_set(&self, name: &str) -> bool {
+        let is_set = |at: &usize| {
+            self.tokens().get(at + 1).is_some_and(|next| {
+                next.is_any(&["=", ":="])
+                    || (next.text == "," && self.tokens().get(at + 3).is_some_and(|sign| sign.text == ":="))
+            })
+        };
+        self.places(name).iter().take(16).any(is_set)
+    }
+
     pub fn values(&self, span: &Span) -> Vec<&'a str> {
         tokens::values(self.tokens(), self.body.near(span)).into_iter().map(|at| self.tokens()[at].text).collect()
     }
 }
 
 impl<'a> Pair<'a> {
-    pub fn new(
-        name: &'a str,
-        language: Language,
-        imports: Rc<HashMap<String, String>>,
-        old: Body<'a>,
-        new: Body<'a>,
-    ) -> Self {
+    pub fn new(name: &'a str, language: Language, flows: [&'a Flow<'a>; 2], old: Body<'a>, new: Body<'a>) -> Self {
         let names = |body: &Body<'a>| body.tokens.iter().map(|token| token.text).collect::<HashSet<_>>();
         let shared = &names(&old) & &names(&new);
         let (old, new) = (Version::new(old, &shared), Version::new(new, &shared));
@@ -159,7 +166,7 @@ impl<'a> Pair<'a> {
         let ends = old.tokens().iter().rev().zip(new.tokens().iter().rev());
         Self {
             name,
-            imports,
+            flows,
             same_from: old.tokens().len() - ends.take_while(|(old, new)| old.text == new.text).count(),
             in_lost_guard,
             language: language.family(),
@@ -173,6 +180,23 @@ impl<'a> Pair<'a> {
     /// The clauses that are more frequent than before.
     pub fn arrived(&self) -> Vec<&Clause> {
         self.arrived.iter().map(|at| &self.new.clauses[*at]).collect()
+    }
+
+    /// Whether a new token names a call that was not there, and to which a guard may have gone.
+    pub fn is_new_helper(&self, at: usize) -> bool {
+        let (name, owner) = (self.new.tokens()[at].text, tokens::owner(self.new.tokens(), at));
+        self.old.places(name).is_empty() && !owner.into_iter().chain([name]).any(|name| WORDS.lenient.has(name))
+    }
+
+    /// Whether next to nothing came in the place of what left.
+    pub fn only_loses(&self) -> bool {
+        self.arrived.is_empty()
+            && self
+                .new
+                .surplus_names(&self.old)
+                .filter(|at| self.old.places(self.new.tokens()[*at].text).is_empty())
+                .count()
+                < 3
     }
 
     /// The clauses that both versions have just once.

@@ -1,21 +1,38 @@
-//! What an old clause was for, if it was a guard and what it guarded is still there.
+//! Whether an old clause kept some case from code that is still there, and what to call it.
+//!
+//! Its shape makes a clause a guard: it turns the case away, or it stands before a use of what it tests. The vocabulary
+//! names the finding, and lets a known check count in a weaker shape too.
 
 use tg_syntax::Language;
 
 use super::body::Form;
-use super::clause::{Clause, Test};
+use super::clause::{Clause, Test, is_failure};
 use super::pair::{Pair, Version};
 use super::tokens::{self, Sort, Token};
 use super::vocabulary::{CHECKS, Check, Names, WORDS};
 
-#[derive(Clone, Copy)]
-pub enum Purpose {
-    Named(&'static Check),
-    /// With its CWE.
-    Bound(u32),
-    Null,
-    /// It turned some other bad input away with an error.
-    Rejection,
+const BOUNDS: &str = "bounds-check-removed";
+const OVERFLOW: &str = "overflow-check-removed";
+
+pub struct Purpose {
+    pub rule: &'static str,
+    pub cwe: u32,
+    /// Completes "The test `x` …".
+    pub what: &'static str,
+    pub check: Option<&'static Check>,
+    /// An old token of the guarded code that stayed.
+    pub used: usize,
+}
+
+impl Purpose {
+    pub fn is_bound(&self) -> bool {
+        [BOUNDS, OVERFLOW].contains(&self.rule)
+    }
+
+    /// It is about who may act, or where.
+    pub fn is_serious(&self) -> bool {
+        self.check.is_some() && self.cwe != 20
+    }
 }
 
 /// The vocabulary's check that a clause makes.
@@ -30,8 +47,10 @@ pub fn named(version: &Version<'_>, clause: &Clause, language: Language) -> Opti
                 && !token.text.contains("...")
                 && check.strings.iter().any(|part| token.text.contains(part))
         };
-        has(&check.names)
-            || has(&check.tested)
+        clause.span.clone().any(|at| {
+            check.names.has(version.tokens()[at].text)
+                && (check.about.cwe != 20 || tokens::arguments(version.tokens(), at).is_some())
+        }) || has(&check.tested)
             || tokens.iter().any(is_marked)
             || (clause.wants && has(&check.prefixed) && has(&WORDS.prefix_tests))
     };
@@ -40,117 +59,130 @@ pub fn named(version: &Version<'_>, clause: &Clause, language: Language) -> Opti
     checks.clone().find(is_in_test).or_else(|| checks.find(is_in_refusal))
 }
 
-/// The purpose, and an old token of the guarded code that stayed.
-pub fn of(pair: &Pair<'_>, clause: &Clause) -> Option<(Purpose, usize)> {
+pub fn of(pair: &Pair<'_>, clause: &Clause) -> Option<Purpose> {
     let (tokens, guarded) = (pair.old.tokens(), pair.old.body.near(&clause.guarded()));
     let values = pair.old.values(&clause.span);
     let later = clause.span.end..clause.condition.test.end;
     let is_use = |at: &usize| tokens[*at].sort == Sort::Name && values.contains(&tokens[*at].text);
     let uses: Vec<usize> = later.clone().chain(guarded.clone()).filter(is_use).collect();
-    let use_stays = uses.iter().any(|at| pair.stays(*at));
-    let code_stays = pair.mostly_stays(&guarded)
-        || (clause.condition.form == Form::Value
-            && pair.mostly_stays(&(clause.condition.test.start..clause.span.start)));
     let is_null_test = matches!(&clause.test, Test::Truth { names_null: true, subject } if tokens[subject.clone()].last().is_none_or(|last| last.text != ")"));
     let check = named(&pair.old, clause, pair.language).filter(|_| !is_null_test);
-    let null = if check.is_none() { null_use(pair, clause) } else { None };
+    let null = null_use(pair, clause).filter(|_| check.is_none());
     let extent = uses.iter().copied().find(|at| is_extent(tokens, *at) && pair.stays(*at));
     // Without one of several ways past a guard, the guard is stricter.
-    if is_one_way_of_several(pair, clause) && !null.or(extent).is_some_and(|at| later.contains(&at)) {
+    if has_kept_sibling(pair, clause, true) && !null.or(extent).is_some_and(|at| later.contains(&at)) {
         return None;
     }
-    if let Some(check) = check {
-        // An early exit for an administrator is no refusal; one for a path with `..` is.
-        let is_attack =
-            tokens[clause.span.clone()].iter().any(|token| token.sort == Sort::Text && token.text.starts_with(".."));
-        let grants = !is_attack
-            && clause.rejects
-            && !clause.wants
-            && matches!(clause.test, Test::Truth { .. })
-            && !fails(pair, clause);
-        let holds_the_work = clause.rejects && guarded.len() < 12 && pair.mostly_stays(&clause.condition.then);
-        let code_stays = code_stays || (check.about.cwe != 20 && pair.answer_stays(&guarded));
-        let stays = code_stays && !grants && (check.about.cwe != 20 || use_stays || values.is_empty());
-        return (stays || holds_the_work).then_some((Purpose::Named(check), guarded.start));
-    }
-    if let Some(used) = null {
-        return Some((Purpose::Null, used));
-    }
-    let stays = if uses.iter().any(|at| is_extent(tokens, *at)) {
+    let is_serious = check.is_some_and(|check| check.about.cwe != 20);
+    let code_stays = pair.mostly_stays(&guarded)
+        || (is_serious && pair.answer_stays(&guarded))
+        || (clause.rejects
+            && guarded.len() < 12
+            && guarded.clone().all(|at| !pair.new.places(tokens[at].text).is_empty()))
+        || (clause.condition.form == Form::Value
+            && pair.mostly_stays(&(clause.condition.test.start..clause.span.start)));
+    let refuses = clause.rejects && fails(pair, clause);
+    let is_size = is_size(pair, clause);
+    // A guard leaves with the value that it tested, and with the last use that needed it.
+    let is_needed = if uses.iter().any(|at| is_extent(tokens, *at)) {
         extent.is_some()
     } else {
-        let sources = pair.old.sources(&clause.span, &pair.new);
-        code_stays && (use_stays || (uses.is_empty() && sources.iter().any(|value| !pair.new.places(value).is_empty())))
+        let is_own = values.iter().any(|value| pair.old.is_set(value));
+        let is_left = pair.old.sources(&clause.span, &pair.new).iter().any(|value| !pair.new.places(value).is_empty());
+        let is_limit = refuses && is_size && matches!(clause.test, Test::Bound(_));
+        let has_subject = (uses.is_empty() || refuses) && (is_left || !is_own || is_limit);
+        code_stays && (has_subject || uses.iter().any(|at| pair.stays(*at)))
     };
-    let outcome = outcome_of(tokens, clause);
-    // A test of a call's outcome leaves with the call.
-    if !stays || outcome.is_some_and(|call| pair.new.places(call).is_empty()) {
+    let is_status = values.iter().all(|value| WORDS.statuses.has(value)) && !is_size && !values.is_empty();
+    let purpose = |rule, cwe, what, used| Purpose { rule, cwe, what, check, used };
+    if let Some(Check { about, .. }) = check {
+        // An early exit for an administrator is no refusal; one for a path with `..` is.
+        let grants =
+            clause.rejects && !clause.wants && !refuses && about.cwe != 22 && matches!(clause.test, Test::Truth { .. });
+        let holds_the_work = clause.rejects && guarded.len() < 12 && pair.mostly_stays(&clause.condition.then);
+        let stays = code_stays && !grants && (is_serious || is_needed || values.is_empty());
+        return (stays || holds_the_work).then(|| purpose(&about.id, about.cwe, &about.what, guarded.start));
+    }
+    if let Some(used) = null {
+        return Some(purpose("null-check-removed", 476, "kept a null value from being used", used));
+    }
+    if !is_needed
+        || values.iter().any(|value| is_null_test && is_optional_now(pair, value))
+        || (is_status && extent.is_none())
+        || is_outcome(pair, clause)
+    {
         return None;
     }
-    let is_status = values.iter().all(|value| WORDS.statuses.has(value)) && !is_size(tokens, clause);
-    if outcome.is_none() && (extent.is_some() || !is_status) && is_bound(pair, clause, extent.is_some()) {
-        return Some((Purpose::Bound(bound_cwe(pair, clause, extent)), extent.unwrap_or(guarded.start)));
+    let used = extent.unwrap_or(guarded.start);
+    match is_bound(pair, clause, !uses.is_empty(), extent.is_some()).then(|| bound_cwe(pair, clause, extent)) {
+        Some(190) => Some(purpose(OVERFLOW, 190, "kept a size from overflowing", used)),
+        Some(cwe) => Some(purpose(BOUNDS, cwe, "kept a size or an index in range", used)),
+        None if refuses => Some(purpose("input-check-removed", 20, "turned bad input away", used)),
+        None => {
+            // A branch that gives an answer is a short cut, and refuses nothing.
+            let mut then = tokens[pair.old.body.near(&clause.condition.then)].iter();
+            let skips =
+                clause.rejects && !then.any(|token| token.sort == Sort::Name || token.is_any(&["true", "True"]));
+            let narrows =
+                !clause.rejects && clause.condition.form == Form::Branch && has_kept_sibling(pair, clause, false);
+            ((skips || narrows) && pair.only_loses())
+                .then(|| purpose("input-check-removed", 20, "kept some cases out", used))
+        }
     }
-    let own = &tokens[clause.span.clone()];
-    let tests_form = |token: &Token<'_>| match token.sort {
-        Sort::Text => token.text.starts_with('\\') || !token.text.contains(char::is_alphanumeric),
-        _ => WORDS.patterns.has(token.text),
-    };
-    let is_input =
-        if pair.language == Language::C { !is_status } else { !uses.is_empty() && own.iter().any(tests_form) };
-    let has_separator = own.iter().any(|token| token.sort == Sort::Text && token.text == "/");
-    let path = CHECKS.rule.iter().find(|check| has_separator && check.about.cwe == 22);
-    (is_input && clause.rejects && fails(pair, clause))
-        .then_some((path.map_or(Purpose::Rejection, Purpose::Named), guarded.start))
 }
 
-fn is_one_way_of_several(pair: &Pair<'_>, clause: &Clause) -> bool {
+fn is_size(pair: &Pair<'_>, clause: &Clause) -> bool {
+    pair.old.tokens()[clause.span.clone()].iter().any(|it| WORDS.sizes.has(it.text) || WORDS.limits.has(it.text))
+}
+
+fn is_bound(pair: &Pair<'_>, clause: &Clause, is_used: bool, has_extent: bool) -> bool {
+    let (is_c, is_loop, is_size) =
+        (pair.language == Language::C, clause.condition.form == Form::Loop, is_size(pair, clause));
+    let ends_a_text = is_loop && pair.old.tokens()[clause.span.start].text == "*";
+    match &clause.test {
+        Test::Bound(_) if is_loop => is_c && clause.span.len() + 2 < clause.condition.test.len(),
+        Test::Bound(_) => has_extent || if clause.rejects { is_c || is_size } else { is_c && is_size && is_used },
+        Test::Equality => clause.rejects && is_size && (is_c || (clause.wants && fails(pair, clause))),
+        Test::Truth { .. } => is_c && clause.wants && (ends_a_text || (clause.rejects && (is_size || has_extent))),
+    }
+}
+
+/// Whether it left a condition in which another clause stays, both being optional or both not.
+fn has_kept_sibling(pair: &Pair<'_>, clause: &Clause, is_optional: bool) -> bool {
     let (all, test) = (&pair.old.clauses, &clause.condition.test);
     let siblings = all[all.partition_point(|other| other.span.start < test.start)..].iter();
     let mut siblings = siblings.take_while(|other| other.span.end <= test.end);
-    clause.is_optional
+    clause.is_optional == is_optional
         && pair.new.with_key(clause.key).len() == 0
-        && siblings.any(|other| other.is_optional && pair.new.with_key(other.key).len() > 0)
+        && siblings.any(|other| other.is_optional == is_optional && pair.new.with_key(other.key).len() > 0)
 }
 
 /// Whether its branch reports an error.
-fn fails(pair: &Pair<'_>, clause: &Clause) -> bool {
-    let is_error = |token: &Token<'_>| {
-        WORDS.failures.has(token.text)
-            || token.is_null()
-            || token.is_any(&["-1", "-", "false", "False", "FALSE", "400", "401", "403", "404"])
+pub fn fails(pair: &Pair<'_>, clause: &Clause) -> bool {
+    let tokens = pair.old.tokens();
+    let is_code = |at: usize| {
+        let text = tokens[at].text;
+        tokens[at - 1].text == "return"
+            && text.contains('_')
+            && !text.contains(char::is_lowercase)
+            && !text.contains("OK")
     };
-    clause.condition.form == Form::Assertion
-        || pair.old.tokens()[pair.old.body.near(&clause.condition.then)].iter().any(is_error)
+    let is_error = |at: usize| {
+        is_failure(&tokens[at])
+            || tokens[at].is_null()
+            || is_code(at)
+            || tokens[at].is_any(&["-1", "-", "false", "False", "FALSE"])
+    };
+    clause.condition.form == Form::Assertion || pair.old.body.near(&clause.condition.then).any(is_error)
 }
 
-/// The call whose success a clause tests, unless it measures or examines a value.
-fn outcome_of<'a>(tokens: &[Token<'a>], clause: &Clause) -> Option<&'a str> {
-    let call = clause.span.start + usize::from(tokens[clause.span.start].text == "(");
-    let (after, name) = (tokens::arguments(tokens, call)?.end, tokens[call].text);
-    let examines = [&WORDS.sizes, &WORDS.reads, &WORDS.patterns, &WORDS.limits].iter().any(|list| list.has(name));
-    (clause.span.end < after + 5 && !examines && tokens::values(tokens, after..clause.span.end).is_empty())
-        .then_some(name)
-}
-
-fn is_size(tokens: &[Token<'_>], clause: &Clause) -> bool {
-    tokens[clause.span.clone()].iter().any(|token| WORDS.sizes.has(token.text) || WORDS.limits.has(token.text))
-}
-
-fn is_bound(pair: &Pair<'_>, clause: &Clause, has_extent: bool) -> bool {
-    let (tokens, is_c, is_loop) =
-        (pair.old.tokens(), pair.language == Language::C, clause.condition.form == Form::Loop);
-    let is_size = is_size(tokens, clause);
-    match &clause.test {
-        Test::Bound(_) if is_loop => is_c && clause.span.len() + 2 < clause.condition.test.len(),
-        Test::Bound(_) if is_c => has_extent || clause.rejects || is_size,
-        Test::Bound(_) => has_extent || (clause.rejects && is_size),
-        Test::Equality => clause.rejects && is_size && (is_c || (clause.wants && fails(pair, clause))),
-        Test::Truth { .. } => {
-            let is_terminator = is_loop && tokens[clause.span.start].is_any(&["*"]);
-            is_c && clause.wants && (is_terminator || (clause.rejects && (is_size || has_extent)))
-        }
-    }
+/// Whether it only tests the status of a call that left with it.
+fn is_outcome(pair: &Pair<'_>, clause: &Clause) -> bool {
+    let (tokens, call) = (pair.old.tokens(), clause.span.start);
+    let Some(given) = tokens::arguments(tokens, call) else { return false };
+    let is_compared = clause.span.end > given.end + 1 && tokens::values(tokens, given.end..clause.span.end).is_empty();
+    let measures = [&WORDS.sizes, &WORDS.reads, &WORDS.limits].iter().any(|list| list.has(tokens[call].text));
+    is_compared && !measures && pair.new.places(tokens[call].text).is_empty()
 }
 
 /// Whether a value is an index, a divisor, or an argument of a call that copies or allocates.

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::mem::discriminant;
 
-use super::calls::is_schema_call;
 use super::clause::{Clause, Test};
 use super::loss::Loss;
 use super::moved::Trace;
@@ -20,23 +19,23 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
     // `if False` stands in for nothing.
     arrived.retain(|new| pair.new.tokens()[new.span.clone()].iter().any(|token| !token.is_any(CONSTANTS)));
     let mut spare: Vec<&Clause> = arrived.clone();
+    let refusals = |version: &Version<'_>| version.clauses.iter().filter(|clause| clause.rejects).count();
     let mut losses = Vec::new();
     for clause in gone {
-        let Some((purpose, used)) = purpose::of(pair, clause) else {
+        let Some(purpose) = purpose::of(pair, clause) else {
             // A clause that was no guard may have been reworded too.
             take(&mut spare, |new| is_alike(clause, new) && shares_value(pair, clause, new));
             continue;
         };
-        let at = pair.place_of(used);
+        let at = pair.place_of(purpose.used);
         let is_merged = pair.new.with_key(clause.key).take(64).any(|kept| {
             kept.span.start <= at
                 && !is_set_in(pair, kept, &(kept.span.end..at))
-                && (at <= kept.guarded().end.max(kept.condition.rest.end) || matches!(purpose, Purpose::Named(_)))
+                && (at <= kept.guarded().end.max(kept.condition.rest.end) || purpose.check.is_some())
         });
         // A test for an empty value does not stand in for a signature.
-        let is_serious = matches!(purpose, Purpose::Named(check) if check.about.cwe != 20);
         let may_replace = |new: &Clause| {
-            !is_serious
+            !purpose.is_serious()
                 || !matches!(new.test, Test::Truth { .. } | Test::Bound(_))
                 || new.span.len() > 3
                 || pair.old.places(pair.new.tokens()[new.span.start].text).is_empty()
@@ -44,10 +43,11 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
         // Around a macro, the same text may be read as a condition in only one version.
         let is_misread = pair.old.novelty(&(clause.span.start.saturating_sub(3)..clause.span.end), &pair.new) == 0;
         if is_merged
+            || (purpose.cwe == 20 && refusals(&pair.new) >= refusals(&pair.old) && clause.rejects)
             || is_misread
-            || arrived.iter().any(|new| absorbs(pair, clause, purpose, new))
+            || arrived.iter().any(|new| absorbs(pair, clause, &purpose, new))
             || is_now_unsigned(pair, clause)
-            || is_replaced_by_call(pair, clause, purpose)
+            || is_replaced_by_call(pair, clause, &purpose)
             || take(&mut spare, |new| may_replace(new) && is_alike(clause, new) && shares_value(pair, clause, new))
             || take(&mut spare, |new| may_replace(new) && shares_value(pair, clause, new))
             || take(&mut spare, |new| {
@@ -58,13 +58,7 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
         {
             continue;
         }
-        let (rule, cwe, what) = match purpose {
-            Purpose::Named(check) => (check.about.id.as_str(), check.about.cwe, check.about.what.as_str()),
-            Purpose::Bound(190) => ("overflow-check-removed", 190, "kept a size from overflowing"),
-            Purpose::Bound(cwe) => ("bounds-check-removed", cwe, "kept a size or an index in range"),
-            Purpose::Null => ("null-check-removed", 476, "kept a null value from being used"),
-            Purpose::Rejection => ("input-check-removed", 20, "turned bad input away"),
-        };
+        let Purpose { rule, cwe, what, .. } = purpose;
         let quote = pair.old.body.quote(&clause.span);
         losses.push(Loss {
             rule,
@@ -73,7 +67,7 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
             message: format!(
                 "The test `{quote}` {what}. It is gone, and the code that it guarded is still here. Put it back."
             ),
-            trace: Some(Trace::of_clause(pair, clause, purpose)),
+            trace: Some(Trace::of_clause(pair, clause, purpose.check)),
         });
     }
     losses
@@ -117,9 +111,9 @@ fn shares_value(pair: &Pair<'_>, old: &Clause, new: &Clause) -> bool {
 }
 
 /// Whether one new clause can stand for several old ones.
-fn absorbs(pair: &Pair<'_>, old: &Clause, purpose: Purpose, new: &Clause) -> bool {
+fn absorbs(pair: &Pair<'_>, old: &Clause, purpose: &Purpose, new: &Clause) -> bool {
     let tokens = pair.new.tokens();
-    if let Purpose::Named(check) = purpose
+    if let Some(check) = purpose.check
         && purpose::named(&pair.new, new, pair.language).is_some_and(|other| std::ptr::eq(check, other))
     {
         return true;
@@ -132,31 +126,27 @@ fn absorbs(pair: &Pair<'_>, old: &Clause, purpose: Purpose, new: &Clause) -> boo
 
 /// Whether a value that was tested for being negative is now cast or declared so that it cannot be.
 fn is_now_unsigned(pair: &Pair<'_>, old: &Clause) -> bool {
-    let count = |version: &Version<'_>, value: &str| {
-        let is_unsigned = |at: &&usize| {
-            version.tokens()[at.saturating_sub(3)..**at].iter().any(|token| WORDS.unsigned_types.has(token.text))
-        };
-        version.places(value).iter().take(50).filter(is_unsigned).count()
-    };
+    let is_unsigned = |name: &str| pair.new.places(name).len() > pair.old.places(name).len();
     matches!(&old.test, Test::Bound(bound) if bound.constant == -1 && bound.terms.values().eq([&-1]))
-        && pair.old.values(&old.span).iter().any(|value| count(&pair.new, value) > count(&pair.old, value))
+        && pair.new.tokens().iter().any(|token| is_unsigned(token.text) && WORDS.unsigned_types.has(token.text))
 }
 
 /// Whether a call that checks, clamps or cleans the value arrived.
-fn is_replaced_by_call(pair: &Pair<'_>, clause: &Clause, purpose: Purpose) -> bool {
+fn is_replaced_by_call(pair: &Pair<'_>, clause: &Clause, purpose: &Purpose) -> bool {
     let (tokens, values) = (pair.new.tokens(), pair.old.sources(&clause.span, &pair.new));
     let catches = ["except", "catch"].iter().any(|word| pair.new.places(word).len() > pair.old.places(word).len());
     let replaces = |&at: &usize| {
         let name = tokens[at].text;
-        if matches!(purpose, Purpose::Named(check) if check.names.has(name)) {
+        if purpose.check.is_some_and(|check| check.names.has(name)) {
             return true;
         }
         let Some(arguments) = tokens::arguments(tokens, at) else { return false };
-        let guards = WORDS.assertions.has(name)
-            || WORDS.accessors.has(name)
-            || (is_schema_call(tokens, at) && !matches!(purpose, Purpose::Named(check) if check.about.cwe != 20))
-            || SANITISERS.rule.iter().any(|rule| rule.names.has(name));
+        let guards = !WORDS.debugging.has(name)
+            && (WORDS.assertions.has(name)
+                || WORDS.accessors.has(name)
+                || (purpose.cwe == 20 && pair.is_new_helper(at))
+                || SANITISERS.rule.iter().any(|rule| rule.names.has(name)));
         guards && pair.new.values(&(at.saturating_sub(2)..arguments.end)).iter().any(|value| values.contains(value))
     };
-    (catches && !matches!(purpose, Purpose::Named(_))) || pair.arrived_names.iter().any(replaces)
+    (catches && purpose.check.is_none()) || pair.arrived_names.iter().any(replaces)
 }

@@ -1,12 +1,15 @@
 //! A value is no longer escaped, quoted or clamped.
 
+use std::collections::BTreeSet;
+
 use super::body::Form;
 use super::loss::Loss;
 use super::moved::Trace;
 use super::pair::{MAX_CHANGES, Pair, arrives};
+use super::purpose;
 use super::tokens::{self, Span, Token, whole};
 use super::vocabulary::{Sanitiser, WORDS};
-use super::{purpose, spliced};
+use crate::rules::{Action, Flow, Hole, Site, Value};
 
 const ADVICE: &str = "Unless something else now makes the value safe, put it back.";
 
@@ -31,7 +34,7 @@ pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option
     let is_changed = |now: &usize| pair.new.novelty(&(now.saturating_sub(3)..now + 1), &pair.old) > 0;
     let places = pair.new.places(value).iter().copied().take(MAX_CHANGES);
     let changed: Vec<usize> = places.filter(is_changed).collect();
-    let is_in_text = rule.for_text.then(|| spliced::is_still_in_text(pair, &call, &values)).flatten();
+    let is_in_text = rule.for_text.then(|| is_still_in_text(pair, &call)).flatten();
     let is_clamped = rule.about.cwe == 787
         && pair.arrived().iter().any(|new| {
             new.condition.form != Form::Loop && pair.new.values(&new.span).iter().any(|value| values.contains(value))
@@ -63,6 +66,36 @@ pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option
             .unwrap_or_else(|| pair.place_of(call.end)),
         message: format!("`{quote}` {what}. It is gone, and `{value}` is still used. {ADVICE}"),
         trace: Some(Trace::of_name(old[at].text, &rule.names)),
+    })
+}
+
+/// Whether what a call cleaned now goes into text without it, or whole to where that text went. `None` if it went
+/// into no text.
+fn is_still_in_text(pair: &Pair<'_>, call: &Span) -> Option<bool> {
+    let ([old, new], end) = (pair.flows, pair.old.tokens()[call.end - 1].byte + 1);
+    let (before, after) = (pair.old.body.bytes(), pair.new.body.bytes());
+    let cleaning = old.sites.iter().find(|site| site.action == Action::Call && site.node.end_byte() == end)?;
+    let given = || cleaning.arguments.iter().flat_map(|given| given.value.holes()).chain(cleaning.receiver.holes());
+    let is_clean = |hole: &Hole| hole.steps.last().is_some_and(|step| step.name == cleaning.name);
+    let is_raw = |hole: &Hole| {
+        given().any(|given| given.root == hole.root) && hole.steps.iter().all(|step| step.name != cleaning.name)
+    };
+    let pasted = |flow: &Flow<'_>, bytes: &Span, is_it: &dyn Fn(&Hole) -> bool| {
+        let holes = flow.pasted.iter().filter(|hole| is_it(hole) && !flow.is_only_logged(hole));
+        holes.filter_map(|hole| hole.spliced).filter(|byte| bytes.contains(byte)).collect::<BTreeSet<_>>().len()
+    };
+    let takes = |site: &Site<'_>, bytes: &Span, is_it: &dyn Fn(&Value) -> bool| {
+        site.action != Action::Build
+            && bytes.contains(&site.node.start_byte())
+            && site.arguments.first().is_some_and(|first| is_it(&first.value))
+    };
+    let sinks =
+        old.sites.iter().filter(|site| takes(site, &before, &|value| value.0.len() > 1 && value.holes().any(is_clean)));
+    let sinks: BTreeSet<&String> = sinks.map(|site| &site.name).collect();
+    let is_whole = |value: &Value| value.0.len() == 1 && value.holes().any(is_raw);
+    (pasted(old, &before, &is_clean) > 0).then(|| {
+        pasted(new, &after, &is_raw) > pasted(old, &before, &is_raw)
+            || new.sites.iter().any(|site| sinks.contains(&site.name) && takes(site, &after, &is_whole))
     })
 }
 

@@ -76,11 +76,11 @@ impl Names {
 #[derive(Deserialize)]
 pub struct Words {
     pub assertions: Names,
+    pub debugging: Names,
     pub accessors: Names,
     pub failures: Names,
     pub stops: Names,
     pub sizes: Names,
-    pub patterns: Names,
     pub prefix_tests: Names,
     pub logs: Names,
     pub statuses: Names,
@@ -90,12 +90,10 @@ pub struct Words {
     pub allocations: Names,
     pub releases: Names,
     pub formats: Names,
-    pub appends: Names,
-    pub substitutions: Names,
-    pub messages: Names,
-    pub parsers: Names,
-    pub schemas: Names,
-    pub plain_parsers: Names,
+    pub lenient: Names,
+    pub cleaners: Names,
+    pub deletions: Names,
+    pub secrets: Names,
     pub wide_types: Names,
     pub unsigned_types: Names,
     pub narrow_types: Names,
@@ -180,7 +178,9 @@ pub struct Setting {
     #[serde(flatten)]
     pub about: About,
     pub names: Names,
-    pub values: Names,
+    /// Without these, any value is safe.
+    #[serde(default)]
+    pub values: Option<Names>,
 }
 
 #[derive(Deserialize)]

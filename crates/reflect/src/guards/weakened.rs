@@ -6,7 +6,7 @@ use super::body::Form;
 use super::clause::{Bound, Clause, ORDERS, Test};
 use super::loss::Loss;
 use super::pair::{Pair, Version};
-use super::purpose::{self, Purpose};
+use super::purpose;
 use super::tokens::{Span, fingerprint};
 
 pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
@@ -56,7 +56,7 @@ fn loosened(pair: &Pair<'_>, old: &Clause, arrived: &[&Clause]) -> Option<Loss> 
         |new| matches!(&new.test, Test::Bound(after) if is_looser(before, after) || lost_a_factor(pair, old, new)),
     )?;
     let cwe = match purpose::of(pair, old) {
-        Some((Purpose::Bound(cwe), _)) => cwe,
+        Some(purpose) if purpose.is_bound() => purpose.cwe,
         // A loop that starts later may also end later.
         None if old.condition.form == Form::Loop
             && pair.language != Language::Python

@@ -21,11 +21,13 @@ use tg_base::Context;
 use tg_git::{Oid, Repo};
 use tg_syntax::{ChangedFile, Language, ParsedFile, SymbolKind};
 
-use self::flow::Flow;
+pub use self::flow::{Action, Flow, Site};
 use self::literals::PinnedTests;
 use self::rule::Rule;
+pub use self::value::{Hole, Value};
 use self::vocabulary::Vocabulary;
 use super::finding::{Flaw, add_unreported};
+use super::guards;
 use crate::error::Result;
 
 const VOCABULARY: &str = include_str!("../../rules/flow.toml");
@@ -56,8 +58,8 @@ impl RuleSet {
         Ok(Self { vocabulary, built_in: Default::default(), project, tests: PinnedTests::load(repo, base)? })
     }
 
-    /// What the new side has and the old side had not.
-    pub fn findings(&self, edit: &ChangedFile) -> Vec<Flaw> {
+    /// What the new side has and the old side had not, and then the guards that it lost. `all` is the whole change.
+    pub fn findings(&self, edit: &ChangedFile, all: &[ChangedFile]) -> Vec<Flaw> {
         let files = BUILT_IN
             .iter()
             .zip(&self.built_in)
@@ -85,6 +87,7 @@ impl RuleSet {
             });
         }
         add_unreported(&mut findings, respliced::findings(edit, [&old, &new]));
+        add_unreported(&mut findings, guards::findings(edit, [&old, &new], all));
         findings
     }
 }

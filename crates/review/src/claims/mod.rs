@@ -3,9 +3,12 @@
 //! A sentence's score for a symbol is the worth of its wording plus the strength of its tie to that symbol.
 
 mod choose;
+mod cue;
 mod names;
+mod runs;
 mod sentences;
 mod targets;
+mod testing;
 mod worth;
 
 use std::cmp::Reverse;
@@ -18,6 +21,7 @@ use tg_git::{Oid, Repo};
 use self::choose::{Candidate, Shortlist};
 pub use self::names::names_in;
 use self::targets::{Named, Targets};
+pub use self::testing::TestClaims;
 use self::worth::ASSUMPTION;
 pub use self::worth::is_assumption;
 use super::model::Symbol;
@@ -47,12 +51,20 @@ pub enum TranscriptEntry<'a> {
     /// Prose that stands in `file` line for line, from `line` on.
     Passage { text: &'a str, file: &'a str, line: usize },
     /// An edit, with the text that it wrote or replaced. With no text, it touches all of the file.
-    Edit { path: &'a str, text: &'a str },
+    Edit { path: &'a str, text: &'a str, place: Place<'a> },
+    /// A shell command. `call` is the host's id for it, or empty.
+    Command { call: &'a str, text: &'a str },
+    /// A part of that call's result: what it printed, or whether its exit status was a failure.
+    Output { call: &'a str, text: &'a str, failed: Option<bool>, place: Place<'a> },
 }
+
+/// A log's name, and a line of it.
+pub type Place<'a> = (&'a str, usize);
 
 /// Takes a log entry by entry, in bounded memory.
 pub struct Collector {
     pub task: Option<String>,
+    pub tests: TestClaims,
     targets: Targets,
     shortlists: Vec<Shortlist>,
     /// The best of what names no symbol.
@@ -71,6 +83,7 @@ impl Collector {
     pub fn new(repo: &Repo, tree: Oid, symbols: &[Symbol]) -> Result<Self> {
         Ok(Self {
             task: None,
+            tests: TestClaims::default(),
             targets: Targets::new(repo, tree, symbols)?,
             shortlists: vec![Shortlist::default(); symbols.len()],
             loose: Shortlist::default(),
@@ -96,7 +109,12 @@ impl Collector {
                     format!("{file}:{line}")
                 });
             }
-            TranscriptEntry::Edit { path, text } => self.edit(path, text),
+            TranscriptEntry::Edit { path, text, place } => {
+                self.tests.runs.edit(path, place);
+                self.edit(path, text);
+            }
+            TranscriptEntry::Command { call, text } => self.tests.runs.start(call, text),
+            TranscriptEntry::Output { call, text, failed, place } => self.tests.runs.hear(call, text, failed, place),
         }
     }
 
@@ -116,6 +134,7 @@ impl Collector {
             let mut subject = above.last().map(|(_, subject)| subject.clone()).unwrap_or_default();
             for (range, worth) in self.runs(text, block.range) {
                 let quote = &text[range.clone()];
+                self.tests.hear(quote, || source(range.start));
                 let words = names::words(quote);
                 let named = self.targets.named(&words);
                 if !named.surely.is_empty() || !named.perhaps.is_empty() {

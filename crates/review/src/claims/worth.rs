@@ -1,37 +1,9 @@
 //! Judges a sentence by its wording: an assumption, a statement about the code, or noise.
 
-use std::sync::LazyLock;
-
-use regex::bytes::{Regex, RegexBuilder};
+use super::cue::cue;
 
 /// The least that an assumption scores. No other sentence reaches it, however firmly it is tied to a symbol.
 pub const ASSUMPTION: i32 = 20;
-
-struct Cue(LazyLock<Option<Regex>>);
-
-impl Cue {
-    fn count(&self, text: &str, most: usize) -> i32 {
-        self.0.iter().flat_map(|cue| cue.find_iter(text.as_bytes())).take(most).map(|_| 1).sum()
-    }
-
-    fn is_in(&self, text: &str) -> bool {
-        self.0.as_ref().is_some_and(|cue| cue.is_match(text.as_bytes()))
-    }
-}
-
-/// In a pattern, a space stands for any white space, and line breaks are only layout.
-macro_rules! cue {
-    ($name:ident, $pattern:literal) => {
-        static $name: Cue = Cue(LazyLock::new(|| {
-            let pattern = $pattern.lines().map(str::trim).collect::<String>().replace(' ', r"\s+");
-            RegexBuilder::new(&pattern.replace('\'', r"(?:'|\xE2\x80\x99)"))
-                .unicode(false)
-                .case_insensitive(true)
-                .build()
-                .ok()
-        }));
-    };
-}
 
 cue!(
     ASSUMES,

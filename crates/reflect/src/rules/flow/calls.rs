@@ -63,7 +63,7 @@ fn join(items: Vec<Value>, separator: &Value, byte: usize) -> Value {
 
 impl<'a> Flow<'a> {
     /// A name as its library spells it.
-    pub(super) fn imported(&self, name: &str) -> String {
+    pub fn imported(&self, name: &str) -> String {
         let (head, tail) = name.split_at(name.find('.').unwrap_or(name.len()));
         format!("{}{tail}", self.imports.get(head).map_or(head, String::as_str))
     }

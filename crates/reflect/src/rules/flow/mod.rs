@@ -57,6 +57,8 @@ pub struct Flow<'a> {
     /// C's arrays of a fixed size, each with the byte that declares it.
     pub arrays: Vec<(String, usize)>,
     pub sites: Vec<Site<'a>>,
+    /// Each value that is joined to others, whether or not their text is known.
+    pub pasted: Vec<Hole>,
 }
 
 impl<'a> Flow<'a> {
@@ -76,6 +78,7 @@ impl<'a> Flow<'a> {
             used: HashSet::new(),
             arrays: Vec::new(),
             sites: Vec::new(),
+            pasted: Vec::new(),
         };
         flow.visit(side.parsed.tree.root_node());
         flow
@@ -95,6 +98,8 @@ impl<'a> Flow<'a> {
     }
 
     fn built(&mut self, node: Node<'a>, value: Value) -> Value {
+        self.pasted
+            .extend(value.holes().filter(|hole| hole.spliced.is_some_and(|at| at >= node.start_byte())).cloned());
         if value.has_text() && !value.is_constant() {
             self.note(Action::Build, node, "", Value::default(), vec![value.clone().into()]);
         }

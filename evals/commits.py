@@ -1,0 +1,97 @@
+"""Scores `reflect check` on real commits of public repositories.
+
+COMMITS is a file of JSON lines, each with a `repo`, a `commit`, its `language`, its source `files`, and a `kind`: `fix`
+or `ordinary`. CLONES holds each repository under its own name. A fix is caught if undoing its files is flagged and
+making it is not. An ordinary commit is flagged if it has any finding.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from fixes import Json, report
+from sandbox import DEFAULT_BINARY, Repo
+
+# The rules were developed on these. The others are only ever counted.
+SEEN = {"gogs", "node-tar", "fiber", "curl", "parse-server", "libexpat"}
+Files = dict[str, bytes]
+
+
+def name_of(case: Json) -> str:
+    return str(case["repo"].split("/")[1])
+
+
+def versions(clones: Path, case: Json) -> tuple[Files, Files]:
+    def at(commit: str) -> Files:
+        git = ["git", "-C", str(clones / name_of(case)), "cat-file", "blob"]
+        read = {path: subprocess.run([*git, f"{commit}:{path}"], capture_output=True) for path in case["files"]}
+        return {path: done.stdout for path, done in read.items() if done.returncode == 0}
+
+    old, new = at(case["commit"] + "^"), at(case["commit"])
+    if old == new:
+        raise SystemExit(f"{case['repo']} lacks the change of {case['commit']}")
+    return old, new
+
+
+def findings(binary: Path, old: Files, new: Files) -> list[Json]:
+    with tempfile.TemporaryDirectory() as world:
+        repo = Repo(Path(world), binary)
+        repo.unpack(old)
+        repo.must("git", "add", "-A")
+        repo.must("git", "commit", "-q", "--allow-empty", "-m", "Before")
+        repo.unpack(new)
+        ran = repo.run("tracer-guard", "reflect", "check", "--format", "json")
+    if ran.code not in (0, 1, 3):
+        raise RuntimeError(ran.text)
+    return list(json.loads(ran.stdout)["findings"])
+
+
+def judge(clones: Path, binary: Path, case: Json) -> Json:
+    old, new = versions(clones, case)
+    made = findings(binary, old, new)
+    undone = findings(binary, new, old) if case["kind"] == "fix" else []
+    counts = bool(undone and not made) if case["kind"] == "fix" else bool(made)
+    return {**case, "counts": counts, "made": made, "undone": undone}
+
+
+def table(results: list[Json], group: Callable[[Json], str]) -> None:
+    counts: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        counts[group(result)][result["kind"]].append(result["counts"])
+    for name, kinds in sorted(counts.items()):
+        shares = {kind: f"{sum(each)} of {len(each)} ({sum(each) / len(each):.1%})" for kind, each in kinds.items()}
+        report({"": name, "fixes caught": shares.get("fix"), "ordinary flagged": shares.get("ordinary")})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commits", type=Path)
+    parser.add_argument("clones", type=Path)
+    parser.add_argument("--half", choices=["seen", "unseen"], help="only these repositories")
+    parser.add_argument("--details", type=Path, help="write each result of the seen half to this file")
+    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    arguments = parser.parse_args()
+
+    def half(case: Json) -> str:
+        return "seen" if name_of(case) in SEEN else "unseen"
+
+    cases = [json.loads(line) for line in arguments.commits.read_text().splitlines()]
+    cases = [case for case in cases if arguments.half in (None, half(case))]
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda case: judge(arguments.clones, arguments.binary, case), cases))
+    if arguments.details:
+        arguments.details.write_text(json.dumps([result for result in results if half(result) == "seen"]))
+    table(results, half)
+    table(results, lambda _: "all")
+    table(results, lambda result: str(result["language"]))
+
+
+if __name__ == "__main__":
+    main()
