@@ -10,6 +10,7 @@ mod approver;
 mod audit;
 mod check;
 mod demo;
+mod help;
 mod hook;
 #[cfg(feature = "review")]
 mod hunt;
@@ -42,7 +43,7 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tg_gate::Pinned;
 use tg_gate::historian::Historian;
 use tg_git::Repo;
@@ -112,7 +113,10 @@ enum HookOnly {
 pub fn main() -> ExitCode {
     let Cli { command, format } = match HookOnly::try_parse() {
         Ok(HookOnly::Hook(args)) => Cli { command: Command::Hook(args), format: Format::Text },
-        Err(_) => Cli::parse(),
+        Err(_) => {
+            let given = help::grouped(Cli::command()).get_matches();
+            Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit())
+        }
     };
     ExitCode::from(run(command, format).unwrap_or_else(|error| output::fail(&error, format) as u8))
 }

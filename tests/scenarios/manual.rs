@@ -5,10 +5,23 @@ use crate::support::Repo;
 /// Each command, such as `tracer-guard review plan`, with its help; a parent comes before its children.
 fn helps(here: &Repo, command: &str) -> Vec<(String, String)> {
     let help = here.sh(&format!("{command} -h"));
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let is_list = |part: &&str| !["Usage:", "Arguments:", "Options:"].iter().any(|heading| part.starts_with(heading));
+    let listed = help.split("\n\n").skip(1).filter(is_list).flat_map(|part| part.lines().skip(1));
     let names = listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
     let children: Vec<_> = names.flat_map(|name| helps(here, &format!("{command} {name}"))).collect();
     [vec![(command.to_owned(), help)], children].concat()
+}
+
+#[test]
+fn the_help_leads_with_the_first_steps_and_the_everyday_commands() {
+    let here = Repo::bare_folder();
+    for command in ["tracer-guard --help", "tracer-guard help", "tracer-guard 2>&1 || true"] {
+        let help = here.sh(command);
+        let marks =
+            ["Start here:", "  install ", "Every day:", "  check ", "In CI:", "  verify ", "  hook ", "Options:"];
+        let places = marks.map(|mark| help.find(&format!("\n{mark}")).expect(mark));
+        assert!(places.is_sorted() && !help.contains(":\n\n"), "{help}");
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 #[cfg(feature = "review")]
 mod review;
+mod sample;
 mod stage;
 mod story;
 
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use tg_base::Context;
+use tg_base::text::quote;
 
 use self::stage::Stage;
 use super::output::Format;
@@ -18,6 +20,9 @@ pub struct Args {
     /// Build the repository in this new folder, and leave it there
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
+    /// Play nothing; write the tutorial's small project to this new folder, as a repository to clone
+    #[arg(long, value_name = "DIR", conflicts_with = "keep")]
+    sample: Option<PathBuf>,
 }
 
 impl Args {
@@ -28,14 +33,24 @@ impl Args {
                     .hint(format!("install {program} and put it on PATH")));
             }
         }
-        if let Some(dir) =
-            self.keep.as_ref().filter(|dir| dir.read_dir().map_or(dir.exists(), |mut entries| entries.next().is_some()))
+        if let Some(dir) = self
+            .keep
+            .as_ref()
+            .or(self.sample.as_ref())
+            .filter(|dir| dir.read_dir().map_or(dir.exists(), |mut entries| entries.next().is_some()))
         {
             return Err(Error::usage(format!("{} exists already", dir.display())).hint("name a new or empty folder"));
         }
         let scratch = tempfile::TempDir::with_prefix("tracer-guard-demo-").cannot("create a temporary folder")?;
         let dir = self.keep.unwrap_or_else(|| scratch.path().join("shop"));
         let mut stage = Stage::new(&dir, scratch.path(), format == Format::Text)?;
+        if let Some(target) = self.sample {
+            sample::publish(&stage, &target)?;
+            let name = target.to_string_lossy();
+            let next = format!("Wrote the sample project. Next: git clone {} shop", quote(&name));
+            format.print(json!({"sample": name}), &[next])?;
+            return Ok(Exit::Ok);
+        }
         story::write_the_flaw(&mut stage)?;
         #[cfg(feature = "review")]
         review::play(&mut stage)?;

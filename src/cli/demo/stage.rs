@@ -10,7 +10,7 @@ use tg_git::REPOSITORY_VARIABLES;
 use crate::cli::output;
 use crate::error::{Error, Result};
 
-const GIT_CONFIG: &str = "[user]\nname = demo\nemail = demo@example.invalid\n[init]\ndefaultBranch = main\n";
+const GIT_CONFIG: &str = "[init]\ndefaultBranch = main\n";
 
 #[derive(Serialize)]
 pub struct Step {
@@ -95,6 +95,13 @@ impl Stage {
             .env("GIT_CONFIG_GLOBAL", self.scratch.join("gitconfig"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("TRACER_GUARD_CACHE", self.scratch.join("cache"));
+        // With these, a commit has the same id for everyone.
+        for who in ["AUTHOR", "COMMITTER"] {
+            command = command
+                .env(format!("GIT_{who}_NAME"), "demo")
+                .env(format!("GIT_{who}_EMAIL"), "demo@example.invalid")
+                .env(format!("GIT_{who}_DATE"), "2026-01-05T12:00:00Z");
+        }
         for name in REPOSITORY_VARIABLES.iter().chain(&["GIT_TEMPLATE_DIR"]) {
             command = command.env_remove(name);
         }
