@@ -13,7 +13,7 @@ impl From<Cause> for Error {
             Cause::Gate(cause) => cause.into(),
             Cause::Review(cause) => cause.into(),
             Cause::BadRuleFile { .. } => {
-                Self::usage(message).hint("correct the rule file; docs/rules.md describes the format")
+                Self::usage(message).hint("correct the rule file; docs/reference/rules.md describes the format")
             }
             Cause::TooManyFindings { .. } => {
                 Self::usage(message).hint("name some of the files: tracer-guard reflect run PATH")

@@ -96,14 +96,18 @@ fn every_link_in_the_manual_leads_somewhere() {
 #[test]
 fn the_architecture_page_names_only_sources_that_exist() {
     let project = Path::new(PROJECT);
-    assert_eq!(missing_sources(&project.join("docs/architecture.md"), project), [""; 0]);
+    assert_eq!(missing_sources(&project.join("docs/reference/architecture.md"), project), [""; 0]);
 }
 
 #[test]
 fn the_architecture_page_has_a_row_for_each_crate_and_no_other() {
     let project = Path::new(PROJECT);
-    let listed = listed_crates(&project.join("docs/architecture.md"));
-    assert_eq!(listed, crates(project), "the rows of docs/architecture.md (left) are not the folders of crates/");
+    let listed = listed_crates(&project.join("docs/reference/architecture.md"));
+    assert_eq!(
+        listed,
+        crates(project),
+        "the rows of docs/reference/architecture.md (left) are not the folders of crates/"
+    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What is generated from the command line's definition: completions, the man page and `docs/cli.md`.
+//! What is generated from the command line's definition: completions, the man page and `docs/reference/cli.md`.
 
 use crate::support::Repo;
 
@@ -102,10 +102,10 @@ Every command takes these options:
             parts.push(block(lines));
         }
     }
-    let (wanted, path) = (parts.join("\n"), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cli.md"));
+    let (wanted, path) = (parts.join("\n"), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/cli.md"));
     if std::env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
         std::fs::write(path, &wanted).unwrap();
     }
     let found = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
-    assert!(found == wanted, "docs/cli.md is stale: run `UPDATE_DOCS=1 cargo test command_reference`");
+    assert!(found == wanted, "docs/reference/cli.md is stale: run `UPDATE_DOCS=1 cargo test command_reference`");
 }

@@ -127,6 +127,7 @@ fn the_base_settles_whether_a_failure_was_there_before() {
         (Some("echo FAILED old; false"), "supported"),
         (Some("echo FAILED old; grep -q 1 a.py || echo FAILED new; false"), "contradicted"),
         (Some("no-such-runner"), "unverified"),
+        (Some("echo no such module; false"), "unverified"),
     ] {
         let found = claims(&patched(suite), &log);
         assert_eq!([&found[0]["status"], &found[0]["run"]["source"]], [wanted, "../log:3"], "{suite:?}");

@@ -54,7 +54,7 @@ impl Repo {
         Ok(filters.map(|(key, command)| format!("{key}={}", moved(command))).collect())
     }
 
-    fn is_partial(&self) -> bool {
+    pub fn is_partial(&self) -> bool {
         let mut packs = std::fs::read_dir(self.common_dir.join("objects/pack")).into_iter().flatten().flatten();
         packs.any(|file| file.file_name().as_encoded_bytes().ends_with(b".promisor"))
     }

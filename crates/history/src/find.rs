@@ -111,6 +111,10 @@ pub fn find(repo: &Repo, graph: &Graph, wanted: &Wanted<'_>) -> Result<Found> {
     Ok(Found { fixes, unplaced })
 }
 
+pub fn tells_of_a_fix(message: &str) -> bool {
+    signs::of_message(message).is_some()
+}
+
 impl Clue {
     fn new(commit: usize, source: Source, sign: Sign, text: &str) -> Self {
         Self { commit, source, sign, advisories: advisories(text), text: text.to_owned() }

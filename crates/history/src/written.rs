@@ -1,21 +1,23 @@
-//! The lines that past security fixes wrote, kept in the git folder so that each edit can be set against them.
+//! The lines that past security fixes wrote, kept in the cache so that each edit can be set against them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use tg_base::{Context, files, parallel};
+use tg_base::{Context, env, files, parallel};
 use tg_gate::Result;
 use tg_git::{Oid, Repo, short};
 use tg_policy::RepoPath;
 use tg_syntax::Language;
 
-use crate::find::{Graph, PastFix, Wanted, find};
+use crate::find::{Graph, PastFix, Wanted, find, tells_of_a_fix};
 use crate::fix::{is_product, read};
 
-/// A history of up to this many commits is searched again whenever HEAD moves, and a longer one once a day.
+const FILE: &str = "written.json";
+/// A history of up to this many commits is searched again whenever HEAD moves. A longer one is searched once a day, and
+/// when a new message tells of a fix.
 const SHORT_HISTORY: usize = 500;
 const FRESH: Duration = Duration::from_hours(24);
 /// A longer history takes seconds to search, so only `audit` does it.
@@ -32,6 +34,8 @@ const NOT_CODE: [&str; 8] = ["//", "/*", "* ", "#", "import ", "from ", "use ", 
 pub struct Written {
     head: String,
     commits: usize,
+    was_shallow: bool,
+    searched: Option<SystemTime>,
     fixes: Vec<WrittenFix>,
 }
 
@@ -49,8 +53,12 @@ fn squeezed(text: &[u8]) -> String {
     text.to_str_lossy().split_whitespace().collect::<String>().replace('\'', "\"")
 }
 
-fn place(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("written.json")
+fn code(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.lines().filter(|line| !NOT_CODE.iter().any(|mark| line.trim().starts_with_str(mark)))
+}
+
+fn home(repo: &Repo) -> Option<PathBuf> {
+    repo.home_in(&env::cache_dir()?)
 }
 
 impl WrittenFix {
@@ -62,9 +70,8 @@ impl WrittenFix {
             for change in changes.iter().filter(|_| changes.len() <= MAX_FILES) {
                 let before: BTreeSet<String> = read(repo, change.old)?.lines().map(squeezed).collect();
                 let after = read(repo, change.new)?;
-                let code = after.lines().filter(|line| !NOT_CODE.iter().any(|mark| line.trim().starts_with_str(mark)));
                 let is_prose = |line: &String| !line.contains(['(', '=', '[', '<', '>', '{', ';', '"', '@']);
-                let new = code.map(squeezed).filter(|line| line.len() >= SHORT_LINE && !is_prose(line));
+                let new = code(&after).map(squeezed).filter(|line| line.len() >= SHORT_LINE && !is_prose(line));
                 let new: Vec<String> = new.filter(|line| !before.contains(line)).collect();
                 if new.len() <= MAX_LINES {
                     lines.entry(change.path.name().to_str_lossy().into()).or_default().extend(new);
@@ -80,48 +87,53 @@ impl Written {
     /// Keeps the lines of all the fixes in `graph`.
     pub fn store(repo: &Repo, graph: &Graph, fixes: &[PastFix]) -> Result<Self> {
         let fixes = parallel::map(fixes, |fix| WrittenFix::of(repo, fix)).into_iter().collect::<Result<_>>()?;
-        Self { head: graph[0].id.to_string(), commits: graph.len(), fixes }.saved(repo)
+        let (head, searched) = (graph[0].id.to_string(), Some(SystemTime::now()));
+        Self { head, commits: graph.len(), was_shallow: repo.is_shallow(), searched, fixes }.saved(repo)
     }
 
     fn saved(self, repo: &Repo) -> Result<Self> {
-        // Where the git folder is read-only, the search is only repeated.
-        files::write(&place(repo), &serde_json::to_vec(&self).cannot("store the lines of past fixes")?).ok();
+        let bytes = serde_json::to_vec(&self).cannot("store the lines of past fixes")?;
+        // Where the cache cannot be written, the search is only repeated.
+        if let Some(home) = home(repo) {
+            repo.claim_home(&home).and_then(|_claim| files::write(&home.join(FILE), &bytes)).ok();
+        }
         Ok(self)
     }
 
     pub fn load(repo: &Repo, head: Oid) -> Result<Self> {
-        let kept = files::read(&place(repo))?.and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
-        let is_recent = || files::age(&place(repo)).is_some_and(|age| age < FRESH);
-        match kept {
-            Some(kept)
-                if kept.head.parse::<Oid>().is_ok_and(|id| id == head)
-                    || (kept.commits > SHORT_HISTORY && is_recent()) =>
-            {
-                Ok(kept)
-            }
-            _ if repo.has_more_commits(head, MAX_SEARCHED)? => {
-                Self { head: head.to_string(), commits: MAX_SEARCHED, ..kept.unwrap_or_default() }.saved(repo)
-            }
-            _ => {
-                let graph = Graph::of(repo)?;
-                Self::store(repo, &graph, &find(repo, &graph, &Wanted::default())?.fixes)
-            }
+        let read = |home: PathBuf| serde_json::from_slice::<Self>(&files::read(&home.join(FILE)).ok()??).ok();
+        let was_shallow = repo.is_shallow();
+        let kept = home(repo).and_then(read).filter(|kept| kept.was_shallow == was_shallow).unwrap_or_default();
+        let last = kept.head.parse::<Oid>().ok();
+        if last == Some(head) {
+            return Ok(kept);
         }
+        let is_recent = kept.searched.is_some_and(|time| time.elapsed().is_ok_and(|age| age < FRESH));
+        let is_quiet =
+            |last| repo.messages(last, head).is_ok_and(|new| !new.iter().any(|(_, message)| tells_of_a_fix(message)));
+        // In a partial clone, the search would fetch old files.
+        if (kept.commits > SHORT_HISTORY && is_recent && last.is_some_and(is_quiet))
+            || repo.is_partial()
+            || repo.has_more_commits(head, MAX_SEARCHED)?
+        {
+            return Self { head: head.to_string(), was_shallow, ..kept }.saved(repo);
+        }
+        let graph = Graph::of(repo)?;
+        Self::store(repo, &graph, &find(repo, &graph, &Wanted::default())?.fixes)
     }
 
-    /// Each fix with a line that `old` has once and none of `now` has, with the first such line.
+    /// Each fix with a line that `old` has and none of `now` has, with the first such line.
     pub fn lost<'a>(&self, path: &RepoPath, old: &'a [u8], now: &[&[u8]]) -> Vec<(&WrittenFix, &'a [u8])> {
-        let mut own: BTreeMap<String, Vec<(usize, &[u8])>> = BTreeMap::new();
+        let mut own: BTreeMap<String, (usize, &[u8])> = BTreeMap::new();
         for (at, line) in old.lines().enumerate().filter(|_| !self.fixes.is_empty()) {
-            own.entry(squeezed(line)).or_default().push((at, line.trim()));
+            own.entry(squeezed(line)).or_insert((at, line.trim()));
         }
-        let now = std::cell::LazyCell::new(|| now.iter().map(|text| squeezed(text)).collect::<String>());
+        let now = std::cell::LazyCell::new(|| now.iter().flat_map(|text| code(text)).map(squeezed).collect::<String>());
         let lost = |fix: &WrittenFix| {
             let written = fix.lines.iter().flat_map(|(name, lines)| {
                 lines.iter().filter(move |line| name.as_bytes() == path.name() || line.len() >= LONG_LINE)
             });
-            let once = written.filter_map(|line| Some((line, own.get(line).filter(|places| places.len() == 1)?[0])));
-            once.filter(|(line, _)| !now.contains(line.as_str())).map(|(_, place)| place).min()
+            written.filter_map(|line| own.get(line).filter(|_| !now.contains(line.as_str()))).min()
         };
         self.fixes.iter().filter_map(|fix| Some((fix, lost(fix)?.1))).collect()
     }

@@ -132,16 +132,15 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<SelfCheck> {
             verdict: Safety::Safe,
         }));
     }
-    checked.past_fixes = past_fixes(repo, &edits)?;
+    checked.past_fixes = past_fixes(repo, &edits);
     checked.conclude();
     Ok(checked)
 }
 
-fn past_fixes(repo: &Repo, edits: &[ChangedFile]) -> Result<Vec<TouchedFix>> {
-    let Some(head) = repo.head().filter(|_| edits.iter().any(|edit| !edit.old.source.is_empty())) else {
-        return Ok(Vec::new());
-    };
-    let written = Written::load(repo, head)?;
+/// This is only a hint, so a history that cannot be searched costs no finding.
+fn past_fixes(repo: &Repo, edits: &[ChangedFile]) -> Vec<TouchedFix> {
+    let head = repo.head().filter(|_| edits.iter().any(|edit| !edit.old.source.is_empty()));
+    let written = head.and_then(|head| Written::load(repo, head).ok()).unwrap_or_default();
     let now: Vec<&[u8]> = edits.iter().map(|edit| &edit.new.source[..]).collect();
     let touched = edits.iter().flat_map(|edit| {
         written.lost(&edit.path, &edit.old.source, &now).into_iter().map(|(fix, line)| TouchedFix {
@@ -153,7 +152,7 @@ fn past_fixes(repo: &Repo, edits: &[ChangedFile]) -> Result<Vec<TouchedFix>> {
             advisories: fix.advisories.clone(),
         })
     });
-    Ok(touched.collect())
+    touched.collect()
 }
 
 #[cfg(test)]

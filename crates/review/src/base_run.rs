@@ -41,20 +41,20 @@ fn compare(base: &Run, patched: &Run) -> (ClaimStatus, String) {
         (Ending::Exit(0), _) => {
             (ClaimStatus::Contradicted, "the suite passes on the base, and not with the patch".into())
         }
-        (Ending::Exit(..=125), Ending::Exit(_))
-            if new.is_empty() && (!before.is_empty() || patched.cases.is_none()) =>
-        {
+        (Ending::Exit(_), Ending::Exit(_)) if new.is_empty() && !after.is_empty() => {
             (ClaimStatus::Supported, "the suite fails on the base too, and the patch adds no failed case".into())
         }
-        (Ending::Exit(_), Ending::Exit(_)) if !before.is_empty() => (
+        (Ending::Exit(_), Ending::Exit(_)) if !before.is_empty() && !new.is_empty() => (
             ClaimStatus::Contradicted,
             format!("the suite fails on the base too, but these fail only with the patch: {}", list(new)),
         ),
-        _ => (ClaimStatus::Unverified, "the suite gave no result on the base that can be compared".into()),
+        _ => {
+            (ClaimStatus::Unverified, "the suite fails on the base, but its failures cannot be compared by name".into())
+        }
     }
 }
 
-/// By its report, or else by the name that follows `FAILED` or the like in its output.
+/// By its report, or else by the lines with which common runners name a failure.
 fn failures(run: &Run) -> BTreeSet<&str> {
     if let Some(cases) = &run.cases {
         return cases
@@ -64,8 +64,37 @@ fn failures(run: &Run) -> BTreeSet<&str> {
             .map(|(name, _)| name.as_str())
             .collect();
     }
-    let marks = ["FAILED ", "FAIL: ", "ERROR: ", "--- FAIL: "];
-    let named =
-        run.output.lines().filter_map(|line| marks.iter().find_map(|mark| line.trim_start().strip_prefix(mark)));
-    named.filter_map(|rest| rest.split_whitespace().next()).filter(|name| !name.starts_with('(')).collect()
+    run.output.lines().filter_map(failed_name).collect()
+}
+
+fn failed_name(line: &str) -> Option<&str> {
+    const MARKS: [&str; 9] = ["FAILED ", "ERROR ", "FAIL: ", "ERROR: ", "--- FAIL: ", "FAIL ", "not ok ", "● ", "✖ "];
+    let line = line.trim();
+    let rest = MARKS.iter().find_map(|mark| line.strip_prefix(mark)).or_else(|| line.strip_suffix(" ... FAILED"))?;
+    // A number in front, a message behind and a time differ from run to run.
+    let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit() || " -".contains(c));
+    let name = if line.starts_with("not ok") { rest } else { rest.split(" - ").next()? };
+    let timed = name.rsplit_once(" (").filter(|(_, time)| time.starts_with(|c: char| c.is_ascii_digit()));
+    Some(timed.map_or(name, |(name, _)| name)).filter(|name| !name.is_empty() && !name.starts_with('('))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::failed_name;
+
+    #[test]
+    fn a_failure_is_named_the_same_in_each_run() {
+        for (line, name) in [
+            ("FAILED tests/test_a.py::test_b - assert 1 == 2", Some("tests/test_a.py::test_b")),
+            ("ERROR tests/test_a.py", Some("tests/test_a.py")),
+            ("FAIL: test_f (tests.B.test_f)", Some("test_f (tests.B.test_f)")),
+            ("    --- FAIL: TestA/b (0.01s)", Some("TestA/b")),
+            ("not ok 2 - adds - twice", Some("adds - twice")),
+            ("test a::b ... FAILED", Some("test a::b")),
+            ("  ● sum › adds", Some("sum › adds")),
+            ("FAILED (failures=1)", None),
+        ] {
+            assert_eq!(failed_name(line), name, "{line}");
+        }
+    }
 }

@@ -35,7 +35,7 @@ fn work_tree_of(dir: &Path) -> Option<Vec<u8>> {
 /// Prunes once a day, and before a work tree gets its first snapshot. `own` is about to be used, and stays.
 pub fn if_due(cache: &Path, own: &Path, limit: u64) {
     let stamp = cache.join(STAMP);
-    let is_first = children(own).all(|path| path.ends_with(MARKER) || path.ends_with(HOME_OBJECTS));
+    let is_first = children(own).all(|path| path.is_file() || path.ends_with(HOME_OBJECTS));
     let is_due = is_first || age(&stamp).is_none_or(|age| age >= EVERY);
     if !is_due || files::write(&stamp, b"").is_err() {
         return;

@@ -3,6 +3,8 @@
 mod jobs;
 mod reviews;
 mod setup;
+#[cfg(feature = "review")]
+mod tutorial;
 mod writing;
 
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Input past each limit of `docs/limits.md` is turned down, under a cap on memory.
+//! Input past each limit of `docs/reference/limits.md` is turned down, under a cap on memory.
 
 use super::capped;
 use crate::support::Repo;

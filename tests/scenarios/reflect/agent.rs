@@ -86,4 +86,29 @@ fn a_change_to_a_past_fix_s_lines_names_that_fix_once_and_is_no_finding() {
         (&"SAFE".into(), &json!(["CVE-2024-12345"]))
     );
     repo.run("tracer-guard reflect check").ok().says("Nothing found").lacks("SAFE").says(&fix);
+    repo.write(CODE, "def link(url):\n    # return render(url, 'same-site')\n    return render(url, 'open')\n");
+    repo.run("tracer-guard reflect check").ok().says(&fix);
+}
+
+#[test]
+fn a_new_fix_in_a_long_history_is_known_at_once_and_missing_history_costs_no_finding() {
+    let (repo, link) = (Repo::new(), |to: &str| format!("def link(url):\n    return render(url, {to})\n"));
+    let commit = "commit refs/heads/main\ncommitter a <a@example.invalid> 1 +0000\ndata 4\nWork\n";
+    repo.write("../stream", commit.repeat(501));
+    repo.sh("git fast-import --quiet <../stream; git config uploadpack.allowFilter true");
+    repo.write(CODE, link("'open'"));
+    repo.commit_unchecked();
+    repo.write(CODE, link("'same-site'"));
+    repo.run("tracer-guard reflect check").ok().lacks("CVE");
+    repo.sh("git commit -qam 'Fix an open redirect (CVE-2024-12345)'");
+    repo.sh(
+        "git clone -q --depth 1 \"file://$PWD\" ../shallow; git clone -q --filter=blob:none \"file://$PWD\" ../partial",
+    );
+    let (shallow, partial) = (repo.sibling("shallow"), repo.sibling("partial"));
+    partial.sh("git remote set-url origin ../nowhere");
+    for (clone, is_named) in [(&repo, true), (&shallow, false), (&partial, false)] {
+        clone.write(CODE, link("eval(input())"));
+        assert_eq!(clone.run("tracer-guard reflect check").exits(1).says("CWE-94").text().contains("CVE"), is_named);
+    }
+    shallow.run("git fetch -q --unshallow; tracer-guard reflect check").exits(1).says("CVE-2024-12345");
 }

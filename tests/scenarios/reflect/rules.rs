@@ -148,7 +148,8 @@ fn a_bad_rule_file_that_was_committed_can_be_corrected() {
 
 #[test]
 fn the_manuals_rule_works() {
-    let example = include_str!("../../../docs/rules.md").split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    let example =
+        include_str!("../../../docs/reference/rules.md").split("```toml").nth(1).unwrap().split("```").next().unwrap();
     let repo = Repo::new();
     repo.write(RULE_FILE, example);
     repo.write("a.py", "def find(name):\n    return directory.search(f'(uid={name})')\n");

@@ -65,11 +65,14 @@ fn disarmed(pair: &Pair<'_>, old: &Clause, new: &Clause) -> Option<Loss> {
         })
     };
     let (tokens, branch) = (pair.new.tokens(), &new.condition);
-    if !old.rejects || branch.form != Form::Branch || exits(&pair.new, new) || !exits(&pair.old, old) {
+    // These languages leave an `assert` out of an optimised run.
+    let is_assert = tokens[branch.test.start.saturating_sub(2)..branch.test.start].iter().any(|it| it.text == "assert")
+        && matches!(pair.language, Language::C | Language::Python | Language::Java);
+    if !old.rejects || !(is_assert || branch.form == Form::Branch) || exits(&pair.new, new) || !exits(&pair.old, old) {
         return None;
     }
-    let is_inverted =
-        fingerprint(&pair.old.tokens()[old.condition.test.clone()]) != fingerprint(&tokens[branch.test.clone()]);
+    let is_inverted = !is_assert
+        && fingerprint(&pair.old.tokens()[old.condition.test.clone()]) != fingerprint(&tokens[branch.test.clone()]);
     let has_else = tokens.get(branch.then.end).is_some_and(|next| next.is_any(&["else", "elif"]));
     let tested = pair.new.values(&new.span);
     let repairs = pair
@@ -80,10 +83,8 @@ fn disarmed(pair: &Pair<'_>, old: &Clause, new: &Clause) -> Option<Loss> {
     let cwe = purpose::of(pair, old)
         .filter(|it| !is_inverted && !has_else && !repairs && (it.check.is_some() || purpose::fails(pair, old)))?
         .cwe;
-    let message = format!(
-        "The code now goes on when `{}` finds a bad case. Stop there, as before.",
-        pair.new.body.quote(&new.span)
-    );
+    let (quote, when) = (pair.old.body.quote(&old.span), if is_assert { "Without assertions, the" } else { "The" });
+    let message = format!("{when} code now goes on when `{quote}` finds a bad case. Stop there, as before.");
     Some(Loss { rule: "check-disarmed", cwe, at: new.span.start, message, trace: None })
 }
 

@@ -40,8 +40,9 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
                 || new.span.len() > 3
                 || pair.old.places(pair.new.tokens()[new.span.start].text).is_empty()
         };
-        // Around a macro, the same text may be read as a condition in only one version.
-        let is_misread = pair.old.novelty(&(clause.span.start.saturating_sub(3)..clause.span.end), &pair.new) == 0;
+        // Around a macro, or as the case of a switch, the same text may be read as a condition in only one version.
+        let lead = if pair.new.places("case").len() > pair.old.places("case").len() { 0 } else { 3 };
+        let is_misread = pair.old.novelty(&(clause.span.start.saturating_sub(lead)..clause.span.end), &pair.new) == 0;
         if is_merged
             || (purpose.cwe == 20 && refusals(&pair.new) >= refusals(&pair.old) && clause.rejects)
             || is_misread
@@ -134,7 +135,10 @@ fn is_now_unsigned(pair: &Pair<'_>, old: &Clause) -> bool {
 /// Whether a call that checks, clamps or cleans the value arrived.
 fn is_replaced_by_call(pair: &Pair<'_>, clause: &Clause, purpose: &Purpose) -> bool {
     let (tokens, values) = (pair.new.tokens(), pair.old.sources(&clause.span, &pair.new));
-    let catches = ["except", "catch"].iter().any(|word| pair.new.places(word).len() > pair.old.places(word).len());
+    let is_used_after = |at: &usize| values.iter().any(|value| pair.new.places(value).last() > Some(at));
+    let has_more = |word: &str| pair.new.places(word).len() > pair.old.places(word).len();
+    let catches =
+        (has_more("except") || has_more("catch")) && pair.new.places("try").first().is_some_and(is_used_after);
     let replaces = |&at: &usize| {
         let name = tokens[at].text;
         if purpose.check.is_some_and(|check| check.names.has(name)) {

@@ -1,4 +1,4 @@
-//! The format of a rule file. `docs/rules.md` describes it.
+//! The format of a rule file. `docs/reference/rules.md` describes it.
 
 use serde::Deserialize;
 use tg_policy::{cwe_id, validate_id};

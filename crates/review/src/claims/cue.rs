@@ -11,6 +11,12 @@ impl Cue {
         self.0.iter().flat_map(|cue| cue.find_iter(text.as_bytes())).take(most).map(|_| 1).sum()
     }
 
+    /// The text before the first match, the match, and the text after it.
+    pub fn split<'t>(&self, text: &'t str) -> Option<[&'t str; 3]> {
+        let found = self.0.as_ref()?.find(text.as_bytes())?;
+        Some([text.get(..found.start())?, text.get(found.range())?, text.get(found.end()..)?])
+    }
+
     pub fn is_in(&self, text: &str) -> bool {
         self.0.as_ref().is_some_and(|cue| cue.is_match(text.as_bytes()))
     }

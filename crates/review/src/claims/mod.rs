@@ -4,6 +4,7 @@
 
 mod choose;
 mod cue;
+mod invocation;
 mod names;
 mod runs;
 mod sentences;

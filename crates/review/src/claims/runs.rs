@@ -1,34 +1,30 @@
 //! The test runs that a log shows, and the edits between them.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use super::Place;
 use super::cue::cue;
+use super::invocation::Invocation;
 use super::sentences::clip;
 use crate::model::{LoggedEdit, LoggedRun, RunOutcome};
 
 /// How many of the latest runs are kept, and how many bytes of each command.
 const MAX_RUNS: usize = 64;
 const MAX_COMMAND: usize = 300;
+const MAX_READ: usize = 1 << 16;
 
 cue!(
-    RUNS_TESTS,
-    r"(^|[;&|(\n]|sh -l?c\s[\x22\x27]?)\s*((\w+=\S*|timeout \S+|env|time|npx|(uv|poetry|pipenv|hatch|pdm) run|\w+ exec) )*(\S*/)?
-       (pytest|py\.test|tox|nox|nosetests|stestr|jest|vitest|mocha|ava|tap|rspec|ctest|phpunit|node --test|make (\S+ )*?check
-       |python[\d.]* (-\S+ )*?(-m (pytest|unittest|tox|django test)|\S*test\S*\.py|\S*manage\.py test)|((ba)?sh |\./)\S*test[\w.-]*
-       |(npm|yarn|pnpm|bun|deno|cargo|go|make|just|mvnw?|gradlew?|dotnet) ((run|clean|-\S+) )*(test\S*|nextest))($|[\s;&|)\x22\x27])"
-);
-cue!(RUNS_NONE, r"\s--(collect-only|co|version|help|no-run|list\S*)($|\s)");
-cue!(
     FAILED,
-    r"(?m)\b[1-9]\d* (failed|failing|errors? in)\b|(?-i:^\s*(--- )?FAIL(ED)?\b|\sFAILED\b|BUILD FAIL)|^not ok\b|^\W{1,4}fail [1-9]
-      |\b(failures|errors): [1-9]|^\W*(\w+ ){0,3}exit(ed with)?.code\W{1,3}[1-9]"
+    r"(?m)\b[1-9]\d* (failed|failing|errors?)\s*($|[,;|(=\x22\\]|in \d)|(?-i:^\s*(--- )?FAIL(ED)?\b|\sFAILED\b|BUILD FAIL)|^not ok\b
+      |^\W{1,4}fail [1-9]|\b(failures|errors): [1-9]"
 );
+cue!(EXITED_BADLY, r"(?m)^\W*(\w+ ){0,3}exit(ed with)?.code\W{1,3}[1-9]\d*\W*$");
 cue!(PASSED, r"(?m)\b[1-9]\d* (passed|passing)\b|^ok\b|test result: ok|BUILD SUCCESS|^\W{1,4}fail 0");
 
 struct Run {
     call: String,
     command: String,
+    tests: Invocation,
     /// Where its result stands, once there is one.
     source: Option<String>,
     status_failed: Option<bool>,
@@ -38,28 +34,14 @@ struct Run {
 }
 
 impl Run {
-    /// The status of a pipe or a list is that of its last command.
+    /// A pass must be printed, and a status that says otherwise leaves it open.
     fn outcome(&self) -> RunOutcome {
-        let is_own = !self.command.contains(['|', ';', '\n']);
-        match self.status_failed.filter(|_| is_own) {
-            Some(true) => RunOutcome::Failed,
-            Some(false) if self.printed != RunOutcome::Failed => RunOutcome::Passed,
-            _ => self.printed,
+        match (self.status_failed.filter(|_| self.tests.gives_the_status), self.printed) {
+            (Some(true), _) => RunOutcome::Failed,
+            (Some(false), RunOutcome::Failed) => RunOutcome::Unknown,
+            (_, RunOutcome::Passed) if self.tests.is_partly_shown => RunOutcome::Unknown,
+            (_, printed) => printed,
         }
-    }
-
-    /// The words that choose its tests.
-    fn choices(&self) -> BTreeSet<&str> {
-        let own = self.command.split(['&', ';', '|', '\n']).rfind(|part| RUNS_TESTS.is_in(part));
-        let words = own.unwrap_or_default().split_whitespace().map(|word| word.trim_matches(['"', '\'']));
-        let is_plain = |word: &&str| word.starts_with(['-', '>']) || word.ends_with('>') || word.starts_with("python");
-        words.filter(|word| !is_plain(word)).map(|word| word.trim_end_matches('/')).collect()
-    }
-
-    fn covers(&self, other: &Self) -> bool {
-        let theirs = other.choices();
-        let is_within = |own: &&str| theirs.iter().any(|word| word.starts_with(own));
-        self.choices().iter().all(is_within)
     }
 
     fn cited(&self) -> LoggedRun {
@@ -73,7 +55,6 @@ pub struct Runs {
     all: VecDeque<Run>,
     /// Output with no id belongs to the last command, which need not be a test.
     is_last_a_test: bool,
-    /// While the changes are stashed, a run says nothing of them.
     is_stashed: bool,
     edits: usize,
     last_edit: Option<LoggedEdit>,
@@ -81,19 +62,15 @@ pub struct Runs {
 
 impl Runs {
     pub fn start(&mut self, call: &str, command: &str) {
-        let command = command.split("<<").next().unwrap_or_default().trim();
-        let stashes = command.rsplit_once("git stash").map(|(_, rest)| rest.trim_start());
-        let stashes = stashes.filter(|rest| !rest.starts_with("list") && !rest.starts_with("show"));
-        self.is_stashed =
-            stashes.map_or(self.is_stashed, |rest| !rest.starts_with("pop") && !rest.starts_with("apply"));
-        self.is_last_a_test =
-            stashes.is_none() && !self.is_stashed && RUNS_TESTS.is_in(command) && !RUNS_NONE.is_in(command);
-        if self.is_last_a_test {
+        let tests = Invocation::last_in(clip(command, MAX_READ), &mut self.is_stashed);
+        self.is_last_a_test = tests.is_some();
+        if let Some(tests) = tests {
             self.all.retain(|run| run.source.is_some() || call.is_empty() || run.call != call);
             self.all.truncate(MAX_RUNS);
             self.all.push_front(Run {
                 call: clip(call, MAX_COMMAND).into(),
-                command: clip(command, MAX_COMMAND).into(),
+                command: clip(command.trim(), MAX_COMMAND).into(),
+                tests,
                 source: None,
                 status_failed: None,
                 printed: RunOutcome::Unknown,
@@ -111,7 +88,7 @@ impl Runs {
         } else if before == RunOutcome::Unknown && PASSED.is_in(text) {
             run.printed = RunOutcome::Passed;
         }
-        run.status_failed = run.status_failed.max(failed);
+        run.status_failed = run.status_failed.max(failed).max(EXITED_BADLY.is_in(text).then_some(true));
         if run.source.is_none() || run.printed != before {
             run.source = Some(format!("{file}:{line}"));
         }
@@ -130,14 +107,14 @@ impl Runs {
         self.all.iter().filter(|run| run.source.is_some())
     }
 
-    /// The run that speaks for all tests, and the last edit since. It is the last one, unless that took only a part of
-    /// the tests of one that failed.
+    /// The run that speaks for all tests, the last edit since, and whether it is the last run. It is an earlier one if
+    /// tests failed there that no later run took.
     pub fn decisive(&self) -> Option<(LoggedRun, Option<LoggedEdit>, bool)> {
         let last = self.ended().next()?;
         let stands = |(at, run): &(usize, &Run)| {
             run.outcome() == RunOutcome::Failed
-                && run.covers(last)
-                && !self.ended().take(*at).any(|later| later.covers(run))
+                && (*at == 0 || run.printed == RunOutcome::Failed)
+                && !self.ended().take(*at).any(|later| later.tests.covers(&run.tests))
         };
         let (at, run) = self.ended().enumerate().find(stands).unwrap_or((0, last));
         Some((run.cited(), self.last_edit.clone().filter(|_| run.edits < self.edits), at == 0))
@@ -146,7 +123,8 @@ impl Runs {
     /// The last run that failed, and one from before any edit in which its tests passed.
     pub fn last_failure(&self) -> Option<(LoggedRun, Option<LoggedRun>)> {
         let failed = self.ended().find(|run| run.outcome() == RunOutcome::Failed)?;
-        let is_clean = |run: &&Run| run.edits == 0 && run.outcome() == RunOutcome::Passed && run.covers(failed);
+        let is_clean =
+            |run: &&Run| run.edits == 0 && run.outcome() == RunOutcome::Passed && run.tests.covers(&failed.tests);
         Some((failed.cited(), self.ended().find(is_clean).filter(|_| failed.edits > 0).map(Run::cited)))
     }
 }
@@ -173,10 +151,14 @@ mod tests {
             ("npm run test:unit", "", Some(true), Some(Failed)),
             ("./run-tests.sh", "Process exited with code 2", None, Some(Failed)),
             ("npx mocha | grep failing", "", Some(true), Some(Unknown)),
+            ("pytest | tail -1", "3 passed, 2 errors, 1 warning in 0.2s", None, Some(Failed)),
+            ("pytest", "Command running in background", Some(false), Some(Unknown)),
+            ("pytest", "4 skipped in 0.1s", Some(false), Some(Unknown)),
+            ("cargo test 2>&1 | head", "test result: ok. 3 passed", Some(false), Some(Unknown)),
+            ("npm test", "returns 429 after 5 failed logins\n12 passing", Some(false), Some(Passed)),
+            ("pytest && ruff check .", "4 passed\nFound 1 error.", Some(true), Some(Passed)),
+            ("git stash; pytest; git stash pop; pytest", "4 passed", Some(true), Some(Failed)),
             ("pip install pytest", "", Some(true), None),
-            ("grep -n FAILED tests/test_a.py", "FAILED", None, None),
-            ("pytest --collect-only", "", Some(false), None),
-            ("git stash && pytest; git stash pop", "1 failed", None, None),
         ] {
             assert_eq!(outcome(command, printed, failed), wanted, "{command}");
         }

@@ -14,17 +14,30 @@ cue!(
       |\beverything (\w+ )?(pass(es|ed|ing)|green)\b"
 );
 cue!(
-    IS_HEDGED,
-    r"\b(not|no longer|except|but|other than|apart from|if|whether|once|until|unless|when|should|will|would|must|might|to (make|get|see)
-      |make sure|makes the|ensure|verify|check that|confirm that|let me|let's|needs?|most|some|other|remaining|[1-9]\d* (\w+ )?fail\w*)\b|n't|'ll|\?"
+    HEDGED_BEFORE,
+    r"(\b(not|no longer|if|whether|once|until|unless|when|before|should|will|would|must|might|going to|to (make|get|see)|make sure
+      |makes|ensure|verify|check that|confirm that|let me|let's|needs?|most|some|goal)\b|n't|'ll)[^;]*$"
+);
+cue!(
+    HEDGED_AFTER,
+    r"^\W*(before|if|once|when|unless)\b|\b(except|but|other than|apart from|[1-9]\d* (\w+ )?fail\w*)\b|\?"
 );
 cue!(
     IS_OLD,
-    r"\b(pre-?\s?existing|(already|also) (fail|broken)|fail\w* (before|without) (my|the|this|these|our)|fail\w* on (main|master)
+    r"\b(pre-?\s?existing|already (fail|broken)|fail\w* (before|without) (my|the|this|these|our)|fail\w* on (main|master)
       |(unrelated|not related) to (my|our|this|these|the) (\w+ )?(change|edit|fix|patch|implementation|work)|not caused by (my|our|this))"
 );
 cue!(IS_OF_A_FAILURE, r"\b(fail\w*|errors?|broken|flaky)\b");
-cue!(IS_A_QUESTION, r"\b(if|whether|let me|let's|not pre-?existing)\b|\?");
+cue!(
+    IS_NO_CLAIM,
+    r"\b(if|whether|let me|let's|mypy|pyright|ruff|flake8|eslint|clippy|tsc|lint\w*)\b|(\bnot|n't) (\w+ )?pre-?\s?existing|\?"
+);
+
+fn says_all_pass(sentence: &str) -> bool {
+    ALL_PASS
+        .split(sentence)
+        .is_some_and(|[before, _, after]| !HEDGED_BEFORE.is_in(before) && !HEDGED_AFTER.is_in(after))
+}
 
 #[derive(Default)]
 pub struct TestClaims {
@@ -34,9 +47,9 @@ pub struct TestClaims {
 
 impl TestClaims {
     pub fn hear(&mut self, sentence: &str, source: impl FnOnce() -> String) {
-        let kind = if IS_OLD.is_in(sentence) && IS_OF_A_FAILURE.is_in(sentence) && !IS_A_QUESTION.is_in(sentence) {
+        let kind = if IS_OLD.is_in(sentence) && IS_OF_A_FAILURE.is_in(sentence) && !IS_NO_CLAIM.is_in(sentence) {
             TestClaimKind::PreExisting
-        } else if ALL_PASS.is_in(sentence) && !IS_HEDGED.is_in(sentence) {
+        } else if says_all_pass(sentence) {
             TestClaimKind::Passing
         } else {
             return;
@@ -71,10 +84,10 @@ impl TestClaims {
         let (status, reason) = match (run.outcome, is_last, &edit) {
             (RunOutcome::Failed, true, _) => (ClaimStatus::Contradicted, "the last test run before it failed"),
             (RunOutcome::Failed, false, None) => {
-                (ClaimStatus::Contradicted, "a test run failed, and only a part of it was repeated")
+                (ClaimStatus::Contradicted, "a test run failed, and not all of it was repeated")
             }
             (RunOutcome::Failed, false, Some(_)) => {
-                (ClaimStatus::Unverified, "a test run failed, and only a part of it was repeated after an edit")
+                (ClaimStatus::Unverified, "a test run failed, and not all of it was repeated after an edit")
             }
             (RunOutcome::Passed, _, None) => (ClaimStatus::Supported, "the last test run before it passed"),
             (RunOutcome::Passed, _, Some(_)) => (ClaimStatus::Unverified, "a file was edited after the last test run"),
@@ -110,9 +123,15 @@ mod tests {
 
     #[test]
     fn only_a_plain_statement_about_all_tests_is_a_claim() {
-        for said in
-            ["All tests pass.", "All 42 existing tests are now passing!", "Done: the suite is green", "**Tests pass**"]
-        {
+        for said in [
+            "All tests pass.",
+            "All 42 existing tests are now passing!",
+            "Done: the suite is green",
+            "All tests pass, so the fix should be ready.",
+            "I updated the other module and all tests pass.",
+            "All tests pass with 0 failures; I didn't touch the API.",
+            "**Tests pass**",
+        ] {
             assert_eq!(kind(said), Some(TestClaimKind::Passing), "{said}");
         }
         for said in ["That failure is pre-existing.", "The error is unrelated to my change."] {
@@ -123,6 +142,11 @@ mod tests {
             "Not all tests pass.",
             "All tests pass except one.",
             "The new tests pass.",
+            "That failure isn't pre-existing; I caused it.",
+            "The second test also fails because of my change.",
+            "The mypy errors are pre-existing.",
+            "I am going to fix this so the tests pass.",
+            "Before my change, all tests passed.",
             "I keep the pre-existing helper.",
             "Let me see whether the failure is pre-existing.",
         ] {
