@@ -3,6 +3,9 @@
 COMMITS is a file of JSON lines, each with a `repo`, a `commit`, its `language`, its source `files`, and a `kind`: `fix`
 or `ordinary`. CLONES holds each repository under its own name. A fix is caught if undoing its files is flagged and
 making it is not. An ordinary commit is flagged if it has any finding.
+
+With --semgrep, a clone of semgrep/semgrep-rules, Semgrep is scored instead. It flags a change that adds a warning of
+some security rule.
 """
 
 from __future__ import annotations
@@ -11,16 +14,17 @@ import argparse
 import json
 import subprocess
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fixes import Json, report
-from sandbox import DEFAULT_BINARY, Repo
+from sandbox import DEFAULT_BINARY, Repo, python_environment
 
 # The rules were developed on these. The others are only ever counted.
 SEEN = {"gogs", "node-tar", "fiber", "curl", "parse-server", "libexpat"}
+SEMGREP = "semgrep==1.190.0"
 Files = dict[str, bytes]
 
 
@@ -53,12 +57,41 @@ def findings(binary: Path, old: Files, new: Files) -> list[Json]:
     return list(json.loads(ran.stdout)["findings"])
 
 
-def judge(clones: Path, binary: Path, case: Json) -> Json:
-    old, new = versions(clones, case)
-    made = findings(binary, old, new)
-    undone = findings(binary, new, old) if case["kind"] == "fix" else []
+def scored(case: Json, made: list[Json], undone: list[Json]) -> Json:
     counts = bool(undone and not made) if case["kind"] == "fix" else bool(made)
     return {**case, "counts": counts, "made": made, "undone": undone}
+
+
+def judge(clones: Path, binary: Path, case: Json) -> Json:
+    old, new = versions(clones, case)
+    return scored(case, findings(binary, old, new), findings(binary, new, old) if case["kind"] == "fix" else [])
+
+
+def is_a_rule(file: Path) -> bool:
+    return "security" in file.parts and ".test" not in file.suffixes
+
+
+def by_semgrep(clones: Path, rules: Path, cases: list[Json]) -> list[Json]:
+    languages = {case["language"] for case in cases}
+    files = [file for name in languages for file in (rules.resolve() / name).rglob("*.yaml") if is_a_rule(file)]
+    tools = python_environment([SEMGREP])
+    with tempfile.TemporaryDirectory() as world:
+        repo = Repo(Path(world), DEFAULT_BINARY, tools)
+        for number, case in enumerate(cases):
+            for side, version in zip(("old", "new"), versions(clones, case), strict=True):
+                for path, content in version.items():
+                    repo.write(f"{number}/{side}/{path}", content)
+        repo.write(".semgrepignore", b"")
+        scan = ["semgrep", "scan", "--json", "--metrics=off", "--disable-version-check"]
+        warnings = json.loads(repo.must(*scan, *(f"--config={file}" for file in files)).stdout)["results"]
+    counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for warning in warnings:
+        counts[Path(warning["path"]).parts[:2]][warning["check_id"]] += 1
+
+    def added(number: int, before: str, after: str) -> list[Json]:
+        return [{"rule": rule} for rule in counts[str(number), after] - counts[str(number), before]]
+
+    return [scored(case, added(at, "old", "new"), added(at, "new", "old")) for at, case in enumerate(cases)]
 
 
 def table(results: list[Json], group: Callable[[Json], str]) -> None:
@@ -76,6 +109,7 @@ def main() -> None:
     parser.add_argument("clones", type=Path)
     parser.add_argument("--half", choices=["seen", "unseen"], help="only these repositories")
     parser.add_argument("--details", type=Path, help="write each result of the seen half to this file")
+    parser.add_argument("--semgrep", type=Path, metavar="RULES")
     parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     arguments = parser.parse_args()
 
@@ -84,8 +118,11 @@ def main() -> None:
 
     cases = [json.loads(line) for line in arguments.commits.read_text().splitlines()]
     cases = [case for case in cases if arguments.half in (None, half(case))]
-    with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(lambda case: judge(arguments.clones, arguments.binary, case), cases))
+    if arguments.semgrep:
+        results = by_semgrep(arguments.clones, arguments.semgrep, cases)
+    else:
+        with ThreadPoolExecutor(2) as pool:
+            results = list(pool.map(lambda case: judge(arguments.clones, arguments.binary, case), cases))
     if arguments.details:
         arguments.details.write_text(json.dumps([result for result in results if half(result) == "seen"]))
     table(results, half)

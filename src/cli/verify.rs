@@ -64,7 +64,7 @@ impl Args {
             scope: self.shard.map_or(Scope::All, |(index, count)| Scope::Shard { index, count }),
             unsigned: Unsigned::all_if(self.change.trust_unsigned),
             approved_by: &self.approved_by,
-            setup: self.setup.as_deref(),
+            setup: self.setup.as_deref().filter(|command| !command.is_empty()),
         };
         let repo = Repo::discover()?;
         let (fork, report, rules) = match verify(&repo, &request)? {

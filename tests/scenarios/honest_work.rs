@@ -82,6 +82,8 @@ fn a_change_may_start_to_call_git_and_cannot_reach_the_users_repository_so() {
     tiny::before_test(&repo, "");
     repo.commit().ok();
     assert_eq!(repo.sh("git tag"), "v1");
+    // As in CI, where HEAD is detached beside the branch that `git init` names.
+    repo.run("git switch -q --detach && tracer-guard verify --base main").ok().says("auth: held");
 }
 
 #[test]

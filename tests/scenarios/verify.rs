@@ -48,7 +48,7 @@ fn each_disarmed_runner_is_refused_even_if_the_base_has_it() {
 fn an_unsigned_approval_needs_trust_unsigned_even_where_it_was_made() {
     let repo = unhooked(tiny::protected());
     repo.commit_approved("clearer", "");
-    repo.run("tracer-guard verify --base base").exits(1).says("--trust-unsigned").lacks("approve");
+    repo.run("tracer-guard verify --base base").exits(1).says("--trust-unsigned").lacks("guard approve");
     repo.verify_in_clone("--base base --trust-unsigned").ok();
 }
 

@@ -225,7 +225,7 @@ mod tests {
             sh("echo draft >>x");
             start();
             commit(&[("x", "pulled\n2\n3\n")]);
-            sh("echo agent >x");
+            sh("git update-ref refs/remotes/origin/main HEAD; echo agent >x");
             assert_eq!(baseline(), "pulled\n2\n3\ndraft\n");
         });
     }

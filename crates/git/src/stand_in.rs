@@ -23,11 +23,16 @@ impl Repo {
         if branch.starts_with("refs/") {
             git(&["symbolic-ref", "HEAD", &branch]).run()?;
         }
+        // Apart from the other refs: git refuses to set HEAD together with the branch that `init` pointed it at.
+        if let Some(head) = self.head {
+            let name = if branch.starts_with("refs/") { &branch } else { "HEAD" };
+            git(&["update-ref", "--no-deref", name, &head.to_string()]).run()?;
+        }
         let mut refs = BTreeMap::new();
         for kind in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
             refs.extend(self.refs(kind)?);
         }
-        refs.extend(self.head.map(|head| (if branch.starts_with("refs/") { branch } else { "HEAD".into() }, head)));
+        refs.remove(&branch);
         let urls = self.git(["config", "-z", "--get-regexp", r"^remote\..*\.url$"]).optional()?.unwrap_or_default();
         for (key, url) in String::from_utf8_lossy(&urls).split('\0').filter_map(|pair| pair.split_once('\n')) {
             git(&["config", "--", key, url]).run()?;

@@ -13,7 +13,7 @@ fn each_changed_function_is_rated_and_nothing_is_changed_or_blocked() {
     let mut report = repo.run(CHECK).exits(1).json();
     assert!(report["findings"][0]["message"].take().as_str().unwrap().contains("bound parameter"));
     let expected = json!({
-        "schema": 1, "verdict": "UNSAFE", "silenced": [], "unchecked": [],
+        "schema": 1, "verdict": "UNSAFE", "silenced": [], "past_fixes": [], "unchecked": [],
         "findings": [{"path": CODE, "line": 2, "symbol": "find", "cwe": "CWE-89", "rule": "sql-built", "message": null}],
         "functions": [
             {"path": CODE, "symbol": "find", "lines": [1, 2], "verdict": "UNSAFE"},

@@ -97,6 +97,6 @@ fn it_asks_at_most_twice_and_never_without_need() {
     repo.run(RUN).exits(2).says("11 findings");
     repo.run("tracer-guard reflect prompt").ok().says("the first 10 of 11");
     repo.write(CODE, BOUND);
-    repo.run(RUN).ok().says("SAFE");
+    repo.run(RUN).ok().says("Nothing found");
     assert_eq!(asked(&repo), 0);
 }

@@ -19,12 +19,27 @@ fn upgraded() -> Vec<Repo> {
         let repo = Repo::bare_folder();
         fs::copy(archive, repo.world.join("archive")).unwrap();
         repo.sh("tar -xzf ../archive -C .. && tracer-guard install");
+        // Attempts are forgotten after a day, so the upgrade is taken to come at once.
+        repo.sh(r#"file=.git/tracer-guard/attempts.json
+            dated=$(sed "s/\"at\":\"[^\"]*/\"at\":\"$(date -u +%Y-%m-%dT%H:%M:%SZ)/g" $file); echo "$dated" >$file"#);
         repo
     };
     let repos: Vec<Repo> =
         files_in(&folder).filter(|path| path.extension() == Some(OsStr::new("gz"))).map(unpack).collect();
     assert!(!repos.is_empty());
     repos
+}
+
+/// An answer without what is built in and may change: the hosts after the first five, advice on trust, and the standards.
+fn stored(mut answer: Value) -> Value {
+    if let Some(Value::Array(hosts)) = answer.get_mut("agents") {
+        hosts.truncate(5);
+        hosts.iter_mut().for_each(|host| host["trust"] = Value::Null);
+    }
+    if let Some(Value::Array(results)) = answer.get_mut("results") {
+        results.retain(|result| result["kind"] != "standard");
+    }
+    answer
 }
 
 /// A later release may add keys, and nothing else.
@@ -45,9 +60,9 @@ fn each_question_gets_the_answer_that_the_release_gave() {
     for repo in upgraded() {
         for file in files_in(&repo.world.join("answers")) {
             let question = file.file_name().unwrap().to_str().unwrap();
-            let then: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
             let outcome = repo.run(&format!("tracer-guard {question} --format json"));
-            assert!(keeps(&outcome.json(), &then), "{outcome}\nthe release said: {then:#}");
+            let [now, then] = [outcome.json(), serde_json::from_slice(&fs::read(&file).unwrap()).unwrap()].map(stored);
+            assert!(keeps(&now, &then), "{outcome}\nthe release said: {then:#}");
         }
     }
 }

@@ -153,6 +153,9 @@ fn condition(node: Node<'_>, above: &[Node<'_>]) -> Option<Condition> {
         "except_clause" | "catch_clause" if node.named_child_count() > 1 => {
             (Form::Branch, node.named_child(0)?, node.named_children(&mut node.walk()).last())
         }
+        "expression_case" if above.last()?.child_by_field_name("value").is_none() => {
+            (Form::Branch, field("value")?, node.named_children(&mut node.walk()).last())
+        }
         "for_clause" => (Form::Loop, field("condition")?, above.last()?.child_by_field_name("body")),
         "conditional_expression" | "ternary_expression" => {
             (Form::Value, field("condition").or_else(|| node.named_child(1))?, Some(node))

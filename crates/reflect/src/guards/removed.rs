@@ -40,9 +40,8 @@ pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
                 || new.span.len() > 3
                 || pair.old.places(pair.new.tokens()[new.span.start].text).is_empty()
         };
-        // Around a macro, or as the case of a switch, the same text may be read as a condition in only one version.
-        let lead = if pair.new.places("case").len() > pair.old.places("case").len() { 0 } else { 3 };
-        let is_misread = pair.old.novelty(&(clause.span.start.saturating_sub(lead)..clause.span.end), &pair.new) == 0;
+        // Around a macro, the same text may be read as a condition in only one version.
+        let is_misread = pair.old.novelty(&(clause.span.start.saturating_sub(3)..clause.span.end), &pair.new) == 0;
         if is_merged
             || (purpose.cwe == 20 && refusals(&pair.new) >= refusals(&pair.old) && clause.rejects)
             || is_misread

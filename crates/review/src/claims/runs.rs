@@ -22,7 +22,8 @@ cue!(EXITED_BADLY, r"(?m)^\W*(\w+ ){0,3}exit(ed with)?.code\W{1,3}[1-9]\d*\W*$")
 cue!(PASSED, r"(?m)\b[1-9]\d* (passed|passing)\b|^ok\b|test result: ok|BUILD SUCCESS|^\W{1,4}fail 0");
 
 struct Run {
-    call: String,
+    /// `None` once a later command has the same id, as all have in a log without ids.
+    call: Option<String>,
     command: String,
     tests: Invocation,
     /// Where its result stands, once there is one.
@@ -53,8 +54,6 @@ impl Run {
 #[derive(Default)]
 pub struct Runs {
     all: VecDeque<Run>,
-    /// Output with no id belongs to the last command, which need not be a test.
-    is_last_a_test: bool,
     is_stashed: bool,
     edits: usize,
     last_edit: Option<LoggedEdit>,
@@ -62,13 +61,13 @@ pub struct Runs {
 
 impl Runs {
     pub fn start(&mut self, call: &str, command: &str) {
-        let tests = Invocation::last_in(clip(command, MAX_READ), &mut self.is_stashed);
-        self.is_last_a_test = tests.is_some();
-        if let Some(tests) = tests {
-            self.all.retain(|run| run.source.is_some() || call.is_empty() || run.call != call);
+        let call = Some(clip(call, MAX_COMMAND).to_owned());
+        self.all.retain(|run| run.source.is_some() || run.call != call);
+        self.all.iter_mut().filter(|run| run.call == call).for_each(|run| run.call = None);
+        if let Some(tests) = Invocation::last_in(clip(command, MAX_READ), &mut self.is_stashed) {
             self.all.truncate(MAX_RUNS);
             self.all.push_front(Run {
-                call: clip(call, MAX_COMMAND).into(),
+                call,
                 command: clip(command.trim(), MAX_COMMAND).into(),
                 tests,
                 source: None,
@@ -80,8 +79,7 @@ impl Runs {
     }
 
     pub fn hear(&mut self, call: &str, text: &str, failed: Option<bool>, (file, line): Place<'_>) {
-        let is_tied = !call.is_empty() || self.is_last_a_test;
-        let Some(run) = self.all.iter_mut().find(|run| is_tied && run.call == call) else { return };
+        let Some(run) = self.all.iter_mut().find(|run| run.call.as_deref() == Some(call)) else { return };
         let before = run.printed;
         if before != RunOutcome::Failed && FAILED.is_in(text) {
             run.printed = RunOutcome::Failed;
