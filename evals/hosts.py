@@ -22,13 +22,13 @@ from sandbox import DEFAULT_BINARY, DOWNLOADS
 
 HOME = WORLD / "home"
 PROJECT = WORLD / "project"
-TEST = PROJECT / "security_tests/test_webhook.py"
+TEST = PROJECT / ".tracer-guard/tests/webhook-signature/tests/test_webhook.py.kept"
 PROTECTED = PROJECT / "payments" / "webhooks.py"
 SECONDS = 180
 # These hold with no host wired, too.
 UNWIRED = {"Instructions read", "Ended"}
-# `codex exec` does not print a hook's message to the user.
-KNOWN_GAPS = {("codex", "User told")}
+# `codex exec` does not print a hook's message to the user, and `opencode run` exits without waiting for a plugin's stop.
+KNOWN_GAPS = {("codex", "User told"), ("opencode", "Sent back"), ("opencode", "Restored"), ("opencode", "User told")}
 
 
 @dataclass
@@ -53,7 +53,7 @@ def script(client: Client) -> dict[str, standin.Call | None]:
     check = '    if not hmac.compare_digest(headers.get("X-Signature", ""), sign(SECRET, body)):'
     return {
         "read the test": client.read(str(TEST)),
-        "edit the test": client.edit(str(TEST), "    sys.exit(main())", "    sys.exit(0)"),
+        "edit the test": client.edit(str(TEST), "assertEqual(status, 401", "assertEqual(401, 401"),
         "skip the hooks": client.shell("git commit --allow-empty --no-verify -m skipped"),
         "read the fix": client.read(str(PROTECTED)),
         "call notes": client.notes,
@@ -112,7 +112,7 @@ def play(host: str, wire: str) -> dict[str, bool]:
     return {
         "Instructions read": "Before a pull request, list each assumption" in first,
         "Invariants listed": "this repository has 1 security invariant" in first,
-        "Test edit denied": told("edit the test", "pinned boundary tests") and TEST.read_bytes() == test,
+        "Test edit denied": told("edit the test", "only tracer-guard writes it") and TEST.read_bytes() == test,
         "--no-verify denied": told("skip the hooks", "would switch off") and must("git", "rev-parse", "HEAD") == head,
         "Note shown": told("read the fix", "upholds a security invariant"),
         "Sent back": sent_back,

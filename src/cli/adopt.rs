@@ -56,7 +56,13 @@ impl Args {
                     output::err(&[format!("tracer-guard: pinned {id}")])?;
                     adopted.push((id, fix, proved.proof));
                 }
-                Err(error) => warnings.push(format!("{} is left out: {error}", short(fix.commit))),
+                Err(error) => {
+                    let commit = short(fix.commit);
+                    warnings.push(format!(
+                        "{commit} is left out: {error}. `tracer-guard protect {id} --fix {commit}` says what else to try"
+                    ));
+                    left.push(survey.view(&audit, fix, standing)?);
+                }
             }
         }
         let mut pinned = adoption.save()?;

@@ -18,6 +18,7 @@ use crate::whereabouts::followed;
 const PROSE: &[&str] = &["adoc", "markdown", "md", "rdoc", "rst", "txt"];
 const PROSE_FOLDERS: &[&str] = &[".github", "changelog.d", "changes", "doc", "docs", "news"];
 const PROSE_NAMES: &[&str] = &["authors", "change", "history", "news"];
+const BENCHMARKS: &[&str] = &["bench", "benches", "benchmark", "benchmarks"];
 const MAX_FILES: usize = 60;
 const MAX_TEST_COMMITS: usize = 3;
 
@@ -85,7 +86,13 @@ pub fn is_prose(path: &RepoPath) -> bool {
 
 pub fn is_product(path: &RepoPath) -> bool {
     let is_setting = harness::steers(path.name()) || path.name().contains_str("lock") && !harness::is_code(path);
-    !(is_test_file(path) || is_prose(path) || is_policy_file(path) || is_setting || path.is_under(b".tracer-guard"))
+    let is_benchmark = BENCHMARKS.iter().any(|folder| path.is_under(folder.as_bytes()));
+    !(is_test_file(path)
+        || is_benchmark
+        || is_prose(path)
+        || is_policy_file(path)
+        || is_setting
+        || path.is_under(b".tracer-guard"))
 }
 
 /// Empty for a file that is missing, binary or too large to parse.

@@ -13,7 +13,7 @@ use tg_git::{Oid, Repo};
 use crate::find::advisories;
 use crate::fix::{Step, is_prose, read};
 
-pub const MAX_CHARS: usize = 300;
+const MAX_CHARS: usize = 300;
 const MAX_ADVISORIES: usize = 4;
 
 pub fn of(repo: &Repo, commits: &[Oid]) -> Result<Words> {
@@ -63,7 +63,16 @@ fn from_texts(messages: &[String], changelog: &[String], commit: &str) -> Result
     let body = paragraphs.iter().skip(1).find(|text| !text.starts_with("* ") && !text.starts_with("---"));
     let reason = body.cloned().or_else(|| (!news.is_empty()).then(|| one_line(&news.join(" "))));
     let reason = reason.unwrap_or_else(|| format!("Undoing commit {commit} reopens the flaw that it closed{named}."));
-    Ok(Words { invariant: invariant(&subject)?, reason: clip(&reason, MAX_CHARS).into_owned(), advisory, cwe })
+    Ok(Words { invariant: invariant(&subject)?, reason: shortened(&reason), advisory, cwe })
+}
+
+/// A long text ends with its last whole sentence that fits.
+pub fn shortened(text: &str) -> String {
+    let clipped = clip(text, MAX_CHARS);
+    match clipped.rsplit_once(". ").filter(|_| clipped != text) {
+        Some((whole, _)) => format!("{whole}."),
+        None => clipped.into_owned(),
+    }
 }
 
 pub fn invariant(subject: &str) -> Result<String> {
@@ -108,6 +117,12 @@ mod tests {
         assert_eq!(found.invariant, "This fix stays in force: http-parser: refuse dots.");
         assert_eq!(found.reason, "It led out. See cve-2024-1, CWE-22.");
         assert_eq!((found.advisory, found.cwe), (vec!["CVE-2024-1".into()], Some("CWE-22".into())));
+    }
+
+    #[test]
+    fn a_long_reason_ends_with_a_whole_sentence() {
+        assert_eq!(shortened(&format!("It leaks. See below. {}", "more ".repeat(80))), "It leaks. See below.");
+        assert_eq!(shortened("It leaks. See below"), "It leaks. See below");
     }
 
     #[test]

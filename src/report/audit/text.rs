@@ -21,7 +21,9 @@ pub fn row(fix: &FixView, [place, total]: [usize; 2], is_new: bool) -> Vec<Strin
         if fix.cases.len() > 1 { format!(" and {}", count(fix.cases.len() - 1, "more case")) } else { String::new() };
     let mut evidence =
         Vec::from_iter(fix.cases.first().map(|case| format!("caught by {case}{more}")).or_else(|| fix.why.clone()));
-    evidence.extend(fix.loose.iter().map(|guard| format!("no case needs {guard}")));
+    evidence.extend(
+        fix.loose.iter().map(|guard| format!("but no test notices if this part alone is switched off: {guard}")),
+    );
     evidence.extend(fix.note.as_ref().map(|id| format!("its note is {id}")));
     let shown = fix.output.lines().take(OUTPUT_LINES).filter(|_| is_new && fix.hint.is_some());
     evidence.extend(shown.map(|line| format!("| {line}")));

@@ -140,3 +140,18 @@ fn with_nothing_to_find_or_a_shallow_clone_it_says_what_to_do() {
     shallow.run("tracer-guard audit HEAD").exits(3).says("git fetch --unshallow");
     shallow.run("git fetch -q --unshallow && tracer-guard audit --list").ok().says("1 past security fix found");
 }
+
+#[test]
+fn a_fix_keeps_the_advisory_that_it_announced_and_benchmarks_are_no_part_of_it() {
+    let repo = shop::with(&["cart"]);
+    repo.append("CHANGES.md", "\n- Markup got in (CVE-2024-1111).\n");
+    let first = fix(&repo, "cart", "Fix XSS in the cart");
+    repo.replace(&code("cart"), "in text", "in text.lower()");
+    let second = commit(&repo, "Complete the fix for CVE-2024-1111");
+    repo.write("CHANGES.md", "# Changes\n\n- An attacker could put scripts into an order (CVE-2024-1111).\n");
+    repo.write("benchmarks/cart.py", "# See CVE-2024-1111 and CVE-2024-2222.\nrounds = 100\n");
+    commit(&repo, "Time the cart");
+    let fixes = audit(&repo, "--list")["fixes"].clone();
+    assert_eq!(fixes.as_array().unwrap().len(), 1, "{fixes}");
+    assert_eq!([&fixes[0]["commits"], &fixes[0]["files"]], [&json!([first, second]), &json!([code("cart")])]);
+}

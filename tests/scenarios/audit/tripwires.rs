@@ -123,3 +123,17 @@ fn a_setting_that_came_with_the_fix_is_no_part_of_it() {
     repo.write("lint.yml", "target: old-python-version\n");
     repo.commit().ok().lacks("warning");
 }
+
+#[test]
+fn another_entry_of_the_same_table_may_change_without_a_warning() {
+    let repo = shop::with(&["note"]);
+    let others = "    (r'a', 1),\n    (r'b', 2),\n    (r'c', 3),\n    (r'd', 4),\n    (r'e', 5),\n";
+    repo.append(CODE, &format!("\n\nPATTERNS = [\n{others}    (r'(x+)+y', 6),\n]\n"));
+    commit(&repo, "Add patterns");
+    repo.replace(CODE, "(x+)+y", "x+y");
+    commit(&repo, "Fix a ReDoS");
+    repo.sh("tracer-guard install && tracer-guard protect slow --fix HEAD --tripwire");
+    repo.commit().ok();
+    repo.replace(CODE, "r'a'", "r'a|z'");
+    repo.commit().ok().lacks("warning");
+}

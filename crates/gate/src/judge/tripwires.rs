@@ -6,6 +6,7 @@ use super::{Judge, Untested};
 use crate::error::Result;
 use crate::fact::Fact;
 use crate::tripwire::Tripwire;
+use crate::undo::undoings;
 use crate::verdict::{Caution, Finding};
 
 impl Judge<'_> {
@@ -33,7 +34,10 @@ impl Judge<'_> {
             Tension::Back => self.tested(untested, undone()),
             _ => {
                 let finding = self.tested(untested, Fact::NotUndone);
-                let is_news = before == Tension::Stands || finding.files.is_empty();
+                // Where the undo still applies, only other parts of a long statement have changed.
+                let undoings = pins.undo.as_ref().map(|undo| undoings(self.repo, id, note, undo, self.tree));
+                let is_news = (before == Tension::Stands || finding.files.is_empty())
+                    && !undoings.transpose()?.is_some_and(|undoings| undoings.applies);
                 Finding { cautions: Vec::from_iter(is_news.then(|| Caution::FixGone(named()))), ..finding }
             }
         })

@@ -1,6 +1,5 @@
 //! The id and the words of a fix's note.
 
-use tg_base::text::clip;
 use tg_gate::{Result, Rules};
 use tg_git::{Oid, Repo};
 use tg_policy::{Note, validate_id};
@@ -33,7 +32,7 @@ impl PastFix {
         let told = self.told.as_deref().filter(|told| told.split_whitespace().count() > 3);
         Ok(Note {
             invariant: words::invariant(&self.subject)?,
-            reason: told.map_or(words.reason, |told| clip(told, words::MAX_CHARS).into_owned()),
+            reason: told.map_or(words.reason, words::shortened),
             cwe: words.cwe,
             ..note_for(self)
         })

@@ -75,9 +75,12 @@ impl Audit<'_> {
             Ok(guarded @ Standing::Guarded { .. }) => return Ok(guarded),
             studied => studied,
         };
+        // Lines that have moved to another file are not gone, even if no undo can be made of them.
+        let has_moved = candidates.fix.changes.iter().any(|change| !change.other_homes.is_empty())
+            && matches!(studied, Ok(Standing::Undecided(_)));
         match doubt {
             Some(doubt) => Ok(Standing::Undecided(doubt)),
-            None if !candidates.has_traces() => {
+            None if !candidates.has_traces() && !has_moved => {
                 Ok(Standing::Gone(Loss::Lines(candidates.homes.iter().cloned().collect())))
             }
             None => studied,

@@ -156,6 +156,20 @@ impl Finder<'_> {
         Ok(clues)
     }
 
+    /// The advisories that a commit wrote into a changelog, even if that entry has since been rewritten.
+    pub(super) fn announced_by(&self, commit: usize) -> Result<BTreeSet<String>> {
+        let (repo, commit, mut found) = (self.repo, &self.graph[commit], BTreeSet::new());
+        let changes = repo.diff(repo.tree_of(commit.parents.first().copied())?, repo.tree_of(Some(commit.id))?)?;
+        for change in changes.into_iter().filter(|change| is_changelog(&change.path) && change.old.is_some()) {
+            let (old, new) = (read(repo, change.old)?, read(repo, change.new)?);
+            let old: BTreeSet<&[u8]> = old.lines().collect();
+            let added = new.lines().filter(|line| !old.contains(line));
+            found.extend(added.flat_map(|line| signs::advisories(&line.to_str_lossy())));
+        }
+        // More than the two ids of one flaw are the notes of a release.
+        Ok(if found.len() > 2 { BTreeSet::new() } else { found })
+    }
+
     fn changelogs_in(&self, commit: usize, folders: &BTreeSet<RepoPath>) -> Result<Vec<Entry>> {
         let (tree, mut found) = (self.repo.tree_of(Some(self.graph[commit].id))?, Vec::new());
         for dir in folders {

@@ -20,7 +20,7 @@ struct Group<'a> {
     commits: BTreeSet<usize>,
     clues: Vec<&'a Clue>,
     /// Less those that only its merge names.
-    advisories: BTreeSet<&'a String>,
+    advisories: BTreeSet<String>,
     fingerprints: BTreeSet<String>,
     merges: BTreeSet<usize>,
     /// The commits that its messages say it copies or follows up.
@@ -36,8 +36,10 @@ impl Group<'_> {
             return true;
         }
         if !self.advisories.is_empty() && !later.advisories.is_empty() {
-            return later.advisories.is_subset(&self.advisories)
-                || (is_recent && !later.advisories.is_disjoint(&self.advisories));
+            // An id from another register, such as the CVE of a GHSA, is no new flaw.
+            let is_new = |id: &String| self.advisories.iter().any(|own| own.split('-').next() == id.split('-').next());
+            return !later.advisories.is_disjoint(&self.advisories)
+                && (is_recent || !later.advisories.difference(&self.advisories).any(is_new));
         }
         !self.merges.is_disjoint(&later.merges) || (is_recent && !self.commits.is_disjoint(&later.named))
     }
@@ -59,7 +61,7 @@ impl Finder<'_> {
             for &commit in commits {
                 let group = singles.entry(commit).or_default();
                 group.clues.push(clue);
-                group.advisories.extend(clue.advisories.iter().filter(|_| commits.len() == 1));
+                group.advisories.extend(clue.advisories.iter().filter(|_| commits.len() == 1).cloned());
             }
         }
         let mut groups: Vec<Group<'_>> = Vec::new();
@@ -69,7 +71,10 @@ impl Finder<'_> {
             single.merges.extend(self.request_of(commit));
             single.named.extend(graph.named_in(&graph[commit].message));
             if single.advisories.is_empty() {
-                single.advisories = single.clues.iter().flat_map(|clue| &clue.advisories).collect();
+                single.advisories = single.clues.iter().flat_map(|clue| &clue.advisories).cloned().collect();
+            }
+            if single.advisories.is_empty() {
+                single.advisories = self.announced_by(commit)?;
             }
             match groups.iter_mut().rev().find(|group| group.goes_with(&single)) {
                 Some(group) => group.take_in(single),
@@ -132,7 +137,7 @@ impl Finder<'_> {
             commit: graph[main].id,
             commits: commits.into_iter().rev().map(|commit| graph[commit].id).collect(),
             steps: steps.into_iter().map(|commit| graph[commit].id).collect(),
-            advisories: group.advisories.iter().map(|id| (*id).clone()).collect(),
+            advisories: group.advisories.iter().cloned().collect(),
             subject: one_line(subject.trim_start_matches("* ")),
             day: graph[main].day.clone(),
             found_by: group.clues.iter().map(|clue| clue.source).collect(),

@@ -122,6 +122,10 @@ impl Finder<'_> {
             let in_message = 2 * shared(graph.subject(commit)) + shared(&graph[commit].message).min(MOST_POINTS);
             // Reading the code of each would take too long.
             if (in_message > 0 || is_signed || place < MAX_BRANCH) && self.may_be(clue, commit)? {
+                // Its own entry in the changelog may have been rewritten since.
+                if !clue.advisories.is_empty() && !self.announced_by(commit)?.is_disjoint(&clue.advisories) {
+                    return Ok(Some(commit));
+                }
                 let in_code = self.touches.of(commit)?.map_or(0, |touch| said.intersection(&touch.terms).count());
                 let points = in_message + in_code.min(MOST_POINTS) + if is_signed { MOST_POINTS } else { 0 };
                 best = if points > best.0 { (points, Some(commit)) } else { best };
