@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use tg_base::files;
+use tg_base::{files, parallel};
 use tg_policy::RepoPath;
 
 use super::command::split_nul;
@@ -53,23 +53,8 @@ impl Repo {
     /// The staged tree, with the region as the work tree has it.
     pub fn work_tree_within(&self, region: &Region) -> Result<Oid> {
         self.write_aside()?;
-        let flat = region.outer_flat().map(|dir| dir.as_bytes().replace("\\", "\\\\"));
-        let flat = flat.map(|dir| ["*", "?", "["].iter().fold(dir, |dir, sign| dir.replace(sign, format!("\\{sign}"))));
-        let flat = flat.map(|dir| [b":(glob)", RepoPath::from(&dir[..]).join(b"*").as_bytes()].concat());
-        let whole =
-            region.whole.iter().filter(|path| path.under(&self.root).is_dir() || !region.flat.contains(&path.parent()));
-        let specs = flat.chain(whole.map(|path| [b":(literal)", path.as_bytes()].concat()));
-        let list = self.git(["ls-files", "-z", "-v", "--cached", "--modified", "--others", "--exclude-standard", "--"]);
-        let listed =
-            list.env("GIT_LITERAL_PATHSPECS", "0").args(specs.map(|spec| spec.to_path_lossy().into_owned())).bytes()?;
-        let (staged, mut doubted) = (self.staged_tree()?, BTreeSet::new());
-        for line in split_nul(&listed).filter(|line| !line.starts_with(b"H ")) {
-            let path = RepoPath::from(line.get(2..).unwrap_or_default());
-            // What a sparse checkout leaves out is not deleted.
-            if !line[..1].eq_ignore_ascii_case(b"s") || path.under(&self.root).symlink_metadata().is_ok() {
-                doubted.insert(path);
-            }
-        }
+        let staged = self.staged_tree()?;
+        let doubted = self.doubted_within(region, staged)?;
         if doubted.is_empty() {
             return Ok(staged);
         }
@@ -82,6 +67,48 @@ impl Repo {
             staged,
             &doubted.into_iter().map(|path| (path.clone(), now.get(&path).copied())).collect::<Vec<_>>(),
         )
+    }
+
+    /// The files of the region that may differ from the staged ones.
+    fn doubted_within(&self, region: &Region, staged: Oid) -> Result<BTreeSet<RepoPath>> {
+        let literal = |path: &RepoPath| [b":(literal)", path.as_bytes()].concat();
+        let is_apart = |path: &&RepoPath| path.under(&self.root).is_dir() || !region.flat.contains(&path.parent());
+        let mut tracked: Vec<Vec<u8>> = region.whole.iter().filter(is_apart).map(literal).collect();
+        // With a glob, git would walk every folder in search of new files.
+        let mut new = tracked.clone();
+        for dir in region.outer_flat() {
+            let escape = |dir: Vec<u8>, sign: &&str| dir.replace(sign, format!("\\{sign}"));
+            let escaped = ["\\", "*", "?", "["].iter().fold(dir.as_bytes().to_vec(), escape);
+            tracked.push([b":(glob)", RepoPath::from(&escaped[..]).join(b"*").as_bytes()].concat());
+            let entries = dir.under(&self.root).read_dir().into_iter().flatten().flatten();
+            for entry in entries.filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+                let path = dir.join(entry.file_name().as_encoded_bytes());
+                new.extend(self.file(staged, &path)?.is_none().then(|| literal(&path)));
+            }
+        }
+        // Not `ls-files --modified`, which looks at every file before it applies the paths.
+        let questions: [(&[&str], _); 3] = [
+            (&["ls-files", "-v", "--cached"], &tracked),
+            (&["diff-files", "--name-only", "--ignore-submodules=dirty"], &tracked),
+            (&["ls-files", "--others", "--exclude-standard"], &new),
+        ];
+        let answers = parallel::map(&questions, |(words, specs)| {
+            let git = self.git(*words).args(["-z", "--"]).env("GIT_LITERAL_PATHSPECS", "0");
+            if specs.is_empty() {
+                return Ok(Vec::new());
+            }
+            git.args(specs.iter().map(|spec| spec.to_path_lossy().into_owned())).bytes()
+        });
+        let answers = answers.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut doubted: BTreeSet<_> = answers[1..].iter().flat_map(|it| split_nul(it)).map(RepoPath::from).collect();
+        for line in split_nul(&answers[0]).filter(|line| !line.starts_with(b"H ")) {
+            let path = RepoPath::from(line.get(2..).unwrap_or_default());
+            // What a sparse checkout leaves out is not deleted.
+            if !line[..1].eq_ignore_ascii_case(b"s") || path.under(&self.root).symlink_metadata().is_ok() {
+                doubted.insert(path);
+            }
+        }
+        Ok(doubted)
     }
 
     /// Whether a file in the region was written, made or removed at or after `time`, on the scale of
@@ -122,6 +149,7 @@ mod tests {
             let names = ["top", "[a]/flat", "[a]/b/edited", "[a]/b/gone", "[a]/b/assumed", "[a]/c/far", "a/far"];
             commit(&names.map(|name| (name, "old")));
             sh("git update-index --assume-unchanged '[a]/b/assumed'; mkdir '[a]/b/new'; echo >'[a]/b/new/file'");
+            sh("touch added '[a]/added'");
             sh(&format!("for f in '{}'; do echo new >\"$f\"; done; rm '[a]/b/gone'", names.join("' '")));
             let (repo, mut region) = (Repo::discover().unwrap(), Region::default());
             region.add(&"[a]/b".into());
