@@ -27,7 +27,7 @@ PROTECTED = PROJECT / "payments" / "webhooks.py"
 SECONDS = 180
 # These hold with no host wired, too.
 UNWIRED = {"Instructions read", "Ended"}
-# `codex exec` does not print a hook's message to the user, and `opencode run` exits without waiting for a plugin's stop.
+# `codex exec` does not print a hook's message to the user, and `opencode run` does not wait for a plugin's stop.
 KNOWN_GAPS = {("codex", "User told"), ("opencode", "Sent back"), ("opencode", "Restored"), ("opencode", "User told")}
 
 

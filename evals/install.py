@@ -1,4 +1,4 @@
-"""Installs the last commit in each way that docs/guides/install.md offers, away from the checkout, and runs the result."""
+"""Installs the last commit in each way that the manual offers, away from the checkout, and runs the result."""
 
 from __future__ import annotations
 
