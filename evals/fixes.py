@@ -36,9 +36,10 @@ def checkout(world: Path, binary: Path, clone: Path, commit: str) -> Repo:
     repo.write(".git/objects/info/alternates", bytes(clone / ".git" / "objects"))
     repo.must("git", "fetch", "-q", str(clone), "refs/tags/*:refs/tags/*")
     repo.must("git", "reset", "-q", "--hard", commit)
-    for packages in (".venv", "node_modules"):
-        if (clone / packages).is_dir():
-            repo.must("cp", "-a", str(clone / packages), packages)
+    # Its packages, and what its set-up has built.
+    ignored = repo.must("git", "-C", str(clone), "status", "--porcelain", "-z", "--ignored").stdout.split("\0")
+    for path in (entry[3:].rstrip("/") for entry in ignored if entry.startswith("!!") and "cache" not in entry):
+        repo.must("cp", "-aT", str(clone / path), path)
     repo.write(".git/info/exclude", b"__pycache__/\n.venv/\nnode_modules/\n")
     repo.must("tracer-guard", "install")
     repo.must("git", "add", "-A")

@@ -55,6 +55,31 @@ fn a_changelog_entry_leads_to_its_commit_however_it_was_reworked() {
 }
 
 #[test]
+fn an_entry_with_only_an_id_leads_to_the_one_fix_of_its_release() {
+    let repo = shop::with(&["cart", "note", "bill", "menu", "till", "door", "sign", "lamp"]);
+    let release = |version: &str, entry: &str| {
+        repo.sh("git commit -q --allow-empty -m Prepare");
+        repo.append("CHANGES.md", &format!("\n## {version}\n\n- {entry}\n"));
+        commit(&repo, version);
+        repo.sh(&format!("git tag v{version}"));
+    };
+    release("1.0", "First.");
+    let only = fix(&repo, "cart", "Tidy");
+    fix(&repo, "note", "feat: longer notes");
+    release("1.1", "Fix [CVE-2020-0001](https://example.invalid/CVE-2020-0001) (GHSA-aaaa-bbbb-cccc)");
+    fix(&repo, "bill", "Round");
+    release("1.2", "Require lxml 5, which closes CVE-2020-0002");
+    for name in ["menu", "till", "door"] {
+        fix(&repo, name, "Mend");
+    }
+    release("1.3", "Fix CVE-2020-0003");
+    let marked = [fix(&repo, "sign", "🔒️ Shorten"), fix(&repo, "lamp", ":lock: Dim")];
+    let answer = audit(&repo, "--list");
+    assert_eq!(commits(&answer), [&only, &marked[0], &marked[1]]);
+    assert_eq!(entry(&answer, &only)["advisories"], json!(["CVE-2020-0001", "GHSA-aaaa-bbbb-cccc"]));
+}
+
+#[test]
 fn a_test_that_names_an_advisory_leads_to_its_commit() {
     let repo = shop::with(&["cart"]);
     repo.append(&test("cart"), &shop::case("cart").replace("():", "():  # CVE-2019-0001"));

@@ -34,7 +34,9 @@ fn upgraded() -> Vec<Repo> {
 fn stored(mut answer: Value) -> Value {
     if let Some(Value::Array(hosts)) = answer.get_mut("agents") {
         hosts.truncate(5);
-        hosts.iter_mut().for_each(|host| host["trust"] = Value::Null);
+        for host in hosts {
+            host["trust"] = Value::Null;
+        }
     }
     if let Some(Value::Array(results)) = answer.get_mut("results") {
         results.retain(|result| result["kind"] != "standard");

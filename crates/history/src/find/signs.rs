@@ -10,8 +10,10 @@ const ADVISORY: &str =
     r"\b(?:CVE|PYSEC|RUSTSEC|GO)(?:[- ]|:`(?:CVE-)?)(\d{4}-\d{1,7})\b|\bGHSA(?:-|:`(?:GHSA-)?)(\w{4}-\w{4}-\w{4})\b";
 /// What a forge writes when it merges the private fix of an advisory.
 const PRIVATE_MERGE: &str = r"^Merge (commit from fork|pull request from GHSA)";
-/// Names a flaw or an attack.
-const FLAW: &str = r"(?x)\b(
+/// Besides its ids, an entry that has only these says nothing about the flaw.
+const BARE: &str = r"^(\W|https?://\S+|(fix|address|patch|resolv)\w*|security|issue|for|see|and)*$";
+/// Names a flaw or an attack. The lock is gitmoji's mark for a security fix.
+const FLAW: &str = r"(?x) ^(🔒|:lock:) | \b(
     vulnerab | vulns?\b | exploit | attack | malicious | cwe-\d | hackerone | huntr
   | security[\ -](fix|issue|problem|bug|flaw|hole|risk|concern|reason|patch|update|advisor|implicat|harden|improve|report|related|check)
   | (for|improves?|improving|fix|fixes|fixed)\ security\b | security\ ?[:\]]\s
@@ -59,6 +61,7 @@ const OTHER_WORK: &str = r"(?x)^(
 struct Patterns {
     advisory: Regex,
     private_merge: Regex,
+    bare: Regex,
     flaw: Regex,
     defence: Regex,
     stake: Regex,
@@ -75,6 +78,7 @@ static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
     Some(Patterns {
         advisory: build(ADVISORY)?,
         private_merge: build(PRIVATE_MERGE)?,
+        bare: build(BARE)?,
         flaw: build(FLAW)?,
         defence: build(DEFENCE)?,
         stake: build(STAKE)?,
@@ -115,6 +119,16 @@ pub fn of_text(text: &str) -> Option<Sign> {
     }
     let defends = || patterns.stake.is_match(&text) && patterns.defence.is_match(&text);
     ((defends() || patterns.cleaning.is_match(&text)) && !patterns.no_fix.is_match(&text)).then_some(Sign::Faint)
+}
+
+/// Whether a text gives the ids of advisories, and nothing else.
+pub fn is_bare(text: &str) -> bool {
+    let is_bare = |it: &Patterns| it.advisory.is_match(text) && it.bare.is_match(&it.advisory.replace_all(text, ""));
+    PATTERNS.as_ref().is_some_and(is_bare)
+}
+
+pub fn is_no_fix(subject: &str) -> bool {
+    PATTERNS.as_ref().is_some_and(|patterns| patterns.no_fix.is_match(subject))
 }
 
 pub fn is_other_work(subject: &str) -> bool {

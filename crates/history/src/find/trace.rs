@@ -64,7 +64,27 @@ impl Finder<'_> {
                 return Ok(found);
             }
         }
-        Ok(if clue.source == Source::Message { None } else { self.most_alike(clue)? }.into_iter().collect())
+        if clue.source == Source::Message {
+            return Ok(BTreeSet::new());
+        }
+        match self.most_alike(clue)? {
+            None if is_told && signs::is_bare(&clue.text) => self.only_fixes_of_release(clue),
+            found => Ok(found.into_iter().collect()),
+        }
+    }
+
+    /// What a release changed in the code besides its features, if that is so little that no word need choose.
+    fn only_fixes_of_release(&self, clue: &Clue) -> Result<BTreeSet<usize>> {
+        let mut found = BTreeSet::new();
+        for commit in self.graph.unreleased(clue.commit).take(WINDOW) {
+            if !signs::is_no_fix(self.graph.subject(commit)) && self.may_be(clue, commit)? {
+                found.insert(commit);
+            }
+            if found.len() > SMALL_BRANCH {
+                return Ok(BTreeSet::new());
+            }
+        }
+        Ok(found)
     }
 
     /// Those of the commits that may be the fix. A merge stands for its branch.
