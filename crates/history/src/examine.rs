@@ -26,6 +26,8 @@ pub struct Finding {
     pub hangs: bool,
     /// Some cases fail for the later work that is lost, so they could not have shown the flaw.
     pub is_blurred: bool,
+    /// A case fails that none of the files declares.
+    pub has_stranger: bool,
     /// Those that pass, with one parameter at least.
     pub passing: BTreeSet<String>,
     /// Those that run through the changed functions, where that could be found.
@@ -59,8 +61,9 @@ impl Lab<'_> {
         let (guards, mut misfits, absent) = (with(Fate::Failed), with(Fate::Misfit), with(Fate::Absent));
         let output = printed(&run).failures.join("\n");
         let (fatal, through, hangs) = (BTreeSet::new(), BTreeSet::new(), run.ending == Ending::TimedOut);
+        let (outcome, has_stranger) = (Outcome::Unloadable, self.a_stranger_fails(&run));
         let mut found =
-            Finding { outcome: Outcome::Unloadable, guards, fatal, hangs, is_blurred: false, passing, through, output };
+            Finding { outcome, guards, fatal, hangs, is_blurred: false, has_stranger, passing, through, output };
         if !absent.is_empty() && run.ending != Ending::Exit(0) && (hangs || !is_misfit(&run.output)) {
             self.isolate(candidate, &mut found)?;
         } else if found.passing.is_empty() && found.guards.is_empty() {

@@ -52,6 +52,8 @@ pub struct Lab<'a> {
     pub pick: Pick,
     /// By their reported names, without parameters.
     pub known: BTreeMap<String, Known>,
+    /// The cases that pass today, and that none of the files declares.
+    strangers: BTreeSet<String>,
     /// What that takes.
     pub elapsed: Duration,
     needs: Needs,
@@ -73,11 +75,16 @@ pub fn patience_for(note: &Note, sources: &[Source], limit: Duration) -> Duratio
 }
 
 impl<'a> Lab<'a> {
+    fn empty(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, needs: Needs) -> Self {
+        let (pick, known, strangers, elapsed) =
+            (Pick::new(), BTreeMap::new(), BTreeSet::new(), inquiry.settings.timeout(Some(note)));
+        Self { inquiry, note, sources, pick, known, strangers, elapsed, needs }
+    }
+
     /// Finds what passes today. It is an error if nothing does, or if a case that the note names does not.
     pub fn open(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, first: Option<&Self>) -> Result<Self> {
-        let limit = inquiry.settings.timeout(Some(note));
-        let needs = first.map(|lab| lab.needs.clone()).unwrap_or_default();
-        let mut lab = Self { inquiry, note, sources, pick: Pick::new(), known: BTreeMap::new(), elapsed: limit, needs };
+        let mut lab = Self::empty(inquiry, note, sources, first.map(|lab| lab.needs.clone()).unwrap_or_default());
+        let limit = lab.elapsed;
         let (own, whole): (Pick, Pick) = (lab.own(0), (0..lab.sources.len()).map(|file| (file, None)).collect());
         let for_files = patience_for(note, &lab.sources, limit);
         let run = match first {
@@ -140,9 +147,8 @@ impl<'a> Lab<'a> {
 
     /// How the fix's own cases do as one, on the inquiry's tree.
     pub fn fate_of_own(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>) -> Result<Fate> {
-        let (limit, needs) = (inquiry.settings.timeout(Some(note)), Needs::default());
-        let mut lab = Self { inquiry, note, sources, pick: Pick::new(), known: BTreeMap::new(), elapsed: limit, needs };
-        let own = lab.own(0);
+        let mut lab = Self::empty(inquiry, note, sources, Needs::default());
+        let (own, limit) = (lab.own(0), lab.elapsed);
         if own.is_empty() {
             return Ok(Fate::Absent);
         }
@@ -179,6 +185,8 @@ impl<'a> Lab<'a> {
         }
         let is_sound = !known.is_empty() && matches!(run.ending, Ending::Exit(_));
         if is_sound {
+            let passed = run.cases.iter().flat_map(|cases| cases.named(Status::Passed));
+            self.strangers = passed.filter(|name| !known.contains_key(family(name))).cloned().collect();
             (self.pick, self.known, self.elapsed) = (pick.clone(), known, run.elapsed);
         }
         is_sound
@@ -285,6 +293,11 @@ impl<'a> Lab<'a> {
             .flat_map(|known| &known.members)
             .map(|member| fate(member).unwrap_or(Fate::Absent))
             .collect()
+    }
+
+    /// Whether a case fails that passes today, but that could not be kept.
+    pub fn a_stranger_fails(&self, run: &Run) -> bool {
+        run.cases.iter().flat_map(|cases| cases.named(Status::Failed)).any(|name| self.strangers.contains(name))
     }
 
     pub fn fate(&self, name: &str, run: &Run) -> Fate {

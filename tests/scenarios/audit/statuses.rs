@@ -46,6 +46,30 @@ fn each_status_comes_with_its_evidence_and_nothing_changes() {
 }
 
 #[test]
+fn a_fix_that_only_a_generated_case_notices_is_never_unguarded() {
+    let repo = shop::with(&["cart", "note"]);
+    let generated = |name: &str, made: &str| {
+        format!(
+            "\n\ndef expand(case):\n    globals()[{made}] = lambda: case('<{name}>')\n\n\n\
+             @expand\ndef test_refuses(text):\n    with pytest.raises(ValueError):\n        {name}_line(text)\n"
+        )
+    };
+    repo.append(&test("cart"), &generated("cart", "case.__name__ + '_0_markup'"));
+    let traced = fix(&repo, "cart", "Fix XSS in the cart");
+    let untraced = fix(&repo, "note", "Fix XSS in notes");
+    repo.append(&test("note"), &generated("note", "'test_number_one'"));
+    commit(&repo, "Test more");
+    let answer = audit(&repo, "");
+    let statuses = [&traced, &untraced].map(|commit| entry(&answer, commit)["status"].clone());
+    assert_eq!(statuses, ["guarded", "undecided"], "{answer:#}");
+    repo.sh("tracer-guard install && tracer-guard adopt");
+    repo.run(&format!("tracer-guard protect note --fix {untraced} --tests {}", test("note"))).ok().says("proven");
+    commit(&repo, "Protect");
+    repo.replace(&code("cart"), &guard("cart"), "");
+    repo.run("git commit -qam Simplify").exits(1).says("test_refuses_0_markup");
+}
+
+#[test]
 fn a_fix_that_moved_or_was_replaced_is_not_reverted() {
     let repo = shop::with(&["cart", "note"]);
     let (moved, replaced) = (tested_fix(&repo, "cart", "Fix XSS in the cart"), fix(&repo, "note", "Fix XSS in notes"));

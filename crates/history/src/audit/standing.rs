@@ -93,11 +93,11 @@ fn conclude(work: Work<'_>) -> Result<Standing> {
         return Ok(Standing::Guarded { loose: loose(&work)?, evidence: Box::new(work.evidence) });
     }
     let (first, Work { evidence, likeliest, .. }) = (work.labs[0], &work);
-    // A run that hangs or crashes has noticed something.
+    // A run that hangs or crashes has noticed something, and so has a case that cannot be traced to its source.
     let is_disputed = work.tried.iter().any(|tried| {
         tried.candidate.extent == undo::Extent::Whole
             && tried.candidate.twin.is_none()
-            && tried.outcome() == Outcome::Aborts
+            && (tried.outcome() == Outcome::Aborts || tried.findings.iter().flatten().any(|found| found.has_stranger))
     });
     let Some(missed) = work.tried.iter().find(|tried| tried.is_missed(first) && !is_disputed) else {
         return Ok(Standing::Undecided(Doubt::NoUndo(Box::new(evidence.search.clone()))));

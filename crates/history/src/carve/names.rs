@@ -60,7 +60,7 @@ impl TestFile {
             (score.or_else(|| is_shared().then_some(TITLE))?, file.split(['/', '\\', '.']).collect())
         } else {
             let mut words = self.words(reported);
-            words.pop().filter(|last| last == own)?;
+            let last = words.pop().filter(|last| last == own || self.is_made_from(own, last))?;
             let owner = words.last().copied().unwrap_or_default();
             let is_owner = outer.last().is_some_and(|it| it == owner) || self.heirs(case).any(|heir| heir == owner);
             let is_anothers =
@@ -68,6 +68,10 @@ impl TestFile {
             // A class in another file may inherit the case, but a module cannot.
             if !is_owner && (is_anothers() || (self.language == Language::Rust && !outer.is_empty())) {
                 return None;
+            }
+            if last != own {
+                let module = self.path.name().strip_suffix(b".py");
+                return (is_owner || module == Some(owner.as_bytes())).then_some(0);
             }
             let around = outer.iter().rev().skip(1).filter(|title| words.contains(&title.as_str())).count();
             let is_placed = is_owner || outer.is_empty();
@@ -80,6 +84,13 @@ impl TestFile {
         let path = self.path.lossy();
         let parts = path.rsplit_once('.').map_or(path.as_str(), |(stem, _)| stem).split(['/', '.']);
         Some(score * TITLE + parts.filter(|part| place.contains(part)).count().min(TITLE - 1))
+    }
+
+    /// In Python, a decorator or a metaclass may make many cases of one, and name each by adding `_` and its parameters.
+    fn is_made_from(&self, title: &str, reported: &str) -> bool {
+        let starts = |title: &&str| reported.strip_prefix(title).is_some_and(|it| it.is_empty() || it.starts_with('_'));
+        let titles = self.cases.iter().filter_map(|case| case.titles.last()).map(String::as_str);
+        self.language == Language::Python && titles.filter(starts).max_by_key(|title| title.len()) == Some(title)
     }
 
     fn separator(&self) -> &'static str {

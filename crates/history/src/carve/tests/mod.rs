@@ -108,7 +108,9 @@ fn a_reported_name_fits_its_own_case_best() {
     for (sample, reports, name) in [
         (PYTEST, "tests.test_auth::test_deny[a::b]", Some("test_deny")),
         (UNITTEST, "tests.test_net.TestTcp::test_deny", Some("Checks::test_deny")),
-        (UNITTEST, "tests.test_net.TestOther::test_deny", None),
+        (UNITTEST, "tests.test_net.TestTcp::test_deny_0_root", Some("Checks::test_deny")),
+        (UNITTEST, "tests.test_net.TestOther::test_deny|tests.test_net.TestTcp::test_denying", None),
+        (PYTEST, "tests.test_other::test_deny_0_root", None),
         (JAVASCRIPT, "auth deny::works|auth > deny > works|t/auth.js::auth deny works", Some("deny > works")),
         (JAVASCRIPT, "t/auth.js::auth > allow > works", Some("allow > works")),
         (JAVASCRIPT, "auth deny::refuses root", Some("refuses ${name}")),
