@@ -101,13 +101,13 @@ pub fn work<T>(
     let is_caught = tried.iter().any(|tried| tried.outcome() == Outcome::Caught);
     if let Some(missed) = tried.iter().find(|tried| is_open && !is_caught && tried.is_missed(&first)) {
         let far = suite.far(&first, &search.test_files, &missed.candidate.edits)?;
-        search.is_whole_suite = far.is_some();
-        if let Some(far) = far.filter(|far| !far.is_empty()) {
-            search.test_files.extend(paths(&far));
+        search.is_whole_suite = far.is_whole;
+        if !far.noticing.is_empty() {
+            search.test_files.extend(paths(&far.noticing));
             for tried in &mut tried {
                 tried.findings[1] = None;
             }
-            second = try_too(far, &mut tried)?;
+            second = try_too(far.noticing, &mut tried)?;
         }
     }
     let mut files = candidates.files.clone();

@@ -108,6 +108,14 @@ fn a_case_far_from_the_fix_still_guards_it() {
     repo.write("tests/test_zone.py", format!("import pytest\n\nfrom app.site import render\n\n\n{cases}"));
     commit(&repo, "Test the site");
     assert_eq!(entry(&audit(&repo, ""), &fixed)["cases"], json!(["tests/test_zone.py::test_tags"]));
+
+    let unguarded = fix(&repo, "a1", "Fix XSS in the first page");
+    repo.write("tests/docker/conftest.py", "import a_package_that_is_not_installed\n");
+    repo.write("tests/docker/test_live.py", "def test_live():\n    assert 1 + 1 == 2\n");
+    commit(&repo, "Test in a container");
+    let answer = audit(&repo, "");
+    assert_eq!(entry(&answer, &fixed)["cases"], json!(["tests/test_zone.py::test_tags"]), "{answer:#}");
+    assert!(entry(&answer, &unguarded)["why"].as_str().unwrap().starts_with("no case in tests/"), "{answer:#}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Runs all the project's test files on an undo that those near it miss.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tg_gate::{Result, patience};
 use tg_git::{Edit, Files};
@@ -15,46 +15,88 @@ use crate::lab::{Lab, patience_for};
 
 /// A suite of more files is not tried.
 const MAX_FILES: usize = 400;
+/// Nor is one that does not load at once, and has more folders.
+const MAX_FOLDERS: usize = 20;
 const MAX_NOTICING: usize = 3;
 
+#[derive(Default)]
+pub struct Far {
+    /// The files in which a case fails under the undo.
+    pub noticing: Vec<Source>,
+    /// Whether every file ran, and every failure has its file.
+    pub is_whole: bool,
+}
+
+enum Sweep {
+    /// The cases that pass today, and fail under the undo.
+    Failed(Vec<String>),
+    /// The runner gave up before it ran a case, as one folder's set-up can make it do.
+    Unloaded,
+    Unfinished,
+}
+
 impl Suite<'_> {
-    /// The files, but for those that are `taken`, in which a case fails under the undo. `None` if the suite does not finish.
-    pub fn far(&self, lab: &Lab<'_>, taken: &[RepoPath], undo: &[Edit]) -> Result<Option<Vec<Source>>> {
+    /// Looks in all the files but those that are `taken`.
+    pub fn far(&self, lab: &Lab<'_>, taken: &[RepoPath], undo: &[Edit]) -> Result<Far> {
         let (repo, family) = (self.repo(), |path: &RepoPath| Language::of(path).map(Language::family));
         let mut files = repo.files_under(self.inquiry.tree, &RepoPath::default())?;
         files.retain(|path, _| may_hold_cases(path) && lab.sources.iter().any(|it| family(&it.path) == family(path)));
         if files.len() > MAX_FILES {
-            return Ok(None);
+            return Ok(Far::default());
         }
         let mut parsed = Vec::new();
         for (path, entry) in &files {
             parsed.extend(TestFile::parse(path, &read(repo, Some(*entry))?));
         }
-        // The same files for every fix, so that today's run is made once.
         let all: Files = parsed.iter().map(|file| (file.path.clone(), files[&file.path])).collect();
-        if all.keys().all(|path| taken.contains(path)) {
-            return Ok(Some(Vec::new()));
+        let (mut sweeps, folders) = (vec![self.sweep(lab, &all, taken, undo)?], by_folder(&all));
+        if matches!(sweeps[..], [Sweep::Unloaded]) && (2..=MAX_FOLDERS).contains(&folders.len()) {
+            sweeps = folders.values().map(|files| self.sweep(lab, files, taken, undo)).collect::<Result<_>>()?;
         }
-        let limit = patience_for(lab.note, &lab.sources, self.inquiry.settings.timeout(Some(lab.note)));
-        let today = lab.trial_in_place(&all, &[], limit)?.run()?;
-        let Some(before) = today.cases.as_ref().filter(|_| matches!(today.ending, Ending::Exit(_))) else {
-            return Ok(None);
-        };
-        let others: Files =
-            all.iter().filter(|(path, _)| !taken.contains(path)).map(|(path, it)| (path.clone(), *it)).collect();
-        let undone = lab.trial_in_place(&others, undo, patience(today.elapsed))?.run()?;
-        let Some(after) = undone.cases.as_ref().filter(|_| matches!(undone.ending, Ending::Exit(_))) else {
-            return Ok(None);
-        };
         let file_of = |name: &String| {
             let fits = parsed
                 .iter()
                 .flat_map(|file| (0..file.cases.len()).map(move |case| (file.fit(case, name), &file.path)));
             fits.filter(|(fit, _)| fit.is_some()).max().map(|(_, path)| path)
         };
-        let failed = after.named(Status::Failed).filter(|name| before.status(name) == Some(Status::Passed));
-        let noticing: BTreeSet<&RepoPath> = failed.filter_map(file_of).filter(|path| !taken.contains(path)).collect();
-        let sources = noticing.into_iter().take(MAX_NOTICING).map(|path| self.source(path, all[path]));
-        sources.collect::<Result<_>>().map(Some)
+        let homes = sweeps.iter().flat_map(|sweep| match sweep {
+            Sweep::Failed(names) => names.iter().map(file_of).collect(),
+            Sweep::Unloaded | Sweep::Unfinished => vec![None],
+        });
+        let homes: BTreeSet<Option<&RepoPath>> = homes.collect();
+        let noticing = homes.iter().flatten().filter(|path| !taken.contains(path)).take(MAX_NOTICING);
+        let noticing = noticing.map(|path| self.source(path, all[*path])).collect::<Result<_>>()?;
+        Ok(Far { noticing, is_whole: !homes.contains(&None) })
     }
+
+    fn sweep(&self, lab: &Lab<'_>, files: &Files, taken: &[RepoPath], undo: &[Edit]) -> Result<Sweep> {
+        let mut others = files.clone();
+        others.retain(|path, _| !taken.contains(path));
+        if others.is_empty() {
+            return Ok(Sweep::Failed(Vec::new()));
+        }
+        let limit = patience_for(lab.note, &lab.sources, self.inquiry.settings.timeout(Some(lab.note)));
+        // The same files for every fix, so that today's run is made once.
+        let today = lab.trial_in_place(files, &[], limit)?.run()?;
+        if !matches!(today.ending, Ending::Exit(_)) {
+            return Ok(Sweep::Unfinished);
+        }
+        let Some(before) = today.cases.as_ref().filter(|cases| cases.named(Status::Passed).next().is_some()) else {
+            return Ok(Sweep::Unloaded);
+        };
+        let undone = lab.trial_in_place(&others, undo, patience(today.elapsed))?.run()?;
+        let Some(after) = undone.cases.as_ref().filter(|_| matches!(undone.ending, Ending::Exit(_))) else {
+            return Ok(Sweep::Unfinished);
+        };
+        let failed = after.named(Status::Failed).filter(|name| before.status(name) == Some(Status::Passed));
+        Ok(Sweep::Failed(failed.cloned().collect()))
+    }
+}
+
+fn by_folder(files: &Files) -> BTreeMap<RepoPath, Files> {
+    let mut folders = BTreeMap::<RepoPath, Files>::new();
+    for (path, entry) in files {
+        folders.entry(path.parent()).or_default().insert(path.clone(), *entry);
+    }
+    folders
 }
