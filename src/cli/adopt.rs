@@ -92,7 +92,7 @@ impl Args {
         );
         if !pinned.written.is_empty() {
             lines.push(format!(
-                "Read the notes, then commit them:\n  {}",
+                "Read the notes, and check that each undo.patch reopens its flaw. Then commit them:\n  {}",
                 pinning::stage_command(&repo, &pinning::outermost(&pinned.written))
             ));
             if hooks::health(&repo, LOCAL_HOOKS)?.iter().any(|hook| !hook.installed) {

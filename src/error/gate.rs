@@ -75,7 +75,7 @@ impl From<Cause> for Error {
             Cause::NoParsers => usage.hint("use the full build of tracer-guard for this step, or pin whole files with --files and --tests"),
             Cause::NoSuchCase { near: Some(near), name } => usage.hint(format!("did you mean `{}::{near}`?", name.file)),
             Cause::NoSuchCase { .. } | Cause::BadCase(_) => usage.hint("write FILE::CASE, with the name or the title that the case has in that file"),
-            Cause::FixWithoutCode(_) => refused.hint("name the commit that changed the code, or give the undo with --broken-patch FILE"),
+            Cause::FixWithoutCode(_) => refused.hint("name the commit that changed the code, or give the undo to `tracer-guard protect ID --fix COMMIT` with --broken-patch FILE"),
             Cause::FixGone(_) => refused.hint(search::BY_HAND),
             Cause::NoTestNearby(_) => refused.hint("write a case that sends the input which the fix stops, and name it with --tests FILE::CASE"),
             Cause::PatchOutside(_) => usage.hint("leave tests and their set-up out of the patch, and name each file of code in --files"),

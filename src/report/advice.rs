@@ -1,7 +1,7 @@
 //! What to do about a finding. It names no way around the gate, and names `approve` only to a person.
 
 use tg_gate::{Cause, Terms};
-use tg_policy::{LOCK_FILE, Proof, Subject, undo_path};
+use tg_policy::{KEPT_DIR, LOCK_FILE, Proof, Subject, undo_path};
 
 use super::FindingView;
 
@@ -10,8 +10,6 @@ pub const NARROW_WAY: &str = "A note forbids the flaw, not the feature. Look for
     separate path with a check of its own, an allow-list, or an opt-in that is off by default and that untrusted input \
     cannot switch on.";
 const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds again, and leave the test as it is.";
-const KEPT_CASES_JUDGE: &str = "Change the code so that the invariant holds again. A stored copy of the cases judges \
-    it, so editing the test file changes nothing.";
 const NO_WAY: &str = "If you find no such way that passes `tracer-guard check`";
 const MEND_THE_SET_UP: &str = "Make the test able to run and pass here: start what it needs, install its runner, or \
     undo what skips or breaks it.";
@@ -20,6 +18,13 @@ const SPLIT_THE_CHANGE: &str = "Keep the code working with those files as they w
     in place, and change them in a later commit that leaves the protected files alone.";
 const REARM_THE_TEST: &str = "Undo what makes the test pass on flawed code: a runner setting, a plugin, or a stand-in \
     for the runner.";
+
+fn kept_cases_judge() -> String {
+    format!(
+        "Change the code so that the invariant holds again. A stored copy of the cases judges it, so editing the test \
+         file changes nothing. That copy is in {KEPT_DIR}, and the tests' line numbers refer to it."
+    )
+}
 
 /// Where the judged tree is, which decides how it can be mended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,11 +61,11 @@ impl Reader {
             }
             _ if !finding.approvable => return Vec::from_iter(own),
             Cause::CannotRun => return self.unjudged(own.as_deref().unwrap_or(MEND_THE_SET_UP)),
-            Cause::TestFailed if own.is_some() && finding.has_kept_cases => KEPT_CASES_JUDGE.into(),
+            Cause::TestFailed if own.is_some() && finding.has_kept_cases => kept_cases_judge(),
             Cause::TestFailed if own.is_some() => return self.unjudged(&own.unwrap_or_default()),
             Cause::TestFailed => {
                 return vec![
-                    if finding.has_kept_cases { KEPT_CASES_JUDGE } else { KEEP_THE_INVARIANT }.into(),
+                    if finding.has_kept_cases { kept_cases_judge() } else { KEEP_THE_INVARIANT.into() },
                     NARROW_WAY.into(),
                     self.last_resort(finding, NO_WAY),
                 ];

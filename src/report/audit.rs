@@ -276,6 +276,12 @@ impl AuditView {
                  `adopt --tripwires` refuses the return of the flawed code."
             ));
         }
+        if !self.fixes.is_empty() && selection.is_empty() {
+            steps.push(
+                "A fix that nothing calls one is not found. Name any that you know of: `tracer-guard audit COMMIT`."
+                    .into(),
+            );
+        }
         for hint in self.fixes.iter().filter_map(|fix| fix.hint.as_deref()).map(super::advice::sentence) {
             steps.extend((!steps.contains(&hint)).then_some(hint));
         }

@@ -99,8 +99,8 @@ fn caution(caution: &Caution) -> String {
             list(files)
         ),
         Caution::SecondDefence(files) => format!(
-            "the flaw has a second defence: the test also passes with {} as it was before the fix. Add the file \
-             that holds that defence to `protects`, which needs a person's approval",
+            "the flaw has a second defence: the test also passes with {} as it was before the fix. If another \
+             file holds that defence, add it to `protects`, which needs a person's approval",
             list(files)
         ),
         Caution::HarnessAges(files) => format!(

@@ -25,6 +25,8 @@ pub struct Binding {
     pub names: Vec<String>,
     pub bytes: Range<usize>,
     pub imports: Vec<Import>,
+    /// Whether it does nothing else. One `var` may both load modules and set values.
+    pub only_imports: bool,
 }
 
 /// A line that holds code.
@@ -101,7 +103,7 @@ impl Code {
     /// The lines of code outside the imports and the `hidden` ranges.
     pub fn lines(&self, hidden: &[Range<usize>]) -> Vec<Line> {
         let mut plain = self.plain.clone();
-        let imports = self.bindings.iter().filter(|binding| !binding.imports.is_empty()).map(|binding| &binding.bytes);
+        let imports = self.bindings.iter().filter(|binding| binding.only_imports).map(|binding| &binding.bytes);
         hidden.iter().chain(imports).for_each(|range| blank(&mut plain, range.clone()));
         let mut end = 0;
         let line = |text: &[u8]| {
@@ -189,15 +191,18 @@ fn binding(node: Node<'_>, language: Language, source: &[u8]) -> Option<Binding>
     let may_import = is_import(node.kind()) || matches!(node.kind(), "lexical_declaration" | "variable_declaration");
     let is_plain = may_import && (is_import(node.kind()) || !text(node, source).contains("function"));
     let imports = if is_plain { Import::under(node, language, source) } else { Vec::new() };
+    let sets_value =
+        |part: Node<'_>| part.kind() == "variable_declarator" && Import::under(part, language, source).is_empty();
+    let only_imports = !imports.is_empty() && !node.named_children(&mut node.walk()).any(sets_value);
     let mut names: Vec<String> = imports.iter().map(|import| import.local.clone()).collect();
     walk(node, |part, above| {
         let name = ["name", "left"].into_iter().find_map(|field| part.child_by_field_name(field));
-        if let Some(name) = name.filter(|name| name.kind().ends_with("identifier") && imports.is_empty()) {
+        if let Some(name) = name.filter(|name| name.kind().ends_with("identifier") && !only_imports) {
             names.push(text(name, source).into_owned());
         }
         let declares = part.kind().ends_with("declaration")
             || matches!(part.kind(), "expression_statement" | "export_statement" | "decorated_definition");
         if name.is_none() && declares && above.len() < 2 { Visit::Children } else { Visit::Skip }
     });
-    (!names.is_empty()).then(|| Binding { names, bytes: node.byte_range(), imports })
+    (!names.is_empty()).then(|| Binding { names, bytes: node.byte_range(), imports, only_imports })
 }

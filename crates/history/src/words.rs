@@ -54,7 +54,7 @@ fn from_texts(messages: &[String], changelog: &[String], commit: &str) -> Result
     let paragraphs = told.next().unwrap_or_default();
     let news: Vec<&str> = changelog
         .iter()
-        .map(|line| line.trim().trim_start_matches(['-', '*', '#', ' ']))
+        .map(|line| line.trim().trim_start_matches(['-', '*', '#', '>', ' ']))
         .filter(|line| line.split_whitespace().count() > 3)
         .collect();
     let subject = paragraphs.first().cloned().unwrap_or_else(|| format!("what commit {commit} changed"));
@@ -76,7 +76,9 @@ pub fn shortened(text: &str) -> String {
 }
 
 pub fn invariant(subject: &str) -> Result<String> {
-    let subject = Regex::new(r"(?i)^(fix|security)(\(.*?\))?!?: *").cannot("read a subject")?.replace(subject, "");
+    let subject = Regex::new(r"(?i)^((fix|security)(\(.*?\))?!?:|\[(fix|security)\]) *")
+        .cannot("read a subject")?
+        .replace(subject, "");
     Ok(format!("This fix stays in force: {}.", clip(subject.strip_suffix('.').unwrap_or(&subject), MAX_CHARS)))
 }
 
@@ -115,6 +117,7 @@ mod tests {
             &[],
         );
         assert_eq!(found.invariant, "This fix stays in force: http-parser: refuse dots.");
+        assert_eq!(invariant("[security] Trim it").unwrap(), "This fix stays in force: Trim it.");
         assert_eq!(found.reason, "It led out. See cve-2024-1, CWE-22.");
         assert_eq!((found.advisory, found.cwe), (vec!["CVE-2024-1".into()], Some("CWE-22".into())));
     }
@@ -133,6 +136,10 @@ mod tests {
         );
         assert!(found.reason.starts_with("Many parts no longer hang."));
         assert_eq!(found.advisory, ["GHSA-xg9f-g7g7-2323"]);
+        assert_eq!(
+            words(&["Limit"], &["> Many parts make it", "> hang for a while."]).reason,
+            "Many parts make it hang for a while."
+        );
         assert_eq!(words(&["Limit parts"], &[]).reason, "Undoing commit abc reopens the flaw that it closed.");
     }
 }

@@ -92,7 +92,8 @@ impl Text {
 fn without_imports(statements: Vec<Statement>) -> Vec<Statement> {
     let (mut kept, mut open) = (Vec::<Statement>::new(), 0);
     for statement in statements {
-        let is_required = statement.0.windows(2).any(|pair| pair == [&b"="[..], b"require"]);
+        let mut values = statement.0.windows(2).filter(|pair| pair[0] == b"=").map(|pair| &pair[1]).peekable();
+        let is_required = values.peek().is_some() && values.all(|value| value == b"require");
         if open > 0 || statement.starts_with(IMPORTS) || statement.0.starts_with(&[b"#".into(), b"include".into()]) {
             open += statement.nesting();
         } else if !is_required {
@@ -248,6 +249,12 @@ mod tests {
                 "function f(a) { log(a) }",
                 "function f(a) { log(a); eval(a) }",
                 "function f(a) {\n log(a)\n eval(a)\n}",
+            ),
+            (
+                "a.js",
+                "var qs = require('qs'), depth = 5;",
+                "var qs = require('qs'), depth = Infinity;",
+                "var qs = require('qs')\n  , depth = Infinity;",
             ),
             ("a.html", "<p>\n{{ name }}\n</p>", "<p>\n{{ name|safe }}\n</p>", "<p>\n  {{ name | safe }}\n</p>\n<hr>"),
             ("a.py", "DEBUG = False\nSECURE = True\n", "DEBUG = False\n", "import os\nDEBUG = False  # off\n"),

@@ -89,6 +89,30 @@ fn a_fix_that_moved_or_was_replaced_is_not_reverted() {
 }
 
 #[test]
+fn a_fix_that_lost_a_redundant_half_is_not_reverted_because_its_old_cases_are_outdated() {
+    let repo = shop::with(&["cart"]);
+    let module = |first: &str, second: &str, label: &str| {
+        format!(
+            "def label(text):\n{first}    return '{label}: ' + text\n\n\n\
+             def cart_line(text):\n{second}    return label(text)\n"
+        )
+    };
+    let clean = "    text = text.replace('<', '')\n";
+    repo.write(code("cart"), module("", "", "cart"));
+    commit(&repo, "Split the line");
+    repo.write(code("cart"), module(clean, clean, "cart"));
+    repo.append(&test("cart"), "\n\ndef test_cleans():\n    assert cart_line('<a') == 'cart: a'\n");
+    let fixed = commit(&repo, "Fix XSS in the cart");
+    repo.write(code("cart"), module(clean, clean, "basket"));
+    repo.write(test("cart"), repo.read(test("cart")).replace("cart: ", "basket: "));
+    commit(&repo, "Call it a basket");
+    repo.write(code("cart"), module(clean, "", "basket"));
+    commit(&repo, "Clean only once");
+    let answer = repo.run("tracer-guard audit --format json").ok().json();
+    assert_eq!(entry(&answer, &fixed)["status"], "guarded", "{answer:#}");
+}
+
+#[test]
 fn a_fix_that_went_with_a_retired_helper_is_not_reverted() {
     let repo = shop::with(&["cart"]);
     repo.write("app/compat.py", "bounded_strip = str.strip\n");

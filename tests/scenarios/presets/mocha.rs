@@ -18,6 +18,15 @@ fn mocha_takes_the_set_up_of_the_test_script_but_not_its_files() {
 }
 
 #[test]
+fn mocha_gets_the_interface_that_the_tests_are_written_for() {
+    let manifest = r#"{"scripts": {"test": "make test"}, "devDependencies": {"mocha": "12"}}"#;
+    let sample = node::sample("my app/test/a.js", REQUIRES, manifest);
+    let cases = sample.repo.read(sample.test).replace("describe(", "suite(").replace(" it(", " test(");
+    sample.repo.write(sample.test, cases);
+    sample.proves(WITNESS, CONTROL);
+}
+
+#[test]
 fn a_failing_hook_proves_nothing() {
     let header = format!("{REQUIRES}beforeEach(() => assert.ok(!allow('')));\n");
     let sample = node::sample("my app/test/a.js", &header, r#"{"devDependencies": {"mocha": "12"}}"#);

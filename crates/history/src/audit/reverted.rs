@@ -18,6 +18,12 @@ use crate::study::{command, paths};
 use crate::suite::Suite;
 use crate::whereabouts::followed;
 
+pub(super) enum Reversal {
+    Settled(Standing),
+    /// It holds unless a case guards what is left of the fix, perhaps in other words.
+    UnlessGuarded(Standing),
+}
+
 impl Audit<'_> {
     /// `None` if none of it is back.
     pub(super) fn reversal(
@@ -26,7 +32,7 @@ impl Audit<'_> {
         fix: &PastFix,
         steps: &[Step],
         candidates: &Candidates,
-    ) -> Result<Option<Standing>> {
+    ) -> Result<Option<Reversal>> {
         let (repo, Some((first, last))) = (self.repo, steps.first().zip(steps.last())) else { return Ok(None) };
         let places: BTreeSet<&RepoPath> = fix.files.iter().chain(&candidates.homes).collect();
         let files_in = |tree| -> Result<Files> {
@@ -52,18 +58,22 @@ impl Audit<'_> {
             .transpose()?;
         let is_replaced = by.map_or(Ok(false), |commit| self.rewrites(self.graph[commit].id, candidates))?
             || self.has_retired(&wires, first.before)?;
+        let until = by.map_or(Some(self.graph[0].id), |commit| self.graph[commit].parents.first().copied());
+        let last_whole = repo.tree_of(until)?;
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_all_back = count(&today, Tension::Stands) == 0 && back * 2 >= today.len();
         let fate_on = |tree| self.fate_as_written(inquiry, steps, tree).unwrap_or(Fate::Absent);
+        // Old cases also fail for later work, and then they did so before the old code came back.
+        let shows_flaw = |fate| fate == Fate::Failed && back * 2 >= today.len() && fate_on(last_whole) != Fate::Failed;
+        let reverted = Standing::Reverted { files: files_in(self.tree)?.into_keys().collect(), by: by.clone() };
         Ok(match fate_on(self.tree) {
             // Cases that passed before the fix too say nothing.
             Fate::Passed if fate_on(first.before) != Fate::Passed => {
-                is_all_back.then_some(Standing::Gone(Loss::Elsewhere))
+                is_all_back.then_some(Reversal::Settled(Standing::Gone(Loss::Elsewhere)))
             }
-            fate if (is_all_back && !is_replaced) || (fate == Fate::Failed && back * 2 >= today.len()) => {
-                Some(Standing::Reverted { files: files_in(self.tree)?.into_keys().collect(), by })
-            }
-            _ => Some(Standing::Undecided(Doubt::PartlyBack(by))),
+            fate if (back == today.len() && !is_replaced) || shows_flaw(fate) => Some(Reversal::Settled(reverted)),
+            _ if is_all_back && !is_replaced => Some(Reversal::UnlessGuarded(reverted)),
+            _ => Some(Reversal::UnlessGuarded(Standing::Undecided(Doubt::PartlyBack(by)))),
         })
     }
 

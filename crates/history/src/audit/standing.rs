@@ -8,6 +8,7 @@ use tg_policy::{RepoPath, harness};
 use tg_syntax::is_test_file;
 
 use super::Audit;
+use super::reverted::Reversal;
 use crate::candidates::{Candidates, edits_of};
 use crate::find::PastFix;
 use crate::lab::{Fate, Lab};
@@ -66,9 +67,9 @@ impl Audit<'_> {
             Err(Error::FixGone(files)) => return Ok(Standing::Gone(Loss::Files(files))),
             candidates => candidates?,
         };
-        let doubt = match self.reversal(inquiry, fix, steps, candidates)? {
-            Some(Standing::Undecided(doubt)) => Some(doubt),
-            Some(settled) => return Ok(settled),
+        let otherwise = match self.reversal(inquiry, fix, steps, candidates)? {
+            Some(Reversal::UnlessGuarded(standing)) => Some(standing),
+            Some(Reversal::Settled(standing)) => return Ok(standing),
             None => None,
         };
         let studied = match study::work(inquiry, steps, candidates, conclude) {
@@ -78,8 +79,8 @@ impl Audit<'_> {
         // Lines that have moved to another file are not gone, even if no undo can be made of them.
         let has_moved = candidates.fix.changes.iter().any(|change| !change.other_homes.is_empty())
             && matches!(studied, Ok(Standing::Undecided(_)));
-        match doubt {
-            Some(doubt) => Ok(Standing::Undecided(doubt)),
+        match otherwise {
+            Some(standing) => Ok(standing),
             None if !candidates.has_traces() && !has_moved => {
                 Ok(Standing::Gone(Loss::Lines(candidates.homes.iter().cloned().collect())))
             }

@@ -33,6 +33,17 @@ fn a_few_words_are_reverted_inside_a_line_that_has_changed() {
 }
 
 #[test]
+fn a_value_is_reverted_in_a_declaration_that_also_loads_modules() {
+    for before in [
+        "var qs = require('qs')\n  , blank = /^ +/;\nexports.trim = (a) => a.replace(blank, '');\n",
+        "const blank = /^ +/, { parse } = require('qs');\nexports.trim = (a) => a.replace(blank, '');\n",
+    ] {
+        let after = before.replace("^ +", "^[\\0- ]+");
+        gives("a.js", [before, &after, &after], Strategy::Revert, before);
+    }
+}
+
+#[test]
 fn old_code_brings_the_imports_and_definitions_that_it_needs_and_no_others() {
     let before = "from old import gone, quote\nimport os\nLIMIT = os.x\ndef f(a):\n    return quote(a, LIMIT)\n";
     let after = "import new\ndef f(a):\n    return new.safe(a)\n";

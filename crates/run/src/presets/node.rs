@@ -43,15 +43,20 @@ impl Runner {
     fn all_in(project: &Project<'_>, package: &Package) -> Result<Vec<Self>> {
         let (mut started, mut present, script) = (Vec::new(), Vec::new(), package.script_in_full("test"));
         for (runner, name, config) in NAMED {
-            let mut set_up = package.depends_on(name) || !package.manifest[name].is_null();
-            for extension in CONFIG_EXTENSIONS {
-                set_up |= project.has(&package.dir, &format!("{config}.{extension}"))?;
-            }
+            let set_up = package.depends_on(name) || is_configured(project, package, name, config)?;
             started.extend(script.iter().any(|word| is_program(word, name)).then_some(runner));
             present.extend(set_up.then_some(runner));
         }
         Ok([started, present].concat())
     }
+}
+
+fn is_configured(project: &Project<'_>, package: &Package, name: &str, config: &str) -> Result<bool> {
+    let mut found = !package.manifest[name].is_null();
+    for extension in CONFIG_EXTENSIONS {
+        found |= project.has(&package.dir, &format!("{config}.{extension}"))?;
+    }
+    Ok(found)
 }
 
 pub fn holds_cases(_: &RepoPath, source: &str) -> bool {
@@ -64,7 +69,8 @@ pub fn holds_cases(_: &RepoPath, source: &str) -> bool {
 }
 
 pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
-    let imported = Runner::imported_by(&project.read(tests[0])?);
+    let source = project.read(tests[0])?;
+    let imported = Runner::imported_by(&source);
     let packages: Vec<Package> =
         above(tests[0]).into_iter().map(|dir| Package::at(project, dir)).collect::<Result<_>>()?;
     let mut found = None;
@@ -83,7 +89,7 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
         Runner::Node => node(&package.dir, tests, packages.iter().any(|any| any.depends_on("tsx")))?,
         Runner::Vitest => vitest(project, package, tests)?,
         Runner::Jest => jest(package),
-        Runner::Mocha => mocha::command(package),
+        Runner::Mocha => mocha::command(package, is_configured(project, package, "mocha", ".mocharc")?, &source),
         Runner::Tape => tap::tape(package),
         Runner::Tap => tap::tap(package),
     };
