@@ -197,7 +197,7 @@ fn binding(node: Node<'_>, language: Language, source: &[u8]) -> Option<Binding>
     let mut names: Vec<String> = imports.iter().map(|import| import.local.clone()).collect();
     walk(node, |part, above| {
         let name = ["name", "left"].into_iter().find_map(|field| part.child_by_field_name(field));
-        if let Some(name) = name.filter(|name| name.kind().ends_with("identifier") && !only_imports) {
+        if let Some(name) = name.filter(|name| name.kind().ends_with("identifier") && imports.is_empty()) {
             names.push(text(name, source).into_owned());
         }
         let declares = part.kind().ends_with("declaration")

@@ -143,8 +143,10 @@ impl Fix {
 
 /// The whole lines of the definitions that `code` has and `other` has not. Methods count only `with_methods`.
 pub fn only_in(code: &Code, other: &Code, with_methods: bool) -> Vec<Range<usize>> {
-    let bindings =
-        code.bindings.iter().filter(|it| !it.only_imports && it.names.iter().all(|name| other.binds(name).is_none()));
+    let bindings = code
+        .bindings
+        .iter()
+        .filter(|it| it.imports.is_empty() && it.names.iter().all(|name| other.binds(name).is_none()));
     let is_new = |it: &&Definition| with_methods && !other.functions.iter().any(|old| old.name == it.name);
     let ranges = bindings.map(|it| &it.bytes).chain(code.functions.iter().filter(is_new).map(|it| &it.bytes));
     let mut ranges: Vec<Range<usize>> = ranges.map(|range| code.whole_lines(range)).collect();

@@ -47,8 +47,10 @@ impl Tried {
         // Where the fix has a case, that may be for the part which could not be reverted.
         let is_partial = matches!(strategy, Strategy::Part | Strategy::Guards) && first.has_own_cases();
         let is_a_guard = strategy == Strategy::Guards && basis == Basis::Fix;
-        let is_blurred = self.findings.iter().flatten().any(|found| found.is_blurred);
-        (extent == Extent::Whole || is_a_guard) && !is_partial && !is_blurred && self.outcome() == Outcome::Unnoticed
+        // Files that never load the code pass, even under an undo that breaks all the others.
+        let passes =
+            self.findings.iter().flatten().all(|found| found.outcome == Outcome::Unnoticed && !found.is_blurred);
+        (extent == Extent::Whole || is_a_guard) && !is_partial && passes
     }
 
     fn is_revert(&self) -> bool {

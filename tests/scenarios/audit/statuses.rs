@@ -113,6 +113,23 @@ fn a_fix_that_lost_a_redundant_half_is_not_reverted_because_its_old_cases_are_ou
 }
 
 #[test]
+fn an_undo_that_does_not_load_is_no_miss_though_the_fixs_own_test_file_passes() {
+    let repo = shop::with(&["cart", "note"]);
+    let module = |import: &str, value: &str| {
+        format!("import {import}\n\n\ndef cart_line(text):\n    return 'cart: ' + {value}\n")
+    };
+    repo.write(code("cart"), module("a_package_that_has_gone as old", "old.trim(text)"));
+    commit(&repo, "Trim with a package");
+    repo.write(code("cart"), module("shlex", "shlex.quote(text)"));
+    repo.append(&test("note"), "\n\ndef test_trims():\n    assert note_line(' a') == 'note: a'\n");
+    let fixed = commit(&repo, "Fix a shell injection in the cart");
+    let answer = audit(&repo, "");
+    let found = entry(&answer, &fixed);
+    assert!(!found["undo"].as_str().unwrap_or_default().contains("has_gone"), "{answer:#}");
+    assert_eq!(found["status"], "undecided", "{answer:#}");
+}
+
+#[test]
 fn a_fix_that_went_with_a_retired_helper_is_not_reverted() {
     let repo = shop::with(&["cart"]);
     repo.write("app/compat.py", "bounded_strip = str.strip\n");

@@ -28,7 +28,7 @@ pub struct Far {
 }
 
 enum Sweep {
-    /// The cases that pass today, and fail under the undo.
+    /// What fails only under the undo: cases, and files that no longer load.
     Failed(Vec<String>),
     /// The runner gave up before it ran a case, as one folder's set-up can make it do.
     Unloaded,
@@ -88,7 +88,8 @@ impl Suite<'_> {
         let Some(after) = undone.cases.as_ref().filter(|_| matches!(undone.ending, Ending::Exit(_))) else {
             return Ok(Sweep::Unfinished);
         };
-        let failed = after.named(Status::Failed).filter(|name| before.status(name) == Some(Status::Passed));
+        let failed =
+            after.named(Status::Failed).filter(|name| matches!(before.status(name), None | Some(Status::Passed)));
         Ok(Sweep::Failed(failed.cloned().collect()))
     }
 }
