@@ -25,8 +25,8 @@ pub struct Binding {
     pub names: Vec<String>,
     pub bytes: Range<usize>,
     pub imports: Vec<Import>,
-    /// Whether it does nothing else. One `var` may both load modules and set values.
-    pub only_imports: bool,
+    /// The parts that do nothing but import. One `var` may both load modules and set values.
+    importing: Vec<Range<usize>>,
 }
 
 /// A line that holds code.
@@ -103,7 +103,7 @@ impl Code {
     /// The lines of code outside the imports and the `hidden` ranges.
     pub fn lines(&self, hidden: &[Range<usize>]) -> Vec<Line> {
         let mut plain = self.plain.clone();
-        let imports = self.bindings.iter().filter(|binding| binding.only_imports).map(|binding| &binding.bytes);
+        let imports = self.bindings.iter().flat_map(|binding| &binding.importing);
         hidden.iter().chain(imports).for_each(|range| blank(&mut plain, range.clone()));
         let mut end = 0;
         let line = |text: &[u8]| {
@@ -192,8 +192,9 @@ fn binding(node: Node<'_>, language: Language, source: &[u8]) -> Option<Binding>
     let is_plain = may_import && (is_import(node.kind()) || !text(node, source).contains("function"));
     let imports = if is_plain { Import::under(node, language, source) } else { Vec::new() };
     let sets_value =
-        |part: Node<'_>| part.kind() == "variable_declarator" && Import::under(part, language, source).is_empty();
-    let only_imports = !imports.is_empty() && !node.named_children(&mut node.walk()).any(sets_value);
+        |part: &Node<'_>| part.kind() == "variable_declarator" && Import::under(*part, language, source).is_empty();
+    let parts: Vec<Node<'_>> = if imports.is_empty() { Vec::new() } else { node.children(&mut node.walk()).collect() };
+    let importing = parts.iter().filter(|part| !sets_value(part)).map(Node::byte_range).collect();
     let mut names: Vec<String> = imports.iter().map(|import| import.local.clone()).collect();
     walk(node, |part, above| {
         let name = ["name", "left"].into_iter().find_map(|field| part.child_by_field_name(field));
@@ -204,5 +205,5 @@ fn binding(node: Node<'_>, language: Language, source: &[u8]) -> Option<Binding>
             || matches!(part.kind(), "expression_statement" | "export_statement" | "decorated_definition");
         if name.is_none() && declares && above.len() < 2 { Visit::Children } else { Visit::Skip }
     });
-    (!names.is_empty()).then(|| Binding { names, bytes: node.byte_range(), imports, only_imports })
+    (!names.is_empty()).then(|| Binding { names, bytes: node.byte_range(), imports, importing })
 }

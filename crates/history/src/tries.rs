@@ -31,7 +31,9 @@ impl Tried {
     pub fn outcome(&self) -> Outcome {
         let outcomes = || self.findings.iter().flatten().map(|found| found.outcome);
         let breaks = outcomes().find(|outcome| *outcome == Outcome::Breaks && !self.is_revert());
-        breaks.or(outcomes().max()).unwrap_or(Outcome::Unloadable)
+        // Files that never load the code pass, even under an undo that breaks all the others.
+        let best = outcomes().max().filter(|outcome| *outcome != Outcome::Unnoticed).or(outcomes().min());
+        breaks.or(best).unwrap_or(Outcome::Unloadable)
     }
 
     /// Whether to try it on the near files. A guard that the fix's own cases did not miss is none of the fix's.
@@ -47,10 +49,8 @@ impl Tried {
         // Where the fix has a case, that may be for the part which could not be reverted.
         let is_partial = matches!(strategy, Strategy::Part | Strategy::Guards) && first.has_own_cases();
         let is_a_guard = strategy == Strategy::Guards && basis == Basis::Fix;
-        // Files that never load the code pass, even under an undo that breaks all the others.
-        let passes =
-            self.findings.iter().flatten().all(|found| found.outcome == Outcome::Unnoticed && !found.is_blurred);
-        (extent == Extent::Whole || is_a_guard) && !is_partial && passes
+        let is_blurred = self.findings.iter().flatten().any(|found| found.is_blurred);
+        (extent == Extent::Whole || is_a_guard) && !is_partial && !is_blurred && self.outcome() == Outcome::Unnoticed
     }
 
     fn is_revert(&self) -> bool {

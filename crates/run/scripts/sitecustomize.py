@@ -79,7 +79,9 @@ def watch(log: str, tree: str) -> None:
                 # `os.open` may start from an open folder.
                 say(f"name\t{os.path.basename(name)}")
             if "__pycache__" not in name:
-                is_import = name.endswith(".py") and sys._getframe(2).f_code.co_filename == IMPORTER
+                # No code is running yet when the interpreter opens a script.
+                caller = sys._getframe(1).f_back
+                is_import = name.endswith(".py") and caller is not None and caller.f_code.co_filename == IMPORTER
                 use("load" if is_import else "read", name)
 
     def executed(code: CodeType) -> None:

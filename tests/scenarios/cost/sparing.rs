@@ -16,6 +16,30 @@ fn so_it_is_with_a_current_python() {
     spares_runs(repo);
 }
 
+#[test]
+fn so_it_is_with_a_runner_that_python_starts_as_a_script() {
+    let repo = project();
+    repo.sh("git rm -q tests/conftest.py");
+    repo.write(
+        "manage.py",
+        "from django.conf import settings\nfrom django.core import management\n\n\
+         settings.configure()\nmanagement.execute_from_command_line()\n",
+    );
+    repo.write(
+        "tests/test_checks.py",
+        "import os\nimport unittest\n\nfrom app import checks\n\nopen(os.environ['WORLD'] + '/runs', 'a').write('.')\n\n\n\
+         class Checks(unittest.TestCase):\n    def test_dots_is_refused(self):\n        self.assertIsNone(checks.dots('..'))\n\n\
+         \x20   def test_a_name_passes(self):\n        self.assertEqual(checks.dots('a'), 'a')\n",
+    );
+    repo.commit().ok();
+    let repo = protected(repo, &["dots"]);
+    assert!(repo.read("SECURITY_NOTES.md").contains("cases.py"));
+    repo.replace("app/unused.py", "1", "2");
+    assert_eq!(commit_cost(&repo), 0);
+    repo.replace("lib/text.py", "return name", "return name.replace('..', '.')");
+    assert_eq!(refusers(&repo), ["dots"]);
+}
+
 fn spares_runs(repo: Repo) {
     let repo = protected(repo, &["dots"]);
     for (path, old, new, runs) in [
@@ -62,6 +86,7 @@ fn an_idle_function_is_no_place_to_hide_a_change() {
 fn a_program_that_does_not_report_may_have_read_anything() {
     for (call, runs) in [
         ("[sys.executable, '-c', 'pass']", 0),
+        ("[sys.executable, 'app/__init__.py']", 0),
         ("['cat', 'app/unused.py']", 2),
         ("[sys.executable, '-c', 'pass'], env={}", 2),
         ("[sys.executable, '-BI', '-c', 'pass']", 2),

@@ -40,6 +40,10 @@ fn a_value_is_reverted_in_a_declaration_that_also_loads_modules() {
     ] {
         let after = before.replace("^ +", "^[\\0- ]+");
         gives("a.js", [before, &after, &after], Strategy::Revert, before);
+        let code = |text: &str| Code::new(&"a.js".into(), text.into());
+        assert!(
+            Change::new(code(before), code(&before.replace("'qs')", "'qs'), os = require('os')"))).hunks.is_empty()
+        );
     }
 }
 
