@@ -278,7 +278,7 @@ impl AuditView {
         }
         if !self.fixes.is_empty() && selection.is_empty() {
             steps.push(
-                "A fix that nothing calls one is not found. Name any that you know of: `tracer-guard audit COMMIT`."
+                "A fix is missed if nothing describes it as one. Name any that you know of: `tracer-guard audit COMMIT`."
                     .into(),
             );
         }
