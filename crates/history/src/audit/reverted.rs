@@ -40,7 +40,8 @@ impl Audit<'_> {
             places.iter().filter_map(|path| file(path).transpose()).collect()
         };
         let wires = Wires::of_commits(repo, &fix.steps, is_source)?.unless_back_in(repo, &files_in(last.after)?)?;
-        let today = wires.traced(repo, self.tree, &files_in(self.tree)?, Some(last.after))?;
+        let files = files_in(self.tree)?;
+        let today = wires.traced(repo, self.tree, &files, Some(last.after))?;
         let count = |tensions: &[Tension], tension| tensions.iter().filter(|it| **it == tension).count();
         let back = count(&today, Tension::Back);
         if back == 0 {
@@ -61,11 +62,12 @@ impl Audit<'_> {
         let until = by.map_or(Some(self.graph[0].id), |commit| self.graph[commit].parents.first().copied());
         let last_whole = repo.tree_of(until)?;
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
-        let is_all_back = count(&today, Tension::Stands) == 0 && back * 2 >= today.len();
+        let is_half_back = back * 2 >= today.len();
+        let is_all_back = is_half_back && count(&today, Tension::Stands) == 0;
         let fate_on = |tree| self.fate_as_written(inquiry, steps, tree).unwrap_or(Fate::Absent);
         // Old cases also fail for later work, and then they did so before the old code came back.
-        let shows_flaw = |fate| fate == Fate::Failed && back * 2 >= today.len() && fate_on(last_whole) != Fate::Failed;
-        let reverted = Standing::Reverted { files: files_in(self.tree)?.into_keys().collect(), by: by.clone() };
+        let shows_flaw = |fate| fate == Fate::Failed && is_half_back && fate_on(last_whole) != Fate::Failed;
+        let reverted = Standing::Reverted { files: files.into_keys().collect(), by: by.clone() };
         Ok(match fate_on(self.tree) {
             // Cases that passed before the fix too say nothing.
             Fate::Passed if fate_on(first.before) != Fate::Passed => {

@@ -19,12 +19,11 @@ enum Runner {
     Tap,
 }
 
-/// Those that a package names, and how their config files' names start.
-const NAMED: [(Runner, &str, &str); 3] = [
-    (Runner::Vitest, "vitest", "vitest.config"),
-    (Runner::Jest, "jest", "jest.config"),
-    (Runner::Mocha, "mocha", ".mocharc"),
-];
+/// A runner that a package names, that name, and how its config files' names start.
+type Named = (Runner, &'static str, &'static str);
+
+const MOCHA: Named = (Runner::Mocha, "mocha", ".mocharc");
+const NAMED: [Named; 3] = [(Runner::Vitest, "vitest", "vitest.config"), (Runner::Jest, "jest", "jest.config"), MOCHA];
 
 impl Runner {
     fn imported_by(source: &str) -> Option<Self> {
@@ -42,8 +41,8 @@ impl Runner {
     /// Those that are set up in `package`; first the one that `npm test` starts.
     fn all_in(project: &Project<'_>, package: &Package) -> Result<Vec<Self>> {
         let (mut started, mut present, script) = (Vec::new(), Vec::new(), package.script_in_full("test"));
-        for (runner, name, config) in NAMED {
-            let set_up = package.depends_on(name) || is_configured(project, package, name, config)?;
+        for named @ (runner, name, _) in NAMED {
+            let set_up = package.depends_on(name) || is_configured(project, package, named)?;
             started.extend(script.iter().any(|word| is_program(word, name)).then_some(runner));
             present.extend(set_up.then_some(runner));
         }
@@ -51,7 +50,7 @@ impl Runner {
     }
 }
 
-fn is_configured(project: &Project<'_>, package: &Package, name: &str, config: &str) -> Result<bool> {
+fn is_configured(project: &Project<'_>, package: &Package, (_, name, config): Named) -> Result<bool> {
     let mut found = !package.manifest[name].is_null();
     for extension in CONFIG_EXTENSIONS {
         found |= project.has(&package.dir, &format!("{config}.{extension}"))?;
@@ -89,7 +88,7 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
         Runner::Node => node(&package.dir, tests, packages.iter().any(|any| any.depends_on("tsx")))?,
         Runner::Vitest => vitest(project, package, tests)?,
         Runner::Jest => jest(package),
-        Runner::Mocha => mocha::command(package, is_configured(project, package, "mocha", ".mocharc")?, &source),
+        Runner::Mocha => mocha::command(package, is_configured(project, package, MOCHA)?, &source),
         Runner::Tape => tap::tape(package),
         Runner::Tap => tap::tap(package),
     };
