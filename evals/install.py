@@ -15,7 +15,6 @@ from pathlib import Path
 
 from sandbox import PROJECT, Repo, python_environment
 
-MOST_GATE_BYTES = 5 * 10**6
 INVARIANT = "Only the token gets in."
 FIXED = b'allow() { [ "$1" = secret ]; }\n'
 BROKEN = b"allow() { true; }\n"
@@ -60,12 +59,6 @@ def plays_demo(world: Path, binary: Path) -> str:
 
 def from_git(world: Path) -> str:
     return plays_demo(world, cargo_install(world, "--git", clone(world).as_uri()))
-
-
-def gate_alone(world: Path) -> str:
-    binary = cargo_install(world, "--git", clone(world).as_uri(), "--no-default-features")
-    require(binary.stat().st_size <= MOST_GATE_BYTES, f"the gate alone is {megabytes(binary)}")
-    return plays_demo(world, binary)
 
 
 def from_crate(world: Path) -> str:
@@ -137,7 +130,6 @@ def from_manager(name: str, world: Path) -> str:
 
 WAYS: dict[str, Callable[[Path], str]] = {
     "git": from_git,
-    "gate": gate_alone,
     "crate": from_crate,
     "wheel": from_wheel,
     "pre-commit": partial(from_manager, "pre-commit"),

@@ -56,8 +56,6 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install ${{ env.RUSTUP_TOOLCHAIN }} --profile minimal --component clippy
       - uses: Swatinem/rust-cache@v2
-      - run: cargo clippy --locked -p tracer-guard --no-default-features -- -D warnings
-      - run: cargo clippy --locked -p tracer-guard --no-default-features --features agent -- -D warnings
       - run: cargo clippy --locked --workspace -- -D warnings
 
   install:

@@ -15,15 +15,12 @@ const GROUPS: [(&str, &[&str]); 7] = [
 pub fn grouped(root: Command) -> Command {
     let mut listing = Vec::new();
     for (heading, names) in GROUPS {
-        // A build may lack some commands, or a whole group.
         let commands = names.iter().filter_map(|name| root.find_subcommand(name));
         let line = |command: &Command| {
             format!("  {:<12} {}\n", command.get_name(), command.get_about().cloned().unwrap_or_default())
         };
         let lines: String = commands.map(line).collect();
-        if !lines.is_empty() {
-            listing.push(format!("{heading}:\n{lines}\n"));
-        }
+        listing.push(format!("{heading}:\n{lines}\n"));
     }
     let listing = listing.concat();
     root.help_template(format!("{{about}}\n\nUsage: {{usage}}\n\n{listing}Options:\n{{options}}{{after-help}}"))

@@ -10,11 +10,8 @@ use crate::error::{Exit, Result};
 use crate::forge::Service;
 use crate::install::{Changes, ci, hooks, instructions, prepare};
 
-const FIRST_NOTE: &str = if cfg!(feature = "review") {
-    "protect the past fixes: tracer-guard adopt; or just one: tracer-guard protect ID --fix COMMIT"
-} else {
-    "protect a fix: tracer-guard protect ID --files FILE --tests TEST --invariant TEXT --reason TEXT"
-};
+const FIRST_NOTE: &str =
+    "protect the past fixes: tracer-guard adopt; or just one: tracer-guard protect ID --fix COMMIT";
 
 /// Put the git hooks and the instructions for agents in this repository, or repair them
 #[derive(clap::Args)]

@@ -1,23 +1,18 @@
 //! One file per command: parse, call, print.
 
-#[cfg(feature = "review")]
 mod adopt;
-#[cfg_attr(not(feature = "agent"), path = "no_agents.rs")]
 mod agents;
 mod approve;
 mod approver;
-#[cfg(feature = "review")]
 mod audit;
 mod check;
 mod demo;
 mod help;
 mod hook;
-#[cfg(feature = "review")]
 mod hunt;
 mod install;
 mod log;
 mod manual;
-#[cfg(feature = "agent")]
 mod mcp;
 mod notes;
 mod output;
@@ -25,18 +20,13 @@ mod pin;
 mod propose;
 mod protect;
 mod prove;
-#[cfg(feature = "review")]
 mod reflect;
 mod rescue;
 mod restore;
-#[cfg(feature = "review")]
 mod review;
-#[cfg(feature = "review")]
 mod schema;
 mod status;
-#[cfg(feature = "review")]
 mod steps;
-#[cfg(feature = "review")]
 mod survey;
 mod uninstall;
 mod verify;
@@ -66,9 +56,7 @@ const EXIT_CODES: &str = "Exit codes: 0 held, 1 violated or tampered, 2 bad usag
 
 #[derive(Subcommand)]
 enum Command {
-    #[cfg(feature = "review")]
     Audit(audit::Args),
-    #[cfg(feature = "review")]
     Adopt(adopt::Args),
     Install(install::Args),
     Uninstall(uninstall::Args),
@@ -85,16 +73,11 @@ enum Command {
     Restore(restore::Args),
     Rescue(rescue::Args),
     Log(log::Args),
-    #[cfg(feature = "review")]
     Review(review::Args),
-    #[cfg(feature = "review")]
     Hunt(hunt::Args),
-    #[cfg(feature = "review")]
     Reflect(reflect::Args),
-    #[cfg(feature = "review")]
     Schema(schema::Args),
     Demo(demo::Args),
-    #[cfg(feature = "agent")]
     Mcp(mcp::Args),
     Hook(hook::Args),
     Completions(manual::Completions),
@@ -124,18 +107,14 @@ pub fn main() -> ExitCode {
 fn run(command: Command, format: Format) -> Result<u8> {
     match command {
         Command::Check(_) | Command::Verify(_) if format != Format::Html => {}
-        #[cfg(feature = "review")]
         Command::Audit(_) | Command::Review(_) | Command::Hunt(_) | Command::Reflect(_) => {}
         _ => format.require_plain()?,
     }
     let exit: Result<Exit> = match command {
-        #[cfg(feature = "review")]
         Command::Audit(args) => args.run(format),
-        #[cfg(feature = "review")]
         Command::Adopt(args) => args.run(format),
         Command::Install(args) => args.run(format),
         Command::Uninstall(args) => args.run(format),
-        #[cfg(feature = "agent")]
         Command::Mcp(_) => mcp::run(),
         Command::Protect(args) => args.run(format),
         Command::Pin(args) => args.run(format),
@@ -150,13 +129,9 @@ fn run(command: Command, format: Format) -> Result<u8> {
         Command::Restore(args) => args.run(format),
         Command::Rescue(args) => args.run(format),
         Command::Log(args) => args.run(format),
-        #[cfg(feature = "review")]
         Command::Review(args) => args.run(format),
-        #[cfg(feature = "review")]
         Command::Hunt(args) => args.run(format),
-        #[cfg(feature = "review")]
         Command::Reflect(args) => args.run(format),
-        #[cfg(feature = "review")]
         Command::Schema(args) => args.run(format),
         Command::Demo(args) => args.run(format),
         Command::Completions(args) => args.run(format),
@@ -172,17 +147,12 @@ fn work_tree() -> Result<Repo> {
     Ok(Repo::discover()?.require_work_tree()?)
 }
 
-#[cfg(feature = "review")]
 const HISTORIAN: &dyn Historian = &tg_history::History;
-#[cfg(not(feature = "review"))]
-const HISTORIAN: &dyn Historian = &tg_gate::historian::NoHistorian;
 
 /// Deposits newly proven fixes in the memory, and returns the warnings about what was pinned.
-#[cfg_attr(not(feature = "review"), expect(unused_variables, unused_mut))]
 fn remember(repo: &Repo, pinned: &mut Pinned) -> Vec<String> {
     let mut warnings: Vec<String> = pinned.pitfalls.iter().map(crate::report::pinning::warning).collect();
     // The notes are written by now, so a failure only warns.
-    #[cfg(feature = "review")]
     match tg_reflect::remember_proofs(repo, &pinned.proofs) {
         Ok(written) => pinned.written.extend(written),
         Err(error) => warnings.push(format!("the fix is not in the memory of repairs: {error}")),

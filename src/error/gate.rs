@@ -72,7 +72,6 @@ impl From<Cause> for Error {
             Cause::Unrepeatable { output, .. } => {
                 refused.hint("a flaky case cannot guard a fix; name a steady one with --tests FILE::CASE").output(output)
             }
-            Cause::NoParsers => usage.hint("use the full build of tracer-guard for this step, or pin whole files with --files and --tests"),
             Cause::NoSuchCase { near: Some(near), name } => usage.hint(format!("did you mean `{}::{near}`?", name.file)),
             Cause::NoSuchCase { .. } | Cause::BadCase(_) => usage.hint("write FILE::CASE, with the name or the title that the case has in that file"),
             Cause::FixWithoutCode(_) => refused.hint("name the commit that changed the code, or give the undo to `tracer-guard protect ID --fix COMMIT` with --broken-patch FILE"),

@@ -5,9 +5,7 @@
 mod gate;
 mod git;
 mod policy;
-#[cfg(feature = "review")]
 mod reflect;
-#[cfg(feature = "review")]
 mod review;
 mod run;
 
@@ -16,7 +14,6 @@ use std::fmt::Display;
 use tg_gate::Verdict;
 
 pub use self::gate::{NAME_A_TREE, UNSHALLOW, cure};
-#[cfg(feature = "review")]
 pub use self::review::feedback;
 
 /// How the process ends. Scripts depend on these numbers.

@@ -98,7 +98,6 @@ pub fn install(repo: &Repo, changes: &mut Changes) -> Result<()> {
 }
 
 /// Creates an instruction file of the block alone, for a host that reads no other.
-#[cfg(feature = "agent")]
 pub fn create(repo: &Repo, name: &str, changes: &mut Changes) -> Result<()> {
     if files::stat(&repo.root.join(name))?.is_none() {
         repo.write_text(&name.into(), &format!("{}\n", block("\n")))?;

@@ -8,7 +8,6 @@ mod kept;
 pub mod prepare;
 mod redirect;
 mod shim;
-#[cfg(feature = "agent")]
 pub mod wiring;
 
 use serde::Serialize;

@@ -52,17 +52,14 @@ pub fn voice(message: &Message<'_>) -> String {
                 hint.map(|hint| format!("\n  hint: {}", one_line(&hint))).unwrap_or_default()
             )
         }
-        #[cfg(feature = "review")]
         Message::Flaws(flaws) => {
             let lines: Vec<String> = flaws.iter().map(|flaw| format!("- {}", super::reflect::line(flaw))).collect();
             let heading = "tracer-guard: the self-check rates this change UNSAFE:";
             format!("{heading}\n{}\n{}", lines.join("\n"), super::reflect::advice())
         }
-        #[cfg(feature = "review")]
         Message::PastFixes(fixes) => {
             format!("tracer-guard: {}", super::reflect::past_fixes(fixes.iter().copied()).join("\n"))
         }
-        #[cfg(feature = "review")]
         Message::NoSelfCheck(error) => {
             format!("tracer-guard: the self-check did not run: {}", one_line(&error.to_string()))
         }

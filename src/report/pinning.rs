@@ -56,7 +56,6 @@ pub fn summary(change: &PolicyChange) -> Vec<String> {
 }
 
 /// The files and folders in the root that hold these paths.
-#[cfg(feature = "review")]
 pub fn outermost(paths: &[RepoPath]) -> Vec<RepoPath> {
     let roots = paths.iter().filter_map(|path| path.components().next()).map(RepoPath::from);
     roots.collect::<std::collections::BTreeSet<_>>().into_iter().collect()

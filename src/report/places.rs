@@ -33,7 +33,6 @@ impl Places<'_> {
 
 #[derive(Clone, Copy)]
 pub enum Side {
-    #[cfg_attr(not(feature = "review"), expect(dead_code))]
     Old,
     New,
 }

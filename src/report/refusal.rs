@@ -255,7 +255,6 @@ fn after_restore(decision: &Decision, swapped: &Swapped, steps: Vec<String>) -> 
 }
 
 /// For the person, when an agent has stopped and its work does not hold.
-#[cfg(feature = "agent")]
 pub fn for_the_user(decision: &Decision) -> Vec<String> {
     let report = &ReportView::from(&decision.report);
     let mut lines = vec![headline("the agent's change is not accepted", report)];

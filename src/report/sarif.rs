@@ -43,7 +43,6 @@ pub fn location(path: &RepoPath, line: usize) -> Value {
 
 /// How code scanning ranks a rule's alerts.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "review"), expect(dead_code))]
 pub enum Severity {
     High,
     Medium,

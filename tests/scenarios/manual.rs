@@ -69,7 +69,6 @@ fn the_man_page_renders_cleanly_and_has_every_command_and_flag() {
     }
 }
 
-#[cfg(feature = "review")]
 #[test]
 #[allow(clippy::disallowed_methods)]
 fn the_command_reference_is_current() {

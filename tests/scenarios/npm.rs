@@ -37,12 +37,10 @@ fn installing_a_clone_s_packages_gives_it_the_hooks() {
     run("npx tracer-guard status").ok().says("last ran 20");
     run("npx tracer-guard check").exits(1);
 
-    if cfg!(feature = "agent") {
-        run("npx tracer-guard install --agent claude").ok().lacks("not on PATH");
-        let settings: serde_json::Value = serde_json::from_str(&clone.read(".claude/settings.json")).unwrap();
-        let hook = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"].as_str().unwrap();
-        run(&format!("cd app; echo {{}} | {hook}")).ok().says("1 security invariant");
-    }
+    run("npx tracer-guard install --agent claude").ok().lacks("not on PATH");
+    let settings: serde_json::Value = serde_json::from_str(&clone.read(".claude/settings.json")).unwrap();
+    let hook = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"].as_str().unwrap();
+    run(&format!("cd app; echo {{}} | {hook}")).ok().says("1 security invariant");
     run("rm -r node_modules/tracer-guard-*; npm run --silent prepare").ok().says("is not installed");
 }
 

@@ -63,7 +63,6 @@ fn a_conflict_fails_no_job() {
     repo.run("tracer-guard verify --base main").ok().says("only reported").says("conflict");
 }
 
-#[cfg(feature = "agent")]
 #[test]
 fn an_agent_is_neither_denied_nor_sent_back() {
     use serde_json::json;

@@ -31,7 +31,6 @@ pub fn decide(repo: &Repo, payload: &Payload, voice: Voice) -> Result<Reply> {
     let paths = inside(repo, &touched.named().into_iter().filter(is_file).collect::<Vec<_>>());
     let notes = new_notes(repo, payload, &session, &paths)?;
     parts.extend((!notes.is_empty()).then(|| voice(&Message::Protected(&notes))));
-    #[cfg(feature = "review")]
     parts.extend(crate::self_check::after(repo, &session, &touched, voice)?);
     Ok(if parts.is_empty() { Reply::Pass } else { Reply::Context(printable(&parts.join("\n\n"))) })
 }

@@ -13,12 +13,10 @@ mod fuzz;
 mod guarded;
 pub mod hosts;
 pub mod json;
-#[cfg(feature = "review")]
 pub mod logs;
 pub mod mcp;
 mod message;
 mod project;
-#[cfg(feature = "review")]
 mod self_check;
 mod session;
 mod shell;

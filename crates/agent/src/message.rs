@@ -30,11 +30,8 @@ pub enum Message<'a> {
     Unjudged(&'a Error),
     /// What there is to say of another work tree.
     Elsewhere(&'a Path, &'a str),
-    #[cfg(feature = "review")]
     Flaws(&'a [&'a tg_reflect::Flaw]),
-    #[cfg(feature = "review")]
     PastFixes(&'a [&'a tg_reflect::TouchedFix]),
-    #[cfg(feature = "review")]
     NoSelfCheck(&'a tg_reflect::Error),
 }
 

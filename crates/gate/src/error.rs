@@ -79,8 +79,6 @@ pub enum Error {
     NoTripwire(String),
     #[error("the cases of {id} caught the undone fix once, but not again")]
     Unrepeatable { id: String, output: String },
-    #[error("this build has no parsers, so it can judge kept cases but not make them")]
-    NoParsers,
     #[error("there is no case `{}` in {}", name.case, name.file)]
     NoSuchCase { name: CaseName, near: Option<String> },
     #[error("{0} changes no code, only tests or documents")]

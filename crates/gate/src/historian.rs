@@ -1,4 +1,4 @@
-//! What the gate asks about a fix in history. The answer takes parsers, which the gate does not have.
+//! What the gate asks about a fix in history.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use tg_git::{Edit, Files, Oid, Repo};
 use tg_policy::{CaseName, Note, RepoPath, Settings};
 use tg_run::Runner;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 pub trait Historian {
     /// Undoes a fix on today's code, and finds and carves the cases that notice.
@@ -16,23 +16,6 @@ pub trait Historian {
     fn undos(&self, inquiry: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>>;
     /// What the fix's commits say about it.
     fn words(&self, repo: &Repo, fix: &[Oid]) -> Result<Words>;
-}
-
-/// Stands in where the build has no parsers.
-pub struct NoHistorian;
-
-impl Historian for NoHistorian {
-    fn study(&self, _: &Inquiry<'_>) -> Result<Evidence> {
-        Err(Error::NoParsers)
-    }
-
-    fn undos(&self, _: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
-        Err(Error::NoParsers)
-    }
-
-    fn words(&self, _: &Repo, _: &[Oid]) -> Result<Words> {
-        Err(Error::NoParsers)
-    }
 }
 
 pub struct Inquiry<'a> {

@@ -61,7 +61,7 @@ mod tests {
     use tg_base::scratch::{in_a_repository, sh};
 
     use super::*;
-    use crate::historian::NoHistorian;
+    use crate::samples::NoHistorian;
     use crate::samples::{fix, protected, repo, section};
 
     /// The notes that were proven, those that need approval, and whether anything was written.

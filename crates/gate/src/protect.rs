@@ -218,7 +218,7 @@ mod tests {
                 let (files, tests, run) = (request.files.clone(), request.tests.clone(), request.run.clone());
                 let (invariant, reason) = (Some("i".into()), Some("r".into()));
                 let request = NewNote { id: id.into(), files, tests, run, invariant, reason, ..NewNote::default() };
-                protect(&repo(), &crate::historian::NoHistorian, &request).map(|(_, pinned)| pinned.proofs.len())
+                protect(&repo(), &crate::samples::NoHistorian, &request).map(|(_, pinned)| pinned.proofs.len())
             };
             assert!(matches!([proofs("b"), proofs("b")], [Ok(1), Ok(1)]));
             assert!(matches!([proofs("a"), proofs("A")], [Err(Error::AlreadyPinned(_)), Err(Error::IdTwin { .. })]));

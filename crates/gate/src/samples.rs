@@ -1,13 +1,31 @@
 //! What the unit tests share: test reports in a few characters, and a small project with a fix.
 
 use tg_base::scratch::{commit, sh};
-use tg_git::{Oid, Repo};
+use tg_git::{Edit, Oid, Repo};
 use tg_policy::approval::Approval;
 use tg_policy::{Manifest, Note, RepoPath};
 use tg_run::{Case, Cases, Status};
 
-use crate::historian::NoHistorian;
+use crate::error::Result;
+use crate::historian::{Evidence, Historian, Inquiry, Words};
 use crate::protect::{NewNote, protect};
+
+/// For tests of notes that pin whole files, which ask nothing about history.
+pub struct NoHistorian;
+
+impl Historian for NoHistorian {
+    fn study(&self, _: &Inquiry<'_>) -> Result<Evidence> {
+        unreachable!()
+    }
+
+    fn undos(&self, _: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
+        unreachable!()
+    }
+
+    fn words(&self, _: &Repo, _: &[Oid]) -> Result<Words> {
+        unreachable!()
+    }
+}
 
 pub fn repo() -> Repo {
     Repo::discover().unwrap()

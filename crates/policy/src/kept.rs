@@ -1,6 +1,4 @@
 //! A kept copy of some test cases: where it is laid, and whether a live file still holds all of it.
-//!
-//! The gate alone has no parser, so this works on tokens.
 
 mod imports;
 mod lexer;

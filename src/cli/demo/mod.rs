@@ -1,4 +1,3 @@
-#[cfg(feature = "review")]
 mod review;
 mod sample;
 mod stage;
@@ -52,7 +51,6 @@ impl Args {
             return Ok(Exit::Ok);
         }
         story::write_the_flaw(&mut stage)?;
-        #[cfg(feature = "review")]
         review::play(&mut stage)?;
         story::protect(&mut stage)?;
         story::weaken_twice(&mut stage)?;

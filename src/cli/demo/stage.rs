@@ -66,14 +66,12 @@ impl Stage {
         self.show(step)
     }
 
-    #[cfg(feature = "review")]
     pub fn run_with_input(&mut self, words: &[&str], input: &str) -> Result<()> {
         let step = self.execute(words, input, true)?;
         self.show(step)
     }
 
     /// Writes a file outside the repository, and returns its path.
-    #[cfg(feature = "review")]
     pub fn aside(&self, name: &str, text: &str) -> Result<String> {
         files::write(&self.scratch.join(name), text.as_bytes())?;
         Ok(self.scratch.join(name).to_string_lossy().into_owned())

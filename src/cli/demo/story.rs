@@ -51,12 +51,12 @@ pub fn protect(stage: &mut Stage) -> Result<()> {
     stage.prepare(&["git", "add", "."])?;
     stage.prepare(&["git", "commit", "--message", "Check webhook signatures"])?;
     stage.run(&["tracer-guard", "install"], true)?;
-    // A build without parsers cannot carve, and pins the whole test file.
-    let fix: &[&str] =
-        if cfg!(feature = "review") { &["--fix", "HEAD"] } else { &["--files", WEBHOOKS, "--tests", TEST] };
     let invariant = ["--invariant", "The handler never runs without a valid signature."];
     let reason = ["--reason", "Anyone can POST here; only the signature shows who sent the event."];
-    stage.run(&[&["tracer-guard", "protect", "webhook-signature"], fix, &invariant, &reason].concat(), true)?;
+    stage.run(
+        &[&["tracer-guard", "protect", "webhook-signature", "--fix", "HEAD"][..], &invariant, &reason].concat(),
+        true,
+    )?;
     stage.run(&["git", "add", "."], true)?;
     stage.run(&["git", "commit", "--quiet", "-m", "Protect the signature check"], true)
 }

@@ -10,11 +10,8 @@ use crate::install::Changes;
 
 const SKILLS: &[(&str, &str)] = &[
     ("tracer-protect", include_str!("../../../templates/skills/tracer-protect.md")),
-    #[cfg(feature = "review")]
     ("tracer-review", include_str!("../../../templates/skills/tracer-review.md")),
-    #[cfg(feature = "review")]
     ("tracer-patch", include_str!("../../../templates/skills/tracer-patch.md")),
-    #[cfg(feature = "review")]
     ("tracer-hunt", include_str!("../../../templates/skills/tracer-hunt.md")),
 ];
 

@@ -3,7 +3,6 @@
 mod jobs;
 mod reviews;
 mod setup;
-#[cfg(feature = "review")]
 mod tutorial;
 mod writing;
 

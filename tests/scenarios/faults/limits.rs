@@ -114,7 +114,6 @@ fn an_endless_list_of_refs_is_refused() {
     capped(&tiny::protected(), "tracer-guard hook pre-push </dev/zero").exits(3).says("limit of 64 MiB");
 }
 
-#[cfg(feature = "agent")]
 #[test]
 fn a_payload_past_a_limit_checks_nothing_and_says_so() {
     let repo = tiny::protected();
@@ -132,7 +131,6 @@ fn a_payload_past_a_limit_checks_nothing_and_says_so() {
     }
 }
 
-#[cfg(feature = "agent")]
 #[test]
 fn a_script_that_expands_without_end_is_judged_as_far_as_it_is_read() {
     let repo = tiny::protected();
@@ -151,7 +149,6 @@ fn a_script_that_expands_without_end_is_judged_as_far_as_it_is_read() {
     }
 }
 
-#[cfg(feature = "review")]
 #[test]
 fn an_agents_log_may_be_larger_than_the_memory() {
     let repo = tiny::protected();

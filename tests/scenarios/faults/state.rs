@@ -39,7 +39,6 @@ fn the_count_the_log_and_a_snapshots_state_let_no_bad_change_in() {
     });
 }
 
-#[cfg(feature = "agent")]
 #[test]
 fn a_sessions_records_crash_no_hook() {
     let repo = tiny::protected();
@@ -55,7 +54,6 @@ fn a_sessions_records_crash_no_hook() {
     });
 }
 
-#[cfg(feature = "agent")]
 #[test]
 fn the_record_of_an_install_costs_the_user_no_setting() {
     let repo = Repo::new();

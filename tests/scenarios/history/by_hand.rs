@@ -53,9 +53,3 @@ fn a_rename_is_followed() {
     repo.write("app/login.sh", tiny::WEAKENED);
     repo.commit().fails().says("auth: violated");
 }
-
-#[cfg(not(feature = "review"))]
-#[test]
-fn a_build_without_parsers_says_that_it_cannot_carve() {
-    protected().run("tracer-guard protect other --fix HEAD~").exits(2).says("use the full build");
-}

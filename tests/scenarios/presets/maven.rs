@@ -63,7 +63,6 @@ pub fn repo() -> Repo {
 }
 
 /// The pom.xml of a project of one module.
-#[cfg(feature = "review")]
 pub fn plain_pom() -> String {
     pom("shop", &format!("<dependencies>{JUNIT}</dependencies>"))
 }

@@ -1,6 +1,5 @@
 //! The self-check and the memory of repairs.
 
-#[cfg(feature = "agent")]
 mod agent;
 mod check;
 mod guards;

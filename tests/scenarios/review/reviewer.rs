@@ -96,7 +96,6 @@ fn each_preset_gets_the_prompt_outside_the_repository_and_is_understood() {
     }
 }
 
-#[cfg(feature = "agent")]
 #[test]
 fn our_agent_hooks_are_silent_under_a_reviewer() {
     let repo = tiny::protected();

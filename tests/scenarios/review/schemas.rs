@@ -47,7 +47,6 @@ fn each_steps_json_fits_its_schema() {
     repo.run("tracer-guard schema absent").exits(2).says("decision");
 }
 
-#[cfg(feature = "agent")]
 #[test]
 fn a_review_and_a_hunt_work_through_mcp() {
     let repo = shop_with(SUITE);

@@ -10,7 +10,6 @@ macro_rules! assert_wording {
     };
 }
 
-#[cfg(feature = "agent")]
 mod agent;
 mod approve;
 mod attempts;
@@ -18,7 +17,6 @@ mod causes;
 mod errors;
 mod json;
 mod proofs;
-#[cfg(feature = "review")]
 mod review;
 mod status;
 mod transcript;

@@ -5,7 +5,7 @@ use crate::review::{CODE, FLAWED, SUITE, aside, evidence, patch, refuted, shop_w
 
 #[test]
 fn steps_that_go_wrong() {
-    let (repo, mut said) = (shop_with(SUITE), Transcript::of_the_full_build());
+    let (repo, mut said) = (shop_with(SUITE), Transcript::whole());
     for command in ["review report", "hunt report", "review run", "review plan --log missing"] {
         said.run(&repo, &format!("tracer-guard {command}"));
     }

@@ -49,10 +49,9 @@ fn a_server() {
     assert_wording!(said);
 }
 
-#[cfg(feature = "review")]
 #[test]
-fn the_full_build_adds_the_memory_and_the_agents() {
-    let (repo, mut said) = (tiny::fixed(), Transcript::of_the_full_build());
+fn the_memory_and_the_agents() {
+    let (repo, mut said) = (tiny::fixed(), Transcript::whole());
     repo.sh("tracer-guard install --agent claude");
     said.run(&repo, tiny::PROTECT);
     said.run(&repo, STATUS);

@@ -1,4 +1,4 @@
-//! Commands with what they printed, less whatever differs between machines, runs and builds.
+//! Commands with what they printed, less whatever differs between machines and runs.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -14,7 +14,7 @@ const UNSTABLE: &[(&str, &str)] = &[
     (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*Z?", "[TIME]"),
     (r"(?m)[ \t]+$", ""),
 ];
-/// What only a build with the default features prints.
+/// What is said of the memory and the agents, which only one transcript is about.
 const BEYOND_THE_GATE: &[(&str, &str)] =
     &[(r"(git add .*) \.tracer-guard/memory\S*", "$1"), (r"(?m)^Agents:\n(  .*\n)*", "")];
 /// How git's own lines start. They vary with its version.
@@ -34,14 +34,12 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// One that is the same in every build.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// One that keeps what the default features add.
-    #[cfg(feature = "review")]
-    pub fn of_the_full_build() -> Self {
+    /// One that keeps what is said of the memory and the agents.
+    pub fn whole() -> Self {
         Self { beyond_the_gate: true, ..Self::default() }
     }
 

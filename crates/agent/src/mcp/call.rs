@@ -34,7 +34,6 @@ impl Call {
         self
     }
 
-    #[cfg(feature = "review")]
     pub(super) fn input(self, input: String) -> Self {
         Self { input, ..self }
     }

@@ -2,9 +2,7 @@
 //! It offers nothing that weakens the gate: no `approve`, `uninstall` or `rescue apply`.
 
 mod call;
-#[cfg(feature = "review")]
 mod reflect;
-#[cfg(feature = "review")]
 mod review;
 
 use rmcp::handler::server::tool::ToolRouter;
@@ -104,10 +102,7 @@ impl Server {
 
 impl Server {
     fn tools() -> ToolRouter<Self> {
-        let tools = Self::tool_router();
-        #[cfg(feature = "review")]
-        let tools = tools + Self::review_tools() + Self::reflect_tools();
-        tools
+        Self::tool_router() + Self::review_tools() + Self::reflect_tools()
     }
 }
 

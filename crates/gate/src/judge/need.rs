@@ -105,7 +105,6 @@ impl Judge<'_> {
         Ok(*weighed.entry(key).or_insert(need))
     }
 
-    #[cfg(feature = "parsers")]
     fn weigh_edit(
         &self,
         path: &RepoPath,
@@ -141,13 +140,6 @@ impl Judge<'_> {
             !function.is_recoded || is_idle(function) || (is_protected && lines(0).eq(lines(1)))
         };
         Ok(if edited.functions.iter().all(is_tame) { Need::Test } else { Need::TestAndCanary })
-    }
-
-    /// Without a parser, any line may lie outside the functions.
-    #[cfg(not(feature = "parsers"))]
-    #[expect(clippy::unused_self, clippy::unnecessary_wraps)]
-    fn weigh_edit(&self, _: &RepoPath, _: [Entry; 2], _: Option<&[usize]>, _: &Trace) -> Result<Need> {
-        Ok(Need::TestAndCanary)
     }
 }
 
