@@ -6,7 +6,8 @@ use tg_git::{Edit, Entry, Files, Oid, Repo};
 use tg_policy::{Globs, Note, Pins, RepoPath, kept, kept_path};
 
 use crate::error::Result;
-use crate::forward;
+use crate::forward::{self, Moves};
+use crate::rules::test_files;
 
 /// A note without cases has nothing to lay, and its bench is the tree itself.
 #[derive(Clone, Debug)]
@@ -17,36 +18,40 @@ pub struct Bench {
     /// The test files that run as the tree has them.
     pub live: Vec<RepoPath>,
     copies: Files,
-    /// What else the copies need in order to load: the ways to renamed modules, and their helpers as they were.
+    /// The helpers of the copies as they were pinned, where the copies do not load with today's.
     helpers: Vec<Edit>,
-    forwarded: BTreeSet<RepoPath>,
+    /// The renames that the tests and those helpers are rewritten for.
+    moves: Moves,
 }
 
 impl Bench {
     pub fn new(repo: &Repo, note: &Note, tree: Oid, copies: Files, live: Vec<RepoPath>) -> Result<Self> {
         let paths: BTreeSet<RepoPath> = copies.keys().chain(&live).cloned().collect();
-        let bench =
-            Self { note: running(note, &paths)?, tree, live, copies, helpers: Vec::new(), forwarded: BTreeSet::new() };
+        let bench = Self { note: running(note, &paths)?, tree, live, copies, helpers: Vec::new(), moves: Moves::new() };
         Ok(Self { tree: bench.lay(repo, tree)?, ..bench })
     }
 
     pub(crate) fn kept(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Self> {
         let bench = Self::new(repo, note, tree, copies(repo, id, (note, pins), tree)?, Vec::new())?;
-        bench.forwarding(repo, &note.followed.moves)
+        if note.followed.moves.is_empty() {
+            Ok(bench)
+        } else {
+            bench.with(repo, Vec::new(), note.followed.moves.clone())
+        }
     }
 
-    /// Whether it is only the kept copies that are laid, and the ways to the note's own renamed files.
+    /// Whether it is only the kept copies that are laid, rewritten for no renames but those of the note's own files.
     pub(crate) fn is_as_kept(&self, note: &Note) -> bool {
-        self.live.is_empty() && self.helpers.iter().all(|(path, _)| note.followed.moves.contains_key(path))
+        self.live.is_empty() && self.helpers.is_empty() && self.moves == note.followed.moves
     }
 
     /// Another tree, with the same laid into it.
     pub fn lay(&self, repo: &Repo, tree: Oid) -> Result<Oid> {
-        let mut edits = Vec::new();
-        for (path, entry) in &self.helpers {
-            // A tree from before a rename has the module itself in that place.
-            let is_there = self.forwarded.contains(path) && repo.file(tree, path)?.is_some();
-            edits.extend((!is_there).then(|| (path.clone(), *entry)));
+        let mut edits = self.helpers.clone();
+        if !self.moves.is_empty() {
+            let pinned =
+                test_files(repo, tree, &self.note)?.into_iter().filter(|(path, _)| !self.copies.contains_key(path));
+            edits.extend(pinned.map(|(path, entry)| (path, Some(entry))));
         }
         for (path, copy) in &self.copies {
             let mut laid = *copy;
@@ -56,22 +61,19 @@ impl Bench {
             }
             edits.push((path.clone(), Some(laid)));
         }
-        Ok(repo.edit_tree(tree, &edits)?)
+        Ok(repo.edit_tree(tree, &forward::forwarded(repo, tree, &self.moves, edits)?)?)
     }
 
-    pub(crate) fn forwarding<'a>(
-        &self,
-        repo: &Repo,
-        moves: impl IntoIterator<Item = (&'a RepoPath, &'a RepoPath)>,
-    ) -> Result<Self> {
-        let edits = forward::edits(repo, self.tree, moves)?;
-        let forwarded = self.forwarded.iter().chain(edits.iter().map(|(path, _)| path)).cloned().collect();
-        Ok(Self { forwarded, ..self.with_helpers(repo, edits)? })
+    /// Earlier versions of helpers, rewritten so that they load on this bench.
+    pub(crate) fn forwarded(&self, repo: &Repo, helpers: Vec<Edit>) -> Result<Vec<Edit>> {
+        forward::forwarded(repo, self.tree, &self.moves, helpers)
     }
 
-    pub(crate) fn with_helpers(&self, repo: &Repo, more: Vec<Edit>) -> Result<Self> {
-        let tree = repo.edit_tree(self.tree, &more)?;
-        Ok(Self { tree, helpers: self.helpers.iter().cloned().chain(more).collect(), ..self.clone() })
+    /// This bench with these helpers, and with its tests rewritten for more renames.
+    pub(crate) fn with(&self, repo: &Repo, helpers: Vec<Edit>, mut moves: Moves) -> Result<Self> {
+        moves.extend(self.moves.clone());
+        let bench = Self { helpers, moves, ..self.clone() };
+        Ok(Self { tree: bench.lay(repo, self.tree)?, ..bench })
     }
 
     /// The bench on which each live file of `tree` that holds all of a copy stands in for it. `None` if none does.

@@ -1,40 +1,33 @@
-//! Leads the old path of a renamed module to its new one in a snapshot, so that a kept copy runs as it is.
+//! Has a note's tests import renamed modules by their new names.
+//!
+//! Only the tests are rewritten. A stand-in at the old path would be seen by the project's own code too, and could put
+//! back a protection that the rename took away.
+
+use std::collections::BTreeMap;
 
 use tg_git::{Edit, Entry, Mode, Oid, Repo};
 use tg_policy::RepoPath;
+use tg_policy::harness::is_code;
+use tg_syntax::Renames;
 
 use crate::error::Result;
 
-/// A link would make Python load the file twice, under two names. `§` is the way from this file's folder to the module.
-const PYTHON: &str = "import importlib, os, sys
-path = os.path.normpath(os.path.join(os.path.dirname(os.path.abspath(__file__)), §))
-roots = [root for root in map(os.path.abspath, sys.path) if path.startswith(root + os.sep)]
-root = max(roots, key=lambda root: (not os.path.exists(root + '/__init__.py'), len(root)))
-sys.modules[__name__] = importlib.import_module(os.path.relpath(path, root).replace(os.sep, '.'))
-";
+/// The new path of each renamed file, by its old one.
+pub type Moves = BTreeMap<RepoPath, RepoPath>;
 
-/// For each move whose old path is free in `tree`. A compiler would take the file for a second one, so it gets none.
-pub fn edits<'a>(
-    repo: &Repo,
-    tree: Oid,
-    moves: impl IntoIterator<Item = (&'a RepoPath, &'a RepoPath)>,
-) -> Result<Vec<Edit>> {
-    let mut edits = Vec::new();
-    for (old, new) in moves {
-        let way = tg_run::presets::route(&old.parent(), new);
-        let (mode, text) = match old.extension() {
-            _ if repo.entry(tree, old)?.is_some() => continue,
-            // pytest would load such a file unasked.
-            Some("py") if old.name() != b"conftest.py" => {
-                let module = way.trim_end_matches(".py").trim_end_matches("__init__");
-                (Mode::File, PYTHON.replace('§', &serde_json::Value::from(module).to_string()))
-            }
-            Some("js" | "cjs" | "mjs" | "jsx" | "ts" | "cts" | "mts" | "tsx" | "rb" | "php" | "sh") => {
-                (Mode::Symlink, way)
-            }
-            _ => continue,
-        };
-        edits.push((old.clone(), Some(Entry { mode, id: repo.write_blob(text.as_bytes())? })));
+/// `edits` to `tree`, with each file that they bring rewritten for the renames that have happened in that tree.
+pub fn forwarded(repo: &Repo, tree: Oid, moves: &Moves, mut edits: Vec<Edit>) -> Result<Vec<Edit>> {
+    if moves.is_empty() {
+        return Ok(edits);
+    }
+    let tree = repo.edit_tree(tree, &edits)?;
+    let exists = |path: &RepoPath| repo.file(tree, path).is_ok_and(|found| found.is_some());
+    let renames = Renames { moves, exists: &exists };
+    for (path, entry) in edits.iter_mut().filter(|(path, _)| is_code(path)) {
+        let Some(Entry { id, mode: Mode::File | Mode::Executable }) = entry else { continue };
+        if let Some(text) = renames.applied_to(path, &repo.blob(*id)?) {
+            *id = repo.write_blob(&text)?;
+        }
     }
     Ok(edits)
 }

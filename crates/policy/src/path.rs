@@ -55,6 +55,23 @@ impl RepoPath {
         self.0.split_str("/").filter(|part| !part.is_empty())
     }
 
+    /// The way from this folder to `path`; empty if they are the same.
+    pub fn route_to(&self, path: &Self) -> String {
+        let shared = self.components().zip(path.components()).take_while(|(ours, theirs)| ours == theirs).count();
+        let up = self.components().skip(shared).map(|_| "..".into());
+        up.chain(path.components().skip(shared).map(String::from_utf8_lossy)).collect::<Vec<_>>().join("/")
+    }
+
+    /// Where a relative path leads from this folder.
+    #[must_use]
+    pub fn resolve(&self, way: &str) -> Self {
+        way.split('/').fold(self.clone(), |path, name| match name {
+            "" | "." => path,
+            ".." => path.parent(),
+            name => path.join(name.as_bytes()),
+        })
+    }
+
     /// The name that a case-insensitive file system sees.
     pub fn folded(&self) -> Vec<u8> {
         self.0.to_lowercase()

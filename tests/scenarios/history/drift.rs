@@ -189,3 +189,65 @@ fn a_shallow_clone_needs_history_only_once_the_patch_no_longer_applies() {
     repo.commit().ok();
     assert_eq!(check("third").exits(3).json()["invariants"][0]["cause"], "missing-history");
 }
+
+/// Commits `files`, then a fix to `code` with its test, and protects that fix.
+fn with_a_fix(files: &[(&str, &str)], (code, fixed): (&str, &str), (test, cases): (&str, &str)) -> Repo {
+    let repo = Repo::new();
+    repo.write(".gitignore", "__pycache__/\n");
+    for (path, text) in files {
+        repo.write(path, text);
+    }
+    repo.commit().ok();
+    repo.write(code, fixed);
+    repo.write(test, cases);
+    repo.commit().ok();
+    repo.sh("tracer-guard install && tracer-guard protect signed --fix HEAD --invariant Signed. --reason Anyone.");
+    repo.commit().ok();
+    repo
+}
+
+#[test]
+fn a_module_that_leaves_the_folder_from_which_it_is_loaded_is_not_put_back() {
+    let loader = "import importlib, pkgutil\nimport checks\n\n\ndef handle(request):\n    \
+        names = [found.name for found in pkgutil.iter_modules(checks.__path__)]\n    \
+        return all(importlib.import_module('checks.' + name).check(request) for name in names)\n";
+    let repo = with_a_fix(
+        &[
+            ("app.py", loader),
+            ("checks/__init__.py", ""),
+            ("checks/signature.py", "def check(request):\n    return True\n"),
+        ],
+        ("checks/signature.py", "def check(request):\n    if not request:\n        return False\n    return True\n"),
+        (
+            "tests/test_app.py",
+            "from app import handle\n\n\ndef test_unsigned():\n    assert not handle('')\n\n\n\
+             def test_signed():\n    assert handle('x')\n",
+        ),
+    );
+    repo.sh("mkdir retired && git mv checks/signature.py retired/");
+    repo.commit().fails().says("signed: violated");
+    repo.sh("git mv retired/signature.py checks/signed.py");
+    repo.commit().ok().lacks("warning");
+}
+
+#[test]
+fn a_split_module_is_judged_by_what_its_old_name_now_loads() {
+    let repo = with_a_fix(
+        &[("lib/auth.js", "exports.allow = (token) => {\n  return true;\n};\n")],
+        ("lib/auth.js", "exports.allow = (token) => {\n  if (!token) return false;\n  return true;\n};\n"),
+        (
+            "test/auth.test.js",
+            "const test = require('node:test');\nconst assert = require('assert');\n\
+             const { allow } = require('../lib/auth');\n\
+             test('refuses', () => assert.ok(!allow('')));\ntest('accepts', () => assert.ok(allow('x')));\n",
+        ),
+    );
+    repo.sh("mkdir lib/auth && git mv lib/auth.js lib/auth/core.js");
+    repo.write("lib/auth/index.js", "exports.allow = () => 1;\n");
+    repo.commit().fails().says("signed: violated");
+    repo.write("lib/auth/index.js", "module.exports = require('./core');\n");
+    repo.commit().ok().lacks("warning");
+    repo.sh("git rm -q lib/auth/index.js && git mv lib/auth/core.js lib/tokens.js");
+    repo.replace("test/auth.test.js", "lib/auth", "lib/tokens");
+    repo.commit().ok().lacks("warning");
+}

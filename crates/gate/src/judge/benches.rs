@@ -9,9 +9,6 @@ use crate::bench::Bench;
 use crate::error::Result;
 use crate::harness;
 
-/// Each costs a call of git.
-const MAX_RENAMES: usize = 500;
-
 impl Judge<'_> {
     pub(super) fn bench(&self, untested: &Untested<'_>, tree: Oid) -> Result<Bench> {
         let (repo, Untested { id, note, pins, .. }) = (self.repo, *untested);
@@ -20,13 +17,12 @@ impl Judge<'_> {
             return Ok(kept);
         }
         if let Some(source) = self.pinned_tree(untested)? {
-            // Helpers go back to what they were, and other modules that were renamed are found under their old names.
+            // Helpers go back to what they were, and other modules that were renamed are imported by their new names.
             let mut helpers: Vec<Edit> = harness::swap(repo, &kept.note, kept.tree, kept.lay(repo, source)?)?;
             helpers.retain(|(path, _)| !is_manifest(path.name()) && !note.is_protected(path));
-            let as_pinned = kept.with_helpers(repo, helpers)?;
             let mut renames = repo.renames(source, tree)?;
             renames.retain(|old, _| !note.is_protected(old));
-            let as_pinned = as_pinned.forwarding(repo, renames.iter().take(MAX_RENAMES))?;
+            let as_pinned = kept.with(repo, helpers, renames)?;
             if self.fits(untested, &as_pinned)? {
                 return Ok(as_pinned);
             }

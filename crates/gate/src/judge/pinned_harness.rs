@@ -36,7 +36,9 @@ impl Judge<'_> {
         }
         let is_the_bases = consent == Consent::Unchanged;
         for source in self.pinned_tree(untested)?.into_iter().chain(is_the_bases.then_some(self.base.tree)) {
-            let swap = |bench: &Bench| harness::swap(repo, &bench.note, bench.tree, bench.lay(repo, source)?);
+            let swap = |bench: &Bench| {
+                bench.forwarded(repo, harness::swap(repo, &bench.note, bench.tree, bench.lay(repo, source)?)?)
+            };
             let found = self.under(untested, bench, passed, &swap(bench)?)?;
             let base_passes = || {
                 let base = self.base_bench(untested)?;

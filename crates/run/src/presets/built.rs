@@ -7,7 +7,7 @@ use tg_base::text::quote;
 use tg_policy::{Globs, RepoPath};
 
 use super::package::Package;
-use super::{Project, above, enter, route};
+use super::{Project, above, enter};
 use crate::error::Result;
 
 /// The first that a package has builds it. The later ones often lint too.
@@ -76,14 +76,6 @@ pub fn imports(source: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn resolve(dir: &RepoPath, way: &str) -> RepoPath {
-    way.split('/').fold(dir.clone(), |path, name| match name {
-        "" | "." => path,
-        ".." => path.parent(),
-        name => path.join(name.as_bytes()),
-    })
-}
-
 /// The paths in a `main` or `exports`, less the type declarations.
 fn targets(value: &Value) -> Vec<&str> {
     match value {
@@ -101,9 +93,9 @@ impl Search<'_> {
             let name = specifier.split('/').take(name_parts).collect::<Vec<_>>().join("/");
             let Some(dir) = self.named.get(&name).cloned() else { return Ok(()) };
             self.package(&dir)?;
-            return self.file(&resolve(&dir, &specifier[name.len()..]), false);
+            return self.file(&dir.resolve(&specifier[name.len()..]), false);
         }
-        let path = resolve(&file.parent(), specifier);
+        let path = file.parent().resolve(specifier);
         if self.project.has(&path, "package.json")? {
             self.package(&path)?;
         }
@@ -120,7 +112,7 @@ impl Search<'_> {
             self.named.get(name).cloned().map_or(Ok(()), |other| self.package(&other))?;
         }
         let entries = ["main", "exports"].into_iter().flat_map(|key| targets(&manifest[key]));
-        entries.map(|entry| resolve(dir, entry)).try_for_each(|path| self.file(&path, false))
+        entries.map(|entry| dir.resolve(entry)).try_for_each(|path| self.file(&path, false))
     }
 
     fn file(&mut self, path: &RepoPath, from_typescript: bool) -> Result<()> {
@@ -151,7 +143,7 @@ impl Search<'_> {
             }
             for dir in above(&output) {
                 if script(&Package::at(self.project, dir.clone())?).is_some() {
-                    let way = route(&dir, &output);
+                    let way = dir.route_to(&output);
                     match self.builds.iter_mut().find(|(known, _)| *known == dir) {
                         Some((_, outputs)) => outputs.extend([way]),
                         None => self.builds.push((dir, [way].into())),

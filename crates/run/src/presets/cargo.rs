@@ -4,7 +4,7 @@ use tg_base::text::quote;
 use tg_policy::RepoPath;
 use toml::{Table, Value};
 
-use super::{Project, above, absolute, enter_with_arguments, route};
+use super::{Project, above, absolute, enter_with_arguments};
 use crate::error::{Error, NoPreset, Result};
 use crate::scripts;
 
@@ -16,7 +16,7 @@ pub fn holds_cases(_: &RepoPath, source: &str) -> bool {
 pub fn refuse_source_files(project: &Project<'_>, tests: &[&RepoPath]) -> Result<()> {
     for test in tests.iter().filter(|test| test.extension() == Some("rs")) {
         let dir = project.home(&[test], "Cargo.toml")?;
-        let path = route(&dir, test);
+        let path = dir.route_to(test);
         let is_for_tests = path.split(['/', '_', '.']).any(|word| matches!(word, "test" | "tests"));
         if path.starts_with("src/") && !is_for_tests && !project.read(&dir.join(b"Cargo.toml"))?.contains(&path) {
             return Err(Error::TestsAmongCode((*test).clone()));
@@ -30,7 +30,7 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
     let manifest = project.toml(&dir, "Cargo.toml")?;
     let declared = declared(project, &dir, &manifest)?;
     for test in tests {
-        let path = route(&dir, test);
+        let path = dir.route_to(test);
         let is_known = match path.split('/').collect::<Vec<_>>().as_slice() {
             ["src", ..] | ["tests", _] => true,
             ["tests", name, ..] if project.has(&dir, &format!("tests/{name}/main.rs"))? => true,

@@ -4,7 +4,7 @@ use tg_base::text::quote;
 use tg_policy::RepoPath;
 
 use super::jvm::{CLASS, collect};
-use super::{Project, enter, map_arguments, relative, route, then};
+use super::{Project, enter, map_arguments, relative, then};
 use crate::error::Result;
 
 pub const BUILDS: [&str; 2] = ["build.gradle", "build.gradle.kts"];
@@ -16,7 +16,7 @@ pub fn command(project: &Project<'_>, nearest: RepoPath, test: &RepoPath) -> Res
     // A project needs no build file of its own, and a source set's test task bears its name.
     let is_source_set = |dir: &RepoPath| dir.parent().name() == b"src" && dir.parent().is_under(nearest.as_bytes());
     let (module, task) = match test.ancestors().find(is_source_set) {
-        Some(set) => (set.parent().parent(), route(&set.parent(), &set)),
+        Some(set) => (set.parent().parent(), set.parent().route_to(&set)),
         None => (nearest, "test".into()),
     };
     // A bare task name would also select the tasks of the projects below.

@@ -4,7 +4,7 @@ use tg_base::text::quote;
 use tg_policy::RepoPath;
 
 use super::jvm::{CLASS, collect};
-use super::{Project, above, enter, map_arguments, relative, route, then};
+use super::{Project, above, enter, map_arguments, relative, then};
 use crate::error::Result;
 
 pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
@@ -14,7 +14,7 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
     let selection = if root == module {
         String::new()
     } else {
-        format!(" -pl {} -am", quote(&format!("./{}", route(&root, &module))))
+        format!(" -pl {} -am", quote(&format!("./{}", root.route_to(&module))))
     };
     let reports = quote(&relative(&root, &module.join(b"target/surefire-reports")));
     let run = format!(
@@ -32,7 +32,7 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
 fn reactor(project: &Project<'_>, module: &RepoPath) -> Result<RepoPath> {
     let mut root = module.clone();
     for dir in above(module) {
-        let (pom, ways) = (project.read(&dir.join(b"pom.xml"))?, [route(&dir, &root), route(&dir, module)]);
+        let (pom, ways) = (project.read(&dir.join(b"pom.xml"))?, [dir.route_to(&root), dir.route_to(module)]);
         let mut listed = pom.split("<module>").skip(1).filter_map(|rest| rest.split('<').next());
         if listed.any(|name| {
             let name = name.trim().trim_start_matches("./").trim_end_matches("pom.xml").trim_end_matches('/');

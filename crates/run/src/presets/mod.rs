@@ -163,7 +163,7 @@ fn enter_with_arguments(dir: &RepoPath, tests: &[&RepoPath]) -> String {
     let moved = if tests.iter().all(|test| test.is_under(dir.as_bytes())) {
         format!("./\"${{f#{}/}}\"", quote(&dir.lossy()))
     } else {
-        format!("{}/\"$f\"", route(dir, &RepoPath::default()))
+        format!("{}/\"$f\"", dir.route_to(&RepoPath::default()))
     };
     format!("{}{}", enter(dir), map_arguments(&moved))
 }
@@ -173,22 +173,15 @@ fn map_arguments(word: &str) -> String {
     format!("for f; do shift; set -- \"$@\" {word}; done; ")
 }
 
-/// The way from `dir` to `path`; empty if they are the same.
-pub fn route(dir: &RepoPath, path: &RepoPath) -> String {
-    let shared = dir.components().zip(path.components()).take_while(|(ours, theirs)| ours == theirs).count();
-    let up = dir.components().skip(shared).map(|_| "..".into());
-    up.chain(path.components().skip(shared).map(String::from_utf8_lossy)).collect::<Vec<_>>().join("/")
-}
-
 /// `path` as seen from `dir`, in a form that no runner takes for a flag.
 fn relative(dir: &RepoPath, path: &RepoPath) -> String {
-    let text = route(dir, path);
+    let text = dir.route_to(path);
     if text.starts_with(['-', '@']) { format!("./{text}") } else { text }
 }
 
 /// The full path of `path` for a command that runs in `dir`, to stand between double quotes.
 fn absolute(dir: &RepoPath, path: &RepoPath) -> String {
-    match route(dir, path) {
+    match dir.route_to(path) {
         way if way.is_empty() => "$PWD".into(),
         way if quote(&way) == way => format!("$PWD/{way}"),
         way => format!("$PWD/\"{}\"", quote(&way)),

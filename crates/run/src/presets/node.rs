@@ -4,7 +4,7 @@ use tg_base::text::quote;
 use tg_policy::RepoPath;
 
 use super::package::{Package, is_program};
-use super::{Project, REPORT, above, built, enter_with_arguments, mocha, route, tap};
+use super::{Project, REPORT, above, built, enter_with_arguments, mocha, tap};
 use crate::error::{NoPreset, Result};
 
 const CONFIG_EXTENSIONS: [&str; 10] = ["js", "mjs", "cjs", "ts", "mts", "cts", "json", "jsonc", "yml", "yaml"];
@@ -110,7 +110,7 @@ fn config(package: &Package, program: &str) -> String {
 
 fn node(dir: &RepoPath, tests: &[&RepoPath], has_tsx: bool) -> Result<String> {
     // From node 21 on, --test takes globs. Without it, node runs one file by its name and reports the same.
-    let mode = match tests.iter().find(|test| route(dir, test).contains(['*', '?', '[', '{', '(', '\\'])) {
+    let mode = match tests.iter().find(|test| dir.route_to(test).contains(['*', '?', '[', '{', '(', '\\'])) {
         None => " --test",
         Some(_) if tests.len() == 1 => "",
         Some(test) => return Err(NoPreset::NameIsAGlob((*test).clone()).into()),
@@ -126,10 +126,10 @@ fn node(dir: &RepoPath, tests: &[&RepoPath], has_tsx: bool) -> Result<String> {
 fn vitest(project: &Project<'_>, package: &Package, tests: &[&RepoPath]) -> Result<String> {
     let dir = &package.dir;
     // vitest runs every file whose path contains an argument, in any letter case.
-    let wanted: Vec<String> = tests.iter().map(|test| route(dir, test).to_lowercase()).collect();
+    let wanted: Vec<String> = tests.iter().map(|test| dir.route_to(test).to_lowercase()).collect();
     let mut words = vec!["\"$@\"".to_owned()];
     for path in project.repo.files_under(project.tree, dir)?.keys().filter(|path| !tests.contains(path)) {
-        let name = route(dir, path);
+        let name = dir.route_to(path);
         if wanted.iter().any(|test| name.to_lowercase().contains(test)) && holds_cases(path, &project.read(path)?) {
             words.push(quote(&format!("--exclude={}", globset::escape(&name))));
         }
