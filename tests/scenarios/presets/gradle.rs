@@ -1,27 +1,21 @@
-use std::path::Path;
-
 use super::Sample;
 use super::maven::{BROKEN, FIXED, TEST};
-use crate::support::Repo;
+use crate::support::{Repo, maven_repository};
 
 #[test]
 fn gradle_guards_code_in_a_sibling_project() {
     let (code, test) = ("my app/core/src/main/java/shop/Auth.java", "my app/web/src/test/java/shop/AuthTest.java");
     let sample = Sample { repo: Repo::new(), code, test, broken: BROKEN, fixed: FIXED };
     let repo = &sample.repo;
-    let junit = if Path::new("/usr/share/java/junit4.jar").exists() {
-        "files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar')"
-    } else {
-        "'junit:junit:4.13.2'"
-    };
+    let repository = maven_repository().display().to_string();
     repo.write(".gitignore", "build/\n.gradle/\n");
     repo.write("my app/settings.gradle", "include 'core', 'web'\n");
     repo.write("my app/gradle.properties", "org.gradle.caching=true\norg.gradle.jvmargs=-XX:TieredStopAtLevel=1\n");
     repo.write(
         "my app/build.gradle",
         format!(
-            "subprojects {{ apply plugin: 'java'; repositories {{ mavenCentral() }} }}\n\
-             project(':web') {{ dependencies {{ implementation project(':core'); testImplementation {junit} }} }}\n"
+            "subprojects {{ apply plugin: 'java'; repositories {{ maven {{ url = file('{repository}') }} }} }}\n\
+             project(':web') {{ dependencies {{ implementation project(':core'); testImplementation 'junit:junit:4.13.2' }} }}\n"
         ),
     );
     repo.write(test, TEST);

@@ -1,8 +1,7 @@
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use super::Sample;
-use crate::support::Repo;
+use crate::support::{Repo, maven_repository};
 
 pub const BROKEN: &str = "package shop; public class Auth { public static boolean allow(String t) { return true; } }\n";
 pub const FIXED: &str =
@@ -10,34 +9,20 @@ pub const FIXED: &str =
 pub const TEST: &str = "package shop;\nimport org.junit.*;\npublic class AuthTest {\n\
     @Test public void rejects() { Assert.assertFalse(\"got in\", Auth.allow(\"\")); }\n\
     @Test public void accepts() { Assert.assertTrue(Auth.allow(\"secret\")); }\n}\n";
-const DEBIAN_REPOSITORY: &str = "/usr/share/maven-repo";
 const JUNIT: &str =
     "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>";
-/// Each plugin, with the version to fetch from Maven Central.
-const PLUGINS: [(&str, &str); 3] = [("resources", "3.3.0"), ("compiler", "3.10.1"), ("surefire", "2.22.2")];
 
-fn debian_plugin(name: &str) -> PathBuf {
-    Path::new(DEBIAN_REPOSITORY).join(format!("org/apache/maven/plugins/maven-{name}-plugin"))
-}
-
-/// Debian's `maven` package alone makes the repository, but leaves these out of it.
-fn debian_has_everything() -> bool {
-    Path::new(DEBIAN_REPOSITORY).join("junit/junit").exists()
-        && PLUGINS.iter().all(|(name, _)| debian_plugin(name).exists())
-}
-
-/// The version that Debian has; elsewhere, `otherwise`.
-fn plugin(name: &str, otherwise: &str) -> String {
-    let folder = fs::read_dir(debian_plugin(name)).ok().filter(|_| debian_has_everything());
-    let versions = folder.into_iter().flatten().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let newest =
-        versions.max_by_key(|text| text.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>());
-    let version = newest.as_deref().unwrap_or(otherwise);
+/// Pins a plugin to the newest version that the tests' repository has.
+fn plugin(name: &str) -> String {
+    let folder = maven_repository().join(format!("org/apache/maven/plugins/maven-{name}-plugin"));
+    let versions = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let numbers = |text: &String| text.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>();
+    let version = versions.max_by_key(numbers).unwrap();
     format!("<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>")
 }
 
 fn pom(name: &str, body: &str) -> String {
-    let plugins = PLUGINS.map(|(name, version)| plugin(name, version)).concat();
+    let plugins = ["resources", "compiler", "surefire"].map(plugin).concat();
     format!(
         "<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>{name}</artifactId>\
          <version>1</version>{body}<build><plugins>{plugins}</plugins></build><properties>\
@@ -46,19 +31,14 @@ fn pom(name: &str, body: &str) -> String {
     )
 }
 
-#[allow(clippy::print_stderr)]
 pub fn repo() -> Repo {
     let repo = Repo::new();
     repo.write(".gitignore", "target/\n");
     // Java takes the home folder from the password file.
     repo.write("../env", "export MAVEN_OPTS=\"-Duser.home=$HOME -XX:TieredStopAtLevel=1 -XX:+UseSerialGC\"\n");
-    if debian_has_everything() {
-        let mirror =
-            format!("<mirror><id>debian</id><mirrorOf>*</mirrorOf><url>file://{DEBIAN_REPOSITORY}</url></mirror>");
-        repo.write("../home/.m2/settings.xml", format!("<settings><mirrors>{mirror}</mirrors></settings>"));
-    } else {
-        eprintln!("This test needs Maven Central, or the Debian packages that scripts/install-system-packages adds.");
-    }
+    let url = format!("file://{}", maven_repository().display());
+    let mirror = format!("<mirror><id>tools</id><mirrorOf>*</mirrorOf><url>{url}</url></mirror>");
+    repo.write("../home/.m2/settings.xml", format!("<settings><mirrors>{mirror}</mirrors></settings>"));
     repo
 }
 

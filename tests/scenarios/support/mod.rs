@@ -12,4 +12,4 @@ mod tools;
 pub use outcome::Outcome;
 pub use projects::{shop, tiny};
 pub use repo::{BINARY, Repo};
-pub use tools::tools;
+pub use tools::{maven_repository, tools};

@@ -21,6 +21,13 @@ pub fn tools() -> &'static Path {
     TOOLS.get_or_init(install).as_ref().unwrap()
 }
 
+/// A Maven repository with JUnit and the plugins of a plain build.
+pub fn maven_repository() -> PathBuf {
+    let dir = tools().join("maven-repository");
+    assert!(dir.is_dir(), "JUnit is missing: `scripts/install-test-tools {}` says why", tools().display());
+    dir
+}
+
 /// The git that `TRACER_GUARD_TEST_GIT` names. Without one, the tests use the machine's.
 #[allow(clippy::disallowed_methods)]
 pub fn chosen_git() -> Option<PathBuf> {
