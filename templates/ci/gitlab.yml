@@ -1,8 +1,10 @@
 # Judges each merge request by the notes, pins and settings of its target branch.
 # Turn on "Pipelines must succeed", and have code owners review this file.
-@WORKFLOW@
+
 .tracer-guard:
-  stage: @STAGE@
+  # Every pipeline has this stage, and none starts for it alone. So these jobs join the pipelines that you already run,
+  # and hold up none of your jobs. With `needs`, they do not wait for the earlier stages either.
+  stage: .post
   inherit:
     default: [tags]
   rules:

@@ -1,8 +1,11 @@
-//! A file for the project's pipeline to include. That pipeline is read, so that the jobs fit into it, but never changed.
+//! A file of jobs for the project's pipeline to include.
+//!
+//! The jobs are in the stage `.post`, and the file sets nothing for the pipeline as a whole. GitLab gives every pipeline
+//! that stage, and starts none for its jobs alone. So ours join whichever pipelines the project runs, and we need not
+//! know what its included files say. That leaves one case to handle: a project with no job of its own.
 
 use bstr::ByteSlice;
 use serde_norway::Value;
-use tg_base::text::list;
 use tg_git::Repo;
 
 use super::setup::Needs;
@@ -12,14 +15,24 @@ use crate::install::Changes;
 
 const FILE: &str = ".gitlab/tracer-guard.yml";
 const PIPELINE: &str = ".gitlab-ci.yml";
-const CHOICES: [&str; 3] = ["rules", "only", "except"];
-/// Alone, our rule for merge requests would start a pipeline without the project's other jobs, and that pipeline would
-/// be the one that must succeed. With these rules, all jobs run in it.
-const WORKFLOW: &str = "workflow:
-  rules:
-    - if: $CI_PIPELINE_SOURCE == \"push\" && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH && $CI_OPEN_MERGE_REQUESTS
-      when: never
-    - when: always";
+const NEW_PIPELINE: &str = include_str!("../../../templates/ci/gitlab-pipeline.yml");
+const FIRST_JOB: &str = include_str!("../../../templates/ci/gitlab-first-job.yml");
+/// The top-level keys that are not jobs.
+const KEYWORDS: [&str; 10] = [
+    "after_script",
+    "before_script",
+    "cache",
+    "default",
+    "image",
+    "include",
+    "services",
+    "stages",
+    "variables",
+    "workflow",
+];
+/// The condition on which an earlier release had a project drop its branch pipelines.
+const FORMER_RULE: &str =
+    "$CI_PIPELINE_SOURCE == \"push\" && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH && $CI_OPEN_MERGE_REQUESTS";
 
 /// The file, its text, and what is still to do.
 pub fn render(
@@ -28,46 +41,24 @@ pub fn render(
     repo: &Repo,
     changes: &mut Changes,
 ) -> Result<(&'static str, String, Vec<String>)> {
-    let found = repo.read_work(&PIPELINE.into())?.map(|found| found.bytes.to_str_lossy().into_owned());
-    let text = found.as_deref().unwrap_or_default();
-    let pipeline = read(text)?;
     let mut steps = vec![
         "commit it, and turn on \"Pipelines must succeed\"".into(),
         format!(
             "a merge request runs its own copy of the job: list {PIPELINE} and .gitlab/ in CODEOWNERS, and require a code owner's approval"
         ),
+        "our jobs join your pipelines and start none: see that at least one other job runs for every merge request"
+            .into(),
     ];
-    let has_no_workflow = found.is_some() && pipeline.get("workflow").is_none();
-    let lacks_workflow =
-        has_no_workflow && !serde_norway::to_string(&pipeline).is_ok_and(|it| it.contains("merge_request"));
-    if found.is_none() {
-        repo.write_text(&PIPELINE.into(), &format!("include:\n  - local: {FILE}\n\n{WORKFLOW}\n"))?;
+    if let Some(found) = repo.read_work(&PIPELINE.into())? {
+        join(repo, &found.bytes, changes)?;
+    } else {
+        repo.write_text(&PIPELINE.into(), &format!("{NEW_PIPELINE}\n{}", first_job(&Value::Null)))?;
         changes.done.push(format!("{PIPELINE}, which includes the job"));
-    } else if !text.contains(FILE) {
-        changes
-            .warnings
-            .push(format!("the job does not run until you add `- local: {FILE}` under `include:` in {PIPELINE}"));
-    }
-    if lacks_workflow {
-        steps.push(format!("move `workflow:` from {FILE} to {PIPELINE}: GitLab may start a merge request's pipeline only for rules in that file"));
-        let choosy = jobs_with(&pipeline, |job| has_any(job, &CHOICES));
-        changes.warnings.extend((!choosy.is_empty()).then(|| {
-            format!("a branch with a merge request now gets that request's pipeline; see that these jobs' own rules let them run there: {}", list(choosy))
-        }));
-    } else if has_no_workflow {
-        let plain = jobs_with(&pipeline, |job| {
-            has_any(job, &["script"]) && !has_any(job, &CHOICES) && !has_any(job, &["extends", "<<"])
-        });
-        changes.warnings.extend((!plain.is_empty()).then(|| {
-            format!("a merge request's pipeline, which is the one that must succeed, lacks these jobs; give them `rules:` for it: {}", list(plain))
-        }));
+        steps.push(format!(
+            "if your group or instance runs Auto DevOps for this project, turn it on in the project's own settings too, so that {PIPELINE} keeps it"
+        ));
     }
     let values = [
-        (
-            "WORKFLOW",
-            lacks_workflow.then(|| format!("# So that all your jobs run in a merge request's pipeline.\n{WORKFLOW}\n")),
-        ),
-        ("STAGE", Some(scalar(stage(&pipeline)))),
         ("SOURCE", Some(job.source.url.clone())),
         ("REVISION", Some(job.source.revision.clone())),
         ("IMAGE", Some(needs.image.into())),
@@ -75,6 +66,32 @@ pub fn render(
         ("FLAGS", Some(if job.trust_unsigned { " --trust-unsigned" } else { "" }.into())),
     ];
     Ok((FILE, filled(include_str!("../../../templates/ci/gitlab.yml"), &values), steps))
+}
+
+/// Sees that the project's own pipeline will run our jobs. It is changed only if it has no job at all.
+fn join(repo: &Repo, bytes: &[u8], changes: &mut Changes) -> Result<()> {
+    let text = bytes.to_str_lossy();
+    let pipeline = read(&text)?;
+    if !text.contains(FILE) {
+        changes
+            .warnings
+            .push(format!("the job does not run until you add `- local: {FILE}` under `include:` in {PIPELINE}"));
+    }
+    if !may_have_jobs(&pipeline) {
+        let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let longer = [bytes, format!("\n{}", first_job(&pipeline)).replace('\n', ending).as_bytes()].concat();
+        if read(&longer.to_str_lossy()).is_ok_and(|longer| may_have_jobs(&longer)) {
+            repo.write_file(&repo.root.join(PIPELINE), &longer)?;
+            changes.done.push(format!("a first job in {PIPELINE}, so that GitLab starts a pipeline"));
+        } else {
+            changes.warnings.push(format!("the job does not run until {PIPELINE} has another one; add any job to it"));
+        }
+    } else if text.contains(FORMER_RULE) && includes_others(&pipeline) && !text.contains("AST_ENABLE_MR_PIPELINES") {
+        changes.warnings.push(format!(
+            "the `workflow:` in {PIPELINE} keeps GitLab's security scans from merge requests, and our jobs no longer need it; remove it"
+        ));
+    }
+    Ok(())
 }
 
 /// A header with `spec:` may come first, as a document of its own.
@@ -88,17 +105,24 @@ fn read(text: &str) -> Result<Value> {
     })
 }
 
-/// A job in a stage that the pipeline lacks makes all of it invalid, and one of only `.pre` jobs does not run.
-fn stage(pipeline: &Value) -> &str {
+/// Whether the pipeline defines a job, or includes a file besides ours, which may.
+fn may_have_jobs(pipeline: &Value) -> bool {
+    let is_job = |name: &Value| name.as_str().is_none_or(|name| !name.starts_with('.') && !KEYWORDS.contains(&name));
+    includes_others(pipeline) || pipeline.as_mapping().is_some_and(|top| top.keys().any(is_job))
+}
+
+/// `include` holds one entry or a list, and an entry is a path or a mapping.
+fn includes_others(pipeline: &Value) -> bool {
+    let Some(include) = pipeline.get("include").filter(|include| !include.is_null()) else { return false };
+    let is_ours = |entry: &Value| {
+        entry.get("local").unwrap_or(entry).as_str().is_some_and(|path| path.trim_start_matches('/') == FILE)
+    };
+    !include.as_sequence().map_or(std::slice::from_ref(include), Vec::as_slice).iter().all(is_ours)
+}
+
+/// A job that does nothing, in a stage that this pipeline has.
+fn first_job(pipeline: &Value) -> String {
     let stages = pipeline["stages"].as_sequence().into_iter().flatten().filter_map(Value::as_str);
-    stages.filter(|name| !name.starts_with('.')).min_by_key(|name| *name != "test").unwrap_or("test")
-}
-
-fn has_any(job: &Value, keys: &[&str]) -> bool {
-    keys.iter().any(|key| job.get(key).is_some())
-}
-
-fn jobs_with(pipeline: &Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<&str> {
-    let jobs = pipeline.as_mapping().into_iter().flatten().filter(|(_, job)| is_wanted(job));
-    jobs.filter_map(|(name, _)| name.as_str()).collect()
+    let stage = stages.filter(|name| !name.starts_with('.')).min_by_key(|name| *name != "test").unwrap_or("test");
+    filled(FIRST_JOB, &[("STAGE", Some(scalar(stage)))])
 }

@@ -1,5 +1,6 @@
 //! The CI jobs that `install --ci` writes, run step by step against a mock of the forge.
 
+mod gitlab;
 mod jobs;
 mod reviews;
 mod setup;
