@@ -17,7 +17,8 @@ const BLOCK: &str = include_str!("../../templates/instructions.md");
 const FORMER: &str = include_str!("../../templates/instructions.former.txt");
 const BEGIN: &str = "<!-- tracer-guard:begin -->";
 const END: &str = "<!-- tracer-guard:end -->";
-const FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
+/// The first is created only if there is none of the others, because some hosts would then read it in their place.
+const FILES: [&str; 5] = ["AGENTS.md", "AGENT.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
 
 struct File {
     name: &'static str,

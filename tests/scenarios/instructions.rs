@@ -18,12 +18,12 @@ fn agents_md_is_created_only_where_no_instruction_file_exists() {
     }
     assert_eq!(repo.sh("tracer-guard uninstall >/dev/null; ls"), "");
 
-    let others = ["CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
+    let others = ["AGENT.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
     for name in others {
         repo.write(name, "Be brief.\n");
     }
     repo.sh("tracer-guard install");
-    assert_eq!(others.map(|name| blocks(&repo, name)), [1; 3]);
+    assert_eq!(others.map(|name| blocks(&repo, name)), [1; 4]);
     assert!(!repo.path("AGENTS.md").exists());
 }
 

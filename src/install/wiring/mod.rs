@@ -1,8 +1,10 @@
 //! Puts our hooks, skills and MCP server into a host's project settings, and takes them out.
 
+mod hooks;
 mod json;
 mod ledger;
 mod own;
+mod servers;
 mod status;
 mod toml;
 
@@ -61,13 +63,16 @@ fn plan(repo: &Repo, host: &Host, program: Option<&str>) -> Result<Edits> {
     let in_file = |file: &'static str| move |problem: String| Error::usage(format!("{file} cannot be read: {problem}"));
     let mut edits = Edits::new();
     if let Some(file) = &host.hooks {
-        let hooks = json::with_hooks(&read(repo, file.path)?, host, file, program).map_err(in_file(file.path))?;
+        let hooks = hooks::with_hooks(&read(repo, file.path)?, host, file, program).map_err(in_file(file.path))?;
         edits.insert(file.path.into(), hooks);
     }
     if let Some(file) = host.mcp_file {
         let before = edits.get(file).map_or_else(|| read(repo, file), |text| Ok(text.clone().unwrap_or_default()))?;
-        let servers =
-            if is_toml(file) { toml::with_server(&before, program) } else { json::with_server(&before, host, program) };
+        let servers = if is_toml(file) {
+            toml::with_server(&before, program)
+        } else {
+            servers::with_server(&before, host, file, program)
+        };
         edits.insert(file.into(), servers.map_err(in_file(file))?);
     }
     Ok(edits)
@@ -90,6 +95,10 @@ fn program(repo: &Repo, changes: &mut Changes) -> Result<String> {
     ))
 }
 
+fn has_hooks_file(repo: &Repo, host: &Host) -> bool {
+    host.hook_files().any(|file| repo.root.join(file).exists())
+}
+
 /// Wires each host. Returns whether all could be; one whose settings cannot be read is left alone.
 pub fn install(repo: &Repo, hosts: &[&Host], changes: &mut Changes) -> Result<bool> {
     if hosts.is_empty() {
@@ -100,6 +109,9 @@ pub fn install(repo: &Repo, hosts: &[&Host], changes: &mut Changes) -> Result<bo
     let mut complete = true;
     for host in hosts {
         let mut planned = || -> Result<Edits> {
+            if let Some(problem) = status::hidden_fallback(repo, host).filter(|_| !has_hooks_file(repo, host)) {
+                return Err(Error::usage(problem));
+            }
             let mut edits = plan(repo, host, Some(&program))?;
             edits.extend(own::files(repo, host, Some(&program), &ledger, changes)?);
             edits.extend(own::skills(repo, host, true, &ledger, changes)?);
@@ -120,9 +132,8 @@ pub fn install(repo: &Repo, hosts: &[&Host], changes: &mut Changes) -> Result<bo
                     crate::install::instructions::create(repo, file, changes)?;
                 }
                 changes.next.push(format!("{}: {}", host.name, host.trust));
-                changes
-                    .warnings
-                    .extend(status::switched_off(repo, host).map(|problem| format!("{}: {problem}", host.name)));
+                let problem = status::switched_off(repo, host).or_else(|| status::hidden_fallback(repo, host));
+                changes.warnings.extend(problem.map(|problem| format!("{}: {problem}", host.name)));
             }
             Err(error) => {
                 complete = false;

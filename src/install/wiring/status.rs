@@ -7,7 +7,7 @@ use tg_agent::hosts::{HooksFile, Host};
 use tg_base::{env, files};
 use tg_git::Repo;
 
-use super::{MAX_SETTINGS_BYTES, NAME, is_toml, json, own, read, toml};
+use super::{MAX_SETTINGS_BYTES, NAME, hooks, is_toml, json, own, read, servers, toml};
 
 #[derive(Serialize)]
 pub struct Wiring {
@@ -28,18 +28,32 @@ fn values(repo: &Repo, host: &Host, file: &str) -> Result<Value, String> {
         .map_err(|problem| format!("{file} cannot be read: {problem}"))
 }
 
+/// The settings in a file that we only read, and the name to show for it.
+fn settings_at(repo: &Repo, place: &Place) -> Option<(Value, String)> {
+    let path = place.path(&repo.root)?;
+    path.metadata().ok().filter(|meta| meta.is_file() && meta.len() <= MAX_SETTINGS_BYTES)?;
+    let (text, name) =
+        (std::fs::read_to_string(&path).ok()?, path.strip_prefix(&repo.root).unwrap_or(&path).to_string_lossy());
+    let settings = if is_toml(&name) { toml::values(&text).ok() } else { json::lenient_values(&text) }?;
+    Some((settings, name.into_owned()))
+}
+
 pub fn switched_off(repo: &Repo, host: &Host) -> Option<String> {
     let hooks_file = repo.root.join(host.hook_files().next()?);
     let says = |switch: &Switch, place: &Place| {
-        let path = place.path(&repo.root)?;
-        path.metadata().ok().filter(|meta| meta.is_file() && meta.len() <= MAX_SETTINGS_BYTES)?;
-        let (text, name) =
-            (std::fs::read_to_string(&path).ok()?, path.strip_prefix(&repo.root).unwrap_or(&path).to_string_lossy());
-        let settings = if is_toml(&name) { toml::values(&text).ok() } else { json::lenient_values(&text) }?;
+        let (settings, name) = settings_at(repo, place)?;
         let problem = || format!("{name} turns hooks off, with {}; take that out", switch.name);
         Some((switch.turns_off)(&settings, &hooks_file)?.then(problem))
     };
     host.off_switches.iter().find_map(|switch| switch.places.iter().find_map(|place| says(switch, place))?)
+}
+
+/// Says so if the user has hooks in their home folder that a project file with only ours keeps from running.
+pub fn hidden_fallback(repo: &Repo, host: &Host) -> Option<String> {
+    let (file, (personal, name)) = (host.hooks.as_ref()?, settings_at(repo, host.fallback_hooks.as_ref()?)?);
+    let in_project = values(repo, host, file.path).ok()?;
+    (hooks::has_the_users(&personal, host, file) && !hooks::has_the_users(&in_project, host, file))
+        .then(|| format!("your hooks in {name} do not run in a project that has {0}; copy that file to {0}, for `install` to add ours to", file.path))
 }
 
 /// One hook that a host needs: the program that it calls, if that is known, or what is missing.
@@ -49,9 +63,10 @@ fn merged_parts(settings: &Value, host: &Host, file: &HooksFile) -> Vec<Part> {
     // An earlier release wired no events of subagents, and its hooks still run.
     let needed = file.events.iter().filter(|(name, _)| !name.starts_with("Subagent"));
     let part = |hook: &(&str, _)| {
-        json::hooked_program(settings, host, *hook).map(Some).ok_or(format!("{} lacks the {} hook", file.path, hook.0))
+        hooks::program(settings, host, file, *hook).map(Some).ok_or(format!("{} lacks the {} hook", file.path, hook.0))
     };
-    needed.map(part).collect()
+    let fault = hooks::fault(settings, host, file).map(|fault| Err(format!("in {}, {fault}", file.path)));
+    fault.into_iter().chain(needed.map(part)).collect()
 }
 
 impl Wiring {
@@ -71,15 +86,18 @@ impl Wiring {
         let gone =
             || parts.iter().flatten().flatten().find(is_gone).map(|program| format!("{program} cannot be found"));
         let is_set_up = is_damaged || parts.iter().any(Result::is_ok);
-        let servers = host.mcp_file.and_then(|file| values(repo, host, file).ok()).unwrap_or_default();
+        let mcp_settings = host.mcp_file.and_then(|file| values(repo, host, file).ok()).unwrap_or_default();
         let plugin_serves =
             host.files.iter().any(|file| read(repo, file.path).is_ok_and(|text| text.contains("\"mcp\"")));
+        let problem = || {
+            missing.clone().or_else(|| switched_off(repo, host)).or_else(gone).or_else(|| hidden_fallback(repo, host))
+        };
         Self {
             host: host.name,
             hooks: missing.is_none(),
             skills: own::has_skills(repo, host),
-            mcp: plugin_serves || ["mcpServers", "mcp_servers"].iter().any(|key| servers[key].get(NAME).is_some()),
-            problem: is_set_up.then(|| missing.or_else(|| switched_off(repo, host)).or_else(gone)).flatten(),
+            mcp: plugin_serves || servers::has_ours(&mcp_settings),
+            problem: is_set_up.then(problem).flatten(),
             trust: host.trust,
             last_run: tg_gate::hooks::last_run(repo, host.name),
         }

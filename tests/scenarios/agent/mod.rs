@@ -4,6 +4,7 @@ mod dialects;
 mod hosts;
 mod large;
 pub mod mcp;
+mod openhands;
 mod sessions;
 mod shell;
 mod stop;

@@ -120,6 +120,37 @@ fn a_users_own_keys_in_our_server_entry_survive_a_repair() {
 }
 
 #[test]
+fn servers_without_a_wrapper_are_not_hidden_by_one() {
+    let bare = json!({"db": {"command": "theirs"}});
+    let spoiled = json!({"db": {"command": "theirs"}, "mcpServers": {"tracer-guard": {"command": "/old"}}});
+    for start in [&bare, &spoiled] {
+        let repo = Repo::new();
+        let files = [".mcp.json", ".github/mcp.json"];
+        let servers = || files.map(|file| serde_json::from_str::<Value>(&repo.read(file)).unwrap());
+        for file in files {
+            repo.write(file, start.to_string());
+        }
+        repo.sh(INSTALL);
+        let both = json!({"db": {"command": "theirs"}, "tracer-guard": {"command": "tracer-guard", "args": ["mcp"]}});
+        assert_eq!(servers(), [both.clone(), both]);
+        repo.sh("rm .git/tracer-guard/agent-files.json; tracer-guard uninstall");
+        assert_eq!(servers(), [bare.clone(), bare.clone()]);
+    }
+}
+
+#[test]
+fn a_renewed_hook_keeps_its_place_among_the_users() {
+    let repo = Repo::new();
+    let group = |command: &str| json!({"hooks": [{"type": "command", "command": command}]});
+    let groups = [group("/old/tracer-guard hook agent codex stop"), group("theirs")];
+    repo.write(".codex/hooks.json", json!({"hooks": {"Stop": groups}}).to_string());
+    repo.sh(INSTALL);
+    let text = repo.read(".codex/hooks.json");
+    assert_eq!(serde_json::from_str::<Value>(&text).unwrap()["hooks"]["Stop"][1], groups[1]);
+    assert!(!text.contains("/old"), "{text}");
+}
+
+#[test]
 fn settings_that_cannot_be_parsed_are_left_alone_with_a_message() {
     for (host, file, text) in [
         ("claude", ".claude/settings.json", &b"{\"hooks\": "[..]),

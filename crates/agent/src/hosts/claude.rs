@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::switches::{Place, Switch, disable_all_hooks};
-use super::{Answer, Call, HooksFile, Host, PLAIN, folder, seconds};
+use super::{Answer, Call, HooksFile, Host, Layout, PLAIN, folder, seconds};
 use crate::event::{Action, Event, Payload, Reply, text};
 
 const MANAGED: Place = Place::System(if cfg!(target_os = "macos") {
@@ -19,7 +19,7 @@ pub const HOST: Host = Host {
     signs: &[".claude"],
     hooks: Some(HooksFile {
         path: ".claude/settings.json",
-        versioned: false,
+        layout: Layout::Wrapped,
         events: &[
             EVENTS[0],
             EVENTS[1],

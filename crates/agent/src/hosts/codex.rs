@@ -6,7 +6,7 @@ use serde_json::Value;
 use tg_base::files::Real;
 
 use super::switches::{Place, Switch};
-use super::{Call, HooksFile, Host, PLAIN, claude, seconds};
+use super::{Call, HooksFile, Host, Layout, PLAIN, claude, seconds};
 use crate::event::{Action, Event, Payload};
 
 const USERS: Place = Place::User(".codex/config.toml", Some("CODEX_HOME"));
@@ -14,7 +14,7 @@ const USERS: Place = Place::User(".codex/config.toml", Some("CODEX_HOME"));
 pub const HOST: Host = Host {
     name: "codex",
     signs: &[".codex"],
-    hooks: Some(HooksFile { path: ".codex/hooks.json", versioned: false, events: claude::EVENTS, entry }),
+    hooks: Some(HooksFile { path: ".codex/hooks.json", layout: Layout::Wrapped, events: claude::EVENTS, entry }),
     mcp_file: Some(".codex/config.toml"),
     off_switches: &[
         Switch {

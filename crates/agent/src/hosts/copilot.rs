@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::switches::{Place, Switch, disable_all_hooks};
-use super::{Answer, Call, HooksFile, Host, PLAIN, claude, seconds};
+use super::{Answer, Call, HooksFile, Host, Layout, PLAIN, claude, seconds};
 use crate::event::{Action, Event, Payload, Reply, text};
 
 const FILE: &str = ".github/hooks/tracer-guard.json";
@@ -25,7 +25,7 @@ pub const HOST: Host = Host {
     signs: &[".github/hooks", ".github/copilot", ".github/copilot-instructions.md"],
     hooks: Some(HooksFile {
         path: FILE,
-        versioned: true,
+        layout: Layout::Versioned,
         events: &[
             ("sessionStart", Event::Start),
             ("preToolUse", Event::Before),

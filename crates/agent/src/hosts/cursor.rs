@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Call, HooksFile, Host, PLAIN, folder, seconds};
+use super::{Answer, Call, HooksFile, Host, Layout, PLAIN, folder, seconds};
 use crate::event::{Action, Event, Payload, Reply, text};
 
 pub const HOST: Host = Host {
@@ -10,7 +10,7 @@ pub const HOST: Host = Host {
     signs: &[".cursor"],
     hooks: Some(HooksFile {
         path: ".cursor/hooks.json",
-        versioned: true,
+        layout: Layout::Versioned,
         events: &[
             ("sessionStart", Event::Start),
             ("preToolUse", Event::Before),

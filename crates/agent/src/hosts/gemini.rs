@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::switches::{Place, Switch};
-use super::{Answer, Call, HooksFile, Host, PLAIN, claude, seconds};
+use super::{Answer, Call, HooksFile, Host, Layout, PLAIN, claude, seconds};
 use crate::event::{Event, Reply};
 
 const FILE: &str = ".gemini/settings.json";
@@ -20,7 +20,7 @@ const EVENTS: &[(&str, Event)] = &[
 pub const HOST: Host = Host {
     name: "gemini",
     signs: &[".gemini"],
-    hooks: Some(HooksFile { path: FILE, versioned: false, events: EVENTS, entry }),
+    hooks: Some(HooksFile { path: FILE, layout: Layout::Wrapped, events: EVENTS, entry }),
     comments: true,
     mcp_file: Some(FILE),
     own_instructions: Some("GEMINI.md"),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Call, HooksFile, Host, OwnFile, PLAIN, claude, seconds};
+use super::{Answer, Call, HooksFile, Host, Layout, OwnFile, PLAIN, claude, seconds};
 use crate::event::{Event, Payload, Reply};
 
 pub const HOST: Host = Host {
@@ -10,7 +10,7 @@ pub const HOST: Host = Host {
     signs: &[".goose", ".goosehints", ".agents/plugins/tracer-guard"],
     hooks: Some(HooksFile {
         path: ".agents/plugins/tracer-guard/hooks/hooks.json",
-        versioned: false,
+        layout: Layout::Wrapped,
         events: claude::EVENTS,
         entry,
     }),

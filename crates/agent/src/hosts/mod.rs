@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use tg_base::text::quote;
 
-use self::switches::Switch;
+use self::switches::{Place, Switch};
 use super::event::{Event, Payload, Reply};
 
 pub const HOSTS: [&Host; 13] = [
@@ -45,6 +45,8 @@ pub struct Host {
     /// Paths that show that a project uses this host.
     pub signs: &'static [&'static str],
     pub hooks: Option<HooksFile>,
+    /// The user's own hooks file, which the host reads only in a project without one.
+    pub fallback_hooks: Option<Place>,
     /// Files that are wholly ours, such as a plugin.
     pub files: &'static [OwnFile],
     /// Whether its JSON may hold comments.
@@ -64,12 +66,23 @@ pub struct Host {
 /// A settings file into which our hooks are merged.
 pub struct HooksFile {
     pub path: &'static str,
-    /// Whether it must say `"version": 1`.
-    pub versioned: bool,
-    /// The host's events, and ours for each. The first for each of ours is the one that must be there.
+    pub layout: Layout,
+    /// The host's events, and ours for each.
     pub events: &'static [(&'static str, Event)],
     /// One element of an event's list.
     pub entry: fn(Event, &Call<'_>) -> Value,
+}
+
+/// Where a hooks file keeps its events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// Under the key `hooks`.
+    Wrapped,
+    /// The same, in a file that must say `"version": 1`.
+    Versioned,
+    /// Under `hooks` if that key is there, which hides all others, and otherwise at the top. An event may be spelt
+    /// `PreToolUse` or `pre_tool_use`, but a file with both is rejected whole.
+    Flexible,
 }
 
 pub struct OwnFile {
@@ -89,6 +102,7 @@ const PLAIN: Host = Host {
     name: "",
     signs: &[],
     hooks: None,
+    fallback_hooks: None,
     files: &[],
     comments: false,
     mcp_file: None,

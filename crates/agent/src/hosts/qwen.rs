@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::switches::{Place, disable_all_hooks};
-use super::{Call, HooksFile, Host, PLAIN, claude, seconds};
+use super::{Call, HooksFile, Host, Layout, PLAIN, claude, seconds};
 use crate::event::Event;
 
 const FILE: &str = ".qwen/settings.json";
@@ -11,7 +11,7 @@ const FILE: &str = ".qwen/settings.json";
 pub const HOST: Host = Host {
     name: "qwen",
     signs: &[".qwen"],
-    hooks: Some(HooksFile { path: FILE, versioned: false, events: claude::EVENTS, entry }),
+    hooks: Some(HooksFile { path: FILE, layout: Layout::Wrapped, events: claude::EVENTS, entry }),
     comments: true,
     mcp_file: Some(FILE),
     skills_dir: Some(".qwen/skills"),

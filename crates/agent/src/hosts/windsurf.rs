@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{HooksFile, Host, PLAIN, by_exit_code, folder};
+use super::{HooksFile, Host, Layout, PLAIN, by_exit_code, folder};
 use crate::event::{Action, Event, Payload, text};
 
 pub const HOST: Host = Host {
@@ -10,7 +10,7 @@ pub const HOST: Host = Host {
     signs: &[".windsurf"],
     hooks: Some(HooksFile {
         path: ".windsurf/hooks.json",
-        versioned: false,
+        layout: Layout::Wrapped,
         events: &[("pre_write_code", Event::Before), ("pre_run_command", Event::Before)],
         entry: |event, call| json!({"command": call.command(event)}),
     }),
