@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
+use crate::support::processes::AMPLE_SECONDS;
 use crate::support::tiny::{self, CODE, FIXED, WEAKENED};
 use crate::support::{Outcome, Repo};
 
@@ -150,8 +151,8 @@ fn a_base_that_fails_too_is_inconclusive() {
 
 #[test]
 fn a_time_out_is_inconclusive() {
-    let repo = tiny::with_settings("timeout = 2");
-    assert_uncounted(&repo, "sleep 600", "did not finish in 2 s");
+    let repo = tiny::with_time_limit(AMPLE_SECONDS);
+    assert_uncounted(&repo, "sleep 600", &format!("did not finish in {AMPLE_SECONDS} s"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What a test finds in its snapshot, and what it can leave there.
 
 use crate::support::Repo;
-use crate::support::processes::{HANG, assert_ends};
+use crate::support::processes::{AMPLE_SECONDS, HANG, assert_ends};
 use crate::support::tiny::{self, CODE, FIXED, WEAKENED};
 
 /// Judges the index, and returns what `script` prints in the snapshot.
@@ -142,14 +142,14 @@ fn two_invariants(settings: &str) -> Repo {
 
 #[test]
 fn tests_run_one_at_a_time_by_default() {
-    let repo = two_invariants("timeout = 60");
+    let repo = two_invariants("");
     tiny::before_test(&repo, "mkdir \"$WORLD/port\" || exit 1; sleep 0.2; rmdir \"$WORLD/port\"");
     repo.run("tracer-guard check").ok().says("auth: held").says("twin: held");
 }
 
 #[test]
 fn jobs_run_side_by_side_in_separate_snapshots() {
-    let repo = two_invariants("jobs = 2\ntimeout = 30");
+    let repo = two_invariants("jobs = 2");
     let meet = "pwd >>\"$WORLD/met\"; until [ \"$(sort -u \"$WORLD/met\" | wc -l)\" -eq 2 ]; do sleep 0.05; done";
     tiny::before_test(&repo, meet);
     repo.run("tracer-guard check").ok().says("auth: held").says("twin: held");
@@ -223,10 +223,11 @@ fn long_output_keeps_its_start_and_its_end() {
 
 #[test]
 fn a_time_out_kills_all_that_the_test_started() {
-    let repo = tiny::with_settings("timeout = 4");
+    let repo = tiny::with_time_limit(AMPLE_SECONDS);
     repo.append(CODE, "# harmless\n");
     tiny::before_test(&repo, HANG);
-    repo.run("tracer-guard check").exits(3).says("running the test of auth").says("did not finish in 4 s");
+    repo.run("tracer-guard check 2>../progress").exits(3).says(&format!("did not finish in {AMPLE_SECONDS} s"));
+    assert!(repo.read("../progress").contains("running the test of auth"));
     assert_ends(&repo);
 }
 

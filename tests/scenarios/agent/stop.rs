@@ -105,6 +105,11 @@ fn a_doubled_call_counts_once() {
     repo.write(CODE, WEAKENED);
     let first = stop(&repo, false);
     assert_says(&first["reason"], "1 of 2");
+    // The first call is dated ahead, so that the second is close enough however slow the machine is.
+    let record = repo.sh("echo .git/tracer-guard/sessions/*/last-stop.json");
+    let mut last: serde_json::Value = serde_json::from_str(&repo.read(&record)).unwrap();
+    last["at"] = "2999-01-01T00:00:00Z".into();
+    repo.write(&record, last.to_string());
     assert_eq!((stop(&repo, false), repo.read(CODE)), (first, WEAKENED.into()));
     assert_says(&stop(&repo, true)["systemMessage"], "Restored");
     assert_ne!(stop(&repo, true)["decision"], "block");

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::shop::{self, audit, code, commit, entry, fix, guard, test, tested_fix};
+use crate::support::processes::AMPLE_SECONDS;
 
 #[test]
 fn each_status_comes_with_its_evidence_and_nothing_changes() {
@@ -170,7 +171,7 @@ fn a_file_that_hangs_or_fails_costs_only_its_own_fix() {
         "def test_refuses():\n    raise ConnectionError('no service')\n",
     );
     commit(&repo, "Test against the service");
-    let answer = audit(&repo, "--timeout 8");
+    let answer = audit(&repo, &format!("--timeout {AMPLE_SECONDS}"));
     assert_eq!(
         fixes.each_ref().map(|commit| entry(&answer, commit)["status"].clone()),
         ["guarded", "undecided", "undecided"],

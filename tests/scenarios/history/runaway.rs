@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::support::Repo;
+use crate::support::processes::AMPLE_SECONDS;
 
 const TEST: &str = "from app.read import read\n\n\ndef test_reads():\n    assert read(2) == 2\n";
 
@@ -24,7 +25,9 @@ fn fixed(harm: &str, case: &str) -> (Repo, String) {
 fn guards_against(harm: &str, said: &str) {
     let (repo, flawed) = fixed(harm, "\n\ndef test_negative():\n    assert read(-1) == 0\n");
     let answer = repo
-        .run("tracer-guard install >&2 && tracer-guard protect size --fix HEAD --timeout 15 --format json")
+        .run(&format!(
+            "tracer-guard install >&2 && tracer-guard protect size --fix HEAD --timeout {AMPLE_SECONDS} --format json"
+        ))
         .ok()
         .json();
     assert_eq!(

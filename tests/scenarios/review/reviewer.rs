@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::support::processes::AMPLE_SECONDS;
 use crate::support::tiny;
 
 const RUN: &str = "tracer-guard review run --format json --reviewer 'sh \"$WORLD/reviewer\"'";
@@ -25,12 +26,12 @@ fn a_bad_answer_is_asked_for_once_more_and_is_then_insufficient() {
     aside(&repo, "invented", &refuted(&json!({"evidence": evidence("app.py", 12, "verify(body)")})));
     aside(&repo, "other", &refuted(&json!({"function": "webhooks.py::ping"})));
     for (script, seconds, why) in [
-        ("sleep 600", 2, "did not answer"),
-        ("echo It looks fine to me.", 60, "not one JSON object"),
-        ("cat ../invented", 60, "does not match"),
-        ("cat ../other", 60, "must be webhooks.py::handle"),
-        ("head -c 1100000000 /dev/zero", 60, "64 KiB"),
-        ("cat ../valid; echo no credit >&2; exit 7", 60, "7: no credit"),
+        ("sleep 600", AMPLE_SECONDS, "did not answer"),
+        ("echo It looks fine to me.", 600, "not one JSON object"),
+        ("cat ../invented", 600, "does not match"),
+        ("cat ../other", 600, "must be webhooks.py::handle"),
+        ("head -c 1100000000 /dev/zero", 600, "64 KiB"),
+        ("cat ../valid; echo no credit >&2; exit 7", 600, "7: no credit"),
     ] {
         stand_in(&repo, script);
         let summary = repo.run(&format!("{RUN} --timeout {seconds}")).exits(3).json();

@@ -4,6 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::Repo;
 
+/// A time limit in seconds, for a scenario in which one run must reach it while another must not. That other takes
+/// well under a second on an idle machine.
+pub const AMPLE_SECONDS: u32 = 30;
+
 /// Waits for a child that ignores polite signals. The child creates `$WORLD/started`.
 pub const HANG: &str = r#"trap '' TERM INT HUP
 python3 -c 'import fcntl, os, time
@@ -11,14 +15,14 @@ os.chdir(os.environ["WORLD"])
 alive = open("alive", "w")
 fcntl.flock(alive, fcntl.LOCK_EX)
 open("started", "w")
-time.sleep(600)' &
+time.sleep(1800)' &
 wait"#;
 
 #[track_caller]
 pub fn wait_for(what: &str, done: impl Fn() -> bool) {
     let start = Instant::now();
     while !done() {
-        assert!(start.elapsed() < Duration::from_mins(1), "gave up waiting for {what}");
+        assert!(start.elapsed() < Duration::from_mins(10), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }

@@ -108,6 +108,15 @@ echo "<testsuite><testcase name=\"rejects\">$rejects</testcase><testcase name=\"
         repo
     }
 
+    /// As [`protected`], with a time limit that is set only after the proof. So it can be short, if the test is to hang.
+    pub fn with_time_limit(seconds: u32) -> Repo {
+        let repo = with_settings("timeout = 600");
+        repo.replace("SECURITY_NOTES.md", "timeout = 600", &format!("timeout = {seconds}"));
+        repo.approve("").ok();
+        repo.commit_unchecked();
+        repo
+    }
+
     /// How often the test has run in this world.
     pub fn runs(repo: &Repo) -> usize {
         std::fs::read_to_string(repo.world.join("runs")).map_or(0, |runs| runs.lines().count())

@@ -89,9 +89,13 @@ impl Repo {
         command
     }
 
+    /// Runs a script. Progress lines are left out of its output, because the machine's load decides whether they appear.
     pub fn run(&self, script: &str) -> Outcome {
         let output = self.command(script).output().unwrap();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let is_progress = |line: &str| line.starts_with("tracer-guard: running ") && line.trim_end().ends_with('…');
+        let text = |bytes: &[u8]| -> String {
+            String::from_utf8_lossy(bytes).split_inclusive('\n').filter(|line| !is_progress(line)).collect()
+        };
         Outcome {
             command: script.into(),
             code: output.status.code(),

@@ -234,7 +234,7 @@ fn base_fails() {
 
 #[test]
 fn timeout() {
-    let (repo, mut said) = (harmless_edit(tiny::with_settings("timeout = 2"), "exec sleep 600"), Transcript::new());
+    let (repo, mut said) = (harmless_edit(tiny::with_time_limit(2), "exec sleep 600"), Transcript::new());
     said.run(&repo, "git commit -qam change");
     said.person(&repo, "git commit -qam change");
     assert_wording!(said);

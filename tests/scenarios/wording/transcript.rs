@@ -19,8 +19,6 @@ const BEYOND_THE_GATE: &[(&str, &str)] =
     &[(r"(git add .*) \.tracer-guard/memory\S*", "$1"), (r"(?m)^Agents:\n(  .*\n)*", "")];
 /// How git's own lines start. They vary with its version.
 const GIT_SAYS: &[&str] = &["error: ", "fatal: ", "hint:", "Not committing merge", "Auto-merging ", "To ../", " ! ["];
-/// It appears only when a test is slow.
-const PROGRESS: &str = "tracer-guard: running ";
 /// How the lines start that describe a finding, under its heading.
 const DETAILS: &[&str] = &["  Invariant: ", "  Reason: ", "  Changed: ", "  Check: ", "    | "];
 
@@ -76,10 +74,7 @@ impl Transcript {
     }
 
     fn entry(&mut self, repo: &Repo, command: &str, code: Option<i32>, streams: &[(&str, &str)]) {
-        let is_noise = |line: &str| {
-            line.starts_with(PROGRESS)
-                || (command.starts_with("git ") && GIT_SAYS.iter().any(|start| line.starts_with(start)))
-        };
+        let is_noise = |line: &str| command.starts_with("git ") && GIT_SAYS.iter().any(|start| line.starts_with(start));
         let command = command.replace(tiny::PROTECT, "tracer-guard protect auth …");
         let mut entry = format!("$ {command}\nexit {}\n", code.expect("a signal ended the command"));
         for (name, text) in streams {
