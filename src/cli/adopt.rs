@@ -25,13 +25,13 @@ pub struct Args {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let repo = super::work_tree()?;
-        let (mut survey, options) = (self.selection.survey(&repo)?, self.selection.options());
+        let (mut survey, options) = (self.selection.survey(&repo)?, self.selection.options()?);
         let (found, sandbox, rules) = (survey.fixes.len(), options.sandbox, survey.rules.clone());
         survey.fixes.retain(|fix| note_of(&rules, fix).is_none());
         let (audit, ran) =
             (Audit::open(&repo, &survey.graph, &rules, options.clone())?, sandbox.map_or(Ran::Bare, Ran::In));
         let standings = survey.run(&audit, ran, false)?;
-        let mut adoption = Adoption::open(&repo, super::HISTORIAN, sandbox)?;
+        let mut adoption = Adoption::open(&repo, super::HISTORIAN)?;
         let (mut warnings, mut adopted, mut left) = (survey.warnings.clone(), Vec::new(), Vec::new());
         // Oldest first, so that a later fix with the same words changes no id.
         for (fix, standing) in survey.fixes.iter().zip(&standings).rev() {

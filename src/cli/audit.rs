@@ -72,7 +72,7 @@ impl Args {
                 feedback,
             )?)
         };
-        let (reviewer, options) = (self.write_tests.then(reviewer).transpose()?, self.selection.options());
+        let (reviewer, options) = (self.write_tests.then(reviewer).transpose()?, self.selection.options()?);
         view.ran = options.sandbox.map_or(Ran::Bare, Ran::In);
         let mut audit = Audit::open(repo, &survey.graph, &survey.rules, options)?;
         let mut standings = survey.run(&audit, view.ran, is_text)?;

@@ -34,12 +34,14 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tg_base::env;
 use tg_gate::Pinned;
 use tg_gate::historian::Historian;
 use tg_git::Repo;
+use tg_run::Waiver;
 
 use self::output::Format;
-use crate::error::{Exit, Result};
+use crate::error::{Error, Exit, Result};
 
 /// Keeps a security fix fixed: git hooks that refuse a change which breaks an invariant or its test.
 #[derive(Parser)]
@@ -50,6 +52,9 @@ struct Cli {
     /// How to print the result. Those after json are for the commands that judge or report
     #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// For a person: run tests against a reopened flaw with your home folder, your files and the network
+    #[arg(long, global = true)]
+    no_sandbox: bool,
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 held, 1 violated or tampered, 2 bad usage or unreadable notes, 3 inconclusive.";
@@ -94,14 +99,38 @@ enum HookOnly {
 
 #[must_use]
 pub fn main() -> ExitCode {
-    let Cli { command, format } = match HookOnly::try_parse() {
-        Ok(HookOnly::Hook(args)) => Cli { command: Command::Hook(args), format: Format::Text },
+    if let Some(failure) = tg_run::enter_if_asked() {
+        return failure;
+    }
+    let Cli { command, format, no_sandbox } = match HookOnly::try_parse() {
+        Ok(HookOnly::Hook(args)) => Cli { command: Command::Hook(args), format: Format::Text, no_sandbox: false },
         Err(_) => {
             let given = help::grouped(Cli::command()).get_matches();
             Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit())
         }
     };
-    ExitCode::from(run(command, format).unwrap_or_else(|error| output::fail(&error, format) as u8))
+    let code = waive_the_sandbox(&command, no_sandbox).and_then(|()| run(command, format));
+    ExitCode::from(code.unwrap_or_else(|error| output::fail(&error, format) as u8))
+}
+
+/// Only a person or a CI machine runs reopened code bare, and never from a hook or an agent's tool.
+fn waive_the_sandbox(command: &Command, is_asked: bool) -> Result<()> {
+    let is_unattended = matches!(command, Command::Hook(_) | Command::Mcp(_));
+    match env::agent_marker() {
+        _ if is_asked && is_unattended => {
+            return Err(Error::usage("--no-sandbox is for a command that a person types").hint("leave it out here"));
+        }
+        Some(marker) if is_asked => {
+            let refusal =
+                format!("only a person can waive the sandbox, and {marker} says that an agent runs this command");
+            return Err(Error::refused(refusal)
+                .hint("an agent: ask your user to run this command. A person: use a terminal outside the agent"));
+        }
+        _ if is_asked => Waiver::Person.grant(),
+        _ if env::is_ci() && !is_unattended => Waiver::Ci.grant(),
+        _ => {}
+    }
+    Ok(())
 }
 
 fn run(command: Command, format: Format) -> Result<u8> {

@@ -5,6 +5,7 @@ use tg_gate::status::{self, InvariantStatus};
 use tg_gate::{Rules, settings_in_force};
 use tg_git::Repo;
 use tg_policy::{Mode, Proof, Settings};
+use tg_run::Sandbox;
 
 use super::output::{self, Format};
 use crate::error::{Exit, Result};
@@ -33,6 +34,13 @@ pub fn run(format: Format) -> Result<Exit> {
     if settings.mode == Mode::Report {
         lines.push("Mode: report. Every check runs, and only an unapproved change to the settings is refused.".into());
     }
+    let sandbox = (!repo.bare).then(Sandbox::available).flatten();
+    if sandbox.is_none() && !repo.bare {
+        lines.push(
+            "Sandbox: none. This machine cannot confine a test's writes, so the hooks leave every canary to `verify`."
+                .into(),
+        );
+    }
     lines.push("Hooks:".into());
     lines.extend(hooks.iter().map(hook_line));
     lines.extend(agent_lines.into_iter().filter(|_| !repo.bare));
@@ -43,7 +51,7 @@ pub fn run(format: Format) -> Result<Exit> {
     lines.extend(output::warnings(hooks::passed_by(&repo).as_slice()));
     warnings.extend(hooks::passed_by(&repo));
     format.print(
-        json!({"installed": healthy, "mode": settings.mode, "invariants": invariants.iter().map(invariant_json).collect::<Value>(), "hooks": hooks, "agents": agents, "warnings": warnings}),
+        json!({"installed": healthy, "mode": settings.mode, "sandbox": sandbox.map(Sandbox::name), "invariants": invariants.iter().map(invariant_json).collect::<Value>(), "hooks": hooks, "agents": agents, "warnings": warnings}),
         &lines,
     )?;
     Ok(if healthy { Exit::Ok } else { Exit::Refused })
@@ -69,6 +77,9 @@ fn invariant_lines(status: &InvariantStatus) -> Vec<String> {
         vec![format!("  {} ({}{meaning})", status.id, if status.pinned { status.proof.name() } else { "not pinned" })];
     lines.extend(status.note.as_ref().map(|note| format!("    {}", clip(&one_line(&note.invariant), 200))));
     lines.extend(status.wear.iter().map(|wear| format!("    drift: {}", one_line(&wear.to_string()))));
+    if status.canary_left_to_verify {
+        lines.push("    its test cannot run in a sandbox here, so the hooks leave its canary to `verify`".into());
+    }
     if status.failing {
         lines.push(format!(
             "    refused, with {} used; tested on every commit until it holds",

@@ -12,7 +12,7 @@ use tg_git::{Repo, short};
 use tg_history::audit::{Audit, Options, Progress, Standing, note_of};
 use tg_history::find::{Advisory, Graph, PastFix, Wanted, find};
 use tg_history::written::Written;
-use tg_run::Sandbox;
+use tg_run::{Sandbox, Waiver};
 
 use super::{output, steps};
 use crate::error::{Error, Result, UNSHALLOW};
@@ -35,9 +35,6 @@ pub struct Selection {
     /// The time limit of each run [default: 120; 30 for whole files of Python or JavaScript]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU32>,
-    /// Let the tests have your home folder, your files and the network
-    #[arg(long)]
-    no_sandbox: bool,
     /// Use no result of an earlier audit
     #[arg(long)]
     fresh: bool,
@@ -106,9 +103,9 @@ impl Selection {
         Ok(Survey { graph, rules, fixes: found.fixes, warnings })
     }
 
-    pub fn options(&self) -> Options {
-        let (run, sandbox) = (self.run.clone().unwrap_or_default(), (!self.no_sandbox).then(Sandbox::find));
-        Options { run, timeout: self.timeout, sandbox, is_fresh: self.fresh }
+    pub fn options(&self) -> Result<Options> {
+        let (run, sandbox) = (self.run.clone().unwrap_or_default(), Sandbox::in_force()?);
+        Ok(Options { run, timeout: self.timeout, sandbox, is_fresh: self.fresh })
     }
 
     /// The arguments that give the same fixes and results, each with a space in front.
@@ -121,7 +118,7 @@ impl Selection {
         for (name, value) in [("since", &self.since), ("run", &self.run), ("timeout", &timeout)] {
             words.extend(value.as_ref().map(|value| flag(name, value.as_bytes())));
         }
-        words.extend(self.no_sandbox.then(|| " --no-sandbox".to_owned()));
+        words.extend((Waiver::granted() == Some(Waiver::Person)).then(|| " --no-sandbox".to_owned()));
         words.concat()
     }
 }

@@ -5,6 +5,7 @@ use tg_gate::{Catch, Error as Cause, FixFault, Gap, NearMiss};
 use tg_policy::{LOCK_FILE, NOTES_FILE};
 
 use super::Error;
+use super::run::WAIVE;
 use crate::report::search;
 
 pub const NAME_A_TREE: &str = "name a commit that has the flaw with --broken-at REV";
@@ -80,6 +81,9 @@ impl From<Cause> for Error {
             Cause::PatchOutside(_) => usage.hint("leave tests and their set-up out of the patch, and name each file of code in --files"),
             Cause::NotLinked(_) => unjudged
                 .hint("commit it, or have a person name it in the `link` setting, beside `node_modules` and `.venv`"),
+            Cause::NeedsRights { output, .. } => unjudged.output(output).hint(format!(
+                "have it write only in its own folder, HOME or TMPDIR, and start the servers that it calls. {WAIVE}"
+            )),
             Cause::Blind(_) => usage.hint(OPEN_ITS_EYES),
 
             Cause::AgentApproves(_) => refused.hint(

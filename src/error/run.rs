@@ -6,6 +6,10 @@ use tg_run::Error as Cause;
 use super::Error;
 
 const MOVE_THE_CACHE: &str = "set TRACER_GUARD_CACHE to a folder outside the repository";
+const GET_A_SANDBOX: &str =
+    "Linux has one from 6.2 on, with Landlock, and before that where user namespaces are allowed";
+pub const WAIVE: &str =
+    "A person who has read the test can add --no-sandbox, which lets its exploit reach their files and network";
 /// An installer says at the end what went wrong.
 const SETUP_LINES: usize = 8;
 
@@ -16,6 +20,7 @@ impl From<Cause> for Error {
             Cause::System(cause) => cause.into(),
             Cause::Git(cause) => cause.into(),
             Cause::NoHome => unjudged.hint(MOVE_THE_CACHE),
+            Cause::NoSandbox => unjudged.hint(format!("{GET_A_SANDBOX}. {WAIVE}")),
             Cause::SubmoduleBehind { path, .. } => {
                 unjudged.hint(format!("run `git submodule update -- {}`", quote(&path.lossy())))
             }

@@ -100,15 +100,17 @@ impl Ran {
             }
             Self::In(sandbox) => sandbox,
         };
-        let memory = sandbox.memory_mib.map_or("no memory limit".into(), |mib| format!("{} GiB of memory", mib >> 10));
-        Some(match sandbox.walls {
-            Some(way) => format!(
-                "Tests get a scratch HOME and TMPDIR, {memory}, no network but loopback, and no writes outside their snapshot ({way})."
-            ),
-            None => format!(
-                "Tests get a scratch HOME and TMPDIR, and {memory}. They can reach the network and write outside their snapshot: this system offers no sandbox."
-            ),
-        })
+        let memory =
+            sandbox.memory_mib().map_or("no memory limit".into(), |mib| format!("{} GiB of memory", mib >> 10));
+        let (network, open) = if sandbox.has_only_loopback() {
+            (" no network but loopback,", "")
+        } else {
+            ("", " They can reach the network, as this system allows no user namespaces.")
+        };
+        Some(format!(
+            "Tests get a scratch HOME and TMPDIR, {memory},{network} and no writes outside their snapshot ({}).{open}",
+            sandbox.name()
+        ))
     }
 
     fn json(self) -> Value {
@@ -117,8 +119,9 @@ impl Ran {
             Self::Bare => None,
             Self::In(sandbox) => Some(sandbox),
         };
-        let (walls, memory) = (sandbox.and_then(|it| it.walls), sandbox.and_then(|it| it.memory_mib));
-        json!({"scratch_home": sandbox.is_some(), "loopback_only": walls.is_some(), "writes_confined": walls.is_some(), "memory_mib": memory})
+        let (loopback_only, memory) =
+            (sandbox.is_some_and(Sandbox::has_only_loopback), sandbox.and_then(Sandbox::memory_mib));
+        json!({"scratch_home": sandbox.is_some(), "loopback_only": loopback_only, "writes_confined": sandbox.is_some(), "memory_mib": memory})
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tg_base::text::{count, one_line};
 use tg_gate::{Arm, Catch, Proved, Remark};
 
-use crate::error::{NAME_A_TREE, cure};
+use crate::error::{Error, NAME_A_TREE, cure};
 
 pub fn lines(proved: &Proved) -> Vec<String> {
     let mut lines = vec![format!("{}: {}", proved.id, proved.proof.name())];
@@ -69,6 +69,9 @@ fn hints(proved: &Proved) -> impl Iterator<Item = String> {
             format!("no undo makes these cases fail; {NAME_A_TREE}, or give one with --broken-patch FILE")
         }
         Remark::Judged(fact) => format!("{fact}; `tracer-guard check --all` shows how to mend it"),
+        Remark::NotConfined(cause) => {
+            format!("{cause}; {}", Error::from((**cause).clone()).hint.unwrap_or_default())
+        }
         Remark::ExitCodesOnly => "only exit codes were seen; have the command write a JUnit report to \
             \"$TRACER_GUARD_JUNIT\" so that a skipped case is noticed"
             .into(),

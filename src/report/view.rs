@@ -108,6 +108,9 @@ fn caution(caution: &Caution) -> String {
              that this change does not weaken it",
             list(files)
         ),
+        Caution::CanaryLeft => "the test does not pass in the sandbox, so the hooks leave its canary to `verify`. \
+            `tracer-guard check --all --no-cache` shows what it lacks there"
+            .into(),
         Caution::Borrowed(files) => borrowed(files),
         Caution::FixGone(files) => format!(
             "lines of this fix are gone from {}, and no test guards it. Check that the flaw is still closed",

@@ -8,6 +8,8 @@ mod bad_changes;
 mod bad_input;
 mod canary;
 mod ci;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod cost;
 mod demo;
 #[cfg(target_os = "linux")]
@@ -19,6 +21,8 @@ mod honest_work;
 mod hook_managers;
 mod install;
 mod instructions;
+#[cfg(target_os = "linux")]
+mod isolation;
 mod links;
 mod manual;
 mod model;
@@ -28,10 +32,12 @@ mod npm;
 mod operations;
 mod packaging;
 mod presets;
+mod privacy;
 mod proposals;
 mod protect;
 mod pruning;
 mod push;
+mod reach;
 mod reflect;
 mod released;
 mod repos;

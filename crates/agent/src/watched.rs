@@ -31,7 +31,7 @@ pub fn region(repo: &Repo) -> Option<Region> {
             region.add(&folder);
         }
     }
-    for path in Reach::load(repo).files() {
+    for path in Reach::load(repo, &rules, repo.tree_of(repo.head()).ok()?).files()? {
         region.add_files_in(&path.parent());
     }
     (!region.is_everything()).then_some(region)

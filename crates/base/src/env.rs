@@ -53,6 +53,12 @@ pub fn agent_marker() -> Option<&'static str> {
     AGENT_MARKERS.iter().copied().find(|name| var(name).is_some())
 }
 
+/// Whether this is a CI job's machine. Agents set `CI` too, to keep tools from asking questions.
+pub fn is_ci() -> bool {
+    let is_set = |name: &&str| text(name).is_some_and(|value| !["0", "false"].contains(&&*value.to_lowercase()));
+    ["CI", "JENKINS_URL", "TEAMCITY_VERSION", "TF_BUILD"].iter().any(is_set) && agent_marker().is_none()
+}
+
 pub fn person_at_terminal() -> bool {
     std::io::stderr().is_terminal() && agent_marker().is_none()
 }

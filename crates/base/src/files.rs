@@ -45,12 +45,20 @@ pub fn create_dir(path: &Path) -> Result<()> {
     fs::create_dir_all(path).cannot_at("create", path)
 }
 
-/// A folder that only its owner can enter.
+/// A folder that only its owner can enter. One that is there already is closed to others.
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).cannot_at("create", path)
+    builder.recursive(true).create(path).and_then(|()| platform::close_to_others(path)).cannot_at("create", path)
+}
+
+/// A temporary folder that only its owner can enter.
+pub fn private_temp_dir(prefix: &str) -> Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).tempdir().cannot("create a temporary folder")
 }
 
 /// Replaces a file in one step. It keeps its permissions; a link at `path` is replaced, not followed.
@@ -174,6 +182,13 @@ mod platform {
         permissions.set_mode(if executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 });
     }
 
+    pub fn close_to_others(dir: &Path) -> std::io::Result<()> {
+        match dir.metadata()?.mode() {
+            mode if mode & 0o7777 == mode & 0o700 => Ok(()),
+            mode => std::fs::set_permissions(dir, Permissions::from_mode(mode & 0o700)),
+        }
+    }
+
     /// Gives a folder back to its owner. A failure shows in the next step.
     pub fn allow_owner(dir: &Path) {
         let _ = std::fs::set_permissions(dir, Permissions::from_mode(0o755));
@@ -217,6 +232,12 @@ mod platform {
     pub fn set_executable(_: &mut Permissions, _: bool) {}
 
     pub fn allow_owner(_: &Path) {}
+
+    /// A user's profile, with the cache in it, is closed to others already.
+    #[allow(clippy::unnecessary_wraps)]
+    pub fn close_to_others(_: &Path) -> std::io::Result<()> {
+        Ok(())
+    }
 
     pub fn exchange(_: &Path, _: &Path) -> std::io::Result<()> {
         Err(std::io::ErrorKind::Unsupported.into())

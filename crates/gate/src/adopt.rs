@@ -2,7 +2,6 @@
 
 use tg_git::Repo;
 use tg_policy::{Note, Subject};
-use tg_run::Sandbox;
 
 use crate::draft::Draft;
 use crate::error::{Error, Result};
@@ -17,8 +16,8 @@ pub struct Adoption<'r> {
 }
 
 impl<'r> Adoption<'r> {
-    pub fn open(repo: &'r Repo, historian: &'r dyn Historian, sandbox: Option<Sandbox>) -> Result<Self> {
-        Ok(Self { draft: Draft::open(repo, historian)?.in_bulk(sandbox), proofs: Vec::new() })
+    pub fn open(repo: &'r Repo, historian: &'r dyn Historian) -> Result<Self> {
+        Ok(Self { draft: Draft::open(repo, historian)?.in_bulk(), proofs: Vec::new() })
     }
 
     /// `wanted`, or that with `mark` if it is taken. `None` if a person has retired a note of either id.

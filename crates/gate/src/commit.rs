@@ -9,8 +9,8 @@ use crate::attempts::{self, Attempts};
 use crate::decision::{Decision, Powers, decide};
 use crate::error::Result;
 use crate::judge::{Base, Judge, Scope};
-use crate::lessons::Reach;
 use crate::log::{self, LogEntry};
+use crate::reach::Reach;
 use crate::restore::Destination;
 use crate::trust::Trust;
 use crate::{pins, state};
@@ -68,9 +68,9 @@ fn comes_near(repo: &Repo, base: &Base, tree: Oid) -> Result<bool> {
             || [NOTES_FILE, LOCK_FILE].iter().any(|name| path.as_bytes().eq_ignore_ascii_case(name.as_bytes()))
     };
     let notes = &base.rules.manifest.notes;
-    let is_reached = |reach: Reach| staged().any(|path| notes.iter().any(|(id, note)| reach.has(id, note, path)));
+    let is_reached = |reach: Reach<'_>| notes.keys().any(|id| reach.is_reached(id, &changes));
     Ok(staged().any(|path| is_policy(path) || notes.values().any(|note| note.covers(path)))
-        || (!notes.is_empty() && is_reached(Reach::load(repo)))
+        || is_reached(Reach::load(repo, &base.rules, base.tree))
         || (!notes.is_empty() && !pins::case_twins(repo, base.tree, staged())?.is_empty()))
 }
 

@@ -99,11 +99,8 @@ impl<'r> Draft<'r> {
     }
 
     /// For a caller that shows its own progress.
-    pub fn in_bulk(self, sandbox: Option<tg_run::Sandbox>) -> Self {
-        Self {
-            runner: Arc::new(Runner::new(self.repo, self.rules.settings(), Reuse::Cache).in_bulk(sandbox, 1)),
-            ..self
-        }
+    pub fn in_bulk(self) -> Self {
+        Self { runner: Arc::new(Runner::new(self.repo, self.rules.settings(), Reuse::Cache).in_bulk(1)), ..self }
     }
 
     /// Takes `base`, and each version of the lock from there to HEAD, as further parents.

@@ -91,6 +91,9 @@ pub enum Error {
     PatchOutside(Vec<RepoPath>),
     #[error("the test seems to need {}, which git ignores, and which is too large to copy unasked", list(.0))]
     NotLinked(Vec<RepoPath>),
+    /// `output` is what it printed in the sandbox.
+    #[error("the test of {id} passes with your rights, but not in the sandbox that a run against a reopened flaw gets")]
+    NeedsRights { id: String, output: String },
     #[error("the test of {0} does not see the code that is judged")]
     Blind(String),
 
@@ -122,6 +125,13 @@ pub enum Error {
     /// Writing failed, after the replaced versions were saved.
     #[error("{cause}")]
     Unfinished { rescue: u32, cause: Box<Self> },
+}
+
+impl Error {
+    /// Whether reopened code could be run, but only with the user's rights.
+    pub fn is_for_lack_of_a_sandbox(&self) -> bool {
+        matches!(self, Self::NeedsRights { .. } | Self::Run(tg_run::Error::NoSandbox))
+    }
 }
 
 /// What there is, where a glob matches nothing.

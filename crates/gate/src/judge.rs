@@ -3,6 +3,7 @@
 mod benches;
 mod canary;
 mod company;
+mod confined;
 mod need;
 mod pinned_harness;
 mod runs;
@@ -23,7 +24,7 @@ use tg_run::{Reuse, Runner, Setup};
 
 use crate::error::Result;
 use crate::fact::{Cause, Drift, Fact, Verdict};
-use crate::lessons::Reach;
+use crate::reach::Reach;
 use crate::rules::Rules;
 use crate::trust::{Approvals, Consent, Trust};
 use crate::verdict::{Finding, Footing, Kept, Report, Terms};
@@ -104,7 +105,7 @@ pub struct Judge<'a> {
     reuse: Reuse,
     approvals: Approvals<'a>,
     changes: Vec<EntryChange>,
-    reach: Reach,
+    reach: Reach<'a>,
     /// Each added file that differs from another only in case, and that other.
     twins: Vec<(RepoPath, RepoPath)>,
 }
@@ -134,7 +135,7 @@ impl<'a> Judge<'a> {
             mode,
             approvals,
             changes,
-            reach: Reach::load(repo),
+            reach: Reach::load(repo, &base.rules, base.tree),
             twins,
         })
     }
@@ -169,6 +170,10 @@ impl<'a> Judge<'a> {
         if matches!(scope, Scope::Changed(_)) {
             report.inherited = report.findings.extract_if(.., |finding| self.is_inherited(finding)).collect();
             report.untouched.extend(report.inherited.iter().map(|finding| finding.subject.clone()));
+        }
+        // Beside a failure, the suite would blame every other note for it. A fault of the base's is none.
+        if !report.findings.iter().any(Finding::is_failure) {
+            self.run_suite(&mut report.findings);
         }
         Ok(report)
     }
@@ -220,7 +225,7 @@ impl<'a> Judge<'a> {
                 Scope::Changed(also) => {
                     also.contains(&subject)
                         || self.is_touched(&subject)
-                        || self.changes.iter().any(|change| self.reaches(&subject, &change.path))
+                        || subject.id().is_some_and(|id| self.reach.is_reached(id, &self.changes))
                 }
                 // The settings sort first, and belong to every shard.
                 Scope::Shard { index, count } => position.checked_sub(1).is_none_or(|nth| nth % count + 1 == *index),
@@ -252,7 +257,7 @@ impl<'a> Judge<'a> {
     }
 
     fn reaches(&self, subject: &Subject, path: &RepoPath) -> bool {
-        subject.id().zip(self.base.rules.note_of(subject)).is_some_and(|(id, note)| self.reach.has(id, note, path))
+        subject.id().zip(self.base.rules.note_of(subject)).is_some_and(|(id, note)| self.reach.uses(id, note, path))
     }
 
     /// The changed files that the note covers.
@@ -334,7 +339,11 @@ impl<'a> Judge<'a> {
             self.changes.iter().map(|change| change.path.clone()).collect()
         } else {
             let reached = self.changes.iter().map(|change| &change.path).filter(|path| self.reaches(&subject, path));
-            self.changed_files(untested.id).chain(reached).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+            let mut known: BTreeSet<_> = self.changed_files(untested.id).chain(reached).collect();
+            if known.is_empty() && fact.cause() == Cause::TestFailed {
+                known.extend(self.changes.iter().map(|change| &change.path));
+            }
+            known.into_iter().cloned().collect()
         };
         self.finding(&subject, untested.consent, fact, files)
     }

@@ -8,14 +8,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tg_base::{env, files};
 use tg_git::{Oid, Repo};
-use tg_policy::{Note, Pins, RepoPath, Settings, hash_of, is_package_list};
+use tg_policy::{Pins, RepoPath, Settings, hash_of};
 use tg_run::{Job, Runner, Used};
 
+use crate::reach::UsedFiles;
 use crate::rules::Rules;
 
 const LESSONS: &str = "lessons.json";
 /// The part of them that every commit reads.
-const REACH: &str = "reach.json";
+const USED_FILES: &str = "used-files.json";
 /// A test may depend on what no stamp shows, such as the date.
 const LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
 
@@ -31,8 +32,8 @@ pub struct Seen {
 /// How one note held in it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Held {
-    /// Of the note's pins and the settings.
-    pub key: String,
+    /// The hashes of the note's pins and of the settings.
+    pub key: (String, String),
     /// When its canary was last caught. `None` if it held with a warning, so that no later run may be spared.
     pub vouched_at: Option<Timestamp>,
     /// The other notes whose cases ran in that process.
@@ -50,10 +51,6 @@ pub struct Lesson {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Lessons(pub Vec<Lesson>);
-
-/// The files outside its own globs whose edit runs a note.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Reach(Vec<(BTreeSet<String>, BTreeSet<RepoPath>)>);
 
 fn path(repo: &Repo, name: &str) -> Option<PathBuf> {
     Some(repo.home_in(&env::cache_dir()?)?.join(name))
@@ -90,8 +87,8 @@ impl Seen {
 }
 
 impl Held {
-    pub fn key(pins: &Pins, settings: &Settings) -> String {
-        hash_of(&(pins, settings))
+    pub fn key(pins: &Pins, settings: &Settings) -> (String, String) {
+        (hash_of(pins), hash_of(settings))
     }
 
     /// A note that ran alone, with its canary.
@@ -128,32 +125,15 @@ impl Lessons {
             lesson.notes.retain(|id, held| !renewed.contains(id) && (rules.note(id).is_some() || held.is_recent()));
             self.0.extend((!lesson.notes.is_empty()).then_some(lesson));
         }
-        let reach =
-            |it: &Lesson| (it.notes.keys().cloned().collect(), it.seen.used.trace.files.keys().cloned().collect());
-        save(repo, REACH, &Reach(self.0.iter().filter(|it| !it.seen.used.trace.files.is_empty()).map(reach).collect()));
+        let used_files = |Lesson { seen, notes }: &Lesson| {
+            let pins = notes.iter().map(|(id, held)| (id.clone(), held.key.0.clone())).collect();
+            Some(UsedFiles::new(repo, tg_git::parse_oid(seen.tree.as_bytes()).ok()?, &seen.used.trace, pins))
+        };
+        save(repo, USED_FILES, &self.0.iter().filter_map(used_files).collect::<Vec<_>>());
         save(repo, LESSONS, &self);
     }
 }
 
-impl Reach {
-    pub fn load(repo: &Repo) -> Self {
-        load(repo, REACH)
-    }
-
-    /// Whether the note's cases used this file when they last held, or it lists the packages for its code or tests.
-    pub fn has(&self, id: &str, note: &Note, path: &RepoPath) -> bool {
-        let lists_packages = || {
-            let folder = path.parent();
-            let folder = if matches!(folder.name(), b"requirements" | b"gradle") { folder.parent() } else { folder };
-            let globs = note.protects.patterns().iter().chain(note.tests.patterns()).map(tg_policy::Pattern::root);
-            globs.chain(note.case_files()).any(|own| own.is_under(folder.as_bytes()))
-        };
-        !note.tripwire
-            && ((is_package_list(path) && lists_packages())
-                || self.0.iter().any(|(ids, files)| files.contains(path) && ids.contains(id)))
-    }
-
-    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
-        self.0.iter().flat_map(|(_, files)| files)
-    }
+pub(crate) fn used_files(repo: &Repo) -> Vec<UsedFiles> {
+    load(repo, USED_FILES)
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use tg_git::{Edit, Mode, Oid};
 use tg_policy::{Note, Proof, RepoPath, Settings};
-use tg_run::{Job, Needs, Runner, Status, family};
+use tg_run::{Job, Needs, Rights, Runner, Status, family};
 
 use crate::error::{Error, FixFault, Result};
 use crate::expected::Expected;
@@ -38,6 +38,8 @@ pub enum Remark {
     Gap(Gap),
     /// No undo that was tried makes a case fail.
     Searched(Search),
+    /// The test could be tried on the broken code only with the user's rights.
+    NotConfined(Box<Error>),
     ExitCodesOnly,
     NoControl,
     /// The test needs these files, which git ignores.
@@ -97,9 +99,25 @@ impl Prover<'_> {
 
     /// If any cases are `picked`, only they matter, with those of their parameters that pass.
     pub(crate) fn on_the_fix_among(&self, picked: &BTreeSet<String>) -> Result<Proved> {
+        let trial = self.trial(self.tree, "the fix", &Proved::new(self.id))?;
+        // The search for picked cases has already got their files ready.
+        self.passing(
+            if picked.is_empty() { trial.furnished_for_the_sandbox(self.id)? } else { trial.furnished()? },
+            picked,
+        )
+    }
+
+    /// For a test that is pinned without a proof, since it cannot be confined.
+    fn on_the_fix_with_rights(&self, obstacle: Error) -> Result<Proved> {
+        let trial = self.trial(self.tree, "the fix", &Proved::new(self.id))?.with_rights(Rights::User);
+        let mut proved = self.passing(trial.furnished()?, &BTreeSet::new())?;
+        proved.remarks.push(Remark::NotConfined(Box::new(obstacle)));
+        Ok(proved)
+    }
+
+    fn passing(&self, mut trial: Trial<'_>, picked: &BTreeSet<String>) -> Result<Proved> {
         let are_picked = !picked.is_empty();
         let matters = |name: &str| !are_picked || picked.contains(family(name));
-        let mut trial = self.trial(self.tree, "the fix", &Proved::new(self.id))?.furnished(|_| Vec::new())?;
         if are_picked {
             let run = trial.run()?;
             let mut cases: BTreeSet<String> = run
@@ -197,7 +215,12 @@ impl Prover<'_> {
             Some(rev) => Some(repo.find_commit(rev)?.map_or_else(|| repo.named_tree(rev), Ok)?),
             None => self.default_broken()?,
         };
-        let mut proved = self.on_the_fix()?;
+        let mut proved = match self.on_the_fix() {
+            Err(error) if error.is_for_lack_of_a_sandbox() && named.is_none() => {
+                return self.on_the_fix_with_rights(error);
+            }
+            proved => proved?,
+        };
         let Some(broken) = broken else {
             self.require_sight(&proved)?;
             proved.remarks.push(Remark::NoHistory { shallow: repo.is_shallow() });

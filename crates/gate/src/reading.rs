@@ -11,6 +11,32 @@ use crate::gap::Catch;
 /// What `sh` returns for a command that it cannot find or start.
 const NOT_STARTED: [i32; 2] = [126, 127];
 
+/// How programs say, in lower case, that the sandbox stood in their way. Its scratch folders have `/tg-` in their paths.
+const DENIALS: &[&str] = &[
+    "/tg-",
+    "accessdenied",
+    "connection refused",
+    "eacces",
+    "econnrefused",
+    "eperm",
+    "erofs",
+    "name resolution",
+    "not permitted",
+    "permission",
+    "read-only",
+    "readonly",
+    "unreachable",
+];
+
+/// Whether a confined run may have failed for the sandbox, and not for a flaw. It has not, if the test has controls,
+/// they all passed, and no failure speaks of a denial.
+pub fn may_be_denied(run: &Run, controls: &BTreeSet<String>) -> bool {
+    let Some(cases) = run.cases.as_ref().filter(|_| !controls.is_empty()) else { return true };
+    let mut said = cases.0.values().map(|case| case.detail.to_lowercase());
+    controls.iter().any(|name| cases.status(name) != Some(Status::Passed))
+        || said.any(|text| DENIALS.iter().any(|sign| text.contains(sign)))
+}
+
 pub struct Reading<'a> {
     pub expected: &'a Expected,
     pub run: &'a Run,

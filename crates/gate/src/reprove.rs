@@ -39,7 +39,7 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
         return as_judged(repo, tree, id, table.has_canary(), proved);
     }
     let prover = Prover { runner, settings: rules.settings(), id, note, tree };
-    let trial = prover.trial(tree, "the fix", &proved)?.furnished(|_| Vec::new())?;
+    let trial = prover.trial(tree, "the fix", &proved)?.furnished_for_the_sandbox(id)?;
     proved.needs.clone_from(&trial.job.needs);
     if let Some(shortfall) = trial.shortfall(&*trial.run()?) {
         let ending = if matches!(shortfall, Shortfall::TimedOut(_)) { Catch::TimedOut } else { Catch::Caught };

@@ -27,7 +27,9 @@ impl Historian for NoHistorian {
     }
 }
 
+/// Only the real program can enter the sandbox, so these tests do without it.
 pub fn repo() -> Repo {
+    tg_run::Waiver::Person.grant();
     Repo::discover().unwrap()
 }
 

@@ -41,6 +41,16 @@ pub fn record_canary(repo: &Repo, pins: &Pins, stale: bool) {
     let _ = if stale { files::write(&path, b"") } else { files::remove(&path) };
 }
 
+/// Notes whether the canary had to be left to `verify` when it was last due. No verdict depends on it.
+pub fn record_left(repo: &Repo, pins: &Pins, is_left: bool) {
+    let path = fact(repo, "left", &hash_of(pins));
+    let _ = if is_left { files::write(&path, b"") } else { files::remove(&path) };
+}
+
+pub fn is_left(repo: &Repo, pins: &Pins) -> bool {
+    fact(repo, "left", &hash_of(pins)).is_file()
+}
+
 /// The commit that brought these pins, if it was looked up before. That takes a walk through all of history.
 pub fn pinned_at(repo: &Repo, pins: &Pins) -> Option<Oid> {
     let commit = tg_git::parse_oid(&std::fs::read(fact(repo, "pinned-at", &hash_of(pins))).ok()?).ok()?;

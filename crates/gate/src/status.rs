@@ -20,6 +20,8 @@ pub struct InvariantStatus {
     pub attempts: u32,
     /// Whether it was refused and has not held since.
     pub failing: bool,
+    /// Whether the hooks could not confine its canary when that was last due.
+    pub canary_left_to_verify: bool,
     /// How the work tree differs from the pins.
     #[serde(skip)]
     pub drift: Option<Drift>,
@@ -53,6 +55,7 @@ pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
             proof: table.map_or(Proof::Unproven, |table| state::proof(repo, table)),
             attempts: attempts.count(&subject),
             failing: failing.contains(&subject),
+            canary_left_to_verify: table.is_some_and(|table| state::is_left(repo, table)),
             drift: pins::drift(repo, tree, &rules, &subject)?,
             wear: rules.pinned(id).map(|pinned| wear::of(repo, id, pinned, tree)).transpose()?.unwrap_or_default(),
         })

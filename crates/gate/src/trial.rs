@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use tg_git::{Edit, Files, Oid, Repo};
 use tg_policy::{Note, Pins, RepoPath, Settings, canary_path, harness, hash_of};
-use tg_run::{Job, Needs, Run, Runner, Status};
+use tg_run::{Ending, Job, Rights, Run, Runner, Status, Waiver};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::expected::Expected;
 use crate::fact::Shortfall;
 use crate::reading::Reading;
@@ -28,6 +28,7 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
+    /// It is confined, until it is given [other rights](Self::with_rights).
     pub fn of_note(runner: &'a Runner<'a>, settings: &Settings, id: &str, note: &Note, tree: Oid) -> Result<Self> {
         let (tree, family) = if note.inputs.is_empty() {
             (tree, WHOLE_TREE.to_owned())
@@ -45,29 +46,14 @@ impl<'a> Trial<'a> {
             (runner.repo.tree_from(&files)?, hash_of(&note.inputs)[..16].to_owned())
         };
         let (command, timeout) = (note.run.clone(), settings.timeout(Some(note)));
-        let job = Job {
-            tree,
-            command,
-            timeout,
-            family,
-            label: format!("the test of {id}"),
-            needs: Needs::default(),
-            is_traced: false,
-        };
+        let job = Job::new(tree, command, timeout, family, format!("the test of {id}"));
         Ok(Self { runner, job, expected: Expected::default() })
     }
 
     pub fn of_suite(runner: &'a Runner<'a>, settings: &Settings, tree: Oid) -> Option<Self> {
         let (command, timeout) = (settings.suite.clone()?, settings.timeout(None));
-        let job = Job {
-            tree,
-            command,
-            timeout,
-            family: WHOLE_TREE.into(),
-            label: "the suite".into(),
-            needs: Needs::default(),
-            is_traced: false,
-        };
+        let job =
+            Job { rights: Rights::User, ..Job::new(tree, command, timeout, WHOLE_TREE.into(), "the suite".into()) };
         Some(Self { runner, job, expected: Expected::default() })
     }
 
@@ -82,25 +68,28 @@ impl<'a> Trial<'a> {
         self
     }
 
-    /// With the cases and the needs of `other`, and traced if that is.
+    #[must_use]
+    pub(crate) fn with_rights(mut self, rights: Rights) -> Self {
+        self.job.rights = rights;
+        self
+    }
+
+    /// With the cases, the rights and the needs of `other`, and traced if that is.
     #[must_use]
     pub(crate) fn like(mut self, other: &Self) -> Self {
         self.job.needs.clone_from(&other.job.needs);
         self.job.is_traced = other.job.is_traced;
-        self.expecting(other.expected.clone())
+        self.with_rights(other.job.rights).expecting(other.expected.clone())
     }
 
-    /// While the run falls short, gives it what the work tree has and its output or the `clues` name.
-    pub fn furnished(mut self, clues: impl Fn(&Reading<'_>) -> Vec<String>) -> Result<Self> {
+    /// While the run falls short, gives it what the work tree has and the run says that it lacks.
+    pub fn furnished(mut self) -> Result<Self> {
         for _ in 0..FURNISHING_ROUNDS {
             let run = self.run()?;
             if matches!(self.shortfall(&run), None | Some(Shortfall::TimedOut(_) | Shortfall::Hung(_))) {
                 break;
             }
-            let mut clues = clues(&self.read(&run));
-            clues.push(run.output.clone());
-            clues.extend(run.cases.iter().flat_map(|cases| cases.0.values()).map(|case| case.detail.clone()));
-            let (named, before) = (self.runner.needs_named_in(&clues)?, self.job.needs.clone());
+            let (named, before) = (self.runner.needs_of(&run)?, self.job.needs.clone());
             self.job.needs.git |= named.git;
             self.job.needs.ignored.extend(named.ignored.into_iter().filter(|path| !harness::steers(path.name())));
             if self.job.needs == before {
@@ -108,6 +97,31 @@ impl<'a> Trial<'a> {
             }
         }
         Ok(self)
+    }
+
+    /// As [`Trial::furnished`], for a confined trial of the user's own code. One that falls short is run with their
+    /// rights, which may download what it needs, and then once more. It is an error if it still does worse than that.
+    pub fn furnished_for_the_sandbox(self, id: &str) -> Result<Self> {
+        let confined = self.furnished()?;
+        let first = confined.run()?;
+        if confined.shortfall(&first).is_none()
+            || confined.runner.is_bulk()
+            || Waiver::granted() == Some(Waiver::Person)
+        {
+            return Ok(confined);
+        }
+        let score = |run: &Run| {
+            (run.cases.iter().flat_map(|cases| cases.named(Status::Passed)).count(), run.ending == Ending::Exit(0))
+        };
+        let free = confined.clone().with_rights(Rights::User).furnished()?;
+        let best = score(&*free.run()?);
+        if best <= score(&first) {
+            return Ok(confined);
+        }
+        let confined = free.with_rights(Rights::Confined);
+        confined.runner.forget(&confined.job);
+        let second = confined.run()?;
+        if score(&second) < best { Err(needs_rights(id, &second)) } else { Ok(confined) }
     }
 
     /// What passes in `run`, which is this trial's, and goes on doing so.
@@ -163,6 +177,11 @@ impl<'a> Trial<'a> {
     pub fn remember(&self, outcome: &str) {
         self.runner.remember(&self.job, &self.memory(outcome));
     }
+}
+
+/// For a confined `run` that did not pass, of a test that passes with the user's rights.
+pub(crate) fn needs_rights(id: &str, run: &Run) -> Error {
+    Error::NeedsRights { id: id.to_owned(), output: failures(run).join("\n") }
 }
 
 /// How long to wait for a test that has taken `elapsed` on other code, before it counts as hanging.

@@ -41,6 +41,8 @@ pub enum Caution {
     SecondDefence(Vec<RepoPath>),
     /// The test loads only with these files of its harness changed, so the next change is judged under them.
     HarnessAges(Vec<RepoPath>),
+    /// The test does not pass in the sandbox, so from now on only `verify` runs its canary.
+    CanaryLeft,
     /// The test needed these files of the work tree, which git ignores.
     Borrowed(Vec<RepoPath>),
     /// These files no longer have all the lines of a tripwire's fix, nor those from before it.

@@ -39,10 +39,10 @@ impl Repo {
         (!is_inside).then(|| cache.join(home_name(self.root.as_os_str().as_encoded_bytes())))
     }
 
-    /// Makes that folder, and keeps it from being pruned while the returned file is open.
+    /// Makes that folder, for its owner alone, and keeps it from being pruned while the returned file is open.
     pub fn claim_home(&self, dir: &Path) -> tg_base::Result<File> {
         use std::io::Write;
-        files::create_dir(dir)?;
+        files::create_private_dir(dir)?;
         let (path, root) = (dir.join(HOME_MARKER), self.root.as_os_str().as_encoded_bytes());
         let claim = || {
             tempfile::tempfile_in(dir)?;
@@ -73,7 +73,7 @@ impl Repo {
         let aside = if let Some(aside) = self.home().and_then(in_cache) {
             aside
         } else {
-            let spare = TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?;
+            let spare = files::private_temp_dir("tracer-guard-")?;
             Aside { store: self.store_in(spare.path())?, _spare: Some(spare), _in_use: None }
         };
         let _ = self.aside.set(aside);

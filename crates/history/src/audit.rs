@@ -69,7 +69,7 @@ impl<'a> Audit<'a> {
         let (tree, settings) = (repo.work_tree()?, rules.settings().clone());
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_JOBS);
         let jobs = settings.jobs().max(if options.sandbox.is_some_and(Sandbox::keeps_runs_apart) { cores } else { 1 });
-        let runner = Runner::new(repo, &settings, Reuse::Cache).in_bulk(options.sandbox, jobs);
+        let runner = Runner::new(repo, &settings, Reuse::Cache).in_bulk(jobs);
         Ok(Self { repo, graph, options, settings, runner, jobs, tree, substance: substance(repo, tree)? })
     }
 

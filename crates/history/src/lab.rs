@@ -239,9 +239,13 @@ impl<'a> Lab<'a> {
 
     fn today(&mut self, pick: &Pick, limit: Duration) -> Result<Arc<Run>> {
         let mut trial = self.trial(self.copies(pick)?, &[], limit)?;
-        // Only where nothing passes is it worth a look at what the work tree has besides.
-        if trial.run()?.cases.as_ref().is_none_or(|cases| cases.named(Status::Passed).next().is_none()) {
-            trial = trial.furnished(|_| Vec::new())?;
+        let run = trial.run()?;
+        let has_none = run.cases.as_ref().is_none_or(|cases| cases.named(Status::Passed).next().is_none());
+        let is_first_of_own = self.known.is_empty() && pick.values().all(Option::is_some);
+        // Whole files may have cases that fail for reasons of their own, which are not worth a look.
+        if has_none || (is_first_of_own && run.ending != Ending::Exit(0)) {
+            let is_due = self.known.is_empty() && run.ending != Ending::TimedOut;
+            trial = if is_due { trial.furnished_for_the_sandbox(self.inquiry.id)? } else { trial.furnished()? };
             self.needs.clone_from(&trial.job.needs);
         }
         trial.run()

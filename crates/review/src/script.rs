@@ -83,15 +83,8 @@ impl<'a> Scripts<'a> {
             self.wrapper,
             words(&mut [script.replace("\r\n", "\n").as_str(), "script"].into_iter().chain(arguments.iter().copied()))
         );
-        let job = Job {
-            tree,
-            command,
-            timeout: self.timeout,
-            family: "script".into(),
-            label: "a script".into(),
-            needs: tg_run::Needs::default(),
-            is_traced: false,
-        };
+        let job = Job::new(tree, command, self.timeout, "script".into(), "a script".into());
+        let job = Job { rights: tg_run::Rights::User, ..job };
         let run = Runner::new(self.repo, &self.settings, Reuse::Nothing).run_again(&job)?;
         let is_mark = |line: &str| line.trim_start().split([' ', ':']).next() == Some("REACHED");
         let start = run.output.char_indices().rev().nth(OUTPUT_CHARS).map_or(0, |(at, _)| at);

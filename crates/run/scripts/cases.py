@@ -29,6 +29,8 @@ report = open(os.environ["TRACER_GUARD_JUNIT"], "a", buffering=1)
 manage = sys.argv.pop(1) if Path(sys.argv[1]).name == "manage.py" else None
 files = {".".join(Path(file).with_suffix("").parts): Path(os.path.abspath(file)) for file in sys.argv[1:]}
 found: set[str] = set()
+FORKS = "TRACER_GUARD_FORKS"
+wants_forks = FORKS in os.environ and hasattr(os, "fork")
 
 
 def name_of(test: Any) -> str:
@@ -75,7 +77,55 @@ def module_of(file: Path) -> Any:
     return sys.modules[name]
 
 
+def run_files(labels: list[str]) -> bool:
+    suite = unittest.defaultTestLoader.loadTestsFromNames(labels)
+    return unittest.TextTestRunner().run(in_order_for_django(suite) if manage else suite).wasSuccessful()
+
+
+def each_case(suite: Any) -> list[Any]:
+    return [case for inner in suite for case in each_case(inner)] if isinstance(suite, unittest.TestSuite) else [suite]
+
+
+def in_order_for_django(suite: unittest.TestSuite) -> unittest.TestSuite:
+    """Cases that roll their changes back come first. The others need a database that each fork has to itself."""
+    test, db = importlib.import_module("django.test"), importlib.import_module("django.db")
+
+    def may_commit(case: Any) -> bool:
+        return not isinstance(case, test.TestCase) and bool(getattr(case, "databases", True))
+
+    is_private = all(getattr(each, "is_in_memory_db", bool)() for each in db.connections.all())
+    if not is_private and any(map(may_commit, each_case(suite))):
+        os._exit(2)
+    return unittest.TestSuite(sorted(each_case(suite), key=may_commit))
+
+
+def run_in_forks() -> bool:
+    group = importlib.import_module("tracer_guard_forks").fork_for_each_group()
+    if isinstance(group, int):
+        return group == 0
+    code = 2
+    try:
+        code = int(not run_files([label for label, file in files.items() if file in group]))
+    finally:
+        sys.stdout.flush()
+        os._exit(code)
+
+
+class Forks(unittest.TestCase):
+    """Django runs this in place of the files, once it has set up the databases."""
+
+    databases = "__all__"
+
+    def run(self, result: Any = None) -> Any:
+        importlib.import_module("django.db").connections.close_all()
+        result.testsRun += 1
+        if not run_in_forks():
+            result.failures.append((self, ""))
+
+
 def load(self: unittest.TestLoader, label: str, module: Any = None) -> Any:
+    if label == FORKS:
+        return self.suiteClass([Forks()])
     if label not in files:
         return load_by_name(self, label, module)
     try:
@@ -107,8 +157,7 @@ sys.path += lent
 
 # A process that a test spawns loads this file again, under another name.
 if __name__ == "__main__" and manage:
-    sys.argv = [manage, "test", "--noinput", *files]
+    sys.argv = [manage, "test", "--noinput", *([FORKS] if wants_forks else files)]
     runpy.run_path(manage, run_name="__main__")
 elif __name__ == "__main__":
-    result = unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromNames(list(files)))
-    sys.exit(not result.wasSuccessful())
+    sys.exit(not (run_in_forks() if wants_forks else run_files(list(files))))

@@ -11,7 +11,7 @@ use super::{Job, Runner, Used};
 pub const LIFETIME: Duration = Duration::from_hours(24);
 
 fn key(job: &Job, outcome: &str) -> String {
-    hash_of(&(job.tree.to_string(), &job.command, job.needs.git, outcome))
+    hash_of(&(job.tree.to_string(), &job.command, job.needs.git, job.rights, outcome))
 }
 
 impl Runner<'_> {

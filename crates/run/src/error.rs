@@ -22,6 +22,8 @@ pub enum Error {
     BadCacheSize { typed: String, default: u64 },
     #[error("the cache folder {} is inside the work tree", .0.display())]
     CacheInWorkTree(PathBuf),
+    #[error("this machine has no sandbox in which to run a test against a reopened flaw")]
+    NoSandbox,
     #[error("the submodule {path} lacks commit {commit}")]
     SubmoduleBehind { path: RepoPath, commit: Oid },
     #[error("the set-up command {} ({command})", timeout.map_or("failed".into(), |limit| format!("did not finish in {limit} s")))]

@@ -6,15 +6,19 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 use tg_base::files::Real;
-use tg_base::{Context, env};
+use tg_base::{Context, env, files};
 use tg_git::Repo;
 
 use super::Reuse;
 use super::prune::{self, FRESH, RESULTS};
 use crate::error::{Error, Result};
 
+const BUILD_CACHE: &str = "build-cache";
+
 pub struct Home {
     pub dir: PathBuf,
+    /// Where the toolchains of confined runs keep their caches. It lasts even where the snapshots do not.
+    pub build_cache: PathBuf,
     temporary: Option<TempDir>,
     _in_use: Option<File>,
 }
@@ -29,14 +33,15 @@ impl Home {
         let fresh = || TempDir::with_prefix_in(FRESH, &lasting).cannot_at("create a folder in", &lasting);
         let temporary = (reuse == Reuse::Nothing).then(fresh).transpose()?;
         let dir = temporary.as_ref().map_or(lasting.as_path(), TempDir::path);
-        Ok(Self { dir: dir.real().cannot_at("resolve", dir)?, temporary, _in_use: Some(in_use) })
+        let build_cache = lasting.real().cannot_at("resolve", &lasting)?.join(BUILD_CACHE);
+        Ok(Self { dir: dir.real().cannot_at("resolve", dir)?, build_cache, temporary, _in_use: Some(in_use) })
     }
 
     /// A home outside the cache, for one command.
     pub fn spare() -> Result<Self> {
-        let temporary = TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?;
+        let temporary = files::private_temp_dir("tracer-guard-")?;
         let dir = temporary.path().real().cannot_at("resolve", temporary.path())?;
-        Ok(Self { dir, temporary: Some(temporary), _in_use: None })
+        Ok(Self { build_cache: dir.join(BUILD_CACHE), dir, temporary: Some(temporary), _in_use: None })
     }
 
     /// Where results are kept, unless this home is gone after the command.

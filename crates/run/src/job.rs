@@ -10,6 +10,7 @@ use tg_policy::RepoPath;
 use crate::cases::Cases;
 use crate::installed::Installed;
 use crate::process::Ending;
+use crate::sandbox::Rights;
 use crate::trace::Trace;
 
 #[derive(Clone, Debug)]
@@ -24,6 +25,17 @@ pub struct Job {
     pub needs: Needs,
     /// Whether Python and Node are asked which files they use.
     pub is_traced: bool,
+    pub rights: Rights,
+    /// Groups of Python test files that must each get a process of their own. If they do not, the run reports no case.
+    pub forks: Vec<Vec<RepoPath>>,
+}
+
+impl Job {
+    /// It is confined, so that giving it the user's rights is always a choice.
+    pub fn new(tree: Oid, command: String, timeout: Duration, family: String, label: String) -> Self {
+        let (needs, rights) = (Needs::default(), Rights::Confined);
+        Self { tree, command, timeout, family, label, needs, is_traced: false, rights, forks: Vec::new() }
+    }
 }
 
 /// What a command is given besides its tree and the linked folders.

@@ -11,6 +11,7 @@ use tg_base::files::Real;
 use tg_base::{Context, Result, files, parallel};
 
 use crate::launchers;
+use crate::outside::Outside;
 
 /// What runs derive from the files beside it. It is left to them until one of those files changes.
 pub const CACHES: [&str; 3] = ["__pycache__", ".cache", ".vite"];
@@ -21,6 +22,7 @@ pub struct Mirror<'a> {
     pub copy: &'a Path,
     pub work_tree: &'a Path,
     pub snapshot: &'a Path,
+    pub outside: &'a Outside,
     /// When the last sync finished, on the scale of [`files::changed_at`], and the folders that it returned.
     pub last: Option<(i128, &'a BTreeSet<u64>)>,
 }
@@ -73,15 +75,18 @@ impl Mirror<'_> {
         is_known: bool,
         pending: &mut Vec<(PathBuf, PathBuf)>,
     ) -> Result<bool> {
-        let followed = meta.is_symlink().then(|| self.outsider_behind(source)).flatten();
-        let meta = followed.as_ref().unwrap_or(meta);
-        let target = meta.is_symlink().then(|| self.target_for(source)).flatten();
+        // A linked package may have the work tree inside it, as an example or a demo.
+        let target = if source == self.work_tree {
+            Some(self.snapshot.to_owned())
+        } else {
+            meta.is_symlink().then(|| self.target_for(source)).flatten()
+        };
         let is_current = found.is_some_and(|found| match &target {
             Some(target) => found.is_symlink() && fs::read_link(copy).is_ok_and(|old| old == *target),
             None if meta.is_dir() => found.is_dir(),
             None => is_known && self.is_untouched(meta, &found),
         });
-        if meta.is_dir() {
+        if meta.is_dir() && target.is_none() {
             pending.push((source.to_owned(), copy.to_owned()));
         }
         if is_current {
@@ -111,29 +116,16 @@ impl Mirror<'_> {
             && self.last.is_some_and(|(finished_at, _)| copied_at <= finished_at)
     }
 
-    /// What a link leads to outside the work tree, as after `npm link`, if a copy of that works as well. A program finds
-    /// its libraries from its real place, and so does a package with a `node_modules` above it.
-    fn outsider_behind(&self, link: &Path) -> Option<Metadata> {
-        let real = link.real().ok()?;
-        let is_apart = [self.source, self.work_tree, self.snapshot]
-            .iter()
-            .all(|ours| !real.starts_with(ours) && !ours.starts_with(&real));
-        let stands_alone =
-            !files::is_executable(&real) && !real.ancestors().skip(1).any(|dir| dir.join("node_modules").exists());
-        // Links are followed once, which ends any cycle.
-        let is_first = link.parent()?.real().ok()?.starts_with(self.source);
-        (is_apart && stands_alone && is_first).then(|| real.metadata().ok())?
-    }
-
     /// A link to the project's own packages must lead to the snapshot's, or a test would load the work tree.
     fn target_for(&self, link: &Path) -> Option<PathBuf> {
         let named = link.parent()?.join(fs::read_link(link).ok()?);
         // The last name stays as it is: Python finds its environment by the links that it was started through.
         let real = named.parent().zip(named.file_name()).and_then(|(dir, name)| Some(dir.real().ok()?.join(name)));
         let real = real.or_else(|| named.real().ok()).unwrap_or(named);
-        let places = [(self.source, self.copy), (self.work_tree, self.snapshot)];
+        let mut places = [(self.source, self.copy), (self.work_tree, self.snapshot)];
+        places.sort_by_key(|(from, _)| std::cmp::Reverse(from.as_os_str().len()));
         let moved = places.into_iter().find_map(|(from, to)| Some(to.join(real.strip_prefix(from).ok()?)));
-        Some(moved.unwrap_or(real))
+        Some(moved.or_else(|| self.outside.place_for(&real.real().ok()?)).unwrap_or(real))
     }
 }
 

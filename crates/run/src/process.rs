@@ -39,7 +39,13 @@ pub struct Shell<'a> {
 impl Shell<'_> {
     pub fn new(script: &str, dir: &Path, timeout: Duration) -> Self {
         let mut command = Command::new(SH);
-        command.args(["-c", script]).current_dir(dir).env("PWD", dir).stdin(Stdio::null());
+        command.args(["-c", script]);
+        Self::of(command, dir, timeout)
+    }
+
+    /// For a program that starts `sh` itself.
+    pub(crate) fn of(mut command: Command, dir: &Path, timeout: Duration) -> Self {
+        command.current_dir(dir).env("PWD", dir).stdin(Stdio::null());
         Self { command, label: None, timeout }
     }
 

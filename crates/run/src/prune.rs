@@ -37,7 +37,8 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
     let stamp = cache.join(STAMP);
     let is_first = children(own).all(|path| path.is_file() || path.ends_with(HOME_OBJECTS));
     let is_due = is_first || age(&stamp).is_none_or(|age| age >= EVERY);
-    if !is_due || files::write(&stamp, b"").is_err() {
+    // The cache may be a folder that others use too, so only a new one is closed to them.
+    if !is_due || (!cache.exists() && files::create_private_dir(cache).is_err()) || files::write(&stamp, b"").is_err() {
         return;
     }
     let home = |dir: PathBuf| Some((dir != own, age(&dir.join(MARKER)).unwrap_or_default(), work_tree_of(&dir)?, dir));
@@ -66,6 +67,7 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
 /// Removes a home's expired results and objects, what a killed command left, and the snapshots that no test uses any more.
 /// It goes by age, because the home may be in use.
 fn tidy(home: &Path) {
+    let _ = files::create_private_dir(home);
     let is_older = |path: &Path, limit| age(path).is_some_and(|age| age >= limit);
     let is_stale = |dir: &PathBuf| {
         let is_fresh = dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(FRESH.as_bytes()));

@@ -6,28 +6,29 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use tg_git::{Oid, REPOSITORY_VARIABLES, Repo};
-use tg_policy::{Globs, Settings, hash_of};
+use tg_policy::{Globs, RepoPath, Settings, hash_of};
 
+use super::forks::Forks;
 use super::home::Home;
 use super::installed::{self, Installed};
+use super::leftovers::Leftovers;
 use super::links::Links;
 use super::process::{Ending, Shell};
+use super::sandbox::Scratch;
 use super::snapshot::Snapshot;
 use super::supply::{Setup, Supply};
 use super::sync::Copies;
 use super::trace::{self, Place, Trace};
-use super::{Job, Needs, Reuse, Run, Sandbox, Used, cases, scripts, search_path};
+use super::{Job, Needs, Reuse, Rights, Run, Sandbox, Used, cases, scripts, search_path};
 use crate::error::Result;
 
-/// In the home: what a sandboxed command would otherwise build anew each time.
-const BUILD_CACHE: &str = "build-cache";
 const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
 
-type Key = (Oid, String, Duration, Needs, bool);
+type Key = (Oid, String, Duration, Needs, bool, Rights, Vec<Vec<RepoPath>>);
 type Shared = Arc<OnceLock<Result<Arc<Run>>>>;
 
 fn key(job: &Job) -> Key {
-    (job.tree, job.command.clone(), job.timeout, job.needs.clone(), job.is_traced)
+    (job.tree, job.command.clone(), job.timeout, job.needs.clone(), job.is_traced, job.rights, job.forks.clone())
 }
 
 pub struct Runner<'r> {
@@ -35,8 +36,7 @@ pub struct Runner<'r> {
     reuse: Reuse,
     pub(crate) links: Globs,
     jobs: usize,
-    sandbox: Option<Sandbox>,
-    is_quiet: bool,
+    is_bulk: bool,
     pub(crate) setup: Option<Setup>,
     pub(crate) supply: OnceLock<Result<Option<Supply>>>,
     home: OnceLock<Result<Home>>,
@@ -51,27 +51,17 @@ impl<'r> Runner<'r> {
         let links = settings.link.clone().unwrap_or_else(|| Globs::new(DEFAULT_LINKS).unwrap_or_default());
         let (jobs, home, runs) = (settings.jobs(), OnceLock::new(), Mutex::default());
         let (used, environment, stamps, setup, supply) = Default::default();
-        Self {
-            repo,
-            reuse,
-            links,
-            jobs,
-            sandbox: None,
-            is_quiet: false,
-            setup,
-            supply,
-            home,
-            runs,
-            used,
-            environment,
-            stamps,
-        }
+        Self { repo, reuse, links, jobs, is_bulk: false, setup, supply, home, runs, used, environment, stamps }
     }
 
-    /// For a caller that runs `jobs` commands at once, and shows its own progress.
+    /// For a caller that runs `jobs` commands at once on code that nobody has looked at, and shows its own progress.
     #[must_use]
-    pub fn in_bulk(self, sandbox: Option<Sandbox>, jobs: usize) -> Self {
-        Self { jobs, sandbox, is_quiet: true, ..self }
+    pub fn in_bulk(self, jobs: usize) -> Self {
+        Self { jobs, is_bulk: true, ..self }
+    }
+
+    pub fn is_bulk(&self) -> bool {
+        self.is_bulk
     }
 
     /// Has the packages installed before the first run, if the work tree lacks them.
@@ -105,6 +95,11 @@ impl<'r> Runner<'r> {
         shared.get_or_init(|| confirmed().map(Arc::new)).clone()
     }
 
+    /// Has the job run anew the next time that it is asked for.
+    pub fn forget(&self, job: &Job) {
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner).remove(&key(job));
+    }
+
     /// What a job has used, if this runner has run it or found it in the cache.
     pub fn used(&self, job: &Job) -> Option<Arc<Used>> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner).get(&key(job)).cloned()
@@ -114,31 +109,46 @@ impl<'r> Runner<'r> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(key(job), Arc::new(used));
     }
 
+    /// Reopened code has snapshots of its own, so that nothing which it built or left is found by any other run.
+    fn snapshot_for(&self, job: &Job, home: &Home) -> Result<(Snapshot, Copies)> {
+        let (ordinary, is_confined) = (home.dir.join(&job.family), job.rights == Rights::Confined);
+        let family = if is_confined { home.dir.join(format!("confined-{}", job.family)) } else { ordinary.clone() };
+        let leftovers =
+            if is_confined || self.reuse == Reuse::Nothing { Leftovers::BuildOutput } else { Leftovers::Ignored };
+        let snapshot = Snapshot::take(&family, self.jobs, leftovers)?;
+        let donor = (is_confined && !snapshot.dir().exists()).then(|| Snapshot::if_idle(&ordinary)).flatten();
+        let links = Links::new(self.supplier()?, job.tree, &self.links, &job.needs.ignored);
+        let copies = snapshot.fill(self.repo, job.tree, &links)?;
+        donor.map(|donor| snapshot.copy_builds_of(&donor)).transpose()?;
+        if job.needs.git {
+            self.repo.stand_in(&snapshot.tree_dir(), job.tree)?;
+        }
+        Ok((snapshot, copies))
+    }
+
     pub fn run_again(&self, job: &Job) -> Result<Run> {
-        let supplier = self.supplier()?;
-        let fill = |home: &Home| -> Result<(Snapshot, Copies)> {
-            let snapshot = Snapshot::take(&home.dir.join(&job.family), self.jobs)?;
-            let copies =
-                snapshot.fill(self.repo, job.tree, &Links::new(supplier, job.tree, &self.links, &job.needs.ignored))?;
-            if job.needs.git {
-                self.repo.stand_in(&snapshot.tree_dir(), job.tree)?;
-            }
-            Ok((snapshot, copies))
-        };
+        let sandbox = if job.rights == Rights::Confined { Sandbox::in_force()? } else { None };
+        let (supplier, home) = (self.supplier()?, self.home()?);
         // A cache that is full, damaged or partly read-only costs time, but stops no commit.
-        let (_spare, (snapshot, copies)) = match fill(self.home()?) {
+        let (spare, (snapshot, copies)) = match self.snapshot_for(job, home) {
             Ok(filled) => (None, filled),
-            Err(error) => Home::spare().and_then(|spare| fill(&spare).map(|it| (Some(spare), it))).or(Err(error))?,
+            Err(error) => Home::spare()
+                .and_then(|spare| self.snapshot_for(job, &spare).map(|it| (Some(spare), it)))
+                .or(Err(error))?,
         };
         let (dir, report) = (snapshot.tree_dir(), snapshot.fresh_report_path()?);
-        let (mut shell, _scratch) = match self.sandbox {
-            Some(sandbox) => {
-                let writable = [snapshot.dir(), &self.home()?.dir.join(BUILD_CACHE)];
-                sandbox.shell(&job.command, &dir, job.timeout, writable).map(|(shell, it)| (shell, Some(it)))?
+        let build_cache = &spare.as_ref().unwrap_or(home).build_cache;
+        let scratch = (sandbox.is_some() || self.reuse == Reuse::Nothing).then(Scratch::new).transpose()?;
+        let mut shell = Shell::new(&job.command, &dir, job.timeout);
+        match (sandbox, &scratch) {
+            (Some(sandbox), Some(scratch)) => {
+                shell = sandbox.shell(&job.command, &dir, job.timeout, [snapshot.dir(), build_cache, scratch.dir()])?;
+                scratch.give_home(&mut shell.command, build_cache)?;
             }
-            None => (Shell::new(&job.command, &dir, job.timeout), None),
-        };
-        shell.label = Some(job.label.as_str()).filter(|_| !self.is_quiet);
+            (None, Some(scratch)) => drop(scratch.give_tmp(&mut shell.command)?),
+            (_, None) => {}
+        }
+        shell.label = Some(job.label.as_str()).filter(|_| !self.is_bulk);
         shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
         shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
         shell.command.envs(search_path::into_snapshot(self.repo, &dir));
@@ -147,6 +157,8 @@ impl<'r> Runner<'r> {
         if job.is_traced {
             trace::ask(&mut shell.command, &snapshot.dir().join("scripts/trace"), &log)?;
         }
+        let ask_for_forks = || Forks::ask(&mut shell.command, &snapshot.dir().join("scripts/forks"), &dir, &job.forks);
+        let forks = (!job.forks.is_empty()).then(ask_for_forks).transpose()?;
         // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
         for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
             shell.command.env_remove(name);
@@ -159,7 +171,12 @@ impl<'r> Runner<'r> {
             output = format!("{output}\ntracer-guard: {problem}");
             None
         });
+        let cases = cases.filter(|_| forks.is_none_or(|forks| forks.were_apart()));
+        snapshot.give_back(self.repo, job.tree, &job.needs.ignored);
         let place = |path: &Path| {
+            if path.starts_with(build_cache) || scratch.as_ref().is_some_and(|it| path.starts_with(it.dir())) {
+                return Place::Nowhere;
+            }
             Place::of(path, &snapshot, &copies, |path| self.repo.file(job.tree, path).is_ok_and(|it| it.is_none()))
         };
         let (trace, paths) = if job.is_traced { Trace::read(&log, &job.command, place) } else { Default::default() };
@@ -191,15 +208,7 @@ mod tests {
 
     fn job(repo: &Repo, command: &str) -> Job {
         let (tree, timeout) = (repo.named_tree("HEAD").unwrap(), Duration::from_mins(1));
-        Job {
-            tree,
-            command: command.into(),
-            timeout,
-            family: "all".into(),
-            label: String::new(),
-            needs: Needs::default(),
-            is_traced: false,
-        }
+        Job { rights: Rights::User, ..Job::new(tree, command.into(), timeout, "all".into(), String::new()) }
     }
 
     #[test]

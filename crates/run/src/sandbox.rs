@@ -1,99 +1,165 @@
-//! Keeps an exploit test, which runs against a reopened flaw, from harming the machine by accident.
+//! Keeps a test that runs against a reopened flaw away from the user's files and network.
+//!
+//! It guards against an exploit that does what it was written to do, not against a hostile project.
 
-use std::path::{Path, PathBuf};
+mod environment;
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use serde::Serialize;
-use tempfile::TempDir;
-use tg_base::files::Real;
-use tg_base::{Context, Result, env, files};
+use tg_base::{Context, Result, files};
 
-use crate::process::{Ending, Shell};
+pub(crate) use self::environment::Scratch;
+pub use self::environment::toolchains;
+use crate::process::{Ending, SH, Shell};
 
-const SCRIPT: &str = include_str!("../scripts/sandbox.sh");
-/// Those of the script, in the order in which they are tried.
-const WAYS: &[&str] = if cfg!(target_os = "macos") { &["sandbox-exec"] } else { &["bwrap", "unshare"] };
+/// The first argument with which this program starts itself, to enter the sandbox and then become the test's shell.
+const HELPER: &str = "--enter-sandbox";
 const MEMORY_MIB: u64 = 4096;
-const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
-/// Toolchains that are installed under the real home folder, by variable and default place.
-const TOOLCHAINS: &[(&str, &str)] = &[
-    ("ASDF_DATA_DIR", ".asdf"),
-    ("CARGO_HOME", ".cargo"),
-    ("GOMODCACHE", "go/pkg/mod"),
-    ("MISE_DATA_DIR", ".local/share/mise"),
-    ("PYTHONUSERBASE", ".local"),
-    ("RUSTUP_HOME", ".rustup"),
-    ("VOLTA_HOME", ".volta"),
-];
+const PROBE_TIMEOUT: Duration = Duration::from_mins(1);
+/// Compilers and system programs on macOS write to the user's folders under `/var/folders`, whatever TMPDIR says.
+const MACOS_PROFILE: &str = r#"(version 1) (allow default)
+    (deny network-outbound (remote ip "*:*")) (allow network-outbound (remote ip "localhost:*"))
+    (deny file-write*)
+    (allow file-write* (subpath (param "0")) (subpath (param "1")) (subpath (param "2")) (subpath "/dev")
+        (regex #"^/private/var/folders/[^/]+/[^/]+/(C/|T/xcrun_db)"))"#;
 
-/// Each command gets a new, empty HOME and TMPDIR. The rest is as far as the system allows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Sandbox {
-    /// The program that leaves only loopback, and only the snapshot and the scratch folders to write in.
-    pub walls: Option<&'static str>,
-    /// For each process.
-    pub memory_mib: Option<u64>,
+/// What a command may touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum Rights {
+    /// All that the user may. This is for the user's own code, as their test command would run it.
+    User,
+    /// Only its snapshot and its scratch folders. This is for code into which we have put a flaw back.
+    Confined,
 }
 
-/// The variables that lead a command with another HOME to the user's toolchains.
-pub fn toolchains() -> impl Iterator<Item = (&'static str, String)> {
-    TOOLCHAINS.iter().filter_map(|(name, default)| {
-        let usual = || env::text("HOME").map(|home| format!("{home}/{default}")).filter(|dir| Path::new(dir).is_dir());
-        Some((*name, env::text(name).or_else(usual)?))
-    })
+/// A way to confine a command that works on this machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Sandbox {
+    /// Read-only mounts and a network of its own, with Landlock on top where the kernel has it.
+    Namespaces,
+    /// It needs no privilege, but cannot tell loopback from other addresses.
+    Landlock,
+    SandboxExec,
 }
 
-fn scratch() -> Result<(TempDir, PathBuf)> {
-    let dir = TempDir::with_prefix("tg-").cannot("create a temporary folder")?;
-    let real = dir.path().real().cannot_at("resolve", dir.path())?;
-    Ok((dir, real))
+/// Who lets reopened code run with the user's rights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiver {
+    /// A person gave `--no-sandbox`.
+    Person,
+    /// The machine is a CI job's. Even there, the sandbox is used wherever it serves.
+    Ci,
+}
+
+static WAIVER: OnceLock<Waiver> = OnceLock::new();
+
+impl Waiver {
+    /// It holds for the rest of this process. The hooks and the MCP server never grant one.
+    pub fn grant(self) {
+        let _ = WAIVER.set(self);
+    }
+
+    pub fn granted() -> Option<Self> {
+        WAIVER.get().copied()
+    }
 }
 
 impl Sandbox {
-    /// The best that works here. Each part is tried, not assumed.
-    pub fn find() -> Self {
-        // Other systems accept the limit, and do not enforce it.
-        let bounded = Self { walls: None, memory_mib: cfg!(target_os = "linux").then_some(MEMORY_MIB) };
-        let base = Some(bounded).filter(|it| it.works().unwrap_or_default()).unwrap_or_default();
-        let mut walled = WAYS.iter().map(|way| Self { walls: Some(way), ..base });
-        walled.find(|it| it.works().unwrap_or_default()).unwrap_or(base)
+    /// The best way that this machine offers. Each is tried, not assumed.
+    pub fn available() -> Option<Self> {
+        static FOUND: LazyLock<Option<Sandbox>> = LazyLock::new(|| {
+            let ways: &[Sandbox] = match std::env::consts::OS {
+                "linux" => &[Sandbox::Namespaces, Sandbox::Landlock],
+                "macos" => &[Sandbox::SandboxExec],
+                _ => &[],
+            };
+            ways.iter().copied().find(|way| way.works().unwrap_or_default())
+        });
+        *FOUND
+    }
+
+    /// What confines reopened code in this process. `None` where that is waived, and an error where nothing can.
+    pub fn in_force() -> Result<Option<Self>, crate::Error> {
+        match Waiver::granted() {
+            Some(Waiver::Person) => Ok(None),
+            Some(Waiver::Ci) => Ok(Self::available()),
+            None => Self::available().map(Some).ok_or(crate::Error::NoSandbox),
+        }
     }
 
     fn works(self) -> Result<bool> {
-        let ((_inside, inside), (_outside, outside)) = (scratch()?, scratch()?);
+        let (inside, outside) = (Scratch::new()?, Scratch::new()?);
         let command = "echo >\"$OUTSIDE/probe\"; echo >probe";
-        let (mut shell, _scratch) = self.shell(command, &inside, PROBE_TIMEOUT, [&inside, &inside])?;
-        shell.command.env("OUTSIDE", &outside);
-        Ok(shell.run()?.ending == Ending::Exit(0) && outside.join("probe").exists() == self.walls.is_none())
+        let mut shell = self.shell(command, inside.dir(), PROBE_TIMEOUT, [inside.dir(); 3])?;
+        shell.command.env("OUTSIDE", outside.dir());
+        let has_run = shell.run()?.ending == Ending::Exit(0) && inside.dir().join("probe").exists();
+        Ok(has_run && !outside.dir().join("probe").exists())
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Namespaces => "namespaces",
+            Self::Landlock => "Landlock",
+            Self::SandboxExec => "sandbox-exec",
+        }
+    }
+
+    pub fn has_only_loopback(self) -> bool {
+        self != Self::Landlock
+    }
+
+    /// For each process. Only Linux enforces such a limit.
+    pub fn memory_mib(self) -> Option<u64> {
+        (self != Self::SandboxExec).then_some(MEMORY_MIB)
     }
 
     /// Whether two commands at once cannot meet at a port, or in a file.
     pub fn keeps_runs_apart(self) -> bool {
-        self.walls.is_some() && cfg!(target_os = "linux")
+        self == Self::Namespaces
     }
 
-    /// The command may write in `snapshot` and `cache`. Its scratch folders last as long as the second value.
+    /// The `sh` text `script`, which may write only in these folders.
     pub(crate) fn shell<'a>(
         self,
-        command: &str,
+        script: &str,
         dir: &Path,
         timeout: Duration,
-        [snapshot, cache]: [&Path; 2],
-    ) -> Result<(Shell<'a>, TempDir)> {
-        let (guard, scratch) = scratch()?;
-        let (home, tmp) = (scratch.join("home"), scratch.join("tmp"));
-        [&home, &tmp, cache].into_iter().try_for_each(files::create_dir)?;
-        let mut shell = Shell::new(SCRIPT, dir, timeout);
-        let kib = (self.memory_mib.unwrap_or_default() << 10).to_string();
-        shell
-            .command
-            .args(["sandbox", self.walls.unwrap_or_default(), &kib, command])
-            .args([snapshot, cache, &scratch]);
-        // Java does not read TMPDIR.
-        let java =
-            format!("{} -Djava.io.tmpdir=\"{}\"", env::text("JAVA_TOOL_OPTIONS").unwrap_or_default(), tmp.display());
-        shell.command.envs(toolchains()).env("HOME", home).env("TMPDIR", tmp);
-        shell.command.env("GOCACHE", cache).env("JAVA_TOOL_OPTIONS", java.trim_start());
-        Ok((shell, guard))
+        writable: [&Path; 3],
+    ) -> Result<Shell<'a>> {
+        writable.into_iter().try_for_each(files::create_dir)?;
+        let mut command;
+        if self == Self::SandboxExec {
+            command = Command::new("sandbox-exec");
+            for (number, folder) in writable.iter().enumerate() {
+                command.arg("-D").arg(format!("{number}={}", folder.display()));
+            }
+            command.args(["-p", MACOS_PROFILE, SH, "-c", script]);
+        } else {
+            command = Command::new(std::env::current_exe().cannot("find this program")?);
+            command.args([HELPER, self.name(), script]).args(writable);
+        }
+        Ok(Shell::of(command, dir, timeout))
     }
+}
+
+/// If this process was started to enter the sandbox, it becomes the test's shell, and returns only if that fails.
+pub fn enter_if_asked() -> Option<ExitCode> {
+    /// What `sh` returns for a command that it cannot start.
+    const NOT_STARTED: u8 = 126;
+    let mut arguments = std::env::args_os().skip(1);
+    arguments.next().filter(|first| first == HELPER)?;
+    #[cfg(target_os = "linux")]
+    {
+        use std::io::Write;
+        let (has_namespaces, script) = (arguments.next()? == Sandbox::Namespaces.name(), arguments.next()?);
+        let Err(error) = linux::enter(has_namespaces, &arguments.map(Into::into).collect::<Vec<_>>(), &script);
+        let _ = writeln!(std::io::stderr(), "tracer-guard: {error}");
+    }
+    Some(ExitCode::from(NOT_STARTED))
 }

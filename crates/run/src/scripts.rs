@@ -36,3 +36,11 @@ pub fn offer(command: &mut Command, dir: &Path, repo: &Repo, tree: &Path) -> Res
     command.envs(env::var("HOME").map(|home| ("TRACER_GUARD_USER_HOME", home)));
     Ok(())
 }
+
+/// Lets Python import the scripts in `dir`.
+pub fn put_on_python_path(command: &mut Command, dir: &Path) {
+    let given = command.get_envs().find(|(name, _)| *name == "PYTHONPATH").and_then(|(_, value)| value);
+    let given = given.map(ToOwned::to_owned).or_else(|| env::var("PYTHONPATH"));
+    let folders = std::iter::once(dir.to_owned()).chain(given.iter().flat_map(std::env::split_paths));
+    command.envs(std::env::join_paths(folders).ok().map(|folders| ("PYTHONPATH", folders)));
+}

@@ -10,12 +10,16 @@ use tg_base::{Context, files};
 use tg_git::{Oid, Repo, parse_oid};
 use tg_policy::RepoPath;
 
+use super::leftovers::Leftovers;
 use super::links::Links;
+use super::mirror::Mirror;
+use super::outside::Outside;
 use super::sync::{Copies, Previous, Sync, Synced};
 use crate::error::Result;
 
 pub struct Snapshot {
     dir: PathBuf,
+    leftovers: Leftovers,
     _lock: File,
 }
 
@@ -32,7 +36,7 @@ struct State {
 
 impl Snapshot {
     /// Takes a free one of `slots` snapshots, or waits for the first.
-    pub fn take(family: &Path, slots: usize) -> Result<Self> {
+    pub fn take(family: &Path, slots: usize, leftovers: Leftovers) -> Result<Self> {
         files::create_dir(family)?;
         let lock_path = |slot: usize| family.join(format!("{slot}.lock"));
         let try_slot = |slot| Some((slot, File::create(lock_path(slot)).ok().filter(|file| file.try_lock().is_ok())?));
@@ -40,7 +44,51 @@ impl Snapshot {
             Some(free) => free,
             None => (0, files::lock(&lock_path(0))?),
         };
-        Ok(Self { dir: family.join(slot.to_string()), _lock: lock })
+        Ok(Self { dir: family.join(slot.to_string()), leftovers, _lock: lock })
+    }
+
+    /// The first snapshot of a family, if there is one and no command is using it.
+    pub fn if_idle(family: &Path) -> Option<Self> {
+        let lock = File::open(family.join("0.lock")).ok().filter(|file| file.try_lock().is_ok())?;
+        Some(Self { dir: family.join("0"), leftovers: Leftovers::Ignored, _lock: lock })
+    }
+
+    /// Copies what cargo has built in `donor`, so that the dependencies are not built twice. This snapshot must be new,
+    /// and filled after the donor was last used: cargo then finds each of its sources newer, and builds those again.
+    pub fn copy_builds_of(&self, donor: &Self) -> Result<()> {
+        let folders_in = |dir: PathBuf| {
+            let entries = dir.read_dir().into_iter().flatten().flatten();
+            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+        };
+        let (theirs, ours, outside) = (donor.tree_dir(), self.tree_dir(), self.outside());
+        let tops = std::iter::once(theirs.clone()).chain(folders_in(theirs.clone()));
+        for source in tops.flat_map(folders_in).filter(|dir| dir.join(".rustc_info.json").is_file()) {
+            let copy = ours.join(source.strip_prefix(&theirs).unwrap_or(&source));
+            if !copy.exists() && copy.parent().is_some_and(|dir| dir.is_dir() && !dir.is_symlink()) {
+                Mirror {
+                    source: &source,
+                    copy: &copy,
+                    work_tree: &theirs,
+                    snapshot: &ours,
+                    outside: &outside,
+                    last: None,
+                }
+                .sync()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes away the copies of ignored files that were lent for one run.
+    pub fn give_back<'a>(&self, repo: &Repo, tree: Oid, lent: impl IntoIterator<Item = &'a RepoPath>) {
+        let dir = self.tree_dir();
+        for path in lent.into_iter().filter(|_| !dir.is_symlink()) {
+            remove_copy(repo, tree, &dir, &path.under(&dir));
+        }
+    }
+
+    fn outside(&self) -> Outside {
+        Outside::new(self.dir.join("outside"))
     }
 
     pub fn dir(&self) -> &Path {
@@ -91,8 +139,16 @@ impl Snapshot {
         let dir = self.tree_dir();
         files::remove(&self.state_path())?;
         files::create_dir(&dir)?;
-        let Synced { written, folders, copies } =
-            Sync { repo, dir: &dir, links: *links, previous, folders: &folders }.run(tree)?;
+        let Synced { written, folders, copies } = Sync {
+            repo,
+            dir: &dir,
+            links: *links,
+            previous,
+            folders: &folders,
+            leftovers: self.leftovers,
+            outside: &self.outside(),
+        }
+        .run(tree)?;
         if !old_copies.iter().all(|old| copies.contains_key(old) || remove_copy(repo, tree, &dir, old)) {
             return Ok(Err("it is part of the tree now").cannot("remove an old copy")?);
         }

@@ -7,6 +7,7 @@ use tg_git::{Oid, REPOSITORY_VARIABLES, Repo};
 use tg_policy::RepoPath;
 
 use crate::error::{Error, Result};
+use crate::leftovers::Leftovers;
 use crate::links::Links;
 use crate::process::{Ending, Shell};
 use crate::runner::Runner;
@@ -39,7 +40,7 @@ impl Runner<'_> {
 
     /// `None` where the work tree has it all.
     fn set_up(&self, setup: &Setup) -> Result<Option<Supply>> {
-        let (snapshot, none) = (Snapshot::take(&self.home()?.dir.join(FAMILY), 1)?, [].into());
+        let (snapshot, none) = (Snapshot::take(&self.home()?.dir.join(FAMILY), 1, Leftovers::Ignored)?, [].into());
         let copies = snapshot.fill(self.repo, setup.tree, &Links::new(self.repo, setup.tree, &self.links, &none))?;
         let dir = snapshot.tree_dir();
         let mut present = self.links.texts().map(|glob| RepoPath::from(glob.trim_end_matches("/**")).to_path());

@@ -9,13 +9,16 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use bstr::ByteSlice;
 use tg_base::files::Real;
 use tg_base::{Context, files, parallel};
 use tg_git::{Edit, Entry, Mode, Oid, Repo};
 use tg_policy::RepoPath;
 
+use super::leftovers::Leftovers;
 use super::links::{Link, Links};
 use super::mirror::Mirror;
+use super::outside::Outside;
 use crate::error::{Error, Result};
 
 const ATTRIBUTES: &[u8] = b".gitattributes";
@@ -44,6 +47,8 @@ pub struct Sync<'a> {
     pub previous: Option<Previous>,
     /// As the last sync returned them.
     pub folders: &'a BTreeSet<u64>,
+    pub leftovers: Leftovers,
+    pub outside: &'a Outside,
 }
 
 pub type Copies = BTreeMap<PathBuf, PathBuf>;
@@ -103,8 +108,16 @@ impl Sync<'_> {
         let mut synced = Synced { written, folders: plan.folders.into_iter().collect(), copies: Copies::new() };
         let is_inner = |link: &&Link| link.path.ancestors().any(|dir| plan.link.iter().any(|outer| outer.path == dir));
         for link in plan.link.iter().filter(|link| !is_inner(link)) {
-            synced.folders.extend(self.copy(link)?);
-            synced.copies.insert(link.path.under(self.dir), link.path.under(&link.from));
+            let (original, copy) = (link.path.under(&link.from), link.path.under(self.dir));
+            synced.folders.extend(self.copy(&original, &copy, self.dir, &link.from)?);
+            synced.copies.insert(copy, original);
+            while let Some(original) = self.outside.next() {
+                let copy = self.outside.copy_of(&original);
+                if !synced.copies.keys().any(|done| copy.starts_with(done)) {
+                    synced.folders.extend(self.copy(&original, &copy, self.outside.dir(), &link.from)?);
+                    synced.copies.insert(copy, original);
+                }
+            }
         }
         for (path, old, new) in &plan.submodules {
             if let Some(inner) = self.submodule(path, *old, *new)? {
@@ -206,25 +219,27 @@ impl Sync<'_> {
         Ok(())
     }
 
-    /// No parent may be a link, or this would change the work tree through it.
-    fn copy(&self, Link { path, from }: &Link) -> Result<Vec<u64>> {
-        for parent in path.ancestors().map(|parent| parent.under(self.dir)) {
-            if !files::stat(&parent)?.is_some_and(|meta| meta.is_dir()) {
-                files::remove(&parent)?;
-                files::create_dir(&parent)?;
+    /// No folder from `top` down to the copy may be a link, or this would change the user's files through it.
+    fn copy(&self, original: &Path, copy: &Path, top: &Path, work_tree: &Path) -> Result<Vec<u64>> {
+        let parents: Vec<&Path> = copy.ancestors().skip(1).take_while(|parent| parent.starts_with(top)).collect();
+        for parent in parents.into_iter().rev() {
+            if !files::stat(parent)?.is_some_and(|meta| meta.is_dir()) {
+                files::remove(parent)?;
+                files::create_dir(parent)?;
             }
         }
-        let source = path.under(from).real().cannot_at("resolve", &path.under(from))?;
+        let source = &original.real().cannot_at("resolve", original)?;
         let last = self.previous.map(|previous| (previous.finished_at, self.folders));
-        Ok(Mirror { source: &source, copy: &path.under(self.dir), work_tree: from, snapshot: self.dir, last }.sync()?)
+        Ok(Mirror { source, copy, work_tree, snapshot: self.dir, outside: self.outside, last }.sync()?)
     }
 
-    /// Ignored files stay: they are the build caches.
+    /// Ignored files may stay, as they are the build caches.
     fn remove_strays(&self, strays: &[RepoPath]) -> Result<()> {
         if strays.is_empty() {
             return Ok(());
         }
-        for path in self.repo.scratch_index()?.unignored(self.dir, strays)? {
+        let unwanted = strays.iter().filter(|path| !self.leftovers.keeps(&path.name().to_os_str_lossy())).cloned();
+        for path in self.repo.scratch_index()?.unignored(self.dir, strays)?.into_iter().chain(unwanted) {
             files::remove(&path.under(self.dir))?;
         }
         for stray in strays {

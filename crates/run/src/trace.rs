@@ -15,6 +15,7 @@ use tg_policy::RepoPath;
 
 use crate::mirror::CACHES;
 use crate::process::{Ending, Shell};
+use crate::scripts;
 use crate::snapshot::Snapshot;
 use crate::sync::Copies;
 
@@ -51,10 +52,7 @@ pub(crate) fn ask(command: &mut Command, dir: &Path, log: &Path) -> Result<()> {
     files::remove(log)?;
     files::write(&dir.join("sitecustomize.py"), include_bytes!("../scripts/sitecustomize.py"))?;
     files::write(&dir.join("trace.cjs"), include_bytes!("../scripts/trace.cjs"))?;
-    let given = command.get_envs().find(|(name, _)| *name == "PYTHONPATH").and_then(|(_, value)| value);
-    let given = given.map(ToOwned::to_owned).or_else(|| env::var("PYTHONPATH"));
-    let folders = std::iter::once(dir.to_owned()).chain(given.iter().flat_map(std::env::split_paths));
-    command.envs(std::env::join_paths(folders).ok().map(|folders| ("PYTHONPATH", folders)));
+    scripts::put_on_python_path(command, dir);
     let script = dir.join("trace.cjs").to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
     let options = format!("--require \"{script}\" {}", env::text("NODE_OPTIONS").unwrap_or_default());
     command.env("NODE_OPTIONS", options.trim_end()).env("TRACER_GUARD_TRACE", log);

@@ -38,14 +38,6 @@ fn what_is_said_to_hold_holds() {
 }
 
 #[test]
-fn without_namespaces_it_says_what_is_open() {
-    let repo = shop::with(&["cart"]);
-    tested_fix(&repo, "cart", "Fix XSS");
-    repo.sh("mkdir ../bin; for name in bwrap unshare; do printf '#!/bin/sh\\nexit 1\\n' >../bin/$name; chmod +x ../bin/$name; done");
-    repo.run("PATH=$WORLD/bin:$PATH tracer-guard audit").ok().says("They can reach the network").says("1 guarded");
-}
-
-#[test]
 fn a_reopened_flaw_cannot_take_all_memory() {
     let repo = shop::with(&["cart"]);
     repo.write(shop::code("cart"), "import mmap\n\n\ndef cart_line(text, size=1):\n    room = mmap.mmap(-1, size, mmap.MAP_PRIVATE)\n    return 'cart: ' + text\n");

@@ -5,7 +5,7 @@ use crate::support::Repo;
 
 const CHECKS: &str = "class Name {\n  constructor(text) {\n    this.text = plain(text);\n  }\n\n  get isSafe() {\n    return !this.text.includes('..');\n  }\n\n\
     \x20 idle() {\n    return 'é' + 1;\n  }\n}\nconst allow = (text) =>\n  new Name(text).isSafe;\n";
-const CASES: &str = "describe('allow', () => {\n  before(() => fs.appendFileSync(process.env.WORLD + '/runs', '.'));\n\
+const CASES: &str = "describe('allow', () => {\n  before(() => fs.appendFileSync((process.env.XDG_CACHE_HOME || process.env.WORLD) + '/runs', '.'));\n\
     \x20 it('refuses dots', () => assert.ok(!allow('..')));\n  it('takes a name', () => assert.ok(allow('a')));\n});\n";
 
 #[test]

@@ -59,7 +59,9 @@ fn project() -> Repo {
     repo.write("app/unused.py", "def helper():\n    return 1\n");
     repo.write("lib/text.py", "def plain(name):\n    return name\n");
     repo.write("data/bad.json", r#"{"dots": "..", "slash": "/", "null": "\u0000"}"#);
-    repo.write("tests/conftest.py", "import os\n\nopen(os.environ['WORLD'] + '/runs', 'a').write('.')\n");
+    // A confined run can leave its mark only in its toolchains' cache.
+    let count = "open((os.environ.get('XDG_CACHE_HOME') or os.environ['WORLD']) + '/runs', 'a').write('.')";
+    repo.write("tests/conftest.py", format!("import os\n\n{count}\n"));
     let all = FLAWS.iter().zip(["'..'", "'/'", "'\\0'"]).map(|(flaw, attack)| cases(flaw, attack));
     repo.write("tests/test_checks.py", "from app import checks\n".to_owned() + &all.collect::<String>());
     repo.sh("tracer-guard install");
@@ -92,8 +94,8 @@ fn protected(repo: Repo, flaws: &[&str]) -> Repo {
 }
 
 fn counted(repo: &Repo, script: &str) -> (Outcome, usize) {
-    repo.write("../runs", "");
-    (repo.run(script), repo.read("../runs").len())
+    repo.sh("find .. -name runs -type f -delete");
+    (repo.run(script), repo.sh("find .. -name runs -type f -exec cat {} +").len())
 }
 
 /// The test processes of a commit that goes through in silence.

@@ -27,7 +27,7 @@ fn so_it_is_with_a_runner_that_python_starts_as_a_script() {
     );
     repo.write(
         "tests/test_checks.py",
-        "import os\nimport unittest\n\nfrom app import checks\n\nopen(os.environ['WORLD'] + '/runs', 'a').write('.')\n\n\n\
+        "import os\nimport unittest\n\nfrom app import checks\n\nopen((os.environ.get('XDG_CACHE_HOME') or os.environ['WORLD']) + '/runs', 'a').write('.')\n\n\n\
          class Checks(unittest.TestCase):\n    def test_dots_is_refused(self):\n        self.assertIsNone(checks.dots('..'))\n\n\
          \x20   def test_a_name_passes(self):\n        self.assertEqual(checks.dots('a'), 'a')\n",
     );

@@ -56,9 +56,9 @@ pub mod tiny {
     pub const FIXED: &str = "allow() { [ \"$1\" = secret ]; }\n";
     pub const WEAKENED: &str = "allow() { [ \"$1\" = secret ] || [ -z \"$1\" ]; }\n";
 
-    /// Adds a line to `$WORLD/runs` each time. If `$WORLD/before-test.sh` exists it runs that first,
+    /// Adds a line to a file `runs` each time: in `$WORLD`, or if it is confined in its cache. If `$WORLD/before-test.sh` exists it runs that first,
     /// which is how a scenario makes the test hang, flake or lose its database.
-    pub const TEST_CODE: &str = r#"echo run >>"$WORLD/runs"
+    pub const TEST_CODE: &str = r#"echo run >>"${XDG_CACHE_HOME:-$WORLD}/runs"
 if [ -f "$WORLD/before-test.sh" ]; then . "$WORLD/before-test.sh"; fi
 . ./app/auth.sh
 rejects= accepts=
@@ -119,7 +119,9 @@ echo "<testsuite><testcase name=\"rejects\">$rejects</testcase><testcase name=\"
 
     /// How often the test has run in this world.
     pub fn runs(repo: &Repo) -> usize {
-        std::fs::read_to_string(repo.world.join("runs")).map_or(0, |runs| runs.lines().count())
+        repo.sh("cat \"$WORLD/runs\" \"$HOME\"/.cache/tracer-guard/*/build-cache/runs 2>/dev/null || true")
+            .lines()
+            .count()
     }
 
     /// Has the test run this script first; an empty one for none.

@@ -48,7 +48,7 @@ impl Draft<'_> {
             // Without the ways to renamed modules: a renewed copy has to load on its own.
             let kept = Bench::new(repo, typed, tree, earlier.clone(), Vec::new())?;
             let trial = crate::Trial::of_note(&self.runner, self.rules.settings(), id, &kept.note, kept.tree)?;
-            if how.keeps_cases && trial.expecting((&old).into()).furnished(|_| Vec::new())?.passes()? {
+            if how.keeps_cases && trial.expecting((&old).into()).furnished()?.passes()? {
                 tree = kept.tree;
             }
         }

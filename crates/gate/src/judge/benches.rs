@@ -43,7 +43,7 @@ impl Judge<'_> {
         if self.trial(untested, bench)?.is_known(PASSED) {
             return Ok(true);
         }
-        let trial = self.furnished_trial(untested, bench)?;
+        let trial = self.trial(untested, bench)?.furnished()?;
         let run = trial.run()?;
         if trial.shortfall(&run).is_none() {
             trial.remember(PASSED);

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use tg_git::{Edit, Entry, Oid};
 use tg_policy::{Note, Proof, RepoPath};
 
+use tg_run::Rights;
+
 use super::pinned_harness::Harnessed;
 use super::{Judge, Untested};
 use crate::bench::Bench;
@@ -12,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::fact::{Fact, Shortfall};
 use crate::gap::Catch;
 use crate::harness::text_of;
+use crate::reading::may_be_denied;
 use crate::rules::{protected_files, test_files};
 use crate::trial::{self, Trial};
 use crate::verdict::{Caution, Finding, Printed};
@@ -28,6 +31,8 @@ struct Pass<'a> {
     trial: &'a Trial<'a>,
     /// Its canary was caught, and nothing has changed since that could disarm it.
     is_vouched: bool,
+    /// Those of each run in which the flaw may be open.
+    rights: Rights,
 }
 
 impl Judge<'_> {
@@ -39,14 +44,24 @@ impl Judge<'_> {
         trial: &Trial<'_>,
         is_vouched: bool,
     ) -> Result<(Finding, Oid)> {
-        let pass = Pass { judge: self, untested, bench, trial, is_vouched };
+        let pass = |rights| Pass { judge: self, untested, bench, trial, is_vouched, rights };
+        let conclude = |harnessed| -> Result<Finding> {
+            let concluded = self.confined(|rights| pass(rights).conclude(harnessed))?;
+            if !is_vouched {
+                state::record_left(self.repo, untested.pins, concluded.is_none());
+            }
+            Ok(concluded
+                .unwrap_or_else(|| Finding { proof: Some(untested.pins.proof), ..self.tested(untested, Fact::Passed) }))
+        };
         let finding = match self.under_pinned_harness(untested, bench, trial)? {
             // Forged outcomes are worse than the failure that they hide.
-            Harnessed::Refused(finding) => pass.disarmed()?.unwrap_or(*finding),
-            Harnessed::Passes(harnessed) => return Ok((pass.conclude(harnessed)?, harnessed)),
+            Harnessed::Refused(finding) => {
+                self.confined(|rights| pass(rights).disarmed()).ok().flatten().flatten().unwrap_or(*finding)
+            }
+            Harnessed::Passes(harnessed) => return Ok((conclude(harnessed)?, harnessed)),
             Harnessed::OwnOnly(files) => {
-                let mut finding = pass.conclude(bench.tree)?;
-                if finding.is_held() && (pass.changes_code()? || !finding.cautions.is_empty()) {
+                let mut finding = conclude(bench.tree)?;
+                if finding.is_held() && (pass(Rights::Confined).changes_code()? || !finding.cautions.is_empty()) {
                     self.tested(untested, Fact::OwnHarnessOnly(files))
                 } else {
                     finding.cautions.extend(finding.is_held().then_some(Caution::HarnessAges(files)));
@@ -72,7 +87,19 @@ impl Judge<'_> {
 
 impl Pass<'_> {
     fn on(&self, tree: Oid, place: &str) -> Result<Trial<'_>> {
-        Ok(self.judge.repeat(self.untested.id, self.bench, self.trial, tree)?.on(place).traced(false))
+        Ok(self
+            .judge
+            .repeat(self.untested.id, self.bench, self.trial, tree)?
+            .on(place)
+            .traced(false)
+            .with_rights(self.rights))
+    }
+
+    /// The test on `tree` as it is, with the canary's rights. Unless that passes, the canary's failure shows nothing.
+    fn control(&self, tree: Oid) -> Result<Trial<'_>> {
+        let trial = self.on(tree, "this change, in the sandbox")?;
+        let run = trial.run()?;
+        if trial.shortfall(&run).is_none() { Ok(trial) } else { Err(trial::needs_rights(self.untested.id, &run)) }
     }
 
     /// A file that is only renamed is the same code.
@@ -197,12 +224,15 @@ impl Pass<'_> {
         }
         repo.store(&draft)?;
         if trial.expected.ends.is_some() {
-            trial.job.timeout = self.trial.patience()?;
+            trial.job.timeout = self.control(tree)?.patience()?;
         }
         // Only what was pinned is known to have caught it.
         let pinned = trial.clone().expecting(pins.into());
         let run = trial.run()?;
         let catch = pinned.read(&run).catch(&pins.outlasting());
+        if catch != Catch::Survived && self.rights == Rights::Confined && may_be_denied(&run, &pins.controls) {
+            self.control(tree)?;
+        }
         if catch == Catch::Caught {
             trial.remember(CAUGHT);
         }

@@ -24,6 +24,10 @@ pub(super) struct Company<'u> {
     whole: BTreeSet<RepoPath>,
     /// How the name of each copy that lies beside another starts, and how its own does.
     aliases: BTreeMap<String, String>,
+    /// The files that each member gives the command, as they are laid.
+    files: BTreeMap<&'u str, Vec<RepoPath>>,
+    /// See [`Share::set_up`].
+    set_up: BTreeSet<RepoPath>,
 }
 
 /// What a note brings to a company.
@@ -32,10 +36,12 @@ struct Share<'u> {
     command: &'u str,
     copies: Files,
     whole: Vec<RepoPath>,
+    /// Where the runner forks for each note: the files that it loads before that, which the members must have in common.
+    set_up: BTreeSet<RepoPath>,
 }
 
 impl<'u> Company<'u> {
-    fn admits(&self, Share { untested, command, copies, whole }: &Share<'_>) -> bool {
+    fn admits(&self, Share { untested, command, copies, whole, set_up }: &Share<'_>) -> bool {
         let is_taken = |path: &RepoPath, copy: &Entry| {
             self.whole.contains(path) || self.copies.get(path).is_some_and(|other| other != copy)
         };
@@ -52,6 +58,7 @@ impl<'u> Company<'u> {
             is_settled(untested) == is_settled(other) && !counts(untested, other) && !counts(other, untested)
         };
         self.command == *command
+            && self.set_up == *set_up
             && (self.copies.is_empty() && self.whole.is_empty()) == (copies.is_empty() && whole.is_empty())
             && copies.iter().all(fits)
             && !whole.iter().any(|path| self.copies.contains_key(path))
@@ -59,16 +66,20 @@ impl<'u> Company<'u> {
     }
 
     fn admit(&mut self, Share { untested, copies, whole, .. }: Share<'u>) {
-        for (path, copy) in copies {
+        let mut files = whole.clone();
+        for (mut path, copy) in copies {
             let is_free = !self.whole.contains(&path) && *self.copies.entry(path.clone()).or_insert(copy) == copy;
             if !is_free {
                 let name = RepoPath::from(path.name()).lossy();
                 let (stem, rest) = name.split_once('.').unwrap_or((&name, ""));
                 let alias = format!("{stem}_kept{}x", self.members.len());
-                self.copies.insert(path.parent().join(format!("{alias}.{rest}").as_bytes()), copy);
+                path = path.parent().join(format!("{alias}.{rest}").as_bytes());
+                self.copies.insert(path.clone(), copy);
                 self.aliases.insert(alias, stem.to_owned());
             }
+            files.push(path);
         }
+        self.files.insert(untested.id, files);
         self.whole.extend(whole);
         self.members.push(untested);
     }
@@ -83,6 +94,10 @@ impl<'u> Company<'u> {
             *known = Case { passes: known.passes + case.passes, ..worst.clone() };
         }
         pinned
+    }
+
+    pub fn files_of(&self, id: &str) -> Vec<RepoPath> {
+        self.files.get(id).cloned().unwrap_or_default()
     }
 
     pub fn ids(&self) -> BTreeSet<String> {
@@ -102,16 +117,37 @@ impl Judge<'_> {
             let copies = bench::copies(self.repo, id, (note, pins), self.tree)?;
             let given = presets::arguments(&note.run).filter(|_| copies.is_empty());
             let (whole, command) = given.unwrap_or((Vec::new(), &note.run));
-            let share = Share { untested, command, copies, whole };
+            let files: Vec<&RepoPath> = copies.keys().chain(&whole).collect();
+            let Some(set_up) = self.loaded_before_the_fork(command, &files)? else { continue };
+            let share = Share { untested, command, copies, whole, set_up: set_up.clone() };
             let at = companies.iter().position(|company| company.admits(&share)).unwrap_or_else(|| {
-                let (members, copies, whole, aliases) = Default::default();
-                companies.push(Company { members, command: command.to_owned(), copies, whole, aliases });
+                let (members, copies, whole, aliases, files) = Default::default();
+                companies.push(Company { members, command: command.to_owned(), copies, whole, aliases, files, set_up });
                 companies.len() - 1
             });
             companies[at].admit(share);
         }
         companies.retain(|company| company.members.len() > 1);
         Ok(companies)
+    }
+
+    /// Whether no note may see state that another's test has left. This is the judgement that counts.
+    pub(super) fn keeps_notes_apart(&self) -> bool {
+        self.reuse == tg_run::Reuse::Nothing
+    }
+
+    /// `None` if the notes must be kept apart, and this command cannot fork. Such a note runs alone.
+    fn loaded_before_the_fork(&self, command: &str, files: &[&RepoPath]) -> Result<Option<BTreeSet<RepoPath>>> {
+        let mut loaded = BTreeSet::new();
+        if !self.keeps_notes_apart() {
+            return Ok(Some(loaded));
+        }
+        let folders = files.iter().flat_map(|file| file.ancestors());
+        for path in folders.map(|dir| dir.join(b"conftest.py")) {
+            loaded.extend(self.repo.file(self.tree, &path)?.map(|_| path));
+        }
+        let is_python = !files.is_empty() && files.iter().all(|file| file.extension() == Some("py"));
+        Ok((is_python && ["pytest", "cases.py"].iter().any(|runner| command.contains(runner))).then_some(loaded))
     }
 
     pub(super) fn bench_of(&self, company: &Company<'_>) -> Result<Bench> {

@@ -11,6 +11,7 @@ use super::{Judge, Untested};
 use crate::bench::is_laid_over;
 use crate::error::Result;
 use crate::lessons::{Held, Lesson, Lessons};
+use crate::reach::is_for_people_or_tools;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
@@ -141,10 +142,4 @@ impl Judge<'_> {
         };
         Ok(if edited.functions.iter().all(is_tame) { Need::Test } else { Need::TestAndCanary })
     }
-}
-
-/// A document, or a file in a folder such as `.github`.
-fn is_for_people_or_tools(path: &RepoPath) -> bool {
-    matches!(path.extension(), Some("md" | "mdc" | "rst"))
-        || (path.as_bytes().starts_with(b".") && !path.parent().is_root())
 }

@@ -1,16 +1,13 @@
 //! The part of a judgement that runs one note's test alone, and the suite.
 
-use std::collections::BTreeSet;
-
 use tg_git::Oid;
-use tg_run::{Job, Status};
+use tg_run::{Job, Rights, Status};
 
 use super::{Inspected, Judge, Untested};
 use crate::bench::{Bench, is_laid_over};
 use crate::error::{Error, Result};
 use crate::expected::Expected;
 use crate::fact::{Fact, Shortfall};
-use crate::harness::text_of;
 use crate::lessons::{Held, Seen};
 use crate::state;
 use crate::trial::{self, Trial};
@@ -20,8 +17,7 @@ pub(super) const PASSED: &str = "passed";
 
 /// A failure is the candidate's only if the same command passes on the base, here and now.
 fn blame(fact: Fact, on_base: Trial<'_>) -> Result<Fact> {
-    let is_the_bases =
-        fact.cause().verdict().is_failure() && !on_base.on("the base").furnished(|_| Vec::new())?.passes()?;
+    let is_the_bases = fact.cause().verdict().is_failure() && !on_base.on("the base").furnished()?.passes()?;
     Ok(if is_the_bases { Fact::BaseFails(Box::new(fact)) } else { fact })
 }
 
@@ -45,7 +41,7 @@ impl Judge<'_> {
     pub(super) fn trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
         let trial =
             Trial::of_note(&self.runner, &self.settings, untested.id, &bench.note, bench.tree)?.traced(self.traces());
-        Ok(trial.expecting(untested.pins.into()))
+        Ok(trial.with_rights(Rights::User).expecting(untested.pins.into()))
     }
 
     /// The trial that `passed`, on another tree of a bench.
@@ -59,31 +55,10 @@ impl Judge<'_> {
         self.repeat(untested.id, &bench, passed, bench.tree)
     }
 
-    /// The lines that the change adds. They may name what the test now needs.
-    fn added_text(&self) -> Vec<String> {
-        const MAX_FILES: usize = 200;
-        let text = |entry: Option<_>| entry.and_then(|entry| text_of(self.repo, entry).ok()).unwrap_or_default();
-        let code = self.changes.iter().filter(|change| tg_policy::harness::is_code(&change.path));
-        let added = code.take(MAX_FILES).map(|change| {
-            let (old, new) = (text(change.old), text(change.new));
-            let old: BTreeSet<&str> = old.lines().collect();
-            new.lines().filter(|line| !old.contains(line)).collect::<Vec<_>>().join("\n")
-        });
-        added.collect()
-    }
-
-    pub(super) fn furnished_trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
-        let controls = &untested.pins.controls;
-        // Code that is flawed without an ignored file is flawed in the commit.
-        self.trial(untested, bench)?.furnished(|failure| {
-            let is_plain = !controls.is_empty() && failure.shows_the_flaw(controls);
-            if is_plain { Vec::new() } else { self.added_text() }
-        })
-    }
-
     /// The candidate's trial, with what it needs, and with the parameters that it must run.
     fn own_trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
-        let (trial, id, pinned) = (self.furnished_trial(untested, bench)?, untested.id, (untested.note, untested.pins));
+        let (trial, id, pinned) =
+            (self.trial(untested, bench)?.furnished()?, untested.id, (untested.note, untested.pins));
         let run = trial.run()?;
         let Some(cases) = run.cases.as_ref().filter(|_| self.base.rules.pinned(id) == Some(pinned)) else {
             return Ok(trial);
@@ -118,7 +93,7 @@ impl Judge<'_> {
             if let Some(shortfall) = trial.shortfall(&run) {
                 let shows_the_flaw = trial.read(&run).shows_the_flaw(&pins.controls);
                 if !shows_the_flaw {
-                    let withheld = self.runner.too_large_to_lend(&self.added_text(), &run.output)?;
+                    let withheld = self.runner.too_large_to_lend(&run)?;
                     if !withheld.is_empty() {
                         let fact = Fact::CannotRun(Box::new(Error::NotLinked(withheld)));
                         return Ok((
@@ -155,11 +130,11 @@ impl Judge<'_> {
         Ok((finding, passes))
     }
 
-    /// A failing suite is laid at the door of each invariant whose protected files changed.
+    /// A failing suite is laid at the door of each invariant whose protected files changed, and that holds so far.
     pub(super) fn run_suite(&self, findings: &mut [Finding]) {
         let changed_protected = |finding: &&mut Finding| {
             let note = self.rules.note_of(&finding.subject);
-            note.is_some_and(|note| finding.files.iter().any(|path| note.is_protected(path)))
+            finding.is_held() && note.is_some_and(|note| finding.files.iter().any(|path| note.is_protected(path)))
         };
         let concerned: Vec<&mut Finding> = findings.iter_mut().filter(changed_protected).collect();
         if concerned.is_empty() {
@@ -179,7 +154,7 @@ impl Judge<'_> {
 
     fn suite_complaint(&self) -> Result<Option<(Fact, Printed)>> {
         let Some(trial) = self.suite(self.tree).filter(|trial| !trial.is_known(PASSED)) else { return Ok(None) };
-        let trial = trial.furnished(|_| self.added_text())?;
+        let trial = trial.furnished()?;
         let run = trial.run()?;
         let fact = match trial.shortfall(&run) {
             None => {
@@ -199,9 +174,7 @@ impl Judge<'_> {
     /// Runs a failed command once more. If it passes now, the finding becomes inconclusive.
     pub(crate) fn rule_out_flakiness(&self, finding: &mut Finding) -> Result<()> {
         let trial = match (&finding.fact, finding.subject.id()) {
-            (Fact::SuiteFailed { .. }, _) => {
-                self.suite(self.tree).map(|suite| suite.furnished(|_| self.added_text())).transpose()?
-            }
+            (Fact::SuiteFailed { .. }, _) => self.suite(self.tree).map(Trial::furnished).transpose()?,
             (Fact::Test(_) | Fact::NewTest(_), Some(_)) => match self.check_pins(&finding.subject)? {
                 Some(Inspected::Untested(untested)) => {
                     Some(self.own_trial(&untested, &self.bench(&untested, self.tree)?)?)
@@ -221,6 +194,6 @@ impl Judge<'_> {
     }
 
     pub(crate) fn suite_passes_on(&self, tree: Oid) -> Result<bool> {
-        self.suite(tree).map_or(Ok(true), |trial| trial.furnished(|_| Vec::new())?.passes())
+        self.suite(tree).map_or(Ok(true), |trial| trial.furnished()?.passes())
     }
 }

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tg_base::parallel;
 use tg_policy::Proof;
-use tg_run::Reuse;
+use tg_run::{Reuse, Sandbox};
 
 use super::need::{Known, Need, UNKNOWN};
 use super::{Inspected, Judge, Scope, Untested};
 use crate::error::Result;
 use crate::fact::Fact;
 use crate::lessons::{Held, Lessons, Seen};
-use crate::verdict::Finding;
+use crate::state;
+use crate::verdict::{Caution, Finding};
 
 impl Judge<'_> {
     pub(super) fn run_tests(&self, inspected: &[Inspected<'_>], scope: &Scope) -> Vec<Finding> {
@@ -26,9 +27,11 @@ impl Judge<'_> {
             _ => Known { need: Need::TestAndCanary, ..known(id) },
         };
         let is_apart = |id: &str| known(id).held.is_some_and(|held| held.is_apart);
+        let mut confinable = untested.clone();
+        confinable.retain(|note| due(note.id).need == Need::TestAndCanary && !state::is_left(self.repo, note.pins));
         let mut sociable = untested.clone();
         sociable.retain(|note| due(note.id).need != Need::Nothing && !is_apart(note.id));
-        let losses = self.losses(&sociable);
+        let losses = if self.keeps_notes_apart() { BTreeMap::new() } else { self.losses(&sociable) };
         sociable.retain(|note| !self.may_be_masked(note, &losses));
         let (mut learned, mut together) = (Lessons::default(), BTreeSet::new());
         let companies = self.companies(sociable.into_iter()).unwrap_or_default();
@@ -62,8 +65,11 @@ impl Judge<'_> {
         if learns {
             learned.save(self.repo, &self.rules);
         }
-        if all_hold {
-            self.run_suite(&mut findings);
+        // That is said once. On a machine with no sandbox at all, only `status` says it.
+        let is_news = |note: &&Untested<'_>| state::is_left(self.repo, note.pins) && Sandbox::available().is_some();
+        let left: BTreeSet<&str> = confinable.iter().filter(is_news).map(|note| note.id).collect();
+        for finding in findings.iter_mut().filter(|finding| finding.subject.id().is_some_and(|id| left.contains(id))) {
+            finding.cautions.push(Caution::CanaryLeft);
         }
         findings
     }

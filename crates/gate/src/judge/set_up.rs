@@ -56,7 +56,7 @@ impl Judge<'_> {
     }
 
     fn depends_on(&self, Untested { id, note, .. }: &Untested<'_>, path: &RepoPath) -> bool {
-        note.covers(path) || self.reach.has(id, note, path)
+        note.covers(path) || self.reach.uses(id, note, path)
     }
 
     pub(super) fn may_be_masked(&self, untested: &Untested<'_>, losses: &BTreeMap<&RepoPath, Loss>) -> bool {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use tg_base::parallel;
 use tg_git::{Edit, Entry, Oid};
 use tg_policy::{RepoPath, hash_of};
-use tg_run::{Cases, Ending, Run, Status};
+use tg_run::{Cases, Ending, Rights, Run, Status};
 
 use super::company::Company;
 use super::need::{Known, Need};
@@ -44,7 +44,7 @@ impl Judge<'_> {
     ) -> Result<(Holding<'u>, Option<Seen>)> {
         let shared = Shared { judge: self, company, bench: self.bench_of(company)? };
         let mut trees = vec![shared.bench.tree];
-        let (passing, ids) = (shared.passing(shared.bench.tree)?, company.ids());
+        let (passing, ids) = (shared.passing(&shared.traced(shared.bench.tree)?)?, company.ids());
         let earlier = |id: &str| known(id).held.filter(|_| known(id).need == Need::Test);
         let is_as_pinned = |member: &Untested<'_>| earlier(member.id).is_some_and(|held| held.has_pinned_harness);
         let swaps =
@@ -54,7 +54,7 @@ impl Judge<'_> {
         for (member, swap) in passing.iter().zip(&swaps) {
             if !swap.is_empty() {
                 let tree = shared.harnessed(swap, &swaps)?;
-                if !shared.passing(tree)?.iter().any(|other| other.id == member.id) {
+                if !shared.passing(&shared.traced(tree)?)?.iter().any(|other| other.id == member.id) {
                     continue;
                 }
                 trees.extend((!trees.contains(&tree)).then_some(tree));
@@ -65,8 +65,12 @@ impl Judge<'_> {
             holding.push((*member, earlier(member.id).filter(is_vouched).cloned().unwrap_or_else(anew)));
         }
         let doubted = holding.iter().filter(|(_, held)| held.vouched_at.is_none()).map(|(member, _)| *member);
-        let caught = shared.caught(&doubted.collect::<Vec<_>>())?;
-        for (member, held) in holding.iter_mut().filter(|(member, _)| caught.contains(member.id)) {
+        let doubted: Vec<_> = doubted.collect();
+        let caught = self.confined(|rights| shared.caught(&doubted, rights))?;
+        let is_settled =
+            |id: &str| caught.as_ref().map_or(doubted.iter().any(|it| it.id == id), |ids| ids.contains(id));
+        for (member, held) in holding.iter_mut().filter(|(member, _)| is_settled(member.id)) {
+            state::record_left(self.repo, member.pins, caught.is_none());
             held.vouched_at = Some(jiff::Timestamp::now());
             state::record_canary(self.repo, member.pins, false);
             state::record_live_files(self.repo, member.pins, &[]);
@@ -90,20 +94,25 @@ impl Judge<'_> {
 }
 
 impl<'u> Shared<'_, 'u> {
-    fn trial(&self, tree: Oid) -> Result<Trial<'_>> {
-        self.judge.trial_of(self.company, &self.bench, tree)
+    /// Where each member gets a process of its own, only those that are `wanted` run.
+    fn trial(&self, tree: Oid, wanted: &[Untested<'_>]) -> Result<Trial<'_>> {
+        let mut trial = self.judge.trial_of(self.company, &self.bench, tree)?;
+        if self.judge.keeps_notes_apart() {
+            trial.job.forks = wanted.iter().map(|member| self.company.files_of(member.id)).collect();
+        }
+        Ok(trial)
     }
 
     fn traced(&self, tree: Oid) -> Result<Trial<'_>> {
-        Ok(self.trial(tree)?.traced(self.judge.traces()))
+        Ok(self.trial(tree, &self.company.members)?.traced(self.judge.traces()).with_rights(Rights::User))
     }
 
     fn cases(&self, run: &Run) -> Cases {
         run.cases.as_ref().map(|cases| self.company.as_pinned(cases)).unwrap_or_default()
     }
 
-    fn passing(&self, tree: Oid) -> Result<Vec<Untested<'u>>> {
-        let (trial, members) = (self.traced(tree)?, &self.company.members);
+    fn passing(&self, trial: &Trial<'_>) -> Result<Vec<Untested<'u>>> {
+        let members = &self.company.members;
         let memory = memory("passed", members);
         if trial.is_known(&memory) {
             return Ok(members.clone());

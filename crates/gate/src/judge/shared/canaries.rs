@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use tg_base::parallel;
 use tg_git::{Edit, Entry};
 use tg_policy::RepoPath;
-use tg_run::{Cases, Run, Status};
+use tg_run::{Cases, Rights, Run, Status};
 
 use super::{Shared, memory};
 use crate::error::Result;
 use crate::expected::{Expected, is_misfit};
 use crate::gap::Catch;
 use crate::judge::Untested;
+use crate::reading::may_be_denied;
+use crate::trial::{Trial, needs_rights};
 
 /// Canaries that are tried at once.
 struct Batch<'u> {
@@ -21,7 +23,7 @@ struct Batch<'u> {
 
 impl<'u> Shared<'_, 'u> {
     /// The ids of those whose canary is caught. One that is not caught in a batch gets a run of its own.
-    pub(super) fn caught(&self, members: &[Untested<'u>]) -> Result<BTreeSet<&'u str>> {
+    pub(super) fn caught(&self, members: &[Untested<'u>], rights: Rights) -> Result<BTreeSet<&'u str>> {
         let ways = parallel::map(members, |member| self.judge.canary_ways(member, self.judge.tree));
         let (mut batches, mut singles) = (Vec::<Batch<'u>>::new(), BTreeMap::new());
         for (member, ways) in members.iter().zip(ways) {
@@ -36,7 +38,7 @@ impl<'u> Shared<'_, 'u> {
         }
         let mut caught = BTreeSet::new();
         while let Some(batch) = batches.pop() {
-            let found = self.caught_in(&batch)?;
+            let found = self.caught_in(&batch, rights)?;
             let missed = batch.members.iter().filter(|member| batch.members.len() > 1 && !found.contains(&member.id));
             batches.extend(missed.filter_map(|member| singles.remove(member.id)));
             caught.extend(found);
@@ -68,14 +70,24 @@ impl<'u> Shared<'_, 'u> {
         Ok(true)
     }
 
-    fn caught_in(&self, Batch { members, edits }: &Batch<'u>) -> Result<Vec<&'u str>> {
-        let mut trial = self.trial(self.with(edits.clone())?)?.on("the code before the fixes");
+    /// The run of all the cases on the candidate, with the canaries' rights, and the members that pass in it. It is an
+    /// error if none does.
+    fn control(&self, rights: Rights) -> Result<(Trial<'_>, Vec<Untested<'u>>)> {
+        let members = &self.company.members;
+        let trial = self.trial(self.bench.tree, members)?.with_rights(rights).on("this change, in the sandbox");
+        let passing = self.passing(&trial)?;
+        if passing.is_empty() { Err(needs_rights(members[0].id, &*trial.run()?)) } else { Ok((trial, passing)) }
+    }
+
+    fn caught_in(&self, Batch { members, edits }: &Batch<'u>, rights: Rights) -> Result<Vec<&'u str>> {
+        let mut trial =
+            self.trial(self.with(edits.clone())?, members)?.with_rights(rights).on("the code before the fixes");
         let memory = memory("caught", members);
         if trial.is_known(&memory) {
             return Ok(members.iter().map(|member| member.id).collect());
         }
         if members.iter().any(|member| Expected::from(member.pins).ends.as_deref() == Some("timeout")) {
-            trial.job.timeout = self.traced(self.bench.tree)?.patience()?;
+            trial.job.timeout = self.control(rights)?.0.patience()?;
         }
         let run = trial.run()?;
         let run = Run { cases: Some(self.cases(&run)), ..Run::clone(&run) };
@@ -100,7 +112,12 @@ impl<'u> Shared<'_, 'u> {
             guards(member).next().is_some()
                 && cases.into_iter().any(|cases| guards(member).all(|name| fails(cases, &name)) && works(cases))
         };
-        let caught: Vec<&str> = members.iter().filter(is_caught).map(|member| member.id).collect();
+        let is_doubted =
+            |member: &Untested<'_>| rights == Rights::Confined && may_be_denied(&run, &member.pins.controls);
+        let working = members.iter().any(is_doubted).then(|| self.control(rights)).transpose()?;
+        let works =
+            |id: &&str| working.as_ref().is_none_or(|(_, working)| working.iter().any(|member| member.id == *id));
+        let caught: Vec<&str> = members.iter().filter(is_caught).map(|member| member.id).filter(works).collect();
         if caught.len() == members.len() {
             trial.remember(&memory);
         }
