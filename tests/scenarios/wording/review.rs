@@ -2,6 +2,7 @@
 
 use super::transcript::Transcript;
 use crate::review::{CODE, FLAWED, SUITE, aside, evidence, patch, refuted, shop_with};
+use crate::support::processes::AMPLE_SECONDS;
 
 #[test]
 fn steps_that_go_wrong() {
@@ -24,7 +25,7 @@ fn steps_that_go_wrong() {
     patch(&repo, &[(CODE, &FLAWED.replace("RETRIES = 3", "RETRIES = 4"))]);
     said.run(&repo, "tracer-guard review gate --patch ../patch");
     said.given("a boundary test that hangs");
-    let repo = shop_with("suite = 'true'\ntimeout = 1");
+    let repo = shop_with(&format!("suite = 'true'\ntimeout = {AMPLE_SECONDS}"));
     repo.sh("tracer-guard review plan");
     crate::review::record(&repo, &refuted(&serde_json::json!({}))).ok();
     patch(&repo, &[(CODE, &crate::review::fixed()), ("tests/hang.sh", "exec sleep 600\n")]);
