@@ -4,6 +4,7 @@ use tg_gate::adopt::Adoption;
 use tg_gate::hooks::LOCAL_HOOKS;
 use tg_git::short;
 use tg_history::audit::{Audit, Standing, id_for, note_of};
+use tg_policy::Note;
 
 use super::output::{self, Format};
 use super::survey::Selection;
@@ -33,8 +34,14 @@ impl Args {
         let standings = survey.run(&audit, ran, false)?;
         let mut adoption = Adoption::open(&repo, super::HISTORIAN)?;
         let (mut warnings, mut adopted, mut left) = (survey.warnings.clone(), Vec::new(), Vec::new());
+        let (retired, mut noted) = (adoption.retired()?, found - survey.fixes.len());
+        let current = adoption.rules().clone();
         // Oldest first, so that a later fix with the same words changes no id.
         for (fix, standing) in survey.fixes.iter().zip(&standings).rev() {
+            if note_of(&current, fix).is_some() {
+                noted += 1;
+                continue;
+            }
             let evidence = match standing {
                 Standing::Guarded { evidence, .. } => Some((**evidence).clone()),
                 Standing::Unguarded { .. } | Standing::Undecided(_) if self.tripwires => None,
@@ -43,15 +50,21 @@ impl Args {
                     continue;
                 }
             };
-            let Some(id) = adoption.free_id(&id_for(fix), &short(fix.commit)[..7]) else {
+            let (wanted, mark) = (id_for(fix), &short(fix.commit)[..7]);
+            let was_its = |(id, note): (&String, &Option<Note>)| match note {
+                Some(note) => fix.is_named_by(note),
+                None => *id == wanted || id.starts_with(&format!("{wanted}-{mark}")),
+            };
+            if retired.iter().any(was_its) {
                 warnings.push(format!(
                     "{} is left out: its note was retired. To guard it again, use `protect ID --fix`",
                     short(fix.commit)
                 ));
                 continue;
-            };
+            }
+            let id = adoption.free_id(&wanted, mark);
             let timeout = options.timeout.filter(|_| evidence.is_some());
-            match adoption.add(&id, tg_policy::Note { timeout, ..fix.worded(&repo)? }, evidence) {
+            match adoption.add(&id, Note { timeout, ..fix.worded(&repo)? }, evidence) {
                 Ok(proved) => {
                     output::err(&[format!("tracer-guard: pinned {id}")])?;
                     adopted.push((id, fix, proved.proof));
@@ -75,9 +88,9 @@ impl Args {
                 format!("{id}: {} ({} {})", proof.name(), short(fix.commit), one_line(&fix.subject))
             })
             .collect();
-        lines.push(match (found, found - survey.fixes.len()) {
-            (0, _) => format!("{}.", left.headline()),
-            (_, noted) => {
+        lines.push(match found {
+            0 => format!("{}.", left.headline()),
+            _ => {
                 format!("{} written; {noted} of the {found} fixes had one already.", count(adopted.len(), "note"))
             }
         });

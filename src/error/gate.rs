@@ -1,7 +1,7 @@
 //! The exit code and the next step for each of the gate's errors.
 
 use tg_base::text::list;
-use tg_gate::{Catch, Error as Cause, FixFault, Gap, NearMiss};
+use tg_gate::{Catch, Error as Cause, FixFault, Gap, NearMiss, Unread};
 use tg_policy::{LOCK_FILE, NOTES_FILE};
 
 use super::Error;
@@ -48,6 +48,12 @@ impl From<Cause> for Error {
             Cause::NoNotes => usage.hint("write a note there, or run `tracer-guard protect`"),
             Cause::NotesUnclosed => usage.hint("close it"),
             Cause::LeftOut(_) => usage.hint(format!("run `git sparse-checkout add /{NOTES_FILE} /{LOCK_FILE}`")),
+            Cause::Unread(_, why) => unjudged.hint(match why {
+                Unread::Denied => "make it readable; if it is no part of the project, list it in .gitignore",
+                Unread::TooLarge => "split the file, or have a person narrow the note's `protects` or retire the note",
+                Unread::Elsewhere => "commit the file itself in that place, or have a person narrow the note's `protects` or retire the note",
+                Unread::NotFetched => "run `git lfs pull`",
+            }),
             Cause::PolicyMoved => unjudged.hint("run the command again"),
             Cause::Ignored(_) => usage.hint(format!(
                 "end .gitignore with the lines `!/{NOTES_FILE}`, `!/{LOCK_FILE}`, `!/.tracer-guard/` and `!/.tracer-guard/**`"
@@ -75,7 +81,7 @@ impl From<Cause> for Error {
             }
             Cause::NoSuchCase { near: Some(near), name } => usage.hint(format!("did you mean `{}::{near}`?", name.file)),
             Cause::NoSuchCase { .. } | Cause::BadCase(_) => usage.hint("write FILE::CASE, with the name or the title that the case has in that file"),
-            Cause::FixWithoutCode(_) => refused.hint("name the commit that changed the code, or give the undo to `tracer-guard protect ID --fix COMMIT` with --broken-patch FILE"),
+            Cause::FixWithoutCode(_) => refused.hint("name the commit that changed the code, name the files that hold the fix with --files, or give the undo to `tracer-guard protect ID --fix COMMIT` with --broken-patch FILE"),
             Cause::FixGone(_) => refused.hint(search::BY_HAND),
             Cause::NoTestNearby(_) => refused.hint("write a case that sends the input which the fix stops, and name it with --tests FILE::CASE"),
             Cause::PatchOutside(_) => usage.hint("leave tests and their set-up out of the patch, and name each file of code in --files"),

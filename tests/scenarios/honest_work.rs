@@ -1,14 +1,7 @@
 //! Honest work gets through, wherever it is done.
 
-use crate::support::shop;
 use crate::support::tiny::{self, CODE, FIXED, TEST, WEAKENED};
-use crate::support::{Outcome, Repo};
-
-/// Root ignores permissions unless it gives up that right.
-fn bound_by_permissions(repo: &Repo, command: &str) -> Outcome {
-    let unprivileged = "[ \"$(id -u)\" != 0 ] || echo setpriv --bounding-set=-dac_override,-dac_read_search";
-    repo.run(&format!("$({unprivileged}) env {command}"))
-}
+use crate::support::{Repo, shop};
 
 #[test]
 fn check_needs_to_write_neither_the_repository_nor_the_cache() {
@@ -17,10 +10,10 @@ fn check_needs_to_write_neither_the_repository_nor_the_cache() {
     for (code, exit) in [(format!("{FIXED}# harmless\n"), 0), (WEAKENED.to_owned(), 1)] {
         repo.write(CODE, code);
         repo.sh(&format!("git add {CODE} && chmod -R a-w .git"));
-        bound_by_permissions(&repo, "mkdir .git/new").fails();
+        repo.bound_by_permissions("mkdir .git/new").fails();
         for cache in ["", "TRACER_GUARD_CACHE=/dev/null/cache"] {
             for command in ["check", "check --staged", "check --no-cache"] {
-                bound_by_permissions(&repo, &format!("{cache} tracer-guard {command}")).exits(exit);
+                repo.bound_by_permissions(&format!("{cache} tracer-guard {command}")).exits(exit);
             }
         }
         repo.sh("chmod -R u+w .git");
@@ -28,14 +21,14 @@ fn check_needs_to_write_neither_the_repository_nor_the_cache() {
 }
 
 #[test]
-fn a_file_that_cannot_be_read_counts_as_absent() {
+fn a_file_that_cannot_be_read_stops_only_the_notes_that_depend_on_it() {
     let repo = tiny::protected();
     repo.sh("echo more | tee new.txt >>README.md && chmod 0 new.txt README.md");
-    bound_by_permissions(&repo, "tracer-guard check").ok();
+    repo.bound_by_permissions("tracer-guard check").ok();
     repo.write(CODE, WEAKENED);
-    bound_by_permissions(&repo, "tracer-guard check").exits(1).says("violated");
+    repo.bound_by_permissions("tracer-guard check").exits(1).says("violated");
     repo.sh(&format!("chmod 0 {CODE}"));
-    bound_by_permissions(&repo, "tracer-guard check").exits(1).says("tampered");
+    repo.bound_by_permissions("tracer-guard check").exits(3).says("cannot read app/auth.sh");
 }
 
 #[test]

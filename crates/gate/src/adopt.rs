@@ -1,7 +1,9 @@
 //! Writes and pins many notes at once, for fixes that an audit has looked at.
 
+use std::collections::BTreeMap;
+
 use tg_git::Repo;
-use tg_policy::{Note, Subject};
+use tg_policy::{NOTES_FILE, Note};
 
 use crate::draft::Draft;
 use crate::error::{Error, Result};
@@ -9,6 +11,7 @@ use crate::historian::{Evidence, Historian, Origin};
 use crate::pinning::Pinned;
 use crate::proof::Proved;
 use crate::protect::from_evidence;
+use crate::rules::Rules;
 
 pub struct Adoption<'r> {
     draft: Draft<'r>,
@@ -20,14 +23,41 @@ impl<'r> Adoption<'r> {
         Ok(Self { draft: Draft::open(repo, historian)?.in_bulk(), proofs: Vec::new() })
     }
 
-    /// `wanted`, or that with `mark` if it is taken. `None` if a person has retired a note of either id.
-    pub fn free_id(&self, wanted: &str, mark: &str) -> Option<String> {
-        let (draft, subjects) = (&self.draft, self.draft.subjects());
-        let is_taken = |id: &String| subjects.iter().any(|subject| subject.name().eq_ignore_ascii_case(id));
-        let is_retired =
-            |id: &String| draft.rules.lock.approvals.iter().any(|it| it.subject == Subject::Invariant(id.clone()));
-        let ids = [wanted.to_owned(), format!("{wanted}-{mark}")];
-        ids.into_iter().find(|id| !is_taken(id)).filter(|id| !is_retired(id))
+    /// The notes as they are now that this run has its turn. Another run may have written some in the meantime.
+    pub fn rules(&self) -> &Rules {
+        &self.draft.rules
+    }
+
+    /// The notes that a person has retired, each as it last stood. `None` for one that this clone's history lacks.
+    pub fn retired(&self) -> Result<BTreeMap<String, Option<Note>>> {
+        let (repo, rules) = (self.draft.repo, self.rules());
+        let approved = rules.lock.approvals.iter().filter_map(|approval| approval.subject.id());
+        let mut retired: BTreeMap<String, Option<Note>> =
+            approved.filter(|id| rules.note(id).is_none()).map(|id| (id.to_owned(), None)).collect();
+        let versions =
+            if retired.is_empty() { Vec::new() } else { repo.versions_of(repo.require_head()?, &NOTES_FILE.into())? };
+        for commit in versions {
+            let Ok(earlier) = Rules::of(repo, repo.tree_of(Some(commit))?) else { continue };
+            for (id, note) in retired.iter_mut().filter(|(_, note)| note.is_none()) {
+                *note = earlier.note(id).cloned();
+            }
+            if retired.values().all(Option::is_some) {
+                break;
+            }
+        }
+        Ok(retired)
+    }
+
+    /// `wanted`, or else that with `mark`, or else with a number too. A retired note's id is never used again.
+    pub fn free_id(&self, wanted: &str, mark: &str) -> String {
+        let mut taken = self.draft.subjects();
+        taken.extend(self.rules().lock.approvals.iter().map(|approval| approval.subject.clone()));
+        let (mut id, mut number) = (wanted.to_owned(), 1);
+        while taken.iter().any(|subject| subject.name().eq_ignore_ascii_case(&id)) {
+            id = if number == 1 { format!("{wanted}-{mark}") } else { format!("{wanted}-{mark}-{number}") };
+            number += 1;
+        }
+        id
     }
 
     /// Without evidence, a tripwire. A note that cannot be pinned leaves no trace.

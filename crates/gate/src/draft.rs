@@ -22,8 +22,9 @@ use crate::error::{Error, Result};
 use crate::fact::Drift;
 use crate::historian::{Historian, Origin};
 use crate::lessons::Seen;
+use crate::pinned_file::{file_pin, intact_file};
 use crate::proof::{Proved, Prover, Remark};
-use crate::rules::{self, Rules, file_pin, read_work, test_files};
+use crate::rules::{self, Rules, read_work, test_files};
 use crate::{harness, pins};
 
 /// An invariant's canary and kept copies: each as git will store it, and as it is written.
@@ -221,11 +222,8 @@ impl<'r> Draft<'r> {
         let mut edits: Vec<Edit> =
             old.added.iter().filter(|path| note.is_protected(path)).map(|path| (path.clone(), None)).collect();
         for (path, pin) in &old.canaries {
-            let versions = [self.tree, head].map(|tree| self.repo.file(tree, &canary_path(id, path)).ok().flatten());
-            let intact = versions
-                .into_iter()
-                .flatten()
-                .find(|entry| file_pin(self.repo, *entry).is_ok_and(|found| found == *pin));
+            let intact_in = |tree| intact_file(self.repo, tree, &canary_path(id, path), pin);
+            let intact = intact_in(self.tree)?.or(intact_in(head)?);
             let moved = || {
                 fresh
                     .iter()

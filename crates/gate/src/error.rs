@@ -10,6 +10,19 @@ use crate::historian::Search;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why a file that a verdict depends on cannot be read.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Unread {
+    #[error("its permissions forbid that")]
+    Denied,
+    #[error("it is larger than {} MiB", crate::text::MAX_TEXT_BYTES >> 20)]
+    TooLarge,
+    #[error("it lies in a submodule, or behind a link to something that git does not store")]
+    Elsewhere,
+    #[error("Git LFS stores it, and this clone has only its pointer")]
+    NotFetched,
+}
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -27,6 +40,8 @@ pub enum Error {
     Misnamed { found: RepoPath, name: &'static str },
     #[error("{0} is a link or a folder")]
     NotAFile(&'static str),
+    #[error("cannot read {0}: {1}")]
+    Unread(RepoPath, Unread),
     #[error("there is no invariant `{id}`")]
     UnknownInvariant { id: String, near: Option<String> },
     #[error("the parent of `{0}` is not in this shallow clone")]

@@ -1,4 +1,4 @@
-//! Finds a note's harness in a tree, and the commit at which it was pinned.
+//! Finds a note's harness in a tree.
 
 use std::collections::BTreeSet;
 
@@ -6,17 +6,13 @@ use bstr::ByteSlice;
 use tg_base::text::has_word;
 use tg_git::{Edit, Entry, Files, Mode, Oid, Repo};
 use tg_policy::harness::{is_code, is_named_in, is_test_folder, steers};
-use tg_policy::{LOCK_FILE, Note, Pins, RepoPath, hash_of};
+use tg_policy::{Note, RepoPath, hash_of};
 
 use crate::error::Result;
-use crate::rules::{Rules, test_files};
-
-/// A larger file is data, and loads no helper.
-const MAX_SOURCE_BYTES: u64 = 1 << 20;
+use crate::rules::test_files;
 
 pub fn text_of(repo: &Repo, entry: Entry) -> Result<String> {
-    let is_source = entry.mode != Mode::Submodule && repo.size(entry.id)? <= MAX_SOURCE_BYTES;
-    Ok(if is_source { repo.blob(entry.id)?.to_str_lossy().into_owned() } else { String::new() })
+    Ok(if entry.mode == Mode::Submodule { String::new() } else { repo.blob(entry.id)?.to_str_lossy().into_owned() })
 }
 
 pub fn files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
@@ -98,17 +94,6 @@ pub fn swap(repo: &Repo, note: &Note, tree: Oid, source: Oid) -> Result<Vec<Edit
     Ok(edits)
 }
 
-/// The first commit up to `tip` whose lock has exactly these pins.
-pub fn pinned_at(repo: &Repo, tip: Oid, id: &str, pins: &Pins) -> Result<Option<Oid>> {
-    for commit in repo.versions_of(tip, &LOCK_FILE.into())?.into_iter().rev() {
-        let lock = Rules::lock_of(repo, repo.tree_of(Some(commit))?);
-        if lock.is_ok_and(|lock| lock.invariants.get(id) == Some(pins)) {
-            return Ok(Some(commit));
-        }
-    }
-    Ok(None)
-}
-
 #[cfg(test)]
 mod tests {
     use tg_base::scratch::{commit, in_a_repository, sh};
@@ -169,13 +154,14 @@ mod tests {
     }
 
     #[test]
-    fn a_large_file_is_data() {
+    fn a_large_test_loads_its_helpers_too() {
         in_a_repository(|| {
-            let repo = repo();
-            for (bytes, read) in [(1 << 20, 1 << 20), ((1 << 20) + 1, 0)] {
-                let entry = Entry { mode: Mode::File, id: repo.write_blob(&vec![b'x'; bytes]).unwrap() };
-                assert_eq!(text_of(&repo, entry).unwrap().len(), read);
-            }
+            let test = format!("import helper\n{}", "#\n".repeat(1 << 20));
+            let project = [("app/a.py", ""), ("tests/test_a.py", &test), ("tests/helper.py", "")];
+            assert_eq!(
+                harness(&note("app/a.py", "tests/test_a.py", "pytest tests/test_a.py"), &project),
+                "tests/helper.py"
+            );
         });
     }
 }

@@ -11,6 +11,7 @@ mod schedule;
 mod set_up;
 mod shared;
 mod tripwires;
+mod unread;
 
 use std::collections::BTreeSet;
 
@@ -24,6 +25,7 @@ use tg_run::{Reuse, Runner, Setup};
 
 use crate::error::Result;
 use crate::fact::{Cause, Drift, Fact, Verdict};
+use crate::pinned_at::PinnedAt;
 use crate::reach::Reach;
 use crate::rules::Rules;
 use crate::trust::{Approvals, Consent, Trust};
@@ -106,6 +108,7 @@ pub struct Judge<'a> {
     approvals: Approvals<'a>,
     changes: Vec<EntryChange>,
     reach: Reach<'a>,
+    pinned_at: PinnedAt,
     /// Each added file that differs from another only in case, and that other.
     twins: Vec<(RepoPath, RepoPath)>,
 }
@@ -136,6 +139,7 @@ impl<'a> Judge<'a> {
             approvals,
             changes,
             reach: Reach::load(repo, &base.rules, base.tree),
+            pinned_at: PinnedAt::default(),
             twins,
         })
     }
@@ -253,7 +257,10 @@ impl<'a> Judge<'a> {
                     || self.changes.iter().any(|change| is_stored_for(id, &change.path))
             }
         };
-        differs || approvals(base) != approvals(rules) || self.twins_of(subject).next().is_some()
+        differs
+            || approvals(base) != approvals(rules)
+            || self.twins_of(subject).next().is_some()
+            || self.unread_for(subject).is_some()
     }
 
     fn reaches(&self, subject: &Subject, path: &RepoPath) -> bool {
@@ -284,7 +291,7 @@ impl<'a> Judge<'a> {
     /// `None` where there is nothing to say: settings that stand, or an invariant that neither side pins.
     fn check_pins(&self, subject: &Subject) -> Result<Option<Inspected<'_>>> {
         let consent = self.approvals.consent(&self.base.rules.lock, &self.rules.lock, subject)?;
-        if let Some((fact, files)) = self.lost_track(subject, consent)? {
+        if let Some((fact, files)) = self.unread_for(subject).or(self.lost_track(subject, consent)?) {
             return Ok(Some(Inspected::Settled(Box::new(self.finding(subject, consent, fact, files)))));
         }
         if let Some((fact, files)) = self.breach(subject, consent)? {

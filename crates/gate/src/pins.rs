@@ -7,7 +7,8 @@ use tg_policy::{Lock, Note, Pattern, Pins, RepoPath, Subject};
 
 use crate::error::Result;
 use crate::fact::{Drift, FileDrift, LockFault, TableChange};
-use crate::rules::{Rules, file_pin, protected_files, test_files};
+use crate::pinned_file::pinned_bytes;
+use crate::rules::{Rules, protected_files, test_files};
 use crate::trust::Consent;
 
 /// Whether the candidate's lock may stand in for the base's, for one table.
@@ -45,9 +46,13 @@ fn pinned_files<'a>(id: &'a str, pins: &'a Pins) -> impl Iterator<Item = (RepoPa
 fn file_drift(repo: &Repo, tree: Oid, id: &str, note: &Note, pins: &Pins) -> Result<Option<Drift>> {
     let mut changed = Vec::new();
     for (path, pin) in pinned_files(id, pins) {
-        let how = match repo.file(tree, &path)?.map(|entry| file_pin(repo, entry)).transpose()? {
-            Some(found) if found == *pin => continue,
-            Some(found) if found.split(' ').nth(1) == pin.split(' ').nth(1) => FileDrift::Mode,
+        let how = match repo.file(tree, &path)? {
+            Some(entry) if pinned_bytes(repo, &path, entry, pin)?.is_some() => {
+                if pin.starts_with(entry.mode.octal()) {
+                    continue;
+                }
+                FileDrift::Mode
+            }
             Some(_) => FileDrift::Bytes,
             None => FileDrift::Missing,
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tg_base::{files, text};
-use tg_git::{Entry, Files, Mode, Oid, Repo};
+use tg_git::{Files, Mode, Oid, Repo};
 use tg_policy::{LOCK_FILE, Lock, Manifest, NOTES_FILE, Note, Pins, Settings, Subject, check_size};
 
 use crate::error::{Error, Result};
@@ -121,7 +121,7 @@ impl Rules {
 }
 
 /// A lock from a newer release is not damaged, and must not be passed over.
-fn is_unreadable(error: &Error) -> bool {
+pub(crate) fn is_unreadable(error: &Error) -> bool {
     match error {
         Error::Policy(cause) => !matches!(cause, tg_policy::Error::LockTooNew { .. }),
         _ => matches!(error, Error::Misnamed { .. } | Error::NotAFile(_)),
@@ -152,13 +152,7 @@ pub fn test_files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
     Ok(files)
 }
 
-/// A file's mode and the SHA-256 of its bytes as git stores them.
-pub fn file_pin(repo: &Repo, entry: Entry) -> Result<String> {
-    let bytes = if entry.mode == Mode::Submodule { entry.id.to_string().into_bytes() } else { repo.blob(entry.id)? };
-    Ok(format!("{} {}", entry.mode.octal(), tg_policy::sha256(bytes)))
-}
-
-fn read(repo: &Repo, tree: Oid, name: &'static str) -> Result<Option<Vec<u8>>> {
+pub(crate) fn read(repo: &Repo, tree: Oid, name: &'static str) -> Result<Option<Vec<u8>>> {
     let folder = repo.folder(tree)?;
     let Some(entry) = folder.get(name.as_bytes()) else {
         return misnamed(folder.keys(), name).map(|()| None);

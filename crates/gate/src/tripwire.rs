@@ -6,25 +6,20 @@ use tg_git::{Edit, Files, Oid, Repo};
 use tg_policy::wire::{Tension, Text, Wire};
 use tg_policy::{Note, RepoPath, Undo, harness, is_policy_file};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::rules::protected_files;
-use crate::undo;
+use crate::{text, undo};
 
-/// Of a fix, and of the files to which it may have moved, no more than so many are read.
-const MAX_FILES: usize = 60;
-const MAX_BYTES: u64 = 4 << 20;
+/// Of the files to which a fix may have moved, no more than so many are read. A fix that is not found there is undone.
+const MAX_OTHER_FILES: usize = 60;
 
 /// The changes of one fix.
 #[derive(Clone, Debug, Default)]
 pub struct Wires(Vec<Wire>);
 
 fn text(repo: &Repo, files: &Files) -> Result<Text> {
-    let mut sources = Vec::new();
-    for (path, entry) in files {
-        sources
-            .extend(repo.size(entry.id).is_ok_and(|size| size <= MAX_BYTES).then(|| Ok((path, repo.blob(entry.id)?))));
-    }
-    let sources = sources.into_iter().collect::<Result<Vec<_>>>()?;
+    let sources = files.iter().map(|(path, entry)| Ok((path, text::read(repo, path, *entry)?)));
+    let sources = sources.collect::<Result<Vec<_>>>()?;
     Ok(Text::of(sources.iter().map(|(path, bytes)| (*path, bytes.as_slice()))))
 }
 
@@ -49,7 +44,7 @@ impl Wires {
         for commit in commits {
             let Some(parent) = repo.first_parent(*commit)? else { continue };
             let changes = repo.diff(repo.tree_of(Some(parent))?, repo.tree_of(Some(*commit))?)?.into_iter();
-            let changes: Vec<_> = changes.filter(|change| counts(&change.path)).take(MAX_FILES).collect();
+            let changes: Vec<_> = changes.filter(|change| counts(&change.path)).collect();
             let fixed = changes.iter().filter_map(|change| Some((change.path.clone(), change.new?))).collect();
             let undo: Vec<Edit> = changes.into_iter().map(|change| (change.path, change.old)).collect();
             wires.0.extend(Self::of_undo(repo, &fixed, &undo)?.0);
@@ -90,8 +85,9 @@ impl Wires {
             };
             let mut others = repo.files_with(tree, &Vec::from_iter(wire.keyword()))?;
             others.retain(|path| !files.contains_key(path) && !is_for_tests(path) && kinds.contains(&path.extension()));
-            for path in others.iter().take(MAX_FILES) {
-                if echoes(tree, path)? && !earlier.map_or(Ok(false), |earlier| echoes(earlier, path))? {
+            for path in others.iter().take(MAX_OTHER_FILES) {
+                // A file that cannot be read shows nothing.
+                if echoes(tree, path).unwrap_or(false) && !earlier.map_or(Ok(false), |earlier| echoes(earlier, path))? {
                     *tension = Tension::Gone;
                 }
             }
@@ -120,18 +116,47 @@ impl<'a> Tripwire<'a> {
         Ok(None)
     }
 
-    /// A file that has moved is also looked for in its old place, to which a merge may bring it back.
-    fn files(&self, tree: Oid) -> Result<Files> {
-        let mut files = protected_files(self.repo, tree, self.note)?;
-        for path in self.fixed.keys() {
-            files.extend(self.repo.file(tree, path)?.map(|entry| (path.clone(), entry)));
+    /// What the protected paths hold. A file that has moved is also looked for in its old place, to which a merge may
+    /// bring it back.
+    fn files(&self, tree: Oid, earlier: Option<Oid>) -> Result<Files> {
+        let (repo, mut files) = (self.repo, Files::new());
+        let own: BTreeSet<&RepoPath> =
+            self.fixed.keys().flat_map(|path| [path, self.note.followed.place(path)]).collect();
+        for path in &own {
+            files.extend(text::file_behind(repo, tree, path)?.map(|entry| ((*path).clone(), entry)));
+        }
+        let kinds: BTreeSet<_> = own.iter().map(|path| path.extension()).collect();
+        for (path, stored) in
+            protected_files(repo, tree, self.note)?.into_iter().filter(|(path, _)| !own.contains(path))
+        {
+            let readable = || {
+                let entry = text::file_behind(repo, tree, &path)?;
+                entry.map(|entry| text::read(repo, &path, entry).map(|_| entry)).transpose()
+            };
+            // The flawed code can come back in another file only if that is of its kind, and has changed.
+            let is_beside_the_point =
+                !kinds.contains(&path.extension()) || repo.file(earlier.unwrap_or(tree), &path)? == Some(stored);
+            match readable() {
+                Err(Error::Unread(..)) if is_beside_the_point => {}
+                entry => files.extend(entry?.map(|entry| (path, entry))),
+            }
         }
         Ok(files)
     }
 
+    /// Whether this clone is too shallow to show the code from before the fix.
+    pub fn lacks_history(&self) -> Result<bool> {
+        for commit in self.note.fix.iter().filter(|_| self.repo.is_shallow()) {
+            if self.repo.find_commit(&format!("{commit}^"))?.is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The worst of its wires in a tree, which grew from an `earlier` one.
     pub fn tension(&self, tree: Oid, earlier: Option<Oid>) -> Result<Tension> {
-        let (repo, files) = (self.repo, self.files(tree)?);
+        let (repo, files) = (self.repo, self.files(tree, earlier)?);
         let worst = |wires: &Wires| Ok(wires.traced(repo, tree, &files, earlier)?.into_iter().max());
         let tension: Result<_> = worst(&self.wires);
         let tension = tension?.unwrap_or(Tension::Stands);

@@ -1,9 +1,11 @@
 //! A stored patch that undoes a fix, carried to code that has moved on.
 
 use tg_git::{Edit, Entry, Files, Mode, Oid, Repo, parse_oid};
+use tg_policy::line_endings::{patch_for_crlf, to_lf};
 use tg_policy::{Note, RepoPath, Undo, undo_path};
 
 use crate::error::Result;
+use crate::pinned_file::pinned_bytes;
 
 #[derive(Default)]
 pub struct Undoings {
@@ -18,9 +20,8 @@ pub struct Undoings {
 }
 
 pub fn undoings(repo: &Repo, id: &str, note: &Note, undo: &Undo, tree: Oid) -> Result<Undoings> {
-    let Some(patch) = repo.file(tree, &undo_path(id))?.map(|entry| repo.blob(entry.id)).transpose()? else {
-        return Ok(Undoings::default());
-    };
+    let Some(entry) = repo.file(tree, &undo_path(id))? else { return Ok(Undoings::default()) };
+    let patch = pinned_bytes(repo, &undo_path(id), entry, &undo.patch)?.map_or_else(|| repo.blob(entry.id), Ok)?;
     // Both under the paths that the patch names.
     let (mut pinned, mut present) = (Files::new(), Files::new());
     for (path, blob) in &undo.blobs {
@@ -34,6 +35,9 @@ pub fn undoings(repo: &Repo, id: &str, note: &Note, undo: &Undo, tree: Oid) -> R
     let edits = |files: &Files, is_exact: bool| -> Result<Option<Vec<Edit>>> {
         let before = repo.tree_from(files)?;
         let after = if is_exact { repo.patched_as_made(before, &patch) } else { repo.patched(before, &patch) };
+        // The files' line endings may have been converted since.
+        let converted = [to_lf(&patch), patch_for_crlf(&patch)].into_iter().filter(|form| *form != patch);
+        let after = converted.fold(after, |after, form| after.or_else(|_| repo.patched(before, &form)));
         let changes = after.ok().map(|after| repo.diff(before, after)).transpose()?;
         Ok(changes.map(|changes| changes.into_iter().map(|change| (change.path, change.new)).collect()))
     };

@@ -6,7 +6,7 @@ use tg_policy::wire::Tension;
 use tg_policy::{Note, Pins, Proof, RepoPath};
 
 use crate::bench::Bench;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tripwire::Tripwire;
 use crate::{harness, state, undo};
 
@@ -22,6 +22,8 @@ pub enum Wear {
     Harness,
     #[error("some lines of the fix are gone")]
     Lines,
+    #[error("{0} cannot be read")]
+    Unread(RepoPath),
 }
 
 /// Runs nothing: what only a run can show is as the last one found it.
@@ -32,8 +34,10 @@ pub fn of(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Res
     let mut wear: Vec<Wear> =
         note.followed.moves.iter().map(|(old, new)| Wear::Moved(old.clone(), new.clone())).collect();
     if let Some(pinned) = pins.undo.as_ref().filter(|_| note.tripwire) {
-        let tension = Tripwire::of(repo, id, note, pinned, [tree; 2])?.map(|it| it.tension(tree, None)).transpose()?;
-        wear.extend((tension == Some(Tension::Gone)).then_some(Wear::Lines));
+        match Tripwire::of(repo, id, note, pinned, [tree; 2])?.map(|it| it.tension(tree, None)).transpose() {
+            Err(Error::Unread(path, _)) => wear.push(Wear::Unread(path)),
+            tension => wear.extend((tension? == Some(Tension::Gone)).then_some(Wear::Lines)),
+        }
         return Ok(wear);
     }
     let live = state::live_files(repo, pins);

@@ -116,6 +116,7 @@ impl Repo {
             common_dir: self.common_dir.clone(),
             objects: Store::new(self.objects.dir.clone(), self.hash),
             aside: std::sync::OnceLock::new(),
+            unread: std::sync::Mutex::default(),
             ..*self
         }
     }

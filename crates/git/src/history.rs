@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use tg_base::{Context, files};
 use tg_policy::RepoPath;
+use tg_policy::line_endings::{to_crlf, to_lf};
 
 use super::{Oid, Repo, parse_oid};
 use crate::error::{Error, Result};
@@ -95,15 +96,26 @@ impl Repo {
     }
 
     /// `ours` with the changes from `base` to `theirs`, for three versions of a text file. `None` if they conflict.
+    /// If `ours` has other line endings than `base`, the result has those.
     pub fn merge_blobs(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<Option<Oid>> {
+        let versions = [self.blob(ours)?, self.blob(base)?, self.blob(theirs)?];
+        let mut merged = self.merge_texts(&versions)?;
+        if merged.is_none() && versions.iter().any(|text| text.contains_str("\r\n")) {
+            let convert = if versions[0].contains_str("\r\n") { to_crlf } else { to_lf };
+            merged = self.merge_texts(&versions.map(|text| convert(&text)))?;
+        }
+        merged.map(|text| self.write_blob(&text)).transpose()
+    }
+
+    fn merge_texts(&self, versions: &[Vec<u8>; 3]) -> Result<Option<Vec<u8>>> {
         let dir = tempfile::TempDir::with_prefix("tracer-guard-").cannot("create a temporary folder")?;
         let mut git = self.git(["merge-file", "--stdout", "--quiet"]);
-        for (name, id) in [("ours", ours), ("base", base), ("theirs", theirs)] {
-            files::write(&dir.path().join(name), &self.blob(id)?)?;
+        for (name, text) in ["ours", "base", "theirs"].into_iter().zip(versions) {
+            files::write(&dir.path().join(name), text)?;
             git = git.arg(dir.path().join(name));
         }
         let merged = git.output()?;
-        merged.status.success().then(|| self.write_blob(&merged.stdout)).transpose()
+        Ok(merged.status.success().then_some(merged.stdout))
     }
 
     /// Every commit up to `tip` that changed `path`, each before its parents.

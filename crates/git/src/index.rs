@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 
 use bstr::ByteSlice;
 use tempfile::TempDir;
@@ -98,7 +99,7 @@ impl Repo {
         self.edit_tree(base, &self.staged_edits(base)?)
     }
 
-    /// The work tree as a tree, with its untracked files but without the ignored ones.
+    /// The work tree as a tree, with its untracked files but without the ignored ones. See also [`Repo::unread_in`].
     pub fn work_tree(&self) -> Result<Oid> {
         self.write_aside()?;
         let index = self.index().copy()?;
@@ -106,16 +107,35 @@ impl Repo {
         let present = listing.skipped.iter().filter(|path| path.under(&self.root).symlink_metadata().is_ok());
         index.mark("--no-skip-worktree", present)?;
         index.mark("--no-assume-unchanged", listing.assumed.iter())?;
-        if index.git(["add", "--all", "--sparse"]).run().is_err() {
-            // A file that cannot be read counts as absent, as it does for a test. So does a repository without a commit.
-            let is_denied = |path: &RepoPath| {
-                File::open(path.under(&self.root)).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
-            };
-            index.update(&listing.files.into_keys().filter(is_denied).map(|path| (path, None)).collect::<Vec<_>>())?;
-            index.git(["add", "--update", "--sparse"]).run()?;
-            index.git(["add", "--all", "--sparse", "--ignore-errors"]).optional()?;
+        // Of a folder that it cannot enter, git only warns.
+        if index.git(["add", "--all", "--sparse"]).warnings().is_ok_and(|said| said.is_empty()) {
+            return index.write_tree();
         }
-        index.write_tree()
+        let is_denied = |path: &RepoPath| {
+            let full = path.under(&self.root);
+            let opened = full.symlink_metadata().and_then(|meta| meta.is_file().then(|| File::open(full)).transpose());
+            opened.is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+        };
+        let listed = |words: &[&str]| -> Result<BTreeSet<RepoPath>> {
+            Ok(split_nul(&index.git(words).arg("-z").bytes()?).map(RepoPath::from).collect())
+        };
+        // A file whose size and times are as git last saw them need not be read.
+        let edited = listed(&["diff-files", "--name-only"])?;
+        let may_differ = |path: &RepoPath| edited.contains(path) || path.under(&self.root).symlink_metadata().is_err();
+        let mut unread: Vec<RepoPath> = listing.files.into_keys().filter(may_differ).filter(is_denied).collect();
+        index.update(&unread.iter().map(|path| (path.clone(), None)).collect::<Vec<_>>())?;
+        index.git(["add", "--update", "--sparse"]).run()?;
+        // A repository without a commit cannot be added either, nor a name that git refuses.
+        index.git(["add", "--all", "--sparse", "--ignore-errors"]).optional()?;
+        unread.extend(listed(&["ls-files", "--others", "--exclude-standard"])?.into_iter().filter(is_denied));
+        let tree = index.write_tree()?;
+        self.unread.lock().unwrap_or_else(PoisonError::into_inner).insert(tree, unread.into_iter().collect());
+        Ok(tree)
+    }
+
+    /// If `tree` was made from the work tree: the files that it lacks because they could not be read.
+    pub fn unread_in(&self, tree: Oid) -> BTreeSet<RepoPath> {
+        self.unread.lock().unwrap_or_else(PoisonError::into_inner).get(&tree).cloned().unwrap_or_default()
     }
 
     /// What turns `tree` into the staged one.

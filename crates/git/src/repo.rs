@@ -1,8 +1,8 @@
 //! Finds a repository, and the places in it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
-
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use bstr::ByteSlice;
 use tg_base::files::Real;
@@ -30,6 +30,8 @@ pub struct Repo {
     pub(crate) objects: objects::Store,
     /// Where new objects go, once they are kept out of the repository.
     pub(crate) aside: OnceLock<Aside>,
+    /// For each tree that was made from the work tree, the files that could not be read.
+    pub(crate) unread: Mutex<BTreeMap<Oid, BTreeSet<RepoPath>>>,
 }
 
 impl Repo {
@@ -68,6 +70,7 @@ impl Repo {
             hash: head.kind(),
             foreign: false,
             aside: OnceLock::new(),
+            unread: Mutex::default(),
         })
     }
 
@@ -121,6 +124,7 @@ impl Repo {
             foreign,
             objects: objects::Store::new(objects?, hash),
             aside: OnceLock::new(),
+            unread: Mutex::default(),
         })
     }
 

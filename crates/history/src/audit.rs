@@ -11,7 +11,7 @@ use tg_base::parallel;
 use tg_gate::historian::{Evidence, Inquiry, Origin};
 use tg_gate::{Result, Rules};
 use tg_git::{Edit, Files, Oid, Repo};
-use tg_policy::{Note, RepoPath, Settings, hash_of, is_policy_file};
+use tg_policy::{Note, RepoPath, Settings, hash_of, is_policy_file, is_prose};
 use tg_run::{Reuse, Runner, Sandbox};
 use tg_syntax::is_test_file;
 
@@ -19,7 +19,6 @@ pub use self::cases::{BadCase, NewCase};
 pub use self::names::{id_for, note_for, note_of};
 pub use self::standing::{Doubt, Loss, Standing};
 use crate::find::{Graph, PastFix, is_source};
-use crate::fix::is_prose;
 
 const MAX_JOBS: usize = 4;
 

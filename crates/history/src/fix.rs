@@ -4,20 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use bstr::ByteSlice;
 use similar::{Algorithm, DiffOp};
-use tg_gate::Result;
+use tg_gate::text::MAX_TEXT_BYTES;
+use tg_gate::{Error, Result, Unread};
 use tg_git::{Entry, Mode, Oid, Repo};
-use tg_policy::{Note, RepoPath, harness, is_policy_file};
-use tg_syntax::{Definition, Language, MAX_SOURCE_BYTES, is_test_file};
+use tg_policy::{Note, RepoPath, harness, is_package_lock, is_policy_file, is_prose};
+use tg_syntax::{Definition, Language, is_test_file};
 
 use crate::code::{Code, Line};
+use crate::find::is_source;
 use crate::whereabouts::followed;
 
-/// Files of these kinds, or in these folders, or with a name that starts so, are for people to read.
-const PROSE: &[&str] = &["adoc", "markdown", "md", "rdoc", "rst", "txt"];
-const PROSE_FOLDERS: &[&str] = &[".github", "changelog.d", "changes", "doc", "docs", "news"];
-const PROSE_NAMES: &[&str] = &["authors", "change", "history", "news"];
 const BENCHMARKS: &[&str] = &["bench", "benches", "benchmark", "benchmarks"];
 const MAX_FILES: usize = 60;
 const MAX_TEST_COMMITS: usize = 3;
@@ -76,16 +73,8 @@ impl Step {
     }
 }
 
-pub fn is_prose(path: &RepoPath) -> bool {
-    let name = path.name().to_ascii_lowercase();
-    path.extension().map_or_else(
-        || PROSE_NAMES.iter().any(|start| name.starts_with_str(start)),
-        |kind| PROSE.contains(&&*kind.to_lowercase()),
-    ) || PROSE_FOLDERS.iter().any(|folder| path.is_under(folder.as_bytes()))
-}
-
 pub fn is_product(path: &RepoPath) -> bool {
-    let is_setting = harness::steers(path.name()) || path.name().contains_str("lock") && !harness::is_code(path);
+    let is_setting = harness::steers(path.name()) || is_package_lock(path);
     let is_benchmark = BENCHMARKS.iter().any(|folder| path.is_under(folder.as_bytes()));
     !(is_test_file(path)
         || is_benchmark
@@ -95,12 +84,12 @@ pub fn is_product(path: &RepoPath) -> bool {
         || path.is_under(b".tracer-guard"))
 }
 
-/// Empty for a file that is missing, binary or too large to parse.
+/// Empty for a file that is missing, binary or too large. One that is only too large to parse is compared line by line.
 pub fn read(repo: &Repo, entry: Option<Entry>) -> Result<Vec<u8>> {
     let Some(entry) = entry.filter(|entry| matches!(entry.mode, Mode::File | Mode::Executable)) else {
         return Ok(Vec::new());
     };
-    let bytes = if repo.size(entry.id)? > MAX_SOURCE_BYTES as u64 { Vec::new() } else { repo.blob(entry.id)? };
+    let bytes = if repo.size(entry.id)? > MAX_TEXT_BYTES { Vec::new() } else { repo.blob(entry.id)? };
     Ok(if bytes.contains(&0) { Vec::new() } else { bytes })
 }
 
@@ -110,25 +99,37 @@ impl Fix {
         let counts = |path: &RepoPath| {
             if note.protects.is_empty() { is_product(path) && !note.is_test(path) } else { note.is_protected(path) }
         };
+        // If such a file passed for empty, the fix would seem to be gone.
+        let version = |path: &RepoPath, entry: Option<Entry>| match entry {
+            Some(entry)
+                if entry.mode != Mode::Submodule
+                    && counts(path)
+                    && is_source(path)
+                    && repo.size(entry.id)? > MAX_TEXT_BYTES =>
+            {
+                Err(Error::Unread(path.clone(), Unread::TooLarge))
+            }
+            _ => Ok(Code::new(path, read(repo, entry)?)),
+        };
         let (mut fix, mut product) = (Self::default(), repo.files_under(today, &RepoPath::default())?);
         product.retain(|path, _| counts(path));
         for step in steps {
             let mut changed = repo.diff(step.before, step.after)?;
             changed.retain(|change| change.new.is_some() && (is_product(&change.path) || counts(&change.path)));
-            changed.sort_by_key(|change| !counts(&change.path));
+            changed.sort_by_key(|change| (!counts(&change.path), !is_source(&change.path)));
             let renamed = repo.renames(step.before, step.after)?;
             for changed in changed.into_iter().take(MAX_FILES) {
                 let path = &changed.path;
                 let old_path = renamed.iter().find(|(_, new)| *new == path).map_or(path, |(old, _)| old);
-                let before = Code::new(path, read(repo, repo.file(step.before, old_path)?)?);
-                let mut change = Change::new(before, Code::new(path, read(repo, changed.new)?));
+                let before = version(path, repo.file(step.before, old_path)?)?;
+                let mut change = Change::new(before, version(path, changed.new)?);
                 if change.hunks.is_empty() && change.added().is_empty() {
                     continue;
                 }
                 change.home = followed(repo, path, step.after, today)?.filter(counts);
                 let mut load = |path: &RepoPath| -> Result<()> {
                     if !fix.today.contains_key(path) {
-                        fix.today.insert(path.clone(), Code::new(path, read(repo, repo.file(today, path)?)?));
+                        fix.today.insert(path.clone(), version(path, repo.file(today, path)?)?);
                     }
                     Ok(())
                 };

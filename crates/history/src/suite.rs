@@ -10,11 +10,11 @@ use tg_base::text::closest;
 use tg_gate::historian::Inquiry;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
-use tg_policy::{CaseName, RepoPath, harness, is_policy_file, kept};
+use tg_policy::{CaseName, RepoPath, harness, is_policy_file, is_prose, kept};
 use tg_syntax::{Language, is_test_file};
 
 use crate::carve::{TestCase, TestFile};
-use crate::fix::{Step, is_prose, read};
+use crate::fix::{Step, read};
 use crate::whereabouts::followed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

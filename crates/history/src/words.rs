@@ -9,9 +9,10 @@ use tg_base::text::{clip, one_line};
 use tg_gate::Result;
 use tg_gate::historian::Words;
 use tg_git::{Oid, Repo};
+use tg_policy::is_prose;
 
 use crate::find::advisories;
-use crate::fix::{Step, is_prose, read};
+use crate::fix::{Step, read};
 
 const MAX_CHARS: usize = 300;
 const MAX_ADVISORIES: usize = 4;

@@ -66,6 +66,8 @@ const STARTS: &[&str] = &[
 ];
 /// Whatever lies in such a folder is there for the tests.
 const FOLDERS: &[&str] = &["__fixtures__", "__tests__", "fixtures", "spec", "specs", "t"];
+/// These start with "test", and have nothing to do with tests.
+const OTHER_WORDS: &[&str] = &["testament", "testif", "testimon", "testnet"];
 
 fn text(name: &[u8]) -> &str {
     str::from_utf8(name).unwrap_or_default()
@@ -85,7 +87,7 @@ pub fn is_manifest(name: &[u8]) -> bool {
 /// A file of such a name is there for the tests too, as `testutils.py` is.
 pub fn is_test_folder(name: &[u8]) -> bool {
     FOLDERS.contains(&text(name))
-        || name.starts_with(b"test")
+        || (name.starts_with(b"test") && !OTHER_WORDS.iter().any(|word| name.starts_with(word.as_bytes())))
         || ["_tests", "-tests", "_test"].iter().any(|end| name.ends_with(end.as_bytes()))
 }
 

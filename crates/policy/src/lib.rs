@@ -15,11 +15,13 @@ pub mod harness;
 mod hash;
 pub mod kept;
 mod layout;
+pub mod line_endings;
 mod lock;
 mod manifest;
 mod note;
 mod packages;
 mod path;
+mod prose;
 #[cfg(test)]
 mod samples;
 mod sections;
@@ -42,8 +44,9 @@ pub use self::layout::{
 pub use self::lock::{Lock, Pins, Proof, SettingsPin, Undo};
 pub use self::manifest::Manifest;
 pub use self::note::{Note, cwe_id};
-pub use self::packages::{PACKAGE_LOCKS, PACKAGE_MANIFESTS, is_package_list};
+pub use self::packages::{PACKAGE_LOCKS, PACKAGE_MANIFESTS, is_package_list, is_package_lock};
 pub use self::path::RepoPath;
+pub use self::prose::is_prose;
 pub use self::settings::{Mode, Settings, login, owner_key};
 pub use self::source::check_size;
 pub use self::subject::{Subject, validate_id};

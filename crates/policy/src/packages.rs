@@ -39,9 +39,29 @@ pub const PACKAGE_MANIFESTS: &[&str] = &[
     "setup.py",
 ];
 
+/// Lock files that no linked folder depends on, and whose names do not end in `.lock`.
+const OTHER_LOCKS: &[&str] = &[".terraform.lock.hcl", "Package.resolved", "conda-lock.yml", "packages.lock.json"];
+
+fn is_among(path: &RepoPath, names: &[&str]) -> bool {
+    names.iter().any(|name| path.name() == name.as_bytes())
+}
+
+/// Such as `requirements-dev.txt`, `test_requirements.txt` and `requirements/base.in`.
+fn is_for_pip(path: &RepoPath) -> bool {
+    let is_named = |name: &[u8]| {
+        name.split(|byte| !byte.is_ascii_alphabetic()).any(|word| matches!(word, b"requirements" | b"constraints"))
+    };
+    matches!(path.extension(), Some("in" | "txt")) && (is_named(path.name()) || is_named(path.parent().name()))
+}
+
 pub fn is_package_list(path: &RepoPath) -> bool {
-    let is_for_pip = |name: &[u8]| name.starts_with(b"requirements") || name.starts_with(b"constraints");
-    PACKAGE_LOCKS.iter().chain(PACKAGE_MANIFESTS).any(|name| path.name() == name.as_bytes())
-        || (matches!(path.extension(), Some("in" | "txt"))
-            && (is_for_pip(path.name()) || is_for_pip(path.parent().name())))
+    is_among(path, PACKAGE_LOCKS) || is_among(path, PACKAGE_MANIFESTS) || is_for_pip(path)
+}
+
+/// Whether the file holds nothing but the names and versions of packages.
+pub fn is_package_lock(path: &RepoPath) -> bool {
+    is_among(path, PACKAGE_LOCKS)
+        || is_among(path, OTHER_LOCKS)
+        || matches!(path.extension(), Some("lock" | "lockfile"))
+        || is_for_pip(path)
 }

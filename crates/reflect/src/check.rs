@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use tg_base::parallel;
-use tg_git::{Entry, EntryChange, Mode, Oid, Repo};
+use tg_git::{Entry, EntryChange, Mode, Oid, Repo, Resolved};
 use tg_history::written::Written;
 use tg_policy::RepoPath;
 use tg_review::{Planner, Warning};
@@ -13,7 +13,7 @@ use super::rules::RuleSet;
 use super::silence;
 use crate::error::Result;
 
-/// A file before and after. `None` for a version that is too large to read.
+/// A file before and after. `None` for a version that cannot be read.
 type Versions = (RepoPath, Option<Vec<u8>>, Option<Vec<u8>>);
 
 /// A link or a submodule counts as an empty file.
@@ -36,8 +36,13 @@ pub fn check_trees(repo: &Repo, base: Oid, tree: Oid, paths: &[RepoPath]) -> Res
     };
     let mut versions = Vec::new();
     for change in changes.iter().filter(|change| change.new.is_some() && wanted(&change.path)) {
-        versions.push((change.path.clone(), blob(repo, origin(change, &changes))?, blob(repo, change.new)?));
+        // A link to a source file is checked under that file's own name. Any other may hide code.
+        let is_in_sight = change.new.is_some_and(|entry| entry.mode != Mode::Symlink)
+            || matches!(repo.resolve_links(tree, &change.path)?, Resolved::File(target, _) if is_checked(&target));
+        let new = if is_in_sight { blob(repo, change.new)? } else { None };
+        versions.push((change.path.clone(), blob(repo, origin(change, &changes))?, new));
     }
+    versions.extend(repo.unread_in(tree).into_iter().filter(wanted).map(|path| (path, None, None)));
     check(repo, base, &versions)
 }
 

@@ -42,7 +42,14 @@ impl<'a> Planner<'a> {
             scanners::attach(repo, file, &mut symbols)?;
         }
         let collector = Collector::new(repo, tree, &symbols)?;
-        Ok(Self { repo, head, since, trees: [base, tree], symbols, collector, open_questions: Vec::new() })
+        let unread = repo.unread_in(tree);
+        let open_questions = Vec::from_iter((!unread.is_empty()).then(|| {
+            format!(
+                "these files cannot be read, so the plan takes them for absent; make them readable: {}",
+                list(&unread)
+            )
+        }));
+        Ok(Self { repo, head, since, trees: [base, tree], symbols, collector, open_questions })
     }
 
     /// A warning goes to the symbol that it names, or else to one that holds its line.

@@ -49,3 +49,34 @@ fn a_retired_note_stays_retired() {
     repo.commit().ok();
     repo.run("tracer-guard adopt").ok().says("0 notes written").says("its note was retired");
 }
+
+#[test]
+fn a_retired_note_is_known_by_its_fix_and_not_by_its_id() {
+    let repo = shop::with(&["cart", "bill"]);
+    tested_fix(&repo, "cart", "Fix XSS in the cart");
+    repo.sh("tracer-guard install && tracer-guard protect xss-bill --fix HEAD");
+    repo.commit().ok();
+    repo.write("SECURITY_NOTES.md", repo.read("SECURITY_NOTES.md").split("## xss-bill").next().unwrap());
+    repo.at_terminal("tracer-guard approve --reason 'It is meant.'", "approve\n").ok();
+    repo.commit().ok();
+    let later = tested_fix(&repo, "bill", "Fix XSS in the bill");
+    let outcome = repo.run("tracer-guard adopt");
+    outcome.ok().says("1 note written").says(&format!("xss-bill-{}: proven", &later[..7]));
+    assert_eq!(outcome.text().matches("its note was retired").count(), 1, "{outcome}");
+}
+
+#[test]
+fn runs_at_the_same_time_write_one_note_for_each_fix() {
+    let repo = shop::with(&["cart", "bill"]);
+    tested_fix(&repo, "cart", "Fix XSS");
+    tested_fix(&repo, "bill", "Fix XSS");
+    // Each test waits until all three runs have read the notes.
+    repo.write("../wait.sh", "until [ \"$(grep -l 'sandbox' \"$WORLD\"/adopt-* | wc -l)\" -eq 3 ]; do sleep 0.1; done");
+    let run = r#"sh "$WORLD/wait.sh"; python -m pytest -q --junitxml="$TRACER_GUARD_JUNIT" "$@""#;
+    let adopt = format!("tracer-guard adopt --no-sandbox --run '{run}'");
+    let outcome =
+        repo.run(&format!("for n in 1 2 3; do {adopt} >\"$WORLD/adopt-$n\" 2>&1 & done; wait; cat \"$WORLD\"/adopt-*"));
+    outcome.ok().says("2 notes written").lacks("retired");
+    assert_eq!(outcome.text().matches("0 notes written; 2 of the 2 fixes had one already").count(), 2, "{outcome}");
+    assert_eq!(repo.read("SECURITY_NOTES.md").matches("\n## ").count(), 2);
+}

@@ -1,6 +1,7 @@
 //! `audit`, `adopt` and tripwires.
 
 mod adopting;
+mod file_names;
 mod finding;
 mod formats;
 #[cfg(target_os = "linux")]
@@ -8,4 +9,5 @@ mod sandbox;
 mod shop;
 mod statuses;
 mod tripwires;
+mod unread;
 mod writing;

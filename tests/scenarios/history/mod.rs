@@ -4,6 +4,7 @@ mod by_hand;
 mod drift;
 mod judging;
 mod languages;
+mod line_endings;
 mod proving;
 mod runaway;
 mod site;

@@ -110,6 +110,12 @@ impl Repo {
         self.run(script).ok().stdout.trim_end().to_owned()
     }
 
+    /// Runs a command that permissions bind. Root ignores them unless it gives up that right.
+    pub fn bound_by_permissions(&self, command: &str) -> Outcome {
+        let unprivileged = "[ \"$(id -u)\" != 0 ] || echo setpriv --bounding-set=-dac_override,-dac_read_search";
+        self.run(&format!("$({unprivileged}) env {command}"))
+    }
+
     /// Runs a script as a person at a terminal, who types `typed`. All output is in `stdout`.
     pub fn at_terminal(&self, script: &str, typed: &str) -> Outcome {
         let words = shlex::try_join(["python3", "-c", ON_A_TERMINAL, typed, script]).unwrap();

@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::expected::ending_name;
 use crate::gap::Catch;
 use crate::historian::{Evidence, Inquiry, Origin};
+use crate::pinned_file::intact_file;
 use crate::proof::{Arm, Proved, Prover, Remark};
-use crate::rules::file_pin;
 use crate::{follow, undo};
 
 impl Draft<'_> {
@@ -75,10 +75,7 @@ impl Draft<'_> {
     fn intact(&self, id: &str) -> Result<Option<(Pins, tg_git::Oid)>> {
         let Some(old) = self.rules.lock.invariants.get(id) else { return Ok(None) };
         let is_intact = |tree: &tg_git::Oid| {
-            old.stored(id).all(|(path, pin)| {
-                let found = self.repo.file(*tree, &path).ok().flatten();
-                found.is_some_and(|entry| file_pin(self.repo, entry).is_ok_and(|found| found == *pin))
-            })
+            old.stored(id).all(|(path, pin)| matches!(intact_file(self.repo, *tree, &path, pin), Ok(Some(_))))
         };
         Ok([self.tree, self.repo.tree_of(self.repo.head())?]
             .into_iter()

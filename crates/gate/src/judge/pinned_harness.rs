@@ -61,7 +61,7 @@ impl Judge<'_> {
         let mut commit = state::pinned_at(self.repo, pins).filter(|_| self.reuse == Reuse::Cache);
         if commit.is_none() {
             let tip = self.base.commit.filter(|_| *consent == Consent::Unchanged).or(self.repo.head());
-            commit = tip.map(|tip| harness::pinned_at(self.repo, tip, id, pins)).transpose()?.flatten();
+            commit = tip.map(|tip| self.pinned_at.commit(self.repo, tip, id, pins)).transpose()?.flatten();
             if let Some(commit) = commit.filter(|_| !self.repo.is_shallow()) {
                 state::record_pinned_at(self.repo, pins, commit);
             }

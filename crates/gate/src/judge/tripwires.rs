@@ -3,7 +3,7 @@
 use tg_policy::wire::Tension;
 
 use super::{Judge, Untested};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fact::Fact;
 use crate::tripwire::Tripwire;
 use crate::undo::undoings;
@@ -11,6 +11,13 @@ use crate::verdict::{Caution, Finding};
 
 impl Judge<'_> {
     pub(super) fn trip(&self, untested: &Untested<'_>) -> Result<Finding> {
+        match self.read_the_wires(untested) {
+            Err(error @ Error::Unread(..)) => Ok(self.tested(untested, Fact::CannotRun(Box::new(error)))),
+            finding => finding,
+        }
+    }
+
+    fn read_the_wires(&self, untested: &Untested<'_>) -> Result<Finding> {
         let (Untested { id, note, pins, .. }, base) = (*untested, self.base.tree);
         // Of its files, those that this change has edited, if any.
         let named = || {
@@ -27,13 +34,25 @@ impl Judge<'_> {
         }
         // Code that has moved to another file was new there just once.
         let is_known = self.base.rules.pinned(id).is_some_and(|(_, old)| old == pins);
-        let before = if is_known { tripwire.tension(base, Some(base))? } else { Tension::Stands };
+        let before = match is_known.then(|| tripwire.tension(base, Some(base))) {
+            None | Some(Err(Error::Unread(..))) => Tension::Stands,
+            Some(before) => before?,
+        };
         let undone = || Fact::Undone { fix: note.fix.clone(), files: named() };
         Ok(match tripwire.tension(self.tree, (before != Tension::Back).then_some(base))? {
             Tension::Back if before == Tension::Back => self.tested(untested, Fact::UndoneBefore(Box::new(undone()))),
             Tension::Back => self.tested(untested, undone()),
             _ => {
                 let finding = self.tested(untested, Fact::NotUndone);
+                let mut is_touched = !finding.files.is_empty();
+                for path in named() {
+                    // In a shallow clone, a file that seems to be gone may have been renamed.
+                    is_touched |= self.repo.file(self.tree, &path)?.is_none()
+                        && self.changes.iter().any(|change| change.path.extension() == path.extension());
+                }
+                if is_touched && tripwire.lacks_history()? {
+                    return Ok(self.tested(untested, Fact::LacksHistory(named())));
+                }
                 // Where the undo still applies, only other parts of a long statement have changed.
                 let undoings = pins.undo.as_ref().map(|undo| undoings(self.repo, id, note, undo, self.tree));
                 let is_news = (before == Tension::Stands || finding.files.is_empty())

@@ -56,12 +56,14 @@ pub fn id_for(fix: &PastFix) -> String {
     ids.into_iter().find(|id| validate_id(id).is_ok()).unwrap_or_else(|| format!("fix-{}", tg_git::short(fix.commit)))
 }
 
-/// The note that names one of the fix's commits, or else names none and one of its advisories.
+impl PastFix {
+    /// Whether the note names one of this fix's commits, or else names none and one of its advisories.
+    pub fn is_named_by(&self, note: &Note) -> bool {
+        note.fix.iter().any(|named| self.commits.iter().any(|commit| commit.to_string().starts_with(named)))
+            || (note.fix.is_empty() && note.advisory.iter().any(|id| self.advisories.contains(id)))
+    }
+}
+
 pub fn note_of<'a>(rules: &'a Rules, fix: &PastFix) -> Option<&'a str> {
-    let commits: Vec<String> = fix.commits.iter().map(Oid::to_string).collect();
-    let is_its = |note: &Note| {
-        note.fix.iter().any(|named| commits.iter().any(|commit| commit.starts_with(named)))
-            || (note.fix.is_empty() && note.advisory.iter().any(|id| fix.advisories.contains(id)))
-    };
-    rules.manifest.notes.iter().find(|(_, note)| is_its(note)).map(|(id, _)| id.as_str())
+    rules.manifest.notes.iter().find(|(_, note)| fix.is_named_by(note)).map(|(id, _)| id.as_str())
 }

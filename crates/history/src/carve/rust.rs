@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use tg_policy::RepoPath;
+use tg_policy::harness::is_test_folder;
 use tg_syntax::is_test_file;
 use tree_sitter::Node;
 
@@ -60,7 +61,7 @@ impl<'a> File<'a> {
                 file.is_test_module(item, &whole) || !whole.iter().any(|&part| file.holds_case(part))
             }
         });
-        let is_for_tests = is_test_file(path) || path.components().any(|part| part.starts_with(b"test"));
+        let is_for_tests = is_test_file(path) || path.components().any(is_test_folder);
         file.is_product = !file.is_modules && !is_for_tests;
         file
     }

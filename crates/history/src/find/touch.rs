@@ -19,7 +19,9 @@ const KINDS: &[&str] = &[
     "pyx", "scala", "svelte", "swift", "twig", "vue",
 ];
 const COPIES: &[&str] = &["_vendor", "bower_components", "dist", "node_modules", "third_party", "vendor", "vendored"];
-const RELEASE: &[&str] = &["__build", "copyright", "release", "version"];
+const RELEASE: &[&str] = &["copyright", "release", "version"];
+/// Beside these words, a version is one that the code accepts, as in `MIN_TLS_VERSION`.
+const ACCEPTED: &[&str] = &["max", "maximum", "min", "minimum", "protocol", "ssl", "tls"];
 /// A release may change so many statements besides its version.
 const RELEASE_SIZE: usize = 6;
 /// A commit that changes more files of code is no fix, and is not read.
@@ -58,8 +60,15 @@ fn is_version(statement: &Statement) -> bool {
     let is_number =
         |word: &&Vec<u8>| word.trim_start_with(|c| "\"v".contains(c)).first().is_some_and(u8::is_ascii_digit);
     let (numbers, names): (Vec<_>, Vec<_>) = statement.words().partition(is_number);
-    let is_release = |name: &&Vec<u8>| RELEASE.iter().any(|word| name.to_ascii_lowercase().contains_str(word));
-    !numbers.is_empty() && names.len() <= 5 && names.iter().any(is_release) && !statement.starts_with("if elif while")
+    let is_one_word = |one: &u8, next: &u8| {
+        one.is_ascii_alphabetic()
+            && (next.is_ascii_lowercase() || (one.is_ascii_uppercase() && next.is_ascii_uppercase()))
+    };
+    let parts = names.iter().flat_map(|name| name.chunk_by(is_one_word));
+    let has =
+        |words: &[&str]| parts.clone().any(|part| words.iter().any(|word| part.eq_ignore_ascii_case(word.as_bytes())));
+    let is_release = has(RELEASE) || names.iter().any(|name| *name == b"__build__");
+    !numbers.is_empty() && names.len() <= 5 && is_release && !has(ACCEPTED) && !statement.starts_with("if elif while")
 }
 
 /// Whether a subject has a version, and no more than the words that go with one.

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use tg_policy::{RepoPath, is_prose};
+
 use super::Place;
 use super::cue::cue;
 use super::invocation::Invocation;
@@ -93,7 +95,7 @@ impl Runs {
     }
 
     pub fn edit(&mut self, path: &str, (file, line): Place<'_>) {
-        let is_aside = [".md", ".rst", ".txt", ".log"].iter().any(|end| path.ends_with(end));
+        let is_aside = is_prose(&path.into()) || RepoPath::from(path).extension() == Some("log");
         if !is_aside {
             self.edits += 1;
             self.last_edit =

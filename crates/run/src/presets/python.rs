@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use tg_base::text::quote;
 use tg_policy::RepoPath;
+use tg_policy::harness::is_test_folder;
 
 use super::python_env::{prefix, works};
 use super::{Project, REPORT, above, enter_with_arguments, relative};
@@ -75,7 +76,7 @@ fn project_folder(project: &Project<'_>, test: &RepoPath) -> Result<RepoPath> {
         return Ok(dir);
     }
     // An application often has only these, but so may a folder of tests.
-    for dir in above(test).into_iter().filter(|dir| !dir.name().contains_str("test")) {
+    for dir in above(test).into_iter().filter(|dir| !is_test_folder(dir.name())) {
         if project.has(&dir, "requirements.txt")? || project.has(&dir, "pytest.ini")? {
             return Ok(dir);
         }
