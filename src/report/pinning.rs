@@ -43,7 +43,8 @@ pub fn summary(change: &PolicyChange) -> Vec<String> {
         lines.push(format!("{id}: the files that steer its runner count as they are now"));
     }
     if old.kept != new.kept {
-        lines.push(format!("{id}: its kept cases change"));
+        let what = if old.has_kept_cases() || new.has_kept_cases() { "kept cases" } else { "expected outputs" };
+        lines.push(format!("{id}: its {what} change"));
     }
     if old.canaries != new.canaries || old.undo != new.undo {
         let fate = if new.has_canary() { "replaced" } else { "removed, so a disarmed test will go unnoticed" };

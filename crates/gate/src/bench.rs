@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use tg_git::{Edit, Entry, Files, Oid, Repo};
-use tg_policy::{Globs, Note, Pins, RepoPath, kept, kept_path};
+use tg_git::{Edit, Entry, Files, Mode, Oid, Repo};
+use tg_policy::{Globs, Note, Pins, RepoPath, is_expected_output, kept, kept_path};
 
 use crate::error::Result;
 use crate::forward::{self, Moves};
+use crate::outputs::moved_with;
+use crate::pinned_file::pinned_bytes;
 use crate::rules::test_files;
 
 /// A note without cases has nothing to lay, and its bench is the tree itself.
@@ -17,7 +19,10 @@ pub struct Bench {
     pub tree: Oid,
     /// The test files that run as the tree has them.
     pub live: Vec<RepoPath>,
+    /// Of test files, and of their expected outputs.
     copies: Files,
+    /// Pinned data and scripts whose line endings were converted, with the bytes that were pinned.
+    unconverted: Vec<Edit>,
     /// The helpers of the copies as they were pinned, where the copies do not load with today's.
     helpers: Vec<Edit>,
     /// The renames that the tests and those helpers are rewritten for.
@@ -26,14 +31,24 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(repo: &Repo, note: &Note, tree: Oid, copies: Files, live: Vec<RepoPath>) -> Result<Self> {
-        let paths: BTreeSet<RepoPath> = copies.keys().chain(&live).cloned().collect();
-        let bench = Self { note: running(note, &paths)?, tree, live, copies, helpers: Vec::new(), moves: Moves::new() };
+        let paths: BTreeSet<RepoPath> =
+            copies.keys().filter(|path| !is_expected_output(path)).chain(&live).cloned().collect();
+        let bench = Self {
+            note: running(note, &paths)?,
+            tree,
+            live,
+            copies,
+            unconverted: Vec::new(),
+            helpers: Vec::new(),
+            moves: Moves::new(),
+        };
         Ok(Self { tree: bench.lay(repo, tree)?, ..bench })
     }
 
     pub(crate) fn kept(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Self> {
         let bench = Self::new(repo, note, tree, copies(repo, id, (note, pins), tree)?, Vec::new())?;
-        if note.followed.moves.is_empty() {
+        let bench = Self { unconverted: unconverted(repo, pins, tree)?, ..bench };
+        if note.followed.moves.is_empty() && bench.unconverted.is_empty() {
             Ok(bench)
         } else {
             bench.with(repo, Vec::new(), note.followed.moves.clone())
@@ -47,7 +62,7 @@ impl Bench {
 
     /// Another tree, with the same laid into it.
     pub fn lay(&self, repo: &Repo, tree: Oid) -> Result<Oid> {
-        let mut edits = self.helpers.clone();
+        let mut edits = [&self.unconverted[..], &self.helpers].concat();
         if !self.moves.is_empty() {
             let pinned =
                 test_files(repo, tree, &self.note)?.into_iter().filter(|(path, _)| !self.copies.contains_key(path));
@@ -78,10 +93,17 @@ impl Bench {
 
     /// The bench on which each live file of `tree` that holds all of a copy stands in for it. `None` if none does.
     pub(crate) fn of_live_files(&self, repo: &Repo, note: &Note, tree: Oid) -> Result<Option<Self>> {
-        let (mut copies, mut live) = (Files::new(), Vec::new());
-        for (path, copy) in &self.copies {
+        let (outputs, tests): (Files, Files) =
+            self.copies.clone().into_iter().partition(|(path, _)| is_expected_output(path));
+        let (mut copies, mut live) = (outputs.clone(), Vec::new());
+        for (path, copy) in &tests {
             match live_twin(repo, note, tree, path, *copy)? {
-                Some(twin) => live.push(twin),
+                Some(twin) => {
+                    copies.extend(
+                        outputs.iter().filter_map(|(output, copy)| Some((moved_with(output, path, &twin)?, *copy))),
+                    );
+                    live.push(twin);
+                }
                 None => drop(copies.insert(path.clone(), *copy)),
             }
         }
@@ -109,6 +131,18 @@ pub fn copies(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) ->
         copies.extend(repo.file(tree, &kept_path(id, path))?.map(|copy| (note.followed.place(path).clone(), copy)));
     }
     Ok(copies)
+}
+
+/// A line ending can be the very input that a test is about. The languages that are parsed read both kinds alike.
+fn unconverted(repo: &Repo, pins: &Pins, tree: Oid) -> Result<Vec<Edit>> {
+    let mut edits = Vec::new();
+    for (path, pin) in pins.tests.iter().filter(|(path, _)| tg_syntax::Language::of(path).is_none()) {
+        let Some(entry) = repo.file(tree, path)?.filter(|entry| entry.mode != Mode::Submodule) else { continue };
+        if let Some(bytes) = pinned_bytes(repo, path, entry, pin)?.filter(|bytes| !repo.is_blob_of(entry.id, bytes)) {
+            edits.push((path.clone(), Some(Entry { id: repo.write_blob(&bytes)?, ..entry })));
+        }
+    }
+    Ok(edits)
 }
 
 fn live_twin(repo: &Repo, note: &Note, tree: Oid, path: &RepoPath, copy: Entry) -> Result<Option<RepoPath>> {

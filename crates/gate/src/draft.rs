@@ -13,7 +13,7 @@ use std::sync::Arc;
 use tg_git::{Content, Edit, Entry, Mode, Oid, Repo};
 use tg_policy::approval::claims_to_lead;
 use tg_policy::{
-    LOCK_FILE, Manifest, NOTES_FILE, Note, Pins, RepoPath, SettingsPin, Subject, canary_path, conflict, edit,
+    LOCK_FILE, Manifest, NOTES_FILE, Note, Pins, RepoPath, SettingsPin, Subject, canary_path, conflict, edit, kept_path,
 };
 use tg_run::{Reuse, Runner};
 
@@ -25,7 +25,7 @@ use crate::lessons::Seen;
 use crate::pinned_file::{file_pin, intact_file};
 use crate::proof::{Proved, Prover, Remark};
 use crate::rules::{self, Rules, read_work, test_files};
-use crate::{harness, pins};
+use crate::{harness, outputs, pins};
 
 /// An invariant's canary and kept copies: each as git will store it, and as it is written.
 type Stored = BTreeMap<RepoPath, (Entry, Content)>;
@@ -208,7 +208,11 @@ impl<'r> Draft<'r> {
                 None => drop(pins.added.insert(path.clone())),
             }
         }
-        self.record(id, &note, &Bench::kept(self.repo, id, (&note, &pins), self.tree)?, &proved, pins, stored)?;
+        let outputs = outputs::to_keep(self.repo, self.tree, &test_files(self.repo, self.tree, &note)?)?;
+        for (path, output) in &outputs {
+            pins.kept.insert(path.clone(), self.store(&mut stored, kept_path(id, path), *output)?);
+        }
+        self.record(id, &note, &Bench::new(self.repo, &note, self.tree, outputs, Vec::new())?, &proved, pins, stored)?;
         Ok(Some(proved))
     }
 

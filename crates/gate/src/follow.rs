@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use tg_git::{Oid, Repo};
-use tg_policy::{Followed, Globs, Note, Pins, RepoPath};
+use tg_policy::{Followed, Globs, Note, Pins, RepoPath, is_expected_output};
 
 use crate::error::Result;
 use crate::rules::Rules;
@@ -17,7 +17,7 @@ impl Rules {
         for (id, note) in &mut self.manifest.notes {
             let Some(pins) = self.lock.invariants.get(id).filter(|pins| pins.is_from_history()) else { continue };
             let mut followed = Followed { live: state::live_files(repo, pins), ..Followed::default() };
-            for path in named_files(note, pins) {
+            for path in named_files(note, pins).into_iter().filter(|path| !is_expected_output(path)) {
                 if repo.entry(tree, &path)?.is_some() {
                     continue;
                 }

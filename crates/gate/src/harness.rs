@@ -6,9 +6,10 @@ use bstr::ByteSlice;
 use tg_base::text::has_word;
 use tg_git::{Edit, Entry, Files, Mode, Oid, Repo};
 use tg_policy::harness::{is_code, is_named_in, is_test_folder, steers};
-use tg_policy::{Note, RepoPath, hash_of};
+use tg_policy::{Note, RepoPath, hash_of, is_expected_output};
 
 use crate::error::Result;
+use crate::outputs;
 use crate::rules::test_files;
 
 pub fn text_of(repo: &Repo, entry: Entry) -> Result<String> {
@@ -44,14 +45,19 @@ pub fn files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
     let (unasked, helpers): (Files, Files) = near.into_iter().partition(|(path, _)| loads_unasked(path));
     let sources = unasked.iter().filter(|(path, _)| is_code(path) || steers(path.name())).chain(&tests);
     let sources = sources.map(|(_, entry)| text_of(repo, *entry)).collect::<Result<_>>()?;
-    Ok(unasked.into_iter().chain(loaded_by(repo, sources, helpers, &folders)?).collect())
+    let mut harness: Files = unasked.into_iter().chain(loaded_by(repo, sources, helpers, &folders)?).collect();
+    for (test, entry) in tests.iter().filter(|(path, _)| !is_expected_output(path)) {
+        harness.extend(outputs::around(repo, tree, test, *entry)?.into_iter().filter(|(path, _)| !note.is_test(path)));
+    }
+    Ok(harness)
 }
 
 /// Those of the `helpers` that the sources name, and those that these name in turn.
 fn loaded_by(repo: &Repo, mut sources: Vec<String>, mut helpers: Files, own: &BTreeSet<RepoPath>) -> Result<Files> {
     let mut loaded = Files::new();
     while let Some(source) = sources.pop() {
-        for (path, entry) in helpers.clone() {
+        let mut named = Vec::new();
+        for (path, &entry) in &helpers {
             let is_loaded = if path.extension() == Some("go") {
                 // A package's test files are compiled together, and name only each other's functions.
                 let text = text_of(repo, entry)?;
@@ -71,9 +77,10 @@ fn loaded_by(repo: &Repo, mut sources: Vec<String>, mut helpers: Files, own: &BT
             };
             if is_loaded {
                 sources.push(text_of(repo, entry)?);
-                loaded.extend(helpers.remove_entry(&path));
+                named.push(path.clone());
             }
         }
+        loaded.extend(named.iter().filter_map(|path| helpers.remove_entry(path)));
     }
     Ok(loaded)
 }

@@ -332,7 +332,7 @@ impl<'a> Judge<'a> {
             proof: source.pins_of(subject).map(|pins| state::proof(self.repo, pins)),
             invariant: source.note_of(subject).map(|note| note.invariant.clone()),
             reason: source.note_of(subject).map(|note| note.reason.clone()),
-            kept: source.pins_of(subject).filter(|pins| !pins.kept.is_empty()).map(|_| Kept::Judges),
+            kept: source.pins_of(subject).filter(|pins| pins.has_kept_cases()).map(|_| Kept::Judges),
             is_proposed: consent == Consent::Proposed,
             ..Finding::new(subject.clone(), fact, files)
         }

@@ -28,6 +28,7 @@ mod lessons;
 pub mod log;
 mod must_fail;
 pub mod notes;
+mod outputs;
 pub mod pending;
 mod pinned_at;
 mod pinned_file;

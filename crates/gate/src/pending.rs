@@ -38,7 +38,11 @@ impl PolicyChange {
 /// The files and folders that show how an invariant's tests differ between two policies.
 pub(crate) fn pinned_paths(subject: &Subject, sides: [&Rules; 2]) -> BTreeSet<RepoPath> {
     let tables = || sides.into_iter().filter_map(|rules| rules.pins_of(subject));
-    let stored = subject.id().filter(|_| tables().any(Pins::is_from_history)).into_iter().flat_map(stored_dirs);
+    let stored = subject
+        .id()
+        .filter(|_| tables().any(|pins: &Pins| pins.is_from_history() || !pins.kept.is_empty()))
+        .into_iter()
+        .flat_map(stored_dirs);
     tables().flat_map(|table| table.tests.keys().cloned()).chain(stored).collect()
 }
 

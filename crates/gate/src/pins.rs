@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use tg_git::{Oid, Repo};
-use tg_policy::{Lock, Note, Pattern, Pins, RepoPath, Subject};
+use tg_policy::{Lock, Note, Pattern, Pins, RepoPath, Subject, is_expected_output};
 
 use crate::error::Result;
 use crate::fact::{Drift, FileDrift, LockFault, TableChange};
@@ -73,7 +73,13 @@ fn file_drift(repo: &Repo, tree: Oid, id: &str, note: &Note, pins: &Pins) -> Res
 pub fn unmatched_glob<'a>(repo: &Repo, tree: Oid, note: &'a Note) -> Result<Option<&'a str>> {
     let protected = protected_files(repo, tree, note)?;
     let paths = || protected.keys().chain(note.followed.moves.keys());
-    let idle = note.protects.patterns().iter().find(|pattern| !paths().any(|path| pattern.matches(path)));
+    // An older lock may name an expected output beside the code.
+    let is_excused = |pattern: &Pattern| is_expected_output(pattern.root()) && paths().next().is_some();
+    let idle = note
+        .protects
+        .patterns()
+        .iter()
+        .find(|pattern| !paths().any(|path| pattern.matches(path)) && !is_excused(pattern));
     Ok(idle.filter(|_| !note.tripwire).map(Pattern::text))
 }
 

@@ -173,7 +173,9 @@ impl Prover<'_> {
     pub(crate) fn with_tests(&self, broken: Oid) -> Result<Oid> {
         let repo = self.runner.repo;
         let old = test_files(repo, broken, self.note)?.into_keys().map(|path| (path, None));
-        let new = test_files(repo, self.tree, self.note)?.into_iter().map(|(path, entry)| (path, Some(entry)));
+        let mut tests = test_files(repo, self.tree, self.note)?;
+        tests.extend(crate::outputs::to_keep(repo, self.tree, &tests)?);
+        let new = tests.into_iter().map(|(path, entry)| (path, Some(entry)));
         Ok(repo.edit_tree(broken, &old.chain(new).collect::<Vec<_>>())?)
     }
 
@@ -238,7 +240,10 @@ impl Prover<'_> {
             }
             let others = repo.diff(broken_tree, self.tree)?.into_iter().map(|change| change.path);
             let others = others.filter(|path| {
-                !self.note.is_protected(path) && !self.note.is_test(path) && !tg_policy::is_policy_file(path)
+                !self.note.is_protected(path)
+                    && !self.note.is_test(path)
+                    && !tg_policy::is_policy_file(path)
+                    && !tg_policy::is_expected_output(path)
             });
             let gap = Gap::OnReverted { tree, catch, others: others.collect() };
             if catch == Catch::Survived && !proved.expected.cases.is_empty() {

@@ -35,7 +35,7 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
         proved.remarks.extend(table.is_none().then_some(Remark::NotPinned));
         return Ok((Verdict::Tampered, proved));
     };
-    if table.is_from_history() {
+    if table.is_from_history() || !table.kept.is_empty() {
         return as_judged(repo, tree, id, table.has_canary(), proved);
     }
     let prover = Prover { runner, settings: rules.settings(), id, note, tree };

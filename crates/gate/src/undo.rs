@@ -2,7 +2,7 @@
 
 use tg_git::{Edit, Entry, Files, Mode, Oid, Repo, parse_oid};
 use tg_policy::line_endings::{patch_for_crlf, to_lf};
-use tg_policy::{Note, RepoPath, Undo, undo_path};
+use tg_policy::{Note, RepoPath, Undo, is_expected_output, undo_path};
 
 use crate::error::Result;
 use crate::pinned_file::pinned_bytes;
@@ -51,7 +51,9 @@ pub fn undoings(repo: &Repo, id: &str, note: &Note, undo: &Undo, tree: Oid) -> R
     let mut ways: Vec<Vec<Edit>> = [merged.or(applied), on_pinned]
         .into_iter()
         .flatten()
-        .map(|way| way.into_iter().map(placed).collect())
+        // The undo of an older lock may edit an expected output, which fails a case and reopens nothing.
+        .map(|way| way.into_iter().filter(|(path, _)| !is_expected_output(path)).map(placed).collect::<Vec<_>>())
+        .filter(|way| !way.is_empty())
         .collect();
     ways.dedup();
     Ok(Undoings { ways, applies, lacks_a_version, as_made })

@@ -10,7 +10,7 @@ use tg_base::text::closest;
 use tg_gate::historian::Inquiry;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
-use tg_policy::{CaseName, RepoPath, harness, is_policy_file, is_prose, kept};
+use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file, is_prose, kept};
 use tg_syntax::{Language, is_test_file};
 
 use crate::carve::{TestCase, TestFile};
@@ -51,7 +51,7 @@ pub struct Suite<'a> {
 }
 
 fn may_hold_cases(path: &RepoPath) -> bool {
-    let is_helper = harness::steers(path.name()) || path.name().starts_with(b"__init__.");
+    let is_helper = harness::steers(path.name()) || path.name().starts_with(b"__init__.") || is_expected_output(path);
     !is_helper
         && !is_prose(path)
         && !is_policy_file(path)

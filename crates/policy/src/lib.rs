@@ -19,6 +19,7 @@ pub mod line_endings;
 mod lock;
 mod manifest;
 mod note;
+pub mod outputs;
 mod packages;
 mod path;
 mod prose;
@@ -44,6 +45,7 @@ pub use self::layout::{
 pub use self::lock::{Lock, Pins, Proof, SettingsPin, Undo};
 pub use self::manifest::Manifest;
 pub use self::note::{Note, cwe_id};
+pub use self::outputs::is_expected_output;
 pub use self::packages::{PACKAGE_LOCKS, PACKAGE_MANIFESTS, is_package_list, is_package_lock};
 pub use self::path::RepoPath;
 pub use self::prose::is_prose;

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::approval::{ABSENT, Approval};
 use super::source::{decode, line_at};
-use super::{LOCK_FILE, RepoPath, Settings, Subject, canary_path, hash_of, kept_path, undo_path, validate_id};
+use super::{
+    LOCK_FILE, RepoPath, Settings, Subject, canary_path, hash_of, is_expected_output, kept_path, undo_path, validate_id,
+};
 use crate::error::{Error, Result};
 
 /// The newest. It is written only where a table or a proposal needs it, so that older releases can read all other locks.
@@ -67,7 +69,7 @@ pub struct Pins {
     /// The mode and hash of each `.broken` file, under the path of the file that it stands in for.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub canaries: BTreeMap<RepoPath, String>,
-    /// The mode and hash of each kept copy, under the path of the file that it was carved from.
+    /// The mode and hash of each kept copy, under the path of the test file or expected output that it was made from.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub kept: BTreeMap<RepoPath, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -122,7 +124,12 @@ impl Pins {
 
     /// Whether it holds only the fix and its cases, and follows them as the repository moves on.
     pub fn is_from_history(&self) -> bool {
-        !self.kept.is_empty() || self.undo.is_some()
+        self.has_kept_cases() || self.undo.is_some()
+    }
+
+    /// A note that pins whole files keeps copies of their expected outputs alone.
+    pub fn has_kept_cases(&self) -> bool {
+        !self.kept.keys().all(is_expected_output)
     }
 
     /// The cases that need not fail on the canary.
@@ -178,8 +185,8 @@ impl Lock {
     }
 
     pub fn render(&self) -> String {
-        let needs_newest =
-            self.invariants.values().any(Pins::is_from_history) || self.approvals.iter().any(|it| it.proposed);
+        let needs_newest = self.invariants.values().any(|pins| !pins.kept.is_empty() || pins.undo.is_some())
+            || self.approvals.iter().any(|it| it.proposed);
         let version = if needs_newest { VERSION } else { FIRST_VERSION };
         let mut parts = vec![pretty(&Self { version, settings: self.settings.clone(), ..Self::default() })];
         for (id, pins) in &self.invariants {

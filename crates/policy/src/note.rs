@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{BadValue, CaseName, Followed, Globs, RepoPath, hash_of, is_policy_file};
+use super::{BadValue, CaseName, Followed, Globs, RepoPath, hash_of, is_expected_output, is_policy_file};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -75,6 +75,7 @@ impl Note {
         (self.protects.matches(path) || self.followed.protects(path))
             && !self.tests.matches(path)
             && !is_policy_file(path)
+            && !is_expected_output(path)
     }
 
     /// Whether an edit to `path` runs the test.

@@ -151,6 +151,7 @@ impl<'r> Runner<'r> {
         shell.label = Some(job.label.as_str()).filter(|_| !self.is_bulk);
         shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
         shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
+        shell.command.envs(crate::presets::compare_only(&job.command));
         shell.command.envs(search_path::into_snapshot(self.repo, &dir));
         scripts::offer(&mut shell.command, &snapshot.dir().join("scripts"), supplier, &dir)?;
         let log = snapshot.dir().join("trace.log");

@@ -1,11 +1,12 @@
 //! Tells tests from the code that they test.
 
-use tg_policy::RepoPath;
+use tg_policy::{RepoPath, is_expected_output};
 
 const FOLDERS: &[&str] = &[
     "test",
     "tests",
     "__tests__",
+    "__fixtures__",
     "__mocks__",
     "spec",
     "e2e",
@@ -18,7 +19,7 @@ const FOLDERS: &[&str] = &[
     "testfixtures",
 ];
 
-/// Whether a file holds tests, by its name and its folders.
+/// Whether a file holds tests or what they expect, by its name and its folders.
 pub fn is_test_file(path: &RepoPath) -> bool {
     let folders = path.parent().lossy().to_lowercase();
     let name = String::from_utf8_lossy(path.name());
@@ -28,6 +29,7 @@ pub fn is_test_file(path: &RepoPath) -> bool {
     let is_test_folder =
         |folder: &str| FOLDERS.contains(&folder) || ends(folder, &["_test", "_tests", "-test", "-tests"]);
     folders.split('/').any(is_test_folder)
+        || is_expected_output(path)
         || match extension.to_lowercase().as_str() {
             "go" => lower.ends_with("_test"),
             "java" => {

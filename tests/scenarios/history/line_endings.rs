@@ -82,3 +82,18 @@ fn a_tripwire_still_trips() {
         clone.run("tracer-guard check").exits(1).says("traversal: violated");
     }
 }
+
+#[test]
+fn a_pinned_input_is_read_with_the_endings_that_were_pinned() {
+    let repo = Repo::new();
+    repo.write("app/header.sh", "is_safe() { true; }\n");
+    repo.commit().ok();
+    repo.write("app/header.sh", "is_safe() { ! grep -q \"$(printf '\\r')\" \"$1\"; }\n");
+    repo.write("checks/split.txt", "a\r\nSet-Cookie: b\r\n");
+    repo.write("checks/header.sh", ". app/header.sh\n! is_safe checks/split.txt\n");
+    repo.sh("tracer-guard install && tracer-guard protect split --files app --tests checks --run 'sh checks/header.sh' --invariant i --reason r");
+    repo.commit().ok();
+    repo.run(&format!("{NORMALISE} && git commit -qm Normalise")).ok().lacks("warning");
+    repo.write("app/header.sh", "is_safe() { :; }\n");
+    repo.commit().fails().says("split: violated");
+}

@@ -2,6 +2,7 @@
 
 mod by_hand;
 mod drift;
+mod expected_outputs;
 mod judging;
 mod languages;
 mod line_endings;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tg_git::{Edit, Entry, Files, Mode};
-use tg_policy::{Note, Pins, Proof, RepoPath, Undo, kept_path, undo_path};
+use tg_git::{Edit, Entry, Files, Mode, Oid};
+use tg_policy::{Globs, Note, Pattern, Pins, Proof, RepoPath, Undo, is_expected_output, kept_path, undo_path};
 use tg_run::family;
 
 use super::{Draft, Renewal, Stored};
@@ -14,7 +14,8 @@ use crate::gap::Catch;
 use crate::historian::{Evidence, Inquiry, Origin};
 use crate::pinned_file::intact_file;
 use crate::proof::{Arm, Proved, Prover, Remark};
-use crate::{follow, undo};
+use crate::rules::test_files;
+use crate::{follow, outputs, undo};
 
 impl Draft<'_> {
     pub fn study(&self, id: &str, note: &Note, origins: Vec<Origin>) -> Result<Evidence> {
@@ -35,7 +36,10 @@ impl Draft<'_> {
     /// Carves and proves a note anew, and has it name its files where they are now.
     pub(super) fn pin_from_history(&mut self, id: &str, typed: &Note, how: Renewal<'_>) -> Result<Proved> {
         let (repo, mut tree) = (self.repo, self.tree);
-        let note = follow::settled(repo, tree, typed)?;
+        let mut note = follow::settled(repo, tree, typed)?;
+        let code = note.protects.patterns().iter().filter(|glob| !is_expected_output(glob.root()));
+        note.protects =
+            Some(Globs::new(code.map(Pattern::text))?).filter(|code| !code.is_empty()).unwrap_or(note.protects);
         self.require_matches(id, &note)?;
         let (mut origins, mut earlier) = (Vec::new(), Files::new());
         if let Some((old, source)) = self.intact(id)? {
@@ -50,6 +54,12 @@ impl Draft<'_> {
             let trial = crate::Trial::of_note(&self.runner, self.rules.settings(), id, &kept.note, kept.tree)?;
             if how.keeps_cases && trial.expecting((&old).into()).furnished()?.passes()? {
                 tree = kept.tree;
+            }
+        }
+        // A case that lives on only in its copy has no live output.
+        for (path, copy) in earlier.iter().filter(|(path, _)| is_expected_output(path)) {
+            if repo.file(tree, path)?.is_none() {
+                tree = repo.edit_tree(tree, &[(path.clone(), Some(*copy))])?;
             }
         }
         let fix: Vec<_> =
@@ -68,13 +78,13 @@ impl Draft<'_> {
         if note != *typed {
             self.set_note(id, &note)?;
         }
-        self.keep(id, &note, evidence)
+        self.keep_from(tree, id, &note, evidence)
     }
 
     /// The table so far, and a tree that has its stored files as they are pinned.
-    fn intact(&self, id: &str) -> Result<Option<(Pins, tg_git::Oid)>> {
+    fn intact(&self, id: &str) -> Result<Option<(Pins, Oid)>> {
         let Some(old) = self.rules.lock.invariants.get(id) else { return Ok(None) };
-        let is_intact = |tree: &tg_git::Oid| {
+        let is_intact = |tree: &Oid| {
             old.stored(id).all(|(path, pin)| matches!(intact_file(self.repo, *tree, &path, pin), Ok(Some(_))))
         };
         Ok([self.tree, self.repo.tree_of(self.repo.head())?]
@@ -105,9 +115,16 @@ impl Draft<'_> {
 
     /// Proves what the historian found, with the files as they will be stored, and pins it.
     pub fn keep(&mut self, id: &str, note: &Note, evidence: Evidence) -> Result<Proved> {
+        self.keep_from(self.tree, id, note, evidence)
+    }
+
+    /// The expected outputs are taken from `source`.
+    fn keep_from(&mut self, source: Oid, id: &str, note: &Note, evidence: Evidence) -> Result<Proved> {
         let repo = self.repo;
         let (mut stored, mut pins) = (Stored::new(), Pins::default());
-        for (path, copy) in &evidence.copies {
+        let mut tests = test_files(repo, self.tree, note)?;
+        tests.extend(evidence.copies.clone());
+        for (path, copy) in evidence.copies.iter().chain(&outputs::to_keep(repo, source, &tests)?) {
             pins.kept.insert(path.clone(), self.store(&mut stored, kept_path(id, path), *copy)?);
         }
         pins.undo =

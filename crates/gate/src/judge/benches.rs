@@ -2,23 +2,30 @@
 
 use tg_git::{Edit, Oid};
 use tg_policy::harness::is_manifest;
+use tg_policy::is_expected_output;
 
 use super::runs::PASSED;
 use super::{Judge, Untested};
 use crate::bench::Bench;
 use crate::error::Result;
+use crate::forward::Moves;
 use crate::harness;
 
 impl Judge<'_> {
     pub(super) fn bench(&self, untested: &Untested<'_>, tree: Oid) -> Result<Bench> {
         let (repo, Untested { id, note, pins, .. }) = (self.repo, *untested);
-        let kept = Bench::kept(repo, id, (note, pins), tree)?;
-        if pins.kept.is_empty() || self.fits(untested, &kept)? {
+        let kept = self.with_pinned_outputs(untested, Bench::kept(repo, id, (note, pins), tree)?)?;
+        if !pins.has_kept_cases() || self.fits(untested, &kept)? {
             return Ok(kept);
         }
         if let Some(source) = self.pinned_tree(untested)? {
             // Helpers go back to what they were, and other modules that were renamed are imported by their new names.
-            let mut helpers: Vec<Edit> = harness::swap(repo, &kept.note, kept.tree, kept.lay(repo, source)?)?;
+            let mut helpers: Vec<Edit> = harness::swap(
+                repo,
+                &kept.note,
+                Bench::kept(repo, id, (note, pins), tree)?.tree,
+                kept.lay(repo, source)?,
+            )?;
             helpers.retain(|(path, _)| !is_manifest(path.name()) && !note.is_protected(path));
             let mut renames = repo.renames(source, tree)?;
             renames.retain(|old, _| !note.is_protected(old));
@@ -31,6 +38,18 @@ impl Judge<'_> {
             Some(live) if self.fits(untested, &live)? => live,
             _ => kept,
         })
+    }
+
+    /// Expected outputs of which the lock has no copy are taken from the commit that brought the pins.
+    fn with_pinned_outputs(&self, untested: &Untested<'_>, bench: Bench) -> Result<Bench> {
+        let repo = self.repo;
+        if untested.pins.harness == Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)) {
+            return Ok(bench);
+        }
+        let Some(source) = self.pinned_tree(untested)? else { return Ok(bench) };
+        let mut outputs = harness::swap(repo, &bench.note, bench.tree, bench.lay(repo, source)?)?;
+        outputs.retain(|(path, pinned)| is_expected_output(path) && pinned.is_some());
+        if outputs.is_empty() { Ok(bench) } else { bench.with(repo, outputs, Moves::new()) }
     }
 
     /// The base's bench, under the base's version of the note if it has one.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tg_git::{Entry, Files, Oid};
-use tg_policy::{Note, RepoPath};
+use tg_policy::{Note, RepoPath, is_expected_output};
 use tg_run::{Case, Cases, presets};
 
 use super::{Judge, Untested};
@@ -45,8 +45,10 @@ impl<'u> Company<'u> {
         let is_taken = |path: &RepoPath, copy: &Entry| {
             self.whole.contains(path) || self.copies.get(path).is_some_and(|other| other != copy)
         };
+        // A runner finds a snapshot by the name of its test file, so such a copy cannot have another.
+        let has_outputs = copies.keys().any(is_expected_output);
         let fits = |(path, copy): (&RepoPath, &Entry)| {
-            !is_taken(path, copy) || path.extension().is_some_and(|kind| RENAMABLE.contains(&kind))
+            !is_taken(path, copy) || (!has_outputs && path.extension().is_some_and(|kind| RENAMABLE.contains(&kind)))
         };
         let agrees = |other: &Untested<'_>| {
             // Passes are counted by name.
@@ -57,9 +59,10 @@ impl<'u> Company<'u> {
             let is_settled = |note: &Untested<'_>| note.consent == Consent::Unchanged;
             is_settled(untested) == is_settled(other) && !counts(untested, other) && !counts(other, untested)
         };
+        let names_no_file = |copies: &Files, whole: usize| whole == 0 && copies.keys().all(is_expected_output);
         self.command == *command
             && self.set_up == *set_up
-            && (self.copies.is_empty() && self.whole.is_empty()) == (copies.is_empty() && whole.is_empty())
+            && names_no_file(&self.copies, self.whole.len()) == names_no_file(copies, whole.len())
             && copies.iter().all(fits)
             && !whole.iter().any(|path| self.copies.contains_key(path))
             && self.members.iter().all(agrees)
@@ -115,9 +118,9 @@ impl Judge<'_> {
                 continue;
             }
             let copies = bench::copies(self.repo, id, (note, pins), self.tree)?;
-            let given = presets::arguments(&note.run).filter(|_| copies.is_empty());
+            let given = presets::arguments(&note.run).filter(|_| !pins.has_kept_cases());
             let (whole, command) = given.unwrap_or((Vec::new(), &note.run));
-            let files: Vec<&RepoPath> = copies.keys().chain(&whole).collect();
+            let files: Vec<&RepoPath> = copies.keys().filter(|path| !is_expected_output(path)).chain(&whole).collect();
             let Some(set_up) = self.loaded_before_the_fork(command, &files)? else { continue };
             let share = Share { untested, command, copies, whole, set_up: set_up.clone() };
             let at = companies.iter().position(|company| company.admits(&share)).unwrap_or_else(|| {

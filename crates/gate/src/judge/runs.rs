@@ -117,7 +117,7 @@ impl Judge<'_> {
             }
             trial.remember(PASSED);
         }
-        if !pins.kept.is_empty() {
+        if pins.has_kept_cases() {
             state::record_live_files(self.repo, pins, &bench.live);
         }
         let (mut finding, harnessed) = self.test_the_pass(untested, bench, &trial, is_vouched)?;

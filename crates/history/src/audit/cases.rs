@@ -48,7 +48,11 @@ impl Audit<'_> {
     ) -> Result<Result<Standing, BadCase>> {
         let (repo, path) = (self.repo, &new.path);
         let is_plain = path.name().iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(byte));
-        let is_test = is_plain && is_test_file(path) && !harness::steers(path.name()) && !path.name().starts_with(b"_");
+        let is_test = is_plain
+            && is_test_file(path)
+            && !tg_policy::is_expected_output(path)
+            && !harness::steers(path.name())
+            && !path.name().starts_with(b"_");
         let is_new = path.under(&repo.root).symlink_metadata().is_err()
             && repo.ignored(std::slice::from_ref(path)).is_ok_and(|it| it.is_empty());
         if !(path.parent() == model.parent() && path.extension() == model.extension() && is_test && is_new) {

@@ -2,6 +2,7 @@
 
 mod built;
 mod cargo;
+mod expected_outputs;
 mod go;
 mod gradle;
 mod jvm;
@@ -17,6 +18,8 @@ use tg_base::text::quote;
 use tg_git::{Oid, Repo};
 use tg_policy::RepoPath;
 
+pub(crate) use self::expected_outputs::compare_only;
+pub use self::expected_outputs::reports_unused_outputs;
 use crate::error::{Error, NoPreset, Result};
 
 /// The report's path, as a word for `sh`.
