@@ -84,7 +84,7 @@ fn namesake(pinned: &str, run: &Cases, taken: &BTreeSet<&str>) -> Option<String>
 
 impl Expected {
     /// `run` as it bears on picked cases: each has its pinned name even if its file has moved, a misfit is no failure,
-    /// and an exit code that other cases explain is none either.
+    /// and an exit code that other cases or their unused snapshots explain is none either.
     pub(crate) fn view_of(&self, mut run: Run) -> Run {
         // The titles of `node --test` are read without their line breaks, which an older lock may have.
         if let Some(cases) = &mut run.cases {
@@ -108,7 +108,8 @@ impl Expected {
             cases.0.extend(renamed);
         }
         let others_fail = cases.0.values().any(|case| case.status >= Status::Unloadable);
-        if matches!(run.ending, Ending::Exit(_)) && others_fail && !self.cases.is_empty() {
+        let is_explained = others_fail || tg_run::presets::reports_unused_outputs(&run.output);
+        if matches!(run.ending, Ending::Exit(_)) && is_explained && !self.cases.is_empty() {
             if self.unmet(Some(cases)).is_empty() {
                 run.ending = Ending::Exit(0);
             }

@@ -16,7 +16,12 @@ pub fn to_keep(repo: &Repo, tree: Oid, tests: &Files) -> Result<Files> {
     let mut kept = Files::new();
     for (test, entry) in tests.iter().filter(|(path, _)| !outputs.is_empty() && !is_expected_output(path)) {
         let source = text_of(repo, *entry)?;
-        kept.extend(outputs.iter().filter(|(path, _)| belongs_to(path, test, &source)).map(|(path, entry)| (path.clone(), *entry)));
+        kept.extend(
+            outputs
+                .iter()
+                .filter(|(path, _)| belongs_to(path, test, &source))
+                .map(|(path, entry)| (path.clone(), *entry)),
+        );
     }
     Ok(kept)
 }

@@ -47,8 +47,12 @@ impl Judge<'_> {
             return Ok(bench);
         }
         let Some(source) = self.pinned_tree(untested)? else { return Ok(bench) };
-        let mut outputs = harness::swap(repo, &bench.note, bench.tree, bench.lay(repo, source)?)?;
-        outputs.retain(|(path, pinned)| is_expected_output(path) && pinned.is_some());
+        let mut outputs = Vec::new();
+        for (path, pinned) in harness::files(repo, bench.lay(repo, source)?, &bench.note)? {
+            if is_expected_output(&path) && repo.file(bench.tree, &path)? != Some(pinned) {
+                outputs.push((path, Some(pinned)));
+            }
+        }
         if outputs.is_empty() { Ok(bench) } else { bench.with(repo, outputs, Moves::new()) }
     }
 

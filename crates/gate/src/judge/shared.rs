@@ -122,9 +122,11 @@ impl<'u> Shared<'_, 'u> {
         let cases = self.cases(&run);
         let failed: Vec<&String> = cases.named(Status::Failed).chain(cases.named(Status::Unloadable)).collect();
         let is_pinned = |name: &&String| self.company.members.iter().any(|member| member.pins.cases.contains(*name));
+        let has_unused_outputs = tg_run::presets::reports_unused_outputs(&run.output);
         let passes = |member: &&Untested<'u>| {
             let expected = Expected::from(member.pins);
-            let is_explained = !failed.is_empty() && (expected.are_picked || failed.iter().all(is_pinned));
+            let is_explained = (!failed.is_empty() && (expected.are_picked || failed.iter().all(is_pinned)))
+                || (expected.are_picked && has_unused_outputs);
             matches!(run.ending, Ending::Exit(code) if code == 0 || is_explained)
                 && expected.unmet(Some(&cases)).is_empty()
                 && !expected.lacks_parameters_of(&cases)
