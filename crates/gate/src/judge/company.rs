@@ -80,7 +80,7 @@ impl<'u> Company<'u> {
                 self.copies.insert(path.clone(), copy);
                 self.aliases.insert(alias, stem.to_owned());
             }
-            files.push(path);
+            files.extend((!is_expected_output(&path)).then_some(path));
         }
         self.files.insert(untested.id, files);
         self.whole.extend(whole);
