@@ -74,6 +74,7 @@ fn landlock_alone_confines_writes_and_the_audit_says_what_is_open() {
 fn without_a_sandbox_only_a_person_or_a_ci_machine_runs_the_canary() {
     let repo = with_a_full_path();
     let run = |script: &str| without(NO_SANDBOX, &repo, script);
+    run("CLAUDECODE=1 tracer-guard demo").ok();
     run("tracer-guard audit").exits(3).says("no sandbox").says("--no-sandbox");
     run(&format!("tracer-guard protect inside --fix HEAD {WORDS}")).exits(3).says("--no-sandbox");
     let protect = format!("tracer-guard protect inside {WHOLE_FILES} {WORDS}");

@@ -66,7 +66,7 @@ fn a_harness_that_was_disarmed_earlier_hides_nothing() {
     let repo = protected();
     make_the_lock_older(&repo);
     repo.write("conftest.py", DESELECT);
-    repo.commit().ok();
+    repo.commit_unchecked();
     weaken(&repo);
     repo.commit().fails().says("passes only with conftest.py changed");
     assert_verify(&repo, 1, "test-failed");

@@ -63,7 +63,7 @@ fn the_man_page_renders_cleanly_and_has_every_command_and_flag() {
         let (_, rest) = page.stdout.split_once(&format!("\n   {command}\n")).expect(&command);
         let section = rest.split("\n   tracer-guard ").next().unwrap();
         let flags = help.lines().filter_map(|line| line.split_whitespace().take(2).find(|word| word.starts_with("--")));
-        for flag in flags.filter(|flag| !["--format", "--help"].contains(flag)) {
+        for flag in flags.filter(|flag| !["--format", "--help", "--no-sandbox"].contains(flag)) {
             assert!(section.contains(flag), "no {flag} in {section}");
         }
     }
@@ -86,7 +86,7 @@ Generated from `--help` by `UPDATE_DOCS=1 cargo test command_reference`.
 Every command takes these options:
 ";
     let helps = helps(&Repo::bare_folder(), "tracer-guard");
-    let is_common = |line: &&str| ["--format ", "-h, "].iter().any(|flag| line.trim_start().starts_with(flag));
+    let is_common = |line: &&str| ["--format ", "--no-sandbox ", "-h, "].iter().any(|flag| line.trim_start().starts_with(flag));
     let block = |lines: Vec<&str>| format!("```text\n{}\n```\n", lines.join("\n"));
     let mut parts = vec![HEAD.to_owned(), block(helps[0].1.lines().filter(is_common).collect())];
     for (command, help) in &helps[1..] {

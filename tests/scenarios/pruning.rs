@@ -50,7 +50,7 @@ fn past_the_limit_the_least_recently_used_go_and_links_are_not_followed() {
     add_work_tree(&repo, "older", "");
     add_work_tree(&repo, "newer", "");
     repo.sh("tracer-guard check --all");
-    add_work_tree(&repo, "last", "TRACER_GUARD_CACHE_MB=5");
+    add_work_tree(&repo, "last", "TRACER_GUARD_CACHE_MB=9");
     assert_eq!(cached(&repo), "last newer repo");
     add_work_tree(&repo, "only", "TRACER_GUARD_CACHE_MB=0");
     assert_eq!(cached(&repo), "only");

@@ -11,7 +11,7 @@ use crate::error::{Context, Result};
 use crate::files::Real;
 
 /// Variables that coding agents set for the commands they run.
-const AGENT_MARKERS: &[&str] = &[
+pub const AGENT_MARKERS: &[&str] = &[
     "AI_AGENT",
     "CLAUDECODE",
     "CLAUDE_CODE_CHILD_SESSION",

@@ -6,6 +6,7 @@ use tg_policy::{LOCK_FILE, NOTES_FILE, RepoPath, is_policy_file};
 use tg_run::Reuse;
 
 use crate::attempts::{self, Attempts};
+use crate::changes::Changes;
 use crate::decision::{Decision, Powers, decide};
 use crate::error::Result;
 use crate::judge::{Base, Judge, Scope};
@@ -61,7 +62,7 @@ fn judge_index(repo: &Repo, event: &str, powers: Powers) -> Result<Commit> {
 
 /// Most commits end here, and have not started git.
 fn comes_near(repo: &Repo, base: &Base, tree: Oid) -> Result<bool> {
-    let changes = repo.diff(base.tree, tree)?;
+    let changes = Changes::from(repo.diff(base.tree, tree)?);
     let staged = || changes.iter().map(|change| &change.path);
     let is_policy = |path: &RepoPath| {
         is_policy_file(path)
@@ -69,7 +70,8 @@ fn comes_near(repo: &Repo, base: &Base, tree: Oid) -> Result<bool> {
     };
     let notes = &base.rules.manifest.notes;
     let is_reached = |reach: Reach<'_>| notes.keys().any(|id| reach.is_reached(id, &changes));
-    Ok(staged().any(|path| is_policy(path) || notes.values().any(|note| note.covers(path)))
+    Ok(staged().any(is_policy)
+        || notes.values().any(|note| !changes.covered_by(note).is_empty())
         || is_reached(Reach::load(repo, &base.rules, base.tree))
         || (!notes.is_empty() && !pins::case_twins(repo, base.tree, staged())?.is_empty()))
 }

@@ -17,12 +17,13 @@ use std::collections::BTreeSet;
 
 use std::sync::Arc;
 
-use tg_git::{EntryChange, Oid, Repo};
+use tg_git::{Oid, Repo};
 use tg_policy::{
     LOCK_FILE, Mode, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_package_list, is_stored_for, stored_dirs,
 };
 use tg_run::{Reuse, Runner, Setup};
 
+use crate::changes::Changes;
 use crate::error::Result;
 use crate::fact::{Cause, Drift, Fact, Verdict};
 use crate::pinned_at::PinnedAt;
@@ -106,7 +107,7 @@ pub struct Judge<'a> {
     trust: Trust,
     reuse: Reuse,
     approvals: Approvals<'a>,
-    changes: Vec<EntryChange>,
+    changes: Changes,
     reach: Reach<'a>,
     pinned_at: PinnedAt,
     /// Each added file that differs from another only in case, and that other.
@@ -123,7 +124,7 @@ impl<'a> Judge<'a> {
         let settings = if own_settings { rules.settings() } else { &approvals.in_force }.clone();
         let mode = if consent == Consent::New { settings.mode } else { approvals.in_force.mode };
         let has_policy = !base.rules.ids().is_empty() || !rules.ids().is_empty();
-        let changes = if has_policy { repo.diff(base.tree, tree)? } else { Vec::new() };
+        let changes = if has_policy { repo.diff(base.tree, tree)?.into() } else { Changes::default() };
         let added = changes.iter().filter(|change| change.old.is_none() && base.tree != repo.empty_tree());
         let twins = pins::case_twins(repo, tree, added.map(|change| &change.path))?;
         Ok(Self {
@@ -253,8 +254,8 @@ impl<'a> Judge<'a> {
             Subject::Invariant(id) => {
                 base.note(id) != rules.note(id)
                     || base.pins_of(subject) != rules.pins_of(subject)
-                    || self.changed_files(id).next().is_some()
-                    || self.changes.iter().any(|change| is_stored_for(id, &change.path))
+                    || !self.changed_files(id).is_empty()
+                    || stored_dirs(id).iter().any(|dir| self.changes.under(dir).next().is_some())
             }
         };
         differs
@@ -263,18 +264,13 @@ impl<'a> Judge<'a> {
             || self.unread_for(subject).is_some()
     }
 
-    fn reaches(&self, subject: &Subject, path: &RepoPath) -> bool {
-        subject.id().zip(self.base.rules.note_of(subject)).is_some_and(|(id, note)| self.reach.uses(id, note, path))
-    }
-
     /// The changed files that the note covers.
-    fn changed_files(&self, id: &str) -> impl Iterator<Item = &RepoPath> {
+    fn changed_files(&self, id: &str) -> BTreeSet<&RepoPath> {
         let (note, old) = (self.rules.note(id).or_else(|| self.base.rules.note(id)), self.base.rules.note(id));
+        let mut files = note.map(|note| self.changes.covered_by(note)).unwrap_or_default();
         // A file that moved once and moves again is named by neither side's note alone.
-        let was_moved =
-            move |path: &RepoPath| old.is_some_and(|old| old.followed.moves.values().any(|now| now == path));
-        let paths = self.changes.iter().map(|change| &change.path);
-        paths.filter(move |path| note.is_some_and(|note| note.covers(path)) || was_moved(path))
+        files.extend(old.iter().flat_map(|old| old.followed.moves.values()).flat_map(|now| self.changes.under(now)));
+        files
     }
 
     fn twins_of(&self, subject: &Subject) -> impl Iterator<Item = &(RepoPath, RepoPath)> {
@@ -345,8 +341,8 @@ impl<'a> Judge<'a> {
             // What disarms a test is seldom among the files that its note names.
             self.changes.iter().map(|change| change.path.clone()).collect()
         } else {
-            let reached = self.changes.iter().map(|change| &change.path).filter(|path| self.reaches(&subject, path));
-            let mut known: BTreeSet<_> = self.changed_files(untested.id).chain(reached).collect();
+            let mut known = self.changed_files(untested.id);
+            known.extend(self.reach.used_among(untested.id, &self.changes));
             if known.is_empty() && fact.cause() == Cause::TestFailed {
                 known.extend(self.changes.iter().map(|change| &change.path));
             }

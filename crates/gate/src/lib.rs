@@ -7,6 +7,7 @@ pub mod adopt;
 pub mod approve;
 pub mod attempts;
 mod bench;
+mod changes;
 pub mod commit;
 mod cure;
 mod decision;

@@ -9,13 +9,14 @@ use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use tg_git::{EntryChange, Files, Oid, Repo};
-use tg_policy::harness::{is_code, steers};
+use tg_git::{Files, Oid, Repo};
+use tg_policy::harness::is_code;
 use tg_policy::{Note, Pins, RepoPath, hash_of, is_package_list, is_policy_file};
 use tg_run::Trace;
 use tg_syntax::is_test_file;
 
 use self::imports::Imports;
+use crate::changes::Changes;
 use crate::error::Result;
 use crate::rules::{Rules, protected_files, test_files};
 use crate::{bench, lessons};
@@ -93,48 +94,45 @@ impl<'a> Reach<'a> {
         run.is_current.get_or_init(is_current).then_some(run)
     }
 
-    /// Whether the note is known to use this file: its last run did, or it sets up the runner or lists the packages.
-    pub fn uses(&self, id: &str, note: &Note, path: &RepoPath) -> bool {
+    /// The changed files that the note is known to use: its last run did, or they set up its runner or list its packages.
+    pub(crate) fn used_among<'c>(&self, id: &str, changes: &'c Changes) -> Vec<&'c RepoPath> {
+        let Some(note) = self.rules.note(id).filter(|note| !note.tripwire) else { return Vec::new() };
         let tests = || note.tests.patterns().iter().map(tg_policy::Pattern::root).chain(note.case_files());
-        let lists_packages = || {
+        let lists_packages = |path: &RepoPath| {
             let folder = path.parent();
             let folder = if matches!(folder.name(), b"requirements" | b"gradle") { folder.parent() } else { folder };
             let code = note.protects.patterns().iter().map(tg_policy::Pattern::root);
             code.chain(tests()).any(|own| own.is_under(folder.as_bytes()))
         };
-        !note.tripwire
-            && (self.last_run(id).is_some_and(|run| run.files.contains(path))
-                || (is_package_list(path) && lists_packages())
-                || (path.components().any(steers) && note.may_steer(path, tests())))
+        let applies = |path: &&RepoPath| (is_package_list(path) && lists_packages(path)) || note.may_steer(path, tests());
+        let traced = self.last_run(id).into_iter().flat_map(|run| &run.files).filter_map(|path| changes.get(path));
+        traced.map(|change| &change.path).chain(changes.settings().filter(applies)).collect()
     }
 
     /// Whether any of the `changes` to the base can affect the note. What cannot be read is taken to.
-    pub fn is_reached(&self, id: &str, changes: &[EntryChange]) -> bool {
+    pub(crate) fn is_reached(&self, id: &str, changes: &Changes) -> bool {
         let pinned = self.rules.pinned(id).filter(|(note, _)| !note.tripwire);
         pinned.is_some_and(|pinned| self.reaches(id, pinned, changes).unwrap_or(true))
     }
 
-    fn reaches(&self, id: &str, (note, pins): (&Note, &Pins), changes: &[EntryChange]) -> Result<bool> {
-        let changes = || changes.iter().filter(|change| !is_policy_file(&change.path));
-        if changes().any(|change| self.uses(id, note, &change.path)) {
+    fn reaches(&self, id: &str, (note, pins): (&Note, &Pins), changes: &Changes) -> Result<bool> {
+        if !self.used_among(id, changes).is_empty() {
             return Ok(true);
         }
-        let (documents, others): (Vec<_>, Vec<_>) = changes().partition(|change| is_for_people_or_tools(&change.path));
-        let run = self.current_run(id, pins);
-        if let Some(run) = run {
-            if others.iter().any(|change| change.old.is_none() && run.may_take_in(&change.path)) {
-                return Ok(true);
+        let changes = changes.iter().filter(|change| !is_policy_file(&change.path));
+        let (documents, others): (Vec<_>, Vec<_>) = changes.partition(|change| is_for_people_or_tools(&change.path));
+        let own = || self.own_files(id, note, pins);
+        match self.current_run(id, pins) {
+            Some(run) if others.iter().any(|change| change.old.is_none() && run.may_take_in(&change.path)) => Ok(true),
+            // No trace shows a file that is only tested for, or that a library in C opens. The code has its name, though.
+            Some(run) if run.is_whole => {
+                let data: Vec<_> = others.into_iter().filter(|change| !is_code(&change.path)).collect();
+                Ok(!data.is_empty() && self.imports.name_any(run.files.iter().chain(own()?.keys()), &data)?)
             }
-            if run.is_whole || others.is_empty() {
-                return Ok(false);
-            }
-        }
-        let own = self.own_files(id, note, pins)?;
-        if run.is_none() && !is_compiled(note, pins) {
             // Hardly any test reads a document, so that takes a sign.
-            return Ok(!others.is_empty() || self.imports.name_any(&own, &documents)?);
+            None if !is_compiled(note, pins) => Ok(!others.is_empty() || self.imports.name_any(own()?.keys(), &documents)?),
+            _ => Ok(!others.is_empty() && self.imports.lead_to_any(&own()?, &others)?),
         }
-        Ok(!others.is_empty() && self.imports.lead_to_any(&own, &others)?)
     }
 
     /// The note's tests and protected files, and the scripts that its command names.

@@ -10,6 +10,9 @@ candidates() {
         if [ -d "$tree/$2/.venv" ]; then
             echo "$tree/$2/.venv"
         else
+            export XDG_CACHE_HOME="${TRACER_GUARD_USER_XDG_CACHE_HOME:-$home/.cache}"
+            export XDG_CONFIG_HOME="${TRACER_GUARD_USER_XDG_CONFIG_HOME:-$home/.config}"
+            export XDG_DATA_HOME="${TRACER_GUARD_USER_XDG_DATA_HOME:-$home/.local/share}"
             cd "$work/$2" && HOME=$home TRACER_GUARD_TRACE='' poetry env info --path
         fi
         ;;

@@ -85,7 +85,7 @@ fn missing_in(text: &str) -> Vec<Missing> {
         if !MISSING.iter().any(|phrase| lower.contains(phrase)) {
             continue;
         }
-        let is_module = ["module", "import", "resolve", "load"].iter().any(|word| lower.contains(word));
+        let is_module = ["module", "import", "resolve", "load"].iter().any(|word| has_word(&lower, word));
         let quoted: Vec<&str> = line.split(['\'', '"', '`', '‘', '’']).skip(1).step_by(2).collect();
         let names: Vec<String> = match quoted[..] {
             [name, ..] if lower.contains("no module named") => vec![name.replace('.', "/")],
@@ -118,7 +118,9 @@ impl Missing {
             let rest = ignored.as_bytes().strip_prefix(path.as_bytes()).filter(|rest| !rest.contains(&b'/'));
             let is_its_file = rest.is_some_and(|rest| rest.starts_with(b"."))
                 && ignored.extension().is_some_and(|kind| MODULE_EXTENSIONS.contains(&kind));
-            (is_plain && (is_its_file || path.is_under(ignored.as_bytes()))).then(|| ignored.clone())
+            let spelled = MODULE_EXTENSIONS.iter().map(|kind| format!("{}.{kind}", path.lossy()).as_str().into());
+            let is_inside = path.is_under(ignored.as_bytes()) && spelled.chain([path.clone()]).any(|it| is_there(&it));
+            (is_plain && (is_its_file || is_inside)).then(|| ignored.clone())
         })
     }
 }
@@ -151,6 +153,7 @@ mod tests {
             ("Error: Cannot find module '../dist/index'", "dist"),
             ("FileNotFoundError: [Errno 2] No such file or directory: 'data/rows.csv'", "data/rows.csv"),
             ("cat: ./data/rows.csv: No such file or directory", "data/rows.csv"),
+            ("No such file or directory: 'data/uploads'", "data/uploads"),
             ("No such file or directory: 'data/../../etc'", ""),
         ] {
             let missing = missing_in(said);

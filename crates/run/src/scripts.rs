@@ -32,8 +32,10 @@ pub fn offer(command: &mut Command, dir: &Path, repo: &Repo, tree: &Path) -> Res
         files::write(&dir.join(name), text.as_bytes())?;
     }
     command.env("TRACER_GUARD_SCRIPTS", dir).env("TRACER_GUARD_TREE", tree).env("TRACER_GUARD_WORK_TREE", &repo.root);
-    // The command may be given another HOME.
-    command.envs(env::var("HOME").map(|home| ("TRACER_GUARD_USER_HOME", home)));
+    // A confined command has other folders, but must find the user's Python environment.
+    for name in ["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"] {
+        command.envs(env::var(name).map(|folder| (format!("TRACER_GUARD_USER_{name}"), folder)));
+    }
     Ok(())
 }
 

@@ -1,14 +1,15 @@
 //! How much of a note must run again, given what has changed since it last held.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tg_git::{Entry, EntryChange, Mode, Oid, parse_oid};
-use tg_policy::harness::steers;
-use tg_policy::{RepoPath, is_package_list, is_policy_file};
+use tg_policy::{RepoPath, is_policy_file};
 use tg_run::{Trace, Use};
 
 use super::{Judge, Untested};
 use crate::bench::is_laid_over;
+use crate::changes::{Changes, is_setting};
 use crate::error::Result;
 use crate::lessons::{Held, Lesson, Lessons};
 use crate::reach::is_for_people_or_tools;
@@ -33,67 +34,90 @@ pub(super) const UNKNOWN: Known<'_> = Known { need: Need::TestAndCanary, held: N
 /// By the two versions of a file, and the functions that were entered in the first.
 type Weighed = HashMap<(Oid, Oid, Option<Vec<usize>>), Need>;
 
+/// The changes since one traced run. A change is weighed once for all the notes that do not name its file.
+struct Since<'a> {
+    judge: &'a Judge<'a>,
+    changes: Changes,
+    trace: &'a Trace,
+    /// The places of the changes, the heaviest first; by whether the trace may have missed a program.
+    ranked: HashMap<bool, Vec<(Reverse<Need>, usize)>>,
+    /// The places of those that matter only to a note that covers them, or has them in its harness.
+    idle: BTreeSet<usize>,
+}
+
+impl<'a> Since<'a> {
+    fn new(judge: &'a Judge<'a>, changes: Changes, trace: &'a Trace) -> Self {
+        let is_idle = |EntryChange { path, new, .. }: &EntryChange| {
+            // A file that was only ever in the work tree does not go.
+            let was_untracked = || new.is_none() && judge.repo.file(judge.base.tree, path).is_ok_and(|it| it.is_none());
+            !is_setting(path)
+                && !trace.files.contains_key(path)
+                && (is_for_people_or_tools(path) || (trace.use_of(path).is_none() && was_untracked()))
+        };
+        let idle = (0..changes.len()).filter(|at| is_idle(&changes[*at])).collect();
+        Self { judge, changes, trace, ranked: HashMap::new(), idle }
+    }
+
+    fn need(&mut self, Untested { note, pins, .. }: &Untested<'_>, weighed: &mut Weighed) -> Need {
+        let Self { judge, changes, trace, ranked, idle } = self;
+        let mut weigh = |change: &EntryChange, may_be_missed| match is_setting(&change.path) {
+            true => Need::TestAndCanary,
+            false => judge.weigh(change, trace, may_be_missed, weighed).unwrap_or(Need::TestAndCanary),
+        };
+        let is_replaced = |path: &RepoPath| pins.kept.contains_key(path) && is_laid_over(path) && !note.is_protected(path);
+        if note.paths_in_run().any(|path| changes.get(&path).is_some() && !is_replaced(&path)) {
+            return Need::TestAndCanary;
+        }
+        // A trace that lacks the protected code has missed some program.
+        let is_missed = !trace.files.keys().any(|path| note.is_protected(path));
+        let ranked = ranked.entry(is_missed).or_insert_with(|| {
+            let others = (0..changes.len()).filter(|at| !idle.contains(at));
+            let mut ranked: Vec<_> = others.map(|at| (Reverse(weigh(&changes[at], is_missed)), at)).collect();
+            ranked.sort_unstable();
+            ranked
+        });
+        let heaviest = ranked.iter().find(|(_, at)| !is_replaced(&changes[*at].path)).map(|(need, _)| need.0);
+        let tests = || note.tests.patterns().iter().map(tg_policy::Pattern::root).chain(note.case_files());
+        let steering = idle.iter().map(|at| &changes[*at].path).filter(|path| note.may_steer(path, tests()));
+        let own = changes.covered_by(note).into_iter().chain(steering).filter(|path| !is_replaced(path));
+        let own = own.filter_map(|path| changes.get(path)).map(|it| weigh(it, is_missed || note.is_protected(&it.path)));
+        own.chain(heaviest).max().unwrap_or(Need::Nothing)
+    }
+}
+
 impl Judge<'_> {
     pub(super) fn known<'l, 'u>(&self, lessons: &'l Lessons, notes: &[Untested<'u>]) -> BTreeMap<&'u str, Known<'l>> {
         let (mut known, mut weighed) = (BTreeMap::new(), Weighed::new());
+        let by_id: HashMap<&str, &Untested<'u>> = notes.iter().map(|untested| (untested.id, untested)).collect();
         for lesson in &lessons.0 {
-            let own = |untested: &Untested<'u>| {
-                let held = lesson.notes.get(untested.id)?;
-                (held.key == Held::key(untested.pins, &self.settings)).then_some((*untested, held))
-            };
-            let own: Vec<_> = notes.iter().filter_map(own).collect();
+            let own = lesson.notes.iter().filter_map(|(id, held)| Some((*by_id.get(id.as_str())?, held)));
+            let own: Vec<_> = own.filter(|(untested, held)| held.key == Held::key(untested.pins, &self.settings)).collect();
             let changes = own.iter().any(|(_, held)| held.is_recent()).then(|| self.changes_since(lesson)).flatten();
+            let mut since = changes.map(|changes| Since::new(self, changes, &lesson.seen.used.trace));
             for (untested, held) in own {
-                let mut need = if changes.is_some() && held.is_recent() { Need::Nothing } else { Need::TestAndCanary };
-                for change in changes.iter().flatten() {
-                    if need < Need::TestAndCanary {
-                        let found = self.weigh(&untested, &lesson.seen.used.trace, change, &mut weighed);
-                        need = need.max(found.unwrap_or(Need::TestAndCanary));
-                    }
-                }
-                known.insert(untested.id, Known { need, held: Some(held) });
+                let need = since.as_mut().filter(|_| held.is_recent()).map(|since| since.need(untested, &mut weighed));
+                known.insert(untested.id, Known { need: need.unwrap_or(Need::TestAndCanary), held: Some(held) });
             }
         }
         known
     }
 
     /// `None` if other packages are installed now, or its tree has been pruned.
-    fn changes_since(&self, Lesson { seen, .. }: &Lesson) -> Option<Vec<EntryChange>> {
+    fn changes_since(&self, Lesson { seen, .. }: &Lesson) -> Option<Changes> {
         let mut changes = self.repo.diff(parse_oid(seen.tree.as_bytes()).ok()?, self.tree).ok()?;
         changes.retain(|change| !is_policy_file(&change.path));
-        (self.runner.stamp(&seen.used) == seen.stamp).then_some(changes)
+        (self.runner.stamp(&seen.used) == seen.stamp).then(|| changes.into())
     }
 
-    fn weigh(
-        &self,
-        Untested { note, pins, .. }: &Untested<'_>,
-        trace: &Trace,
-        EntryChange { path, old, new }: &EntryChange,
-        weighed: &mut Weighed,
-    ) -> Result<Need> {
-        let is_setting = path.components().any(steers) || is_package_list(path);
-        if pins.kept.contains_key(path) && is_laid_over(path) && !note.is_protected(path) {
-            return Ok(Need::Nothing);
-        }
-        if is_setting || note.paths_in_run().any(|named| named == *path) {
-            return Ok(Need::TestAndCanary);
-        }
-        let tests = note.tests.patterns().iter().map(tg_policy::Pattern::root).chain(note.case_files());
-        let is_far = !note.covers(path) && !trace.files.contains_key(path) && !note.may_steer(path, tests);
-        if is_far && is_for_people_or_tools(path) {
-            return Ok(Need::Nothing);
-        }
-        let is_file = |entry: &Entry| matches!(entry.mode, Mode::File | Mode::Executable);
+    /// What an edit to a file that was there before asks of the notes that `trace` is from.
+    fn weigh(&self, change: &EntryChange, trace: &Trace, may_be_missed: bool, weighed: &mut Weighed) -> Result<Need> {
+        let (EntryChange { path, old, new }, is_file) = (change, |it: &Entry| matches!(it.mode, Mode::File | Mode::Executable));
         let Some((old, new)) = old.zip(*new).filter(|(old, new)| old.mode == new.mode && is_file(old)) else {
-            // A file that comes or goes can hide another. One that was only ever in the work tree does not go.
-            let was_untracked = new.is_none() && self.repo.file(self.base.tree, path)?.is_none();
-            let is_idle = was_untracked && is_far && trace.use_of(path).is_none();
-            return Ok(if is_idle { Need::Nothing } else { Need::TestAndCanary });
+            // A file that comes or goes can hide another.
+            return Ok(Need::TestAndCanary);
         };
-        // A trace that lacks the protected code has missed some program.
-        let is_missed = || note.is_protected(path) || !trace.files.keys().any(|path| note.is_protected(path));
         let entered = match trace.use_of(path) {
-            None if is_missed() => None,
+            None if may_be_missed => None,
             None => return Ok(Need::Nothing),
             Some(Use::Read) => None,
             Some(Use::Entered(lines)) => Some(lines.iter().copied().collect()),
@@ -130,7 +154,7 @@ impl Judge<'_> {
         if entered.is_some() && !edited.has_remarks && edited.functions.iter().all(is_idle) {
             return Ok(if trace.compiles(path, &new) { Need::Nothing } else { Need::Test });
         }
-        let is_protected = self.rules.manifest.notes.values().any(|note| note.is_protected(path));
+        let is_protected = || self.rules.manifest.notes.values().any(|note| note.is_protected(path));
         let is_tame = |function: &tg_syntax::EditedFunction| {
             let lines = |side: usize| {
                 function.bodies[side]
@@ -138,7 +162,7 @@ impl Judge<'_> {
                     .filter(|line| SIGNS.split(' ').any(|sign| line.contains(sign)))
                     .map(str::trim)
             };
-            !function.is_recoded || is_idle(function) || (is_protected && lines(0).eq(lines(1)))
+            !function.is_recoded || is_idle(function) || (is_protected() && lines(0).eq(lines(1)))
         };
         Ok(if edited.functions.iter().all(is_tame) { Need::Test } else { Need::TestAndCanary })
     }

@@ -1,7 +1,7 @@
 //! Which changes take away something that a module does as it loads. In a shared process, another note's cases may do the
 //! same, and hide the loss.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tg_policy::RepoPath;
 use tg_policy::harness::is_code;
@@ -48,21 +48,18 @@ impl Judge<'_> {
     /// Of the changed files that these notes depend on.
     pub(super) fn losses(&self, notes: &[Untested<'_>]) -> BTreeMap<&RepoPath, Loss> {
         let text = |entry| text_of(self.repo, entry).unwrap_or_default();
-        let changes = self.changes.iter().filter(|change| notes.len() > 1 && is_code(&change.path));
-        changes
-            .filter(|change| notes.iter().any(|note| self.depends_on(note, &change.path)))
-            .filter_map(|change| Some((&change.path, loss(&change.path, &text(change.old?), &text(change.new?))?)))
-            .collect()
+        let paths: BTreeSet<&RepoPath> = notes.iter().flat_map(|note| self.depended_on(note)).collect();
+        let changes = paths.into_iter().filter(|path| notes.len() > 1 && is_code(path)).filter_map(|it| self.changes.get(it));
+        changes.filter_map(|change| Some((&change.path, loss(&change.path, &text(change.old?), &text(change.new?))?))).collect()
     }
 
-    fn depends_on(&self, Untested { id, note, .. }: &Untested<'_>, path: &RepoPath) -> bool {
-        note.covers(path) || self.reach.uses(id, note, path)
+    fn depended_on(&self, Untested { id, note, .. }: &Untested<'_>) -> impl Iterator<Item = &RepoPath> {
+        self.changes.covered_by(note).into_iter().chain(self.reach.used_among(id, &self.changes))
     }
 
     pub(super) fn may_be_masked(&self, untested: &Untested<'_>, losses: &BTreeMap<&RepoPath, Loss>) -> bool {
-        losses.iter().any(|(path, loss)| {
-            untested.note.is_protected(path) || (*loss == Loss::Effect && self.depends_on(untested, path))
-        })
+        let masks = |path| losses.get(path).is_some_and(|loss| *loss == Loss::Effect || untested.note.is_protected(path));
+        self.depended_on(untested).any(masks)
     }
 }
 
