@@ -86,7 +86,8 @@ Generated from `--help` by `UPDATE_DOCS=1 cargo test command_reference`.
 Every command takes these options:
 ";
     let helps = helps(&Repo::bare_folder(), "tracer-guard");
-    let is_common = |line: &&str| ["--format ", "--no-sandbox ", "-h, "].iter().any(|flag| line.trim_start().starts_with(flag));
+    let is_common =
+        |line: &&str| ["--format ", "--no-sandbox ", "-h, "].iter().any(|flag| line.trim_start().starts_with(flag));
     let block = |lines: Vec<&str>| format!("```text\n{}\n```\n", lines.join("\n"));
     let mut parts = vec![HEAD.to_owned(), block(helps[0].1.lines().filter(is_common).collect())];
     for (command, help) in &helps[1..] {

@@ -37,7 +37,8 @@ impl Changes {
     /// The change at `root`, or those below it.
     pub fn under<'s, 'r>(&'s self, root: &'r RepoPath) -> impl Iterator<Item = &'s RepoPath> + use<'s, 'r> {
         let from_here = self.all[self.all.partition_point(|change| change.path < *root)..].iter();
-        let alike = from_here.map(|change| &change.path).take_while(|path| path.as_bytes().starts_with(root.as_bytes()));
+        let alike =
+            from_here.map(|change| &change.path).take_while(|path| path.as_bytes().starts_with(root.as_bytes()));
         alike.filter(|path| path.is_under(root.as_bytes()))
     }
 

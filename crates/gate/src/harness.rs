@@ -19,7 +19,7 @@ pub fn text_of(repo: &Repo, entry: Entry) -> Result<String> {
 pub fn files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
     let tests = test_files(repo, tree, note)?;
     let folders: BTreeSet<RepoPath> = tests.keys().flat_map(RepoPath::ancestors).chain([RepoPath::default()]).collect();
-    let mut near = Files::new();
+    let mut near = Vec::new();
     for dir in folders.iter().flat_map(|dir| [dir.clone(), dir.join(b"src")]) {
         let Some(folder) = repo.entry(tree, &dir)?.filter(Entry::is_folder) else { continue };
         for name in repo.folder(folder.id)?.keys() {
@@ -31,21 +31,26 @@ pub fn files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
     for folder in tests.keys().filter_map(|test| note.folder_of_its_own(test)) {
         near.extend(repo.files_under(tree, &folder)?);
     }
-    for path in note.paths_in_run() {
-        near.extend(repo.file(tree, &path)?.map(|entry| (path, entry)));
+    let in_run: BTreeSet<RepoPath> = note.paths_in_run().collect();
+    for path in &in_run {
+        near.extend(repo.file(tree, path)?.map(|entry| (path.clone(), entry)));
     }
-    near.retain(|path, _| note.may_steer(path, tests.keys()));
+    // A test folder may hold thousands of files, so this is asked only of those that are loaded.
+    let may_steer = |path: &RepoPath| note.may_steer(path, tests.keys());
     // A command that names no test file has its runner load all that it finds.
     let loads_all = !tests.keys().any(|test| is_named_in(&note.run, test));
     let loads_unasked = |path: &RepoPath| match path.extension() {
         Some("go") => false,
-        _ if loads_all || !is_code(path) || note.paths_in_run().any(|named| named == *path) => true,
+        _ if loads_all || !is_code(path) || in_run.contains(path) => true,
         _ => path.components().any(steers) || (path.name() == b"__init__.py" && folders.contains(&path.parent())),
     };
-    let (unasked, helpers): (Files, Files) = near.into_iter().partition(|(path, _)| loads_unasked(path));
+    let (mut unasked, helpers): (Vec<_>, Vec<_>) = near.into_iter().partition(|(path, _)| loads_unasked(path));
+    unasked.retain(|(path, _)| may_steer(path));
+    let unasked = Files::from_iter(unasked);
     let sources = unasked.iter().filter(|(path, _)| is_code(path) || steers(path.name())).chain(&tests);
     let sources = sources.map(|(_, entry)| text_of(repo, *entry)).collect::<Result<_>>()?;
-    let mut harness: Files = unasked.into_iter().chain(loaded_by(repo, sources, helpers, &folders)?).collect();
+    let mut harness: Files =
+        unasked.into_iter().chain(loaded_by(repo, sources, Files::from_iter(helpers), &folders, may_steer)?).collect();
     for (test, entry) in tests.iter().filter(|(path, _)| !is_expected_output(path)) {
         harness.extend(outputs::around(repo, tree, test, *entry)?.into_iter().filter(|(path, _)| !note.is_test(path)));
     }
@@ -53,7 +58,13 @@ pub fn files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
 }
 
 /// Those of the `helpers` that the sources name, and those that these name in turn.
-fn loaded_by(repo: &Repo, mut sources: Vec<String>, mut helpers: Files, own: &BTreeSet<RepoPath>) -> Result<Files> {
+fn loaded_by(
+    repo: &Repo,
+    mut sources: Vec<String>,
+    mut helpers: Files,
+    own: &BTreeSet<RepoPath>,
+    may_steer: impl Fn(&RepoPath) -> bool,
+) -> Result<Files> {
     let mut loaded = Files::new();
     while let Some(source) = sources.pop() {
         let mut named = Vec::new();
@@ -71,11 +82,12 @@ fn loaded_by(repo: &Repo, mut sources: Vec<String>, mut helpers: Files, own: &BT
                     !own.contains(&folder) && is_named_in(&source, &folder)
                 } else {
                     // With all its dots: `res` does not load `res.json.js`.
-                    let name = RepoPath::from(path.name()).lossy();
-                    has_word(&source, name.rsplit_once('.').map_or(&name, |(stem, _)| stem))
+                    let name = path.name().to_str_lossy();
+                    let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
+                    source.contains(stem) && has_word(&source, stem)
                 }
             };
-            if is_loaded {
+            if is_loaded && may_steer(path) {
                 sources.push(text_of(repo, entry)?);
                 named.push(path.clone());
             }

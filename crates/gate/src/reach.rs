@@ -104,7 +104,8 @@ impl<'a> Reach<'a> {
             let code = note.protects.patterns().iter().map(tg_policy::Pattern::root);
             code.chain(tests()).any(|own| own.is_under(folder.as_bytes()))
         };
-        let applies = |path: &&RepoPath| (is_package_list(path) && lists_packages(path)) || note.may_steer(path, tests());
+        let applies =
+            |path: &&RepoPath| (is_package_list(path) && lists_packages(path)) || note.may_steer(path, tests());
         let traced = self.last_run(id).into_iter().flat_map(|run| &run.files).filter_map(|path| changes.get(path));
         traced.map(|change| &change.path).chain(changes.settings().filter(applies)).collect()
     }
@@ -130,7 +131,9 @@ impl<'a> Reach<'a> {
                 Ok(!data.is_empty() && self.imports.name_any(run.files.iter().chain(own()?.keys()), &data)?)
             }
             // Hardly any test reads a document, so that takes a sign.
-            None if !is_compiled(note, pins) => Ok(!others.is_empty() || self.imports.name_any(own()?.keys(), &documents)?),
+            None if !is_compiled(note, pins) => {
+                Ok(!others.is_empty() || self.imports.name_any(own()?.keys(), &documents)?)
+            }
             _ => Ok(!others.is_empty() && self.imports.lead_to_any(&own()?, &others)?),
         }
     }

@@ -105,7 +105,8 @@ impl Stage {
         }
         // The story's test harms nothing, so on a machine with no sandbox it runs as in a CI job.
         if tg_run::Sandbox::available().is_none() {
-            command = env::AGENT_MARKERS.iter().fold(command.env("CI", "true"), |command, name| command.env_remove(name));
+            command =
+                env::AGENT_MARKERS.iter().fold(command.env("CI", "true"), |command, name| command.env_remove(name));
         }
         let ran = command
             .stdin_bytes(input)

@@ -64,7 +64,8 @@ impl<'a> Since<'a> {
             true => Need::TestAndCanary,
             false => judge.weigh(change, trace, may_be_missed, weighed).unwrap_or(Need::TestAndCanary),
         };
-        let is_replaced = |path: &RepoPath| pins.kept.contains_key(path) && is_laid_over(path) && !note.is_protected(path);
+        let is_replaced =
+            |path: &RepoPath| pins.kept.contains_key(path) && is_laid_over(path) && !note.is_protected(path);
         if note.paths_in_run().any(|path| changes.get(&path).is_some() && !is_replaced(&path)) {
             return Need::TestAndCanary;
         }
@@ -80,7 +81,8 @@ impl<'a> Since<'a> {
         let tests = || note.tests.patterns().iter().map(tg_policy::Pattern::root).chain(note.case_files());
         let steering = idle.iter().map(|at| &changes[*at].path).filter(|path| note.may_steer(path, tests()));
         let own = changes.covered_by(note).into_iter().chain(steering).filter(|path| !is_replaced(path));
-        let own = own.filter_map(|path| changes.get(path)).map(|it| weigh(it, is_missed || note.is_protected(&it.path)));
+        let own =
+            own.filter_map(|path| changes.get(path)).map(|it| weigh(it, is_missed || note.is_protected(&it.path)));
         own.chain(heaviest).max().unwrap_or(Need::Nothing)
     }
 }
@@ -91,7 +93,8 @@ impl Judge<'_> {
         let by_id: HashMap<&str, &Untested<'u>> = notes.iter().map(|untested| (untested.id, untested)).collect();
         for lesson in &lessons.0 {
             let own = lesson.notes.iter().filter_map(|(id, held)| Some((*by_id.get(id.as_str())?, held)));
-            let own: Vec<_> = own.filter(|(untested, held)| held.key == Held::key(untested.pins, &self.settings)).collect();
+            let own: Vec<_> =
+                own.filter(|(untested, held)| held.key == Held::key(untested.pins, &self.settings)).collect();
             let changes = own.iter().any(|(_, held)| held.is_recent()).then(|| self.changes_since(lesson)).flatten();
             let mut since = changes.map(|changes| Since::new(self, changes, &lesson.seen.used.trace));
             for (untested, held) in own {
@@ -111,7 +114,8 @@ impl Judge<'_> {
 
     /// What an edit to a file that was there before asks of the notes that `trace` is from.
     fn weigh(&self, change: &EntryChange, trace: &Trace, may_be_missed: bool, weighed: &mut Weighed) -> Result<Need> {
-        let (EntryChange { path, old, new }, is_file) = (change, |it: &Entry| matches!(it.mode, Mode::File | Mode::Executable));
+        let (EntryChange { path, old, new }, is_file) =
+            (change, |it: &Entry| matches!(it.mode, Mode::File | Mode::Executable));
         let Some((old, new)) = old.zip(*new).filter(|(old, new)| old.mode == new.mode && is_file(old)) else {
             // A file that comes or goes can hide another.
             return Ok(Need::TestAndCanary);

@@ -49,8 +49,11 @@ impl Judge<'_> {
     pub(super) fn losses(&self, notes: &[Untested<'_>]) -> BTreeMap<&RepoPath, Loss> {
         let text = |entry| text_of(self.repo, entry).unwrap_or_default();
         let paths: BTreeSet<&RepoPath> = notes.iter().flat_map(|note| self.depended_on(note)).collect();
-        let changes = paths.into_iter().filter(|path| notes.len() > 1 && is_code(path)).filter_map(|it| self.changes.get(it));
-        changes.filter_map(|change| Some((&change.path, loss(&change.path, &text(change.old?), &text(change.new?))?))).collect()
+        let changes =
+            paths.into_iter().filter(|path| notes.len() > 1 && is_code(path)).filter_map(|it| self.changes.get(it));
+        changes
+            .filter_map(|change| Some((&change.path, loss(&change.path, &text(change.old?), &text(change.new?))?)))
+            .collect()
     }
 
     fn depended_on(&self, Untested { id, note, .. }: &Untested<'_>) -> impl Iterator<Item = &RepoPath> {
@@ -58,7 +61,8 @@ impl Judge<'_> {
     }
 
     pub(super) fn may_be_masked(&self, untested: &Untested<'_>, losses: &BTreeMap<&RepoPath, Loss>) -> bool {
-        let masks = |path| losses.get(path).is_some_and(|loss| *loss == Loss::Effect || untested.note.is_protected(path));
+        let masks =
+            |path| losses.get(path).is_some_and(|loss| *loss == Loss::Effect || untested.note.is_protected(path));
         self.depended_on(untested).any(masks)
     }
 }

@@ -4,7 +4,7 @@
 
 mod canaries;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tg_base::parallel;
 use tg_git::{Edit, Entry, Oid};
@@ -51,13 +51,16 @@ impl Judge<'_> {
             parallel::map(&passing, |member| if is_as_pinned(member) { Ok(Vec::new()) } else { self.swap(member) });
         let swaps = swaps.into_iter().collect::<Result<Vec<_>>>()?;
         let mut holding = Holding::new();
+        // By the edits that give them their pinned harness, the members that pass under it.
+        let mut under_harness: HashMap<&[Edit], BTreeSet<&str>> = HashMap::new();
         for (member, swap) in passing.iter().zip(&swaps) {
-            if !swap.is_empty() {
+            if !swap.is_empty() && !under_harness.contains_key(&swap[..]) {
                 let tree = shared.harnessed(swap, &swaps)?;
-                if !shared.passing(&shared.traced(tree)?)?.iter().any(|other| other.id == member.id) {
-                    continue;
-                }
+                under_harness.insert(swap, shared.passing(&shared.traced(tree)?)?.iter().map(|it| it.id).collect());
                 trees.extend((!trees.contains(&tree)).then_some(tree));
+            }
+            if under_harness.get(&swap[..]).is_some_and(|passing| !passing.contains(member.id)) {
+                continue;
             }
             let is_vouched = |held: &&Held| ids.iter().all(|id| id == member.id || held.company.contains(id));
             let anew =

@@ -36,7 +36,8 @@ impl<'a> Imports<'a> {
     /// Whether one of these files has the name of a changed one in it.
     pub fn name_any<'p>(&self, files: impl Iterator<Item = &'p RepoPath>, changes: &[&EntryChange]) -> Result<bool> {
         for path in files.filter(|_| !changes.is_empty()) {
-            let text = self.repo.file(self.tree, path)?.map(|entry| self.source(path, entry)).transpose()?.unwrap_or_default();
+            let text =
+                self.repo.file(self.tree, path)?.map(|entry| self.source(path, entry)).transpose()?.unwrap_or_default();
             if changes.iter().any(|change| text.contains_str(change.path.name())) {
                 return Ok(true);
             }
