@@ -115,7 +115,8 @@ impl<'r> Runner<'r> {
         let family = if is_confined { home.dir.join(format!("confined-{}", job.family)) } else { ordinary.clone() };
         let leftovers =
             if is_confined || self.reuse == Reuse::Nothing { Leftovers::BuildOutput } else { Leftovers::Ignored };
-        let snapshot = Snapshot::take(&family, self.jobs, leftovers)?;
+        let mut snapshot = Snapshot::take(&family, self.jobs, leftovers)?;
+        snapshot.is_for_git = job.needs.git;
         let donor = (is_confined && !snapshot.dir().exists()).then(|| Snapshot::if_idle(&ordinary)).flatten();
         let links = Links::new(self.supplier()?, job.tree, &self.links, &job.needs.ignored);
         let copies = snapshot.fill(self.repo, job.tree, &links)?;

@@ -20,6 +20,8 @@ use crate::error::Result;
 pub struct Snapshot {
     dir: PathBuf,
     leftovers: Leftovers,
+    /// See [`Sync::is_for_git`].
+    pub is_for_git: bool,
     _lock: File,
 }
 
@@ -44,13 +46,13 @@ impl Snapshot {
             Some(free) => free,
             None => (0, files::lock(&lock_path(0))?),
         };
-        Ok(Self { dir: family.join(slot.to_string()), leftovers, _lock: lock })
+        Ok(Self { dir: family.join(slot.to_string()), leftovers, is_for_git: true, _lock: lock })
     }
 
     /// The first snapshot of a family, if there is one and no command is using it.
     pub fn if_idle(family: &Path) -> Option<Self> {
         let lock = File::open(family.join("0.lock")).ok().filter(|file| file.try_lock().is_ok())?;
-        Some(Self { dir: family.join("0"), leftovers: Leftovers::Ignored, _lock: lock })
+        Some(Self { dir: family.join("0"), leftovers: Leftovers::Ignored, is_for_git: true, _lock: lock })
     }
 
     /// Copies what cargo has built in `donor`, so that the dependencies are not built twice. This snapshot must be new,
@@ -146,6 +148,7 @@ impl Snapshot {
             previous,
             folders: &folders,
             leftovers: self.leftovers,
+            is_for_git: self.is_for_git,
             outside: &self.outside(),
         }
         .run(tree)?;

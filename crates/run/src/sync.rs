@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 use tg_base::files::Real;
 use tg_base::{Context, files, parallel};
 use tg_git::{Edit, Entry, Mode, Oid, Repo};
-use tg_policy::RepoPath;
+use tg_policy::{RepoPath, is_policy_file};
 
 use super::leftovers::Leftovers;
 use super::links::{Link, Links};
@@ -48,6 +48,8 @@ pub struct Sync<'a> {
     /// As the last sync returned them.
     pub folders: &'a BTreeSet<u64>,
     pub leftovers: Leftovers,
+    /// Whether git will look at the checkout, and would miss any file that is left out.
+    pub is_for_git: bool,
     pub outside: &'a Outside,
 }
 
@@ -206,6 +208,10 @@ impl Sync<'_> {
         plan: &mut Plan,
     ) -> Result<()> {
         let is_dir = found.is_some_and(|found| found.file_type().is_ok_and(|kind| kind.is_dir()));
+        // The stored canaries and copies grow with the notes, and each run would have to look at them all.
+        if is_policy_file(path) && !self.is_for_git {
+            return Ok(files::remove(&path.under(self.dir))?);
+        }
         // A folder that the last tree lacked holds only what a test put there.
         if !is_dir || before.is_none() {
             files::remove(&path.under(self.dir))?;

@@ -60,9 +60,9 @@ impl<'a> Since<'a> {
 
     fn need(&mut self, Untested { note, pins, .. }: &Untested<'_>, weighed: &mut Weighed) -> Need {
         let Self { judge, changes, trace, ranked, idle } = self;
-        let mut weigh = |change: &EntryChange, may_be_missed| match is_setting(&change.path) {
-            true => Need::TestAndCanary,
-            false => judge.weigh(change, trace, may_be_missed, weighed).unwrap_or(Need::TestAndCanary),
+        let mut weigh = |change: &EntryChange, may_be_missed| {
+            let weighed = (!is_setting(&change.path)).then(|| judge.weigh(change, trace, may_be_missed, weighed).ok());
+            weighed.flatten().unwrap_or(Need::TestAndCanary)
         };
         let is_replaced =
             |path: &RepoPath| pins.kept.contains_key(path) && is_laid_over(path) && !note.is_protected(path);
