@@ -88,7 +88,7 @@ impl From<Cause> for Error {
             Cause::NotLinked(_) => unjudged
                 .hint("commit it, or have a person name it in the `link` setting, beside `node_modules` and `.venv`"),
             Cause::NeedsRights { output, .. } => unjudged.output(output).hint(format!(
-                "have it write only in its own folder, HOME or TMPDIR, and start the servers that it calls. {WAIVE}"
+                "have it write only in its own folder, HOME or TMPDIR, and start the servers that it calls. If its note is pinned, a person must then run `tracer-guard approve --refresh`. {WAIVE}"
             )),
             Cause::Blind(_) => usage.hint(OPEN_ITS_EYES),
 

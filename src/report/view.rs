@@ -100,7 +100,8 @@ fn caution(caution: &Caution) -> String {
         ),
         Caution::SecondDefence(files) => format!(
             "the flaw has a second defence: the test also passes with {} as it was before the fix. If another \
-             file holds that defence, add it to `protects`, which needs a person's approval",
+             file holds that defence, add it to `protects`, which needs a person's approval. The sandbox is one too, if \
+             the test takes any error for a refusal",
             list(files)
         ),
         Caution::HarnessAges(files) => format!(
@@ -146,7 +147,8 @@ fn own_cure(finding: &Finding) -> Option<String> {
         Fact::NameReused { .. } => "give the new file another name, or have a person renew the note first",
         Fact::Test(_) if finding.kept == Some(Kept::Unloadable) => {
             "the stored copy of the cases does not load, and no test file holds them unchanged. Keep the names that they \
-             use working, or put those cases back as they were"
+             use working, or put those cases back as they were. If the code now needs a file that git ignores, commit \
+             it, or have a person name it in the `link` setting"
         }
         Fact::NewTest(_) if finding.cause() == Cause::TestFailed => NO_BASE,
         Fact::Lock { fault: LockFault::Untrusted(_, doubt), .. } => match doubt {

@@ -2,7 +2,7 @@
 
 use crate::support::Repo;
 
-const PYTHON: &str = "import os\n\nimport config\n\n\ndef a(name):\n    return name != 'bad' and True\n\n\n\
+const PYTHON: &str = "import os\n\nimport config\n\nFLAG = None\n\n\ndef a(name):\n    return name != 'bad' and True\n\n\n\
     def b(name):\n    return name != 'bad' and True\n";
 const MANAGE: &str = "import sys\n\nimport django.conf\nfrom django.core.management import execute_from_command_line\n\n\
     django.conf.settings.configure(DATABASES={'default': {'ENGINE': 'django.db.backends.sqlite3'}})\n\
@@ -10,7 +10,7 @@ const MANAGE: &str = "import sys\n\nimport django.conf\nfrom django.core.managem
 
 /// Two notes whose guards `a` and `b` lie in `code`. `cases` gives a test file's text for a guard's name.
 fn protected(repo: &Repo, code: &str, test: &str, cases: impl Fn(&str) -> String) {
-    repo.write(".gitignore", "__pycache__/\nnode_modules\nflag\n");
+    repo.write(".gitignore", "__pycache__/\nnode_modules\nout\n");
     for name in ["a", "b"] {
         repo.write(test.replace('§', name), cases(name));
     }
@@ -43,7 +43,7 @@ fn python(repo: &Repo, base_class: &str) {
     protected(repo, "guards.py", "tests/test_§.py", |name| {
         let [at_import, in_a_case] = ["config.AT_IMPORT = True", "config.IN_A_CASE = True; os.environ['LIVE'] = '1'"]
             .map(|line| if name == "a" { line } else { "pass" });
-        let file = if name == "a" { "if hasattr(guards, 'FLAG'): open('flag', 'w').close()" } else { "pass" };
+        let file = if name == "a" { "if guards.FLAG: os.makedirs(guards.FLAG, exist_ok=True)" } else { "pass" };
         format!(
             "import os\nimport {}\n\nimport config\nimport guards\n\n{at_import}\n\n\nclass Cases({base_class}):\n    \
              def test_{name}_refuses(self):\n        {in_a_case}\n        {file}\n        assert not guards.{name}('bad')\n\n    \
@@ -58,8 +58,10 @@ fn python(repo: &Repo, base_class: &str) {
     for condition in ["config.IN_A_CASE", "config.AT_IMPORT", "os.environ.get('LIVE')"] {
         refuses_a_guard_under(repo, "guards.py", &format!("or not {condition}"));
     }
-    repo.append("guards.py", "FLAG = 'flag'\n");
-    refuses_a_guard_under(repo, "guards.py", "or not os.path.exists(FLAG)");
+    for flag in ["out/flag", "~/.config/app"] {
+        repo.append("guards.py", &format!("FLAG = os.path.expanduser('{flag}')\n"));
+        refuses_a_guard_under(repo, "guards.py", "or not os.path.exists(FLAG)");
+    }
 }
 
 #[test]

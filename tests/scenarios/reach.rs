@@ -83,3 +83,30 @@ fn a_note_that_fails_on_the_base_does_not_keep_the_suite_from_running() {
     repo.run("tracer-guard verify --base HEAD --head \"$(git commit-tree -p HEAD -m x \"$(git write-tree)\")\"")
         .exits(1);
 }
+
+/// The shop, whose far helper refuses no signature once `condition` holds.
+fn with_a_helper_that_asks(condition: &str, files: &[&str]) -> Repo {
+    let repo = with_a_far_helper();
+    for file in files {
+        repo.write(file, "");
+    }
+    let check = format!("    return bool(signature) or bool({condition})\n");
+    repo.write("lib/signing.py", format!("import glob, os, subprocess\n\n\ndef is_signed(signature):\n{check}"));
+    repo.commit().ok();
+    repo
+}
+
+#[test]
+fn a_file_that_is_read_listed_or_started_is_judged_whatever_the_cache_holds() {
+    for (condition, there, edited) in [
+        ("open('.config/open.json').read()", ".config/open.json", ".config/open.json"),
+        ("glob.glob(os.path.join('overrides', '*.json'))", "overrides/.gitkeep", "overrides/a.json"),
+        ("subprocess.call(['sh', os.path.join('scripts', 'policy.sh')])", "scripts/policy.sh", "scripts/policy.sh"),
+    ] {
+        let repo = with_a_helper_that_asks(condition, &[there]);
+        repo.write(edited, "false\n");
+        for first in [":", FORGET] {
+            repo.run(&format!("{first}; tracer-guard check")).exits(1).says("violated");
+        }
+    }
+}

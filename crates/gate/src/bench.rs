@@ -91,6 +91,12 @@ impl Bench {
         Ok(Self { tree: bench.lay(repo, self.tree)?, ..bench })
     }
 
+    /// This bench, laid into `tree` with its tests as they were written.
+    pub(crate) fn not_rewritten(&self, repo: &Repo, tree: Oid) -> Result<Self> {
+        let bench = Self { moves: Moves::new(), ..self.clone() };
+        Ok(Self { tree: bench.lay(repo, tree)?, ..bench })
+    }
+
     /// The bench on which each live file of `tree` that holds all of a copy stands in for it. `None` if none does.
     pub(crate) fn of_live_files(&self, repo: &Repo, note: &Note, tree: Oid) -> Result<Option<Self>> {
         let (outputs, tests): (Files, Files) =

@@ -1,7 +1,7 @@
 //! Finds the expected outputs of test files in a tree.
 
 use tg_git::{Entry, Files, Mode, Oid, Repo};
-use tg_policy::outputs::{belongs_to, may_hold_outputs, names_its_test};
+use tg_policy::outputs::{belongs_to, may_hold_outputs, named_in, names_its_test};
 use tg_policy::{RepoPath, is_expected_output, is_policy_file};
 
 use crate::error::Result;
@@ -9,19 +9,15 @@ use crate::harness::text_of;
 
 /// The outputs to keep a copy of with these tests, wherever they lie. Those that are among the `tests` are pinned already.
 pub fn to_keep(repo: &Repo, tree: Oid, tests: &Files) -> Result<Files> {
-    let mut outputs = repo.files_under(tree, &RepoPath::default())?;
-    outputs.retain(|path, entry| {
-        is_expected_output(path) && !is_policy_file(path) && !tests.contains_key(path) && entry.mode == Mode::File
-    });
+    let mut files = repo.files_under(tree, &RepoPath::default())?;
+    files.retain(|path, entry| !is_policy_file(path) && !tests.contains_key(path) && entry.mode == Mode::File);
+    let outputs: Vec<&RepoPath> = files.keys().filter(|path| is_expected_output(path)).collect();
     let mut kept = Files::new();
-    for (test, entry) in tests.iter().filter(|(path, _)| !outputs.is_empty() && !is_expected_output(path)) {
+    for (test, entry) in tests.iter().filter(|(path, _)| !is_expected_output(path)) {
         let source = text_of(repo, *entry)?;
-        kept.extend(
-            outputs
-                .iter()
-                .filter(|(path, _)| belongs_to(path, test, &source))
-                .map(|(path, entry)| (path.clone(), *entry)),
-        );
+        let named = named_in(test, &source);
+        let own = outputs.iter().copied().filter(|path| belongs_to(path, test, &source)).chain(&named);
+        kept.extend(own.filter_map(|path| Some((path.clone(), *files.get(path)?))));
     }
     Ok(kept)
 }

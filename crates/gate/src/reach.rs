@@ -23,6 +23,30 @@ use crate::{bench, lessons};
 
 /// No run of these is ever traced, so only their imports tell what they use.
 const COMPILED: [&str; 4] = ["go", "java", "kt", "rs"];
+const TOOL_FOLDERS: &[&str] = &[
+    ".agents",
+    ".changeset",
+    ".circleci",
+    ".claude",
+    ".cline",
+    ".clinerules",
+    ".codex",
+    ".cursor",
+    ".devcontainer",
+    ".gemini",
+    ".githooks",
+    ".github",
+    ".gitlab",
+    ".husky",
+    ".idea",
+    ".kiro",
+    ".opencode",
+    ".openhands",
+    ".tracer-guard",
+    ".qwen",
+    ".vscode",
+    ".windsurf",
+];
 
 /// The files that one run has used. Every commit reads these, so they are stored apart from the rest of its trace.
 #[derive(Serialize, Deserialize)]
@@ -125,16 +149,18 @@ impl<'a> Reach<'a> {
         let own = || self.own_files(id, note, pins);
         match self.current_run(id, pins) {
             Some(run) if others.iter().any(|change| change.old.is_none() && run.may_take_in(&change.path)) => Ok(true),
-            // No trace shows a file that is only tested for, or that a library in C opens. The code has its name, though.
+            // No trace shows a file that is only tested for, that a library in C opens, or that is new in a listed folder.
+            // The code has its name, though.
             Some(run) if run.is_whole => {
-                let data: Vec<_> = others.into_iter().filter(|change| !is_code(&change.path)).collect();
-                Ok(!data.is_empty() && self.imports.name_any(run.files.iter().chain(own()?.keys()), &data)?)
+                let unseen: Vec<_> = others.into_iter().filter(|it| it.old.is_none() || !is_code(&it.path)).collect();
+                Ok(!unseen.is_empty() && self.imports.name_any(run.files.iter().chain(own()?.keys()), &unseen)?)
             }
-            // Hardly any test reads a document, so that takes a sign.
             None if !is_compiled(note, pins) => {
-                Ok(!others.is_empty() || self.imports.name_any(own()?.keys(), &documents)?)
+                Ok(!others.is_empty() || self.imports.lead_to_any(&own()?, &documents)?)
             }
-            _ => Ok(!others.is_empty() && self.imports.lead_to_any(&own()?, &others)?),
+            run => Ok(!others.is_empty()
+                && (self.imports.lead_to_any(&own()?, &others)?
+                    || self.imports.name_any(run.iter().flat_map(|run| &run.files), &others)?)),
         }
     }
 
@@ -172,8 +198,8 @@ fn is_compiled(note: &Note, pins: &Pins) -> bool {
     tests.any(|test| test.extension().is_some_and(|kind| COMPILED.contains(&kind)))
 }
 
-/// A document, or a file in a folder such as `.github`.
+/// A document, or a file of an editor, an agent or a forge. Hardly any test reads one, so that takes a sign.
 pub(crate) fn is_for_people_or_tools(path: &RepoPath) -> bool {
     matches!(path.extension(), Some("md" | "mdc" | "rst"))
-        || (path.as_bytes().starts_with(b".") && !path.parent().is_root())
+        || TOOL_FOLDERS.iter().any(|folder| path.is_under(folder.as_bytes()))
 }

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 
 use tg_run::{Ending, Run, Status};
 
-use crate::expected::{Expected, ending_name, missing_member};
+use crate::expected::{Expected, ending_name, is_misfit, missing_member};
 use crate::fact::Shortfall;
 use crate::gap::Catch;
 
 /// What `sh` returns for a command that it cannot find or start.
 const NOT_STARTED: [i32; 2] = [126, 127];
+/// How programs say that a file is not there.
+const NOT_FOUND: [&str; 5] =
+    ["ENOENT", "No such file", "Failed to load url", "MODULE_NOT_FOUND", "cannot load such file"];
 
 /// How programs say, in lower case, that the sandbox stood in their way. Its scratch folders have `/tg-` in their paths.
 const DENIALS: &[&str] = &[
@@ -66,6 +69,14 @@ impl Reading<'_> {
         let misses = |name: &String| detail(name).is_some_and(|said| missing_member(said).is_some());
         let failed = self.failed();
         self.loads() && (failed.is_empty() || !failed.iter().all(misses))
+    }
+
+    /// Whether a case has failed for a module, a member or a file that is not there.
+    pub fn misses_a_name(&self) -> bool {
+        let mut said = self.run.cases.iter().flat_map(|cases| cases.0.values()).map(|case| &case.detail);
+        said.any(|text| {
+            is_misfit(text) || missing_member(text).is_some() || NOT_FOUND.iter().any(|it| text.contains(it))
+        })
     }
 
     /// `None` for a pass.

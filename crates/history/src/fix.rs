@@ -8,6 +8,7 @@ use similar::{Algorithm, DiffOp};
 use tg_gate::text::MAX_TEXT_BYTES;
 use tg_gate::{Error, Result, Unread};
 use tg_git::{Entry, Mode, Oid, Repo};
+use tg_policy::outputs::named_in;
 use tg_policy::{Note, RepoPath, harness, is_package_lock, is_policy_file, is_prose};
 use tg_syntax::{Definition, Language, is_test_file};
 
@@ -115,7 +116,12 @@ impl Fix {
         product.retain(|path, _| counts(path));
         for step in steps {
             let mut changed = repo.diff(step.before, step.after)?;
+            let mut outputs = Vec::new();
+            for test in changed.iter().filter(|change| is_test_file(&change.path)).take(MAX_FILES) {
+                outputs.extend(named_in(&test.path, &String::from_utf8_lossy(&read(repo, test.new)?)));
+            }
             changed.retain(|change| change.new.is_some() && (is_product(&change.path) || counts(&change.path)));
+            changed.retain(|change| !outputs.contains(&change.path));
             changed.sort_by_key(|change| (!counts(&change.path), !is_source(&change.path)));
             let renamed = repo.renames(step.before, step.after)?;
             for changed in changed.into_iter().take(MAX_FILES) {

@@ -14,6 +14,7 @@ const FOLDERS: &[&str] = &[".snapshots", "__file_snapshots__", "__image_snapshot
 const NAMED_BY_A_RUNNER: &[&str] = &["ambr", "snap", "snapshot"];
 /// A project may call its own data so too. In a name, these words count only inside a test folder.
 const WORDS: &[&str] = &["approved", "expected", "golden", "goldens", "snapshots", "verified"];
+const MATCHERS: &[&str] = &[".toMatchFile(", ".toMatchFileSnapshot(", ".toMatchSpecificSnapshot("];
 
 fn is_among(name: &[u8], names: &[&str]) -> bool {
     names.iter().any(|other| other.as_bytes() == name)
@@ -35,6 +36,20 @@ pub fn is_expected_output(path: &RepoPath) -> bool {
         || matches!(path.extension(), Some("ambr" | "golden" | "snap"))
         || path.name().strip_suffix(b".snapshot").is_some_and(|test| is_code(&test.into()))
         || (!is_code(path) && has_a_word() && path.parent().components().any(is_test_folder))
+}
+
+/// The outputs that a test names in a matcher, such as vitest's `toMatchFileSnapshot`. They may lie anywhere.
+pub fn named_in(test: &RepoPath, source: &str) -> Vec<RepoPath> {
+    let calls = MATCHERS.iter().flat_map(|matcher| source.split(matcher).skip(1));
+    let path = |after: &str| {
+        let arguments = after.split(')').next()?;
+        let mut literals = arguments.split(['\'', '"', '`']).skip(1).step_by(2);
+        // A later argument of the matcher itself is only a label.
+        let is_built = !arguments.trim_start().starts_with(['\'', '"', '`']);
+        let parts: Vec<&str> = literals.next().into_iter().chain(literals.filter(|_| is_built)).collect();
+        (!parts.is_empty()).then(|| test.parent().resolve(&parts.join("/")))
+    };
+    calls.filter_map(path).collect()
 }
 
 /// Whether the output's own path tells which test file it is for. That of a golden file does not.
@@ -76,6 +91,12 @@ pub fn belongs_to(output: &RepoPath, test: &RepoPath, source: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_matcher_names_its_output() {
+        let source = "x.toMatchFileSnapshot('./out/a.html', 'a hint'); y.toMatchFile(join(__dirname, '..', \"b.js\"))";
+        assert_eq!(named_in(&"src/a.test.js".into(), source), ["b.js".into(), RepoPath::from("src/out/a.html")]);
+    }
 
     #[test]
     fn an_output_belongs_to_the_test_that_it_is_named_after_or_that_names_it() {

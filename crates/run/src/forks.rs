@@ -15,13 +15,14 @@ const MODULE: &str = "tracer_guard_forks";
 pub struct Forks {
     /// The script makes this file once each group has run in a process of its own.
     done: PathBuf,
-    tree: PathBuf,
+    /// The folders that the groups have in common.
+    shared: [PathBuf; 2],
     before: BTreeMap<PathBuf, i128>,
 }
 
 impl Forks {
-    /// The script goes into the new folder `dir`. The command is to run in `tree`.
-    pub fn ask(command: &mut Command, dir: &Path, tree: &Path, groups: &[Vec<RepoPath>]) -> Result<Self> {
+    /// The script goes into the new folder `dir`. The command is to run in `tree`, with `home` as its HOME.
+    pub fn ask(command: &mut Command, dir: &Path, [tree, home]: [&Path; 2], groups: &[Vec<RepoPath>]) -> Result<Self> {
         let full = |group: &Vec<RepoPath>| group.iter().map(|path| path.under(tree)).collect::<Vec<_>>();
         let groups = serde_json::to_vec(&groups.iter().map(full).collect::<Vec<_>>()).unwrap_or_default();
         files::write(&dir.join("groups.json"), &groups)?;
@@ -29,11 +30,12 @@ impl Forks {
         scripts::put_on_python_path(command, dir);
         command.env("PYTEST_ADDOPTS", format!("{} -p {MODULE}", env::text("PYTEST_ADDOPTS").unwrap_or_default()));
         command.env("TRACER_GUARD_FORKS", dir);
-        Ok(Self { done: dir.join("done"), tree: tree.to_owned(), before: change_times(tree) })
+        let shared = [tree, home].map(Path::to_owned);
+        Ok(Self { done: dir.join("done"), before: change_times(&shared), shared })
     }
 
     /// Whether the runner did fork, and no group left a file that a later one could have read.
     pub fn were_apart(&self) -> bool {
-        self.done.exists() && change_times(&self.tree) == self.before
+        self.done.exists() && change_times(&self.shared) == self.before
     }
 }

@@ -146,7 +146,7 @@ impl<'r> Runner<'r> {
                 shell = sandbox.shell(&job.command, &dir, job.timeout, [snapshot.dir(), build_cache, scratch.dir()])?;
                 scratch.give_home(&mut shell.command, build_cache)?;
             }
-            (None, Some(scratch)) => drop(scratch.give_tmp(&mut shell.command)?),
+            (None, Some(scratch)) => scratch.lend_home(&mut shell.command)?,
             (_, None) => {}
         }
         shell.label = Some(job.label.as_str()).filter(|_| !self.is_bulk);
@@ -159,8 +159,10 @@ impl<'r> Runner<'r> {
         if job.is_traced {
             trace::ask(&mut shell.command, &snapshot.dir().join("scripts/trace"), &log)?;
         }
-        let ask_for_forks = || Forks::ask(&mut shell.command, &snapshot.dir().join("scripts/forks"), &dir, &job.forks);
-        let forks = (!job.forks.is_empty()).then(ask_for_forks).transpose()?;
+        let ask_for_forks = |scratch: &Scratch| {
+            Forks::ask(&mut shell.command, &snapshot.dir().join("scripts/forks"), [&dir, &scratch.home()], &job.forks)
+        };
+        let forks = scratch.as_ref().filter(|_| !job.forks.is_empty()).map(ask_for_forks).transpose()?;
         // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
         for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
             shell.command.env_remove(name);

@@ -9,7 +9,6 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use bstr::ByteSlice;
 use tg_base::files::Real;
 use tg_base::{Context, files, parallel};
 use tg_git::{Edit, Entry, Mode, Oid, Repo};
@@ -244,7 +243,7 @@ impl Sync<'_> {
         if strays.is_empty() {
             return Ok(());
         }
-        let unwanted = strays.iter().filter(|path| !self.leftovers.keeps(&path.name().to_os_str_lossy())).cloned();
+        let unwanted = strays.iter().filter(|path| !self.leftovers.keeps(&path.under(self.dir))).cloned();
         for path in self.repo.scratch_index()?.unignored(self.dir, strays)?.into_iter().chain(unwanted) {
             files::remove(&path.under(self.dir))?;
         }

@@ -80,6 +80,9 @@ mod tests {
             ("require('../src/lib/auth')", "require('../src/core/check')"),
             ("import a from \"../src/lib/auth.js\"", "import a from \"../src/core/check.js\""),
             ("import a from '@/lib/auth'", "import a from '@/core/check'"),
+            ("require(join(__dirname, '..', 'src', 'lib', 'auth'))", "require(join(__dirname, '../src/core/check'))"),
+            ("require(__dirname + '/../src/lib/auth')", "require(__dirname + '/../src/core/check')"),
+            ("require(`${__dirname}/../src/lib/auth`)", "require(`${__dirname}/../src/core/check`)"),
             ("get('/lib/auth'); require('./auth'); require('auth'); send('lib/auth')", ""),
         ];
         rewrites("src/lib/auth.ts>src/core/check.ts", "", "test/a.test.ts", &cases);

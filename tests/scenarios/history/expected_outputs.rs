@@ -141,3 +141,17 @@ fn a_golden_file_counts_as_it_was_pinned_whether_or_not_the_test_names_it() {
         repo.run("tracer-guard check").exits(1).says("data: violated");
     }
 }
+
+#[test]
+fn a_file_that_a_matcher_names_is_part_of_the_test() {
+    let links = Links::new("vitest");
+    links.repo.replace(CODE, "  return url", &format!("{}  return url", guard("data")));
+    links.repo.append(TEST, "\ntest('drops data', () => expect(link('data:x')).toMatchFileSnapshot('./out/a.html'))\n");
+    let repo = links.updated();
+    repo.commit().ok();
+    repo.run("tracer-guard protect data --fix HEAD").ok().says("data: proven");
+    assert!(!repo.read("SECURITY_NOTES.md").contains("a.html"));
+    repo.commit().ok();
+    approve(repo, "data").ok();
+    links.weaken("data").run("tracer-guard check").exits(1).says("data: violated");
+}

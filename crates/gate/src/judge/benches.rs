@@ -15,6 +15,9 @@ impl Judge<'_> {
     pub(super) fn bench(&self, untested: &Untested<'_>, tree: Oid) -> Result<Bench> {
         let (repo, Untested { id, note, pins, .. }) = (self.repo, *untested);
         let kept = self.with_pinned_outputs(untested, Bench::kept(repo, id, (note, pins), tree)?)?;
+        if let Some(as_written) = self.flawed_by_the_old_names(untested, &kept, tree)? {
+            return Ok(as_written);
+        }
         if !pins.has_kept_cases() || self.fits(untested, &kept)? {
             return Ok(kept);
         }
@@ -38,6 +41,22 @@ impl Judge<'_> {
             Some(live) if self.fits(untested, &live)? => live,
             _ => kept,
         })
+    }
+
+    /// The bench with its tests not rewritten for any rename, if the old names still lead to code, and that code has
+    /// the flaw. File names cannot tell, as a package can hand out any module under any name.
+    fn flawed_by_the_old_names(&self, untested: &Untested<'_>, bench: &Bench, tree: Oid) -> Result<Option<Bench>> {
+        if untested.note.followed.moves.is_empty() || untested.pins.cases.is_empty() {
+            return Ok(None);
+        }
+        let as_written = bench.not_rewritten(self.repo, tree)?;
+        if as_written.tree == bench.tree || self.trial(untested, bench)?.is_known(PASSED) {
+            return Ok(None);
+        }
+        let trial = self.trial(untested, &as_written)?.traced(false);
+        let run = trial.run()?;
+        let reading = trial.read(&run);
+        Ok((reading.shows_the_flaw(&untested.pins.controls) && !reading.misses_a_name()).then_some(as_written))
     }
 
     /// Expected outputs of which the lock has no copy are taken from the commit that brought the pins.

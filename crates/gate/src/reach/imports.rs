@@ -9,11 +9,15 @@ use bstr::ByteSlice;
 use tg_git::{Entry, EntryChange, Files, Mode, Oid, Repo};
 use tg_policy::RepoPath;
 use tg_policy::harness::is_code;
+use tg_syntax::is_test_file;
 
+use super::is_for_people_or_tools;
 use crate::error::Result;
 
 /// Tests that lead to more files than this are taken to use them all.
 const MAX_FILES: usize = 5000;
+/// A change that would take a search for more names than this is taken to reach every test.
+const MAX_SIGNS: usize = 500;
 const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"];
 
 pub struct Imports<'a> {
@@ -33,30 +37,44 @@ impl<'a> Imports<'a> {
         Self { repo, tree, named: Mutex::default() }
     }
 
-    /// Whether one of these files has the name of a changed one in it.
+    /// Whether one of these files has the name of a changed one in it. For data and for a new file, that of its folder
+    /// will do, as the folder may be listed.
     pub fn name_any<'p>(&self, files: impl Iterator<Item = &'p RepoPath>, changes: &[&EntryChange]) -> Result<bool> {
-        for path in files.filter(|_| !changes.is_empty()) {
+        let mut signs = BTreeSet::new();
+        for EntryChange { path, old, .. } in changes {
+            signs.insert(path.name().to_vec());
+            let (folder, is_apart) = (path.parent(), is_test_file(path) || is_for_people_or_tools(path));
+            if (old.is_none() || !is_code(path)) && !is_apart && !folder.is_root() {
+                signs.extend(b"/'\"`".map(|end| [folder.name(), &[end]].concat()));
+            }
+        }
+        if signs.len() > MAX_SIGNS {
+            return Ok(true);
+        }
+        for path in files.filter(|_| !signs.is_empty()) {
             let text =
                 self.repo.file(self.tree, path)?.map(|entry| self.source(path, entry)).transpose()?.unwrap_or_default();
-            if changes.iter().any(|change| text.contains_str(change.path.name())) {
+            if signs.iter().any(|sign| text.contains_str(sign)) {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    /// Whether these files, or those that they import in turn, are built with a changed one.
+    /// Whether these files, or those that they import in turn, are built with a changed one, or name it.
     pub fn lead_to_any(&self, files: &Files, changes: &[&EntryChange]) -> Result<bool> {
+        if changes.is_empty() {
+            return Ok(false);
+        }
         let Some(closure) = self.closure(files)? else { return Ok(true) };
         for EntryChange { path, old, .. } in changes {
             let is_beside = |used: &RepoPath| used.parent() == path.parent() && used.extension() == path.extension();
-            let joins =
-                old.is_none() && !tg_syntax::is_test_file(path) && is_code(path) && closure.iter().any(is_beside);
+            let joins = old.is_none() && !is_test_file(path) && closure.iter().any(is_beside);
             if joins || closure.contains(path) {
                 return Ok(true);
             }
         }
-        Ok(false)
+        self.name_any(closure.iter(), changes)
     }
 
     /// `None` if there are too many.
@@ -93,6 +111,14 @@ impl<'a> Imports<'a> {
             let parts = line.split(|byte| !is_part(byte)).filter_map(|word| word.to_str().ok());
             words.extend(parts.filter(|word| !word.is_empty()).map(|word| (word, is_import)));
         }
+        for patterns in text.lines().filter_map(|line| line.trim_start().strip_prefix(b"//go:embed ")) {
+            for pattern in patterns.to_str_lossy().split_whitespace() {
+                let pattern = pattern.trim_matches(['"', '`']).trim_start_matches("all:");
+                let folders: Vec<&str> =
+                    pattern.split('/').take_while(|name| !name.contains(['*', '?', '['])).collect();
+                found.extend(self.repo.files_under(self.tree, &path.parent().resolve(&folders.join("/")))?);
+            }
+        }
         self.add_neighbours(path, &words, &mut found)?;
         for (word, is_import) in &words {
             for place in places(path, word, *is_import, &words) {
@@ -104,7 +130,8 @@ impl<'a> Imports<'a> {
         Ok(found)
     }
 
-    /// What a file can use without a path: its package, the files beside it whose names it has, and in Rust its crate.
+    /// What a file can use without a path: its package, the files beside it whose names it has, its resources on the
+    /// JVM, and in Rust its crate.
     fn add_neighbours(&self, path: &RepoPath, words: &BTreeSet<(&str, bool)>, found: &mut Files) -> Result<()> {
         let names: BTreeSet<&str> = words.iter().flat_map(|(word, _)| word.split('.')).collect();
         for dir in source_twins(&path.parent()) {
@@ -112,6 +139,12 @@ impl<'a> Imports<'a> {
                 let stem = file.name().split_str(".").next().unwrap_or_default().to_str_lossy();
                 let is_named = names.contains(&*stem) || (is_in_a_package(path) && !file.name().ends_with(b"_test.go"));
                 found.extend((is_named && file.extension() == path.extension()).then(|| (file.clone(), entry)));
+            }
+        }
+        if matches!(path.extension(), Some("java" | "kt")) {
+            let sources = path.ancestors().filter(|dir| dir.name() == b"src");
+            for dir in sources.flat_map(|dir| [dir.join(b"main/resources"), dir.join(b"test/resources")]) {
+                found.extend(self.repo.files_under(self.tree, &dir)?);
             }
         }
         if path.extension() == Some("rs") || path.name() == b"Cargo.toml" {
@@ -208,7 +241,9 @@ mod tests {
             let files = [
                 ("go/auth/a_test.go", ""),
                 ("go/auth/a.go", "import (\n\t\"example.org/shop/text\"\n)"),
-                ("go/text/t.go", ""),
+                ("go/text/t.go", "//go:embed lists"),
+                ("go/text/lists/deny", ""),
+                ("j/src/main/resources/a.properties", ""),
                 ("go/text/t_test.go", ""),
                 ("go/far/f.go", ""),
                 ("j/src/test/java/shop/ATest.java", "Auth.allow()"),
@@ -235,10 +270,10 @@ mod tests {
             ];
             let (tree, repo) = (tree(&commit(&files)), repo());
             for (start, used) in [
-                ("go/auth/a_test.go", "go/auth/a.go go/text/t.go"),
+                ("go/auth/a_test.go", "go/auth/a.go go/text/lists/deny go/text/t.go"),
                 (
                     "j/src/test/java/shop/ATest.java",
-                    "j/src/main/java/shop/Auth.java j/src/main/java/shop/text/Plain.java",
+                    "j/src/main/java/shop/Auth.java j/src/main/java/shop/text/Plain.java j/src/main/resources/a.properties",
                 ),
                 ("js/a.test.ts", "js/lib/a.ts js/text/index.ts"),
                 ("py/test_a.py", "py/app/auth.py py/lib/text.py"),

@@ -1,4 +1,4 @@
-//! What a confined command gets in place of the user's home folder, and how it still finds their toolchains.
+//! What a command gets in place of the user's home folder, and how it still finds their toolchains.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -25,6 +25,20 @@ const TOOLCHAINS: &[(&str, &str)] = &[
     ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
     ("VOLTA_HOME", ".volta"),
 ];
+/// Where toolchains keep what they download or build. On a fresh machine, these folders have yet to be made.
+const DOWNLOADS: &[(&str, &str)] = &[
+    ("CARGO_HOME", ".cargo"),
+    ("COREPACK_HOME", ".cache/node/corepack"),
+    ("GOCACHE", ".cache/go-build"),
+    ("GOPATH", "go"),
+    ("MAVEN_USER_HOME", ".m2"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("UV_CACHE_DIR", ".cache/uv"),
+    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
+    ("npm_config_cache", ".npm"),
+];
+/// The home folder, and those in it in which any program may make a folder of its own.
+const SHARED_FOLDERS: [&str; 6] = ["", ".cache", ".config", ".local", ".local/share", ".local/state"];
 /// These name places to write in. Without them, each tool uses the snapshot or the scratch home.
 const OUTPUT_FOLDERS: &[&str] = &[
     "CARGO_BUILD_BUILD_DIR",
@@ -72,8 +86,32 @@ impl Scratch {
         &self.dir
     }
 
+    pub fn home(&self) -> PathBuf {
+        self.dir.join("home")
+    }
+
+    /// Gives the command an empty TMPDIR, and a HOME of links to what the real one holds. So it finds all that the user
+    /// has set up, while what it adds there goes with the scratch folder.
+    pub fn lend_home(&self, command: &mut Command) -> Result<()> {
+        self.give_tmp(command)?;
+        let Some(real) = env::var("HOME").map(PathBuf::from).filter(|_| cfg!(unix)) else { return Ok(()) };
+        for folder in SHARED_FOLDERS {
+            files::create_dir(&self.home().join(folder))?;
+        }
+        for folder in SHARED_FOLDERS {
+            for entry in real.join(folder).read_dir().into_iter().flatten().flatten() {
+                // This fails where one of those folders has the name already.
+                let _ = files::symlink(entry.path(), self.home().join(folder).join(entry.file_name()));
+            }
+        }
+        let downloads = DOWNLOADS.iter().filter(|(name, _)| env::var(name).is_none());
+        command.envs(downloads.map(|(name, default)| (name, real.join(default)))).envs(toolchains());
+        command.env("HOME", self.home());
+        Ok(())
+    }
+
     /// Gives the command an empty TMPDIR.
-    pub fn give_tmp(&self, command: &mut Command) -> Result<PathBuf> {
+    fn give_tmp(&self, command: &mut Command) -> Result<PathBuf> {
         let tmp = self.dir.join("tmp");
         files::create_dir(&tmp)?;
         // Java does not read TMPDIR.
@@ -86,7 +124,7 @@ impl Scratch {
     /// Gives the command an empty HOME and TMPDIR. Its toolchains keep what they build in `cache`, which lasts, and
     /// which no run with the user's rights ever reads.
     pub fn give_home(&self, command: &mut Command, cache: &Path) -> Result<()> {
-        let (home, tmp) = (self.dir.join("home"), self.give_tmp(command)?);
+        let (home, tmp) = (self.home(), self.give_tmp(command)?);
         files::create_dir(&home)?;
         for (name, original) in SETTINGS.iter().filter_map(|name| Some((name, in_home(name)?))) {
             let _ = std::fs::copy(original, home.join(name));

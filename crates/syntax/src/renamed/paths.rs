@@ -14,7 +14,11 @@ pub fn replacements(renames: &Renames<'_>, file: &RepoPath, source: &[u8]) -> Ve
     let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-./@~#$".contains(byte) || !byte.is_ascii();
     let (mut found, mut at) = (Vec::new(), 0);
     for word in source.chunk_by(|one, next| is_part(one) == is_part(next)) {
-        let new = word.to_str().ok().filter(|word| word.contains('/')).and_then(|spelled| {
+        let is_free = found.last().is_none_or(|(taken, _): &Replacement| taken.end <= at);
+        if is_free && word == b"__dirname" {
+            found.extend(after_dirname(renames, file, source, at + word.len()));
+        }
+        let new = word.to_str().ok().filter(|word| is_free && word.contains('/')).and_then(|spelled| {
             let before = source[..at].trim_end_with(|c| c.is_whitespace() || "('\"`".contains(c));
             let loads = LOADERS.iter().any(|loader| before.ends_with_str(loader));
             renames.moves.iter().find_map(|paths| respelled(renames, file, spelled, paths, loads))
@@ -23,6 +27,22 @@ pub fn replacements(renames: &Renames<'_>, file: &RepoPath, source: &[u8]) -> Ve
         at += word.len();
     }
     found
+}
+
+/// For a path that is put together from `__dirname`, which ends at `start`, and the strings that follow it.
+fn after_dirname(renames: &Renames<'_>, file: &RepoPath, source: &[u8], start: usize) -> Option<Replacement> {
+    let is_quote = |c: char| "'\"`".contains(c);
+    let rest = source[start..].lines().next()?.to_str().ok()?.split(')').next()?;
+    // In a template, the path follows with no quote before it.
+    let first = if rest.starts_with('}') { 0 } else { rest.find(is_quote)? };
+    let (joint, inner) = (rest[..first].trim(), rest.get(first + 1..rest.rfind(is_quote)?)?);
+    let parts: Vec<&str> = inner.split(is_quote).collect();
+    let is_plain = ["", ",", "+"].contains(&joint) && parts.iter().skip(1).step_by(2).all(|it| it.trim() == ",");
+    let spelled = parts.iter().step_by(2).fold(".".to_owned(), |path, part| path + "/" + part.trim_start_matches('/'));
+    let new =
+        renames.moves.iter().filter(|_| is_plain).find_map(|paths| respelled(renames, file, &spelled, paths, true))?;
+    let from = start + first + 1;
+    Some((from..from + inner.len(), if joint == "," { new } else { format!("/{new}") }))
 }
 
 /// The path without its extension, and that extension with its dot.
