@@ -26,7 +26,7 @@ pub fn run(format: Format) -> Result<Exit> {
 
     let mut lines = vec![if invariants.is_empty() { "Invariants: none".to_owned() } else { "Invariants:".to_owned() }];
     lines.extend(invariants.iter().flat_map(invariant_lines));
-    if invariants.iter().any(|status| !status.wear.is_empty()) {
+    if invariants.iter().any(|status| !status.drift.is_empty()) {
         lines.push("  Drifted notes are still judged. A person renews them with `tracer-guard approve --refresh --reason WHY`.".into());
     }
     let settings =
@@ -59,8 +59,8 @@ pub fn run(format: Format) -> Result<Exit> {
 
 fn invariant_json(status: &InvariantStatus) -> Value {
     let mut entry = json!(status);
-    entry["problem"] = json!(status.drift.as_ref().map(ToString::to_string));
-    entry["drift"] = status.wear.iter().map(ToString::to_string).collect();
+    entry["problem"] = json!(status.mismatch.as_ref().map(ToString::to_string));
+    entry["drift"] = status.drift.iter().map(ToString::to_string).collect();
     entry
 }
 
@@ -76,7 +76,7 @@ fn invariant_lines(status: &InvariantStatus) -> Vec<String> {
     let mut lines =
         vec![format!("  {} ({}{meaning})", status.id, if status.pinned { status.proof.name() } else { "not pinned" })];
     lines.extend(status.note.as_ref().map(|note| format!("    {}", clip(&one_line(&note.invariant), 200))));
-    lines.extend(status.wear.iter().map(|wear| format!("    drift: {}", one_line(&wear.to_string()))));
+    lines.extend(status.drift.iter().map(|drift| format!("    drift: {}", one_line(&drift.to_string()))));
     if status.canary_left_to_verify {
         lines.push("    its test cannot run in a sandbox here, so the hooks leave its canary to `verify`".into());
     }
@@ -88,10 +88,10 @@ fn invariant_lines(status: &InvariantStatus) -> Vec<String> {
     }
     lines.extend(
         status
-            .drift
+            .mismatch
             .as_ref()
             .filter(|_| status.pinned)
-            .map(|drift| format!("    in the work tree, {}", one_line(&drift.to_string()))),
+            .map(|mismatch| format!("    in the work tree, {}", one_line(&mismatch.to_string()))),
     );
     lines
 }

@@ -80,7 +80,7 @@ fn hints(proved: &Proved) -> impl Iterator<Item = String> {
             .into(),
         Remark::Borrows(files) => super::view::borrowed(files),
         Remark::SecondDefence => "the canary survived, and the outcomes are real: the flaw has a second defence".into(),
-        Remark::Drift(drift) => drift.to_string(),
+        Remark::PinMismatch(mismatch) => mismatch.to_string(),
         Remark::NotPinned => format!("prove and pin a new note with `tracer-guard pin {}`", proved.id),
         Remark::OnTheFix(shortfall) => {
             format!("the boundary test {shortfall}; `tracer-guard check --all` tells whether your change is the cause")

@@ -195,7 +195,7 @@ fn passes_are_cached_for_a_while_and_failures_never() {
         ("\"$HOME\"/.cache/tracer-guard/*", "sed -i.old 's/\"vouched_at\":\"2.../\"vouched_at\":\"2000/'");
     repo.sh(&format!("touch -t 200001010000 {home}/results/*"));
     assert_eq!([runs("tracer-guard check", 0), runs("tracer-guard check --all", 0)], [0, 2]);
-    repo.sh(&format!("rm {home}/results/*; {expire} {home}/lessons.json"));
+    repo.sh(&format!("rm {home}/results/*; {expire} {home}/runs.json"));
     assert_eq!(runs("tracer-guard check", 0), 2);
     repo.write(CODE, WEAKENED);
     assert_eq!([runs("tracer-guard check", 1), runs("tracer-guard check", 1)], [2, 2]);

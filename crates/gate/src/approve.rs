@@ -20,7 +20,7 @@ use crate::pending::{PolicyChange, pinned_paths};
 use crate::proof::Proved;
 use crate::trust::{Approvals, Trust};
 use crate::verdict::Caution;
-use crate::{signing, state, wear};
+use crate::{drift, signing, state};
 
 pub struct ApprovalRequest<'a> {
     pub subjects: &'a [Subject],
@@ -192,7 +192,7 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
     let mut subjects = Vec::new();
     for subject in draft.subjects() {
         let lock = &draft.rules.lock;
-        let needed = draft.drift(&subject)?.is_some()
+        let needed = draft.mismatch(&subject)?.is_some()
             || !strict.consent(&base.rules.lock, lock, &subject)?.is_given()
             || draft.strands_a_parent(&subject);
         subjects.extend(needed.then_some(subject));
@@ -221,7 +221,7 @@ fn drifted(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
         let findings = judge.judge(&Scope::Only(id.into()))?.findings;
         let is_doubted =
             findings.iter().any(|found| found.cautions.iter().any(|it| !matches!(it, Caution::Borrowed(_))));
-        if is_doubted || !wear::of(draft.repo, id, pinned, draft.tree)?.is_empty() {
+        if is_doubted || !drift::of(draft.repo, id, pinned, draft.tree)?.is_empty() {
             subjects.push(id.into());
         }
     }

@@ -17,14 +17,14 @@ use tg_policy::{
 };
 use tg_run::{Reuse, Runner};
 
-use crate::bench::Bench;
 use crate::error::{Error, Result};
-use crate::fact::Drift;
+use crate::fact::PinMismatch;
 use crate::historian::{Historian, Origin};
-use crate::lessons::Seen;
+use crate::overlay::TestOverlay;
 use crate::pinned_file::{file_pin, intact_file};
 use crate::proof::{Proved, Prover, Remark};
 use crate::rules::{self, Rules, read_work, test_files};
+use crate::run_cache::TracedRun;
 use crate::{harness, outputs, pins};
 
 /// An invariant's canary and kept copies: each as git will store it, and as it is written.
@@ -51,7 +51,7 @@ pub struct Draft<'r> {
     historian: &'r dyn Historian,
     runner: Arc<Runner<'r>>,
     /// What each note that was proven has used, and whether its canary was caught.
-    proofs: BTreeMap<String, (Seen, bool)>,
+    proofs: BTreeMap<String, (TracedRun, bool)>,
     _lock: File,
 }
 
@@ -141,8 +141,8 @@ impl<'r> Draft<'r> {
     }
 
     /// How the work tree differs from the draft's pins.
-    pub fn drift(&self, subject: &Subject) -> Result<Option<Drift>> {
-        pins::drift(self.repo, self.tree, &self.rules, subject)
+    pub fn mismatch(&self, subject: &Subject) -> Result<Option<PinMismatch>> {
+        pins::mismatch(self.repo, self.tree, &self.rules, subject)
     }
 
     pub fn set_note(&mut self, id: &str, note: &Note) -> Result<()> {
@@ -212,7 +212,14 @@ impl<'r> Draft<'r> {
         for (path, output) in &outputs {
             pins.kept.insert(path.clone(), self.store(&mut stored, kept_path(id, path), *output)?);
         }
-        self.record(id, &note, &Bench::new(self.repo, &note, self.tree, outputs, Vec::new())?, &proved, pins, stored)?;
+        self.record(
+            id,
+            &note,
+            &TestOverlay::new(self.repo, &note, self.tree, outputs, Vec::new())?,
+            &proved,
+            pins,
+            stored,
+        )?;
         Ok(Some(proved))
     }
 
@@ -261,7 +268,7 @@ impl<'r> Draft<'r> {
         &mut self,
         id: &str,
         note: &Note,
-        bench: &Bench,
+        overlay: &TestOverlay,
         proved: &Proved,
         files: Pins,
         stored: Stored,
@@ -272,7 +279,7 @@ impl<'r> Draft<'r> {
         let table = Pins {
             proof: proved.proof,
             broken_at: proved.broken_at.clone(),
-            harness: Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)),
+            harness: Some(harness::pin(&harness::files(repo, overlay.tree, &overlay.note)?)),
             cases: proved.expected.cases.clone(),
             counts: proved.expected.counts.clone(),
             controls: proved.controls.clone(),

@@ -131,13 +131,13 @@ pub enum Fact {
     RetirementProposed,
 
     #[error(transparent)]
-    Drift(Drift),
-    /// The drift of a note that the base lacks, which may be pinned again freely.
+    PinMismatch(PinMismatch),
+    /// The mismatch of a note that the base lacks, which may be pinned again freely.
     #[error(transparent)]
-    NewAndUnpinned(Drift),
-    /// `hidden` is the drift that the changed lock covers up.
-    #[error("{}{fault}", hidden.as_ref().map(|drift| format!("{drift}, and ")).unwrap_or_default())]
-    Lock { fault: LockFault, hidden: Option<Drift> },
+    NewAndUnpinned(PinMismatch),
+    /// `hidden` is the mismatch that the changed lock covers up.
+    #[error("{}{fault}", hidden.as_ref().map(|mismatch| format!("{mismatch}, and ")).unwrap_or_default())]
+    Lock { fault: LockFault, hidden: Option<PinMismatch> },
     #[error("the two sides of the merge pin it differently")]
     SidesDiffer,
     #[error("{added} differs from {other} only in letter case; on macOS and Windows it overwrites it")]
@@ -195,12 +195,12 @@ impl Fact {
             Self::Undone { .. } => Cause::FixUndone,
             Self::SettingsApproved | Self::Retired => Cause::Approved,
             Self::SettingsProposed | Self::RetirementProposed => Cause::Proposed,
-            Self::Drift(Drift::NotPinned(_)) | Self::NewAndUnpinned(_) => Cause::Unpinned,
-            Self::Drift(Drift::Values(_)) => Cause::NoteChanged,
-            Self::Drift(Drift::NoteRemoved) => Cause::NoteRemoved,
-            Self::Drift(Drift::Files(_)) => Cause::FileChanged,
-            Self::Drift(Drift::NewTests { .. }) | Self::CaseTwin { .. } => Cause::Twin,
-            Self::Drift(Drift::IdleGlob(_)) => Cause::ProtectedMissing,
+            Self::PinMismatch(PinMismatch::NotPinned(_)) | Self::NewAndUnpinned(_) => Cause::Unpinned,
+            Self::PinMismatch(PinMismatch::Values(_)) => Cause::NoteChanged,
+            Self::PinMismatch(PinMismatch::NoteRemoved) => Cause::NoteRemoved,
+            Self::PinMismatch(PinMismatch::Files(_)) => Cause::FileChanged,
+            Self::PinMismatch(PinMismatch::NewTests { .. }) | Self::CaseTwin { .. } => Cause::Twin,
+            Self::PinMismatch(PinMismatch::IdleGlob(_)) => Cause::ProtectedMissing,
             Self::Lock { fault: LockFault::Unapproved(_), .. } | Self::SidesDiffer => Cause::LockChanged,
             Self::Lock { fault: LockFault::Untrusted(_, Doubt::Unreviewed | Doubt::OnDefaultBranch), .. } => {
                 Cause::ApprovalNeeded
@@ -245,7 +245,7 @@ pub enum Shortfall {
 
 /// How a tree differs from what its own lock pins.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Drift {
+pub enum PinMismatch {
     #[error("{} are not pinned in {LOCK_FILE}", values(.0))]
     NotPinned(Subject),
     #[error("{} in {NOTES_FILE} changed", values(.0))]
@@ -267,7 +267,7 @@ fn values(subject: &Subject) -> &'static str {
     }
 }
 
-impl Drift {
+impl PinMismatch {
     pub fn files(&self) -> Vec<RepoPath> {
         match self {
             Self::NotPinned(_) | Self::Values(_) | Self::NoteRemoved => vec![NOTES_FILE.into()],

@@ -1,10 +1,10 @@
 //! Judges a candidate tree against a base.
 
-mod benches;
+mod batch;
 mod canary;
-mod company;
 mod confined;
 mod need;
+mod overlays;
 mod pinned_harness;
 mod runs;
 mod schedule;
@@ -25,7 +25,7 @@ use tg_run::{Reuse, Runner, Setup};
 
 use crate::changes::Changes;
 use crate::error::Result;
-use crate::fact::{Cause, Drift, Fact, Verdict};
+use crate::fact::{Cause, Fact, PinMismatch, Verdict};
 use crate::pinned_at::PinnedAt;
 use crate::reach::Reach;
 use crate::rules::Rules;
@@ -293,7 +293,7 @@ impl<'a> Judge<'a> {
         if let Some((fact, files)) = self.breach(subject, consent)? {
             let mut finding = self.finding(subject, consent, fact, files);
             if finding.footing == Footing::Intact
-                && pins::drift(self.repo, self.base.tree, &self.base.rules, subject)?.is_some()
+                && pins::mismatch(self.repo, self.base.tree, &self.base.rules, subject)?.is_some()
             {
                 finding.footing = Footing::Damaged { last_intact: self.last_intact(subject)? };
             }
@@ -359,17 +359,17 @@ impl<'a> Judge<'a> {
         else {
             return Ok(None);
         };
-        let drift = || pins::drift(self.repo, self.tree, &self.rules, subject);
+        let mismatch = || pins::mismatch(self.repo, self.tree, &self.rules, subject);
         if self.repo.is_shallow()
             && let Some(glob) = pins::unmatched_glob(self.repo, self.base.tree, note)?
-            && matches!(drift()?, Some(Drift::IdleGlob(_)))
+            && matches!(mismatch()?, Some(PinMismatch::IdleGlob(_)))
         {
             return Ok(Some((Fact::LacksHistory(vec![glob.into()]), Vec::new())));
         }
         for (old, new) in &note.followed.moves {
             if self.repo.file(self.tree, old)?.is_some()
                 && self.repo.file(self.tree, new)?.is_some()
-                && drift()?.is_none()
+                && mismatch()?.is_none()
             {
                 return Ok(Some((Fact::NameReused { old: old.clone(), new: new.clone() }, vec![old.clone()])));
             }
@@ -383,14 +383,14 @@ impl<'a> Judge<'a> {
         if let Some(fault) = pins::lock_fault(&base.lock, &rules.lock, subject, consent) {
             // Name what was done, and not only the lock that was rewritten to hide it.
             let against_base = Rules { manifest: rules.manifest.clone(), lock: base.lock.clone() };
-            let hidden = pins::drift(self.repo, self.tree, &against_base, subject)?;
-            let files = hidden.iter().flat_map(Drift::files).chain([LOCK_FILE.into()]).collect();
+            let hidden = pins::mismatch(self.repo, self.tree, &against_base, subject)?;
+            let files = hidden.iter().flat_map(PinMismatch::files).chain([LOCK_FILE.into()]).collect();
             return Ok(Some((Fact::Lock { fault, hidden }, files)));
         }
-        if let Some(drift) = pins::drift(self.repo, self.tree, rules, subject)? {
-            let files = drift.files();
+        if let Some(mismatch) = pins::mismatch(self.repo, self.tree, rules, subject)? {
+            let files = mismatch.files();
             return Ok(Some((
-                if consent == Consent::New { Fact::NewAndUnpinned(drift) } else { Fact::Drift(drift) },
+                if consent == Consent::New { Fact::NewAndUnpinned(mismatch) } else { Fact::PinMismatch(mismatch) },
                 files,
             )));
         }
@@ -413,7 +413,7 @@ impl<'a> Judge<'a> {
             let tree = self.repo.tree_of(Some(commit))?;
             if let Ok(rules) = Rules::of_change(self.repo, Some(commit), tree)
                 && rules.lock.digest(subject) == self.base.rules.lock.digest(subject)
-                && pins::drift(self.repo, tree, &rules, subject)?.is_none()
+                && pins::mismatch(self.repo, tree, &rules, subject)?.is_none()
             {
                 return Ok(Some(commit));
             }

@@ -31,20 +31,20 @@ pub fn pin(repo: &Repo, historian: &dyn Historian, named: &[Subject], broken_at:
     let mut pinned = Pinned::default();
     for subject in draft.subjects() {
         let is_named = named.contains(&subject);
-        let drift = draft.drift(&subject)?;
+        let mismatch = draft.mismatch(&subject)?;
         if draft.is_committed(&subject) {
             if is_named && broken_at.is_some() {
                 return Err(Error::AlreadyPinned(subject.to_string()));
             }
-            let change = match drift {
-                Some(drift) => Some((drift.files(), Fact::Drift(drift))),
+            let change = match mismatch {
+                Some(mismatch) => Some((mismatch.files(), Fact::PinMismatch(mismatch))),
                 None => draft.strands_a_parent(&subject).then(|| (Vec::new(), Fact::SidesDiffer)),
             };
             let change = change.filter(|_| is_named || named.is_empty());
             pinned.unapproved.extend(change.map(|(files, fact)| Finding::new(subject, fact, files)));
         } else if is_named
             || subject == Subject::Settings
-            || (named.is_empty() && (drift.is_some() || broken_at.is_some()))
+            || (named.is_empty() && (mismatch.is_some() || broken_at.is_some()))
         {
             pinned.proofs.extend(draft.pin(&subject, Renewal { broken_at, keeps_cases: false })?);
             pinned.pitfalls.extend(pitfalls::of(&draft, &subject)?);

@@ -6,7 +6,7 @@ use tg_git::{Oid, Repo};
 use tg_policy::{Lock, Note, Pattern, Pins, RepoPath, Subject, is_expected_output};
 
 use crate::error::Result;
-use crate::fact::{Drift, FileDrift, LockFault, TableChange};
+use crate::fact::{FileDrift, LockFault, PinMismatch, TableChange};
 use crate::pinned_file::pinned_bytes;
 use crate::rules::{Rules, protected_files, test_files};
 use crate::trust::Consent;
@@ -25,16 +25,16 @@ pub fn lock_fault(base: &Lock, candidate: &Lock, subject: &Subject, consent: Con
 }
 
 /// Whether a tree's note and files are what its own lock pins.
-pub fn drift(repo: &Repo, tree: Oid, rules: &Rules, subject: &Subject) -> Result<Option<Drift>> {
+pub fn mismatch(repo: &Repo, tree: Oid, rules: &Rules, subject: &Subject) -> Result<Option<PinMismatch>> {
     if !rules.values_are_pinned(subject) {
         return Ok(Some(match subject {
-            _ if !rules.lock.has(subject) => Drift::NotPinned(subject.clone()),
-            Subject::Invariant(id) if rules.note(id).is_none() => Drift::NoteRemoved,
-            _ => Drift::Values(subject.clone()),
+            _ if !rules.lock.has(subject) => PinMismatch::NotPinned(subject.clone()),
+            Subject::Invariant(id) if rules.note(id).is_none() => PinMismatch::NoteRemoved,
+            _ => PinMismatch::Values(subject.clone()),
         }));
     }
     let Subject::Invariant(id) = subject else { return Ok(None) };
-    rules.pinned(id).map_or(Ok(None), |(note, pins)| file_drift(repo, tree, id, note, pins))
+    rules.pinned(id).map_or(Ok(None), |(note, pins)| file_mismatch(repo, tree, id, note, pins))
 }
 
 /// Each pinned file's path, with its pin.
@@ -43,7 +43,7 @@ fn pinned_files<'a>(id: &'a str, pins: &'a Pins) -> impl Iterator<Item = (RepoPa
     tests.chain(pins.stored(id))
 }
 
-fn file_drift(repo: &Repo, tree: Oid, id: &str, note: &Note, pins: &Pins) -> Result<Option<Drift>> {
+fn file_mismatch(repo: &Repo, tree: Oid, id: &str, note: &Note, pins: &Pins) -> Result<Option<PinMismatch>> {
     let mut changed = Vec::new();
     for (path, pin) in pinned_files(id, pins) {
         let how = match repo.file(tree, &path)? {
@@ -59,14 +59,14 @@ fn file_drift(repo: &Repo, tree: Oid, id: &str, note: &Note, pins: &Pins) -> Res
         changed.push((path, how));
     }
     if !changed.is_empty() {
-        return Ok(Some(Drift::Files(changed)));
+        return Ok(Some(PinMismatch::Files(changed)));
     }
     let files: Vec<RepoPath> =
         test_files(repo, tree, note)?.into_keys().filter(|path| !pins.tests.contains_key(path)).collect();
     if !files.is_empty() {
-        return Ok(Some(Drift::NewTests { files, globs: note.tests.texts().map(str::to_owned).collect() }));
+        return Ok(Some(PinMismatch::NewTests { files, globs: note.tests.texts().map(str::to_owned).collect() }));
     }
-    Ok(unmatched_glob(repo, tree, note)?.map(|glob| Drift::IdleGlob(glob.to_owned())))
+    Ok(unmatched_glob(repo, tree, note)?.map(|glob| PinMismatch::IdleGlob(glob.to_owned())))
 }
 
 /// The first `protects` glob that protects nothing. The files of a tripwire may go.

@@ -10,7 +10,7 @@ use tg_run::{Job, Needs, Rights, Runner, Status, family};
 
 use crate::error::{Error, FixFault, Result};
 use crate::expected::Expected;
-use crate::fact::{Drift, Fact, Shortfall};
+use crate::fact::{Fact, PinMismatch, Shortfall};
 use crate::gap::{Catch, Gap};
 use crate::historian::Search;
 use crate::rules::{protected_files, test_files};
@@ -45,7 +45,7 @@ pub enum Remark {
     /// The test needs these files, which git ignores.
     Borrows(Vec<RepoPath>),
     /// The rest come from proving a pinned note again.
-    Drift(Drift),
+    PinMismatch(PinMismatch),
     NotPinned,
     OnTheFix(Shortfall),
     Judged(Box<Fact>),
@@ -273,7 +273,12 @@ impl Prover<'_> {
     }
 
     fn is_blind(&self, proved: &Proved) -> Result<bool> {
-        self.trial(sight::rubble(self.runner.repo, self.tree, self.note)?, "unloadable code", proved)?.passes()
+        self.trial(
+            sight::with_protected_files_destroyed(self.runner.repo, self.tree, self.note)?,
+            "unloadable code",
+            proved,
+        )?
+        .passes()
     }
 
     /// A test that loads another copy of the code would pass whatever is committed, so it is not pinned at all.

@@ -161,8 +161,8 @@ impl<'a> Range<'a> {
                 let breach = match pins::lock_fault(&earlier.lock, &judge.rules.lock, subject, consent) {
                     Some(fault) => Some((vec![LOCK_FILE.into()], Fact::Lock { fault, hidden: None })),
                     None if report.findings.iter().any(is_unpinned) => {
-                        let drift = pins::drift(self.repo, judge.tree, &judge.rules, subject)?;
-                        drift.map(|drift| (drift.files(), Fact::Drift(drift)))
+                        let mismatch = pins::mismatch(self.repo, judge.tree, &judge.rules, subject)?;
+                        mismatch.map(|mismatch| (mismatch.files(), Fact::PinMismatch(mismatch)))
                     }
                     None => None,
                 };

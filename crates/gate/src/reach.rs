@@ -19,7 +19,7 @@ use self::imports::Imports;
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::rules::{Rules, protected_files, test_files};
-use crate::{bench, lessons};
+use crate::{overlay, run_cache};
 
 /// No run of these is ever traced, so only their imports tell what they use.
 const COMPILED: [&str; 4] = ["go", "java", "kt", "rs"];
@@ -102,7 +102,8 @@ pub struct Reach<'a> {
 
 impl<'a> Reach<'a> {
     pub fn load(repo: &'a Repo, rules: &'a Rules, base: Oid) -> Self {
-        let runs: Vec<UsedFiles> = if rules.manifest.notes.is_empty() { Vec::new() } else { lessons::used_files(repo) };
+        let runs: Vec<UsedFiles> =
+            if rules.manifest.notes.is_empty() { Vec::new() } else { run_cache::used_files(repo) };
         let run_of = runs.iter().enumerate().flat_map(|(at, run)| run.pins.keys().map(move |id| (id.clone(), at)));
         Self { repo, rules, base, run_of: run_of.collect(), runs, imports: Imports::new(repo, base) }
     }
@@ -169,7 +170,7 @@ impl<'a> Reach<'a> {
         let (repo, base) = (self.repo, self.base);
         let mut files = protected_files(repo, base, note)?;
         files.extend(test_files(repo, base, note)?);
-        for (path, copy) in bench::copies(repo, id, (note, pins), base)? {
+        for (path, copy) in overlay::copies(repo, id, (note, pins), base)? {
             files.entry(path).or_insert(copy);
         }
         for path in note.paths_in_run() {

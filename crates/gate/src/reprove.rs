@@ -29,9 +29,9 @@ fn prove_one(runner: &Runner<'_>, rules: &Rules, tree: Oid, id: &str) -> Result<
         proved.expected = (&table).into();
         (proved.proof, proved.broken_at, proved.controls) = (table.proof, table.broken_at, table.controls);
     }
-    let drift = pins::drift(repo, tree, rules, &Subject::Invariant(id.to_owned()))?;
-    let (Some((note, table)), None) = (rules.pinned(id), &drift) else {
-        proved.remarks.extend(drift.map(Remark::Drift));
+    let mismatch = pins::mismatch(repo, tree, rules, &Subject::Invariant(id.to_owned()))?;
+    let (Some((note, table)), None) = (rules.pinned(id), &mismatch) else {
+        proved.remarks.extend(mismatch.map(Remark::PinMismatch));
         proved.remarks.extend(table.is_none().then_some(Remark::NotPinned));
         return Ok((Verdict::Tampered, proved));
     };

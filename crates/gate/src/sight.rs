@@ -9,9 +9,9 @@ use crate::harness::text_of;
 use crate::rules::{protected_files, test_files};
 
 /// `tree` with its protected files destroyed. A test that passes on that does not see them.
-pub fn rubble(repo: &Repo, tree: Oid, note: &Note) -> Result<Oid> {
-    let rubble = Entry { mode: Mode::File, id: repo.write_blob(b")( not code in any language\n")? };
-    let edits: Vec<Edit> = protected_files(repo, tree, note)?.into_keys().map(|path| (path, Some(rubble))).collect();
+pub fn with_protected_files_destroyed(repo: &Repo, tree: Oid, note: &Note) -> Result<Oid> {
+    let destroyed = Entry { mode: Mode::File, id: repo.write_blob(b")( not code in any language\n")? };
+    let edits: Vec<Edit> = protected_files(repo, tree, note)?.into_keys().map(|path| (path, Some(destroyed))).collect();
     Ok(repo.edit_tree(tree, &edits)?)
 }
 

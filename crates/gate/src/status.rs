@@ -4,10 +4,10 @@ use tg_git::Repo;
 use tg_policy::{Note, Proof, Subject};
 
 use crate::attempts::Attempts;
+use crate::drift::{self, Drift};
 use crate::error::Result;
-use crate::fact::Drift;
+use crate::fact::PinMismatch;
 use crate::rules::Rules;
-use crate::wear::{self, Wear};
 use crate::{pins, state};
 
 #[derive(serde::Serialize)]
@@ -24,9 +24,9 @@ pub struct InvariantStatus {
     pub canary_left_to_verify: bool,
     /// How the work tree differs from the pins.
     #[serde(skip)]
-    pub drift: Option<Drift>,
+    pub mismatch: Option<PinMismatch>,
     #[serde(skip)]
-    pub wear: Vec<Wear>,
+    pub drift: Vec<Drift>,
 }
 
 pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
@@ -56,8 +56,8 @@ pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
             attempts: attempts.count(&subject),
             failing: failing.contains(&subject),
             canary_left_to_verify: table.is_some_and(|table| state::is_left(repo, table)),
-            drift: pins::drift(repo, tree, &rules, &subject)?,
-            wear: rules.pinned(id).map(|pinned| wear::of(repo, id, pinned, tree)).transpose()?.unwrap_or_default(),
+            mismatch: pins::mismatch(repo, tree, &rules, &subject)?,
+            drift: rules.pinned(id).map(|pinned| drift::of(repo, id, pinned, tree)).transpose()?.unwrap_or_default(),
         })
     };
     rules.ids().into_iter().map(standing).collect()
@@ -80,7 +80,9 @@ mod tests {
             lock.approvals.push(approval("b", "retired"));
             std::fs::write(LOCK_FILE, lock.render()).unwrap();
             let found = invariants(&repo()).unwrap();
-            assert!(matches!(&found[..], [InvariantStatus { id, drift: Some(Drift::NoteRemoved), .. }] if id == "a"));
+            assert!(
+                matches!(&found[..], [InvariantStatus { id, mismatch: Some(PinMismatch::NoteRemoved), .. }] if id == "a")
+            );
         });
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tg_git::{Edit, Files, Oid, Repo};
-use tg_policy::wire::{Tension, Text, Wire};
+use tg_policy::wire::{GuardState, Text, Wire};
 use tg_policy::{Note, RepoPath, Undo, harness, is_policy_file};
 
 use crate::error::{Error, Result};
@@ -64,21 +64,21 @@ impl Wires {
     /// Less those that are back in these files already.
     pub fn unless_back_in(mut self, repo: &Repo, files: &Files) -> Result<Self> {
         let text = text(repo, files)?;
-        self.0.retain(|wire| wire.in_text(&text) != Tension::Back);
+        self.0.retain(|wire| wire.in_text(&text) != GuardState::Undone);
         Ok(self)
     }
 
-    pub fn tensions(&self, repo: &Repo, files: &Files) -> Result<Vec<Tension>> {
+    pub fn states(&self, repo: &Repo, files: &Files) -> Result<Vec<GuardState>> {
         let text = text(repo, files)?;
         Ok(self.0.iter().map(|wire| wire.in_text(&text)).collect())
     }
 
-    /// As [`Wires::tensions`] for some `files` of `tree`, but what has moved to another file is only gone. A file that
+    /// As [`Wires::states`] for some `files` of `tree`, but what has moved to another file is only gone. A file that
     /// had the like `earlier` is no such place.
-    pub fn traced(&self, repo: &Repo, tree: Oid, files: &Files, earlier: Option<Oid>) -> Result<Vec<Tension>> {
-        let mut tensions = self.tensions(repo, files)?;
+    pub fn traced(&self, repo: &Repo, tree: Oid, files: &Files, earlier: Option<Oid>) -> Result<Vec<GuardState>> {
+        let mut states = self.states(repo, files)?;
         let kinds: BTreeSet<_> = files.keys().map(RepoPath::extension).collect();
-        for (wire, tension) in self.0.iter().zip(&mut tensions).filter(|(_, tension)| **tension == Tension::Back) {
+        for (wire, state) in self.0.iter().zip(&mut states).filter(|(_, state)| **state == GuardState::Undone) {
             let echoes = |tree, path: &RepoPath| -> Result<bool> {
                 let file = repo.file(tree, path)?.map(|entry| (path.clone(), entry));
                 Ok(wire.is_echoed_in(&text(repo, &file.into_iter().collect())?))
@@ -88,11 +88,11 @@ impl Wires {
             for path in others.iter().take(MAX_OTHER_FILES) {
                 // A file that cannot be read shows nothing.
                 if echoes(tree, path).unwrap_or(false) && !earlier.map_or(Ok(false), |earlier| echoes(earlier, path))? {
-                    *tension = Tension::Gone;
+                    *state = GuardState::Changed;
                 }
             }
         }
-        Ok(tensions)
+        Ok(states)
     }
 }
 
@@ -155,19 +155,19 @@ impl<'a> Tripwire<'a> {
     }
 
     /// The worst of its wires in a tree, which grew from an `earlier` one.
-    pub fn tension(&self, tree: Oid, earlier: Option<Oid>) -> Result<Tension> {
+    pub fn state(&self, tree: Oid, earlier: Option<Oid>) -> Result<GuardState> {
         let (repo, files) = (self.repo, self.files(tree, earlier)?);
         let worst = |wires: &Wires| Ok(wires.traced(repo, tree, &files, earlier)?.into_iter().max());
-        let tension: Result<_> = worst(&self.wires);
-        let tension = tension?.unwrap_or(Tension::Stands);
-        if tension != Tension::Gone {
-            return Ok(tension);
+        let state: Result<_> = worst(&self.wires);
+        let state = state?.unwrap_or(GuardState::Same);
+        if state != GuardState::Changed {
+            return Ok(state);
         }
         // In a file from before the fix, the flawed code has other neighbours than it would have today.
         let commits = self.note.fix.iter().filter_map(|commit| repo.find_commit(commit).transpose());
         let counts =
             |path: &RepoPath| !is_for_tests(path) && files.keys().any(|own| own.extension() == path.extension());
         let first = Wires::of_commits(repo, &commits.collect::<Result<Vec<_>, _>>()?, counts)?;
-        Ok(worst(&first.unless_back_in(repo, &self.fixed)?)?.map_or(tension, |first| first.max(tension)))
+        Ok(worst(&first.unless_back_in(repo, &self.fixed)?)?.map_or(state, |first| first.max(state)))
     }
 }

@@ -14,7 +14,7 @@ use tg_syntax::{Definition, Language, is_test_file};
 
 use crate::code::{Code, Line};
 use crate::find::is_source;
-use crate::whereabouts::followed;
+use crate::locate::followed;
 
 const BENCHMARKS: &[&str] = &["bench", "benches", "benchmark", "benchmarks"];
 const MAX_FILES: usize = 60;

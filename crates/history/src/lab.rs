@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tg_gate::historian::Inquiry;
-use tg_gate::{Bench, Error, FixFault, Result, Trial, is_misfit, patience, printed};
+use tg_gate::{Error, FixFault, Result, TestOverlay, Trial, is_misfit, patience, printed};
 use tg_git::{Edit, Files};
 use tg_policy::{Note, RepoPath};
 use tg_run::{Case, Ending, Needs, Run, Status, family};
@@ -231,8 +231,8 @@ impl<'a> Lab<'a> {
 
     fn trial_of(&self, copies: Files, live: Vec<RepoPath>, edits: &[Edit], limit: Duration) -> Result<Trial<'a>> {
         let Inquiry { runner, settings, id, tree, .. } = *self.inquiry;
-        let bench = Bench::new(runner.repo, self.note, runner.repo.edit_tree(tree, edits)?, copies, live)?;
-        let mut trial = Trial::of_note(runner, settings, id, &bench.note, bench.tree)?;
+        let overlay = TestOverlay::new(runner.repo, self.note, runner.repo.edit_tree(tree, edits)?, copies, live)?;
+        let mut trial = Trial::of_note(runner, settings, id, &overlay.note, overlay.tree)?;
         (trial.job.timeout, trial.job.needs) = (limit.min(trial.job.timeout), self.needs.clone());
         Ok(trial.on(if edits.is_empty() { "today's code" } else { "code with the fix undone" }))
     }

@@ -11,11 +11,11 @@ pub mod find;
 mod fix;
 mod keep;
 mod lab;
+mod locate;
 mod study;
 mod suite;
 mod tries;
 mod undo;
-mod whereabouts;
 mod words;
 pub mod written;
 

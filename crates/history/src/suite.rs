@@ -15,7 +15,7 @@ use tg_syntax::{Language, is_test_file};
 
 use crate::carve::{TestCase, TestFile};
 use crate::fix::{Step, read};
-use crate::whereabouts::followed;
+use crate::locate::followed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Age {

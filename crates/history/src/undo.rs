@@ -3,9 +3,9 @@
 mod dangling;
 mod graft;
 mod hunks;
+mod inline_revert;
 mod mend;
 pub mod sabotage;
-mod scraps;
 mod sites;
 #[cfg(test)]
 mod tests;
@@ -71,13 +71,13 @@ pub struct Undo {
 /// The most faithful first.
 pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
     let about = &terms(about.as_bytes());
-    let (mut hunks, mut unused, mut grafts, mut files, mut scraps) =
+    let (mut hunks, mut unused, mut grafts, mut files, mut inline_reverts) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut guards, everywhere) = (sites::Guards::default(), fix.today.values().collect::<Vec<_>>());
     for change in &fix.changes {
         let homes: Vec<&Code> = change.homes().filter_map(|home| fix.today.get(home)).collect();
         hunks.extend(hunks::reverted(change, &homes));
-        scraps.extend(scraps::reverted(change, &everywhere));
+        inline_reverts.extend(inline_revert::reverted(change, &everywhere));
         guards.add(change, &homes, &everywhere);
         for today in homes {
             unused.extend(hunks::unused_definitions(change, today));
@@ -100,7 +100,7 @@ pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
     undos.extend(with(Extent::Piece, singly(about, Strategy::Guards, Basis::Fix, &guards.conditions)));
     undos.extend(with(Extent::Piece, singly(about, Strategy::Part, Basis::Fix, clean)));
     undos.extend(singly(about, Strategy::Part, Basis::Fix, &unused));
-    undos.extend(singly(about, Strategy::Part, Basis::Guess, &scraps));
+    undos.extend(singly(about, Strategy::Part, Basis::Guess, &inline_reverts));
     undos.extend(singly(about, Strategy::Guards, Basis::Likeness, &guards.steps));
     undos.extend(singly(about, Strategy::Guards, Basis::Guess, &guards.guesses));
     let conflicts = hunks.iter().filter(|piece| piece.twin.is_some());

@@ -38,11 +38,11 @@ struct Sought {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tension {
-    Stands,
+pub enum GuardState {
+    Same,
     /// Neither the fix's code nor the flawed code is there as it was.
-    Gone,
-    Back,
+    Changed,
+    Undone,
 }
 
 impl Text {
@@ -119,7 +119,7 @@ impl Wire {
         };
         let mut wires: Vec<(_, Self)> =
             hunks.map(|hunk| (rank(&hunk), Self::of(fixed, flawed, hunk.0, hunk.1))).collect();
-        wires.retain(|(_, wire)| wire.in_text(flawed) == Tension::Back);
+        wires.retain(|(_, wire)| wire.in_text(flawed) == GuardState::Undone);
         let best = wires.iter().map(|(rank, _)| *rank).min();
         wires.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, wire)| wire).collect()
     }
@@ -143,18 +143,18 @@ impl Wire {
         }
     }
 
-    pub fn in_text(&self, text: &Text) -> Tension {
+    pub fn in_text(&self, text: &Text) -> GuardState {
         let is_back = self.flawed.iter().any(|form| text.count(&form.statements) > form.usual);
         let lives_on =
             self.marks.iter().filter(|(word, usual)| text.uses(word) >= *usual).count() * 2 > self.marks.len();
         if self.fixed.statements.is_empty() {
-            if is_back { Tension::Back } else { Tension::Stands }
+            if is_back { GuardState::Undone } else { GuardState::Same }
         } else if text.count(&self.fixed.statements) >= self.fixed.usual {
-            Tension::Stands
+            GuardState::Same
         } else if is_back && !lives_on {
-            Tension::Back
+            GuardState::Undone
         } else {
-            Tension::Gone
+            GuardState::Changed
         }
     }
 
@@ -173,7 +173,7 @@ impl Wire {
 
 #[cfg(test)]
 mod tests {
-    use super::Tension::{Back, Gone, Stands};
+    use super::GuardState::{Changed, Same, Undone};
     use super::*;
 
     const GUARD: &str = "    if '..' in name:\n        raise Forbidden('outside')\n";
@@ -182,7 +182,7 @@ mod tests {
         Text::of([(&path.into(), source.as_bytes())])
     }
 
-    fn tensions(path: &str, [fixed, flawed]: [&str; 2], now: &str) -> Vec<Tension> {
+    fn states(path: &str, [fixed, flawed]: [&str; 2], now: &str) -> Vec<GuardState> {
         let wires = Wire::between(&text(path, fixed), &text(path, flawed));
         wires.iter().map(|wire| wire.in_text(&text(path, now))).collect()
     }
@@ -194,19 +194,19 @@ mod tests {
     #[test]
     fn an_added_guard_is_undone_only_if_nothing_takes_its_place() {
         let versions = [serve("", GUARD), serve("", "")];
-        for (now, tension) in [
-            (serve("", ""), Back),
+        for (now, state) in [
+            (serve("", ""), Undone),
             (
                 serve("", "    # if '..' in name: raise\n").replace("open(root", "open(\n  root").replace('\n', "\r\n"),
-                Back,
+                Undone,
             ),
-            (serve("", &GUARD.replace('\'', "\"")), Stands),
-            (serve(GUARD, ""), Stands),
-            (serve(&GUARD.replace("in name", "in unquote(name)"), ""), Gone),
-            (serve("", "    require_inside(name)\n"), Gone),
-            (String::new(), Gone),
+            (serve("", &GUARD.replace('\'', "\"")), Same),
+            (serve(GUARD, ""), Same),
+            (serve(&GUARD.replace("in name", "in unquote(name)"), ""), Changed),
+            (serve("", "    require_inside(name)\n"), Changed),
+            (String::new(), Changed),
         ] {
-            assert_eq!(tensions("a.py", [&versions[0], &versions[1]], &now), [tension], "{now}");
+            assert_eq!(states("a.py", [&versions[0], &versions[1]], &now), [state], "{now}");
         }
     }
 
@@ -215,8 +215,8 @@ mod tests {
         let helper = format!("import re\n\ndef check(name):\n{GUARD}\n");
         let (call, flawed) = (serve("", "    check(name)\n"), serve("", ""));
         let fixed = format!("{helper}{call}");
-        assert_eq!(tensions("a.py", [&fixed, &flawed], &call), [Stands]);
-        assert_eq!(tensions("a.py", [&fixed, &flawed], &format!("{helper}{flawed}")), [Back]);
+        assert_eq!(states("a.py", [&fixed, &flawed], &call), [Same]);
+        assert_eq!(states("a.py", [&fixed, &flawed], &format!("{helper}{flawed}")), [Undone]);
     }
 
     #[test]
@@ -224,7 +224,7 @@ mod tests {
         for import in ["import { a, § } from 'x'", "const { a, § } = require('x')", "const x = require('§')"] {
             let [fixed, flawed] = ["escape", "b"]
                 .map(|name| format!("{}\nfunction f(c) {{ return {name}(c) }}", import.replace('§', name)));
-            assert_eq!(tensions("a.js", [&fixed, &flawed], "function f(c) { return escape(c) }"), [Stands], "{import}");
+            assert_eq!(states("a.js", [&fixed, &flawed], "function f(c) { return escape(c) }"), [Same], "{import}");
         }
     }
 
@@ -232,7 +232,7 @@ mod tests {
     fn one_of_two_like_guards_is_missed() {
         let other = |guard: &str| format!("def remove(root, name):\n{guard}    unlink(root + name)\n");
         let [fixed, flawed] = [GUARD, ""].map(|guard| serve("", guard) + &other(guard));
-        assert_eq!(tensions("a.py", [&fixed, &flawed], &(serve("", GUARD) + &other(""))), [Gone, Back]);
+        assert_eq!(states("a.py", [&fixed, &flawed], &(serve("", GUARD) + &other(""))), [Changed, Undone]);
     }
 
     #[test]
@@ -259,8 +259,8 @@ mod tests {
             ("a.html", "<p>\n{{ name }}\n</p>", "<p>\n{{ name|safe }}\n</p>", "<p>\n  {{ name | safe }}\n</p>\n<hr>"),
             ("a.py", "DEBUG = False\nSECURE = True\n", "DEBUG = False\n", "import os\nDEBUG = False  # off\n"),
         ] {
-            assert_eq!(tensions(path, [fixed, flawed], again), [Back], "{path}");
-            assert_eq!(tensions(path, [fixed, flawed], fixed), [Stands], "{path}");
+            assert_eq!(states(path, [fixed, flawed], again), [Undone], "{path}");
+            assert_eq!(states(path, [fixed, flawed], fixed), [Same], "{path}");
         }
     }
 }

@@ -7,11 +7,11 @@ use tg_policy::{Globs, Note, Pattern, Pins, Proof, RepoPath, Undo, is_expected_o
 use tg_run::family;
 
 use super::{Draft, Renewal, Stored};
-use crate::bench::{self, Bench};
 use crate::error::{Error, Result};
 use crate::expected::ending_name;
 use crate::gap::Catch;
 use crate::historian::{Evidence, Inquiry, Origin};
+use crate::overlay::{self, TestOverlay};
 use crate::pinned_file::intact_file;
 use crate::proof::{Arm, Proved, Prover, Remark};
 use crate::rules::test_files;
@@ -43,14 +43,14 @@ impl Draft<'_> {
         self.require_matches(id, &note)?;
         let (mut origins, mut earlier) = (Vec::new(), Files::new());
         if let Some((old, source)) = self.intact(id)? {
-            earlier = bench::copies(repo, id, (typed, &old), source)?;
+            earlier = overlay::copies(repo, id, (typed, &old), source)?;
             if let Some(pinned) = old.undo.as_ref().filter(|_| how.broken_at.is_none()) {
                 let with_patch = repo.edit_tree(tree, &[(undo_path(id), repo.file(source, &undo_path(id))?)])?;
                 origins
                     .extend(undo::undoings(repo, id, typed, pinned, with_patch)?.ways.into_iter().map(Origin::Edits));
             }
             // Without the ways to renamed modules: a renewed copy has to load on its own.
-            let kept = Bench::new(repo, typed, tree, earlier.clone(), Vec::new())?;
+            let kept = TestOverlay::new(repo, typed, tree, earlier.clone(), Vec::new())?;
             let trial = crate::Trial::of_note(&self.runner, self.rules.settings(), id, &kept.note, kept.tree)?;
             if how.keeps_cases && trial.expecting((&old).into()).furnished()?.passes()? {
                 tree = kept.tree;
@@ -131,14 +131,20 @@ impl Draft<'_> {
             (!evidence.undo.is_empty()).then(|| self.store_undo(&mut stored, id, &evidence.undo)).transpose()?;
         let files: Vec<_> = stored.iter().map(|(path, (entry, _))| (path.clone(), Some(*entry))).collect();
         let note = &Note { followed: tg_policy::Followed::default(), ..note.clone() };
-        let bench = Bench::kept(repo, id, (note, &pins), repo.edit_tree(self.tree, &files)?)?;
-        let prover =
-            Prover { runner: &self.runner, settings: self.rules.settings(), id, note: &bench.note, tree: bench.tree };
+        let overlay = TestOverlay::kept(repo, id, (note, &pins), repo.edit_tree(self.tree, &files)?)?;
+        let prover = Prover {
+            runner: &self.runner,
+            settings: self.rules.settings(),
+            id,
+            note: &overlay.note,
+            tree: overlay.tree,
+        };
         let mut proved = prover.on_the_fix_among(&(&evidence.guards | &evidence.controls))?;
         if let Some(pinned) = &mut pins.undo {
-            let edits = undo::undoings(repo, id, note, pinned, bench.tree)?.ways.into_iter().next().unwrap_or_default();
-            let undone = bench.lay(repo, repo.edit_tree(bench.tree, &edits)?)?;
-            let passed = prover.trial(bench.tree, "the fix", &proved)?;
+            let edits =
+                undo::undoings(repo, id, note, pinned, overlay.tree)?.ways.into_iter().next().unwrap_or_default();
+            let undone = overlay.lay(repo, repo.edit_tree(overlay.tree, &edits)?)?;
+            let passed = prover.trial(overlay.tree, "the fix", &proved)?;
             let mut trial = prover.trial(undone, "the code with the fix undone", &proved)?;
             if !evidence.fatal.is_empty() {
                 trial.job.timeout = passed.patience()?;
@@ -169,7 +175,7 @@ impl Draft<'_> {
             prover.require_sight(&proved)?;
             proved.remarks.push(Remark::Searched(evidence.search));
         }
-        self.record(id, note, &bench, &proved, pins, stored)?;
+        self.record(id, note, &overlay, &proved, pins, stored)?;
         Ok(proved)
     }
 }

@@ -5,32 +5,34 @@ use std::sync::Arc;
 use tg_policy::{Pins, Proof};
 
 use super::Draft;
-use crate::bench::is_laid_over;
 use crate::error::Result;
 use crate::judge::{Base, Judge};
-use crate::lessons::{Held, Lessons, Seen};
+use crate::overlay::is_laid_over;
 use crate::proof::Proved;
 use crate::rules::Rules;
+use crate::run_cache::{LastPass, RunCache, TracedRun};
 use crate::trust::Trust;
 
 impl Draft<'_> {
     pub(super) fn note_the_proof(&mut self, id: &str, proved: &Proved, pins: &Pins) {
         let laid = pins.kept.keys().filter(|path| is_laid_over(path));
-        if let Some(seen) = Seen::of(&self.runner, self.tree, proved.passed.as_slice(), laid) {
-            self.proofs
-                .insert(id.to_owned(), (seen, proved.proof != Proof::Unproven && proved.needs.ignored.is_empty()));
+        if let Some(traced_run) = TracedRun::of(&self.runner, self.tree, proved.passed.as_slice(), laid) {
+            self.proofs.insert(
+                id.to_owned(),
+                (traced_run, proved.proof != Proof::Unproven && proved.needs.ignored.is_empty()),
+            );
         }
     }
 
     /// After the draft is saved.
     pub(super) fn learn(&self) -> Result<()> {
-        let (repo, settings, mut lessons) = (self.repo, self.rules.settings(), Lessons::default());
-        for (id, (seen, is_sure)) in &self.proofs {
+        let (repo, settings, mut cache) = (self.repo, self.rules.settings(), RunCache::default());
+        for (id, (traced_run, is_sure)) in &self.proofs {
             if let Some((_, pins)) = self.rules.pinned(id) {
-                lessons.add(id, seen, Held::alone(pins, settings, *is_sure, true));
+                cache.add(id, traced_run, LastPass::alone(pins, settings, *is_sure, true));
             }
         }
-        lessons.save(repo, &self.rules);
+        cache.save(repo, &self.rules);
         if self.proofs.is_empty() || self.rules.manifest.notes.len() < 2 {
             return Ok(());
         }

@@ -9,11 +9,11 @@ use tg_run::Rights;
 
 use super::pinned_harness::Harnessed;
 use super::{Judge, Untested};
-use crate::bench::Bench;
 use crate::error::{Error, Result};
 use crate::fact::{Fact, Shortfall};
 use crate::gap::Catch;
 use crate::harness::text_of;
+use crate::overlay::TestOverlay;
 use crate::reading::may_be_denied;
 use crate::rules::{protected_files, test_files};
 use crate::trial::{self, Trial};
@@ -27,7 +27,7 @@ const SEES: &str = "sees";
 struct Pass<'a> {
     judge: &'a Judge<'a>,
     untested: &'a Untested<'a>,
-    bench: &'a Bench,
+    overlay: &'a TestOverlay,
     trial: &'a Trial<'a>,
     /// Its canary was caught, and nothing has changed since that could disarm it.
     is_vouched: bool,
@@ -40,11 +40,11 @@ impl Judge<'_> {
     pub(super) fn test_the_pass(
         &self,
         untested: &Untested<'_>,
-        bench: &Bench,
+        overlay: &TestOverlay,
         trial: &Trial<'_>,
         is_vouched: bool,
     ) -> Result<(Finding, Oid)> {
-        let pass = |rights| Pass { judge: self, untested, bench, trial, is_vouched, rights };
+        let pass = |rights| Pass { judge: self, untested, overlay, trial, is_vouched, rights };
         let conclude = |harnessed| -> Result<Finding> {
             let concluded = self.confined(|rights| pass(rights).conclude(harnessed))?;
             if !is_vouched {
@@ -53,14 +53,14 @@ impl Judge<'_> {
             Ok(concluded
                 .unwrap_or_else(|| Finding { proof: Some(untested.pins.proof), ..self.tested(untested, Fact::Passed) }))
         };
-        let finding = match self.under_pinned_harness(untested, bench, trial)? {
+        let finding = match self.under_pinned_harness(untested, overlay, trial)? {
             // Forged outcomes are worse than the failure that they hide.
             Harnessed::Refused(finding) => {
                 self.confined(|rights| pass(rights).disarmed()).ok().flatten().flatten().unwrap_or(*finding)
             }
             Harnessed::Passes(harnessed) => return Ok((conclude(harnessed)?, harnessed)),
             Harnessed::OwnOnly(files) => {
-                let mut finding = conclude(bench.tree)?;
+                let mut finding = conclude(overlay.tree)?;
                 if finding.is_held() && (pass(Rights::Confined).changes_code()? || !finding.cautions.is_empty()) {
                     self.tested(untested, Fact::OwnHarnessOnly(files))
                 } else {
@@ -69,7 +69,7 @@ impl Judge<'_> {
                 }
             }
         };
-        Ok((finding, bench.tree))
+        Ok((finding, overlay.tree))
     }
 
     /// The ways to bring the flaw back into `tree`. The first keeps most of it.
@@ -89,7 +89,7 @@ impl Pass<'_> {
     fn on(&self, tree: Oid, place: &str) -> Result<Trial<'_>> {
         Ok(self
             .judge
-            .repeat(self.untested.id, self.bench, self.trial, tree)?
+            .repeat(self.untested.id, self.overlay, self.trial, tree)?
             .on(place)
             .traced(false)
             .with_rights(self.rights))
@@ -121,7 +121,7 @@ impl Pass<'_> {
         let moved = self.untested.note.followed.moves.values();
         let is_new =
             |path: &&RepoPath| self.judge.changes.iter().any(|change| change.path == **path && change.old.is_none());
-        moved.filter(is_new).chain(&self.bench.live).cloned().collect()
+        moved.filter(is_new).chain(&self.overlay.live).cloned().collect()
     }
 
     fn broken(&self) -> Vec<RepoPath> {
@@ -140,14 +140,15 @@ impl Pass<'_> {
         if !self.untested.pins.has_canary() {
             return Ok(None);
         }
-        let (catch, output) = self.canary(self.bench.tree)?;
+        let (catch, output) = self.canary(self.overlay.tree)?;
         let is_disarmed = catch == Catch::Survived || (catch == Catch::Unloadable && self.passes_doomed()?);
         Ok(is_disarmed.then(|| self.survived(output)))
     }
 
     /// `harnessed` is the candidate under the pinned harness.
     fn conclude(&self, harnessed: Oid) -> Result<Finding> {
-        let (repo, Bench { tree, note, .. }, Untested { id, pins, .. }) = (self.judge.repo, self.bench, self.untested);
+        let (repo, TestOverlay { tree, note, .. }, Untested { id, pins, .. }) =
+            (self.judge.repo, self.overlay, self.untested);
         let finding = |fact| Finding { proof: Some(pins.proof), ..self.judge.tested(self.untested, fact) };
         let blind = || finding(Fact::CannotRun(Box::new(Error::Blind((*id).to_owned()))));
         let displaced = self.displaced();
@@ -183,7 +184,7 @@ impl Pass<'_> {
             // The change took the protected files out of the test's way, unless they were out of it before.
             Catch::Survived
                 if self.judge.base.rules.pinned(id).is_some()
-                    && !self.sees(self.bench.lay(repo, self.judge.base.tree)?)? =>
+                    && !self.sees(self.overlay.lay(repo, self.judge.base.tree)?)? =>
             {
                 blind()
             }
@@ -194,7 +195,7 @@ impl Pass<'_> {
     fn lacks_history(&self) -> Result<bool> {
         let (repo, Untested { id, note, pins, .. }) = (self.judge.repo, self.untested);
         let Some(pinned) = pins.undo.as_ref().filter(|_| repo.is_shallow()) else { return Ok(false) };
-        Ok(undo::undoings(repo, id, note, pinned, self.bench.tree)?.lacks_a_version)
+        Ok(undo::undoings(repo, id, note, pinned, self.overlay.tree)?.lacks_a_version)
     }
 
     /// Repeats the trial on `tree` with the fix undone, in the first way that loads. Returns its output too.
@@ -213,8 +214,8 @@ impl Pass<'_> {
         let (repo, pins) = (self.judge.repo, self.untested.pins);
         let mut trial = self.on(tree, "the code before the fix")?;
         // An older version of a source file brings its own tests along.
-        let draft = if edits.iter().any(|(path, _)| self.bench.note.is_test(path)) {
-            repo.draft(self.bench.lay(repo, repo.edit_tree(trial.job.tree, edits)?)?, &[])?
+        let draft = if edits.iter().any(|(path, _)| self.overlay.note.is_test(path)) {
+            repo.draft(self.overlay.lay(repo, repo.edit_tree(trial.job.tree, edits)?)?, &[])?
         } else {
             repo.draft(trial.job.tree, edits)?
         };
@@ -240,7 +241,8 @@ impl Pass<'_> {
     }
 
     fn sees(&self, tree: Oid) -> Result<bool> {
-        let trial = self.on(sight::rubble(self.judge.repo, tree, self.untested.note)?, "unloadable code")?;
+        let trial = self
+            .on(sight::with_protected_files_destroyed(self.judge.repo, tree, self.untested.note)?, "unloadable code")?;
         let sees = trial.is_known(SEES) || !trial.passes()?;
         if sees {
             trial.remember(SEES);
@@ -251,7 +253,7 @@ impl Pass<'_> {
     /// The trial on `tree` with its tests rewritten so that they must fail. `None` if no test file can be.
     fn doomed(&self, tree: Oid, rewrite: fn(&RepoPath, &str) -> Option<String>) -> Result<Option<Trial<'_>>> {
         let (repo, mut edits) = (self.judge.repo, Vec::new());
-        for (path, entry) in test_files(repo, tree, &self.bench.note)? {
+        for (path, entry) in test_files(repo, tree, &self.overlay.note)? {
             if let Some(text) = rewrite(&path, &text_of(repo, entry)?) {
                 edits.push((path, Some(Entry { id: repo.write_blob(text.as_bytes())?, ..entry })));
             }
@@ -260,7 +262,7 @@ impl Pass<'_> {
     }
 
     fn passes_doomed(&self) -> Result<bool> {
-        self.doomed(self.bench.tree, must_fail::in_each_case)?.map_or(Ok(false), |trial| trial.passes())
+        self.doomed(self.overlay.tree, must_fail::in_each_case)?.map_or(Ok(false), |trial| trial.passes())
     }
 
     /// Whether the runner shows it when the cases that caught the canary fail, or a script fails after its last case.

@@ -8,11 +8,11 @@ use tg_policy::{RepoPath, is_policy_file};
 use tg_run::{Trace, Use};
 
 use super::{Judge, Untested};
-use crate::bench::is_laid_over;
 use crate::changes::{Changes, is_setting};
 use crate::error::Result;
-use crate::lessons::{Held, Lesson, Lessons};
+use crate::overlay::is_laid_over;
 use crate::reach::is_for_people_or_tools;
+use crate::run_cache::{CachedRun, LastPass, RunCache};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
@@ -26,10 +26,10 @@ pub(super) enum Need {
 #[derive(Clone, Copy)]
 pub(super) struct Known<'l> {
     pub need: Need,
-    pub held: Option<&'l Held>,
+    pub last_pass: Option<&'l LastPass>,
 }
 
-pub(super) const UNKNOWN: Known<'_> = Known { need: Need::TestAndCanary, held: None };
+pub(super) const UNKNOWN: Known<'_> = Known { need: Need::TestAndCanary, last_pass: None };
 
 /// By the two versions of a file, and the functions that were entered in the first.
 type Weighed = HashMap<(Oid, Oid, Option<Vec<usize>>), Need>;
@@ -88,28 +88,34 @@ impl<'a> Since<'a> {
 }
 
 impl Judge<'_> {
-    pub(super) fn known<'l, 'u>(&self, lessons: &'l Lessons, notes: &[Untested<'u>]) -> BTreeMap<&'u str, Known<'l>> {
+    pub(super) fn known<'l, 'u>(&self, cache: &'l RunCache, notes: &[Untested<'u>]) -> BTreeMap<&'u str, Known<'l>> {
         let (mut known, mut weighed) = (BTreeMap::new(), Weighed::new());
         let by_id: HashMap<&str, &Untested<'u>> = notes.iter().map(|untested| (untested.id, untested)).collect();
-        for lesson in &lessons.0 {
-            let own = lesson.notes.iter().filter_map(|(id, held)| Some((*by_id.get(id.as_str())?, held)));
-            let own: Vec<_> =
-                own.filter(|(untested, held)| held.key == Held::key(untested.pins, &self.settings)).collect();
-            let changes = own.iter().any(|(_, held)| held.is_recent()).then(|| self.changes_since(lesson)).flatten();
-            let mut since = changes.map(|changes| Since::new(self, changes, &lesson.seen.used.trace));
-            for (untested, held) in own {
-                let need = since.as_mut().filter(|_| held.is_recent()).map(|since| since.need(untested, &mut weighed));
-                known.insert(untested.id, Known { need: need.unwrap_or(Need::TestAndCanary), held: Some(held) });
+        for cached in &cache.0 {
+            let own = cached.notes.iter().filter_map(|(id, last_pass)| Some((*by_id.get(id.as_str())?, last_pass)));
+            let own: Vec<_> = own
+                .filter(|(untested, last_pass)| last_pass.key == LastPass::key(untested.pins, &self.settings))
+                .collect();
+            let changes =
+                own.iter().any(|(_, last_pass)| last_pass.is_recent()).then(|| self.changes_since(cached)).flatten();
+            let mut since = changes.map(|changes| Since::new(self, changes, &cached.traced_run.used.trace));
+            for (untested, last_pass) in own {
+                let need =
+                    since.as_mut().filter(|_| last_pass.is_recent()).map(|since| since.need(untested, &mut weighed));
+                known.insert(
+                    untested.id,
+                    Known { need: need.unwrap_or(Need::TestAndCanary), last_pass: Some(last_pass) },
+                );
             }
         }
         known
     }
 
     /// `None` if other packages are installed now, or its tree has been pruned.
-    fn changes_since(&self, Lesson { seen, .. }: &Lesson) -> Option<Changes> {
-        let mut changes = self.repo.diff(parse_oid(seen.tree.as_bytes()).ok()?, self.tree).ok()?;
+    fn changes_since(&self, CachedRun { traced_run, .. }: &CachedRun) -> Option<Changes> {
+        let mut changes = self.repo.diff(parse_oid(traced_run.tree.as_bytes()).ok()?, self.tree).ok()?;
         changes.retain(|change| !is_policy_file(&change.path));
-        (self.runner.stamp(&seen.used) == seen.stamp).then(|| changes.into())
+        (self.runner.stamp(&traced_run.used) == traced_run.stamp).then(|| changes.into())
     }
 
     /// What an edit to a file that was there before asks of the notes that `trace` is from.

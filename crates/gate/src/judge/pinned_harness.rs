@@ -7,9 +7,9 @@ use tg_run::Reuse;
 
 use super::runs::PASSED;
 use super::{Judge, Untested};
-use crate::bench::Bench;
 use crate::error::Result;
 use crate::fact::{Fact, Shortfall};
+use crate::overlay::TestOverlay;
 use crate::trial::{self, Trial};
 use crate::trust::Consent;
 use crate::verdict::Finding;
@@ -27,21 +27,21 @@ impl Judge<'_> {
     pub(super) fn under_pinned_harness(
         &self,
         untested: &Untested<'_>,
-        bench: &Bench,
+        overlay: &TestOverlay,
         passed: &Trial<'_>,
     ) -> Result<Harnessed> {
         let (repo, Untested { id, pins, consent, .. }) = (self.repo, *untested);
-        if pins.harness == Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)) {
-            return Ok(Harnessed::Passes(bench.tree));
+        if pins.harness == Some(harness::pin(&harness::files(repo, overlay.tree, &overlay.note)?)) {
+            return Ok(Harnessed::Passes(overlay.tree));
         }
         let is_the_bases = consent == Consent::Unchanged;
         for source in self.pinned_tree(untested)?.into_iter().chain(is_the_bases.then_some(self.base.tree)) {
-            let swap = |bench: &Bench| {
-                bench.forwarded(repo, harness::swap(repo, &bench.note, bench.tree, bench.lay(repo, source)?)?)
+            let swap = |overlay: &TestOverlay| {
+                overlay.rewritten(repo, harness::swap(repo, &overlay.note, overlay.tree, overlay.lay(repo, source)?)?)
             };
-            let found = self.under(untested, bench, passed, &swap(bench)?)?;
+            let found = self.under(untested, overlay, passed, &swap(overlay)?)?;
             let base_passes = || {
-                let base = self.base_bench(untested)?;
+                let base = self.base_overlay(untested)?;
                 let tree = repo.edit_tree(base.tree, &swap(&base)?)?;
                 self.repeat(id, &base, passed, tree)?.on("the base, with the pinned harness").passes()
             };
@@ -53,7 +53,7 @@ impl Judge<'_> {
                 _ => {}
             }
         }
-        Ok(Harnessed::Passes(bench.tree))
+        Ok(Harnessed::Passes(overlay.tree))
     }
 
     /// The tree of the commit that brought the pins. `None` if there is none yet.
@@ -70,9 +70,15 @@ impl Judge<'_> {
     }
 
     /// How the test does with these edits to the candidate's harness.
-    fn under(&self, untested: &Untested<'_>, bench: &Bench, passed: &Trial<'_>, edits: &[Edit]) -> Result<Harnessed> {
-        let tree = self.repo.edit_tree(bench.tree, edits)?;
-        let trial = self.repeat(untested.id, bench, passed, tree)?.on("this change, with the pinned harness");
+    fn under(
+        &self,
+        untested: &Untested<'_>,
+        overlay: &TestOverlay,
+        passed: &Trial<'_>,
+        edits: &[Edit],
+    ) -> Result<Harnessed> {
+        let tree = self.repo.edit_tree(overlay.tree, edits)?;
+        let trial = self.repeat(untested.id, overlay, passed, tree)?.on("this change, with the pinned harness");
         if edits.is_empty() || trial.is_known(PASSED) {
             return Ok(Harnessed::Passes(tree));
         }
@@ -87,7 +93,7 @@ impl Judge<'_> {
             }
             Some(timeout @ Shortfall::TimedOut(_)) => Fact::Test(timeout),
             Some(_) if trial.read(&run).shows_the_flaw(&untested.pins.controls) => Fact::UnderPinnedHarness(paths),
-            Some(_) if lesser.len() < edits.len() => return self.under(untested, bench, passed, &lesser),
+            Some(_) if lesser.len() < edits.len() => return self.under(untested, overlay, passed, &lesser),
             Some(_) => return Ok(Harnessed::OwnOnly(paths)),
         };
         Ok(Harnessed::Refused(Box::new(Finding { printed: trial::printed(&run), ..self.tested(untested, fact) })))

@@ -4,11 +4,11 @@ use tg_git::Oid;
 use tg_run::{Job, Rights, Status};
 
 use super::{Inspected, Judge, Untested};
-use crate::bench::{Bench, is_laid_over};
 use crate::error::{Error, Result};
 use crate::expected::Expected;
 use crate::fact::{Fact, Shortfall};
-use crate::lessons::{Held, Seen};
+use crate::overlay::{TestOverlay, is_laid_over};
+use crate::run_cache::{LastPass, TracedRun};
 use crate::state;
 use crate::trial::{self, Trial};
 use crate::verdict::{Caution, Finding, Kept, Printed};
@@ -26,39 +26,46 @@ impl Judge<'_> {
     pub(super) fn run_alone(
         &self,
         untested: &Untested<'_>,
-        vouched: Option<&Held>,
-    ) -> Result<(Finding, Option<(Seen, Held)>)> {
-        let bench = &self.bench(untested, self.tree)?;
-        let (finding, passes) = self.run_test(untested, bench, vouched.is_some() && bench.is_as_kept(untested.note))?;
-        let is_sure = finding.cautions.is_empty() && bench.is_as_kept(untested.note);
-        let held = Held::alone(untested.pins, &self.settings, is_sure, passes.len() == 1);
-        let held = vouched.filter(|_| is_sure).map_or(held, Held::clone);
-        let laid = untested.pins.kept.keys().filter(|path| is_laid_over(path) && bench.live.is_empty());
-        let seen = finding.is_held().then(|| Seen::of(&self.runner, self.tree, &passes, laid)).flatten();
-        Ok((finding, seen.map(|seen| (seen, held))))
+        vouched: Option<&LastPass>,
+    ) -> Result<(Finding, Option<(TracedRun, LastPass)>)> {
+        let overlay = &self.overlay(untested, self.tree)?;
+        let (finding, passes) =
+            self.run_test(untested, overlay, vouched.is_some() && overlay.is_as_kept(untested.note))?;
+        let is_sure = finding.cautions.is_empty() && overlay.is_as_kept(untested.note);
+        let last_pass = LastPass::alone(untested.pins, &self.settings, is_sure, passes.len() == 1);
+        let last_pass = vouched.filter(|_| is_sure).map_or(last_pass, LastPass::clone);
+        let laid = untested.pins.kept.keys().filter(|path| is_laid_over(path) && overlay.live.is_empty());
+        let traced_run = finding.is_held().then(|| TracedRun::of(&self.runner, self.tree, &passes, laid)).flatten();
+        Ok((finding, traced_run.map(|traced_run| (traced_run, last_pass))))
     }
 
-    pub(super) fn trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
-        let trial =
-            Trial::of_note(&self.runner, &self.settings, untested.id, &bench.note, bench.tree)?.traced(self.traces());
+    pub(super) fn trial(&self, untested: &Untested<'_>, overlay: &TestOverlay) -> Result<Trial<'_>> {
+        let trial = Trial::of_note(&self.runner, &self.settings, untested.id, &overlay.note, overlay.tree)?
+            .traced(self.traces());
         Ok(trial.with_rights(Rights::User).expecting(untested.pins.into()))
     }
 
-    /// The trial that `passed`, on another tree of a bench.
-    pub(super) fn repeat<'s>(&'s self, id: &str, bench: &Bench, passed: &Trial<'s>, tree: Oid) -> Result<Trial<'s>> {
-        Ok(Trial::of_note(&self.runner, &self.settings, id, &bench.note, tree)?.like(passed))
+    /// The trial that `passed`, on another tree of an overlay.
+    pub(super) fn repeat<'s>(
+        &'s self,
+        id: &str,
+        overlay: &TestOverlay,
+        passed: &Trial<'s>,
+        tree: Oid,
+    ) -> Result<Trial<'s>> {
+        Ok(Trial::of_note(&self.runner, &self.settings, id, &overlay.note, tree)?.like(passed))
     }
 
     /// The trial that `passed`, on the base.
     fn on_base<'s>(&'s self, untested: &Untested<'_>, passed: &Trial<'s>) -> Result<Trial<'s>> {
-        let bench = self.base_bench(untested)?;
-        self.repeat(untested.id, &bench, passed, bench.tree)
+        let overlay = self.base_overlay(untested)?;
+        self.repeat(untested.id, &overlay, passed, overlay.tree)
     }
 
     /// The candidate's trial, with what it needs, and with the parameters that it must run.
-    fn own_trial(&self, untested: &Untested<'_>, bench: &Bench) -> Result<Trial<'_>> {
+    fn own_trial(&self, untested: &Untested<'_>, overlay: &TestOverlay) -> Result<Trial<'_>> {
         let (trial, id, pinned) =
-            (self.trial(untested, bench)?.furnished()?, untested.id, (untested.note, untested.pins));
+            (self.trial(untested, overlay)?.furnished()?, untested.id, (untested.note, untested.pins));
         let run = trial.run()?;
         let Some(cases) = run.cases.as_ref().filter(|_| self.base.rules.pinned(id) == Some(pinned)) else {
             return Ok(trial);
@@ -84,11 +91,16 @@ impl Judge<'_> {
     }
 
     /// Also returns the jobs that passed: the candidate's, and that under a pinned harness that differs.
-    fn run_test(&self, untested: &Untested<'_>, bench: &Bench, is_vouched: bool) -> Result<(Finding, Vec<Job>)> {
+    fn run_test(
+        &self,
+        untested: &Untested<'_>,
+        overlay: &TestOverlay,
+        is_vouched: bool,
+    ) -> Result<(Finding, Vec<Job>)> {
         let Untested { id, note, pins, .. } = *untested;
-        let mut trial = self.trial(untested, bench)?;
+        let mut trial = self.trial(untested, overlay)?;
         if !trial.is_known(PASSED) {
-            trial = self.own_trial(untested, bench)?;
+            trial = self.own_trial(untested, overlay)?;
             let run = trial.run()?;
             if let Some(shortfall) = trial.shortfall(&run) {
                 let shows_the_flaw = trial.read(&run).shows_the_flaw(&pins.controls);
@@ -105,7 +117,8 @@ impl Judge<'_> {
                 let fact = match self.base.rules.pinned(id) {
                     Some(old) if old == (note, pins) => blame(Fact::Test(shortfall), self.on_base(untested, &trial)?)?,
                     Some((note, pins)) => {
-                        let on_base = self.trial(&Untested { note, pins, ..*untested }, &self.base_bench(untested)?)?;
+                        let on_base =
+                            self.trial(&Untested { note, pins, ..*untested }, &self.base_overlay(untested)?)?;
                         blame(Fact::Test(shortfall), on_base)?
                     }
                     None => Fact::NewTest(shortfall),
@@ -118,12 +131,12 @@ impl Judge<'_> {
             trial.remember(PASSED);
         }
         if pins.has_kept_cases() {
-            state::record_live_files(self.repo, pins, &bench.live);
+            state::record_live_files(self.repo, pins, &overlay.live);
         }
-        let (mut finding, harnessed) = self.test_the_pass(untested, bench, &trial, is_vouched)?;
+        let (mut finding, harnessed) = self.test_the_pass(untested, overlay, &trial, is_vouched)?;
         let mut passes = vec![trial.job.clone()];
-        if harnessed != bench.tree {
-            passes.push(self.repeat(id, bench, &trial, harnessed)?.job);
+        if harnessed != overlay.tree {
+            passes.push(self.repeat(id, overlay, &trial, harnessed)?.job);
         }
         let borrowed = trial.job.needs.ignored;
         finding.cautions.extend((!borrowed.is_empty()).then(|| Caution::Borrowed(borrowed.into_iter().collect())));
@@ -177,7 +190,7 @@ impl Judge<'_> {
             (Fact::SuiteFailed { .. }, _) => self.suite(self.tree).map(Trial::furnished).transpose()?,
             (Fact::Test(_) | Fact::NewTest(_), Some(_)) => match self.check_pins(&finding.subject)? {
                 Some(Inspected::Untested(untested)) => {
-                    Some(self.own_trial(&untested, &self.bench(&untested, self.tree)?)?)
+                    Some(self.own_trial(&untested, &self.overlay(&untested, self.tree)?)?)
                 }
                 _ => None,
             },

@@ -10,7 +10,7 @@ use super::need::{Known, Need, UNKNOWN};
 use super::{Inspected, Judge, Scope, Untested};
 use crate::error::Result;
 use crate::fact::Fact;
-use crate::lessons::{Held, Lessons, Seen};
+use crate::run_cache::{LastPass, RunCache, TracedRun};
 use crate::state;
 use crate::verdict::{Caution, Finding};
 
@@ -18,28 +18,28 @@ impl Judge<'_> {
     pub(super) fn run_tests(&self, inspected: &[Inspected<'_>], scope: &Scope) -> Vec<Finding> {
         let untested: Vec<Untested<'_>> = inspected.iter().filter_map(Inspected::untested).collect();
         let learns = self.reuse == Reuse::Cache && !untested.is_empty() && !matches!(scope, Scope::Only(_));
-        let lessons = if learns { Lessons::load(self.repo) } else { Lessons::default() };
-        let found = self.known(&lessons, &untested);
+        let cache = if learns { RunCache::load(self.repo) } else { RunCache::default() };
+        let found = self.known(&cache, &untested);
         let known = |id: &str| found.get(id).copied().unwrap_or(UNKNOWN);
         // Only a commit is spared a run, and not that of a note which has just failed.
         let due = |id: &str| match scope {
             Scope::Changed(failing) if !failing.contains(&id.into()) => known(id),
             _ => Known { need: Need::TestAndCanary, ..known(id) },
         };
-        let is_apart = |id: &str| known(id).held.is_some_and(|held| held.is_apart);
+        let must_run_alone = |id: &str| known(id).last_pass.is_some_and(|last_pass| last_pass.must_run_alone);
         let mut confinable = untested.clone();
         confinable.retain(|note| due(note.id).need == Need::TestAndCanary && !state::is_left(self.repo, note.pins));
-        let mut sociable = untested.clone();
-        sociable.retain(|note| due(note.id).need != Need::Nothing && !is_apart(note.id));
-        let losses = if self.keeps_notes_apart() { BTreeMap::new() } else { self.losses(&sociable) };
-        sociable.retain(|note| !self.may_be_masked(note, &losses));
-        let (mut learned, mut together) = (Lessons::default(), BTreeSet::new());
-        let companies = self.companies(sociable.into_iter()).unwrap_or_default();
-        for (holding, seen) in companies.iter().filter_map(|company| self.hold_together(company, &due).ok()) {
-            for (member, held) in holding {
+        let mut can_share = untested.clone();
+        can_share.retain(|note| due(note.id).need != Need::Nothing && !must_run_alone(note.id));
+        let losses = if self.keeps_notes_apart() { BTreeMap::new() } else { self.losses(&can_share) };
+        can_share.retain(|note| !self.may_be_masked(note, &losses));
+        let (mut learned, mut together) = (RunCache::default(), BTreeSet::new());
+        let batches = self.batches(can_share.into_iter()).unwrap_or_default();
+        for (holding, traced_run) in batches.iter().filter_map(|batch| self.hold_together(batch, &due).ok()) {
+            for (member, last_pass) in holding {
                 together.insert(member.id);
-                if let Some(seen) = &seen {
-                    learned.add(member.id, seen, held);
+                if let Some(traced_run) = &traced_run {
+                    learned.add(member.id, traced_run, last_pass);
                 }
             }
         }
@@ -49,18 +49,22 @@ impl Judge<'_> {
                 (Finding { proof: Some(note.pins.proof), ..self.tested(note, Fact::Passed) }, None)
             }
             Inspected::Untested(note) => {
-                let vouched = due(note.id).held.filter(|_| due(note.id).need == Need::Test);
+                let vouched = due(note.id).last_pass.filter(|_| due(note.id).need == Need::Test);
                 let unjudged = |error| (self.tested(note, Fact::CannotRun(Box::new(error))), None);
                 self.run_alone(note, vouched).unwrap_or_else(unjudged)
             }
         });
-        let (mut findings, alone): (Vec<Finding>, Vec<Option<(Seen, Held)>>) = outcomes.into_iter().unzip();
+        let (mut findings, alone): (Vec<Finding>, Vec<Option<(TracedRun, LastPass)>>) = outcomes.into_iter().unzip();
         // A bad change can fail the cases of other notes in the same process, which says nothing against sharing it.
         let all_hold = findings.iter().all(Finding::is_held);
-        let tried: BTreeSet<String> = companies.iter().flat_map(super::company::Company::ids).collect();
+        let tried: BTreeSet<String> = batches.iter().flat_map(super::batch::Batch::ids).collect();
         let ids = findings.iter().map(|finding| finding.subject.name());
-        for (id, (seen, held)) in ids.zip(alone).filter_map(|(id, lesson)| Some((id, lesson?))) {
-            learned.add(id, &seen, Held { is_apart: is_apart(id) || (all_hold && tried.contains(id)), ..held });
+        for (id, (traced_run, last_pass)) in ids.zip(alone).filter_map(|(id, cached)| Some((id, cached?))) {
+            learned.add(
+                id,
+                &traced_run,
+                LastPass { must_run_alone: must_run_alone(id) || (all_hold && tried.contains(id)), ..last_pass },
+            );
         }
         if learns {
             learned.save(self.repo, &self.rules);
@@ -77,16 +81,16 @@ impl Judge<'_> {
     /// Tries the shared runs of notes that have just been proven, so that the next commit need not.
     pub(crate) fn rehearse(&self, proven: &BTreeSet<&str>) -> Result<()> {
         let (inspected, _) = self.inspect(&Scope::All)?;
-        let (lessons, mut learned) = (Lessons::load(self.repo), Lessons::default());
+        let (cache, mut learned) = (RunCache::load(self.repo), RunCache::default());
         let apart: BTreeMap<_, _> =
-            lessons.0.iter().flat_map(|it| &it.notes).filter(|(_, held)| held.is_apart).collect();
+            cache.0.iter().flat_map(|it| &it.notes).filter(|(_, last_pass)| last_pass.must_run_alone).collect();
         let notes =
             inspected.iter().filter_map(Inspected::untested).filter(|it| !apart.contains_key(&it.id.to_owned()));
-        for company in self.companies(notes.filter(|note| note.pins.proof == Proof::Proven))? {
-            if company.members.iter().any(|member| proven.contains(member.id)) {
-                let (holding, Some(seen)) = self.hold_together(&company, &|_| UNKNOWN)? else { continue };
-                for (member, held) in holding {
-                    learned.add(member.id, &seen, held);
+        for batch in self.batches(notes.filter(|note| note.pins.proof == Proof::Proven))? {
+            if batch.members.iter().any(|member| proven.contains(member.id)) {
+                let (holding, Some(traced_run)) = self.hold_together(&batch, &|_| UNKNOWN)? else { continue };
+                for (member, last_pass) in holding {
+                    learned.add(member.id, &traced_run, last_pass);
                 }
             }
         }

@@ -1,6 +1,6 @@
-//! Judges a company in as few runs as will do. It only ever finds that a note holds; any other note then runs alone.
+//! Judges a batch in as few runs as will do. It only ever finds that a note holds; any other note then runs alone.
 //!
-//! One note's cases can change how another's end. So each canary must be caught with the whole company in the process.
+//! One note's cases can change how another's end. So each canary must be caught with the whole batch in the process.
 
 mod canaries;
 
@@ -11,23 +11,23 @@ use tg_git::{Edit, Entry, Oid};
 use tg_policy::{RepoPath, hash_of};
 use tg_run::{Cases, Ending, Rights, Run, Status};
 
-use super::company::Company;
+use super::batch::Batch;
 use super::need::{Known, Need};
 use super::{Judge, Untested};
-use crate::bench::{Bench, is_laid_over};
 use crate::error::Result;
 use crate::expected::Expected;
-use crate::lessons::{Held, Seen};
+use crate::overlay::{TestOverlay, is_laid_over};
+use crate::run_cache::{LastPass, TracedRun};
 use crate::trial::Trial;
 use crate::trust::Consent;
 use crate::{harness, state};
 
-pub(super) type Holding<'u> = Vec<(Untested<'u>, Held)>;
+pub(super) type Holding<'u> = Vec<(Untested<'u>, LastPass)>;
 
 struct Shared<'s, 'u> {
     judge: &'s Judge<'s>,
-    company: &'s Company<'u>,
-    bench: Bench,
+    batch: &'s Batch<'u>,
+    overlay: TestOverlay,
 }
 
 /// The name under which an outcome for all of `members` is cached.
@@ -39,14 +39,15 @@ impl Judge<'_> {
     /// The members that hold, and what their cases used, if that was traced.
     pub(super) fn hold_together<'u, 'l>(
         &self,
-        company: &Company<'u>,
+        batch: &Batch<'u>,
         known: &(dyn Fn(&str) -> Known<'l> + Sync),
-    ) -> Result<(Holding<'u>, Option<Seen>)> {
-        let shared = Shared { judge: self, company, bench: self.bench_of(company)? };
-        let mut trees = vec![shared.bench.tree];
-        let (passing, ids) = (shared.passing(&shared.traced(shared.bench.tree)?)?, company.ids());
-        let earlier = |id: &str| known(id).held.filter(|_| known(id).need == Need::Test);
-        let is_as_pinned = |member: &Untested<'_>| earlier(member.id).is_some_and(|held| held.has_pinned_harness);
+    ) -> Result<(Holding<'u>, Option<TracedRun>)> {
+        let shared = Shared { judge: self, batch, overlay: self.overlay_of(batch)? };
+        let mut trees = vec![shared.overlay.tree];
+        let (passing, ids) = (shared.passing(&shared.traced(shared.overlay.tree)?)?, batch.ids());
+        let earlier = |id: &str| known(id).last_pass.filter(|_| known(id).need == Need::Test);
+        let is_as_pinned =
+            |member: &Untested<'_>| earlier(member.id).is_some_and(|last_pass| last_pass.has_pinned_harness);
         let swaps =
             parallel::map(&passing, |member| if is_as_pinned(member) { Ok(Vec::new()) } else { self.swap(member) });
         let swaps = swaps.into_iter().collect::<Result<Vec<_>>>()?;
@@ -62,60 +63,65 @@ impl Judge<'_> {
             if under_harness.get(&swap[..]).is_some_and(|passing| !passing.contains(member.id)) {
                 continue;
             }
-            let is_vouched = |held: &&Held| ids.iter().all(|id| id == member.id || held.company.contains(id));
-            let anew =
-                || Held { company: ids.clone(), ..Held::alone(member.pins, &self.settings, false, swap.is_empty()) };
+            let is_vouched =
+                |last_pass: &&LastPass| ids.iter().all(|id| id == member.id || last_pass.batch.contains(id));
+            let anew = || LastPass {
+                batch: ids.clone(),
+                ..LastPass::alone(member.pins, &self.settings, false, swap.is_empty())
+            };
             holding.push((*member, earlier(member.id).filter(is_vouched).cloned().unwrap_or_else(anew)));
         }
-        let doubted = holding.iter().filter(|(_, held)| held.vouched_at.is_none()).map(|(member, _)| *member);
+        let doubted = holding.iter().filter(|(_, last_pass)| last_pass.vouched_at.is_none()).map(|(member, _)| *member);
         let doubted: Vec<_> = doubted.collect();
         let caught = self.confined(|rights| shared.caught(&doubted, rights))?;
         let is_settled =
             |id: &str| caught.as_ref().map_or(doubted.iter().any(|it| it.id == id), |ids| ids.contains(id));
-        for (member, held) in holding.iter_mut().filter(|(member, _)| is_settled(member.id)) {
+        for (member, last_pass) in holding.iter_mut().filter(|(member, _)| is_settled(member.id)) {
             state::record_left(self.repo, member.pins, caught.is_none());
-            held.vouched_at = Some(jiff::Timestamp::now());
+            last_pass.vouched_at = Some(jiff::Timestamp::now());
             state::record_canary(self.repo, member.pins, false);
             state::record_live_files(self.repo, member.pins, &[]);
         }
-        holding.retain(|(_, held)| held.vouched_at.is_some());
-        let laid = company.copies.keys().filter(|path| is_laid_over(path));
+        holding.retain(|(_, last_pass)| last_pass.vouched_at.is_some());
+        let laid = batch.copies.keys().filter(|path| is_laid_over(path));
         let jobs = trees.into_iter().map(|tree| Ok(shared.traced(tree)?.job)).collect::<Result<Vec<_>>>()?;
-        Ok((holding, Seen::of(&self.runner, self.tree, &jobs, laid)))
+        Ok((holding, TracedRun::of(&self.runner, self.tree, &jobs, laid)))
     }
 
     /// What gives the candidate this note's pinned harness.
     fn swap(&self, member: &Untested<'_>) -> Result<Vec<Edit>> {
         let (repo, Untested { id, note, pins, consent }) = (self.repo, *member);
-        let bench = Bench::kept(repo, id, (note, pins), self.tree)?;
-        if pins.harness == Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)) {
+        let overlay = TestOverlay::kept(repo, id, (note, pins), self.tree)?;
+        if pins.harness == Some(harness::pin(&harness::files(repo, overlay.tree, &overlay.note)?)) {
             return Ok(Vec::new());
         }
         let source = self.pinned_tree(member)?.or((consent == Consent::Unchanged).then_some(self.base.tree));
-        source.map_or(Ok(Vec::new()), |source| harness::swap(repo, &bench.note, bench.tree, bench.lay(repo, source)?))
+        source.map_or(Ok(Vec::new()), |source| {
+            harness::swap(repo, &overlay.note, overlay.tree, overlay.lay(repo, source)?)
+        })
     }
 }
 
 impl<'u> Shared<'_, 'u> {
     /// Where each member gets a process of its own, only those that are `wanted` run.
     fn trial(&self, tree: Oid, wanted: &[Untested<'_>]) -> Result<Trial<'_>> {
-        let mut trial = self.judge.trial_of(self.company, &self.bench, tree)?;
+        let mut trial = self.judge.trial_of(self.batch, &self.overlay, tree)?;
         if self.judge.keeps_notes_apart() {
-            trial.job.forks = wanted.iter().map(|member| self.company.files_of(member.id)).collect();
+            trial.job.forks = wanted.iter().map(|member| self.batch.files_of(member.id)).collect();
         }
         Ok(trial)
     }
 
     fn traced(&self, tree: Oid) -> Result<Trial<'_>> {
-        Ok(self.trial(tree, &self.company.members)?.traced(self.judge.traces()).with_rights(Rights::User))
+        Ok(self.trial(tree, &self.batch.members)?.traced(self.judge.traces()).with_rights(Rights::User))
     }
 
     fn cases(&self, run: &Run) -> Cases {
-        run.cases.as_ref().map(|cases| self.company.as_pinned(cases)).unwrap_or_default()
+        run.cases.as_ref().map(|cases| self.batch.as_pinned(cases)).unwrap_or_default()
     }
 
     fn passing(&self, trial: &Trial<'_>) -> Result<Vec<Untested<'u>>> {
-        let members = &self.company.members;
+        let members = &self.batch.members;
         let memory = memory("passed", members);
         if trial.is_known(&memory) {
             return Ok(members.clone());
@@ -124,7 +130,7 @@ impl<'u> Shared<'_, 'u> {
         let run = trial.runner.run(&trial.job)?;
         let cases = self.cases(&run);
         let failed: Vec<&String> = cases.named(Status::Failed).chain(cases.named(Status::Unloadable)).collect();
-        let is_pinned = |name: &&String| self.company.members.iter().any(|member| member.pins.cases.contains(*name));
+        let is_pinned = |name: &&String| self.batch.members.iter().any(|member| member.pins.cases.contains(*name));
         let has_unused_outputs = tg_run::presets::reports_unused_outputs(&run.output);
         let passes = |member: &&Untested<'u>| {
             let expected = Expected::from(member.pins);
@@ -155,8 +161,8 @@ impl<'u> Shared<'_, 'u> {
 
     fn with(&self, edits: BTreeMap<RepoPath, Option<Entry>>) -> Result<Oid> {
         let repo = self.judge.repo;
-        let is_laid = edits.keys().any(|path| self.company.copies.contains_key(path));
-        let tree = repo.edit_tree(self.bench.tree, &Vec::from_iter(edits))?;
-        if is_laid { self.bench.lay(repo, tree) } else { Ok(tree) }
+        let is_laid = edits.keys().any(|path| self.batch.copies.contains_key(path));
+        let tree = repo.edit_tree(self.overlay.tree, &Vec::from_iter(edits))?;
+        if is_laid { self.overlay.lay(repo, tree) } else { Ok(tree) }
     }
 }

@@ -1,6 +1,6 @@
 //! Judges a note that has no test, by whether the flawed code is back.
 
-use tg_policy::wire::Tension;
+use tg_policy::wire::GuardState;
 
 use super::{Judge, Untested};
 use crate::error::{Error, Result};
@@ -29,19 +29,21 @@ impl Judge<'_> {
         let Some(tripwire) = found.transpose()?.flatten() else {
             return Ok(self.tested(untested, Fact::LacksHistory(named())));
         };
-        if tripwire.tension(self.tree, Some(base))? == Tension::Stands {
+        if tripwire.state(self.tree, Some(base))? == GuardState::Same {
             return Ok(self.tested(untested, Fact::NotUndone));
         }
         // Code that has moved to another file was new there just once.
         let is_known = self.base.rules.pinned(id).is_some_and(|(_, old)| old == pins);
-        let before = match is_known.then(|| tripwire.tension(base, Some(base))) {
-            None | Some(Err(Error::Unread(..))) => Tension::Stands,
+        let before = match is_known.then(|| tripwire.state(base, Some(base))) {
+            None | Some(Err(Error::Unread(..))) => GuardState::Same,
             Some(before) => before?,
         };
         let undone = || Fact::Undone { fix: note.fix.clone(), files: named() };
-        Ok(match tripwire.tension(self.tree, (before != Tension::Back).then_some(base))? {
-            Tension::Back if before == Tension::Back => self.tested(untested, Fact::UndoneBefore(Box::new(undone()))),
-            Tension::Back => self.tested(untested, undone()),
+        Ok(match tripwire.state(self.tree, (before != GuardState::Undone).then_some(base))? {
+            GuardState::Undone if before == GuardState::Undone => {
+                self.tested(untested, Fact::UndoneBefore(Box::new(undone())))
+            }
+            GuardState::Undone => self.tested(untested, undone()),
             _ => {
                 let finding = self.tested(untested, Fact::NotUndone);
                 let mut is_touched = !finding.files.is_empty();
@@ -55,7 +57,7 @@ impl Judge<'_> {
                 }
                 // Where the undo still applies, only other parts of a long statement have changed.
                 let undoings = pins.undo.as_ref().map(|undo| undoings(self.repo, id, note, undo, self.tree));
-                let is_news = (before == Tension::Stands || finding.files.is_empty())
+                let is_news = (before == GuardState::Same || finding.files.is_empty())
                     && !undoings.transpose()?.is_some_and(|undoings| undoings.applies);
                 Finding { cautions: Vec::from_iter(is_news.then(|| Caution::FixGone(named()))), ..finding }
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tg_gate::historian::{Inquiry, Origin};
 use tg_gate::{Error, Result, Wires};
 use tg_git::{Edit, Files, Oid};
-use tg_policy::wire::Tension;
+use tg_policy::wire::GuardState;
 use tg_policy::{Note, RepoPath};
 use tg_syntax::{Definition, is_test_file, split_name};
 
@@ -14,9 +14,9 @@ use crate::candidates::Candidates;
 use crate::find::{PastFix, is_source};
 use crate::fix::{Fix, Step};
 use crate::lab::{Fate, Lab};
+use crate::locate::followed;
 use crate::study::{command, paths};
 use crate::suite::Suite;
-use crate::whereabouts::followed;
 
 pub(super) enum Reversal {
     Settled(Standing),
@@ -42,14 +42,14 @@ impl Audit<'_> {
         let wires = Wires::of_commits(repo, &fix.steps, is_source)?.unless_back_in(repo, &files_in(last.after)?)?;
         let files = files_in(self.tree)?;
         let today = wires.traced(repo, self.tree, &files, Some(last.after))?;
-        let count = |tensions: &[Tension], tension| tensions.iter().filter(|it| **it == tension).count();
-        let back = count(&today, Tension::Back);
+        let count = |states: &[GuardState], state| states.iter().filter(|it| **it == state).count();
+        let back = count(&today, GuardState::Undone);
         if back == 0 {
             return Ok(None);
         }
         let is_back_in = |commit: usize| -> Result<bool> {
-            let tensions = wires.tensions(repo, &files_in(repo.tree_of(Some(self.graph[commit].id))?)?)?;
-            Ok(count(&tensions, Tension::Back) >= back)
+            let states = wires.states(repo, &files_in(repo.tree_of(Some(self.graph[commit].id))?)?)?;
+            Ok(count(&states, GuardState::Undone) >= back)
         };
         let later = self
             .graph
@@ -63,7 +63,7 @@ impl Audit<'_> {
         let last_whole = repo.tree_of(until)?;
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_half_back = back * 2 >= today.len();
-        let is_all_back = is_half_back && count(&today, Tension::Stands) == 0;
+        let is_all_back = is_half_back && count(&today, GuardState::Same) == 0;
         let fate_on = |tree| self.fate_as_written(inquiry, steps, tree).unwrap_or(Fate::Absent);
         // Old cases also fail for later work, and then they did so before the old code came back.
         let shows_flaw = |fate| fate == Fate::Failed && is_half_back && fate_on(last_whole) != Fate::Failed;

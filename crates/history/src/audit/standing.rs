@@ -117,13 +117,13 @@ fn conclude(work: Work<'_>) -> Result<Standing> {
 /// Tests that pass with all code of the undo's kind destroyed load another copy, and would miss any undo.
 fn require_sight(lab: &Lab<'_>, undo: &[Edit]) -> Result<()> {
     let repo = lab.inquiry.runner.repo;
-    let rubble = Entry { mode: Mode::File, id: repo.write_blob(b")( not code in any language\n")? };
+    let destroyed = Entry { mode: Mode::File, id: repo.write_blob(b")( not code in any language\n")? };
     let is_alike = |path: &RepoPath| undo.iter().any(|(other, _)| other.extension() == path.extension());
     let mut code = repo.files_under(lab.inquiry.tree, &RepoPath::default())?;
     code.retain(|path, _| {
         harness::is_code(path) && is_alike(path) && !is_test_file(path) && !harness::steers(path.name())
     });
-    let edits: Vec<Edit> = code.into_keys().map(|path| (path, Some(rubble))).collect();
+    let edits: Vec<Edit> = code.into_keys().map(|path| (path, Some(destroyed))).collect();
     if !edits.is_empty() && all_pass(lab, &edits)? { Err(Error::Blind(lab.inquiry.id.to_owned())) } else { Ok(()) }
 }
 

@@ -1,4 +1,4 @@
-//! Tries a company's canaries, as many in one run as do not disturb each other.
+//! Tries a batch's canaries, as many in one run as do not disturb each other.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,47 +16,47 @@ use crate::reading::may_be_denied;
 use crate::trial::{Trial, needs_rights};
 
 /// Canaries that are tried at once.
-struct Batch<'u> {
+struct CanaryGroup<'u> {
     members: Vec<Untested<'u>>,
     edits: BTreeMap<RepoPath, Option<Entry>>,
 }
 
 impl<'u> Shared<'_, 'u> {
-    /// The ids of those whose canary is caught. One that is not caught in a batch gets a run of its own.
+    /// The ids of those whose canary is caught. One that is not caught in a group gets a run of its own.
     pub(super) fn caught(&self, members: &[Untested<'u>], rights: Rights) -> Result<BTreeSet<&'u str>> {
         let ways = parallel::map(members, |member| self.judge.canary_ways(member, self.judge.tree));
-        let (mut batches, mut singles) = (Vec::<Batch<'u>>::new(), BTreeMap::new());
+        let (mut groups, mut singles) = (Vec::<CanaryGroup<'u>>::new(), BTreeMap::new());
         for (member, ways) in members.iter().zip(ways) {
             let Some(edits) = ways?.into_iter().next() else { continue };
-            let single = || Batch { members: vec![*member], edits: edits.iter().cloned().collect() };
+            let single = || CanaryGroup { members: vec![*member], edits: edits.iter().cloned().collect() };
             let mut is_placed = false;
-            for batch in &mut batches {
-                is_placed = is_placed || self.join(batch, member, &edits)?;
+            for group in &mut groups {
+                is_placed = is_placed || self.join(group, member, &edits)?;
             }
-            batches.extend((!is_placed).then(single));
+            groups.extend((!is_placed).then(single));
             singles.insert(member.id, single());
         }
         let mut caught = BTreeSet::new();
-        while let Some(batch) = batches.pop() {
-            let found = self.caught_in(&batch, rights)?;
-            let missed = batch.members.iter().filter(|member| batch.members.len() > 1 && !found.contains(&member.id));
-            batches.extend(missed.filter_map(|member| singles.remove(member.id)));
+        while let Some(group) = groups.pop() {
+            let found = self.caught_in(&group, rights)?;
+            let missed = group.members.iter().filter(|member| group.members.len() > 1 && !found.contains(&member.id));
+            groups.extend(missed.filter_map(|member| singles.remove(member.id)));
             caught.extend(found);
         }
         Ok(caught)
     }
 
-    /// Adds a canary to a batch, unless their edits conflict, one hangs, or one trips a case of the other.
-    fn join(&self, batch: &mut Batch<'u>, member: &Untested<'u>, edits: &[Edit]) -> Result<bool> {
+    /// Adds a canary to a group, unless their edits conflict, one hangs, or one trips a case of the other.
+    fn join(&self, group: &mut CanaryGroup<'u>, member: &Untested<'u>, edits: &[Edit]) -> Result<bool> {
         let trips = |one: &Untested<'_>, other: &Untested<'_>| {
             Expected::from(one.pins).ends.is_some() || guards(one).any(|name| other.pins.cases.contains(&name))
         };
-        if batch.members.iter().any(|other| trips(member, other) || trips(other, member)) {
+        if group.members.iter().any(|other| trips(member, other) || trips(other, member)) {
             return Ok(false);
         }
         let (repo, mut merged) = (self.judge.repo, Vec::new());
         for (path, entry) in edits {
-            merged.push(match (batch.edits.get(path), repo.file(self.judge.tree, path)?, *entry) {
+            merged.push(match (group.edits.get(path), repo.file(self.judge.tree, path)?, *entry) {
                 (None, ..) => (path.clone(), *entry),
                 (Some(Some(ours)), Some(base), Some(theirs)) => match repo.merge_blobs(base.id, ours.id, theirs.id)? {
                     Some(id) => (path.clone(), Some(Entry { id, ..theirs })),
@@ -65,21 +65,21 @@ impl<'u> Shared<'_, 'u> {
                 _ => return Ok(false),
             });
         }
-        batch.edits.extend(merged);
-        batch.members.push(*member);
+        group.edits.extend(merged);
+        group.members.push(*member);
         Ok(true)
     }
 
     /// The run of all the cases on the candidate, with the canaries' rights, and the members that pass in it. It is an
     /// error if none does.
     fn control(&self, rights: Rights) -> Result<(Trial<'_>, Vec<Untested<'u>>)> {
-        let members = &self.company.members;
-        let trial = self.trial(self.bench.tree, members)?.with_rights(rights).on("this change, in the sandbox");
+        let members = &self.batch.members;
+        let trial = self.trial(self.overlay.tree, members)?.with_rights(rights).on("this change, in the sandbox");
         let passing = self.passing(&trial)?;
         if passing.is_empty() { Err(needs_rights(members[0].id, &*trial.run()?)) } else { Ok((trial, passing)) }
     }
 
-    fn caught_in(&self, Batch { members, edits }: &Batch<'u>, rights: Rights) -> Result<Vec<&'u str>> {
+    fn caught_in(&self, CanaryGroup { members, edits }: &CanaryGroup<'u>, rights: Rights) -> Result<Vec<&'u str>> {
         let mut trial =
             self.trial(self.with(edits.clone())?, members)?.with_rights(rights).on("the code before the fixes");
         let memory = memory("caught", members);
@@ -104,7 +104,7 @@ impl<'u> Shared<'_, 'u> {
                     .members(name)
                     .any(|(_, case)| case.status == Status::Failed && is_own(case) && !is_misfit(&case.detail))
             };
-            // In a batch, a failed control may mean that another canary has failed the cases.
+            // In a group, a failed control may mean that another canary has failed the cases.
             let works = |cases: &Cases| {
                 let mut controls = member.pins.controls.iter();
                 members.len() == 1 || controls.all(|name| cases.status(name) == Some(Status::Passed))

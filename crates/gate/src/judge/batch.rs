@@ -7,15 +7,15 @@ use tg_policy::{Note, RepoPath, is_expected_output};
 use tg_run::{Case, Cases, presets};
 
 use super::{Judge, Untested};
-use crate::bench::{self, Bench};
 use crate::error::Result;
+use crate::overlay::{self, TestOverlay};
 use crate::trial::Trial;
 use crate::trust::Consent;
 
 /// Each file of these is a module of its own, so two copies of one can lie side by side.
 const RENAMABLE: &[&str] = &["cjs", "cts", "js", "jsx", "mjs", "mts", "py", "ts", "tsx"];
 
-pub(super) struct Company<'u> {
+pub(super) struct Batch<'u> {
     pub members: Vec<Untested<'u>>,
     command: String,
     /// By the path at which each is laid.
@@ -30,7 +30,7 @@ pub(super) struct Company<'u> {
     set_up: BTreeSet<RepoPath>,
 }
 
-/// What a note brings to a company.
+/// What a note brings to a batch.
 struct Share<'u> {
     untested: Untested<'u>,
     command: &'u str,
@@ -40,7 +40,7 @@ struct Share<'u> {
     set_up: BTreeSet<RepoPath>,
 }
 
-impl<'u> Company<'u> {
+impl<'u> Batch<'u> {
     fn admits(&self, Share { untested, command, copies, whole, set_up }: &Share<'_>) -> bool {
         let is_taken = |path: &RepoPath, copy: &Entry| {
             self.whole.contains(path) || self.copies.get(path).is_some_and(|other| other != copy)
@@ -110,28 +110,28 @@ impl<'u> Company<'u> {
 
 impl Judge<'_> {
     /// Those of two members or more. Only a note that names its cases, and has a canary to vouch for them, can be one.
-    pub(super) fn companies<'u>(&self, notes: impl Iterator<Item = Untested<'u>>) -> Result<Vec<Company<'u>>> {
-        let mut companies: Vec<Company<'u>> = Vec::new();
+    pub(super) fn batches<'u>(&self, notes: impl Iterator<Item = Untested<'u>>) -> Result<Vec<Batch<'u>>> {
+        let mut batches: Vec<Batch<'u>> = Vec::new();
         for untested @ Untested { id, note, pins, .. } in notes {
             if pins.cases.is_empty() || !pins.has_canary() || !note.inputs.is_empty() || !note.followed.moves.is_empty()
             {
                 continue;
             }
-            let copies = bench::copies(self.repo, id, (note, pins), self.tree)?;
+            let copies = overlay::copies(self.repo, id, (note, pins), self.tree)?;
             let given = presets::arguments(&note.run).filter(|_| !pins.has_kept_cases());
             let (whole, command) = given.unwrap_or((Vec::new(), &note.run));
             let files: Vec<&RepoPath> = copies.keys().filter(|path| !is_expected_output(path)).chain(&whole).collect();
             let Some(set_up) = self.loaded_before_the_fork(command, &files)? else { continue };
             let share = Share { untested, command, copies, whole, set_up: set_up.clone() };
-            let at = companies.iter().position(|company| company.admits(&share)).unwrap_or_else(|| {
+            let at = batches.iter().position(|batch| batch.admits(&share)).unwrap_or_else(|| {
                 let (members, copies, whole, aliases, files) = Default::default();
-                companies.push(Company { members, command: command.to_owned(), copies, whole, aliases, files, set_up });
-                companies.len() - 1
+                batches.push(Batch { members, command: command.to_owned(), copies, whole, aliases, files, set_up });
+                batches.len() - 1
             });
-            companies[at].admit(share);
+            batches[at].admit(share);
         }
-        companies.retain(|company| company.members.len() > 1);
-        Ok(companies)
+        batches.retain(|batch| batch.members.len() > 1);
+        Ok(batches)
     }
 
     /// Whether no note may see state that another's test has left. This is the judgement that counts.
@@ -153,16 +153,16 @@ impl Judge<'_> {
         Ok((is_python && ["pytest", "cases.py"].iter().any(|runner| command.contains(runner))).then_some(loaded))
     }
 
-    pub(super) fn bench_of(&self, company: &Company<'_>) -> Result<Bench> {
-        let note = Note { run: company.command.clone(), ..Note::default() };
-        Bench::new(self.repo, &note, self.tree, company.copies.clone(), company.whole.iter().cloned().collect())
+    pub(super) fn overlay_of(&self, batch: &Batch<'_>) -> Result<TestOverlay> {
+        let note = Note { run: batch.command.clone(), ..Note::default() };
+        TestOverlay::new(self.repo, &note, self.tree, batch.copies.clone(), batch.whole.iter().cloned().collect())
     }
 
     /// It has the least of the members' time limits, so that none passes later than it may.
-    pub(super) fn trial_of(&self, company: &Company<'_>, bench: &Bench, tree: Oid) -> Result<Trial<'_>> {
-        let name = format!("{} invariants", company.members.len());
-        let mut trial = Trial::of_note(&self.runner, &self.settings, &name, &bench.note, tree)?;
-        let limits = company.members.iter().map(|member| self.settings.timeout(Some(member.note)));
+    pub(super) fn trial_of(&self, batch: &Batch<'_>, overlay: &TestOverlay, tree: Oid) -> Result<Trial<'_>> {
+        let name = format!("{} invariants", batch.members.len());
+        let mut trial = Trial::of_note(&self.runner, &self.settings, &name, &overlay.note, tree)?;
+        let limits = batch.members.iter().map(|member| self.settings.timeout(Some(member.note)));
         trial.job.timeout = limits.min().unwrap_or(trial.job.timeout);
         Ok(trial)
     }

@@ -6,14 +6,14 @@ use tg_git::{Edit, Entry, Files, Mode, Oid, Repo};
 use tg_policy::{Globs, Note, Pins, RepoPath, is_expected_output, kept, kept_path};
 
 use crate::error::Result;
-use crate::forward::{self, Moves};
 use crate::outputs::moved_with;
 use crate::pinned_file::pinned_bytes;
+use crate::renames::{self, Moves};
 use crate::rules::test_files;
 
-/// A note without cases has nothing to lay, and its bench is the tree itself.
+/// A note without cases has nothing to lay, and its overlay is the tree itself.
 #[derive(Clone, Debug)]
-pub struct Bench {
+pub struct TestOverlay {
     /// The copies and the live files are among its tests, and its command gets their paths.
     pub note: Note,
     pub tree: Oid,
@@ -29,11 +29,11 @@ pub struct Bench {
     moves: Moves,
 }
 
-impl Bench {
+impl TestOverlay {
     pub fn new(repo: &Repo, note: &Note, tree: Oid, copies: Files, live: Vec<RepoPath>) -> Result<Self> {
         let paths: BTreeSet<RepoPath> =
             copies.keys().filter(|path| !is_expected_output(path)).chain(&live).cloned().collect();
-        let bench = Self {
+        let overlay = Self {
             note: running(note, &paths)?,
             tree,
             live,
@@ -42,16 +42,16 @@ impl Bench {
             helpers: Vec::new(),
             moves: Moves::new(),
         };
-        Ok(Self { tree: bench.lay(repo, tree)?, ..bench })
+        Ok(Self { tree: overlay.lay(repo, tree)?, ..overlay })
     }
 
     pub(crate) fn kept(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Self> {
-        let bench = Self::new(repo, note, tree, copies(repo, id, (note, pins), tree)?, Vec::new())?;
-        let bench = Self { unconverted: unconverted(repo, pins, tree)?, ..bench };
-        if note.followed.moves.is_empty() && bench.unconverted.is_empty() {
-            Ok(bench)
+        let overlay = Self::new(repo, note, tree, copies(repo, id, (note, pins), tree)?, Vec::new())?;
+        let overlay = Self { unconverted: unconverted(repo, pins, tree)?, ..overlay };
+        if note.followed.moves.is_empty() && overlay.unconverted.is_empty() {
+            Ok(overlay)
         } else {
-            bench.with(repo, Vec::new(), note.followed.moves.clone())
+            overlay.with(repo, Vec::new(), note.followed.moves.clone())
         }
     }
 
@@ -76,28 +76,28 @@ impl Bench {
             }
             edits.push((path.clone(), Some(laid)));
         }
-        Ok(repo.edit_tree(tree, &forward::forwarded(repo, tree, &self.moves, edits)?)?)
+        Ok(repo.edit_tree(tree, &renames::rewritten(repo, tree, &self.moves, edits)?)?)
     }
 
-    /// Earlier versions of helpers, rewritten so that they load on this bench.
-    pub(crate) fn forwarded(&self, repo: &Repo, helpers: Vec<Edit>) -> Result<Vec<Edit>> {
-        forward::forwarded(repo, self.tree, &self.moves, helpers)
+    /// Earlier versions of helpers, rewritten so that they load on this overlay.
+    pub(crate) fn rewritten(&self, repo: &Repo, helpers: Vec<Edit>) -> Result<Vec<Edit>> {
+        renames::rewritten(repo, self.tree, &self.moves, helpers)
     }
 
-    /// This bench with these helpers, and with its tests rewritten for more renames.
+    /// This overlay with these helpers, and with its tests rewritten for more renames.
     pub(crate) fn with(&self, repo: &Repo, helpers: Vec<Edit>, mut moves: Moves) -> Result<Self> {
         moves.extend(self.moves.clone());
-        let bench = Self { helpers, moves, ..self.clone() };
-        Ok(Self { tree: bench.lay(repo, self.tree)?, ..bench })
+        let overlay = Self { helpers, moves, ..self.clone() };
+        Ok(Self { tree: overlay.lay(repo, self.tree)?, ..overlay })
     }
 
-    /// This bench, laid into `tree` with its tests as they were written.
+    /// This overlay, laid into `tree` with its tests as they were written.
     pub(crate) fn not_rewritten(&self, repo: &Repo, tree: Oid) -> Result<Self> {
-        let bench = Self { moves: Moves::new(), ..self.clone() };
-        Ok(Self { tree: bench.lay(repo, tree)?, ..bench })
+        let overlay = Self { moves: Moves::new(), ..self.clone() };
+        Ok(Self { tree: overlay.lay(repo, tree)?, ..overlay })
     }
 
-    /// The bench on which each live file of `tree` that holds all of a copy stands in for it. `None` if none does.
+    /// The overlay on which each live file of `tree` that holds all of a copy stands in for it. `None` if none does.
     pub(crate) fn of_live_files(&self, repo: &Repo, note: &Note, tree: Oid) -> Result<Option<Self>> {
         let (outputs, tests): (Files, Files) =
             self.copies.clone().into_iter().partition(|(path, _)| is_expected_output(path));

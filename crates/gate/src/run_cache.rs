@@ -14,7 +14,7 @@ use tg_run::{Job, Runner, Used};
 use crate::reach::UsedFiles;
 use crate::rules::Rules;
 
-const LESSONS: &str = "lessons.json";
+const RUNS: &str = "runs.json";
 /// The part of them that every commit reads.
 const USED_FILES: &str = "used-files.json";
 /// A test may depend on what no stamp shows, such as the date.
@@ -22,7 +22,7 @@ const LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// One run, or two where the pinned harness differs.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seen {
+pub struct TracedRun {
     pub tree: String,
     pub used: Used,
     /// Of the installed files and the environment.
@@ -31,26 +31,26 @@ pub struct Seen {
 
 /// How one note held in it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Held {
+pub struct LastPass {
     /// The hashes of the note's pins and of the settings.
     pub key: (String, String),
     /// When its canary was last caught. `None` if it held with a warning, so that no later run may be spared.
     pub vouched_at: Option<Timestamp>,
     /// The other notes whose cases ran in that process.
-    pub company: BTreeSet<String>,
+    pub batch: BTreeSet<String>,
     /// It holds alone, and not in a shared run.
-    pub is_apart: bool,
+    pub must_run_alone: bool,
     pub has_pinned_harness: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Lesson {
-    pub seen: Seen,
-    pub notes: BTreeMap<String, Held>,
+pub struct CachedRun {
+    pub traced_run: TracedRun,
+    pub notes: BTreeMap<String, LastPass>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Lessons(pub Vec<Lesson>);
+pub struct RunCache(pub Vec<CachedRun>);
 
 fn path(repo: &Repo, name: &str) -> Option<PathBuf> {
     Some(repo.home_in(&env::cache_dir()?)?.join(name))
@@ -66,7 +66,7 @@ fn save(repo: &Repo, name: &str, value: &impl Serialize) {
     let _ = path.zip(serde_json::to_vec(value).ok()).map(|(path, bytes)| files::write(&path, &bytes));
 }
 
-impl Seen {
+impl TracedRun {
     /// The files at the `laid` paths were kept copies, and not those of `tree`. `None` if a job was not traced.
     pub fn of<'a>(
         runner: &Runner<'_>,
@@ -86,7 +86,7 @@ impl Seen {
     }
 }
 
-impl Held {
+impl LastPass {
     pub fn key(pins: &Pins, settings: &Settings) -> (String, String) {
         (hash_of(pins), hash_of(settings))
     }
@@ -94,7 +94,7 @@ impl Held {
     /// A note that ran alone, with its canary.
     pub fn alone(pins: &Pins, settings: &Settings, is_sure: bool, has_pinned_harness: bool) -> Self {
         let (key, vouched_at) = (Self::key(pins, settings), is_sure.then(Timestamp::now));
-        Self { key, vouched_at, company: BTreeSet::new(), is_apart: false, has_pinned_harness }
+        Self { key, vouched_at, batch: BTreeSet::new(), must_run_alone: false, has_pinned_harness }
     }
 
     pub fn is_recent(&self) -> bool {
@@ -103,15 +103,17 @@ impl Held {
     }
 }
 
-impl Lessons {
+impl RunCache {
     pub fn load(repo: &Repo) -> Self {
-        load(repo, LESSONS)
+        load(repo, RUNS)
     }
 
-    pub fn add(&mut self, id: &str, seen: &Seen, held: Held) {
-        match self.0.iter_mut().find(|lesson| lesson.seen == *seen) {
-            Some(lesson) => drop(lesson.notes.insert(id.to_owned(), held)),
-            None => self.0.push(Lesson { seen: seen.clone(), notes: [(id.to_owned(), held)].into() }),
+    pub fn add(&mut self, id: &str, traced_run: &TracedRun, last_pass: LastPass) {
+        match self.0.iter_mut().find(|cached| cached.traced_run == *traced_run) {
+            Some(cached) => drop(cached.notes.insert(id.to_owned(), last_pass)),
+            None => {
+                self.0.push(CachedRun { traced_run: traced_run.clone(), notes: [(id.to_owned(), last_pass)].into() })
+            }
         }
     }
 
@@ -120,17 +122,24 @@ impl Lessons {
         if self.0.is_empty() {
             return;
         }
-        let renewed: BTreeSet<String> = self.0.iter().flat_map(|lesson| lesson.notes.keys().cloned()).collect();
-        for mut lesson in Self::load(repo).0 {
-            lesson.notes.retain(|id, held| !renewed.contains(id) && (rules.note(id).is_some() || held.is_recent()));
-            self.0.extend((!lesson.notes.is_empty()).then_some(lesson));
+        let renewed: BTreeSet<String> = self.0.iter().flat_map(|cached| cached.notes.keys().cloned()).collect();
+        for mut cached in Self::load(repo).0 {
+            cached
+                .notes
+                .retain(|id, last_pass| !renewed.contains(id) && (rules.note(id).is_some() || last_pass.is_recent()));
+            self.0.extend((!cached.notes.is_empty()).then_some(cached));
         }
-        let used_files = |Lesson { seen, notes }: &Lesson| {
-            let pins = notes.iter().map(|(id, held)| (id.clone(), held.key.0.clone())).collect();
-            Some(UsedFiles::new(repo, tg_git::parse_oid(seen.tree.as_bytes()).ok()?, &seen.used.trace, pins))
+        let used_files = |CachedRun { traced_run, notes }: &CachedRun| {
+            let pins = notes.iter().map(|(id, last_pass)| (id.clone(), last_pass.key.0.clone())).collect();
+            Some(UsedFiles::new(
+                repo,
+                tg_git::parse_oid(traced_run.tree.as_bytes()).ok()?,
+                &traced_run.used.trace,
+                pins,
+            ))
         };
         save(repo, USED_FILES, &self.0.iter().filter_map(used_files).collect::<Vec<_>>());
-        save(repo, LESSONS, &self);
+        save(repo, RUNS, &self);
     }
 }
 

@@ -6,15 +6,15 @@ use tg_policy::is_expected_output;
 
 use super::runs::PASSED;
 use super::{Judge, Untested};
-use crate::bench::Bench;
 use crate::error::Result;
-use crate::forward::Moves;
 use crate::harness;
+use crate::overlay::TestOverlay;
+use crate::renames::Moves;
 
 impl Judge<'_> {
-    pub(super) fn bench(&self, untested: &Untested<'_>, tree: Oid) -> Result<Bench> {
+    pub(super) fn overlay(&self, untested: &Untested<'_>, tree: Oid) -> Result<TestOverlay> {
         let (repo, Untested { id, note, pins, .. }) = (self.repo, *untested);
-        let kept = self.with_pinned_outputs(untested, Bench::kept(repo, id, (note, pins), tree)?)?;
+        let kept = self.with_pinned_outputs(untested, TestOverlay::kept(repo, id, (note, pins), tree)?)?;
         if let Some(as_written) = self.flawed_by_the_old_names(untested, &kept, tree)? {
             return Ok(as_written);
         }
@@ -26,7 +26,7 @@ impl Judge<'_> {
             let mut helpers: Vec<Edit> = harness::swap(
                 repo,
                 &kept.note,
-                Bench::kept(repo, id, (note, pins), tree)?.tree,
+                TestOverlay::kept(repo, id, (note, pins), tree)?.tree,
                 kept.lay(repo, source)?,
             )?;
             helpers.retain(|(path, _)| !is_manifest(path.name()) && !note.is_protected(path));
@@ -43,14 +43,19 @@ impl Judge<'_> {
         })
     }
 
-    /// The bench with its tests not rewritten for any rename, if the old names still lead to code, and that code has
+    /// The overlay with its tests not rewritten for any rename, if the old names still lead to code, and that code has
     /// the flaw. File names cannot tell, as a package can hand out any module under any name.
-    fn flawed_by_the_old_names(&self, untested: &Untested<'_>, bench: &Bench, tree: Oid) -> Result<Option<Bench>> {
+    fn flawed_by_the_old_names(
+        &self,
+        untested: &Untested<'_>,
+        overlay: &TestOverlay,
+        tree: Oid,
+    ) -> Result<Option<TestOverlay>> {
         if untested.note.followed.moves.is_empty() || untested.pins.cases.is_empty() {
             return Ok(None);
         }
-        let as_written = bench.not_rewritten(self.repo, tree)?;
-        if as_written.tree == bench.tree || self.trial(untested, bench)?.is_known(PASSED) {
+        let as_written = overlay.not_rewritten(self.repo, tree)?;
+        if as_written.tree == overlay.tree || self.trial(untested, overlay)?.is_known(PASSED) {
             return Ok(None);
         }
         let trial = self.trial(untested, &as_written)?.traced(false);
@@ -60,32 +65,32 @@ impl Judge<'_> {
     }
 
     /// Expected outputs of which the lock has no copy are taken from the commit that brought the pins.
-    fn with_pinned_outputs(&self, untested: &Untested<'_>, bench: Bench) -> Result<Bench> {
+    fn with_pinned_outputs(&self, untested: &Untested<'_>, overlay: TestOverlay) -> Result<TestOverlay> {
         let repo = self.repo;
-        if untested.pins.harness == Some(harness::pin(&harness::files(repo, bench.tree, &bench.note)?)) {
-            return Ok(bench);
+        if untested.pins.harness == Some(harness::pin(&harness::files(repo, overlay.tree, &overlay.note)?)) {
+            return Ok(overlay);
         }
-        let Some(source) = self.pinned_tree(untested)? else { return Ok(bench) };
+        let Some(source) = self.pinned_tree(untested)? else { return Ok(overlay) };
         let mut outputs = Vec::new();
-        for (path, pinned) in harness::files(repo, bench.lay(repo, source)?, &bench.note)? {
-            if is_expected_output(&path) && repo.file(bench.tree, &path)? != Some(pinned) {
+        for (path, pinned) in harness::files(repo, overlay.lay(repo, source)?, &overlay.note)? {
+            if is_expected_output(&path) && repo.file(overlay.tree, &path)? != Some(pinned) {
                 outputs.push((path, Some(pinned)));
             }
         }
-        if outputs.is_empty() { Ok(bench) } else { bench.with(repo, outputs, Moves::new()) }
+        if outputs.is_empty() { Ok(overlay) } else { overlay.with(repo, outputs, Moves::new()) }
     }
 
-    /// The base's bench, under the base's version of the note if it has one.
-    pub(super) fn base_bench(&self, untested: &Untested<'_>) -> Result<Bench> {
+    /// The base's overlay, under the base's version of the note if it has one.
+    pub(super) fn base_overlay(&self, untested: &Untested<'_>) -> Result<TestOverlay> {
         let (note, pins) = self.base.rules.pinned(untested.id).unwrap_or((untested.note, untested.pins));
-        self.bench(&Untested { note, pins, ..*untested }, self.base.tree)
+        self.overlay(&Untested { note, pins, ..*untested }, self.base.tree)
     }
 
-    fn fits(&self, untested: &Untested<'_>, bench: &Bench) -> Result<bool> {
-        if self.trial(untested, bench)?.is_known(PASSED) {
+    fn fits(&self, untested: &Untested<'_>, overlay: &TestOverlay) -> Result<bool> {
+        if self.trial(untested, overlay)?.is_known(PASSED) {
             return Ok(true);
         }
-        let trial = self.trial(untested, bench)?.furnished()?;
+        let trial = self.trial(untested, overlay)?.furnished()?;
         let run = trial.run()?;
         if trial.shortfall(&run).is_none() {
             trial.remember(PASSED);

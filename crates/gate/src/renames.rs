@@ -16,7 +16,7 @@ use crate::error::Result;
 pub type Moves = BTreeMap<RepoPath, RepoPath>;
 
 /// `edits` to `tree`, with each file that they bring rewritten for the renames that have happened in that tree.
-pub fn forwarded(repo: &Repo, tree: Oid, moves: &Moves, mut edits: Vec<Edit>) -> Result<Vec<Edit>> {
+pub fn rewritten(repo: &Repo, tree: Oid, moves: &Moves, mut edits: Vec<Edit>) -> Result<Vec<Edit>> {
     if moves.is_empty() {
         return Ok(edits);
     }
