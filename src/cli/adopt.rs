@@ -1,9 +1,9 @@
 use serde_json::json;
 use tg_base::text::{count, one_line};
-use tg_gate::adopt::Adoption;
 use tg_gate::hooks::LOCAL_HOOKS;
 use tg_git::short;
 use tg_history::audit::{Audit, Standing, id_for, note_of};
+use tg_notes::adopt::Adoption;
 use tg_policy::Note;
 
 use super::output::{self, Format};
@@ -32,7 +32,7 @@ impl Args {
         let (audit, ran) =
             (Audit::open(&repo, &survey.graph, &rules, options.clone())?, sandbox.map_or(Ran::Bare, Ran::In));
         let standings = survey.run(&audit, ran, false)?;
-        let mut adoption = Adoption::open(&repo, super::HISTORIAN)?;
+        let mut adoption = Adoption::open(&repo)?;
         let (mut warnings, mut adopted, mut left) = (survey.warnings.clone(), Vec::new(), Vec::new());
         let (retired, mut noted) = (adoption.retired()?, found - survey.fixes.len());
         let current = adoption.rules().clone();

@@ -5,8 +5,8 @@ use serde_json::json;
 use tg_base::Context;
 use tg_base::text::{list, one_line};
 use tg_gate::Error;
-use tg_gate::approve::{ApprovalRequest, Approved, Approver, Question, approve, approve_once};
 use tg_git::Repo;
+use tg_notes::approve::{ApprovalRequest, Approved, Approver, Question, approve, approve_once};
 use tg_policy::Subject;
 
 use super::output::{self, Format};
@@ -96,7 +96,7 @@ impl Args {
             format.print(json!({"once": tree.to_string()}), &[line])?;
             return Ok(Exit::Ok);
         }
-        print(&repo, &approve(&repo, super::HISTORIAN, &request, Some(&Terminal))?, format)
+        print(&repo, &approve(&repo, &request, Some(&Terminal))?, format)
     }
 }
 

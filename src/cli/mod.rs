@@ -35,9 +35,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tg_base::env;
-use tg_gate::Pinned;
-use tg_gate::historian::Historian;
 use tg_git::Repo;
+use tg_notes::Pinned;
 use tg_run::Waiver;
 
 use self::output::Format;
@@ -175,8 +174,6 @@ fn run(command: Command, format: Format) -> Result<u8> {
 fn work_tree() -> Result<Repo> {
     Ok(Repo::discover()?.require_work_tree()?)
 }
-
-const HISTORIAN: &dyn Historian = &tg_history::History;
 
 /// Deposits newly proven fixes in the memory, and returns the warnings about what was pinned.
 fn remember(repo: &Repo, pinned: &mut Pinned) -> Vec<String> {

@@ -1,6 +1,7 @@
 use serde_json::json;
 use tg_base::text::one_line;
-use tg_gate::{Rules, pin};
+use tg_gate::Rules;
+use tg_notes::pin;
 use tg_policy::Subject;
 
 use super::output::{self, Format};
@@ -21,7 +22,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let repo = super::work_tree()?;
-        let mut pinned = pin(&repo, super::HISTORIAN, &self.ids, self.broken_at.as_deref())?;
+        let mut pinned = pin(&repo, &self.ids, self.broken_at.as_deref())?;
         let warnings = super::remember(&repo, &mut pinned);
         let mut lines: Vec<String> = pinned.proofs.iter().flat_map(proof::lines).collect();
         lines.extend(output::warnings(&warnings));

@@ -1,4 +1,4 @@
-use tg_gate::approve::approve;
+use tg_notes::approve::approve;
 
 use super::approve::{Change, print};
 use super::output::Format;
@@ -14,6 +14,6 @@ pub struct Args {
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let repo = super::work_tree()?;
-        print(&repo, &approve(&repo, super::HISTORIAN, &self.change.request(), None)?, format)
+        print(&repo, &approve(&repo, &self.change.request(), None)?, format)
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use tg_base::text::{list, one_line};
 use tg_gate::hooks::LOCAL_HOOKS;
-use tg_gate::protect::{NewNote, protect};
+use tg_notes::protect::{NewNote, protect};
 
 use super::output::{self, Format};
 use crate::error::{Error, Exit, Result};
@@ -93,7 +93,7 @@ impl Args {
             tripwire,
         };
         let repo = super::work_tree()?;
-        let (note, mut pinned) = protect(&repo, super::HISTORIAN, &request).map_err(|error| match &error {
+        let (note, mut pinned) = protect(&repo, &request).map_err(|error| match &error {
             tg_gate::Error::NoUndo { search, saved, .. } => {
                 let hint =
                     search::next_step(search, saved.as_deref(), &std::env::args_os().skip(1).collect::<Vec<_>>());

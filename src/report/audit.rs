@@ -7,7 +7,7 @@ pub mod text;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tg_base::text::{count, list};
-use tg_gate::historian::Search;
+use tg_gate::search::Search;
 use tg_gate::{Error as Cause, FixFault};
 use tg_git::{Oid, short};
 use tg_history::audit::{Doubt, Loss, Standing};

@@ -1,9 +1,9 @@
 //! What `protect`, `pin` and `approve` say besides the proofs.
 
 use tg_base::text::{list, one_line, quote_visibly};
-use tg_gate::Pitfall;
 use tg_gate::pending::PolicyChange;
 use tg_git::Repo;
+use tg_notes::Pitfall;
 use tg_policy::RepoPath;
 
 pub fn warning(pitfall: &Pitfall) -> String {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use tg_base::text::{list, quote_visibly};
-use tg_gate::historian::{Outcome, Search};
+use tg_gate::search::{Outcome, Search};
 
 pub const BY_HAND: &str = "undo the fix by hand in today's code, save that with `git diff > undo.patch`, take it back \
     with `git apply -R undo.patch`, and add `--broken-patch undo.patch` to this command";

@@ -5,16 +5,17 @@ use tg_git::{Oid, Repo};
 use tg_policy::{LOCK_FILE, NOTES_FILE, RepoPath, is_policy_file};
 use tg_run::Reuse;
 
-use crate::attempts::{self, Attempts};
-use crate::changes::Changes;
-use crate::decision::{Decision, Powers, decide};
+use crate::enforce::attempts::{self, Attempts};
+use crate::enforce::decision::{Decision, Powers, decide};
+use crate::enforce::log::{self, LogEntry};
+use crate::enforce::restore::Destination;
 use crate::error::Result;
+use crate::inspect::pins;
+use crate::inspect::trust::Trust;
 use crate::judge::{Base, Judge, Scope};
-use crate::log::{self, LogEntry};
-use crate::reach::Reach;
-use crate::restore::Destination;
-use crate::trust::Trust;
-use crate::{pins, state};
+use crate::plan::changes::Changes;
+use crate::plan::reach::Reach;
+use crate::state;
 
 pub enum Commit {
     /// The commit comes near no invariant, or was just judged.

@@ -6,9 +6,10 @@ use tg_policy::wire::GuardState;
 use tg_policy::{Note, Pins, Proof, RepoPath};
 
 use crate::error::{Error, Result};
-use crate::overlay::TestOverlay;
-use crate::tripwire::Tripwire;
-use crate::{harness, state, undo};
+use crate::execute::overlay::TestOverlay;
+use crate::inspect::tripwire::Tripwire;
+use crate::inspect::{harness, undo};
+use crate::state;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Drift {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use tg_base::text::list;
 use tg_policy::{CaseName, NOTES_FILE, RepoPath};
 
-use crate::gap::Gap;
-use crate::historian::Search;
+use crate::conclude::gap::Gap;
+use crate::search::Search;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -15,7 +15,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Unread {
     #[error("its permissions forbid that")]
     Denied,
-    #[error("it is larger than {} MiB", crate::text::MAX_TEXT_BYTES >> 20)]
+    #[error("it is larger than {} MiB", crate::inspect::text::MAX_TEXT_BYTES >> 20)]
     TooLarge,
     #[error("it lies in a submodule, or behind a link to something that git does not store")]
     Elsewhere,

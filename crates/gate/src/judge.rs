@@ -23,15 +23,16 @@ use tg_policy::{
 };
 use tg_run::{Reuse, Runner, Setup};
 
-use crate::changes::Changes;
+use crate::conclude::fact::{Cause, Fact, PinMismatch, Verdict};
+use crate::conclude::verdict::{Finding, Footing, Kept, Report, Terms};
 use crate::error::Result;
-use crate::fact::{Cause, Fact, PinMismatch, Verdict};
-use crate::pinned_at::PinnedAt;
-use crate::reach::Reach;
-use crate::rules::Rules;
-use crate::trust::{Approvals, Consent, Trust};
-use crate::verdict::{Finding, Footing, Kept, Report, Terms};
-use crate::{pins, state};
+use crate::inspect::pinned_at::PinnedAt;
+use crate::inspect::pins;
+use crate::inspect::rules::Rules;
+use crate::inspect::trust::{Approvals, Consent, Trust};
+use crate::plan::changes::Changes;
+use crate::plan::reach::Reach;
+use crate::state;
 
 /// The tree that a change starts from, and the policy that it hands on.
 #[derive(Clone)]
@@ -150,7 +151,7 @@ impl<'a> Judge<'a> {
         Ok(Self::new(self.repo, self.base, tree, self.trust, self.reuse)?.running_on(Arc::clone(&self.runner)))
     }
 
-    pub(crate) fn running_on(self, runner: Arc<Runner<'a>>) -> Self {
+    pub fn running_on(self, runner: Arc<Runner<'a>>) -> Self {
         Self { runner, ..self }
     }
 

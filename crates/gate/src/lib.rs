@@ -1,81 +1,47 @@
 //! Verdicts, proof, attempts and restore.
 //!
 //! One rule holds throughout: the policy that judges a change never comes from that change. The gate runs tests only
-//! in snapshots. It writes the work tree to pin a note, and in a restore, after it has saved what was there.
+//! in snapshots. It writes the work tree only in a restore, after it has saved what was there.
 
-pub mod adopt;
-pub mod approve;
-pub mod attempts;
-mod changes;
 pub mod commit;
-mod cure;
-mod decision;
-mod default_branch;
-mod draft;
-mod drift;
+pub mod conclude;
+pub mod drift;
+mod enforce;
 mod error;
-mod expected;
-mod fact;
-mod follow;
+pub mod execute;
 #[cfg(test)]
 mod fuzz;
-mod gap;
-mod harness;
-pub mod historian;
 pub mod hooks;
+pub mod inspect;
 mod judge;
-pub mod log;
-mod must_fail;
 pub mod notes;
-mod outputs;
-mod overlay;
 pub mod pending;
-mod pinned_at;
-mod pinned_file;
-mod pinning;
-mod pins;
-mod pitfalls;
-mod proof;
-pub mod protect;
+pub mod plan;
 pub mod push;
-mod reach;
-mod reading;
-mod renames;
 mod reprove;
-pub mod rescue;
-pub mod restore;
-mod rules;
-mod run_cache;
 #[cfg(test)]
 mod samples;
-mod sight;
-mod signing;
-mod state;
+pub mod search;
+pub mod state;
 pub mod status;
-pub mod text;
-mod trial;
-mod tripwire;
-mod trust;
-mod undo;
-mod verdict;
 pub mod verify;
 
-pub use self::decision::{Decision, Powers, Standing, Withheld, decide};
-pub use self::default_branch::settings_in_force;
+pub use self::conclude::expected::{Expected, is_misfit, missing_member};
+pub use self::conclude::fact::{Cause, Doubt, Fact, LockFault, PinMismatch, Shortfall, Verdict};
+pub use self::conclude::gap::{Catch, Gap};
+pub use self::conclude::verdict::{Caution, Finding, Footing, Kept, Printed, Report, Terms};
 pub use self::drift::Drift;
+pub use self::enforce::decision::{Decision, Powers, Standing, Withheld, decide};
+pub use self::enforce::{attempts, log, rescue, restore};
 pub use self::error::{Error, FixFault, NearMiss, Result, Unread};
-pub use self::expected::{Expected, is_misfit, missing_member};
-pub use self::fact::{Cause, Doubt, Fact, LockFault, PinMismatch, Shortfall, Verdict};
-pub use self::gap::{Catch, Gap};
+pub use self::execute::overlay::{TestOverlay, longest_word};
+pub use self::execute::proof::{Arm, Proved, Prover, Remark};
+pub use self::execute::trial::{Trial, patience, printed};
+pub use self::inspect::default_branch::settings_in_force;
+pub use self::inspect::rules::Rules;
+pub use self::inspect::text;
+pub use self::inspect::tripwire::Wires;
+pub use self::inspect::trust::{Proposals, Trust, Unsigned};
 pub use self::judge::{Base, Judge, Scope};
-pub use self::overlay::{TestOverlay, longest_word};
-pub use self::pinning::{Pinned, pin};
-pub use self::pitfalls::Pitfall;
-pub use self::proof::{Arm, Proved, Prover, Remark};
-pub use self::reach::Reach;
+pub use self::plan::reach::Reach;
 pub use self::reprove::prove_again;
-pub use self::rules::Rules;
-pub use self::trial::{Trial, patience, printed};
-pub use self::tripwire::Wires;
-pub use self::trust::{Proposals, Trust, Unsigned};
-pub use self::verdict::{Caution, Finding, Footing, Kept, Printed, Report, Terms};

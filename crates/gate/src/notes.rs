@@ -5,7 +5,7 @@ use tg_git::Repo;
 use tg_policy::{Note, RepoPath, Subject, is_stored_for};
 
 use crate::error::Result;
-use crate::rules::Rules;
+use crate::inspect::rules::Rules;
 
 #[derive(Serialize)]
 pub struct Covering {

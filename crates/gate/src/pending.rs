@@ -6,10 +6,10 @@ use tg_git::Repo;
 use tg_policy::approval::Approval;
 use tg_policy::{LOCK_FILE, NOTES_FILE, Pins, RepoPath, Subject, hash_of, stored_dirs};
 
+use crate::conclude::fact::Cause;
 use crate::error::Result;
-use crate::fact::Cause;
+use crate::inspect::rules::Rules;
 use crate::judge::{Judge, Scope};
-use crate::rules::Rules;
 
 const CODE_CHARS: usize = 12;
 
@@ -26,7 +26,7 @@ pub enum PolicyChange {
 }
 
 impl PolicyChange {
-    pub(crate) fn of(subject: &Subject, old: Option<&Pins>, new: Option<&Pins>) -> Self {
+    pub fn of(subject: &Subject, old: Option<&Pins>, new: Option<&Pins>) -> Self {
         let Subject::Invariant(id) = subject else { return Self::Settings };
         match old.cloned().zip(new.cloned()) {
             Some((old, new)) => Self::Repinned { id: id.clone(), old: Box::new(old), new: Box::new(new) },
@@ -36,7 +36,7 @@ impl PolicyChange {
 }
 
 /// The files and folders that show how an invariant's tests differ between two policies.
-pub(crate) fn pinned_paths(subject: &Subject, sides: [&Rules; 2]) -> BTreeSet<RepoPath> {
+pub fn pinned_paths(subject: &Subject, sides: [&Rules; 2]) -> BTreeSet<RepoPath> {
     let tables = || sides.into_iter().filter_map(|rules| rules.pins_of(subject));
     let stored = subject
         .id()
@@ -57,7 +57,7 @@ pub struct Pending {
 
 impl Pending {
     /// Runs nothing of the candidate's. Each shard gets the same answer.
-    pub(crate) fn of(repo: &Repo, judge: &Judge<'_>) -> Result<Option<Self>> {
+    pub fn of(repo: &Repo, judge: &Judge<'_>) -> Result<Option<Self>> {
         let (old, new) = (&judge.base.rules, &judge.rules);
         let mut proposals: Vec<Approval> = new.lock.approvals_beyond(&old.lock).into_iter().cloned().collect();
         if proposals.is_empty() {

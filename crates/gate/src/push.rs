@@ -7,15 +7,16 @@ use tg_git::{Oid, Repo, parse_oid};
 use tg_policy::{LOCK_FILE, Subject};
 use tg_run::Reuse;
 
-use crate::default_branch::DefaultBranch;
+use crate::conclude::fact::{Cause, Fact};
+use crate::conclude::verdict::{Finding, Report};
+use crate::enforce::log::{self, LogEntry};
 use crate::error::{Error, Result};
-use crate::fact::{Cause, Fact};
+use crate::inspect::default_branch::DefaultBranch;
+use crate::inspect::pins;
+use crate::inspect::rules::Rules;
+use crate::inspect::trust::{Approvals, Consent, Proposals, Trust, Unsigned};
 use crate::judge::{Base, Judge, Scope};
-use crate::log::{self, LogEntry};
-use crate::rules::Rules;
-use crate::trust::{Approvals, Consent, Proposals, Trust, Unsigned};
-use crate::verdict::{Finding, Report};
-use crate::{pins, state};
+use crate::state;
 
 /// One ref that a push moves.
 pub struct Update {

@@ -4,15 +4,17 @@ use tg_git::{Oid, Repo};
 use tg_policy::{Proof, Subject};
 use tg_run::{Reuse, Runner};
 
+use crate::conclude::fact::{Fact, Shortfall, Verdict};
+use crate::conclude::gap::Catch;
+use crate::conclude::verdict::Caution;
 use crate::error::Result;
-use crate::fact::{Fact, Shortfall, Verdict};
-use crate::gap::Catch;
+use crate::execute::proof::{Arm, Proved, Prover, Remark};
+use crate::execute::trial;
+use crate::inspect::pins;
+use crate::inspect::rules::{Rules, require_known};
+use crate::inspect::trust::Trust;
 use crate::judge::{Base, Judge, Scope};
-use crate::proof::{Arm, Proved, Prover, Remark};
-use crate::rules::{Rules, require_known};
-use crate::trust::Trust;
-use crate::verdict::Caution;
-use crate::{pins, state, trial};
+use crate::state;
 
 pub fn prove_again(repo: &Repo, ids: &[String]) -> Result<Vec<(Verdict, Proved)>> {
     let tree = repo.work_tree()?;

@@ -1,31 +1,14 @@
 //! What the unit tests share: test reports in a few characters, and a small project with a fix.
 
-use tg_base::scratch::{commit, sh};
-use tg_git::{Edit, Oid, Repo};
+use tg_base::scratch::commit;
+use tg_git::{Oid, Repo};
 use tg_policy::approval::Approval;
-use tg_policy::{Manifest, Note, RepoPath};
+use tg_policy::{LOCK_FILE, Manifest, NOTES_FILE, Note, Pins, Proof, RepoPath, Settings, SettingsPin, canary_path};
 use tg_run::{Case, Cases, Status};
 
-use crate::error::Result;
-use crate::historian::{Evidence, Historian, Inquiry, Words};
-use crate::protect::{NewNote, protect};
-
-/// For tests of notes that pin whole files, which ask nothing about history.
-pub struct NoHistorian;
-
-impl Historian for NoHistorian {
-    fn study(&self, _: &Inquiry<'_>) -> Result<Evidence> {
-        unreachable!()
-    }
-
-    fn undos(&self, _: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
-        unreachable!()
-    }
-
-    fn words(&self, _: &Repo, _: &[Oid]) -> Result<Words> {
-        unreachable!()
-    }
-}
+use crate::inspect::harness;
+use crate::inspect::pinned_file::file_pin;
+use crate::inspect::rules::Rules;
 
 /// Only the real program can enter the sandbox, so these tests do without it.
 pub fn repo() -> Repo {
@@ -58,29 +41,33 @@ pub fn approval(id: &str, reason: &str) -> Approval {
     Approval { subject: id.into(), from, to, who, reason: reason.into(), at, proposed: false, signature: None }
 }
 
-/// Commits a flaw in `ID/code`, and its fix with a test. Returns what would protect it.
-pub fn fix(id: &str) -> NewNote {
-    let (code, test) = (format!("{id}/code"), format!("tests/{id}.sh"));
-    commit(&[(&code, "open\n")]);
-    commit(&[(&code, "shut\n"), (&test, &format!("grep -q shut {code}\n"))]);
-    let (invariant, reason, run) = (Some("i".into()), Some("r".into()), Some(format!("sh {test}")));
-    NewNote {
-        id: id.into(),
-        files: vec![code.into()],
-        tests: vec![test.into()],
-        invariant,
-        reason,
-        run,
-        ..NewNote::default()
-    }
-}
-
-/// Commits a fix and its pinned note for each id.
+/// Commits, for each id, a flaw in `ID/code`, then its fix with a test, and then its pinned note.
 pub fn protected(ids: &[&str]) {
     for id in ids {
-        let request = fix(id);
-        protect(&repo(), &NoHistorian, &request).unwrap();
-        sh("git add -A; git commit -q -m protect");
+        let (code, test) = (format!("{id}/code"), format!("tests/{id}.sh"));
+        commit(&[(&code, "open\n")]);
+        commit(&[(&code, "shut\n"), (&test, &format!("grep -q shut {code}\n"))]);
+        let notes = std::fs::read_to_string(NOTES_FILE).unwrap_or_default()
+            + &section(id, &code, &test, &format!("sh {test}"))
+                .replace("tests =", &format!("watch = ['{id}/**']\ntests ="));
+        let (repo, mut lock) = (repo(), Rules::of_work_tree(&repo()).unwrap().lock);
+        let manifest = Manifest::parse(notes.as_bytes()).unwrap();
+        let pin = |rev, path: &str| {
+            (path.into(), file_pin(&repo, repo.file(tree(rev), &path.into()).unwrap().unwrap()).unwrap())
+        };
+        let note = &manifest.notes[*id];
+        let pins = Pins {
+            note: note.pin(),
+            proof: Proof::Proven,
+            harness: Some(harness::pin(&harness::files(&repo, tree("HEAD"), note).unwrap())),
+            tests: [pin("HEAD", &test)].into(),
+            canaries: [pin("HEAD~", &code)].into(),
+            ..Pins::default()
+        };
+        lock.invariants.insert((*id).to_owned(), pins);
+        lock.settings = Some(SettingsPin { pin: Settings::default().pin() });
+        let canary = canary_path(id, &code.as_str().into()).lossy();
+        commit(&[(NOTES_FILE, &notes), (LOCK_FILE, &lock.render()), (&canary, "open\n")]);
     }
 }
 

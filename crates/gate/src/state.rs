@@ -94,7 +94,7 @@ mod tests {
     use tg_base::scratch::{commit, in_a_repository};
 
     use super::*;
-    use crate::rules::Rules;
+    use crate::inspect::rules::Rules;
     use crate::samples::{protected, repo, tree};
 
     #[test]

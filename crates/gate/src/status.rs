@@ -3,12 +3,13 @@
 use tg_git::Repo;
 use tg_policy::{Note, Proof, Subject};
 
-use crate::attempts::Attempts;
+use crate::conclude::fact::PinMismatch;
 use crate::drift::{self, Drift};
+use crate::enforce::attempts::Attempts;
 use crate::error::Result;
-use crate::fact::PinMismatch;
-use crate::rules::Rules;
-use crate::{pins, state};
+use crate::inspect::pins;
+use crate::inspect::rules::Rules;
+use crate::state;
 
 #[derive(serde::Serialize)]
 pub struct InvariantStatus {

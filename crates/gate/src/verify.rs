@@ -8,15 +8,15 @@ use tg_git::{Oid, Repo};
 use tg_policy::{LOCK_FILE, Mode, NOTES_FILE, RepoPath, check_size, login};
 use tg_run::Reuse;
 
-use crate::attempts::Attempts;
+use crate::conclude::fact::Cause;
+use crate::conclude::verdict::Report;
+use crate::enforce::attempts::Attempts;
+use crate::enforce::log;
 use crate::error::{Error, Result};
-use crate::fact::Cause;
+use crate::inspect::rules::Rules;
+use crate::inspect::trust::{Proposals, Trust, Unsigned};
 use crate::judge::{Base, Judge, Scope};
-use crate::log;
 use crate::pending::Pending;
-use crate::rules::Rules;
-use crate::trust::{Proposals, Trust, Unsigned};
-use crate::verdict::Report;
 
 pub enum Candidate<'a> {
     WorkTree,

@@ -7,8 +7,8 @@ mod standing;
 
 use std::num::NonZeroU32;
 
+use crate::inquiry::{Evidence, Inquiry, Origin};
 use tg_base::parallel;
-use tg_gate::historian::{Evidence, Inquiry, Origin};
 use tg_gate::{Result, Rules};
 use tg_git::{Edit, Files, Oid, Repo};
 use tg_policy::{Note, RepoPath, Settings, hash_of, is_policy_file, is_prose};

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tg_gate::historian::{Inquiry, Origin, Strategy};
+use crate::inquiry::{Inquiry, Origin};
+use tg_gate::search::Strategy;
 use tg_gate::{Error, Result};
 use tg_git::{Edit, Entry};
 use tg_policy::{Note, RepoPath, harness, is_policy_file};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tg_gate::historian::{Outcome, Strategy};
+use tg_gate::search::{Outcome, Strategy};
 use tg_gate::{Result, is_misfit, missing_member, printed};
 use tg_git::Edit;
 use tg_run::{Ending, Run, Status};

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::inquiry::Evidence;
 use tg_gate::Result;
-use tg_gate::historian::{Evidence, Outcome};
+use tg_gate::search::Outcome;
 use tg_git::Files;
 use tg_policy::CaseName;
 

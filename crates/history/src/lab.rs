@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tg_gate::historian::Inquiry;
+use crate::inquiry::Inquiry;
 use tg_gate::{Error, FixFault, Result, TestOverlay, Trial, is_misfit, patience, printed};
 use tg_git::{Edit, Files};
 use tg_policy::{Note, RepoPath};

@@ -9,6 +9,7 @@ mod code;
 mod examine;
 pub mod find;
 mod fix;
+mod inquiry;
 mod keep;
 mod lab;
 mod locate;
@@ -19,22 +20,6 @@ mod undo;
 mod words;
 pub mod written;
 
-use tg_gate::Result;
-use tg_gate::historian::{Evidence, Historian, Inquiry, Words};
-use tg_git::{Edit, Oid, Repo};
-
-pub struct History;
-
-impl Historian for History {
-    fn study(&self, inquiry: &Inquiry<'_>) -> Result<Evidence> {
-        study::study(inquiry)
-    }
-
-    fn undos(&self, inquiry: &Inquiry<'_>) -> Result<Vec<Vec<Edit>>> {
-        study::undos(inquiry)
-    }
-
-    fn words(&self, repo: &Repo, fix: &[Oid]) -> Result<Words> {
-        words::of(repo, fix)
-    }
-}
+pub use self::inquiry::{Evidence, Inquiry, Origin, Words};
+pub use self::study::{study, undos};
+pub use self::words::of as words_of;

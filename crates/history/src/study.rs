@@ -1,6 +1,7 @@
 //! From a fix to the evidence for a note: undoes it, and tries that on the fix's own cases and on those near it.
 
-use tg_gate::historian::{Evidence, Inquiry, Outcome, Search, Strategy, Try};
+use crate::inquiry::{Evidence, Inquiry};
+use tg_gate::search::{Outcome, Search, Strategy, Try};
 use tg_gate::{Error, Result};
 use tg_git::{Edit, Oid};
 use tg_policy::{Note, RepoPath};

@@ -5,9 +5,9 @@ mod near;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::inquiry::Inquiry;
 use bstr::ByteSlice;
 use tg_base::text::closest;
-use tg_gate::historian::Inquiry;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
 use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file, is_prose, kept};

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tg_gate::Result;
-use tg_gate::historian::{Outcome, Strategy};
+use tg_gate::search::{Outcome, Strategy};
 
 use crate::candidates::Candidate;
 use crate::examine::Finding;

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_gate::historian::Strategy;
+use tg_gate::search::Strategy;
 use tg_policy::RepoPath;
 
 use crate::code::{Code, terms};

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::inquiry::Words;
 use bstr::ByteSlice;
 use regex::Regex;
 use tg_base::Context;
 use tg_base::text::{clip, one_line};
 use tg_gate::Result;
-use tg_gate::historian::Words;
 use tg_git::{Oid, Repo};
 use tg_policy::is_prose;
 

@@ -2,8 +2,8 @@ use std::ffi::OsString;
 
 use serde_json::json;
 use tg_base::text::one_line;
-use tg_gate::protect::globs;
 use tg_git::Repo;
+use tg_notes::globs;
 use tg_reflect::{MendRequest, run};
 use tg_review::Reviewer;
 

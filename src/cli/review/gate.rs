@@ -3,8 +3,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use tg_base::text::{list, one_line};
-use tg_gate::protect::globs;
 use tg_git::Repo;
+use tg_notes::globs;
 use tg_reflect::remember_repair;
 use tg_review::{Repair, RepairRequest, Review, gate};
 

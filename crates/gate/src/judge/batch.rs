@@ -8,9 +8,9 @@ use tg_run::{Case, Cases, presets};
 
 use super::{Judge, Untested};
 use crate::error::Result;
-use crate::overlay::{self, TestOverlay};
-use crate::trial::Trial;
-use crate::trust::Consent;
+use crate::execute::overlay::{self, TestOverlay};
+use crate::execute::trial::Trial;
+use crate::inspect::trust::Consent;
 
 /// Each file of these is a module of its own, so two copies of one can lie side by side.
 const RENAMABLE: &[&str] = &["cjs", "cts", "js", "jsx", "mjs", "mts", "py", "ts", "tsx"];

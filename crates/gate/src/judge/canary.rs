@@ -9,16 +9,18 @@ use tg_run::Rights;
 
 use super::pinned_harness::Harnessed;
 use super::{Judge, Untested};
+use crate::conclude::fact::{Fact, Shortfall};
+use crate::conclude::gap::Catch;
+use crate::conclude::reading::may_be_denied;
+use crate::conclude::verdict::{Caution, Finding, Printed};
 use crate::error::{Error, Result};
-use crate::fact::{Fact, Shortfall};
-use crate::gap::Catch;
-use crate::harness::text_of;
-use crate::overlay::TestOverlay;
-use crate::reading::may_be_denied;
-use crate::rules::{protected_files, test_files};
-use crate::trial::{self, Trial};
-use crate::verdict::{Caution, Finding, Printed};
-use crate::{must_fail, sight, state, undo};
+use crate::execute::overlay::TestOverlay;
+use crate::execute::trial::{self, Trial};
+use crate::execute::{must_fail, sight};
+use crate::inspect::harness::text_of;
+use crate::inspect::rules::{protected_files, test_files};
+use crate::inspect::undo;
+use crate::state;
 
 const CAUGHT: &str = "caught";
 const SEES: &str = "sees";

@@ -8,11 +8,11 @@ use tg_policy::{RepoPath, is_policy_file};
 use tg_run::{Trace, Use};
 
 use super::{Judge, Untested};
-use crate::changes::{Changes, is_setting};
 use crate::error::Result;
-use crate::overlay::is_laid_over;
-use crate::reach::is_for_people_or_tools;
-use crate::run_cache::{CachedRun, LastPass, RunCache};
+use crate::execute::overlay::is_laid_over;
+use crate::plan::changes::is_for_people_or_tools;
+use crate::plan::changes::{Changes, is_setting};
+use crate::plan::run_cache::{CachedRun, LastPass, RunCache};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {

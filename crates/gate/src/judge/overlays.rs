@@ -7,9 +7,9 @@ use tg_policy::is_expected_output;
 use super::runs::PASSED;
 use super::{Judge, Untested};
 use crate::error::Result;
-use crate::harness;
-use crate::overlay::TestOverlay;
-use crate::renames::Moves;
+use crate::execute::overlay::TestOverlay;
+use crate::execute::renames::Moves;
+use crate::inspect::harness;
 
 impl Judge<'_> {
     pub(super) fn overlay(&self, untested: &Untested<'_>, tree: Oid) -> Result<TestOverlay> {

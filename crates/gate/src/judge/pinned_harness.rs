@@ -7,13 +7,14 @@ use tg_run::Reuse;
 
 use super::runs::PASSED;
 use super::{Judge, Untested};
+use crate::conclude::fact::{Fact, Shortfall};
+use crate::conclude::verdict::Finding;
 use crate::error::Result;
-use crate::fact::{Fact, Shortfall};
-use crate::overlay::TestOverlay;
-use crate::trial::{self, Trial};
-use crate::trust::Consent;
-use crate::verdict::Finding;
-use crate::{harness, state};
+use crate::execute::overlay::TestOverlay;
+use crate::execute::trial::{self, Trial};
+use crate::inspect::harness;
+use crate::inspect::trust::Consent;
+use crate::state;
 
 pub(super) enum Harnessed {
     /// The test passes on this tree: the candidate, under a harness that it did not bring.

@@ -4,14 +4,14 @@ use tg_git::Oid;
 use tg_run::{Job, Rights, Status};
 
 use super::{Inspected, Judge, Untested};
+use crate::conclude::expected::Expected;
+use crate::conclude::fact::{Fact, Shortfall};
+use crate::conclude::verdict::{Caution, Finding, Kept, Printed};
 use crate::error::{Error, Result};
-use crate::expected::Expected;
-use crate::fact::{Fact, Shortfall};
-use crate::overlay::{TestOverlay, is_laid_over};
-use crate::run_cache::{LastPass, TracedRun};
+use crate::execute::overlay::{TestOverlay, is_laid_over};
+use crate::execute::trial::{self, Trial};
+use crate::plan::run_cache::{LastPass, TracedRun};
 use crate::state;
-use crate::trial::{self, Trial};
-use crate::verdict::{Caution, Finding, Kept, Printed};
 
 pub(super) const PASSED: &str = "passed";
 

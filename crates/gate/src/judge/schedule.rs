@@ -8,11 +8,11 @@ use tg_run::{Reuse, Sandbox};
 
 use super::need::{Known, Need, UNKNOWN};
 use super::{Inspected, Judge, Scope, Untested};
+use crate::conclude::fact::Fact;
+use crate::conclude::verdict::{Caution, Finding};
 use crate::error::Result;
-use crate::fact::Fact;
-use crate::run_cache::{LastPass, RunCache, TracedRun};
+use crate::plan::run_cache::{LastPass, RunCache, TracedRun};
 use crate::state;
-use crate::verdict::{Caution, Finding};
 
 impl Judge<'_> {
     pub(super) fn run_tests(&self, inspected: &[Inspected<'_>], scope: &Scope) -> Vec<Finding> {
@@ -79,7 +79,7 @@ impl Judge<'_> {
     }
 
     /// Tries the shared runs of notes that have just been proven, so that the next commit need not.
-    pub(crate) fn rehearse(&self, proven: &BTreeSet<&str>) -> Result<()> {
+    pub fn rehearse(&self, proven: &BTreeSet<&str>) -> Result<()> {
         let (inspected, _) = self.inspect(&Scope::All)?;
         let (cache, mut learned) = (RunCache::load(self.repo), RunCache::default());
         let apart: BTreeMap<_, _> =

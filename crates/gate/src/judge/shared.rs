@@ -14,13 +14,14 @@ use tg_run::{Cases, Ending, Rights, Run, Status};
 use super::batch::Batch;
 use super::need::{Known, Need};
 use super::{Judge, Untested};
+use crate::conclude::expected::Expected;
 use crate::error::Result;
-use crate::expected::Expected;
-use crate::overlay::{TestOverlay, is_laid_over};
-use crate::run_cache::{LastPass, TracedRun};
-use crate::trial::Trial;
-use crate::trust::Consent;
-use crate::{harness, state};
+use crate::execute::overlay::{TestOverlay, is_laid_over};
+use crate::execute::trial::Trial;
+use crate::inspect::harness;
+use crate::inspect::trust::Consent;
+use crate::plan::run_cache::{LastPass, TracedRun};
+use crate::state;
 
 pub(super) type Holding<'u> = Vec<(Untested<'u>, LastPass)>;
 

@@ -3,11 +3,11 @@
 use tg_policy::wire::GuardState;
 
 use super::{Judge, Untested};
+use crate::conclude::fact::Fact;
+use crate::conclude::verdict::{Caution, Finding};
 use crate::error::{Error, Result};
-use crate::fact::Fact;
-use crate::tripwire::Tripwire;
-use crate::undo::undoings;
-use crate::verdict::{Caution, Finding};
+use crate::inspect::tripwire::Tripwire;
+use crate::inspect::undo::undoings;
 
 impl Judge<'_> {
     pub(super) fn trip(&self, untested: &Untested<'_>) -> Result<Finding> {

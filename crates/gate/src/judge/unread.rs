@@ -4,8 +4,8 @@ use tg_git::EntryChange;
 use tg_policy::{LOCK_FILE, NOTES_FILE, RepoPath, Subject, is_stored_for};
 
 use super::Judge;
+use crate::conclude::fact::Fact;
 use crate::error::{Error, Unread};
-use crate::fact::Fact;
 
 impl Judge<'_> {
     /// The first such file, and the fact that it makes.

@@ -1,8 +1,8 @@
 //! Tries a case that someone has written for an unguarded fix.
 
+use crate::inquiry::Origin;
 use tg_base::text::clip;
 use tg_gate::Result;
-use tg_gate::historian::Origin;
 use tg_git::{Edit, Entry, Mode};
 use tg_policy::{CaseName, Note, RepoPath, harness};
 use tg_syntax::is_test_file;

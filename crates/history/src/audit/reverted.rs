@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tg_gate::historian::{Inquiry, Origin};
+use crate::inquiry::{Inquiry, Origin};
 use tg_gate::{Error, Result, Wires};
 use tg_git::{Edit, Files, Oid};
 use tg_policy::wire::GuardState;

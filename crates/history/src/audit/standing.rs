@@ -1,7 +1,8 @@
 //! Where one fix stands today. A wrong `guarded`, `unguarded` or `reverted` costs more than an `undecided`.
 
+use crate::inquiry::{Evidence, Origin};
 use serde::{Deserialize, Serialize};
-use tg_gate::historian::{Evidence, Origin, Outcome, Search};
+use tg_gate::search::{Outcome, Search};
 use tg_gate::{Error, Result};
 use tg_git::{Edit, Entry, Mode};
 use tg_policy::{RepoPath, harness};

@@ -1,4 +1,4 @@
-use tg_gate::historian::Strategy;
+use tg_gate::search::Strategy;
 
 use super::{Undo, all};
 use crate::code::Code;

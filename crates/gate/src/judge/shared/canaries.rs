@@ -8,12 +8,12 @@ use tg_policy::RepoPath;
 use tg_run::{Cases, Rights, Run, Status};
 
 use super::{Shared, memory};
+use crate::conclude::expected::{Expected, is_misfit};
+use crate::conclude::gap::Catch;
+use crate::conclude::reading::may_be_denied;
 use crate::error::Result;
-use crate::expected::{Expected, is_misfit};
-use crate::gap::Catch;
+use crate::execute::trial::{Trial, needs_rights};
 use crate::judge::Untested;
-use crate::reading::may_be_denied;
-use crate::trial::{Trial, needs_rights};
 
 /// Canaries that are tried at once.
 struct CanaryGroup<'u> {

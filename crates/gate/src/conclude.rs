@@ -1,0 +1,7 @@
+//! Says what a run or a check has shown. Nothing here reads a repository or starts a process.
+
+pub mod expected;
+pub mod fact;
+pub mod gap;
+pub mod reading;
+pub mod verdict;
