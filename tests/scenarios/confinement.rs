@@ -168,3 +168,17 @@ fn reopened_code_runs_as_the_user_with_no_way_out_and_leaves_nothing_for_other_r
     }
     assert!(repo.world.join("victim").metadata().unwrap().len() == 4 && !repo.world.join("new").exists());
 }
+
+#[test]
+fn a_change_that_takes_the_fix_out_is_refused_before_its_exploit_has_the_users_rights() {
+    let repo = with_a_full_path();
+    repo.sh(&format!("tracer-guard protect inside --fix HEAD {WORDS}"));
+    repo.commit().ok();
+    for weakened in [String::new(), format!("    if name.startswith('/'):\n        return os.remove(name)\n{GUARD}")] {
+        repo.write(CODE, FIXED.replace('§', &weakened));
+        repo.run("tracer-guard check --no-cache").exits(1).says("inside: violated");
+        repo.commit().fails().says("inside: violated");
+        assert!(is_unharmed(&repo));
+    }
+    assert!(repo.read(CODE).contains(GUARD) && !repo.read(CODE).contains("startswith('/')"));
+}

@@ -6,6 +6,7 @@ mod confined;
 mod need;
 mod overlays;
 mod pinned_harness;
+mod reopened;
 mod runs;
 mod schedule;
 mod set_up;
@@ -14,14 +15,13 @@ mod tripwires;
 mod unread;
 
 use std::collections::BTreeSet;
-
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tg_git::{Oid, Repo};
 use tg_policy::{
     LOCK_FILE, Mode, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_package_list, is_stored_for, stored_dirs,
 };
-use tg_run::{Reuse, Runner, Setup};
+use tg_run::{Reuse, Rights, Runner, Setup};
 
 use crate::conclude::fact::{Cause, Fact, PinMismatch, Verdict};
 use crate::conclude::verdict::{Finding, Footing, Kept, Report, Terms};
@@ -111,6 +111,8 @@ pub struct Judge<'a> {
     changes: Changes,
     reach: Reach<'a>,
     pinned_at: PinnedAt,
+    /// Set once the change is known to reopen a flaw.
+    rights: OnceLock<Rights>,
     /// Each added file that differs from another only in case, and that other.
     twins: Vec<(RepoPath, RepoPath)>,
 }
@@ -142,6 +144,7 @@ impl<'a> Judge<'a> {
             changes,
             reach: Reach::load(repo, &base.rules, base.tree),
             pinned_at: PinnedAt::default(),
+            rights: OnceLock::new(),
             twins,
         })
     }

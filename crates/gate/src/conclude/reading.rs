@@ -40,6 +40,14 @@ pub fn may_be_denied(run: &Run, controls: &BTreeSet<String>) -> bool {
         || said.any(|text| DENIALS.iter().any(|sign| text.contains(sign)))
 }
 
+/// Whether the code works in the sandbox: its controls pass or, with none, nothing speaks of a denial. A case that then
+/// fails for a denied write has run its exploit.
+pub fn is_past_any_denial(run: &Run, controls: &BTreeSet<String>) -> bool {
+    let passes = |name: &String| run.cases.as_ref().is_some_and(|cases| cases.status(name) == Some(Status::Passed));
+    let output = run.output.to_lowercase();
+    if controls.is_empty() { !DENIALS.iter().any(|sign| output.contains(sign)) } else { controls.iter().all(passes) }
+}
+
 pub struct Reading<'a> {
     pub expected: &'a Expected,
     pub run: &'a Run,

@@ -14,7 +14,7 @@ use crate::inspect::harness;
 impl Judge<'_> {
     pub(super) fn overlay(&self, untested: &Untested<'_>, tree: Oid) -> Result<TestOverlay> {
         let (repo, Untested { id, note, pins, .. }) = (self.repo, *untested);
-        let kept = self.with_pinned_outputs(untested, TestOverlay::kept(repo, id, (note, pins), tree)?)?;
+        let kept = self.kept_overlay(untested, tree)?;
         if let Some(as_written) = self.flawed_by_the_old_names(untested, &kept, tree)? {
             return Ok(as_written);
         }
@@ -64,9 +64,11 @@ impl Judge<'_> {
         Ok((reading.shows_the_flaw(&untested.pins.controls) && !reading.misses_a_name()).then_some(as_written))
     }
 
-    /// Expected outputs of which the lock has no copy are taken from the commit that brought the pins.
-    fn with_pinned_outputs(&self, untested: &Untested<'_>, overlay: TestOverlay) -> Result<TestOverlay> {
+    /// The kept copies, laid into `tree`. Expected outputs of which the lock has no copy are taken from the commit that
+    /// brought the pins.
+    pub(super) fn kept_overlay(&self, untested: &Untested<'_>, tree: Oid) -> Result<TestOverlay> {
         let repo = self.repo;
+        let overlay = TestOverlay::kept(repo, untested.id, (untested.note, untested.pins), tree)?;
         if untested.pins.harness == Some(harness::pin(&harness::files(repo, overlay.tree, &overlay.note)?)) {
             return Ok(overlay);
         }

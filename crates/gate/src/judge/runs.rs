@@ -42,7 +42,9 @@ impl Judge<'_> {
     pub(super) fn trial(&self, untested: &Untested<'_>, overlay: &TestOverlay) -> Result<Trial<'_>> {
         let trial = Trial::of_note(&self.runner, &self.settings, untested.id, &overlay.note, overlay.tree)?
             .traced(self.traces());
-        Ok(trial.with_rights(Rights::User).expecting(untested.pins.into()))
+        // A test that cannot pass in the sandbox would only be blamed on the base there.
+        let is_left = self.rights() == Rights::Confined && state::is_left(self.repo, untested.pins);
+        Ok(trial.with_rights(if is_left { Rights::User } else { self.rights() }).expecting(untested.pins.into()))
     }
 
     /// The trial that `passed`, on another tree of an overlay.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tg_base::parallel;
 use tg_policy::Proof;
-use tg_run::{Reuse, Sandbox};
+use tg_run::{Reuse, Rights, Sandbox};
 
 use super::need::{Known, Need, UNKNOWN};
 use super::{Inspected, Judge, Scope, Untested};
@@ -26,6 +26,7 @@ impl Judge<'_> {
             Scope::Changed(failing) if !failing.contains(&id.into()) => known(id),
             _ => Known { need: Need::TestAndCanary, ..known(id) },
         };
+        self.confine_if_reopened(untested.iter().filter(|note| due(note.id).need != Need::Nothing));
         let must_run_alone = |id: &str| known(id).last_pass.is_some_and(|last_pass| last_pass.must_run_alone);
         let mut confinable = untested.clone();
         confinable.retain(|note| due(note.id).need == Need::TestAndCanary && !state::is_left(self.repo, note.pins));
@@ -66,7 +67,7 @@ impl Judge<'_> {
                 LastPass { must_run_alone: must_run_alone(id) || (all_hold && tried.contains(id)), ..last_pass },
             );
         }
-        if learns {
+        if learns && self.rights() == Rights::User {
             learned.save(self.repo, &self.rules);
         }
         // That is said once. On a machine with no sandbox at all, only `status` says it.

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tg_base::parallel;
 use tg_git::{Edit, Entry, Oid};
 use tg_policy::{RepoPath, hash_of};
-use tg_run::{Cases, Ending, Rights, Run, Status};
+use tg_run::{Cases, Ending, Run, Status};
 
 use super::batch::Batch;
 use super::need::{Known, Need};
@@ -114,7 +114,7 @@ impl<'u> Shared<'_, 'u> {
     }
 
     fn traced(&self, tree: Oid) -> Result<Trial<'_>> {
-        Ok(self.trial(tree, &self.batch.members)?.traced(self.judge.traces()).with_rights(Rights::User))
+        Ok(self.trial(tree, &self.batch.members)?.traced(self.judge.traces()).with_rights(self.judge.rights()))
     }
 
     fn cases(&self, run: &Run) -> Cases {
