@@ -86,7 +86,7 @@ def run_job(repo: Repo, service: str, head: str, offline: dict[str, str]) -> Jso
         sh(f"git clone -q --bare {repo.dir} project.git && git clone -q {home}/project.git clone", Path(home))
         event = "pull_request" if service == "github" else "merge_request"
         Path(home, "case.json").write_text(json.dumps({"base": "main", "head": head, "event": event, "author": "a"}))
-        play = [sys.executable, "-B", str(PROJECT / "evals/forge.py"), service, "../case.json"]
+        play = [sys.executable, "-B", str(PROJECT / "tests/scenarios/ci/forge.py"), service, "../case.json"]
         # pyenv chooses the Python by this variable.
         kept = {name: os.environ[name] for name in ("PATH", "PYENV_VERSION") if name in os.environ}
         env, start = {**kept, **offline, "HOME": home}, time.monotonic()

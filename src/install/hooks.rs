@@ -255,8 +255,7 @@ fn problem(repo: &Repo, dir: &Path, hook: &str) -> Option<String> {
     } else if !files::is_executable(&slot) {
         Some(format!("{name} is not executable"))
     } else {
-        let is_on_path = shim::looks_on_path(&script) && env::which("tracer-guard").is_some();
-        (!is_on_path && !files::is_executable(&binary))
+        (env::which("tracer-guard").is_none() && !files::is_executable(&binary))
             .then(|| format!("{name} calls {}, which is gone", binary.display()))
     }
 }

@@ -13,8 +13,6 @@ use super::Changes;
 use crate::error::Result;
 
 const BLOCK: &str = include_str!("../../templates/instructions.md");
-/// Lines of the block that earlier releases wrote, which must not pass for the user's own.
-const FORMER: &str = include_str!("../../templates/instructions.former.txt");
 const BEGIN: &str = "<!-- tracer-guard:begin -->";
 const END: &str = "<!-- tracer-guard:end -->";
 /// The first is created only if there is none of the others, because some hosts would then read it in their place.
@@ -37,10 +35,8 @@ impl File {
     fn added_inside(&self) -> Vec<u8> {
         let Some(span) = &self.block else { return Vec::new() };
         let lines = self.bytes[span.start + BEGIN.len()..span.end - END.len()].lines();
-        let added = lines.filter(|line| {
-            !line.trim().is_empty()
-                && !BLOCK.lines().chain(FORMER.lines()).any(|ours| ours.as_bytes() == line.trim_end())
-        });
+        let added = lines
+            .filter(|line| !line.trim().is_empty() && !BLOCK.lines().any(|ours| ours.as_bytes() == line.trim_end()));
         added.flat_map(|line| [self.line_ending().as_bytes(), line].concat()).collect()
     }
 }

@@ -11,8 +11,6 @@ const TEMPLATE: &str = include_str!("../../hooks/hook.sh");
 const SHEBANG: &str = "#!/bin/sh\n";
 const BEGIN: &str = "# >>> tracer-guard";
 const END: &str = "# <<< tracer-guard";
-/// Starts the line that looks on `PATH`, which the first release lacks.
-const FALLBACK: &str = "[ -x \"$tracer_guard\" ] ||";
 /// A larger hook is some compiled program, and not ours.
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -26,13 +24,9 @@ pub fn render(binary: &Path, arguments: &str) -> Result<String> {
     Ok(TEMPLATE.replace("\r\n", "\n").replace("@ARGUMENTS@", arguments).replace("@BINARY@", &quote(binary)))
 }
 
-/// Whether `script` starts with our script, as this or an earlier release wrote it.
+/// Whether `script` starts with our script.
 pub fn is_intact(script: &[u8], binary: &Path, arguments: &str) -> bool {
-    let starts_with = |current: String| {
-        let earlier: String = current.split_inclusive('\n').filter(|line| !line.starts_with(FALLBACK)).collect();
-        [current, earlier].iter().any(|form| script.starts_with(form.as_bytes()))
-    };
-    render(binary, arguments).is_ok_and(starts_with)
+    render(binary, arguments).is_ok_and(|ours| script.starts_with(ours.as_bytes()))
 }
 
 /// A hook file's bytes; empty if there is none to read.
@@ -66,7 +60,6 @@ fn added_inside(block: &[u8]) -> Vec<u8> {
     let mut ours = TEMPLATE.lines().skip(2).take_while(|line| !line.starts_with(END)).peekable();
     let (mut added, mut foreign) = (Vec::new(), Vec::new());
     for line in block.lines_with_terminator() {
-        ours.next_if(|next| next.starts_with(FALLBACK) && !block.contains_str(FALLBACK));
         if ours.next_if(|next| is_rendering_of(line, next)).is_none() {
             added.extend(line);
         }
@@ -101,8 +94,4 @@ pub fn is_blank(script: &[u8]) -> bool {
 pub fn binary(script: &[u8]) -> Option<PathBuf> {
     let word = script.lines().find_map(|line| line.strip_prefix(b"tracer_guard="))?;
     shlex::split(word.to_str().ok()?)?.pop().map(PathBuf::from)
-}
-
-pub fn looks_on_path(script: &[u8]) -> bool {
-    script.contains_str(FALLBACK)
 }

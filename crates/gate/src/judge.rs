@@ -154,6 +154,7 @@ impl<'a> Judge<'a> {
         Ok(Self::new(self.repo, self.base, tree, self.trust, self.reuse)?.running_on(Arc::clone(&self.runner)))
     }
 
+    #[must_use]
     pub fn running_on(self, runner: Arc<Runner<'a>>) -> Self {
         Self { runner, ..self }
     }

@@ -33,7 +33,7 @@ fn handlers(list: &Value) -> impl Iterator<Item = &Value> {
     entries.flat_map(|entry| entry["hooks"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice))
 }
 
-/// The program that a handler calls, if it is one of ours. The first releases called it with no `sh` around.
+/// The program that a handler calls, if it is one of ours. A user may call it with no `sh` around.
 fn our_program(handler: &Value, host: &Host, event: Event) -> Option<String> {
     let words = shlex::split(handler.get("command").or_else(|| handler.get("bash"))?.as_str()?)?;
     let wrapper = if words.starts_with(&["sh".into(), "-c".into()]) { 3 } else { 0 };

@@ -60,13 +60,11 @@ pub fn hidden_fallback(repo: &Repo, host: &Host) -> Option<String> {
 type Part = Result<Option<String>, String>;
 
 fn merged_parts(settings: &Value, host: &Host, file: &HooksFile) -> Vec<Part> {
-    // An earlier release wired no events of subagents, and its hooks still run.
-    let needed = file.events.iter().filter(|(name, _)| !name.starts_with("Subagent"));
     let part = |hook: &(&str, _)| {
         hooks::program(settings, host, file, *hook).map(Some).ok_or(format!("{} lacks the {} hook", file.path, hook.0))
     };
     let fault = hooks::fault(settings, host, file).map(|fault| Err(format!("in {}, {fault}", file.path)));
-    fault.into_iter().chain(needed.map(part)).collect()
+    fault.into_iter().chain(file.events.iter().map(part)).collect()
 }
 
 impl Wiring {

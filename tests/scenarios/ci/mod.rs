@@ -46,6 +46,6 @@ fn job(repo: &Repo, service: &str, head: &str, case: &Value) -> Outcome {
     repo.run(&format!(
         "rm -rf ../project.git ../runner ~/summary.md; git clone -q --bare . ../project.git
          git clone -q \"$WORLD/project.git\" ../runner; cd ../runner
-         PATH=\"$WORLD/bin:$PATH\" python3 -B '{PROJECT}/evals/forge.py' {service} ../case.json"
+         PATH=\"$WORLD/bin:$PATH\" python3 -B '{PROJECT}/tests/scenarios/ci/forge.py' {service} ../case.json"
     ))
 }

@@ -103,3 +103,17 @@ fn a_rescue_gives_the_work_back() {
         assert_eq!(repo.read(tiny::CODE), "allow() { true; } # the second try\n");
     }
 }
+
+#[test]
+fn a_kept_copy_and_an_undo_still_guard() {
+    let repos: Vec<Repo> =
+        upgraded().into_iter().filter(|repo| repo.read("SECURITY_NOTES.lock").contains("version = 2")).collect();
+    assert!(!repos.is_empty());
+    for repo in repos {
+        repo.run("git checkout -q . && git rm -q security/path_test.sh && tracer-guard check --all")
+            .ok()
+            .says("paths: held (proven)");
+        repo.write("files/path.sh", "inside() { true; }\n");
+        repo.commit().fails().says("paths: violated").says("the parent folder was served");
+    }
+}

@@ -23,7 +23,7 @@ impl Outcome {
     #[track_caller]
     pub fn exits(&self, code: i32) -> &Self {
         assert_eq!(self.code, Some(code), "{self}");
-        self
+        self.has_not_panicked()
     }
 
     #[track_caller]
@@ -34,6 +34,16 @@ impl Outcome {
     #[track_caller]
     pub fn fails(&self) -> &Self {
         assert_ne!(self.code, Some(0), "{self}");
+        self.has_not_panicked()
+    }
+
+    /// git turns any exit code of a hook into 1. A test's own panic, which a refusal quotes, starts no line.
+    #[track_caller]
+    fn has_not_panicked(&self) -> &Self {
+        assert!(
+            !self.stderr.lines().any(|line| line.starts_with("thread '") && line.contains(" panicked at ")),
+            "{self}"
+        );
         self
     }
 

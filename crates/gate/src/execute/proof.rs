@@ -308,6 +308,7 @@ impl Proved {
         }
     }
 
+    #[must_use]
     pub fn caught(mut self, canary: Vec<Edit>, failed: &BTreeSet<String>) -> Self {
         self.canary = canary;
         self.controls = &self.expected.cases - failed;

@@ -112,7 +112,7 @@ impl RunCache {
         match self.0.iter_mut().find(|cached| cached.traced_run == *traced_run) {
             Some(cached) => drop(cached.notes.insert(id.to_owned(), last_pass)),
             None => {
-                self.0.push(CachedRun { traced_run: traced_run.clone(), notes: [(id.to_owned(), last_pass)].into() })
+                self.0.push(CachedRun { traced_run: traced_run.clone(), notes: [(id.to_owned(), last_pass)].into() });
             }
         }
     }
