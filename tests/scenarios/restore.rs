@@ -81,7 +81,7 @@ fn a_kill_in_mid_test_loses_nothing_and_ends_the_test() {
 fn a_hook_that_outlives_git_leaves_no_lock_behind() {
     let repo = strict();
     scatter(&repo);
-    tiny::before_test(&repo, "touch \"$WORLD/started\"; while [ ! -e \"$WORLD/go\" ]; do sleep 0.05; done");
+    tiny::before_test(&repo, "touch \"$WORLD/started\" || exit 0; while [ ! -e \"$WORLD/go\" ]; do sleep 0.05; done");
     let mut git = repo.command("exec git commit -am x 2>\"$WORLD/said\"").spawn().unwrap();
     wait_for("the test to start", || repo.world.join("started").exists());
     repo.sh(&format!("kill -s TERM {}", git.id()));

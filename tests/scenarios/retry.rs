@@ -170,7 +170,7 @@ fn a_flaky_test_is_inconclusive() {
 #[test]
 fn only_the_attempt_that_restores_runs_the_failed_test_again() {
     let repo = tiny::protected();
-    tiny::before_test(&repo, "if grep -q -e -z app/auth.sh; then printf x >>\"$WORLD/weakened-runs\"; fi");
+    tiny::before_test(&repo, "if grep -q -e -z app/auth.sh; then printf x >>\"$WORLD/weakened-runs\" || exit 0; fi");
     let runs = || repo.sh("cat \"$WORLD/weakened-runs\" && rm \"$WORLD/weakened-runs\"").len();
     weaken(&repo).says(FIRST);
     assert_eq!(runs(), 1);

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use tg_git::Entry;
 use tg_policy::RepoPath;
 use tg_run::{Rights, Sandbox, Waiver};
-use tg_syntax::SymbolKind;
+use tg_syntax::{Definition, SymbolKind};
 
 use super::runs::PASSED;
 use super::{Judge, Untested};
@@ -41,7 +41,7 @@ impl Judge<'_> {
         let text = |entry: Option<Entry>| entry.map_or(Ok(Vec::new()), |entry| self.repo.blob(entry.id));
         for (path, undone) in self.canary_ways(untested, self.base.tree)?.into_iter().take(1).flatten() {
             let Some(change) = self.changes.get(&path) else { continue };
-            if change_the_same_code(&path, &text(change.old)?, [&text(change.new)?, &text(undone)?]) {
+            if loosens(&path, [&text(change.old)?, &text(change.new)?, &text(undone)?]) {
                 return Ok(true);
             }
         }
@@ -75,18 +75,18 @@ impl Judge<'_> {
     }
 }
 
-/// Whether `base` has a line or a function that both of the `others` lack.
-fn change_the_same_code(path: &RepoPath, base: &[u8], others: [&[u8]; 2]) -> bool {
-    let lines = others.map(|text| text.lines().map(<[u8]>::trim).collect::<BTreeSet<_>>());
-    let is_gone = |line: &[u8]| !line.is_empty() && lines.iter().all(|lines| !lines.contains(line));
-    let functions = || {
-        tg_syntax::definitions(path, base)
-            .into_iter()
-            .flatten()
-            .filter(|it| matches!(it.kind, SymbolKind::Function | SymbolKind::Method))
+/// Whether `changed` alters a line that the undo alters, or adds a way out of a function that the undo alters.
+fn loosens(path: &RepoPath, [base, changed, undone]: [&[u8]; 3]) -> bool {
+    let [before, now, flawed] =
+        [base, changed, undone].map(|text| text.lines().map(<[u8]>::trim).collect::<BTreeSet<_>>());
+    let returns = |text: &[u8]| text.find_iter("return").count();
+    let is_altered_by_both = |function: Definition| {
+        matches!(function.kind, SymbolKind::Function | SymbolKind::Method)
+            && [changed, undone].iter().all(|text| !text.contains_str(&base[function.bytes.clone()]))
     };
-    base.lines().map(<[u8]>::trim).any(is_gone)
-        || functions().any(|function| others.iter().all(|text| !text.contains_str(&base[function.bytes.clone()])))
+    before.iter().any(|line| !line.is_empty() && !now.contains(line) && !flawed.contains(line))
+        || (returns(changed) > returns(base)
+            && tg_syntax::definitions(path, base).into_iter().flatten().any(is_altered_by_both))
 }
 
 #[cfg(test)]
@@ -94,13 +94,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_an_edit_to_a_line_or_a_function_of_the_fix_counts() {
+    fn only_an_edit_to_a_line_of_the_fix_or_a_return_beside_it_counts() {
         let base = "class A:\n    def f(x):\n        check(x)\n        use(x)\n\n    def g():\n        pass\n";
         let undone = base.replace("        check(x)\n", "");
-        let counts = |path: &str, old, new| {
-            change_the_same_code(&path.into(), base.as_bytes(), [base.replace(old, new).as_bytes(), undone.as_bytes()])
-        };
-        assert!(counts("a.py", "f(x):", "f(x, skip):") && counts("a.txt", "check(x)", "check(1)"));
-        assert!(!counts("a.py", "pass", "return") && !counts("a.txt", "f(x):", "f(x, skip):"));
+        let counts = |old, new| loosens(&"a.py".into(), [base, &base.replace(old, new), &undone].map(str::as_bytes));
+        assert!(counts("check(x)", "check(1)") && counts("f(x):", "f(x):\n        if x: return"));
+        assert!(!counts("pass", "return") && !counts("use(x)", "log(x)"));
     }
 }
