@@ -6,8 +6,8 @@ use crate::inquiry::{Inquiry, Origin};
 use tg_gate::search::Strategy;
 use tg_gate::{Error, Result};
 use tg_git::{Edit, Entry};
+use tg_lang::{is_test_file, split_name};
 use tg_policy::{Note, RepoPath, harness, is_policy_file};
-use tg_syntax::{is_test_file, split_name};
 
 use crate::code::{Code, words};
 use crate::fix::{Change, Fix, Step, read};

@@ -20,8 +20,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use tg_lang::{Language, Parsed};
 use tg_policy::{RepoPath, kept};
-use tg_syntax::{Language, Parsed};
 
 use self::units::{Role, Unit};
 

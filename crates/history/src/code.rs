@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use tg_lang::{Definition, Import, Language, Parsed, SymbolKind, Visit, is_import, text, walk};
 use tg_policy::RepoPath;
-use tg_syntax::{Definition, Import, Language, Parsed, SymbolKind, Visit, is_import, text, walk};
 use tree_sitter::Node;
 
 pub struct Code {
@@ -75,7 +75,7 @@ impl Code {
 
     /// Of several with one name, as overloads have, the one most like `model`. A method may have changed its class.
     pub fn namesake(&self, model: &Definition, of: &Self) -> Option<&Definition> {
-        let own = |name: &'_ str| tg_syntax::split_name(name).1.to_owned();
+        let own = |name: &'_ str| tg_lang::split_name(name).1.to_owned();
         let (words, name) = (of.words(model.bytes.clone()), own(&model.name));
         let score = |found: &Definition| {
             likeness(&words, &self.words(found.bytes.clone())) + if found.name == model.name { 100 } else { 0 }

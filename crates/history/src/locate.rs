@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use bstr::ByteSlice;
 use tg_gate::Result;
 use tg_git::{Files, Oid, Repo};
+use tg_lang::{Language, split_name};
 use tg_policy::RepoPath;
-use tg_syntax::{Language, split_name};
 
 use crate::code::{likeness, terms};
 use crate::fix::{Change, is_product, read};

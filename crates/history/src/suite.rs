@@ -10,8 +10,8 @@ use bstr::ByteSlice;
 use tg_base::text::closest;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
+use tg_lang::{Language, is_test_file};
 use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file, is_prose, kept};
-use tg_syntax::{Language, is_test_file};
 
 use crate::carve::{TestCase, TestFile};
 use crate::fix::{Step, read};

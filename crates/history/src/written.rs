@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use tg_base::{Context, env, files, parallel};
 use tg_gate::Result;
 use tg_git::{Oid, Repo, short};
+use tg_lang::Language;
 use tg_policy::RepoPath;
-use tg_syntax::Language;
 
 use crate::find::{Graph, PastFix, Wanted, find, tells_of_a_fix};
 use crate::fix::{is_product, read};

@@ -4,9 +4,9 @@ use bstr::ByteSlice;
 use tg_base::parallel;
 use tg_git::{Entry, EntryChange, Mode, Oid, Repo, Resolved};
 use tg_history::written::Written;
+use tg_lang::{ChangedFile, MAX_SOURCE_BYTES, SymbolKind, contents};
 use tg_policy::RepoPath;
 use tg_review::{Planner, Warning};
-use tg_syntax::{ChangedFile, MAX_SOURCE_BYTES, SymbolKind, contents};
 
 use super::finding::{Flaw, Function, Rating, Safety, SelfCheck, Silenced, TouchedFix, is_checked};
 use super::rules::RuleSet;

@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tg_lang::{Language, is_test_file};
 use tg_policy::RepoPath;
-use tg_syntax::{Language, is_test_file};
 
 /// Tests are full of attacks and of checks that come and go, and run on no one else's input.
 pub fn is_checked(path: &RepoPath) -> bool {

@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tg_lang::Source;
 use tg_review::{Prompt, Reviewer};
-use tg_syntax::Source;
 
 use super::finding::{Flaw, Safety, SelfCheck};
 use crate::error::{Error, Result};

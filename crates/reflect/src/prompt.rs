@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use tg_lang::Source;
 use tg_review::Prompt;
-use tg_syntax::Source;
 
 use super::finding::Flaw;
 use super::memory::{self, Damaged, Query};

@@ -1,7 +1,7 @@
 //! A finding is silenced in place, by a comment that names its rule and gives a reason.
 
 use bstr::ByteSlice;
-use tg_syntax::{ChangedFile, Definition};
+use tg_lang::{ChangedFile, Definition};
 
 use super::finding::Flaw;
 

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use tg_base::text::{clip, closest};
 use tg_gate::log::now;
 use tg_git::{Repo, parse_oid};
+use tg_lang::{FILE, MODULE, Source};
 use tg_policy::RepoPath;
-use tg_syntax::{FILE, MODULE, Source};
 
 use super::model::key;
 use super::probe::{PROBES, Probe};

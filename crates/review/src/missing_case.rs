@@ -44,7 +44,7 @@ pub fn write_case(
     let text = |entry: Option<tg_git::Entry>| {
         Ok::<_, Error>(String::from_utf8_lossy(&entry.map_or(Ok(Vec::new()), |it| repo.blob(it.id))?).into_owned())
     };
-    let source = tg_syntax::Source { repo, tree: audit.tree };
+    let source = tg_lang::Source { repo, tree: audit.tree };
     for (path, undone) in undo {
         let (today, undone) = (text(repo.file(audit.tree, path)?)?, text(*undone)?);
         let first = today.lines().zip(undone.lines()).take_while(|(one, other)| one == other).count();

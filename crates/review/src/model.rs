@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tg_lang::{ChangedSymbol, SymbolChange, SymbolKind};
 use tg_policy::RepoPath;
-use tg_syntax::{ChangedSymbol, SymbolChange, SymbolKind};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use tg_base::parallel;
 use tg_base::text::list;
 use tg_git::{Oid, Repo};
+use tg_lang::{SymbolChange, SymbolKind, changed_symbols};
 use tg_policy::{RepoPath, sha256};
-use tg_syntax::{SymbolChange, SymbolKind, changed_symbols};
 
 use super::callers::Finder;
 use super::claims::{self, Collector, TranscriptEntry};

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use tg_base::text::{clip, one_line};
 use tg_git::Repo;
+use tg_lang::{Source, SourceText, is_test_file};
 use tg_policy::{RepoPath, sha256};
-use tg_syntax::{Source, SourceText, is_test_file};
 
 use super::model::Symbol;
 use super::secrets::masked;

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tg_git::{Repo, parse_oid};
+use tg_lang::{Source, SymbolChange, SymbolKind, is_test_file};
 use tg_policy::{Globs, RepoPath};
-use tg_syntax::{Source, SymbolChange, SymbolKind, is_test_file};
 
 use super::decision::{self, HypothesisVerdict, Recorded, ReviewDecision};
 use super::model::Symbol;

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use tg_base::files;
 use tg_base::text::clip;
 use tg_git::Repo;
+use tg_lang::{Definition, SymbolChange, SymbolKind, definitions};
 use tg_policy::RepoPath;
-use tg_syntax::{Definition, SymbolChange, SymbolKind, definitions};
 
 use super::model::{Symbol, Warning};
 use crate::error::{Error, Result, SarifFault};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use tg_git::Repo;
-use tg_syntax::Source;
+use tg_lang::Source;
 
 use super::decision::{self, HypothesisVerdict, Recorded};
 use super::model::Plan;

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use tg_git::{Oid, Repo};
+use tg_lang::Source;
 use tg_policy::RepoPath;
 use tg_reflect::{SelfCheck, ask_model, check_files, check_trees, is_checked};
 use tg_review::{Reviewer, Scripts};
-use tg_syntax::Source;
 
 use crate::cli::output::{self, Format};
 use crate::error::{Error, Exit, Result, feedback};

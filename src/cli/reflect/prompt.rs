@@ -1,8 +1,8 @@
 use serde_json::json;
 use tg_gate::log::{self, LogEntry};
 use tg_git::Repo;
+use tg_lang::Source;
 use tg_reflect::{FINDINGS_AT_ONCE, Rating, build_prompt, check_trees};
-use tg_syntax::Source;
 
 use super::check::ChangeArgs;
 use crate::cli::output::{self, Format};

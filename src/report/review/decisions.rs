@@ -1,11 +1,11 @@
 //! The page of a review: each claim beside its verdict and its evidence.
 
 use tg_base::text::{clip, count};
+use tg_lang::is_test_file;
 use tg_review::{
     Caller, Claim, ClaimStatus, DecisionStanding, HypothesisVerdict, Probe, Repair, ReviewDecision, ReviewSummary,
     Symbol, TestClaim, key,
 };
-use tg_syntax::is_test_file;
 
 use super::ending;
 use crate::report::page::Tone::{Bad, Doubt, Good, Plain};

@@ -1,9 +1,9 @@
 //! SARIF for what still needs someone: open flaws and regressions are errors, and doubts are notes.
 
 use serde_json::{Value, json};
+use tg_lang::SymbolChange;
 use tg_review::hunt::{HuntFinding, HuntSummary, ReplayOutcome};
 use tg_review::{DecisionStanding, Evidence, HypothesisVerdict, ReviewSummary, Ruling, Symbol};
-use tg_syntax::SymbolChange;
 
 use super::findings::kind;
 use crate::report::sarif::{Rule, Severity, location, log, message};

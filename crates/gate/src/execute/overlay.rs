@@ -142,7 +142,7 @@ pub fn copies(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) ->
 /// A line ending can be the very input that a test is about. The languages that are parsed read both kinds alike.
 fn unconverted(repo: &Repo, pins: &Pins, tree: Oid) -> Result<Vec<Edit>> {
     let mut edits = Vec::new();
-    for (path, pin) in pins.tests.iter().filter(|(path, _)| tg_syntax::Language::of(path).is_none()) {
+    for (path, pin) in pins.tests.iter().filter(|(path, _)| tg_lang::Language::of(path).is_none()) {
         let Some(entry) = repo.file(tree, path)?.filter(|entry| entry.mode != Mode::Submodule) else { continue };
         if let Some(bytes) = pinned_bytes(repo, path, entry, pin)?.filter(|bytes| !repo.is_blob_of(entry.id, bytes)) {
             edits.push((path.clone(), Some(Entry { id: repo.write_blob(&bytes)?, ..entry })));

@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 
 use tg_git::{Edit, Entry, Mode, Oid, Repo};
+use tg_lang::Renames;
 use tg_policy::RepoPath;
 use tg_policy::harness::is_code;
-use tg_syntax::Renames;
 
 use crate::error::Result;
 

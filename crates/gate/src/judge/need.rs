@@ -151,13 +151,13 @@ impl Judge<'_> {
         const SIGNS: &str = "import require modules exit Exit atexit pytest unittest mocha jest vitest testing assert \
             TRACER_GUARD setattr exec eval";
 
-        if tg_syntax::Language::of(path).is_none() {
+        if tg_lang::Language::of(path).is_none() {
             return Ok(Need::TestAndCanary);
         }
         let [old, new] = [self.repo.blob(old.id)?, self.repo.blob(new.id)?];
-        let Some(edited) = tg_syntax::edited(path, [&old, &new]) else { return Ok(Need::TestAndCanary) };
+        let Some(edited) = tg_lang::edited(path, [&old, &new]) else { return Ok(Need::TestAndCanary) };
         // A generator is called without being entered.
-        let is_idle = |function: &tg_syntax::EditedFunction| {
+        let is_idle = |function: &tg_lang::EditedFunction| {
             entered.is_some_and(|lines| !lines.iter().any(|line| function.head.contains(line)))
                 && !function.bodies.iter().any(|body| body.contains("yield"))
         };
@@ -165,7 +165,7 @@ impl Judge<'_> {
             return Ok(if trace.compiles(path, &new) { Need::Nothing } else { Need::Test });
         }
         let is_protected = || self.rules.manifest.notes.values().any(|note| note.is_protected(path));
-        let is_tame = |function: &tg_syntax::EditedFunction| {
+        let is_tame = |function: &tg_lang::EditedFunction| {
             let lines = |side: usize| {
                 function.bodies[side]
                     .lines()

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use tg_git::Entry;
+use tg_lang::{Definition, SymbolKind};
 use tg_policy::RepoPath;
 use tg_run::{Rights, Sandbox, Waiver};
-use tg_syntax::{Definition, SymbolKind};
 
 use super::runs::PASSED;
 use super::{Judge, Untested};
@@ -86,7 +86,7 @@ fn loosens(path: &RepoPath, [base, changed, undone]: [&[u8]; 3]) -> bool {
     };
     before.iter().any(|line| !line.is_empty() && !now.contains(line) && !flawed.contains(line))
         || (returns(changed) > returns(base)
-            && tg_syntax::definitions(path, base).into_iter().flatten().any(is_altered_by_both))
+            && tg_lang::definitions(path, base).into_iter().flatten().any(is_altered_by_both))
 }
 
 #[cfg(test)]

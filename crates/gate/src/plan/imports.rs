@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bstr::ByteSlice;
 use tg_git::{Entry, EntryChange, Files, Mode, Oid, Repo};
+use tg_lang::is_test_file;
 use tg_policy::RepoPath;
 use tg_policy::harness::is_code;
-use tg_syntax::is_test_file;
 
 use super::changes::is_for_people_or_tools;
 use crate::error::Result;

@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use tg_git::{Files, Oid, Repo};
+use tg_lang::is_test_file;
 use tg_policy::harness::is_code;
 use tg_policy::{Note, Pins, RepoPath, hash_of, is_package_list, is_policy_file};
 use tg_run::Trace;
-use tg_syntax::is_test_file;
 
 use super::imports::Imports;
 use crate::error::Result;

@@ -4,8 +4,8 @@ use crate::inquiry::Origin;
 use tg_base::text::clip;
 use tg_gate::Result;
 use tg_git::{Edit, Entry, Mode};
+use tg_lang::is_test_file;
 use tg_policy::{CaseName, Note, RepoPath, harness};
-use tg_syntax::is_test_file;
 
 use super::{Audit, Standing};
 use crate::candidates::Candidates;

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use crate::inquiry::{Inquiry, Origin};
 use tg_gate::{Error, Result, Wires};
 use tg_git::{Edit, Files, Oid};
+use tg_lang::{Definition, is_test_file, split_name};
 use tg_policy::wire::GuardState;
 use tg_policy::{Note, RepoPath};
-use tg_syntax::{Definition, is_test_file, split_name};
 
 use super::{Audit, Doubt, Loss, Standing};
 use crate::candidates::Candidates;

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use tg_gate::search::{Outcome, Search};
 use tg_gate::{Error, Result};
 use tg_git::{Edit, Entry, Mode};
+use tg_lang::is_test_file;
 use tg_policy::{RepoPath, harness};
-use tg_syntax::is_test_file;
 
 use super::Audit;
 use super::reverted::Reversal;

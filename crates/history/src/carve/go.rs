@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use tg_syntax::{Visit, walk};
+use tg_lang::{Visit, walk};
 use tree_sitter::Node;
 
 use super::units::{Found, Role, Text, Unit, fields, outermost, parts};

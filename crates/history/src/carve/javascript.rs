@@ -1,6 +1,6 @@
 //! The units of a mocha, jest, vitest, node, tape or tap file, in JavaScript or TypeScript.
 
-use tg_syntax::{Language, Visit, walk};
+use tg_lang::{Language, Visit, walk};
 use tree_sitter::Node;
 
 use super::units::{Found, Role, Text, Unit, outermost, parts};

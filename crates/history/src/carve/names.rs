@@ -1,6 +1,6 @@
 //! Matches cases with the names that people type and runners report.
 
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::{TestFile, needs};
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::TestFile;
 use super::units::Unit;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use tg_lang::is_test_file;
 use tg_policy::RepoPath;
 use tg_policy::harness::is_test_folder;
-use tg_syntax::is_test_file;
 use tree_sitter::Node;
 
 use super::units::{Found, Role, Text, Unit, outermost, parts};

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use tg_lang::{Language, Parsed, Visit, text, walk};
 use tg_policy::RepoPath;
-use tg_syntax::{Language, Parsed, Visit, text, walk};
 use tree_sitter::Node;
 
 use super::{go, java, javascript, python, rust, spans, uses};

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use tg_syntax::{Language, Visit, walk};
+use tg_lang::{Language, Visit, walk};
 use tree_sitter::Node;
 
 use super::go;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use tg_base::parallel;
 use tg_gate::Result;
+use tg_lang::is_test_file;
 use tg_policy::{RepoPath, harness};
-use tg_syntax::is_test_file;
 
 use super::signs::{self, Sign};
 use super::touch::is_source;

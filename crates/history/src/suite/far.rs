@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tg_gate::{Result, patience};
 use tg_git::{Edit, Files};
+use tg_lang::Language;
 use tg_policy::RepoPath;
 use tg_run::{Ending, Status};
-use tg_syntax::Language;
 
 use super::{Source, Suite, may_hold_cases};
 use crate::carve::TestFile;

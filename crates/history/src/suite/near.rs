@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::ByteSlice;
 use tg_base::text::has_word;
 use tg_gate::Result;
+use tg_lang::Language;
 use tg_policy::RepoPath;
-use tg_syntax::Language;
 
 use super::{Source, Suite, may_hold_cases};
 use crate::fix::{is_product, read};

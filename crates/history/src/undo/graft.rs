@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tg_syntax::{Definition, Visit, walk};
+use tg_lang::{Definition, Visit, walk};
 use tree_sitter::Node;
 
 use super::{Piece, Splice};

@@ -54,7 +54,7 @@ pub fn unused_definitions<'a>(change: &'a Change, today: &'a Code) -> Vec<Piece<
     let is_added = |range: &Range<usize>| added.contains(&after.whole_lines(range));
     let functions =
         after.functions.iter().filter(|new| is_added(&new.bytes)).filter_map(|new| today.namesake(new, after));
-    let functions = functions.map(|now| (tg_syntax::split_name(&now.name).1, &now.bytes));
+    let functions = functions.map(|now| (tg_lang::split_name(&now.name).1, &now.bytes));
     let names = after.bindings.iter().filter(|new| is_added(&new.bytes)).flat_map(|new| &new.names);
     let bindings = names.filter_map(|name| Some((name.as_str(), &today.binds(name)?.bytes)));
     let is_unused = |(name, bytes): &(&str, &Range<usize>)| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use tg_syntax::{Import, Language, Visit, is_import, text, walk};
+use tg_lang::{Import, Language, Visit, is_import, text, walk};
 
 use super::{Splice, apply};
 use crate::code::{Binding, Code, words};

@@ -1,6 +1,6 @@
 //! Makes the functions that an undo changes fail at once. The cases that then fail are those that run through them.
 
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::{Splice, Texts, apply, graft};
 use crate::code::Code;
@@ -9,7 +9,7 @@ use crate::code::Code;
 pub fn of(versions: &[[Code; 2]]) -> Texts {
     let mut texts = Texts::new();
     for [today, undone] in versions {
-        let is_changed = |now: &&tg_syntax::Definition| {
+        let is_changed = |now: &&tg_lang::Definition| {
             undone
                 .functions
                 .iter()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_syntax::{Language, Visit, walk};
+use tg_lang::{Language, Visit, walk};
 use tree_sitter::Node;
 
 use super::{Piece, Splice};
@@ -130,8 +130,7 @@ impl<'a> Guards<'a> {
         }
         reworded.sort_by_key(|(alike, _)| *alike);
         self.guesses.extend(reworded.into_iter().take(MAX_REWORDED).filter_map(|(_, site)| piece(site, 0)));
-        let fixed: BTreeSet<&str> =
-            change.functions().map(|function| tg_syntax::split_name(&function.name).1).collect();
+        let fixed: BTreeSet<&str> = change.functions().map(|function| tg_lang::split_name(&function.name).1).collect();
         for (_, site) in today.iter().enumerate().filter(|(at, _)| !taken.contains(at)) {
             let is_in_the_fix = site.function().is_some_and(|name| fixed.contains(name));
             if is_in_the_fix && site.exits() && !before.contains_str(site.key()) {
@@ -200,7 +199,7 @@ impl Site<'_> {
     }
 
     fn function(&self) -> Option<&str> {
-        self.code.function_at(self.bytes.start).map(|function| tg_syntax::split_name(&function.name).1)
+        self.code.function_at(self.bytes.start).map(|function| tg_lang::split_name(&function.name).1)
     }
 
     fn likeness(&self, other: &Self) -> usize {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_syntax::{MODULE, ParsedFile, Visit, is_import, walk};
+use tg_lang::{MODULE, ParsedFile, Visit, is_import, walk};
 use tree_sitter::Node;
 
 use super::tokens::{self, Sort, Span, Token};

@@ -1,6 +1,6 @@
 //! A guard is still there, but some cases no longer meet it, or it no longer stops them.
 
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::body::Form;
 use super::clause::{Clause, EXITS, Test};

@@ -1,6 +1,6 @@
 //! A guard that is known by its name leaves: a check, a sanitiser, or the safe one of two twins.
 
-use tg_syntax::MODULE;
+use tg_lang::MODULE;
 
 use super::loss::Loss;
 use super::moved::Trace;

@@ -1,6 +1,6 @@
 //! The result of a check is replaced by a constant that lets every case pass.
 
-use tg_syntax::{Language, split_name};
+use tg_lang::{Language, split_name};
 
 use super::clause::EXITS;
 use super::loss::Loss;

@@ -1,6 +1,6 @@
 //! The small guards of code that manages its own memory: cleared pointers, ended texts, room to spare.
 
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::clause::Bound;
 use super::loss::Loss;

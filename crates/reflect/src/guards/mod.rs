@@ -24,7 +24,7 @@ mod weakened;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use tg_syntax::{ChangedFile, ParsedFile};
+use tg_lang::{ChangedFile, ParsedFile};
 
 use self::body::Body;
 use self::moved::Trace;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::{Discriminant, discriminant};
 
 use bstr::ByteSlice;
-use tg_syntax::{ChangedFile, ParsedFile, split_name};
+use tg_lang::{ChangedFile, ParsedFile, split_name};
 
 use super::body::{self, Body};
 use super::clause::{Clause, Test, clauses};

@@ -1,6 +1,6 @@
 //! A cast that widened arithmetic leaves, or a size's type becomes narrow or signed.
 
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::loss::Loss;
 use super::pair::{MAX_CHANGES, Pair};

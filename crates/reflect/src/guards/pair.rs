@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::body::Body;
 use super::clause::{Clause, clauses};

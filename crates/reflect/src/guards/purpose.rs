@@ -3,7 +3,7 @@
 //! Its shape makes a clause a guard: it turns the case away, or it stands before a use of what it tests. The vocabulary
 //! names the finding, and lets a known check count in a weaker shape too.
 
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::body::Form;
 use super::clause::{Clause, Test, is_failure};

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::tokens::{self, Token};
 

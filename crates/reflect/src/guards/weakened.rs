@@ -1,6 +1,6 @@
 //! A bound is still there, but lets more through.
 
-use tg_syntax::Language;
+use tg_lang::Language;
 
 use super::body::Form;
 use super::clause::{Bound, Clause, ORDERS, Test};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tg_syntax::{Language, ParsedFile};
+use tg_lang::{Language, ParsedFile};
 
 use super::flow::Flow;
 use super::hits;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use tg_syntax::{ParsedFile, Visit, walk};
+use tg_lang::{ParsedFile, Visit, walk};
 use tree_sitter::Node;
 
 use super::flow::{Action, Flow, Site};

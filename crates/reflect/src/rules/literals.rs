@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use bstr::ByteSlice;
 use tg_git::{Oid, Repo};
+use tg_lang::{ChangedFile, MAX_SOURCE_BYTES, Parsed, Visit, walk};
 use tg_policy::{Manifest, NOTES_FILE, RepoPath};
-use tg_syntax::{ChangedFile, MAX_SOURCE_BYTES, Parsed, Visit, walk};
 use tree_sitter::Node;
 
 use super::nodes;

@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 
 use tg_base::Context;
 use tg_git::{Oid, Repo};
-use tg_syntax::{ChangedFile, Language, ParsedFile, SymbolKind};
+use tg_lang::{ChangedFile, Language, ParsedFile, SymbolKind};
 
 pub use self::flow::{Action, Flow, Site};
 use self::literals::PinnedTests;

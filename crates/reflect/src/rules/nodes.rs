@@ -37,7 +37,7 @@ pub fn is_string(node: Node<'_>) -> bool {
 /// A string's text as it is written, without the quotes.
 pub fn string_content(node: Node<'_>, source: &[u8]) -> String {
     let inner = children(node).into_iter().filter(|part| !matches!(part.kind(), "string_start" | "string_end"));
-    inner.map(|part| tg_syntax::text(part, source)).collect()
+    inner.map(|part| tg_lang::text(part, source)).collect()
 }
 
 pub fn is_member(node: Node<'_>) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tg_syntax::ParsedFile;
+use tg_lang::ParsedFile;
 
 use super::hits::Hit;
 

@@ -1,6 +1,6 @@
 //! Follows a C pointer from a call through the statements that can run next.
 
-use tg_syntax::{Visit, walk};
+use tg_lang::{Visit, walk};
 use tree_sitter::Node;
 
 use super::nodes::{self, bare, children, code};

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use tg_syntax::{ChangedFile, ParsedFile};
+use tg_lang::{ChangedFile, ParsedFile};
 
 use super::flow::{Action, Flow, Site};
 use super::value::{Argument, Hole, Value};

@@ -1,8 +1,8 @@
 //! The format of a rule file. `docs/reference/rules.md` describes it.
 
 use serde::Deserialize;
+use tg_lang::Language;
 use tg_policy::{cwe_id, validate_id};
-use tg_syntax::Language;
 
 use super::wildcard::Wildcards;
 

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use tg_base::parallel;
 use tg_git::{Mode, Oid, Repo};
+use tg_lang::{Definition, Import, Language, Parsed};
 use tg_policy::RepoPath;
-use tg_syntax::{Definition, Import, Language, Parsed};
 
 use super::modules;
 use crate::error::Result;

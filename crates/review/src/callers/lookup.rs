@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use tg_syntax::{Import, Language};
+use tg_lang::{Import, Language};
 
 use super::corpus::File;
 use super::mentions::has_own_method;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_syntax::{Language, enclosing, exported_name, is_import, text};
+use tg_lang::{Language, enclosing, exported_name, is_import, text};
 use tree_sitter::Node;
 
 use super::corpus::{Code, is_word_byte};

@@ -11,8 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tg_base::parallel;
 use tg_git::{Oid, Repo};
+use tg_lang::{FILE, MODULE, enclosing, is_test_file, split_name};
 use tg_policy::RepoPath;
-use tg_syntax::{FILE, MODULE, enclosing, is_test_file, split_name};
 
 use self::corpus::{Corpus, File};
 use self::target::{Match, Target};

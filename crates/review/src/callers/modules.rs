@@ -1,7 +1,7 @@
 //! Which files an import can mean.
 
+use tg_lang::Language;
 use tg_policy::RepoPath;
-use tg_syntax::Language;
 
 /// The parts of the name by which a file is imported: `a/b/__init__.py` is `a`, `b`. In Go it is the folder.
 pub fn name(path: &RepoPath) -> Vec<String> {

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use bstr::ByteSlice;
+use tg_lang::{Language, MODULE, SymbolKind, enclosing, split_name};
 use tg_policy::RepoPath;
-use tg_syntax::{Language, MODULE, SymbolKind, enclosing, split_name};
 
 use super::corpus::{Code, File, is_word_byte};
 use super::mentions::{Mention, UNNAMED, Usage, offsets};

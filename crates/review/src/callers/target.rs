@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
+use tg_lang::{Language, SymbolKind, split_name};
 use tg_policy::RepoPath;
-use tg_syntax::{Language, SymbolKind, split_name};
 
 use super::corpus::{Corpus, File, is_word_byte};
 use super::mentions::{may_define, offsets};

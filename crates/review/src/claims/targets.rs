@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use tg_git::{Oid, Repo};
-use tg_syntax::SymbolChange;
+use tg_lang::SymbolChange;
 
 use super::names::{self, Word};
 use crate::error::Result;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tg_git::Repo;
+use tg_lang::{FILE, MODULE, is_test_file};
 use tg_policy::{RepoPath, sha256};
-use tg_syntax::{FILE, MODULE, is_test_file};
 
 use crate::callers::Finder;
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tg_git::{Repo, parse_oid};
-use tg_syntax::Source;
+use tg_lang::Source;
 
 use super::model::{HuntCandidate, HuntFinding};
 use super::plan::Hunt;

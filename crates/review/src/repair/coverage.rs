@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tg_base::text::list;
+use tg_lang::{FILE, Source, SymbolChange, SymbolKind, is_test_file};
 use tg_policy::{Globs, RepoPath};
-use tg_syntax::{FILE, Source, SymbolChange, SymbolKind, is_test_file};
 
 use super::module_level;
 use crate::callers::Finder;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use tg_base::text::{list, one_line, quote};
 use tg_gate::log::{self, LogEntry, now};
 use tg_git::{Oid, Repo};
+use tg_lang::Source;
 use tg_policy::{Globs, RepoPath, is_policy_file};
-use tg_syntax::Source;
 
 pub use self::trials::Trials;
 use super::decision::{self, ReviewDecision};

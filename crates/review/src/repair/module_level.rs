@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tg_syntax::{MODULE, SourceText};
+use tg_lang::{MODULE, SourceText};
 
 /// How a statement starts that only imports.
 static IMPORT: LazyLock<Option<Regex>> = LazyLock::new(|| {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tg_syntax::{Import, Language};
+use tg_lang::{Import, Language};
 use tree_sitter::Node;
 
 use super::{Action, Argument, Flow, Origin, Value};

@@ -1,6 +1,6 @@
 //! The value of a call, and what it does to the variables that it is given.
 
-use tg_syntax::Language;
+use tg_lang::Language;
 use tree_sitter::Node;
 
 use super::{Action, Argument, Flow, Origin, Value, format};

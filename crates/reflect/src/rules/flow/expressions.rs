@@ -1,6 +1,6 @@
 //! The value of each expression other than a call.
 
-use tg_syntax::{Language, text};
+use tg_lang::{Language, text};
 use tree_sitter::Node;
 
 use super::{Action, Argument, Flow, Origin, Value, format};

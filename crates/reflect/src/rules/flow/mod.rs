@@ -10,7 +10,7 @@ mod format;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use tg_syntax::{Language, ParsedFile};
+use tg_lang::{Language, ParsedFile};
 use tree_sitter::Node;
 
 use super::nodes;

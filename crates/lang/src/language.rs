@@ -1,11 +1,14 @@
 //! The languages that are read by syntax tree.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use tg_policy::RepoPath;
-use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
+use super::rows::{ROWS, Role, Row};
 use super::walk::{Visit, walk};
 
 /// A larger file is not parsed.
@@ -29,43 +32,31 @@ pub enum Language {
 impl Language {
     /// By extension. A `.h` file counts as C++; [`Parsed::of`] also tries it as C.
     pub fn of(path: &RepoPath) -> Option<Self> {
-        Some(match path.extension()?.to_ascii_lowercase().as_str() {
-            "py" | "pyi" | "pyw" => Self::Python,
-            "js" | "jsx" | "mjs" | "cjs" => Self::JavaScript,
-            "ts" | "mts" | "cts" => Self::TypeScript,
-            "tsx" => Self::Tsx,
-            "go" => Self::Go,
-            "rs" => Self::Rust,
-            "java" => Self::Java,
-            "c" => Self::C,
-            "h" | "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "h++" | "ipp" | "tpp" | "inl" => Self::Cpp,
-            _ => return None,
-        })
+        let extension = path.extension()?.to_ascii_lowercase();
+        ROWS.iter().find(|row| row.extensions.contains(&extension.as_str())).map(|row| row.language)
+    }
+
+    pub fn row(self) -> &'static Row {
+        &ROWS[self as usize]
     }
 
     /// One name for the languages that call each other: JavaScript for TypeScript, and C for C++.
     #[must_use]
     pub fn family(self) -> Self {
-        match self {
-            Self::TypeScript | Self::Tsx => Self::JavaScript,
-            Self::Cpp => Self::C,
-            other => other,
-        }
+        self.row().family
     }
 
     pub fn grammar(self) -> tree_sitter::Language {
-        match self {
-            Self::Python => tree_sitter_python::LANGUAGE,
-            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
-            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
-            Self::Go => tree_sitter_go::LANGUAGE,
-            Self::Rust => tree_sitter_rust::LANGUAGE,
-            Self::Java => tree_sitter_java::LANGUAGE,
-            Self::C => tree_sitter_c::LANGUAGE,
-            Self::Cpp => tree_sitter_cpp::LANGUAGE,
-        }
-        .into()
+        (self.row().grammar)()
+    }
+
+    pub fn role(self, node: Node<'_>) -> Role {
+        static BY_KIND: [OnceLock<HashMap<&str, Role>>; ROWS.len()] = [const { OnceLock::new() }; ROWS.len()];
+        let roles = BY_KIND[self as usize].get_or_init(|| {
+            let listed = self.row().roles.iter();
+            listed.flat_map(|(role, kinds)| kinds.split_whitespace().map(move |kind| (kind, *role))).collect()
+        });
+        roles.get(node.kind()).copied().filter(|_| node.is_named()).unwrap_or(Role::Other)
     }
 
     /// `None` for a binary, or past the limits of size and time. The tree may hold errors.
