@@ -2,30 +2,28 @@
 
 mod dangling;
 mod graft;
+mod guards;
 mod hunks;
 mod inline_revert;
 mod mend;
 pub mod sabotage;
-mod sites;
 #[cfg(test)]
 mod tests;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use bstr::ByteSlice;
 use tg_gate::search::Strategy;
+use tg_guard::Splice;
 use tg_policy::RepoPath;
 
+use self::guards::Guards;
 use crate::code::{Code, terms};
 use crate::fix::{Change, Fix};
 
 /// Of each kind of single change, no more than this many are tried.
 const MAX_SINGLES: usize = 8;
-
-/// New bytes for a range of today's file.
-type Splice = (Range<usize>, Vec<u8>);
 
 pub type Texts = BTreeMap<RepoPath, Vec<u8>>;
 
@@ -34,7 +32,7 @@ struct Piece<'a> {
     change: &'a Change,
     today: &'a Code,
     splices: Vec<Splice>,
-    /// Where later work is lost too: the same surgery with the fixed code.
+    /// For a piece that also loses later work: the same splices with the fixed code in place of the old.
     twin: Option<Vec<Splice>>,
 }
 
@@ -63,17 +61,17 @@ pub struct Undo {
     pub strategy: Strategy,
     pub basis: Basis,
     pub texts: Texts,
-    /// What fails here too fails for the later work that is lost, and not for the flaw.
+    /// The same edit, made with the fixed code. A case that fails here too misses later work, and shows no flaw.
     pub twin: Option<Texts>,
     pub extent: Extent,
 }
 
-/// The most faithful first.
-pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
-    let about = &terms(about.as_bytes());
+/// All the undos of a fix, the most faithful first. Its `message` says what it is for.
+pub fn all(fix: &Fix, message: &str) -> Vec<Undo> {
+    let topic = &terms(message.as_bytes());
     let (mut hunks, mut unused, mut grafts, mut files, mut inline_reverts) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut guards, everywhere) = (sites::Guards::default(), fix.today.values().collect::<Vec<_>>());
+    let (mut guards, everywhere) = (Guards::default(), fix.today.values().collect::<Vec<_>>());
     for change in &fix.changes {
         let homes: Vec<&Code> = change.homes().filter_map(|home| fix.today.get(home)).collect();
         hunks.extend(hunks::reverted(change, &homes));
@@ -90,22 +88,22 @@ pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
         unused.is_empty() && clean.len() == fix.changes.iter().map(|change| change.hunks.len()).sum::<usize>();
     let wholes = [
         together(if is_whole { Strategy::Revert } else { Strategy::Part }, Basis::Fix, clean.iter().copied()),
-        together(Strategy::Guards, Basis::Fix, &guards.conditions),
+        together(Strategy::Guards, Basis::Fix, &guards.clauses),
         together(Strategy::OldSide, Basis::Fix, &hunks),
         together(Strategy::Graft, Basis::Fix, &grafts),
     ];
     let with =
         |extent, undos: Vec<Option<Undo>>| undos.into_iter().map(move |undo| undo.map(|undo| Undo { extent, ..undo }));
     let mut undos: Vec<Option<Undo>> = with(Extent::Whole, wholes.into()).collect();
-    undos.extend(with(Extent::Piece, singly(about, Strategy::Guards, Basis::Fix, &guards.conditions)));
-    undos.extend(with(Extent::Piece, singly(about, Strategy::Part, Basis::Fix, clean)));
-    undos.extend(singly(about, Strategy::Part, Basis::Fix, &unused));
-    undos.extend(singly(about, Strategy::Part, Basis::Guess, &inline_reverts));
-    undos.extend(singly(about, Strategy::Guards, Basis::Likeness, &guards.steps));
-    undos.extend(singly(about, Strategy::Guards, Basis::Guess, &guards.guesses));
+    undos.extend(with(Extent::Piece, singly(topic, Strategy::Guards, Basis::Fix, &guards.clauses)));
+    undos.extend(with(Extent::Piece, singly(topic, Strategy::Part, Basis::Fix, clean)));
+    undos.extend(singly(topic, Strategy::Part, Basis::Fix, &unused));
+    undos.extend(singly(topic, Strategy::Part, Basis::Guess, &inline_reverts));
+    undos.extend(singly(topic, Strategy::Guards, Basis::Likeness, &guards.steps));
+    undos.extend(singly(topic, Strategy::Guards, Basis::Guess, &guards.guesses));
     let conflicts = hunks.iter().filter(|piece| piece.twin.is_some());
-    undos.extend(with(Extent::Piece, singly(about, Strategy::OldSide, Basis::Fix, conflicts)));
-    undos.extend(with(Extent::Piece, singly(about, Strategy::Graft, Basis::Fix, &grafts)));
+    undos.extend(with(Extent::Piece, singly(topic, Strategy::OldSide, Basis::Fix, conflicts)));
+    undos.extend(with(Extent::Piece, singly(topic, Strategy::Graft, Basis::Fix, &grafts)));
     undos.push(together(Strategy::OldFiles, Basis::Fix, &files));
     let mut distinct: Vec<Undo> = Vec::new();
     for undo in undos.into_iter().flatten() {
@@ -116,9 +114,9 @@ pub fn all(fix: &Fix, about: &str) -> Vec<Undo> {
     distinct
 }
 
-/// Each early exit that the fix added, switched off alone, under its place and its line.
+/// Each guard clause that the fix added, switched off alone. The key is its path, its line number and that line.
 pub fn each_guard(fix: &Fix) -> BTreeMap<String, Texts> {
-    let mut guards = sites::Guards::default();
+    let mut guards = Guards::default();
     for change in &fix.changes {
         guards.add(change, &change.homes().filter_map(|home| fix.today.get(home)).collect::<Vec<_>>(), &[]);
     }
@@ -129,12 +127,12 @@ pub fn each_guard(fix: &Fix) -> BTreeMap<String, Texts> {
         let name = format!("{}:{number}: {}", code.path.lossy(), line.trim().to_str_lossy());
         Some((name, together(Strategy::Guards, Basis::Fix, [piece])?.texts))
     };
-    guards.conditions.iter().take(MAX_SINGLES).filter_map(alone).collect()
+    guards.clauses.iter().take(MAX_SINGLES).filter_map(alone).collect()
 }
 
-/// Of too many, those that speak most of what the fix is `about`.
+/// One undo for each piece. Above the limit, keeps those that share most terms with the fix's message.
 fn singly<'a>(
-    about: &BTreeSet<Vec<u8>>,
+    topic: &BTreeSet<Vec<u8>>,
     strategy: Strategy,
     basis: Basis,
     pieces: impl IntoIterator<Item = &'a Piece<'a>>,
@@ -143,13 +141,14 @@ fn singly<'a>(
     if pieces.len() > MAX_SINGLES {
         pieces.sort_by_cached_key(|Piece { today, splices, .. }| {
             let texts = splices.iter().flat_map(|(range, text)| [&today.bytes[range.clone()], text.as_slice()]);
-            Reverse(texts.flat_map(terms).collect::<BTreeSet<_>>().intersection(about).count())
+            Reverse(texts.flat_map(terms).collect::<BTreeSet<_>>().intersection(topic).count())
         });
     }
     pieces.into_iter().take(MAX_SINGLES).map(|piece| together(strategy, basis, [piece])).collect()
 }
 
-/// Of two pieces that overlap, the first stands. `None` if nothing changes, or a file could no longer run.
+/// One undo made of all the pieces. Of two that overlap, only the first is used.
+/// `None` if nothing changes, or a file could no longer run.
 fn together<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item = &'a Piece<'a>>) -> Option<Undo> {
     let mut by_file: BTreeMap<&RepoPath, Vec<&Piece<'_>>> = BTreeMap::new();
     for piece in pieces {
@@ -180,22 +179,12 @@ fn together<'a>(strategy: Strategy, basis: Basis, pieces: impl IntoIterator<Item
     (!texts.is_empty()).then_some(Undo { strategy, basis, texts, twin: twins, extent: Extent::Other })
 }
 
-/// `today` with the splices, and with what they need from the `donors`.
+/// `today` with the splices made, and with the imports and definitions that they need, taken from the `donors`.
 fn spliced(today: &Code, splices: Vec<&Splice>, donors: &[&Code]) -> Code {
     let inserted: Vec<u8> = splices.iter().flat_map(|(_, text)| [text.as_slice(), b" "].concat()).collect();
     mend::mended(apply(today, splices), today, donors, &inserted)
 }
 
-/// New text gets the file's own line endings.
-fn apply(code: &Code, mut splices: Vec<&Splice>) -> Code {
-    splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut bytes, mut copied, is_crlf) = (Vec::new(), 0, code.bytes.contains_str("\r\n"));
-    for (range, text) in splices {
-        let text = text.replace("\r\n", "\n");
-        bytes.extend(code.bytes.get(copied..range.start).unwrap_or_default());
-        bytes.extend(if is_crlf { text.replace("\n", "\r\n") } else { text });
-        copied = copied.max(range.end);
-    }
-    bytes.extend(&code.bytes[copied..]);
-    Code::new(&code.path, bytes)
+fn apply(code: &Code, splices: Vec<&Splice>) -> Code {
+    Code::new(&code.path, tg_guard::spliced(&code.bytes, splices))
 }

@@ -7,6 +7,7 @@ mod definition;
 mod edited;
 mod file;
 mod imports;
+mod kinds;
 mod language;
 mod outline;
 mod renamed;
