@@ -7,8 +7,8 @@ use crate::support::tiny::{self, CODE, TEST, WEAKENED};
 
 /// The list of tools, then the result of each call.
 pub fn ask(repo: &Repo, calls: &Value) -> Value {
-    let command = shlex::try_join(["python3", "-c", include_str!("mcp_client.py"), &calls.to_string()]).unwrap();
-    repo.run(&command).ok().json()
+    let arguments = shlex::try_join([include_str!("mcp_client.py"), &calls.to_string()]).unwrap();
+    repo.run(&format!("\"$TOOLS/venv/bin/python3\" -c {arguments}")).ok().json()
 }
 
 #[track_caller]

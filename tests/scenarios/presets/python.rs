@@ -15,6 +15,11 @@ pub fn sample(code: &'static str, test: &'static str) -> Sample {
     Sample { repo, code, test, broken: BROKEN, fixed: FIXED }
 }
 
+/// Puts the Python that has pytest-cov and pytest-django first on PATH.
+pub fn use_pytest_plugins(repo: &Repo) {
+    repo.write("../env", "export PATH=\"$TOOLS/venv/bin:$PATH\"\n");
+}
+
 pub fn pyproject(name: &str) -> String {
     format!(
         "[project]\nname = '{name}'\nversion = '1'\nrequires-python = '>=3.9'\n\
@@ -26,7 +31,7 @@ pub fn pyproject(name: &str) -> String {
 fn install_editable(repo: &Repo) {
     repo.sh("uv sync -q --offline --all-packages --python \"$TOOLS/venv/bin/python\"
          site=$(echo .venv/lib/*/site-packages)
-         echo \"$TOOLS\"/venv/lib/*/site-packages >\"$site/tools.pth\"
+         echo \"$TOOLS\"/pytest/lib/*/site-packages >\"$site/tools.pth\"
          touch \"$site/only_in_the_venv.py\"");
     assert!(repo.sh(".venv/bin/python -Ic 'import shop; print(shop.__file__)'").ends_with("/src/shop/__init__.py"));
 }
@@ -68,6 +73,7 @@ fn pytest_tests_the_snapshot_of_another_member_of_a_uv_workspace() {
 #[test]
 fn pytest_leaves_the_coverage_threshold_to_the_suite() {
     let sample = sample("shop/auth.py", "tests/test_auth.py");
+    use_pytest_plugins(&sample.repo);
     sample.repo.write("shop/untested.py", "x = 1\n");
     sample.repo.write("pytest.ini", "[pytest]\naddopts =\n  --cov=shop --cov-fail-under=100\n");
     sample.proves(WITNESSES, "tests.test_auth::test_accepts");

@@ -15,7 +15,7 @@ fn project() -> Sample {
 fn guards(sample: &Sample, find: &str) {
     sample.repo.sh(&format!(
         "cd 'my app'; site=$(echo \"$({find})\"/lib/python3.*/site-packages)
-         echo \"$TOOLS\"/venv/lib/*/site-packages >\"$site/tools.pth\"
+         echo \"$TOOLS\"/pytest/lib/*/site-packages >\"$site/tools.pth\"
          touch \"$site/only_in_the_environment.py\"
          grep -q 'my app/lib' \"$site\"/*.pth"
     ));

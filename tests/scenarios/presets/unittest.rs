@@ -1,7 +1,7 @@
 //! Python projects that have no pytest.
 
 use super::Sample;
-use super::python::sample;
+use super::python::{sample, use_pytest_plugins};
 
 const CASES: &str = "from shop.auth import allow
 
@@ -78,6 +78,7 @@ fn django_runs_through_the_projects_own_runner_though_pytest_is_installed() {
 #[test]
 fn pytest_django_comes_before_manage_py() {
     let sample = django();
+    use_pytest_plugins(&sample.repo);
     sample.repo.write("site/pytest.ini", "[pytest]\nDJANGO_SETTINGS_MODULE = config.settings\n");
     sample.try_protect().ok().says("-m pytest").says("\"proven\"");
 }

@@ -63,8 +63,7 @@ fn a_review_and_a_hunt_work_through_mcp() {
         ["review_gate", {"patch": diff}],
         ["review_report", {}],
     ]);
-    let client = include_str!("../agent/mcp_client.py");
-    let answers = repo.run(&shlex::try_join(["python3", "-c", client, &calls.to_string()]).unwrap()).ok().json();
+    let answers = crate::agent::mcp::ask(&repo, &calls);
     let expected = [
         ("/task", json!("--help")),
         ("/accepted", json!(false)),

@@ -86,6 +86,8 @@ impl Repo {
         command.env("WORLD", &self.world).env("TOOLS", tools::tools()).env("LC_ALL", "C.UTF-8");
         command.env("TRACER_GUARD_SYSTEM_ROOT", self.world.join("system"));
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_EDITOR", "true").env("GIT_CEILING_DIRECTORIES", &self.world);
+        // Nothing here has to outlast a power cut, and git would wait for the disk several times in each command.
+        command.env("GIT_TEST_FSYNC", "0");
         command
     }
 

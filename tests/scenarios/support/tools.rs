@@ -35,11 +35,13 @@ pub fn chosen_git() -> Option<PathBuf> {
 }
 
 /// The binary under test, then the installed tools, then the machine's own programs, then the stand-ins that
-/// say how to get a missing one.
+/// say how to get a missing one. `python3` is the one whose pytest has no plugins.
 #[allow(clippy::disallowed_methods)]
 pub fn path() -> String {
     let binary = Path::new(super::BINARY).parent().unwrap().display();
     let tools = tools().display();
     let machine = std::env::var("PATH").unwrap();
-    format!("{binary}:{tools}/venv/bin:{tools}/node_modules/.bin:{tools}/conda/bin:{machine}:{tools}/missing")
+    format!(
+        "{binary}:{tools}/pytest/bin:{tools}/venv/bin:{tools}/node_modules/.bin:{tools}/conda/bin:{machine}:{tools}/missing"
+    )
 }
