@@ -4,7 +4,6 @@
 
 pub mod audit;
 mod candidates;
-pub mod carve;
 mod code;
 mod examine;
 pub mod find;

@@ -4,11 +4,11 @@ use crate::inquiry::{Evidence, Inquiry};
 use tg_gate::search::{Outcome, Search, Strategy, Try};
 use tg_gate::{Error, Result};
 use tg_git::{Edit, Oid};
+use tg_lang::TestFile;
 use tg_policy::{Note, RepoPath};
 use tg_run::presets;
 
 use crate::candidates::{Candidate, Candidates};
-use crate::carve::TestFile;
 use crate::find::is_source;
 use crate::fix::{Step, read};
 use crate::keep;

@@ -10,10 +10,9 @@ use bstr::ByteSlice;
 use tg_base::text::closest;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
-use tg_lang::{Language, is_test_file};
-use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file, is_prose, kept};
+use tg_lang::{Language, SourceFile, TestCase, TestFile, is_test_file, kept};
+use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file, is_prose};
 
-use crate::carve::{TestCase, TestFile};
 use crate::fix::{Step, read};
 use crate::locate::followed;
 
@@ -241,7 +240,7 @@ impl Suite<'_> {
                     // The fix may have added a row to a table that a case reads.
                     let carved = |file: &TestFile, case: &TestCase| {
                         let at = file.cases.iter().position(|other| other.titles == case.titles);
-                        kept::shape(&file.path, &file.carve(&at.into_iter().collect(), &[]))
+                        SourceFile::new(&file.path, &file.carve(&at.into_iter().collect(), &[])).statements()
                     };
                     cases = after.cases.iter().filter(|case| carved(before, case) != carved(after, case)).collect();
                 }

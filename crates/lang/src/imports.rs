@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::language::{Language, Parsed};
+use super::rows::Role;
 use super::walk::{Visit, text, walk};
 
 const GLOB: &str = "*";
@@ -77,6 +78,23 @@ struct Reader<'a> {
 impl Parsed {
     pub fn imports(&self, source: &[u8]) -> Vec<Import> {
         Import::under(self.tree.root_node(), self.language, source)
+    }
+}
+
+impl Language {
+    /// Whether a statement does nothing but import, as `const a = require('a').b` does too.
+    pub fn only_imports(self, statement: Node<'_>, source: &[u8]) -> bool {
+        let is_required = |value: Option<Node<'_>>| {
+            let call = std::iter::successors(value, |it| it.child_by_field_name("object")).last();
+            call.and_then(|call| call.child_by_field_name("function")).is_some_and(|it| text(it, source) == "require")
+        };
+        match self.role(statement) {
+            Role::Import => true,
+            _ if self.family() != Self::JavaScript => false,
+            Role::Statement => is_required(statement.named_child(0)),
+            Role::Declaration => self.parts(statement).iter().all(|it| is_required(it.child_by_field_name("value"))),
+            _ => false,
+        }
     }
 }
 

@@ -46,6 +46,11 @@ impl Language {
         self.row().family
     }
 
+    /// The extensions of all the languages in its family.
+    pub fn family_extensions(self) -> impl Iterator<Item = &'static str> {
+        ROWS.iter().filter(move |row| row.family == self.family()).flat_map(|row| row.extensions.iter().copied())
+    }
+
     pub fn grammar(self) -> tree_sitter::Language {
         (self.row().grammar)()
     }

@@ -2,11 +2,13 @@
 //!
 //! It reads git objects and writes nothing. It knows nothing of the gate, or of what makes code unsafe.
 
+mod carve;
 mod changed;
 mod definition;
 mod edited;
 mod file;
 mod imports;
+pub mod kept;
 mod kinds;
 mod language;
 mod outline;
@@ -14,11 +16,14 @@ mod renamed;
 mod rows;
 mod shape;
 mod source;
+mod statements;
 mod symbols;
 mod syntax;
 mod test_files;
+mod tokens;
 mod walk;
 
+pub use self::carve::{TestCase, TestFile};
 pub use self::changed::{ChangedFile, ParsedFile, contents};
 pub use self::definition::{Definition, FILE, MODULE, SymbolKind, enclosing, split_name};
 pub use self::edited::{Edited, EditedFunction, edited};
@@ -29,7 +34,8 @@ pub use self::outline::definitions;
 pub use self::renamed::Renames;
 pub use self::rows::{ROWS, Role, Row};
 pub use self::source::{Source, SourceText};
+pub use self::statements::Statement;
 pub use self::symbols::{ChangedSymbol, SymbolChange, changed_symbols};
 pub use self::syntax::{Assign, Call, Case, Exit, Function, Handler, Loop, Parameter, Syntax, TextPart};
 pub use self::test_files::is_test_file;
-pub use self::walk::{Visit, text, walk};
+pub use self::walk::{Visit, outermost, text, walk};

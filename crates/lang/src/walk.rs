@@ -32,3 +32,16 @@ pub fn walk<'tree>(root: Node<'tree>, mut visit: impl FnMut(Node<'tree>, &[Node<
 pub fn text<'a>(node: Node<'_>, source: &'a [u8]) -> Cow<'a, str> {
     String::from_utf8_lossy(source.get(node.byte_range()).unwrap_or_default())
 }
+
+/// The wanted nodes that lie in no other.
+pub fn outermost<'tree>(root: Node<'tree>, is_wanted: impl Fn(Node<'tree>) -> bool) -> Vec<Node<'tree>> {
+    let mut found = Vec::new();
+    walk(root, |node, _| {
+        if !is_wanted(node) {
+            return Visit::Children;
+        }
+        found.push(node);
+        Visit::Skip
+    });
+    found
+}

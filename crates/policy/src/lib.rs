@@ -13,7 +13,7 @@ mod fuzz;
 mod globs;
 pub mod harness;
 mod hash;
-pub mod kept;
+mod kept;
 mod layout;
 pub mod line_endings;
 mod lock;

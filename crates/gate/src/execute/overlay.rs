@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use tg_git::{Edit, Entry, Files, Mode, Oid, Repo};
-use tg_policy::{Globs, Note, Pins, RepoPath, is_expected_output, kept, kept_path};
+use tg_lang::kept;
+use tg_policy::{Globs, Note, Pins, RepoPath, is_expected_output, kept_path};
 
 use crate::error::Result;
 use crate::execute::renames::{self, Moves};
@@ -70,7 +71,7 @@ impl TestOverlay {
         }
         for (path, copy) in &self.copies {
             let mut laid = *copy;
-            if !is_laid_over(path) {
+            if !kept::is_laid_over(path) {
                 let live = repo.file(tree, path)?.map(|entry| repo.blob(entry.id)).transpose()?;
                 laid.id = repo.write_blob(&kept::laid(path, &repo.blob(copy.id)?, live.as_deref()))?;
             }
@@ -115,11 +116,6 @@ impl TestOverlay {
         }
         (!live.is_empty()).then(|| Self::new(repo, note, tree, copies, live)).transpose()
     }
-}
-
-/// Whether a kept copy takes the whole place of the live file. In Rust it may be only a module in it.
-pub fn is_laid_over(path: &RepoPath) -> bool {
-    path.extension() != Some("rs")
 }
 
 fn running(note: &Note, files: &BTreeSet<RepoPath>) -> Result<Note> {

@@ -1,6 +1,7 @@
 //! The part of a judgement that runs one note's test alone, and the suite.
 
 use tg_git::Oid;
+use tg_lang::kept::is_laid_over;
 use tg_run::{Job, Rights, Status};
 
 use super::{Inspected, Judge, Untested};
@@ -8,7 +9,7 @@ use crate::conclude::expected::Expected;
 use crate::conclude::fact::{Fact, Shortfall};
 use crate::conclude::verdict::{Caution, Finding, Kept, Printed};
 use crate::error::{Error, Result};
-use crate::execute::overlay::{TestOverlay, is_laid_over};
+use crate::execute::overlay::TestOverlay;
 use crate::execute::trial::{self, Trial};
 use crate::plan::run_cache::{LastPass, TracedRun};
 use crate::state;

@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tg_lang::{SourceFile, Statement};
 use tg_policy::RepoPath;
 use tg_policy::harness::is_code;
-use tg_policy::kept::{Statement, statements};
 
 use super::{Judge, Untested};
 use crate::inspect::harness::text_of;
@@ -29,7 +29,7 @@ fn outermost(all: &[Statement]) -> Vec<&Statement> {
 }
 
 fn loss(path: &RepoPath, old: &str, new: &str) -> Option<Loss> {
-    let (old, new) = (statements(path, old.as_bytes()), statements(path, new.as_bytes()));
+    let [old, new] = [old, new].map(|text| SourceFile::new(path, text.as_bytes()).statements());
     let kept = outermost(&new);
     let kind = |lost: &Statement| {
         let has = |word: &str| lost.0.iter().any(|token| token == word.as_bytes());

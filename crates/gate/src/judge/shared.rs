@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tg_base::parallel;
 use tg_git::{Edit, Entry, Oid};
+use tg_lang::kept::is_laid_over;
 use tg_policy::{RepoPath, hash_of};
 use tg_run::{Cases, Ending, Run, Status};
 
@@ -16,7 +17,7 @@ use super::need::{Known, Need};
 use super::{Judge, Untested};
 use crate::conclude::expected::Expected;
 use crate::error::Result;
-use crate::execute::overlay::{TestOverlay, is_laid_over};
+use crate::execute::overlay::TestOverlay;
 use crate::execute::trial::Trial;
 use crate::inspect::harness;
 use crate::inspect::trust::Consent;

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use tg_gate::Result;
 use tg_git::Repo;
-use tg_policy::kept::{Statement, statements};
+use tg_lang::{SourceFile, Statement};
 use tg_policy::{RepoPath, harness, hash_of};
 
 use super::Graph;
@@ -107,7 +107,7 @@ impl<'a> Touches<'a> {
         for change in changes {
             let mut balance: BTreeMap<Statement, isize> = BTreeMap::new();
             for (entry, weight) in [(change.old, -1), (change.new, 1)] {
-                for statement in statements(&change.path, &read(repo, entry)?) {
+                for statement in SourceFile::new(&change.path, &read(repo, entry)?).statements() {
                     *balance.entry(statement).or_default() += weight;
                 }
             }

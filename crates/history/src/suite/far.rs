@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tg_gate::{Result, patience};
 use tg_git::{Edit, Files};
-use tg_lang::Language;
+use tg_lang::{Language, TestFile};
 use tg_policy::RepoPath;
 use tg_run::{Ending, Status};
 
 use super::{Source, Suite, may_hold_cases};
-use crate::carve::TestFile;
 use crate::fix::read;
 use crate::lab::{Lab, patience_for};
 

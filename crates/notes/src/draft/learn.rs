@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use tg_lang::kept::is_laid_over;
 use tg_policy::{Pins, Proof};
 
 use super::Draft;
 use tg_gate::Result;
-use tg_gate::execute::overlay::is_laid_over;
 use tg_gate::execute::proof::Proved;
 use tg_gate::inspect::rules::Rules;
 use tg_gate::inspect::trust::Trust;

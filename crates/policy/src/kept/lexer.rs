@@ -1,7 +1,5 @@
 //! Splits source into words, strings and marks, and drops its comments.
 
-use std::ops::Range;
-
 use bstr::ByteSlice;
 
 use crate::RepoPath;
@@ -31,7 +29,6 @@ impl Language {
 pub struct Token {
     /// A string reads `"`, its prefix, `"` and its content, however it was quoted.
     pub text: Vec<u8>,
-    pub bytes: Range<usize>,
     /// Its column, if it is the first of its line.
     pub indent: Option<usize>,
 }
@@ -82,7 +79,7 @@ pub fn lex(language: Language, source: &[u8]) -> Option<Vec<Token>> {
                 let length = plain(language, rest, tokens.last().map_or(b";", |last| &last.text));
                 (length, rest[..length].to_vec())
             });
-            tokens.push(Token { text, bytes: at..at + length, indent: line.take().map(|start| at - start) });
+            tokens.push(Token { text, indent: line.take().map(|start| at - start) });
             at += length;
         }
     }

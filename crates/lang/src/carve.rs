@@ -20,10 +20,13 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::{Language, Parsed};
-use tg_policy::{RepoPath, kept};
+use tg_policy::RepoPath;
+use tree_sitter::Node;
 
-use self::units::{Role, Unit};
+pub(crate) use self::rust::is_test_module;
+use self::units::{Role, Text, Unit};
+use crate::tokens::joined;
+use crate::{Language, Parsed};
 
 #[derive(Debug)]
 pub struct TestFile {
@@ -61,9 +64,12 @@ impl TestFile {
                 units::lineage(&units, unit).filter_map(|at| units[at].title.clone()).collect();
             titles.reverse();
             let bytes = units[unit].bytes.clone();
-            let text = &source[bytes.clone()];
-            let shape = kept::shape(path, &[render::indent(source, bytes.start), text].concat());
-            TestCase { titles, bytes, lines: text.lines().count(), shape }
+            TestCase {
+                titles,
+                lines: source[bytes.clone()].lines().count(),
+                shape: shape(&parsed, source, &bytes),
+                bytes,
+            }
         };
         let cases: Vec<TestCase> = case_units.iter().map(case).collect();
         let language = parsed.language.family();
@@ -84,5 +90,22 @@ impl TestFile {
         let cases: Vec<usize> = keep.iter().filter_map(|&case| self.case_units.get(case).copied()).collect();
         let asked: Vec<String> = neighbours.iter().flat_map(|text| uses::of_neighbour(self.language, text)).collect();
         render::file(self, &needs::of(&self.units, &cases, &asked))
+    }
+}
+
+/// The tokens in a range of a file, as one text.
+fn shape(parsed: &Parsed, source: &[u8], bytes: &Range<usize>) -> String {
+    let root = parsed.tree.root_node();
+    let around = root.descendant_for_byte_range(bytes.start, bytes.end).unwrap_or(root);
+    let is_outside = |node: Node<'_>| node.end_byte() <= bytes.start || node.start_byte() >= bytes.end;
+    joined(&parsed.language.tokens(around, source, |node| is_outside(node).then(Vec::new)))
+}
+
+/// Whether `body`, a part of `statement`, is that of a class, a suite or a module, and not that of a case or a helper.
+pub(crate) fn holds_units(language: Language, statement: Node<'_>, body: Node<'_>, source: &[u8]) -> bool {
+    match language.family() {
+        Language::Python => python::holds_units(statement, body, Text(source)),
+        Language::JavaScript => javascript::unit(statement, Text(source)).is_some_and(|it| it.blocks.contains(&body)),
+        _ => matches!(statement.kind(), "class_declaration" | "interface_declaration" | "mod_item"),
     }
 }

@@ -2,7 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::units::{Found, Role, Text, Unit, fields, outermost, parts};
+use super::units::{Found, Role, Text, Unit, fields, parts};
+use crate::outermost;
 
 const CASES: &[&str] = &["Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate", "Theory"];
 /// Any other annotation hands the member to a framework.

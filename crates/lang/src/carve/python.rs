@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::units::{Found, Role, Text, Unit, fields, outermost, parts};
+use super::units::{Found, Role, Text, Unit, fields, parts};
+use crate::outermost;
 
 /// A runner calls these by name, alone or with one of [`SCOPES`]. Both are in lower case, without underscores.
 const HOOKS: &[&str] = &["setup", "teardown", "asyncsetup", "asyncteardown", "loadtests"];
@@ -163,6 +164,15 @@ fn holds_case(node: Node<'_>, text: Text<'_>) -> bool {
     outermost(node, |inner| inner.kind() == "function_definition")
         .into_iter()
         .any(|it| is_case(&text.field(it, "name")))
+}
+
+/// Whether a block is a class's, or that of a branch around classes or cases.
+pub fn holds_units(statement: Node<'_>, block: Node<'_>, text: Text<'_>) -> bool {
+    match undecorated(statement).kind() {
+        "function_definition" => false,
+        "class_definition" => true,
+        _ => holds_case(block, text) || definitions(block).iter().any(|it| it.kind() == "class_definition"),
+    }
 }
 
 fn is_test_class(class: Node<'_>, text: Text<'_>) -> bool {

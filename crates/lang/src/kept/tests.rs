@@ -57,9 +57,12 @@ fn layout_imports_and_other_units_are_no_change() {
             ("\"a\", \"b\"", "\n  'a',  # one\n  'b',\n"),
             ("\"it's\"", r"u'it\'s'"),
             ("Says no.", "Refuses."),
-            ("assert not auth.allow(name) and (a or b)", "assert (\nnot auth.allow(name)\nand (a or b)\n)"),
+            (
+                "not auth.allow(name) and (a or b)",
+                "(\n            not auth.allow(name)\n            and (a or b)\n        )",
+            ),
             ("if name:\n            log", "if (name): log"),
-            ("app.auth import allow", "web.checks import (\nallow,\n)"),
+            ("app.auth import allow", "web.checks import (\n            allow,\n        )"),
             ("app.auth.clock", "web.checks.clock"),
             ("auth.allow", "security.allow"),
             ("from app import auth", "import os\n\ndef other(): pass"),
@@ -178,6 +181,6 @@ proptest! {
         stands_in(&path, &text, &text[text.len() / 2..], &[]);
         laid(&path, RUST.as_bytes(), Some(&text));
         is_module(&path, &text);
-        shape(&path, &text);
+        SourceFile::new(&path, &text).statements();
     }
 }

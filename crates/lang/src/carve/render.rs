@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::Language;
 
 use super::TestFile;
 use super::units::Unit;
+use crate::Language;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 const STEP: &[u8] = b"    ";
@@ -27,7 +27,7 @@ pub fn file(file: &TestFile, stays: &[bool]) -> Vec<u8> {
 }
 
 /// The white space that opens the line of `at`.
-pub fn indent(source: &[u8], at: usize) -> &[u8] {
+fn indent(source: &[u8], at: usize) -> &[u8] {
     let line = &source[source[..at].rfind_byte(b'\n').map_or(0, |end| end + 1)..at];
     &line[..line.find_not_byteset(b" \t").unwrap_or(line.len())]
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use tg_lang::is_test_file;
 use tg_policy::RepoPath;
 use tg_policy::harness::is_test_folder;
 use tree_sitter::Node;
 
-use super::units::{Found, Role, Text, Unit, outermost, parts};
+use super::units::{Found, Role, Text, Unit, parts};
+use crate::{is_test_file, outermost, text};
 
 const CASES: &[&str] = &["test", "rstest", "test_case", "quickcheck", "wasm_bindgen_test"];
 /// Traits that one case may name while another only calls their methods.
@@ -42,6 +42,15 @@ pub struct File<'a> {
     macros: BTreeSet<String>,
 }
 
+/// Whether an item with these attributes is a module that is compiled only for tests.
+pub fn is_test_module(item: Node<'_>, attributes: &[Node<'_>], source: &[u8]) -> bool {
+    let is_gate = |it: &Node<'_>| {
+        let said: String = text(*it, source).split_whitespace().collect();
+        said.starts_with("#[cfg(test)") || said.starts_with("#[cfg(all(test,")
+    };
+    item.kind() == "mod_item" && attributes.iter().any(is_gate)
+}
+
 impl<'a> File<'a> {
     pub fn new(path: &RepoPath, root: Node<'_>, text: Text<'a>) -> Self {
         let bounds = outermost(root, |it| matches!(it.kind(), "trait_bounds" | "dynamic_type" | "abstract_type"));
@@ -58,7 +67,7 @@ impl<'a> File<'a> {
             attributes.push(item);
             item.kind() == "attribute_item" || {
                 let whole = std::mem::take(&mut attributes);
-                file.is_test_module(item, &whole) || !whole.iter().any(|&part| file.holds_case(part))
+                is_test_module(item, &whole, text.0) || !whole.iter().any(|&part| file.holds_case(part))
             }
         });
         let is_for_tests = is_test_file(path) || path.components().any(is_test_folder);
@@ -76,7 +85,7 @@ impl<'a> File<'a> {
         if is_open {
             let unit = Unit { title: Some(name.clone()), ..Unit::new(Role::Named, vec![name]) };
             let role =
-                if self.is_product && !self.is_test_module(node, attributes) { Role::Always } else { Role::Named };
+                if self.is_product && !is_test_module(node, attributes, text.0) { Role::Always } else { Role::Named };
             // What only stands beside product code must not be drawn in by a name as common as `tests`.
             let defines = if self.is_modules && is_top { Vec::new() } else { unit.defines.clone() };
             return Some(Found::holding(Unit { role, defines, ..unit }, node.child_by_field_name("body")));
@@ -98,14 +107,6 @@ impl<'a> File<'a> {
             _ => Unit::new(Role::Named, vec![name]),
         };
         Some(unit.into())
-    }
-
-    fn is_test_module(&self, item: Node<'_>, attributes: &[Node<'_>]) -> bool {
-        let is_gate = |it: &Node<'_>| {
-            let said: String = self.text.of(*it).split_whitespace().collect();
-            said.starts_with("#[cfg(test)") || said.starts_with("#[cfg(all(test,")
-        };
-        item.kind() == "mod_item" && attributes.iter().any(is_gate)
     }
 
     fn is_case_mark(&self, node: Node<'_>) -> bool {

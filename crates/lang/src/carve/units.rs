@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use tg_lang::{Language, Parsed, Visit, text, walk};
 use tg_policy::RepoPath;
 use tree_sitter::Node;
 
 use super::{go, java, javascript, python, rust, spans, uses};
+use crate::{Language, Parsed, outermost, text};
 
 /// A file whose cases lie deeper is not carved.
 const MAX_NESTING: usize = 32;
@@ -139,18 +139,6 @@ pub fn parts(node: Node<'_>) -> Vec<Node<'_>> {
 
 pub fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
     node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
-}
-
-pub fn outermost<'tree>(root: Node<'tree>, is_wanted: impl Fn(Node<'tree>) -> bool) -> Vec<Node<'tree>> {
-    let mut found = Vec::new();
-    walk(root, |node, _| {
-        if !is_wanted(node) {
-            return Visit::Children;
-        }
-        found.push(node);
-        Visit::Skip
-    });
-    found
 }
 
 /// The unit, then those around it.

@@ -5,11 +5,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use tg_lang::{Language, Visit, walk};
 use tree_sitter::Node;
 
 use super::go;
 use super::units::Text;
+use crate::{Language, Visit, walk};
 
 /// A parent's kind, and the field of it that holds a member's name.
 const MEMBERS: &[(&str, &str)] = &[("attribute", "attribute"), ("qualified_type", "name")];

@@ -4,6 +4,7 @@ mod samples;
 
 use self::samples::{ALL, GO, JAVA, JAVASCRIPT, PYTEST, RUST, Sample, TAPE, UNITTEST};
 use super::*;
+use crate::kept;
 
 impl Sample {
     fn without(&self, mark: char) -> String {

@@ -1,10 +1,10 @@
 //! The units of a mocha, jest, vitest, node, tape or tap file, in JavaScript or TypeScript.
 
-use tg_lang::{Language, Visit, walk};
 use tree_sitter::Node;
 
-use super::units::{Found, Role, Text, Unit, outermost, parts};
+use super::units::{Found, Role, Text, Unit, parts};
 use super::uses;
+use crate::{Language, Visit, outermost, walk};
 
 const CASES: &[&str] = &["it", "test", "specify", "xit", "fit", "xtest", "xspecify", "tape"];
 const SUITES: &[&str] = &["describe", "context", "suite", "xdescribe", "fdescribe", "xcontext"];
@@ -32,7 +32,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
     if node.kind() == "import_statement" {
         return Some(import(node, text));
     }
-    if inner == node && !declarators.is_empty() && declarators.iter().all(|&it| is_required(it, text)) {
+    if !declarators.is_empty() && Language::JavaScript.only_imports(node, text.0) {
         return Some(required(&declarators, text));
     }
     let calls = outermost(node, |it| call(it, text).is_some());
@@ -189,13 +189,6 @@ fn unescaped(escape: &str) -> Option<char> {
 
 fn bound(declarator: Node<'_>, text: Text<'_>) -> Vec<String> {
     text.all(declarator.child_by_field_name("name").unwrap_or(declarator), BINDINGS)
-}
-
-/// As in `a = require('a').b`.
-fn is_required(declarator: Node<'_>, text: Text<'_>) -> bool {
-    let value =
-        std::iter::successors(declarator.child_by_field_name("value"), |it| it.child_by_field_name("object")).last();
-    value.is_some_and(|value| text.field(value, "function") == "require")
 }
 
 fn required<'tree>(declarators: &[Node<'tree>], text: Text<'_>) -> Found<'tree> {

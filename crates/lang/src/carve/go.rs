@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use tg_lang::{Visit, walk};
 use tree_sitter::Node;
 
-use super::units::{Found, Role, Text, Unit, fields, outermost, parts};
+use super::units::{Found, Role, Text, Unit, fields, parts};
+use crate::{Visit, outermost, walk};
 
 const SCOPES: &[&str] = &[
     "block",

@@ -1,8 +1,7 @@
 //! Matches cases with the names that people type and runners report.
 
-use tg_lang::Language;
-
 use super::{TestFile, needs};
+use crate::Language;
 
 /// Outweighs any number of matching folders.
 const TITLE: usize = 16;
@@ -48,7 +47,10 @@ impl TestFile {
     pub fn fit(&self, case: usize, reported: &str) -> Option<usize> {
         let (own, outer) = self.cases.get(case)?.titles.split_last()?;
         let (score, place) = if self.language == Language::JavaScript {
-            let is_file = |head: &str| head.rsplit_once('.').is_some_and(|(_, end)| is_script(end));
+            let is_file = |head: &str| {
+                head.rsplit_once('.')
+                    .is_some_and(|(_, end)| Language::JavaScript.family_extensions().any(|known| known == end))
+            };
             let (file, rest) = reported.split_once("::").filter(|(head, _)| is_file(head)).unwrap_or(("", reported));
             // The suites around a call of the function that declares the case add their titles.
             let is_shared = || {
@@ -116,10 +118,6 @@ impl TestFile {
         };
         name.unwrap_or_default().split([':', '.', '$', '/', ' ', '>', '#']).filter(|word| !word.is_empty()).collect()
     }
-}
-
-fn is_script(extension: &str) -> bool {
-    ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"].contains(&extension)
 }
 
 fn fit_title(own: &str, outer: &[String], reported: &str) -> Option<usize> {
