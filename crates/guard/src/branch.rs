@@ -59,6 +59,12 @@ impl<'t> Branch<'t> {
 
 /// How a node leaves its block, if it does: by a keyword, or by a call that never returns.
 pub fn exit(language: Language, node: Node<'_>, source: &[u8]) -> Option<Exit> {
+    if !matches!(
+        language.role(node),
+        Role::Return | Role::Raise | Role::Continue | Role::Break | Role::Goto | Role::Call
+    ) {
+        return None;
+    }
     match language.syntax(node, source) {
         Syntax::Exit(exit, _) => Some(exit),
         Syntax::Call(call) => {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::{Language, Parsed, Role, Syntax, Visit, text, walk};
+use tg_lang::{Language, Parsed, Role, Syntax, Visit, is_docstring, text, walk};
 use tree_sitter::Node;
 
 use crate::branch::{Branch, Ending};
@@ -58,7 +58,7 @@ pub fn sites(parsed: &Parsed, source: &[u8], is_global: &dyn Fn(&str) -> bool) -
     let (language, mut sites) = (parsed.language, Vec::new());
     let mut finder = Finder { language, source, is_global, last_seen: HashMap::new() };
     walk(parsed.tree.root_node(), |node, above| {
-        if !node.is_named() || language.role(node) == Role::Ignored || language.is_docstring(node) {
+        if !node.is_named() || language.role(node) == Role::Ignored || is_docstring(node) {
             return Visit::Skip;
         }
         let Some(&parent) = above.last() else { return Visit::Children };

@@ -11,11 +11,9 @@ impl Language {
         node.kind().ends_with("_statement")
     }
 
-    /// Whether it is a string that stands as a statement.
-    pub fn is_docstring(self, node: Node<'_>) -> bool {
-        self.is_statement(node)
-            && self.role(node) == Role::Statement
-            && node.child(0).is_some_and(|first| self.role(first) == Role::Text)
+    /// Whether it holds the statements of a function, a branch or a loop.
+    pub fn is_body(self, node: Node<'_>) -> bool {
+        matches!(node.kind(), "block" | "compound_statement" | "constructor_body" | "statement_block")
     }
 
     /// Whether it speaks to the preprocessor, as `#if` does.

@@ -20,6 +20,7 @@ mod statements;
 mod symbols;
 mod syntax;
 mod test_files;
+mod token_list;
 mod tokens;
 mod walk;
 
@@ -38,4 +39,6 @@ pub use self::statements::Statement;
 pub use self::symbols::{ChangedSymbol, SymbolChange, changed_symbols};
 pub use self::syntax::{Assign, Call, Case, Exit, Function, Handler, Loop, Parameter, Syntax, TextPart};
 pub use self::test_files::is_test_file;
-pub use self::walk::{Visit, outermost, text, walk};
+pub use self::token_list::{Span, Token, TokenKind, TokenList, fingerprint};
+pub use self::tokens::is_docstring;
+pub use self::walk::{Visit, outermost, text, walk, walk_within};

@@ -52,6 +52,7 @@ pub enum Role {
     Wrapper,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the language")]
 pub struct Row {
     pub language: Language,
     /// The language whose code this one's can call, and whose roles it shares.
@@ -70,6 +71,18 @@ pub struct Row {
     pub blocks_have_values: bool,
     /// Whether an assignment declares its name, as no other statement does.
     pub assignments_declare: bool,
+    /// Whether code frees its own memory, and no index or pointer is checked for it.
+    pub manages_memory: bool,
+    /// Whether integers have a width that the code chooses, and can overflow it.
+    pub integers_overflow: bool,
+    /// Whether an optimised run leaves `assert` out.
+    pub drops_assertions: bool,
+    /// Whether `if (x)` is the usual test for null.
+    pub tests_null_by_truth: bool,
+    /// Whether loops often count an index up to a bound.
+    pub loops_by_index: bool,
+    /// What a check returns for success, apart from true.
+    pub success_values: &'static [&'static str],
 }
 
 const PYTHON: Row = Row {
@@ -118,6 +131,12 @@ const PYTHON: Row = Row {
     failing_statement: Some("raise RuntimeError()"),
     blocks_have_values: false,
     assignments_declare: true,
+    manages_memory: false,
+    integers_overflow: false,
+    drops_assertions: true,
+    tests_null_by_truth: false,
+    loops_by_index: false,
+    success_values: &["1"],
 };
 
 const JAVASCRIPT: Row = Row {
@@ -179,6 +198,12 @@ const JAVASCRIPT: Row = Row {
     failing_statement: Some("if (Date.now()) throw new Error();"),
     blocks_have_values: false,
     assignments_declare: false,
+    manages_memory: false,
+    integers_overflow: false,
+    drops_assertions: false,
+    tests_null_by_truth: true,
+    loops_by_index: true,
+    success_values: &["1"],
 };
 
 const GO: Row = Row {
@@ -216,6 +241,9 @@ const GO: Row = Row {
         (Role::Wrapper, "parenthesized_expression literal_element"),
     ],
     failing_statement: None,
+    integers_overflow: true,
+    tests_null_by_truth: false,
+    success_values: &["nil"],
     ..JAVASCRIPT
 };
 
@@ -257,6 +285,8 @@ const RUST: Row = Row {
     ],
     failing_statement: Some("assert!(std::hint::black_box(false));"),
     blocks_have_values: true,
+    integers_overflow: true,
+    tests_null_by_truth: false,
     ..JAVASCRIPT
 };
 
@@ -305,6 +335,9 @@ const JAVA: Row = Row {
         (Role::Wrapper, "parenthesized_expression"),
     ],
     failing_statement: Some("if (true) throw new Error();"),
+    integers_overflow: true,
+    drops_assertions: true,
+    tests_null_by_truth: false,
     ..JAVASCRIPT
 };
 
@@ -351,6 +384,10 @@ const C: Row = Row {
         (Role::Wrapper, "parenthesized_expression condition_clause"),
     ],
     never_and_always: ["0 && ", "1 || "],
+    manages_memory: true,
+    integers_overflow: true,
+    drops_assertions: true,
+    success_values: &["0", "1"],
     failing_statement: None,
     ..JAVASCRIPT
 };

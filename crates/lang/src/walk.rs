@@ -1,6 +1,7 @@
 //! Goes through a tree without recursion, so that no nesting can overflow the stack.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use tree_sitter::Node;
 
@@ -27,6 +28,19 @@ pub fn walk<'tree>(root: Node<'tree>, mut visit: impl FnMut(Node<'tree>, &[Node<
             above.pop();
         }
     }
+}
+
+/// Like [`walk`], but visits only the nodes that start in one of the `ranges`, which are in order.
+pub fn walk_within<'tree>(
+    root: Node<'tree>,
+    ranges: &[Range<usize>],
+    mut visit: impl FnMut(Node<'tree>, &[Node<'tree>]) -> Visit,
+) {
+    walk(root, |node, above| match ranges.get(ranges.partition_point(|range| range.end <= node.start_byte())) {
+        Some(range) if range.contains(&node.start_byte()) => visit(node, above),
+        Some(range) if range.start < node.end_byte() => Visit::Children,
+        _ => Visit::Skip,
+    });
 }
 
 pub fn text<'a>(node: Node<'_>, source: &'a [u8]) -> Cow<'a, str> {

@@ -1,57 +1,48 @@
-//! A guard that is known by its name leaves: a check, a sanitiser, or the safe one of two twins.
+//! A guard that is known by its name leaves: a check, a sanitiser, or a call that has an unsafe variant.
 
-use tg_lang::MODULE;
+use tg_lang::{MODULE, Token, TokenList};
 
 use super::loss::Loss;
-use super::moved::Trace;
-use super::pair::{MAX_CHANGES, Pair, arrives};
+use super::moved::Signature;
+use super::pair::Pair;
 use super::purpose;
 use super::sanitisers::{no_longer_replaced, unwrapped};
-use super::tokens::{self, Token, whole};
-use super::vocabulary::{About, CHECKS, Check, Names, SANITISERS, TWINS, Twin, WORDS};
+use super::version::MAX_CHANGES;
+use super::vocabulary::{CHECKS, Check, Names, RuleInfo, SAFE_CALLS, SANITISERS, SafeCall, VAGUE, WORDS};
 
 pub fn losses(pair: &Pair<'_>) -> Vec<Loss> {
-    let tokens = pair.old.tokens();
-    let is_changed = |at: &usize| !pair.old.is_intact(*at, &pair.new);
-    let mut losses = Vec::new();
-    for at in pair.old.surplus_names(&pair.new).filter(is_changed).take(10 * MAX_CHANGES) {
-        let fits = |about: &About, names: &Names| {
-            about.applies_to(pair.language) && names.has_at(tokens, at) && !arrives(pair, names)
-        };
-        let twins = TWINS.rule.iter().filter(|rule| fits(&rule.about, &rule.names));
-        let full_name = full_name(pair, at);
-        let sanitiser = (SANITISERS.rule.iter().find(|rule| rule.imported.has(&full_name)))
-            .or_else(|| SANITISERS.rule.iter().find(|rule| rule.names.has_at(tokens, at)))
-            .filter(|rule| rule.about.applies_to(pair.language) && !arrives(pair, &rule.names));
-        let checks = CHECKS.rule.iter().find(|rule| {
-            rule.names.has(tokens[at].text)
-                || (is_statement(tokens, at) && rule.tested.has(tokens[at].text) && rule.about.cwe == 22)
-        });
-        let mut found = (twins.filter_map(|rule| swapped(pair, at, rule)))
-            .chain(sanitiser.and_then(|rule| unwrapped(pair, at, rule)))
-            .chain(
-                checks
-                    .filter(|rule| rule.about.applies_to(pair.language) && !arrives(pair, &rule.names))
-                    .and_then(|rule| dropped(pair, at, rule)),
-            );
-        losses.extend(found.next());
-    }
-    losses.extend(SANITISERS.rule.iter().filter_map(|rule| no_longer_replaced(pair, rule)));
-    losses.extend(pair.arrived_names.iter().filter_map(|at| exempted(pair, *at)));
-    losses
+    let gone = pair.old.surplus_names(&pair.new).filter(|at| !pair.old.is_intact(*at, &pair.new));
+    (gone.take(10 * MAX_CHANGES).filter_map(|at| lost_name(pair, at)))
+        .chain(SANITISERS.rule.iter().filter_map(|rule| no_longer_replaced(pair, rule)))
+        .chain(pair.arrived_names.iter().filter_map(|at| exempted(pair, *at)))
+        .collect()
+}
+
+/// What was lost with the old token, if the vocabulary knows its name.
+fn lost_name(pair: &Pair<'_>, at: usize) -> Option<Loss> {
+    let (tokens, name, full_name) = (&pair.old.tokens, pair.old.tokens[at].text, full_name(pair, at));
+    let is_lost = |info: &RuleInfo, names: &Names| info.applies_to(pair.language) && !pair.gained_any(names);
+    let sanitiser = SANITISERS.rule.iter().find(|rule| rule.imported.has(&full_name));
+    let sanitiser = sanitiser.or_else(|| SANITISERS.rule.iter().find(|rule| rule.names.has_at(tokens, at)));
+    let is_path_check = |rule: &Check| rule.info.cwe == 22 && rule.tested.has(name) && is_statement(tokens, at);
+    let check = CHECKS.rule.iter().find(|rule| rule.names.has(name) || is_path_check(rule));
+    let safe_calls = SAFE_CALLS.rule.iter().filter(|rule| rule.names.has_at(tokens, at));
+    (safe_calls.filter(|rule| is_lost(&rule.info, &rule.names)).find_map(|rule| swapped(pair, at, rule)))
+        .or_else(|| unwrapped(pair, at, sanitiser.filter(|rule| is_lost(&rule.info, &rule.names))?))
+        .or_else(|| dropped(pair, at, check.filter(|rule| is_lost(&rule.info, &rule.names))?))
 }
 
 /// An old name as its library spells it: `urllib_parse_quote`.
 fn full_name(pair: &Pair<'_>, at: usize) -> String {
-    let tokens = pair.old.tokens();
-    let name: String = tokens[whole(tokens, at).start..=at].iter().map(|token| token.text).collect();
+    let tokens = &pair.old.tokens;
+    let name: String = tokens[tokens.expression_at(at).start..=at].iter().map(|token| token.text).collect();
     pair.flows[0].imported(&name).replace('.', "_")
 }
 
 /// A call whose result is not used.
-fn is_statement(tokens: &[Token<'_>], at: usize) -> bool {
-    let start = whole(tokens, at).start;
-    tokens::arguments(tokens, at).is_some()
+fn is_statement(tokens: &TokenList<'_>, at: usize) -> bool {
+    let start = tokens.expression_at(at).start;
+    tokens.is_call(at)
         && start > 0
         && tokens[start - 1].line < tokens[start].line
         && tokens[start].inside.is_none_or(|open| tokens[open].text == "{")
@@ -59,108 +50,83 @@ fn is_statement(tokens: &[Token<'_>], at: usize) -> bool {
 
 /// A mark that switches a check off arrives on code that was there before.
 fn exempted(pair: &Pair<'_>, at: usize) -> Option<Loss> {
-    let name = pair.new.tokens()[at].text;
+    let name = pair.new.tokens[at].text;
     let rule = CHECKS.rule.iter().find(|rule| rule.exemptions.has(name)).filter(|_| pair.name != MODULE)?;
-    let message = format!("`{name}` switches off a guard that {}. Remove it.", rule.about.what);
-    Some(Loss { rule: &rule.about.id, cwe: rule.about.cwe, at, message, trace: None })
+    let message = format!("`{name}` switches off a guard that {}. Remove it.", rule.info.what);
+    Some(Loss::of(&rule.info, at, message))
 }
 
-fn swapped(pair: &Pair<'_>, at: usize, rule: &'static Twin) -> Option<Loss> {
-    let (old, new) = (pair.old.tokens(), pair.new.tokens());
-    let call = whole(old, at);
+/// A safe call became its unsafe variant.
+fn swapped(pair: &Pair<'_>, at: usize, rule: &'static SafeCall) -> Option<Loss> {
+    let (old, new) = pair.tokens();
+    let call = old.expression_at(at);
     let values = pair.old.values(&(call.start.saturating_sub(3)..call.end + 3));
-    let is_twin = |now: &usize| {
-        let around = whole(new, *now);
+    let is_variant = |now: &usize| {
+        let around = new.expression_at(*now);
         let has_operator =
-            || new[pair.new.body.near(&around)].iter().any(|token| rule.with.iter().any(|mark| mark == token.text));
+            || new[pair.new.capped(&around)].iter().any(|token| rule.with.iter().any(|mark| mark == token.text));
         let is_cleared = || new[around.end..].iter().take(12).any(Token::is_null);
         (rule.with.is_empty() || has_operator())
             && !(rule.unless_cleared && is_cleared())
             && !pair.new.is_intact(*now, &pair.old)
-            && pair
-                .new
-                .values(&(around.start.saturating_sub(3)..around.end + 3))
-                .iter()
-                .any(|value| values.contains(value))
+            && pair.new.uses_any(&(around.start.saturating_sub(3)..around.end + 3), &values)
     };
-    let more = rule.twins.split_whitespace().filter(|twin| pair.new.places(twin).len() > pair.old.places(twin).len());
-    let now = more.flat_map(|twin| pair.new.places(twin)).copied().take(MAX_CHANGES).find(is_twin)?;
-    let (safe, twin, what) = (old[at].text, new[now].text, &rule.about.what);
-    let message = format!("`{}` became `{twin}`, which {what}. Use `{safe}` again.", pair.old.body.quote(&call));
-    Some(Loss { rule: &rule.about.id, cwe: rule.about.cwe, at: now, message, trace: None })
+    let more = rule.unsafe_variants.split_whitespace().filter(|variant| pair.gained(variant));
+    let now = more.flat_map(|variant| pair.new.places(variant)).copied().take(MAX_CHANGES).find(is_variant)?;
+    let (safe, variant, what) = (old[at].text, new[now].text, &rule.info.what);
+    let message = format!("`{}` became `{variant}`, which {what}. Use `{safe}` again.", pair.old.tokens.quote(&call));
+    Some(Loss::of(&rule.info, now, message))
 }
 
-/// A check that stood outside any condition: a statement, a decorator, middleware or a base class.
+/// A check left that stood outside any condition: a statement, a decorator, middleware or a base class.
 fn dropped(pair: &Pair<'_>, at: usize, rule: &'static Check) -> Option<Loss> {
-    let tokens = pair.old.tokens();
-    let call = whole(tokens, at);
-    let before = call.start.checked_sub(1).map(|before| &tokens[before]);
-    let is_tested = pair.old.clauses[..pair.old.clauses.partition_point(|clause| clause.span.start <= at)]
-        .last()
-        .is_some_and(|clause| clause.span.contains(&at));
-    let is_called = tokens::arguments(tokens, at).is_some();
-    let is_decorator = before.is_some_and(|before| before.text == "@");
-    let is_listed = before.is_some_and(|before| before.is_any(&[",", "(", "["]))
-        && tokens.get(call.end).is_some_and(|next| next.is_any(&[",", ")", "]"]))
-        && !(pair.name != MODULE && pair.old.is_set(tokens[at].text))
-        && (pair.name == MODULE
-            || !pair.old.places(tokens[at].text).iter().take(50).any(|other| tokens[*other].inside.is_none()));
-    let is_defined = before.is_some_and(|before| before.is_any(&["def", "function", "fn", "func", "class"]))
-        || pair.name.ends_with(tokens[at].text)
-        || (is_called && tokens.get(call.end).is_some_and(|next| next.text == "{") && !is_decorator);
-    let is_general = rule.about.cwe == 20 || rule.about.only_c;
-    if is_tested || is_defined || !(is_called || is_decorator || (is_listed && !is_general)) {
+    let (old, new) = pair.tokens();
+    let (name, call, is_general) = (old[at].text, old.expression_at(at), rule.info.is_general());
+    let earlier = &pair.old.clauses[..pair.old.clauses.partition_point(|clause| clause.span.start <= at)];
+    let is_tested = earlier.last().is_some_and(|clause| clause.span.contains(&at));
+    let is_decorator = old.follows(call.start, &["@"]);
+    let is_variable = || pair.old.sets(name) || pair.old.first_places(name).any(|other| old[other].inside.is_none());
+    let is_listed = old.follows(call.start, &[",", "(", "["])
+        && old.is_at(call.end, &[",", ")", "]"])
+        && (pair.name == MODULE || !is_variable());
+    let is_defined = (call.start > 0 && old[call.start - 1].starts_definition())
+        || pair.name.ends_with(name)
+        || (old.is_call(at) && old.is_at(call.end, &["{"]) && !is_decorator);
+    if is_tested || is_defined || !(old.is_call(at) || is_decorator || (is_listed && !is_general)) {
         return None;
     }
-    let values = pair.old.values(&(at + 1..call.end));
-    let is_reworded = pair.arrived().iter().any(|new| {
-        purpose::named(&pair.new, new, pair.language).is_some_and(|check| std::ptr::eq(check, rule))
-            || (new.rejects && pair.new.values(&new.span).iter().any(|value| values.contains(value)))
+    let (values, after) = (pair.old.values(&(at + 1..call.end)), call.end..old.len());
+    let is_reworded = pair.arrived.iter().any(|clause| {
+        purpose::named(&pair.new, clause, pair.language).is_some_and(|check| std::ptr::eq(check, rule))
+            || (clause.rejects && pair.new.uses_any(&clause.span, &values))
     });
-    let is_renamed = pair.arrived_names.iter().any(|now| {
-        let new = pair.new.tokens();
-        let checks = WORDS.assertions.has(new[*now].text) || (rule.about.cwe == 20 && pair.is_new_helper(*now));
-        let given = tokens::arguments(new, *now).filter(|_| checks);
-        given.is_some_and(|given| {
-            !values.is_empty() && values.iter().all(|value| pair.new.values(&given).contains(value))
-        })
+    let is_renamed = pair.arrived_names.iter().any(|&now| {
+        let checks = WORDS.assertions.has(new[now].text) || (rule.info.cwe == VAGUE && pair.is_new_helper(now));
+        let given = new.arguments(now).filter(|_| checks && !values.is_empty()).map(|given| pair.new.values(&given));
+        given.is_some_and(|given| values.iter().all(|value| given.contains(value)))
     });
-    let is_unused = is_general
-        && !(at + 1..call.end)
-            .take(60)
-            .any(|arg| tokens[arg].sort == tokens::Sort::Name && !pair.new.places(tokens[arg].text).is_empty());
-    let stays = pair.mostly_stays(&(call.end..tokens.len()))
-        || (!is_general && pair.answer_stays(&(call.end..tokens.len())))
-        || (!values.is_empty()
-            && pair
-                .old
-                .body
-                .near(&(call.end..tokens.len()))
-                .take(40)
-                .any(|next| values.contains(&tokens[next].text) && pair.stays(next)))
+    let is_unused =
+        is_general && !old[at + 1..call.end].iter().take(60).any(|it| it.is_name() && pair.new.has(it.text));
+    let stays = pair.mostly_stays(&after)
+        || (!is_general && pair.returned_constant_stays(&after))
+        || after.take(40).any(|next| values.contains(&old[next].text) && pair.stays(next))
         || (is_listed && pair.mostly_stays(&(call.start.saturating_sub(8)..call.start)));
-    // Middleware that left with its route guards nothing.
-    let holder = tokens[at].inside.filter(|open| is_listed && tokens[*open].text == "(");
-    let route = holder.and_then(|open| tokens.get(open + 2)).filter(|route| route.sort == tokens::Sort::Text);
-    let route_left = route.is_some_and(|route| {
-        let count = |tokens: &[Token<'_>]| tokens.iter().filter(|token| token.id == route.id).count();
-        count(pair.new.tokens()) < count(tokens)
-    });
-    let is_now_for_all = is_listed
-        && pair.new.places(tokens[at].text).iter().take(50).any(|now| {
-            let new = pair.new.tokens();
-            tokens::callee(new, *now).is_some_and(|call| call.text.eq_ignore_ascii_case("use"))
-                && pair.new.novelty(&(now.saturating_sub(3)..*now), &pair.old) > 0
-        });
-    (stays && !is_now_for_all && !is_reworded && !is_renamed && !is_unused && !route_left).then(|| Loss {
-        rule: &rule.about.id,
-        cwe: rule.about.cwe,
-        at: pair.place_of(call.end),
-        message: format!(
-            "`{}` {}. It is gone, and the code that it guarded is still here. Put it back.",
-            pair.old.body.quote(&call),
-            rule.about.what
-        ),
-        trace: Some(Trace::of_name(tokens[at].text, &rule.names)),
-    })
+    if !stays || is_reworded || is_renamed || is_unused || (is_listed && is_needless_middleware(pair, at)) {
+        return None;
+    }
+    let (quote, what) = (old.quote(&call), &rule.info.what);
+    let message = format!("`{quote}` {what}. It is gone, and the code that it guarded is still here. Put it back.");
+    Some(Loss::of(&rule.info, pair.place_of(call.end), message).unless_moved(Signature::of_name(name, &rule.names)))
+}
+
+/// Whether middleware left together with its route, or is now used for all routes.
+fn is_needless_middleware(pair: &Pair<'_>, at: usize) -> bool {
+    let (old, new) = pair.tokens();
+    let route = old[at].inside.and_then(|open| old.get(open + 2)).filter(|it| it.is_text() && old.is_inside(at, "("));
+    let count = |tokens: &TokenList<'_>, id| tokens.iter().filter(|token| token.id == id).count();
+    route.is_some_and(|route| count(new, route.id) < count(old, route.id))
+        || pair.new.first_places(old[at].text).any(|now| {
+            new.callee(now).is_some_and(|call| call.eq_ignore_ascii_case("use"))
+                && pair.new.difference(now.saturating_sub(3)..now, &pair.old) > 0
+        })
 }

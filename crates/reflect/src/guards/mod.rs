@@ -1,12 +1,14 @@
-//! A guard leaves, or is weakened, while what it guarded stays.
+//! Finds the guards that a change removes or weakens while the code that they guarded stays.
 //!
 //! Each changed function is read before and after ([`body`]), and its conditions are split into clauses
-//! ([`clause`]). Several comparisons look at the [`pair`]; [`moved`] then clears the guards that only went elsewhere.
+//! ([`clause`]). Each kind of loss has a module that compares the [`pair`] of versions. [`moved`] then
+//! clears the guards that only went elsewhere.
 
 mod body;
 mod bypassed;
 mod calls;
 mod clause;
+mod cleaning;
 mod constant;
 mod loss;
 mod memory;
@@ -17,18 +19,19 @@ mod pair;
 mod purpose;
 mod removed;
 mod sanitisers;
-mod tokens;
-mod unwrapped;
+mod version;
 mod vocabulary;
 mod weakened;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use tg_lang::{ChangedFile, ParsedFile};
+use tg_lang::{ChangedFile, ParsedFile, fingerprint};
 
 use self::body::Body;
-use self::moved::Trace;
-use self::pair::{MAX_CHANGES, Pair};
+use self::moved::Signature;
+use self::pair::Pair;
+use self::version::MAX_CHANGES;
+use self::vocabulary::VAGUE;
 use super::finding::Flaw;
 use super::rules::Flow;
 
@@ -48,26 +51,26 @@ pub fn findings(edit: &ChangedFile, flows: [&Flow<'_>; 2], others: &[ChangedFile
             removed::losses,
             memory::losses,
             narrowed::losses,
-            unwrapped::losses,
+            cleaning::losses,
         ]
         .map(|losses| losses(&pair));
         let mut reported = BTreeSet::new();
         let mut losses: Vec<_> = losses.into_iter().flatten().take(MAX_CHANGES).collect();
-        losses.sort_by_key(|loss| loss.cwe == 20);
+        losses.sort_by_key(|loss| loss.cwe == VAGUE);
         for loss in losses {
-            let has_moved = |trace: &Trace| trace.is_elsewhere(&pair, edit, others);
+            let has_moved = |signature: &Signature| signature.is_elsewhere(&pair, edit, others);
             let is_searched = findings.len() < MAX_SEARCHED;
-            // A finding whose purpose cannot be told says nothing beside one whose purpose can.
+            // A vague finding is left out if the function already has a more exact one.
             if reported.contains(&loss.cwe)
-                || (loss.cwe == 20 && !reported.is_empty())
-                || (is_searched && loss.trace.as_ref().is_some_and(has_moved))
+                || (loss.cwe == VAGUE && !reported.is_empty())
+                || (is_searched && loss.signature.as_ref().is_some_and(has_moved))
             {
                 continue;
             }
             reported.insert(loss.cwe);
             findings.push(Flaw {
                 path: edit.path.clone(),
-                line: pair.new.tokens().get(loss.at).map_or(1, |token| token.line),
+                line: pair.new.tokens.get(loss.at).map_or(1, |token| token.line),
                 symbol: pair.name.to_owned(),
                 cwe: format!("CWE-{}", loss.cwe),
                 rule: loss.rule.to_owned(),
@@ -79,10 +82,10 @@ pub fn findings(edit: &ChangedFile, flows: [&Flow<'_>; 2], others: &[ChangedFile
 }
 
 /// The text that each name holds, without that of the definitions inside it.
-fn own_texts(side: &ParsedFile) -> BTreeMap<&str, Vec<&[u8]>> {
+fn own_texts(file: &ParsedFile) -> BTreeMap<&str, Vec<&[u8]>> {
     let mut texts: BTreeMap<&str, Vec<&[u8]>> = BTreeMap::new();
-    for (bytes, name) in body::stretches(side) {
-        let text = side.source[bytes].trim_ascii();
+    for (bytes, name) in body::stretches(file) {
+        let text = file.source[bytes].trim_ascii();
         texts.entry(name).or_default().extend((!text.is_empty()).then_some(text));
     }
     texts
@@ -111,7 +114,7 @@ fn pairs<'a>(edit: &'a ChangedFile, flows: [&'a Flow<'a>; 2]) -> Vec<Pair<'a>> {
 
 /// Whether a new function is so like one that left as to be the same.
 fn is_renamed(old: &Body<'_>, new: &Body<'_>) -> bool {
-    let runs = |body: &Body<'_>| body.tokens.windows(3).take(300).map(tokens::fingerprint).collect::<HashSet<_>>();
+    let runs = |body: &Body<'_>| body.tokens.windows(3).take(300).map(fingerprint).collect::<HashSet<_>>();
     let (old, new) = (runs(old), runs(new));
     let shared = old.intersection(&new).count();
     shared >= 12 && shared * 4 >= new.len() * 3 && shared * 2 >= old.len()

@@ -9,45 +9,44 @@ use tg_lang::{ChangedFile, ParsedFile, split_name};
 use super::body::{self, Body};
 use super::clause::{Clause, Test, clauses};
 use super::pair::Pair;
-use super::tokens::{self, Sort};
 use super::vocabulary::{Check, Names};
 
 /// At most this many helpers and callers are read in each file.
 const MAX_RELATED: usize = 16;
 
-/// How to know a guard in another function, where its values may have other names.
+/// How to recognise a guard in another function, where its values may have other names.
 #[derive(Default)]
-pub struct Trace {
-    /// Its text, if that is particular enough to know it anywhere.
+pub struct Signature {
+    /// Its text, if that is particular enough to recognise it anywhere.
     text: Option<String>,
     names: Option<&'static Names>,
     test: Option<Discriminant<Test>>,
 }
 
-impl Trace {
+impl Signature {
     pub fn of_name(name: &str, names: &'static Names) -> Self {
         Self { text: (name.len() > 3).then(|| name.to_owned()), names: Some(names), test: None }
     }
 
     pub fn of_clause(pair: &Pair<'_>, clause: &Clause, check: Option<&'static Check>) -> Self {
-        let mut text = (clause.span.len() > 2).then(|| pair.old.body.quote(&clause.span));
+        let mut text = (clause.span.len() > 2).then(|| pair.old.tokens.quote(&clause.span));
         let mut names = None;
         if let Some(check) = check {
-            let mut own = pair.old.tokens()[clause.span.clone()].iter().map(|token| token.text);
+            let mut own = pair.old.tokens[clause.span.clone()].iter().map(|token| token.text);
             text = own.find(|name| check.names.has(name) || check.tested.has(name)).map(str::to_owned).or(text);
             names = Some(&check.names);
         }
         Self { text, names, test: Some(discriminant(&clause.test)) }
     }
 
-    /// Of a pointer that is cleared.
+    /// For the clearing of a pointer, which is known by an assignment of null.
     pub fn of_assignment() -> Self {
         Self::default()
     }
 
     fn count_in(&self, body: &Body<'_>) -> usize {
         let is_named = |name: &str| self.names.is_some_and(|names| names.has(name));
-        let named = body.tokens.iter().filter(|token| token.sort == Sort::Name && is_named(token.text)).count();
+        let named = body.tokens.iter().filter(|token| token.is_name() && is_named(token.text)).count();
         match self.test {
             Some(test) => named + clauses(body).iter().filter(|clause| discriminant(&clause.test) == test).count(),
             None if self.names.is_some() => named,
@@ -56,14 +55,15 @@ impl Trace {
     }
 
     pub fn is_elsewhere(&self, pair: &Pair<'_>, edit: &ChangedFile, others: &[ChangedFile]) -> bool {
-        let others = others.iter().filter(|other| other.path != edit.path && other.language.family() == pair.language);
-        let tokens = pair.new.tokens();
-        let called = (0..tokens.len()).filter(|at| tokens::arguments(tokens, *at).is_some());
+        let others =
+            others.iter().filter(|other| other.path != edit.path && other.language.family() == edit.language.family());
+        let tokens = &pair.new.tokens;
+        let called = (0..tokens.len()).filter(|at| tokens.is_call(*at));
         let called: BTreeSet<&str> = called.map(|at| tokens[at].text).collect();
         let arrived: BTreeSet<&str> = pair.arrived_names.iter().map(|at| tokens[*at].text).collect();
         std::iter::once(edit).chain(others).any(|file| {
             let own = (file.path == edit.path).then_some(pair.name);
-            self.is_copied_to(file, own) || self.is_in_relative(file, pair, own, &called, &arrived)
+            self.is_copied_to(file, own) || self.is_in_helper_or_caller(file, pair, own, &called, &arrived)
         })
     }
 
@@ -80,7 +80,7 @@ impl Trace {
     }
 
     /// Whether a helper that is newly called has such a guard, or a helper or a caller gained one.
-    fn is_in_relative(
+    fn is_in_helper_or_caller(
         &self,
         file: &ChangedFile,
         pair: &Pair<'_>,
@@ -91,14 +91,14 @@ impl Trace {
         let calls: Vec<usize> = file.new.source.find_iter(&format!("{}(", split_name(pair.name).1)).collect();
         let related = file.new.definitions.iter().filter(|found| {
             let name = split_name(&found.name).1;
-            let is_next_to = || {
+            let calls_or_is_called = || {
                 called.contains(name)
                     || calls
                         .get(calls.partition_point(|at| *at < found.bytes.start))
                         .is_some_and(|at| *at < found.bytes.end)
             };
             Some(found.name.as_str()) != own
-                && (arrived.contains(name) || (file.changed.contains(&found.name) && is_next_to()))
+                && (arrived.contains(name) || (file.changed.contains(&found.name) && calls_or_is_called()))
         });
         let related: BTreeSet<&str> = related.take(MAX_RELATED).map(|found| found.name.as_str()).collect();
         if related.is_empty() {

@@ -2,25 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use super::body::Form;
+use tg_guard::Form;
+use tg_lang::{Span, Token, TokenList};
+
 use super::loss::Loss;
-use super::moved::Trace;
-use super::pair::{MAX_CHANGES, Pair, arrives};
+use super::moved::Signature;
+use super::pair::Pair;
 use super::purpose;
-use super::tokens::{self, Span, Token, whole};
-use super::vocabulary::{Sanitiser, WORDS};
+use super::vocabulary::{Sanitiser, VAGUE, WORDS};
 use crate::rules::{Action, Flow, Hole, Site, Value};
 
 const ADVICE: &str = "Unless something else now makes the value safe, put it back.";
 
-/// The sanitiser that the old token names left.
+/// The old token names a sanitiser, which left while its value is still used.
 pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option<Loss> {
-    let (old, new) = (pair.old.tokens(), pair.new.tokens());
-    let call = whole(old, at);
-    let values = pair.old.values(&match tokens::arguments(old, at) {
+    let (old, new) = pair.tokens();
+    let call = old.expression_at(at);
+    let values = pair.old.values(&match old.arguments(at) {
         Some(arguments) if !arguments.is_empty() => arguments,
         Some(_) => call.clone(),
-        None => handed_over(pair, at).filter(|_| !rule.about.only_c)?,
+        None => handed_over(pair, at).filter(|_| !rule.info.manual_memory)?,
     });
     // The value is now used as often as before, but for a line that only cleaned it.
     let set = call.start.checked_sub(2).filter(|set| old[set + 1].text == "=").map(|set| old[set].text);
@@ -31,24 +32,22 @@ pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option
         now > 0 && (is_reassigned || now + fewer >= pair.old.places(value).len() || took_its_place(pair, &call, value))
     };
     let value = values.iter().find(is_used)?;
-    let is_changed = |now: &usize| pair.new.novelty(&(now.saturating_sub(3)..now + 1), &pair.old) > 0;
-    let places = pair.new.places(value).iter().copied().take(MAX_CHANGES);
+    let is_changed = |now: &usize| pair.new.difference(now.saturating_sub(3)..now + 1, &pair.old) > 0;
+    let places = pair.new.first_places(value);
     let changed: Vec<usize> = places.filter(is_changed).collect();
     let is_in_text = rule.for_text.then(|| is_still_in_text(pair, &call)).flatten();
-    let is_clamped = rule.about.cwe == 787
-        && pair.arrived().iter().any(|new| {
-            new.condition.form != Form::Loop && pair.new.values(&new.span).iter().any(|value| values.contains(value))
-        });
-    let is_checked = pair.arrived().iter().any(|new| {
+    let is_clamped = rule.info.cwe == 787
+        && pair.arrived.iter().any(|new| new.condition.form != Form::Loop && pair.new.uses_any(&new.span, &values));
+    let is_checked = pair.arrived.iter().any(|new| {
         purpose::named(&pair.new, new, pair.language)
-            .is_some_and(|check| [20, rule.about.cwe].contains(&check.about.cwe))
+            .is_some_and(|check| [VAGUE, rule.info.cwe].contains(&check.info.cwe))
     });
     if is_clamped
-        || tokens::owner(old, at).is_some_and(|owner| rule.not_of.has(owner))
-        || tokens::callee(old, at).is_some_and(|call| WORDS.logs.has(call.text) && rule.about.cwe != 79)
+        || old.owner(at).is_some_and(|owner| rule.not_of.has(owner))
+        || old.callee(at).is_some_and(|call| WORDS.logs.has(call) && rule.info.cwe != 79)
         || rule.strings.iter().any(|mark| count(new, mark) > count(old, mark))
         || is_checked
-        || arrives(pair, &rule.replaced_by)
+        || pair.gained_any(&rule.replaced_by)
         || (rule.safe_as_argument && is_in_text.is_none() && changed.iter().any(|now| is_own_argument(new, *now)))
         || is_in_text == Some(false)
         || !(pair.mostly_stays(&(call.end..old.len()))
@@ -56,24 +55,19 @@ pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option
     {
         return None;
     }
-    let (quote, what) = (pair.old.body.quote(&call), &rule.about.what);
-    Some(Loss {
-        rule: &rule.about.id,
-        cwe: rule.about.cwe,
-        at: changed
-            .into_iter()
-            .min_by_key(|now| now.abs_diff(pair.place_of(call.end)))
-            .unwrap_or_else(|| pair.place_of(call.end)),
-        message: format!("`{quote}` {what}. It is gone, and `{value}` is still used. {ADVICE}"),
-        trace: Some(Trace::of_name(old[at].text, &rule.names)),
-    })
+    let (quote, what) = (pair.old.tokens.quote(&call), &rule.info.what);
+    let message = format!("`{quote}` {what}. It is gone, and `{value}` is still used. {ADVICE}");
+    let place = pair.place_of(call.end);
+    let now = changed.into_iter().min_by_key(|now| now.abs_diff(place)).unwrap_or(place);
+    Some(Loss::of(&rule.info, now, message).unless_moved(Signature::of_name(old[at].text, &rule.names)))
 }
 
 /// Whether what a call cleaned now goes into text without it, or whole to where that text went. `None` if it went
 /// into no text.
 fn is_still_in_text(pair: &Pair<'_>, call: &Span) -> Option<bool> {
-    let ([old, new], end) = (pair.flows, pair.old.tokens()[call.end - 1].byte + 1);
-    let (before, after) = (pair.old.body.bytes(), pair.new.body.bytes());
+    let ([old, new], end) = (pair.flows, pair.old.tokens[call.end - 1].byte + 1);
+    let bytes = |tokens: &TokenList<'_>| Some(tokens.first()?.byte..tokens.last()?.byte + 1);
+    let (before, after) = (bytes(&pair.old.tokens)?, bytes(&pair.new.tokens)?);
     let cleaning = old.sites.iter().find(|site| site.action == Action::Call && site.node.end_byte() == end)?;
     let given = || cleaning.arguments.iter().flat_map(|given| given.value.holes()).chain(cleaning.receiver.holes());
     let is_clean = |hole: &Hole| hole.steps.last().is_some_and(|step| step.name == cleaning.name);
@@ -99,64 +93,55 @@ fn is_still_in_text(pair: &Pair<'_>, call: &Span) -> Option<bool> {
     })
 }
 
-fn count(tokens: &[Token<'_>], string: &str) -> usize {
+fn count(tokens: &TokenList<'_>, string: &str) -> usize {
     tokens.iter().filter(|token| token.text == string).count()
 }
 
 /// A hand-written sanitiser left, such as `.replace("<", "&lt;")`.
 pub fn no_longer_replaced(pair: &Pair<'_>, rule: &'static Sanitiser) -> Option<Loss> {
-    let old = pair.old.tokens();
-    let mark = rule.strings.iter().find(|mark| count(old, mark) > 0 && count(pair.new.tokens(), mark) == 0)?;
+    let old = &pair.old.tokens;
+    let mark = rule.strings.iter().find(|mark| count(old, mark) > 0 && count(&pair.new.tokens, mark) == 0)?;
     let mut holders = old.iter().filter(|token| token.text == mark).filter_map(|token| token.inside?.checked_sub(1));
     let name = holders.find(|name| rule.given_to.as_ref().is_none_or(|calls| calls.has(old[*name].text)))?;
-    let call = whole(old, name);
+    let call = old.expression_at(name);
     // In a chain of calls, the value stands at the start of the line.
     let line = (0..call.start).rev().take(60).take_while(|at| old[*at].line == old[name].line).last();
-    let calls_another = pair.arrived_names.iter().any(|at| tokens::arguments(pair.new.tokens(), *at).is_some());
-    let is_used =
-        pair.old.values(&(line.unwrap_or(call.start)..call.end)).iter().any(|value| !pair.new.places(value).is_empty());
-    (is_used && !calls_another && !arrives(pair, &rule.replaced_by)).then(|| Loss {
-        rule: &rule.about.id,
-        cwe: rule.about.cwe,
-        at: pair.place_of(call.end),
-        message: format!(
-            "`{}` {}. It is gone, and the value is still used. {ADVICE}",
-            pair.old.body.quote(&call),
-            rule.about.what
-        ),
-        trace: Some(Trace::of_name(mark, &rule.names)),
-    })
+    let calls_another = pair.arrived_names.iter().any(|at| pair.new.tokens.is_call(*at));
+    let is_used = pair.old.values(&(line.unwrap_or(call.start)..call.end)).iter().any(|value| pair.new.has(value));
+    let message =
+        format!("`{}` {}. It is gone, and the value is still used. {ADVICE}", old.quote(&call), rule.info.what);
+    let loss =
+        Loss::of(&rule.info, pair.place_of(call.end), message).unless_moved(Signature::of_name(mark, &rule.names));
+    (is_used && !calls_another && !pair.gained_any(&rule.replaced_by)).then_some(loss)
 }
 
 /// The arguments of the call to which a sanitiser is passed, as in `map(escape, rows)` or `autoescape=True`.
 fn handed_over(pair: &Pair<'_>, at: usize) -> Option<Span> {
-    let tokens = pair.old.tokens();
+    let tokens = &pair.old.tokens;
     let open = tokens[at].inside?;
     let is_variable = pair
         .old
-        .places(tokens[at].text)
-        .iter()
-        .take(50)
-        .any(|other| tokens::callee(tokens, *other).is_none_or(|call| pair.name.ends_with(call.text)));
-    let is_off = tokens[at..].iter().take(3).any(|token| token.is_any(&["False", "false"]));
+        .first_places(tokens[at].text)
+        .any(|other| tokens.callee(other).is_none_or(|call| pair.name.ends_with(call)));
+    let is_off = tokens[at..].iter().take(3).any(Token::is_false);
     (!is_variable && !is_off && pair.stays(open.checked_sub(1)?))
         .then_some(open + 1..tokens[open].partner.max(open + 1))
 }
 
-/// Whether the value now follows what the call followed.
+/// Whether the value now stands where the call stood.
 fn took_its_place(pair: &Pair<'_>, call: &Span, value: &str) -> bool {
     let Some(lead) = call.start.checked_sub(4).and_then(|lead| pair.now_at(lead)) else { return false };
-    let mut next = pair.new.tokens()[lead + 4..].iter().take(5).take_while(|token| !token.is_any(&["(", ",", ";"]));
+    let mut next = pair.new.tokens[lead + 4..].iter().take(5).take_while(|token| !token.is_any(&["(", ",", ";"]));
     next.any(|token| token.text == value)
 }
 
-/// An item of a list or a later argument, which no call pastes into text.
-fn is_own_argument(tokens: &[Token<'_>], at: usize) -> bool {
+/// Whether a value is an item of a list, or a later argument of a call that does not paste it into text.
+fn is_own_argument(tokens: &TokenList<'_>, at: usize) -> bool {
     let Some(open) = tokens[at].inside.filter(|open| *open > 0) else { return false };
     let before = &tokens[open - 1];
     let is_item =
         tokens[at - 1].is_any(&[",", "[", "("]) && tokens.get(at + 1).is_some_and(|next| next.is_any(&[",", "]", ")"]));
-    let is_first = open + 1 == at && tokens::callee(tokens, at).is_some();
-    let is_parameter = open > 1 && tokens[open - 2].is_any(&["def", "function", "func", "fn"]);
+    let is_first = open + 1 == at && tokens.callee(at).is_some();
+    let is_parameter = open > 1 && tokens[open - 2].starts_definition();
     is_item && !is_first && !is_parameter && !before.is_any(&["%", "!"]) && !WORDS.formats.has(before.text)
 }

@@ -5,16 +5,18 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tg_lang::Language;
+use tg_lang::{Row, TokenList};
 
-use super::tokens::{self, Token};
+/// The CWE of a finding whose purpose cannot be told: improper input validation.
+pub const VAGUE: u32 = 20;
 
 pub static WORDS: LazyLock<Words> = LazyLock::new(|| load(include_str!("../../rules/guards/words.toml")));
 pub static CHECKS: LazyLock<Rules<Check>> = LazyLock::new(|| load(include_str!("../../rules/guards/checks.toml")));
 pub static SANITISERS: LazyLock<Rules<Sanitiser>> =
     LazyLock::new(|| load(include_str!("../../rules/guards/sanitisers.toml")));
 pub static OPTIONS: LazyLock<Rules<Setting>> = LazyLock::new(|| load(include_str!("../../rules/guards/options.toml")));
-pub static TWINS: LazyLock<Rules<Twin>> = LazyLock::new(|| load(include_str!("../../rules/guards/twins.toml")));
+pub static SAFE_CALLS: LazyLock<Rules<SafeCall>> =
+    LazyLock::new(|| load(include_str!("../../rules/guards/variants.toml")));
 
 #[expect(clippy::expect_used, reason = "the files are compiled in, and a test runs their examples")]
 fn load<T: DeserializeOwned>(text: &str) -> T {
@@ -30,7 +32,7 @@ pub struct Names {
 }
 
 /// `hasCSRFToken2` as `^_has_csrf_token_2_$`.
-fn spelled(name: &str) -> String {
+fn normalised(name: &str) -> String {
     let (mut words, bytes) = (String::from("^_"), name.trim_matches('_').as_bytes());
     for (at, byte) in bytes.iter().enumerate() {
         let before = at.checked_sub(1).map_or(b'_', |before| bytes[before]);
@@ -49,22 +51,22 @@ fn spelled(name: &str) -> String {
 impl From<String> for Names {
     fn from(list: String) -> Self {
         let (parts, whole): (Vec<&str>, Vec<&str>) = list.split_whitespace().partition(|name| name.contains('*'));
-        let part = |name: &str| spelled(name).replace("^_*", "").replace("*_$", "");
-        Self { whole: whole.into_iter().map(spelled).collect(), parts: parts.into_iter().map(part).collect() }
+        let part = |name: &str| normalised(name).replace("^_*", "").replace("*_$", "");
+        Self { whole: whole.into_iter().map(normalised).collect(), parts: parts.into_iter().map(part).collect() }
     }
 }
 
 impl Names {
     /// By its name alone, or with its owner: `filepath_base` is `filepath.Base`.
-    pub fn has_at(&self, tokens: &[Token<'_>], at: usize) -> bool {
+    pub fn has_at(&self, tokens: &TokenList<'_>, at: usize) -> bool {
         let name = tokens[at].text;
         self.has(name)
-            || tokens::owner(tokens, at).is_some_and(|owner| self.whole.contains(&spelled(&format!("{owner}_{name}"))))
+            || tokens.owner(at).is_some_and(|owner| self.whole.contains(&normalised(&format!("{owner}_{name}"))))
     }
 
     pub fn has(&self, name: &str) -> bool {
         name.len() < 200 && name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && {
-            let name = spelled(name);
+            let name = normalised(name);
             // `unescape` is no kind of `escape`.
             let is_in =
                 |part: &String| name.split_once(part.as_str()).is_some_and(|(before, _)| !before.ends_with("_un"));
@@ -106,41 +108,46 @@ pub struct Rules<T> {
 
 /// What a finding says.
 #[derive(Deserialize)]
-pub struct About {
+pub struct RuleInfo {
     pub id: String,
     pub cwe: u32,
     /// Completes "`x` …".
     pub what: String,
-    /// Only for C and C++.
+    /// Only for languages whose code manages its own memory.
     #[serde(default)]
-    pub only_c: bool,
+    pub manual_memory: bool,
 }
 
-impl About {
-    pub fn applies_to(&self, language: Language) -> bool {
-        !self.only_c || language == Language::C
+impl RuleInfo {
+    pub fn applies_to(&self, language: &Row) -> bool {
+        !self.manual_memory || language.manages_memory
+    }
+
+    /// Whether its names are common in code that guards nothing, so that a finding needs more evidence.
+    pub fn is_general(&self) -> bool {
+        self.cwe == VAGUE || self.manual_memory
     }
 }
 
 #[derive(Deserialize)]
 pub struct Check {
     #[serde(flatten)]
-    pub about: About,
-    /// These guard wherever they stand: as a call, a decorator or middleware.
+    pub info: RuleInfo,
+    /// Names that are a guard wherever they stand: as a call, a decorator or middleware.
     pub names: Names,
-    /// These guard only in a condition.
+    /// Names that are a guard only in a condition.
     #[serde(default)]
     pub tested: Names,
-    /// A condition guards if a string in it holds one of these.
+    /// A condition is a guard if a string in it holds one of these.
     #[serde(default)]
     pub strings: Vec<String>,
-    /// So does one that requires one of these to have a prefix.
+    /// A condition is a guard if it requires one of these to have a prefix.
     #[serde(default)]
     pub prefixed: Names,
-    /// So does one whose branch refuses with one of these.
+    /// A condition is a guard if its branch refuses with one of these.
     #[serde(default)]
     pub refusals: Names,
-    /// These switch the check off.
+    /// Names that switch the check off.
     #[serde(default)]
     pub exemptions: Names,
 }
@@ -148,12 +155,12 @@ pub struct Check {
 #[derive(Deserialize)]
 pub struct Sanitiser {
     #[serde(flatten)]
-    pub about: About,
+    pub info: RuleInfo,
     pub names: Names,
     /// Full names, with Python's imports resolved. These count before any rule's `names`.
     #[serde(default)]
     pub imported: Names,
-    /// A value that went into text needs it only while it still does.
+    /// Whether the sanitiser is needed only as long as the value is pasted into text.
     #[serde(default)]
     pub for_text: bool,
     /// A name that one of these owns is something else, as `re.escape` is.
@@ -168,7 +175,7 @@ pub struct Sanitiser {
     /// When one of these arrives, the value needs no sanitiser.
     #[serde(default)]
     pub replaced_by: Names,
-    /// Nor does it as an argument of its own, outside any text.
+    /// Whether the value needs no sanitiser once it is an argument of its own, outside any text.
     #[serde(default)]
     pub safe_as_argument: bool,
 }
@@ -176,7 +183,7 @@ pub struct Sanitiser {
 #[derive(Deserialize)]
 pub struct Setting {
     #[serde(flatten)]
-    pub about: About,
+    pub info: RuleInfo,
     pub names: Names,
     /// Without these, any value is safe.
     #[serde(default)]
@@ -184,16 +191,16 @@ pub struct Setting {
 }
 
 #[derive(Deserialize)]
-pub struct Twin {
+pub struct SafeCall {
     #[serde(flatten)]
-    pub about: About,
+    pub info: RuleInfo,
     pub names: Names,
     /// Exact names or operators.
-    pub twins: String,
-    /// The twin is unsafe only if its arguments hold one of these operators.
+    pub unsafe_variants: String,
+    /// The variant is unsafe only if its arguments hold one of these operators.
     #[serde(default)]
     pub with: Vec<String>,
-    /// The twin is safe if a null is assigned right after it.
+    /// The variant is safe if a null is assigned right after it.
     #[serde(default)]
     pub unless_cleared: bool,
 }
