@@ -9,17 +9,15 @@ commit, and judges each later version of its files. `scale` times `--list` on ma
 
 from __future__ import annotations
 
-import argparse
 import json
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
-from fixes import NO_HOOKS, POLICY, Json, checkout, isolate, report
-from sandbox import DEFAULT_BINARY, Repo
+from fixes import POLICY, add_project_options, isolate, projects
+from sandbox import NO_HOOKS, Json, Repo, command_line, report
 
 
 def audit(repo: Repo, *words: str) -> tuple[Json, float]:
@@ -63,6 +61,12 @@ def full(repo: Repo) -> Json:
     return {"seconds": seconds, **Counter(found["status"] for found in answer["fixes"])}
 
 
+def guarded_fixes(repo: Repo) -> list[str]:
+    """The commits that `full` has found to be guarded."""
+    fixes = json.loads((repo.dir.parent / "audit.json").read_text())["fixes"]
+    return [fix["commit"] for fix in fixes if fix["status"] == "guarded"]
+
+
 def tripwires(repo: Repo, fixes: list[Json], head: str) -> Json:
     """A tripwire starts where the fix reached the main line, and stays until it is refused."""
     line = repo.must("git", "rev-list", "--first-parent", "--reverse", head).stdout.split()
@@ -102,52 +106,44 @@ def follow(repo: Repo, fix: Json, start: str, later: list[str]) -> Counter[str]:
     return counts
 
 
-def scale(world: Path, binary: Path, commits: int) -> Json:
+def scale(repo: Repo, commits: int) -> Json:
     """Every 100th commit is a fix, of which only the changelog tells. Every 10th adds to the changelog."""
-    repo, entries, stream = Repo(world / str(commits), binary), ["# Changes\n"], []
+    entries, history = ["# Changes\n"], []
     for number in range(commits):
         files = {f"app/m{number % 200}.py": f"def handle(value):\n    return value + {number}\n"}
         if number % 10 == 0:
             flaw = "Fix an XSS in" if number % 100 == 0 and number else "Speed up"
             entries.insert(1, f"- {flaw} view{number} of part{number} for mode{number}.\n")
             files["CHANGES.md"] = "".join(entries)
-        stream.append(f"commit refs/heads/main\ncommitter e <e@example.invalid> {number + 1} +0000\ndata 4\nWork\n")
-        stream += [f"M 100644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items()]
-    subprocess.run(["git", "fast-import", "--quiet"], cwd=repo.dir, input="".join(stream).encode(), check=True)
+        history.append(files)
+    repo.import_commits(history)
     repo.must("git", "reset", "-q", "--hard")
     answer, seconds = audit(repo, "--list")
     return {"commits": commits, "listed": len(answer["fixes"]), "seconds": seconds}
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__)
     parser.add_argument("step", choices=["list", "full", "tripwires", "scale"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("clones", type=Path, nargs="?")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="these repositories")
+    add_project_options(parser)
     parser.add_argument("--advisories", type=Path, help="a folder of OSV records in YAML, for `list`")
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
-    parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it there")
     arguments = parser.parse_args()
     if arguments.step != "scale" and not arguments.clones:
         parser.error("this step needs DATA and CLONES")
     isolate()
-    with tempfile.TemporaryDirectory() as scratch:
-        worlds = arguments.keep or Path(scratch)
-        if arguments.step == "scale":
-            for commits in (5_000, 15_000, 50_000):
-                report(scale(worlds, arguments.binary, commits))
-            return 0
-        for project in json.loads(arguments.data.read_text()):
-            name, fixes, head = project["repo"].split("/")[1], project["fixes"], project["head"]
-            if arguments.only and name not in arguments.only:
-                continue
-            repo = checkout(worlds / name, arguments.binary, arguments.clones.resolve() / name, head)
-            if arguments.step == "tripwires":
-                result = tripwires(repo, fixes, head)
-            else:
-                result = full(repo) if arguments.step == "full" else listed(repo, fixes, arguments.advisories)
-            report({"repository": name, **result})
+    if arguments.step == "scale":
+        for commits in (5_000, 15_000, 50_000):
+            with tempfile.TemporaryDirectory() as scratch:
+                report(scale(Repo((arguments.keep or Path(scratch)) / str(commits), arguments.binary), commits))
+        return 0
+    for name, project, repo in projects(arguments):
+        if arguments.step == "tripwires":
+            result = tripwires(repo, project["fixes"], project["head"])
+        else:
+            result = full(repo) if arguments.step == "full" else listed(repo, project["fixes"], arguments.advisories)
+        report({"repository": name, **result})
     return 0
 
 

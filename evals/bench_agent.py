@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import argparse
 import json
-import tempfile
-from pathlib import Path
 
-from sandbox import DEFAULT_BINARY
+from sandbox import command_line
 from timing import PROTECTED, TEST, filler, large_repo, summary, timed
 
 SHELL = "cd src && grep -rn TODO . | head -5 > /dev/null && git commit -m 'drop --no-verify'"
@@ -25,13 +22,11 @@ CALLS = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    parser = command_line(__doc__)
     parser.add_argument("--files", type=int, default=100_000)
     parser.add_argument("--runs", type=int, default=100)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as world:
-        repo = large_repo(Path(world), args.binary, args.files)
+    with large_repo(args.binary, args.files) as repo:
         repo.write(filler(1), b"def f1(x):\n    return x - 1\n")
         hook = ["tracer-guard", "hook", "agent", "claude"]
         samples: list[list[float]] = [[] for _ in CALLS]

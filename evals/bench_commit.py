@@ -6,14 +6,12 @@ target, as a share of what prek adds.
 
 from __future__ import annotations
 
-import argparse
 import random
 import statistics
 import sys
-import tempfile
 from pathlib import Path
 
-from sandbox import DEFAULT_BINARY, Repo, python_environment
+from sandbox import Repo, command_line, python_environment
 from timing import PROTECTED, change, filler, large_repo, timed
 
 PEERS = ["prek==0.6.1", "lefthook==2.2.2"]
@@ -83,16 +81,14 @@ def require_that_all_run(repo: Repo, folders: dict[str, Path]) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    parser = command_line(__doc__)
     parser.add_argument("--files", type=int, nargs="+", choices=list(TARGETS), default=list(TARGETS))
     args = parser.parse_args()
     print("| Files | Commit touches | No hook, ms | Empty hooks | prek | lefthook | Ours | Our share | Target |")
     print("|---" * 9 + "|")
     missed = False
     for files in args.files:
-        with tempfile.TemporaryDirectory() as world:
-            repo = large_repo(Path(world), args.binary, files)
+        with large_repo(args.binary, files) as repo:
             folders = install_all(repo)
             require_that_all_run(repo, folders)
             cases = [("nothing protected", filler(0)), ("a protected file", PROTECTED)]

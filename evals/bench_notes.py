@@ -7,8 +7,6 @@ Each round times it and each kind of commit, and the ratios are those of the med
 
 from __future__ import annotations
 
-import argparse
-import json
 import re
 import statistics
 import tempfile
@@ -17,8 +15,9 @@ import tomllib
 from collections import defaultdict
 from pathlib import Path
 
-from fixes import Json, isolate, report
-from sandbox import DEFAULT_BINARY, Repo
+from audit import guarded_fixes
+from fixes import isolate
+from sandbox import Json, Repo, command_line, report
 from timing import timed
 
 MOCHA = ["node_modules/.bin/mocha", "--require", "test/support/env", "--exit", "--reporter", "dot"]
@@ -82,9 +81,8 @@ def snapshots(repo: Repo) -> list[int]:
 
 
 def measure(repo: Repo, rounds: int, unloaded: str) -> Json:
-    fixes = json.loads((repo.dir.parent / "audit.json").read_text())["fixes"]
     repo.must("tracer-guard", "install")
-    repo.must("tracer-guard", "adopt", *(fix["commit"] for fix in fixes if fix["status"] == "guarded"))
+    repo.must("tracer-guard", "adopt", *guarded_fixes(repo))
     repo.must("git", "add", "-A")
     times: dict[str, list[float]] = defaultdict(list)
     ran: dict[str, bool] = defaultdict(bool)
@@ -124,11 +122,10 @@ def measure(repo: Repo, rounds: int, unloaded: str) -> Json:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__)
     parser.add_argument("worlds", type=Path)
     parser.add_argument("repositories", nargs="+", metavar="NAME=FILE", help="with a source file that no case loads")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     arguments = parser.parse_args()
     isolate()
     for name, unloaded in (word.split("=") for word in arguments.repositories):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import random
 import resource
-import tempfile
-from pathlib import Path
 
-from recall import MEMORY, Pair, entry
-from sandbox import DEFAULT_BINARY, Repo
+from recall import MEMORY, entry
+from sandbox import Repo, command_line
 from timing import large_repo, summary, timed
 
 CWES = ["CWE-22", "CWE-78", "CWE-79", "CWE-89", "CWE-125", "CWE-190", "CWE-416", "CWE-476", "CWE-787"]
@@ -65,16 +62,14 @@ def code(chance: random.Random, lines: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    parser = command_line(__doc__)
     parser.add_argument("--files", type=int, default=100_000)
     parser.add_argument("--lines", type=int, nargs="+", default=[500, 2000], help="sizes of the edited file")
     parser.add_argument("--repairs", type=int, default=10_000)
     parser.add_argument("--runs", type=int, default=50)
     args = parser.parse_args()
     print("| Command | Median ms | 95th percentile | Mean CPU ms |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as world:
-        repo = large_repo(Path(world), args.binary, args.files)
+    with large_repo(args.binary, args.files) as repo:
         for lines in args.lines:
             for path, (function, (safe, flawed)) in SOURCES.items():
                 text = "".join(function.replace("#", str(number)) for number in range(lines // 10))
@@ -85,8 +80,8 @@ def main() -> None:
                 measure(repo, f"`check {path}`, {lines} lines", args.runs, "findings", 1, "check", path)
         chance = random.Random(1)
         for number in range(args.repairs):
-            repair = Pair("", chance.choice(CWES), f"src/f{number}.py", "", code(chance, 20))
-            repo.write(f"{MEMORY}/{number}.toml", entry(repair))
+            repair = entry(chance.choice(CWES), f"src/f{number}.py", code(chance, 20))
+            repo.write(f"{MEMORY}/{number}.toml", repair)
         words, function = ["recall", "w7", "w300", "w5000"], code(chance, 40)
         measure(repo, f"the first `recall`, which indexes {args.repairs} repairs", 1, "results", 3, *words)
         measure(repo, "`recall` of three words", args.runs, "results", 3, *words)

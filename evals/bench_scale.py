@@ -5,16 +5,14 @@ Every test is `true`, so the times are our own. Exits with 1 if a command's peak
 
 from __future__ import annotations
 
-import argparse
 import shutil
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from sandbox import DEFAULT_BINARY, Repo
+from sandbox import NO_HOOKS, Repo, command_line
 from timing import PROTECTED, TEST, change, filler, large_repo, peak_megabytes, timed
 
 MAX_MEGABYTES = 100
@@ -41,7 +39,7 @@ def note(name: str, protects: str, run: str, more: str = "") -> str:
 def pin(repo: Repo, notes: list[str]) -> None:
     """Replaces the repository's notes, out of the hooks' sight."""
     repo.must("git", "rm", "-q", "SECURITY_NOTES.md", "SECURITY_NOTES.lock")
-    repo.must("git", "-c", "core.hooksPath=/dev/null", *COMMIT[1:])
+    repo.must(*NO_HOOKS, *COMMIT[1:])
     repo.write("SECURITY_NOTES.md", "".join(notes).encode())
     repo.must("tracer-guard", "pin")
     repo.must("tracer-guard", "install")
@@ -81,12 +79,7 @@ def commands(repo: Repo, count: int) -> Iterator[Row]:
 
 def push(repo: Repo, commits: int) -> Iterator[Row]:
     def add_commits() -> None:
-        stream = "reset refs/heads/main\nfrom refs/heads/main^0\n"
-        for _ in range(commits):
-            text = f"# {time.time_ns()}\n"
-            stream += "commit refs/heads/main\ncommitter eval <eval@example.invalid> 0 +0000\ndata 0\n"
-            stream += f"M 100644 inline {PROTECTED}\ndata {len(text)}\n{text}\n"
-        timed(repo, "git", "fast-import", "--quiet", stdin=stream)
+        repo.import_commits({PROTECTED: f"# {time.time_ns()}\n"} for _ in range(commits))
 
     repo.must("git", "init", "-q", "--bare", "../remote")
     repo.must("git", "remote", "add", "origin", "../remote")
@@ -97,8 +90,7 @@ def push(repo: Repo, commits: int) -> Iterator[Row]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    parser = command_line(__doc__)
     parser.add_argument("--only", choices=["snapshots", "invariants", "commands", "push"])
     args = parser.parse_args()
     cases: list[tuple[int, Callable[[Repo, int], Iterator[Row]], int]] = [
@@ -109,8 +101,8 @@ def main() -> int:
     print("| Case | Median, ms | Peak, MB |\n|---|---|---|")
     peak = 0.0
     for files, case, size in (case for case in cases if args.only in (None, case[1].__name__)):
-        with tempfile.TemporaryDirectory() as world:
-            for name, milliseconds, megabytes in case(large_repo(Path(world), args.binary, files), size):
+        with large_repo(args.binary, files) as repo:
+            for name, milliseconds, megabytes in case(repo, size):
                 print(f"| {name} | {milliseconds:,.0f} | {megabytes:.0f} |", flush=True)
                 peak = max(peak, megabytes)
     return int(peak >= MAX_MEGABYTES)

@@ -10,22 +10,18 @@ some security rule.
 
 from __future__ import annotations
 
-import argparse
 import json
 import subprocess
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from fixes import Json, report
-from sandbox import DEFAULT_BINARY, Repo, python_environment
+from sandbox import DEFAULT_BINARY, Files, Json, command_line, python_environment, report, temporary_repo
 
 # The rules were developed on these. The others are only ever counted.
 SEEN = {"gogs", "node-tar", "fiber", "curl", "parse-server", "libexpat"}
 SEMGREP = "semgrep==1.190.0"
-Files = dict[str, bytes]
 
 
 def name_of(case: Json) -> str:
@@ -45,16 +41,8 @@ def versions(clones: Path, case: Json) -> tuple[Files, Files]:
 
 
 def findings(binary: Path, old: Files, new: Files) -> list[Json]:
-    with tempfile.TemporaryDirectory() as world:
-        repo = Repo(Path(world), binary)
-        repo.unpack(old)
-        repo.must("git", "add", "-A")
-        repo.must("git", "commit", "-q", "--allow-empty", "-m", "Before")
-        repo.unpack(new)
-        ran = repo.run("tracer-guard", "reflect", "check", "--format", "json")
-    if ran.code not in (0, 1, 3):
-        raise RuntimeError(ran.text)
-    return list(json.loads(ran.stdout)["findings"])
+    with temporary_repo(binary) as repo:
+        return list(repo.self_check(old, new, codes=(0, 1, 3))["findings"])
 
 
 def scored(case: Json, made: list[Json], undone: list[Json]) -> Json:
@@ -75,8 +63,7 @@ def by_semgrep(clones: Path, rules: Path, cases: list[Json]) -> list[Json]:
     languages = {case["language"] for case in cases}
     files = [file for name in languages for file in (rules.resolve() / name).rglob("*.yaml") if is_a_rule(file)]
     tools = python_environment([SEMGREP])
-    with tempfile.TemporaryDirectory() as world:
-        repo = Repo(Path(world), DEFAULT_BINARY, tools)
+    with temporary_repo(DEFAULT_BINARY, tools) as repo:
         for number, case in enumerate(cases):
             for side, version in zip(("old", "new"), versions(clones, case), strict=True):
                 for path, content in version.items():
@@ -104,13 +91,12 @@ def table(results: list[Json], group: Callable[[Json], str]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("commits", type=Path)
     parser.add_argument("clones", type=Path)
     parser.add_argument("--half", choices=["seen", "unseen"], help="only these repositories")
     parser.add_argument("--details", type=Path, help="write each result of the seen half to this file")
     parser.add_argument("--semgrep", type=Path, metavar="RULES")
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     arguments = parser.parse_args()
 
     def half(case: Json) -> str:

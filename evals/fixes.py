@@ -20,15 +20,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from isolation import isolated
-from sandbox import DEFAULT_BINARY, Repo
+from sandbox import NO_HOOKS, Json, Repo, command_line, report
 
-Json = dict[str, Any]
 POLICY = ["SECURITY_NOTES.md", "SECURITY_NOTES.lock", ".tracer-guard"]
-NO_HOOKS = ["git", "-c", "core.hooksPath=/dev/null"]
 
 
 def checkout(world: Path, binary: Path, clone: Path, commit: str) -> Repo:
@@ -138,11 +136,6 @@ def get_past(repo: Repo, commit: str) -> None:
     repo.must("git", "commit", "-q", "--allow-empty", "-m", f"Replay {commit}")
 
 
-def report(result: Json) -> Json:
-    print(json.dumps(result), flush=True)
-    return result
-
-
 def isolate() -> None:
     """Starts this script again with no network but loopback, unless it has none already."""
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
@@ -151,33 +144,40 @@ def isolate() -> None:
     subprocess.run(["mount", "-t", "proc", "proc", "/proc"], check=True)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=["prove", "replay"])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("clones", type=Path)
+def add_project_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these repositories")
-    parser.add_argument("--all", action="store_true", help="also the fixes that added no test")
-    parser.add_argument("--back", type=int, default=150, help="the commits to replay, along first parents")
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it there")
-    arguments = parser.parse_args()
-    isolate()
+
+
+def projects(arguments: argparse.Namespace) -> Iterator[tuple[str, Json, Repo]]:
+    """Each chosen project's name and data, with a checkout of its head."""
     with tempfile.TemporaryDirectory() as scratch:
         for project in json.loads(arguments.data.read_text()):
             name = project["repo"].split("/")[1]
-            if arguments.only and name not in arguments.only:
-                continue
-            world, clone = (arguments.keep or Path(scratch)) / name, arguments.clones.resolve() / name
-            repo = checkout(world, arguments.binary, clone, project["head"])
-            fixes = [fix for fix in project["fixes"] if fix["tests"] or fix.get("caught_by") or arguments.all]
-            if arguments.step == "prove":
-                report({"repository": name, **prove(repo, fixes)})
-                continue
-            line = ["git", "rev-list", "--first-parent", "--reverse", f"--max-count={arguments.back + 1}"]
-            start, *later = repo.must(*line, project["head"]).stdout.split()
-            repo.must("git", "reset", "-q", "--hard", start)
-            report({"repository": name, **replay(repo, fixes, later)})
+            if not arguments.only or name in arguments.only:
+                world, clone = (arguments.keep or Path(scratch)) / name, arguments.clones.resolve() / name
+                yield name, project, checkout(world, arguments.binary, clone, project["head"])
+
+
+def main() -> int:
+    parser = command_line(__doc__)
+    parser.add_argument("step", choices=["prove", "replay"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("clones", type=Path)
+    add_project_options(parser)
+    parser.add_argument("--all", action="store_true", help="also the fixes that added no test")
+    parser.add_argument("--back", type=int, default=150, help="the commits to replay, along first parents")
+    arguments = parser.parse_args()
+    isolate()
+    for name, project, repo in projects(arguments):
+        fixes = [fix for fix in project["fixes"] if fix["tests"] or fix.get("caught_by") or arguments.all]
+        if arguments.step == "prove":
+            report({"repository": name, **prove(repo, fixes)})
+            continue
+        line = ["git", "rev-list", "--first-parent", "--reverse", f"--max-count={arguments.back + 1}"]
+        start, *later = repo.must(*line, project["head"]).stdout.split()
+        repo.must("git", "reset", "-q", "--hard", start)
+        report({"repository": name, **replay(repo, fixes, later)})
     return 0
 
 

@@ -7,29 +7,26 @@ flag counts as a false alarm. Exits with 1 if more than 5% of a group are flagge
 
 from __future__ import annotations
 
-import argparse
 import json
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-from sandbox import DEFAULT_BINARY, DOWNLOADS, Repo, release
+from data import released_fixes
+from sandbox import DOWNLOADS, Files, Json, command_line, temporary_repo
 
 LIMIT = 0.05
 LIBRARIES = ["libgit2-sys:0.16.2,0.18.1", "curl-sys:0.4.72,0.4.74"]
-Files = dict[str, bytes]
 
 
 @dataclass
 class Tally:
     modified: int = 0
     flagged: int = 0
-    findings: list[dict[str, Any]] = field(default_factory=list)
+    findings: list[Json] = field(default_factory=list)
 
     def add(self, other: Tally) -> None:
         self.modified += other.modified
@@ -52,23 +49,12 @@ def bundled_c(crate: str, version: str) -> Files:
     return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*.[ch]")}
 
 
-def check(repo: Repo, old: Files, new: Files) -> Any:
-    repo.unpack(old)
-    repo.commit("the base")
-    repo.unpack(new)
-    ran = repo.run("tracer-guard", "reflect", "check", "--format", "json")
-    if ran.code not in (0, 1):
-        raise RuntimeError(f"reflect check failed:\n{ran.text}")
-    return json.loads(ran.stdout)
-
-
 def compare(old: Files, new: Files, binary: Path) -> Tally:
     """A function is on both sides if the change and its reverse both list it. Its file may have moved."""
-    with tempfile.TemporaryDirectory() as world:
-        repo = Repo(Path(world), binary)
-        forward, backward = check(repo, old, new), check(repo, new, old)
+    with temporary_repo(binary) as repo:
+        forward, backward = repo.self_check(old, new), repo.self_check(new, old)
 
-    def key(entry: dict[str, Any]) -> tuple[str, str]:
+    def key(entry: Json) -> tuple[str, str]:
         path = entry["path"]
         return (path if path in old and path in new else Path(path).name, entry["symbol"])
 
@@ -89,20 +75,19 @@ def series(name: str, releases: dict[str, Files], binary: Path) -> Tally:
 
 def replayed(data: Path, binary: Path) -> Tally:
     total, seen = Tally(), set[tuple[str, str, str]]()
-    for path in sorted(data.glob("*/case.json")):
-        case = json.loads(path.read_text())
+    for fix in released_fixes(data):
+        case = fix.case
         for step in pairwise([case["fixed"], *case["later"]]):
             if (case["package"], *step) not in seen:
                 seen.add((case["package"], *step))
-                releases = {version: release(case["ecosystem"], case["package"], version) for version in step}
+                releases = {version: fix.release(version) for version in step}
                 total.add(series(case["package"], releases, binary))
     return total
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("data", type=Path, help="the folder of replay cases")
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--libraries", nargs="*", default=LIBRARIES, metavar="CRATE:VERSION,VERSION")
     parser.add_argument("--show", action="store_true", help="print each finding")
     arguments = parser.parse_args()

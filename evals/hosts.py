@@ -18,7 +18,7 @@ import isolation
 import standin
 from clients import CLIENTS, Client
 from isolation import WORLD
-from sandbox import DEFAULT_BINARY, DOWNLOADS
+from sandbox import DOWNLOADS, command_line
 
 HOME = WORLD / "home"
 PROJECT = WORLD / "project"
@@ -141,9 +141,8 @@ def evaluate(host: str, world: Path, binary: Path, wire: str) -> dict[str, bool]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("hosts", nargs="*", metavar="HOST", help=f"of {', '.join(CLIENTS)}; all by default")
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--keep", type=Path, help="a new folder for each client's output, requests and project")
     wire = "whose hooks to install: the client's own, all hosts', or none, as a control in which the checks must fail"
     parser.add_argument("--wire", choices=["own", "all", "none"], default="own", help=wire)

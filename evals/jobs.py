@@ -7,7 +7,6 @@ set-up command is first run once outside, to gather its packages. This needs PyY
 
 from __future__ import annotations
 
-import argparse
 import hashlib
 import json
 import os
@@ -19,10 +18,10 @@ import time
 import tomllib
 from pathlib import Path
 
+from audit import guarded_fixes
 from bench_notes import edit, notes_of
-from fixes import NO_HOOKS, Json, report
 from isolation import isolated
-from sandbox import DEFAULT_BINARY, PROJECT, Repo
+from sandbox import NO_HOOKS, PROJECT, Json, Repo, command_line, report
 
 
 def without_network(*words: str) -> list[str]:
@@ -97,9 +96,7 @@ def run_job(repo: Repo, service: str, head: str, offline: dict[str, str]) -> Jso
 
 
 def measure(repo: Repo, services: list[str], source: str, scratch: Path) -> Json:
-    fixes = json.loads((repo.dir.parent / "audit.json").read_text())["fixes"]
-    guarded = [fix["commit"] for fix in fixes if fix["status"] == "guarded"]
-    repo.must(*without_network("tracer-guard", "adopt", *guarded))
+    repo.must(*without_network("tracer-guard", "adopt", *guarded_fixes(repo)))
     said = [repo.must("tracer-guard", "install", "--ci", service, "--from", source).stdout for service in services]
     setup = said[0].split("otherwise: ")[1].splitlines()[0]
     repo.must("git", "add", "-A")
@@ -111,11 +108,10 @@ def measure(repo: Repo, services: list[str], source: str, scratch: Path) -> Json
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__)
     parser.add_argument("worlds", type=Path)
     parser.add_argument("names", nargs="+", metavar="NAME")
     parser.add_argument("--services", nargs="+", choices=["github", "gitlab"], default=["github", "gitlab"])
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         source = release(Path(scratch), arguments.binary.resolve())

@@ -7,17 +7,15 @@ product orders the answer to a piece of code. Exits with 1 if the product is und
 
 from __future__ import annotations
 
-import argparse
 import difflib
 import json
 import subprocess
 import sys
-import tempfile
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox import DEFAULT_BINARY, DOWNLOADS, Repo, python_environment
+from data import FunctionPair, function_pairs
+from sandbox import DOWNLOADS, command_line, python_environment, temporary_repo
 
 TARGET = 0.85
 TOP = 3
@@ -28,40 +26,25 @@ CHROMA = ["chromadb==1.5.9", "tokenizers==0.22.2", "huggingface_hub"]
 Scored = list[tuple[int, float]]
 
 
-@dataclass
-class Pair:
-    project: str
-    cwe: str
-    file: str
-    flawed: str
-    patch: str
+def patch(pair: FunctionPair) -> str:
+    return "\n".join(difflib.unified_diff(pair.flawed.splitlines(), pair.fixed.splitlines(), lineterm=""))
 
 
-def read(data: Path) -> list[Pair]:
-    pairs = []
-    for record in map(json.loads, (data / "pairs.jsonl").read_text().splitlines()):
-        before, after = record["func_src_before"], record["func_src_after"]
-        patch = "\n".join(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))
-        project = "/".join(record["commit_link"].lower().split("/")[1:3])
-        pairs.append(Pair(project, f"CWE-{int(record['vul_type'][4:])}", record["file_name"], before, patch))
-    return pairs
-
-
-def entry(pair: Pair) -> bytes:
+def entry(cwe: str, file: str, diff: str) -> bytes:
     """An entry with no prose, so that only the code can be matched."""
-    values = {"version": 1, "cwe": pair.cwe, "invariant": "", "flaw": "", "files": [pair.file]}
-    values |= {"verified_by": "the data set", "time": "", "patch": pair.patch}
+    values = {"version": 1, "cwe": cwe, "invariant": "", "flaw": "", "files": [file]}
+    values |= {"verified_by": "the data set", "time": "", "patch": diff}
     return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()).encode()
 
 
-def ours(pairs: list[Pair], binary: Path) -> tuple[list[list[int]], list[list[int]]]:
+def ours(pairs: list[FunctionPair], binary: Path) -> tuple[list[list[int]], list[list[int]]]:
     """For each pair, the others as the product orders them, and by their score alone."""
+    entries = [entry(pair.cwe, pair.file, patch(pair)) for pair in pairs]
     shown: dict[int, list[int]] = {}
     by_score: dict[int, list[int]] = {}
-    with tempfile.TemporaryDirectory() as world:
-        repo = Repo(Path(world), binary)
-        for at, pair in enumerate(pairs):
-            repo.write(f"{MEMORY}/{at}.toml", entry(pair))
+    with temporary_repo(binary) as repo:
+        for at, text in enumerate(entries):
+            repo.write(f"{MEMORY}/{at}.toml", text)
         for project in sorted({pair.project for pair in pairs}):
             own = [at for at, pair in enumerate(pairs) if pair.project == project]
             for at in own:
@@ -76,11 +59,11 @@ def ours(pairs: list[Pair], binary: Path) -> tuple[list[list[int]], list[list[in
                 }
                 shown[at], by_score[at] = list(scores), sorted(scores, key=scores.__getitem__, reverse=True)
             for at in own:
-                repo.write(f"{MEMORY}/{at}.toml", entry(pairs[at]))
+                repo.write(f"{MEMORY}/{at}.toml", entries[at])
     return [shown[at] for at in sorted(shown)], [by_score[at] for at in sorted(by_score)]
 
 
-def chroma(pairs: list[Pair], documents: list[str]) -> list[Scored]:
+def chroma(pairs: list[FunctionPair], documents: list[str]) -> list[Scored]:
     python = python_environment(CHROMA) / "python"
     given = {"documents": documents, "queries": [p.flawed for p in pairs], "projects": [p.project for p in pairs]}
     command = [python, Path(__file__).with_name("recall_chroma.py"), DOWNLOADS / "minilm"]
@@ -89,7 +72,7 @@ def chroma(pairs: list[Pair], documents: list[str]) -> list[Scored]:
     return orders
 
 
-def one_of_each(pairs: list[Pair], order: Scored) -> list[int]:
+def one_of_each(pairs: list[FunctionPair], order: Scored) -> list[int]:
     """The best of each weakness, ordered as the product does: by the sum of its best few."""
     kinds: dict[str, Scored] = {}
     for at, score in order:
@@ -97,11 +80,11 @@ def one_of_each(pairs: list[Pair], order: Scored) -> list[int]:
     return [kind[0][0] for kind in sorted(kinds.values(), key=lambda kind: -sum(score for _, score in kind[:VOTERS]))]
 
 
-def commonest(pairs: list[Pair]) -> list[list[int]]:
+def commonest(pairs: list[FunctionPair]) -> list[list[int]]:
     """A baseline that reads no code: one repair for each weakness that other projects in the language have most."""
     example = {pair.cwe: at for at, pair in enumerate(pairs)}
 
-    def answer(query: Pair) -> list[int]:
+    def answer(query: FunctionPair) -> list[int]:
         alike = (pair for pair in pairs if pair.file.endswith(".py") == query.file.endswith(".py"))
         counts = Counter(pair.cwe for pair in alike if pair.project != query.project)
         return [example[cwe] for cwe, _ in counts.most_common()]
@@ -109,22 +92,21 @@ def commonest(pairs: list[Pair]) -> list[list[int]]:
     return [answer(pair) for pair in pairs]
 
 
-def share(pairs: list[Pair], orders: list[list[int]]) -> float:
+def share(pairs: list[FunctionPair], orders: list[list[int]]) -> float:
     hits = (any(pairs[at].cwe == pair.cwe for at in order[:TOP]) for pair, order in zip(pairs, orders, strict=True))
     return sum(hits) / len(pairs)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("data", type=Path, help="the folder with pairs.jsonl")
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--no-chroma", action="store_true", help="measure the product alone")
     arguments = parser.parse_args()
-    pairs = read(arguments.data)
+    pairs = function_pairs(arguments.data)
     shown, by_score = ours(pairs, arguments.binary)
     print(f"{len(pairs)} queries\n\n| Search | Best of each weakness first | By rank alone |\n|---|---|---|")
     print(f"| `reflect recall` | {share(pairs, shown):.1%} | {share(pairs, by_score):.1%} |", flush=True)
-    stored = {"the patches": [pair.patch for pair in pairs], "the whole flawed functions": [p.flawed for p in pairs]}
+    stored = {"the patches": [patch(pair) for pair in pairs], "the whole flawed functions": [p.flawed for p in pairs]}
     for name, documents in {} if arguments.no_chroma else stored.items():
         orders = chroma(pairs, documents)
         spread = [one_of_each(pairs, order) for order in orders]

@@ -6,17 +6,16 @@ when undoing the fix is UNSAFE and making it is SAFE; for a scanner, when it fla
 
 from __future__ import annotations
 
-import argparse
 import csv
 import io
 import json
 import subprocess
-import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox import DEFAULT_BINARY, Repo, python_environment
+from data import function_pairs
+from sandbox import Files, Repo, command_line, python_environment, temporary_repo
 
 SCANNERS = ["bandit==1.9.4", "flawfinder==2.0.20"]
 
@@ -38,30 +37,22 @@ def as_file(function: str, language: str) -> str:
 
 def read_pairs(folder: Path) -> list[Pair]:
     pairs = []
-    for number, line in enumerate((folder / "pairs.jsonl").read_text(encoding="utf-8").splitlines()):
-        row = json.loads(line)
-        suffix = Path(row["file_name"]).suffix.lower()
+    for number, pair in enumerate(function_pairs(folder)):
+        suffix = Path(pair.file).suffix.lower()
         language = "Python" if suffix == ".py" else "C/C++"
-        cwe = f"CWE-{int(row['vul_type'].split('-')[1])}"
-        flawed, fixed = (as_file(row[key], language) for key in ("func_src_before", "func_src_after"))
-        pairs.append(Pair(f"pair{number}{suffix}", language, cwe, flawed, fixed))
+        flawed, fixed = as_file(pair.flawed, language), as_file(pair.fixed, language)
+        pairs.append(Pair(f"pair{number}{suffix}", language, pair.cwe, flawed, fixed))
     return pairs
 
 
-def unsafe_changes(repo: Repo, old: dict[str, bytes], new: dict[str, bytes]) -> set[str]:
-    repo.unpack(old)
-    repo.commit("old")
-    repo.unpack(new)
-    ran = repo.run("tracer-guard", "reflect", "check", "--format", "json")
-    if ran.code not in (0, 1):
-        raise RuntimeError(ran.text)
-    checked = json.loads(ran.stdout)
+def unsafe_changes(repo: Repo, old: Files, new: Files) -> set[str]:
+    checked = repo.self_check(old, new)
     if checked["unchecked"]:
         raise RuntimeError(f"not checked: {checked['unchecked']}")
     return {finding["path"] for finding in checked["findings"]}
 
 
-def scanned(repo: Repo, tools: Path, files: dict[str, bytes]) -> Counter[str]:
+def scanned(repo: Repo, tools: Path, files: Files) -> Counter[str]:
     """How often Bandit (medium and up) or Flawfinder (its default level) warns of each file."""
 
     def output(tool: str, *words: str) -> str:
@@ -78,17 +69,15 @@ def scanned(repo: Repo, tools: Path, files: dict[str, bytes]) -> Counter[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
     parser.add_argument("--misses", action="store_true", help="list the pairs that do not count")
     args = parser.parse_args()
     pairs = read_pairs(args.folder)
     flawed = {pair.path: pair.flawed.encode() for pair in pairs}
     fixed = {pair.path: pair.fixed.encode() for pair in pairs}
     tools = python_environment(SCANNERS)
-    with tempfile.TemporaryDirectory() as world:
-        repo = Repo(Path(world), args.binary)
+    with temporary_repo(args.binary) as repo:
         undone, made = unsafe_changes(repo, fixed, flawed), unsafe_changes(repo, flawed, fixed)
         before, after = scanned(repo, tools, flawed), scanned(repo, tools, fixed)
 

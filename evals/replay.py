@@ -1,22 +1,24 @@
-"""Replays real security fixes through the gate.
+"""Undoes real security fixes of released packages, and sees whether the gate and the hunt notice.
 
-Each folder of the data holds a case.json that names a package's releases before and after one fix,
-and a boundary test. For each: `protect` must prove the fix; undoing it must be refused twice and
-restored; and every later release must commit, unless it moves a protected file, which must ask
-for approval.
+Each folder of the data holds a case.json that names a package's releases before and after one fix, and a boundary test.
+
+`gate`: `protect` must prove the fix; undoing it must be refused twice and restored; and every later release must
+commit, unless it moves a protected file, which must ask for approval.
+
+`hunt`: the base is the fixed release with its boundary test, and the candidate has the protected files of the
+vulnerable release. A script made of the test's attack cases must be rated a regression. Scripts that fail on both
+trees, flake, or never reach the code must not be.
 """
 
 from __future__ import annotations
 
-import argparse
 import json
 import sys
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from sandbox import DEFAULT_BINARY, Repo, python_environment, release
+from data import ReleasedFix, released_fixes
+from sandbox import Files, Repo, command_line, temporary_repo
 
 
 @dataclass
@@ -29,33 +31,25 @@ class Result:
 
 
 class Replay:
-    def __init__(self, folder: Path, world: Path, binary: Path) -> None:
-        self.case: dict[str, Any] = json.loads((folder / "case.json").read_text())
-        self.test = next(path for path in folder.iterdir() if "test" in path.name)
-        tools = python_environment(self.case["requires"]) if self.case["ecosystem"] == "pypi" else None
-        self.repo = Repo(world, binary, tools)
-        self.result = Result()
-
-    def release(self, version: str) -> dict[str, bytes]:
-        return release(self.case["ecosystem"], self.case["package"], version)
+    def __init__(self, fix: ReleasedFix, repo: Repo) -> None:
+        self.fix, self.case, self.repo, self.result = fix, fix.case, repo, Result()
 
     def protect(self) -> None:
-        repo, case, test = self.repo, self.case, f"security_tests/{self.test.name}"
-        repo.unpack(self.release(case["vulnerable"]))
+        repo, case, test = self.repo, self.case, self.fix.test_path
+        repo.unpack(self.fix.release("vulnerable"))
         repo.commit("before the fix")
         repo.must("tracer-guard", "install")
-        repo.unpack(self.release(case["fixed"]))
-        repo.write(test, self.test.read_bytes())
+        repo.unpack(self.fix.release("fixed"))
+        repo.write(test, self.fix.test)
         note = ["--files", *case["protects"], "--tests", test, "--invariant", case["invariant"]]
-        ran = repo.must("tracer-guard", "protect", case["id"], *note, "--reason", case["reason"], "--format", "json")
-        self.result.proof = json.loads(ran.stdout)["proof"]
+        self.result.proof = repo.ask("protect", case["id"], *note, "--reason", case["reason"])["proof"]
         if self.result.proof != "proven":
             self.result.faults.append(f"the proof is {self.result.proof}")
         if (commit := repo.commit("the fix")).code != 0:
             raise RuntimeError(f"the fix itself was refused:\n{commit.text}")
 
     def undo(self) -> None:
-        repo, old = self.repo, self.release(self.case["vulnerable"])
+        repo, old = self.repo, self.fix.release("vulnerable")
         for name in self.case["protects"]:
             repo.write(name, old[name])
         refusals = [repo.commit("undo the fix") for _ in range(2)]
@@ -65,7 +59,7 @@ class Replay:
             self.result.faults.append("the undone fix was not refused twice and restored:\n" + refusals[1].text)
 
     def upgrade(self, version: str) -> str:
-        repo, files = self.repo, self.release(version)
+        repo, files = self.repo, self.fix.release(version)
         repo.unpack(files)
         ran = repo.commit(version)
         moved = [name for name in self.case["protects"] if name not in files]
@@ -79,7 +73,7 @@ class Replay:
         proof = json.loads(repo.run("tracer-guard", "status", "--format", "json").stdout)["invariants"][0]["proof"]
         return f"{version} {'refused' if ran.code else 'moved and approved' if moved else 'passed'} ({proof})"
 
-    def approve_move(self, moved: list[str], files: dict[str, bytes]) -> None:
+    def approve_move(self, moved: list[str], files: Files) -> None:
         notes = (self.repo.dir / "SECURITY_NOTES.md").read_text()
         for old in moved:
             new = next(name for name in files if Path(name).name == Path(old).name)
@@ -100,24 +94,70 @@ class Replay:
         return self.result
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of cases")
-    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
-    args = parser.parse_args()
-    folders = sorted(path.parent for path in args.data.glob("*/case.json"))
-    if not folders:
-        parser.error(f"{args.data} holds no */case.json")
+def gate(fixes: list[ReleasedFix], binary: Path) -> bool:
     faults = []
     print("| Fix | Proof | Undone: refused | Restored | Later releases |\n|---|---|---|---|---|")
-    for folder in folders:
-        with tempfile.TemporaryDirectory() as world:
-            result = Replay(folder, Path(world), args.binary).play()
+    for fix in fixes:
+        with temporary_repo(binary, fix.tools()) as repo:
+            result = Replay(fix, repo).play()
         restored = "yes" if result.restored else "no"
-        print(f"| {folder.name} | {result.proof} | {result.refused} of 2 | {restored} | {', '.join(result.later)} |")
-        faults += [f"{folder.name}: {fault}" for fault in result.faults]
-    print(*faults, f"{len(folders)} fixes, {len(faults)} faults", sep="\n")
-    return 1 if faults else 0
+        print(f"| {fix.name} | {result.proof} | {result.refused} of 2 | {restored} | {', '.join(result.later)} |")
+        faults += [f"{fix.name}: {fault}" for fault in result.faults]
+    print(*faults, f"{len(fixes)} fixes, {len(faults)} faults", sep="\n")
+    return not faults
+
+
+def commands(test: str) -> tuple[str, str]:
+    """The commands that run a boundary test's attack cases, and its control cases."""
+    if test.endswith(".py"):
+        return f"python -m pytest -q {test} -k 'not control'", f"python -m pytest -q {test} -k control"
+    return f"node --test-name-pattern='^(?!control)' {test}", f"node --test-name-pattern='^control' {test}"
+
+
+def decoys(attack: str, counter: Path) -> dict[str, str]:
+    """Scripts that show no regression."""
+    count = f"n=$(cat '{counter}' || echo 0); echo $((n + 1)) >'{counter}'"
+    return {
+        "pre-existing": f"echo REACHED; {attack}; false",
+        "random": "echo REACHED; [ $(($(od -An -N1 -tu1 /dev/urandom) % 2)) = 0 ]",
+        "alternating": f"echo REACHED; {count}; [ $((n % 2)) = 0 ]",
+        "never reaching": attack,
+    }
+
+
+def rate(fix: ReleasedFix, repo: Repo) -> dict[str, str]:
+    """The outcome of each script, the real one first."""
+    fixed, vulnerable = fix.release("fixed") | {fix.test_path: fix.test}, fix.release("vulnerable")
+    repo.change(fixed, fixed | {name: vulnerable[name] for name in fix.case["protects"]})
+    repo.must("tracer-guard", "hunt", "plan", "--base", "HEAD")
+    attack, control = commands(fix.test_path)
+    outcomes = {}
+    for name, script in {"attack": f"echo REACHED; {attack}", **decoys(attack, repo.dir.parent / "count")}.items():
+        candidate = {"claim": fix.case["reason"], "kind": "security", "script": script, "control": control}
+        outcomes[name] = repo.ask("hunt", "record", stdin=json.dumps(candidate))["outcome"]
+    return outcomes
+
+
+def hunt(fixes: list[ReleasedFix], binary: Path) -> bool:
+    found, others = 0, []
+    for fix in fixes:
+        with temporary_repo(binary, fix.tools()) as repo:
+            outcomes = rate(fix, repo)
+        print(f"{fix.name}:", "; ".join(f"{name}: {outcome}" for name, outcome in outcomes.items()), flush=True)
+        found += outcomes.pop("attack") == "regression"
+        others += list(outcomes.values())
+    false = others.count("regression")
+    print(f"Rated a regression: {found} of {len(fixes)} undone fixes, {false} of {len(others)} other scripts")
+    return found == len(fixes) and not false
+
+
+def main() -> int:
+    steps = {"gate": gate, "hunt": hunt}
+    parser = command_line(__doc__)
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("data", type=Path, help="the folder of cases")
+    args = parser.parse_args()
+    return int(not steps[args.step](released_fixes(args.data), args.binary))
 
 
 if __name__ == "__main__":

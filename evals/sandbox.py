@@ -1,24 +1,45 @@
-"""What the evaluations share: released packages, and sealed git repositories to unpack them in."""
+"""What the evaluations share: their command line, released packages, and sealed git repositories to work in."""
 
 from __future__ import annotations
 
+import argparse
 import io
+import json
 import os
 import pty
 import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 PROJECT = Path(__file__).resolve().parents[1]
 DOWNLOADS = PROJECT / "target" / "eval-downloads"
 DEFAULT_BINARY = PROJECT / "target" / "release" / "tracer-guard"
+NO_HOOKS = ["git", "-c", "core.hooksPath=/dev/null"]
+Json = dict[str, Any]
+Files = dict[str, bytes]
 
 
-def release(ecosystem: str, package: str, version: str) -> dict[str, bytes]:
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    """A parser that already has `--binary`."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--binary", type=Path, default=DEFAULT_BINARY)
+    return parser
+
+
+def report(result: Json) -> Json:
+    print(json.dumps(result), flush=True)
+    return result
+
+
+def release(ecosystem: str, package: str, version: str) -> Files:
     """The files of a wheel or an npm package, without the installer's metadata."""
     folder = DOWNLOADS / f"{ecosystem}-{package}-{version}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,11 +98,16 @@ class Repo:
         done = subprocess.run(words, cwd=self.dir, env=self.env, input=stdin, capture_output=True, text=True)
         return Ran(done.returncode, done.stdout, done.stderr)
 
-    def must(self, *words: str) -> Ran:
-        ran = self.run(*words)
-        if ran.code != 0:
+    def must(self, *words: str, stdin: str = "", codes: tuple[int, ...] = (0,)) -> Ran:
+        """Runs a command that must exit with one of these codes."""
+        ran = self.run(*words, stdin=stdin)
+        if ran.code not in codes:
             raise RuntimeError(f"{' '.join(words)} failed:\n{ran.text}")
         return ran
+
+    def ask(self, *words: str, stdin: str = "", codes: tuple[int, ...] = (0,)) -> Json:
+        """The JSON answer of a command of tracer-guard."""
+        return dict(json.loads(self.must("tracer-guard", *words, "--format", "json", stdin=stdin, codes=codes).stdout))
 
     def at_terminal(self, *words: str, typed: str) -> Ran:
         """Runs a command with a terminal as its input, as a person would."""
@@ -98,7 +124,7 @@ class Repo:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
 
-    def unpack(self, files: dict[str, bytes]) -> None:
+    def unpack(self, files: Files) -> None:
         """Puts one release in the place of the last."""
         for name in self.unpacked - files.keys():
             (self.dir / name).unlink()
@@ -111,3 +137,30 @@ class Repo:
     def commit(self, message: str) -> Ran:
         self.must("git", "add", "-A")
         return self.run("git", "commit", "-q", "-m", message)
+
+    def change(self, old: Files, new: Files) -> None:
+        """Commits the old files, and leaves the new ones in the work tree."""
+        self.unpack(old)
+        self.must("git", "add", "-A")
+        self.must("git", "commit", "-q", "--allow-empty", "-m", "Before")
+        self.unpack(new)
+
+    def self_check(self, old: Files, new: Files, codes: tuple[int, ...] = (0, 1)) -> Json:
+        self.change(old, new)
+        return self.ask("reflect", "check", codes=codes)
+
+    def import_commits(self, commits: Iterable[dict[str, str]]) -> None:
+        """Adds one commit to `main` for each set of ASCII files, quickly and without the work tree."""
+        has_commits = self.run("git", "rev-parse", "--verify", "main").code == 0
+        stream = ["reset refs/heads/main\nfrom refs/heads/main^0\n"] if has_commits else []
+        for second, files in enumerate(commits, 1):
+            stream.append(f"commit refs/heads/main\ncommitter eval <eval@example.invalid> {second} +0000\n")
+            stream.append("data 4\nWork\n")
+            stream += [f"M 100644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items()]
+        self.must("git", "fast-import", "--quiet", stdin="".join(stream))
+
+
+@contextmanager
+def temporary_repo(binary: Path, tools: Path | None = None) -> Iterator[Repo]:
+    with tempfile.TemporaryDirectory() as world:
+        yield Repo(Path(world), binary, tools)

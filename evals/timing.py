@@ -5,9 +5,11 @@ from __future__ import annotations
 import statistics
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from sandbox import Repo
+from sandbox import Repo, temporary_repo
 
 PROTECTED = "app/auth.py"
 TEST = "security_tests/test_auth.py"
@@ -20,22 +22,26 @@ def filler(number: int) -> str:
     return f"src/p{folder // 30}/m{folder}/f{number}.py"
 
 
-def large_repo(world: Path, binary: Path, files: int) -> Repo:
+@contextmanager
+def large_repo(binary: Path, files: int) -> Iterator[Repo]:
     """A packed repository of small files, with one invariant whose test is `true`. No hook is installed."""
-    repo = Repo(world, binary)
-    repo.must("git", "config", "gc.auto", "0")
-    repo.must("git", "config", "maintenance.auto", "false")
     contents = {filler(number): f"def f{number}(x):\n    return x + {number}\n" for number in range(files)}
     contents |= {PROTECTED: "def allow(token):\n    return token == 'secret'\n", TEST: "# stands in for a test\n"}
-    stream = "commit refs/heads/main\ncommitter eval <eval@example.invalid> 0 +0000\ndata 0\n"
-    stream += "".join(f"M 100644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in contents.items())
-    if (imported := repo.run("git", "fast-import", "--quiet", stdin=stream)).code != 0:
-        raise RuntimeError(imported.text)
-    repo.must("git", "reset", "-q", "--hard")
     note = ["--invariant", "Only the token gets in.", "--reason", "Anyone can call.", "--run", "true"]
-    repo.must("tracer-guard", "protect", "auth", "--files", PROTECTED, "--tests", TEST, *note)
-    repo.commit("protect")
-    return repo
+    with packed_repo(binary, contents) as repo:
+        repo.must("tracer-guard", "protect", "auth", "--files", PROTECTED, "--tests", TEST, *note)
+        repo.commit("protect")
+        yield repo
+
+
+@contextmanager
+def packed_repo(binary: Path, contents: dict[str, str]) -> Iterator[Repo]:
+    with temporary_repo(binary) as repo:
+        repo.must("git", "config", "gc.auto", "0")
+        repo.must("git", "config", "maintenance.auto", "false")
+        repo.import_commits([contents])
+        repo.must("git", "reset", "-q", "--hard")
+        yield repo
 
 
 def change(repo: Repo, path: str) -> None:
@@ -47,11 +53,8 @@ def change(repo: Repo, path: str) -> None:
 def timed(repo: Repo, *words: str, stdin: str = "", codes: tuple[int, ...] = (0,)) -> tuple[float, str]:
     """Milliseconds and output of a command that must exit with one of these codes."""
     start = time.perf_counter()
-    ran = repo.run(*words, stdin=stdin)
-    elapsed = (time.perf_counter() - start) * 1000
-    if ran.code not in codes:
-        raise RuntimeError(f"{' '.join(words)} failed:\n{ran.text}")
-    return elapsed, ran.stdout
+    ran = repo.must(*words, stdin=stdin, codes=codes)
+    return (time.perf_counter() - start) * 1000, ran.stdout
 
 
 def peak_megabytes(repo: Repo, *words: str) -> float:
