@@ -18,9 +18,8 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use tg_git::{Oid, Repo};
-use tg_policy::{
-    LOCK_FILE, Mode, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_package_list, is_stored_for, stored_dirs,
-};
+use tg_lang::is_package_list;
+use tg_policy::{LOCK_FILE, Mode, NOTES_FILE, Note, Pins, RepoPath, Settings, Subject, is_stored_for, stored_dirs};
 use tg_run::{Reuse, Rights, Runner, Setup};
 
 use crate::conclude::fact::{Cause, Fact, PinMismatch, Verdict};

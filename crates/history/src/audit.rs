@@ -11,8 +11,8 @@ use crate::inquiry::{Evidence, Inquiry, Origin};
 use tg_base::parallel;
 use tg_gate::{Result, Rules};
 use tg_git::{Edit, Files, Oid, Repo};
-use tg_lang::is_test_file;
-use tg_policy::{Note, RepoPath, Settings, hash_of, is_policy_file, is_prose};
+use tg_lang::{is_prose, is_test_file};
+use tg_policy::{Note, RepoPath, Settings, hash_of, is_policy_file};
 use tg_run::{Reuse, Runner, Sandbox};
 
 pub use self::cases::{BadCase, NewCase};

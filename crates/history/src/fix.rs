@@ -8,9 +8,9 @@ use similar::{Algorithm, DiffOp};
 use tg_gate::text::MAX_TEXT_BYTES;
 use tg_gate::{Error, Result, Unread};
 use tg_git::{Entry, Mode, Oid, Repo};
-use tg_lang::{Definition, Language, is_test_file};
+use tg_lang::{Definition, Language, is_package_lock, is_prose, is_test_file};
 use tg_policy::outputs::named_in;
-use tg_policy::{Note, RepoPath, harness, is_package_lock, is_policy_file, is_prose};
+use tg_policy::{Note, RepoPath, harness, is_policy_file};
 
 use crate::code::{Code, Line};
 use crate::find::is_source;

@@ -10,8 +10,8 @@ use bstr::ByteSlice;
 use tg_base::text::closest;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
-use tg_lang::{Language, SourceFile, TestCase, TestFile, is_test_file, kept};
-use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file, is_prose};
+use tg_lang::{Language, SourceFile, TestCase, TestFile, is_prose, is_test_file, kept, may_hold_inline_tests};
+use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file};
 
 use crate::fix::{Step, read};
 use crate::locate::followed;
@@ -54,7 +54,7 @@ fn may_hold_cases(path: &RepoPath) -> bool {
     !is_helper
         && !is_prose(path)
         && !is_policy_file(path)
-        && (path.extension() == Some("rs") || (is_test_file(path) && harness::is_code(path)))
+        && (may_hold_inline_tests(path) || (is_test_file(path) && harness::is_code(path)))
 }
 
 fn parse(repo: &Repo, tree: Oid, path: &RepoPath) -> Result<Option<TestFile>> {
@@ -223,7 +223,7 @@ impl Suite<'_> {
             .filter(|source| {
                 source.parsed.is_some()
                     || Language::of(&source.path).is_none()
-                    || source.versions[0] != source.versions[1] && source.path.extension() != Some("rs")
+                    || source.versions[0] != source.versions[1] && !may_hold_inline_tests(&source.path)
             })
             .collect())
     }
@@ -244,7 +244,7 @@ impl Suite<'_> {
                     };
                     cases = after.cases.iter().filter(|case| carved(before, case) != carved(after, case)).collect();
                 }
-                if change.new.is_some() && (after.is_some() || change.path.extension() != Some("rs")) {
+                if change.new.is_some() && (after.is_some() || !may_hold_inline_tests(&change.path)) {
                     let file = followed(repo, &change.path, step.after, self.inquiry.tree)?;
                     written.push((
                         change.path,

@@ -9,7 +9,7 @@ use tg_base::Context;
 use tg_base::text::{clip, one_line};
 use tg_gate::Result;
 use tg_git::{Oid, Repo};
-use tg_policy::is_prose;
+use tg_lang::is_prose;
 
 use crate::find::advisories;
 use crate::fix::{Step, read};

@@ -93,6 +93,13 @@ impl TestFile {
     }
 }
 
+pub(crate) fn is_carved(language: Language) -> bool {
+    matches!(
+        language.family(),
+        Language::Python | Language::JavaScript | Language::Go | Language::Java | Language::Rust
+    )
+}
+
 /// The tokens in a range of a file, as one text.
 fn shape(parsed: &Parsed, source: &[u8], bytes: &Range<usize>) -> String {
     let root = parsed.tree.root_node();

@@ -40,7 +40,7 @@ pub(crate) fn regular_file(repo: &Repo, entry: Entry, max_bytes: u64) -> Result<
 }
 
 /// Without a byte-order mark, and with `\n` line endings.
-pub(crate) fn plain(bytes: &[u8]) -> Vec<u8> {
+pub fn plain(bytes: &[u8]) -> Vec<u8> {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).replace("\r\n", "\n")
 }
 

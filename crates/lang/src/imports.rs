@@ -96,6 +96,13 @@ impl Language {
             _ => false,
         }
     }
+
+    /// Whether a statement only names the file's package, or imports in a way that can replace no name unseen.
+    pub fn is_harmless_import(self, statement: Node<'_>, source: &[u8]) -> bool {
+        let has_wildcard = || self.parts(statement).iter().any(|part| part.kind() == "wildcard_import");
+        statement.kind().starts_with("package_")
+            || (self.only_imports(statement, source) && self.role(statement) != Role::Statement && !has_wildcard())
+    }
 }
 
 pub fn is_import(kind: &str) -> bool {

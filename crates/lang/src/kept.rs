@@ -10,11 +10,11 @@ use tg_policy::RepoPath;
 use tree_sitter::Node;
 
 pub use self::modules::{is_laid_over, is_module, laid};
-use crate::carve::holds_units;
+use crate::carve::{holds_units, is_carved};
 use crate::file::SourceFile;
 use crate::language::Language;
 use crate::rows::Role;
-use crate::tokens::{Token, is_among, is_docstring};
+use crate::tokens::{Spelling, is_among, is_docstring};
 use crate::walk::outermost;
 
 /// Deeper than this, a statement is compared whole.
@@ -29,7 +29,7 @@ const IMPORTS: &str =
 ///
 /// `moved` holds the old and new names of moved modules. `live` may have any other units, in any order.
 pub fn stands_in(path: &RepoPath, kept: &[u8], live: &[u8], moved: &[String]) -> bool {
-    if Language::of(path).is_none_or(|language| language.family() == Language::C) {
+    if !Language::of(path).is_some_and(is_carved) {
         let (kept, live) = (other_lines(kept), other_lines(live));
         return !kept.is_empty() && kept == live;
     }
@@ -61,8 +61,8 @@ struct Block<'a> {
 struct Unit<'a> {
     node: Node<'a>,
     /// Its tokens, with one mark in place of each body.
-    outside: Vec<Token>,
-    bodies: Vec<(Block<'a>, Vec<Token>)>,
+    outside: Vec<Spelling>,
+    bodies: Vec<(Block<'a>, Vec<Spelling>)>,
 }
 
 impl<'a> Block<'a> {
@@ -71,7 +71,7 @@ impl<'a> Block<'a> {
         Some(Self { node: parsed.tree.root_node(), language: parsed.language, source: &file.bytes, moved })
     }
 
-    fn tokens(self, root: Node<'a>, hidden: &[Node<'a>]) -> Vec<Token> {
+    fn tokens(self, root: Node<'a>, hidden: &[Node<'a>]) -> Vec<Spelling> {
         let replace = |node| {
             let mark = hidden.contains(&node).then(|| vec![b"{}".to_vec()]);
             mark.or_else(|| paths::imported_names(self.language, node, self.source))
@@ -121,7 +121,8 @@ impl<'a> Block<'a> {
         });
         // Any other unit is welcome, unless it keeps the rest from running, or gives one of their names another meaning.
         let kept = self.tokens(self.node, &[]);
-        let is_used = |name: &Token| (0..kept.len()).any(|at| kept[at] == *name && (at == 0 || kept[at - 1] != b"."));
+        let is_used =
+            |name: &Spelling| (0..kept.len()).any(|at| kept[at] == *name && (at == 0 || kept[at - 1] != b"."));
         let may_redefine = matches!(self.language.family(), Language::Python | Language::JavaScript);
         let is_harmful = |other: &Unit<'a>| {
             live.may_leave(other.node) || (may_redefine && live.defined(other.node).iter().any(is_used))
@@ -139,7 +140,7 @@ impl<'a> Block<'a> {
     }
 
     /// The name that a statement declares or assigns.
-    fn defined(self, statement: Node<'a>) -> Vec<Token> {
+    fn defined(self, statement: Node<'a>) -> Vec<Spelling> {
         let inner = |node: &Node<'a>| match self.language.role(*node) {
             Role::Statement | Role::Declaration => node.named_child(0),
             _ => node.child_by_field_name("definition").or_else(|| node.child_by_field_name("declaration")),

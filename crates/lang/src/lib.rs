@@ -1,17 +1,23 @@
-//! Reads source: syntax trees, definitions, imports, and the one model of a changed file.
+//! Knows the languages: their paths, syntax trees, definitions and imports, and how their tests are written.
 //!
 //! It reads git objects and writes nothing. It knows nothing of the gate, or of what makes code unsafe.
 
 mod carve;
 mod changed;
+#[cfg(test)]
+mod conformance;
 mod definition;
 mod edited;
 mod file;
+mod import_graph;
 mod imports;
 pub mod kept;
 mod kinds;
 mod language;
+pub mod modules;
+pub mod must_fail;
 mod outline;
+mod paths;
 mod renamed;
 mod rows;
 mod shape;
@@ -19,26 +25,28 @@ mod source;
 mod statements;
 mod symbols;
 mod syntax;
-mod test_files;
 mod token_list;
 mod tokens;
 mod walk;
 
 pub use self::carve::{TestCase, TestFile};
-pub use self::changed::{ChangedFile, ParsedFile, contents};
+pub use self::changed::{ChangedFile, ParsedFile, contents, plain};
 pub use self::definition::{Definition, FILE, MODULE, SymbolKind, enclosing, split_name};
 pub use self::edited::{Edited, EditedFunction, edited};
-pub use self::file::{Reading, SourceFile};
+pub use self::file::{Reading, SourceFile, numbered};
+pub use self::import_graph::{ImportGraph, is_compiled};
 pub use self::imports::{Import, exported_name, is_import};
 pub use self::language::{Language, MAX_SOURCE_BYTES, Parsed};
 pub use self::outline::definitions;
+pub use self::paths::documents::{is_for_people_or_tools, is_prose};
+pub use self::paths::packages::{is_package_list, is_package_lock, package_locks, package_manifests};
+pub use self::paths::test_files::{is_test_file, may_hold_inline_tests};
 pub use self::renamed::Renames;
 pub use self::rows::{ROWS, Role, Row};
-pub use self::source::{Source, SourceText};
+pub use self::source::Source;
 pub use self::statements::Statement;
 pub use self::symbols::{ChangedSymbol, SymbolChange, changed_symbols};
 pub use self::syntax::{Assign, Call, Case, Exit, Function, Handler, Loop, Parameter, Syntax, TextPart};
-pub use self::test_files::is_test_file;
 pub use self::token_list::{Span, Token, TokenKind, TokenList, fingerprint};
-pub use self::tokens::is_docstring;
+pub use self::tokens::{Spelling, is_docstring};
 pub use self::walk::{Visit, outermost, text, walk, walk_within};

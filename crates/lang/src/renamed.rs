@@ -8,6 +8,8 @@ use std::ops::Range;
 
 use tg_policy::RepoPath;
 
+use crate::language::Language;
+
 /// A stretch of a file, and the text that takes its place.
 type Replacement = (Range<usize>, String);
 
@@ -23,11 +25,9 @@ impl Renames<'_> {
     /// `None` if nothing changes. A name that still leads somewhere in the tree is left alone, since that is what the
     /// project's own code gets by it. Every line keeps its number.
     pub fn applied_to(&self, path: &RepoPath, source: &[u8]) -> Option<Vec<u8>> {
-        let replacements = match path.extension()? {
-            "py" => python::replacements(self, path, source),
-            "js" | "cjs" | "mjs" | "jsx" | "ts" | "cts" | "mts" | "tsx" | "rb" | "php" | "sh" => {
-                paths::replacements(self, path, source)
-            }
+        let replacements = match (Language::of(path).map(Language::family), path.extension()?) {
+            (Some(Language::Python), _) => python::replacements(self, path, source),
+            (Some(Language::JavaScript), _) | (_, "rb" | "php" | "sh") => paths::replacements(self, path, source),
             _ => return None,
         };
         let mut text = source.to_vec();

@@ -1,6 +1,7 @@
-//! The table of languages: one row for each, with its extensions, its grammar and the roles of its nodes.
+//! The table of languages: one row for each, with the names of its files, its grammar and the roles of its nodes.
 
 use crate::language::Language;
+use crate::paths::test_files;
 
 /// What a kind of node does, in terms that every language shares. [`crate::Syntax`] reads its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +59,14 @@ pub struct Row {
     /// The language whose code this one's can call, and whose roles it shares.
     pub family: Language,
     pub extensions: &'static [&'static str],
+    /// Whether a file with this stem and this extension holds tests, in whatever folder.
+    pub names_a_test: fn(&str, &str) -> bool,
+    /// Whether tests may stand in the file of the code that they test.
+    pub has_inline_tests: bool,
+    /// The files in which people list the packages that they use.
+    pub manifests: &'static [&'static str],
+    /// The files that fix the versions of those packages.
+    pub package_locks: &'static [&'static str],
     pub grammar: fn() -> tree_sitter::Language,
     /// The kinds of node in each role, with spaces between them.
     pub roles: &'static [(Role, &'static str)],
@@ -89,6 +98,10 @@ const PYTHON: Row = Row {
     language: Language::Python,
     family: Language::Python,
     extensions: &["py", "pyi", "pyw"],
+    names_a_test: test_files::usual,
+    has_inline_tests: false,
+    manifests: &["Pipfile", "environment.yaml", "environment.yml", "pyproject.toml", "setup.cfg", "setup.py"],
+    package_locks: &["Pipfile.lock", "pdm.lock", "poetry.lock", "pylock.toml", "requirements.txt", "uv.lock"],
     grammar: || tree_sitter_python::LANGUAGE.into(),
     roles: &[
         (Role::Assert, "assert_statement"),
@@ -143,6 +156,17 @@ const JAVASCRIPT: Row = Row {
     language: Language::JavaScript,
     family: Language::JavaScript,
     extensions: &["js", "jsx", "mjs", "cjs"],
+    names_a_test: test_files::usual,
+    has_inline_tests: false,
+    manifests: &["package.json"],
+    package_locks: &[
+        "bun.lock",
+        "bun.lockb",
+        "npm-shrinkwrap.json",
+        "package-lock.json",
+        "pnpm-lock.yaml",
+        "yarn.lock",
+    ],
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
     roles: &[
         (Role::Assign, "assignment_expression augmented_assignment_expression update_expression"),
@@ -210,6 +234,9 @@ const GO: Row = Row {
     language: Language::Go,
     family: Language::Go,
     extensions: &["go"],
+    names_a_test: |stem, _| stem.to_lowercase().ends_with("_test"),
+    manifests: &["go.mod"],
+    package_locks: &["go.sum"],
     grammar: || tree_sitter_go::LANGUAGE.into(),
     roles: &[
         (Role::Assign, "assignment_statement inc_statement dec_statement"),
@@ -251,6 +278,9 @@ const RUST: Row = Row {
     language: Language::Rust,
     family: Language::Rust,
     extensions: &["rs"],
+    has_inline_tests: true,
+    manifests: &["Cargo.toml"],
+    package_locks: &["Cargo.lock"],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     roles: &[
         (Role::Assign, "assignment_expression compound_assignment_expr"),
@@ -294,6 +324,9 @@ const JAVA: Row = Row {
     language: Language::Java,
     family: Language::Java,
     extensions: &["java"],
+    names_a_test: test_files::java,
+    manifests: &["build.gradle", "build.gradle.kts", "libs.versions.toml", "pom.xml"],
+    package_locks: &["gradle.lockfile"],
     grammar: || tree_sitter_java::LANGUAGE.into(),
     roles: &[
         (Role::Assert, "assert_statement"),
@@ -345,6 +378,8 @@ const C: Row = Row {
     language: Language::C,
     family: Language::C,
     extensions: &["c"],
+    manifests: &[],
+    package_locks: &[],
     grammar: || tree_sitter_c::LANGUAGE.into(),
     roles: &[
         (Role::Assign, "assignment_expression update_expression"),
@@ -393,7 +428,7 @@ const C: Row = Row {
 };
 
 /// In the order of [`Language`].
-pub const ROWS: [Row; 9] = [
+pub static ROWS: [Row; 9] = [
     PYTHON,
     JAVASCRIPT,
     Row {
@@ -415,6 +450,7 @@ pub const ROWS: [Row; 9] = [
     Row {
         language: Language::Cpp,
         extensions: &["h", "cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "h++", "ipp", "tpp", "inl"],
+        names_a_test: test_files::cpp,
         grammar: || tree_sitter_cpp::LANGUAGE.into(),
         ..C
     },

@@ -3,14 +3,14 @@
 use bstr::ByteSlice;
 
 use crate::file::SourceFile;
-use crate::tokens::{Token, is_among, is_word};
+use crate::tokens::{Spelling, is_among, is_word};
 
 /// In a language that is not parsed, a line that starts with one of these is a comment.
 const COMMENT_SIGNS: &[&str] = &["#", "//", "/*", "* ", "*/", "<!--", "{#"];
 
 /// Its tokens, of which there is at least one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Statement(pub Vec<Token>);
+pub struct Statement(pub Vec<Spelling>);
 
 impl SourceFile {
     /// A `{` ends a statement, and a `}` is one. In a file that is not parsed, each line is one.
@@ -33,7 +33,7 @@ fn line(line: &[u8]) -> Option<Statement> {
 
 impl Statement {
     /// Its names, numbers and strings.
-    pub fn words(&self) -> impl Iterator<Item = &Token> {
+    pub fn words(&self) -> impl Iterator<Item = &Spelling> {
         self.0.iter().filter(|token| is_word(token) || token.len() > 3)
     }
 

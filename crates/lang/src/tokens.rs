@@ -10,8 +10,8 @@ use crate::language::Language;
 use crate::rows::Role;
 use crate::walk::{Visit, walk};
 
-/// A string reads `"`, its prefix, `"` and its content, however it was quoted.
-pub type Token = Vec<u8>;
+/// The text of one token. A string reads `"`, its prefix, `"` and its content, however it was quoted.
+pub type Spelling = Vec<u8>;
 
 /// A node whose kind ends in one of these is a statement.
 const STATEMENTS: &[&str] = &["_statement", "_declaration", "_definition", "_spec", "_arm"];
@@ -41,7 +41,7 @@ pub fn is_docstring(node: Node<'_>) -> bool {
 }
 
 /// The tokens as one text, in which bytes that are not UTF-8 still differ.
-pub fn joined(tokens: &[Token]) -> String {
+pub fn joined(tokens: &[Spelling]) -> String {
     String::from_utf8(tokens.join(&b' ')).unwrap_or_else(|error| error.as_bytes().escape_ascii().to_string())
 }
 
@@ -51,8 +51,8 @@ impl Language {
         self,
         root: Node<'t>,
         source: &[u8],
-        replace: impl Fn(Node<'t>) -> Option<Vec<Token>>,
-    ) -> Vec<Token> {
+        replace: impl Fn(Node<'t>) -> Option<Vec<Spelling>>,
+    ) -> Vec<Spelling> {
         let mut tokens = Tokens::default();
         // The token that ends each open statement or block, with the depth of its node.
         let mut endings: Vec<(usize, &[u8])> = Vec::new();
@@ -66,10 +66,12 @@ impl Language {
             hidden.fields_with(|c| c.is_whitespace() || c == '\\').for_each(|word| tokens.push(word));
             read = read.max(node.start_byte());
             let (kind, text) = (node.kind(), &source[node.byte_range()]);
-            if STATEMENTS.iter().any(|end| kind.ends_with(end)) && !kind.contains("parameter") {
+            let replacement = replace(node);
+            let is_left_out = replacement.as_ref().is_some_and(Vec::is_empty);
+            if STATEMENTS.iter().any(|end| kind.ends_with(end)) && !kind.contains("parameter") && !is_left_out {
                 endings.push((above.len(), b";"));
             }
-            if let Some(replacement) = replace(node) {
+            if let Some(replacement) = replacement {
                 tokens.0.extend(replacement);
             } else if (node.is_extra() && !node.is_error()) || is_docstring(node) {
                 // Comments and docstrings give no token.
@@ -141,7 +143,7 @@ impl Language {
         }
     }
 
-    fn string(self, node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Token {
+    fn string(self, node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Spelling {
         let text = &source[node.byte_range()];
         let letters = text.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
         let mut prefix = text[..letters].to_ascii_lowercase().replace("u", "");
@@ -171,7 +173,7 @@ impl Language {
 }
 
 #[derive(Default)]
-struct Tokens(Vec<Token>);
+struct Tokens(Vec<Spelling>);
 
 impl Tokens {
     /// A `;` that parts no two statements is dropped.

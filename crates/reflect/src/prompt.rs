@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tg_lang::Source;
+use tg_lang::{Source, numbered};
 use tg_review::Prompt;
 
 use super::finding::Flaw;
@@ -40,7 +40,7 @@ pub fn build_prompt(source: Source<'_>, findings: &[Flaw]) -> Result<Built> {
             .filter(|[first, last]| (first..=last).contains(&&finding.line));
         let lines = lines.unwrap_or(around);
         built.prompt.lines(source, &format!("{}::{}", finding.path, finding.symbol), &finding.path, lines)?;
-        let text = format!("{} {}", finding.message, file.numbered(lines));
+        let text = format!("{} {}", finding.message, numbered(&file.whole_text(), lines));
         let recalled = memory::recall(
             source.repo,
             &Query { text: &text, cwes: std::slice::from_ref(&finding.cwe), is_code: false, most: REPAIRS_EACH },

@@ -5,7 +5,7 @@ use serde::Serialize;
 use tg_base::text::list;
 use tg_gate::log::{self, LogEntry};
 use tg_git::{Oid, Repo};
-use tg_lang::Source;
+use tg_lang::{Source, SourceFile};
 use tg_policy::{Globs, RepoPath};
 use tg_review::{Patch, Reviewer, Trials, apply, settings};
 
@@ -116,9 +116,7 @@ fn verify(
     );
     let parses = |tree: Oid, path: &RepoPath| -> Result<bool> {
         let file = Source { repo, tree }.file(path)?;
-        Ok(file
-            .and_then(|file| tg_lang::Parsed::of(path, file.text.as_bytes()))
-            .is_some_and(|parsed| !parsed.tree.root_node().has_error()))
+        Ok(file.as_ref().and_then(SourceFile::parsed).is_some_and(|parsed| !parsed.tree.root_node().has_error()))
     };
     for path in &paths {
         let is_unread = after.unchecked.contains(path);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tg_base::text::{clip, closest};
 use tg_gate::log::now;
 use tg_git::{Repo, parse_oid};
-use tg_lang::{FILE, MODULE, Source};
+use tg_lang::{FILE, MODULE, Source, SourceFile};
 use tg_policy::RepoPath;
 
 use super::model::key;
@@ -156,8 +156,8 @@ impl Recorded {
             let path = RepoPath::from(path.as_str());
             // Git may have pruned the old tree since.
             let Some((old, new)) = then.file(&path).ok().flatten().zip(source.file(&path)?) else { return Ok(None) };
-            let name = old.symbol_at(*line);
-            if !new.find(quote).into_iter().any(|line| new.symbol_at(line) == name) {
+            let name = old.symbol_at_line(*line);
+            if !new.find(quote).into_iter().any(|line| new.symbol_at_line(line) == name) {
                 return Ok(None);
             }
             symbols.push(key(&path, name));
@@ -181,11 +181,11 @@ impl Evidence {
             return Ok(path);
         }
         // This goes back to the reviewer.
-        let shown = masked(&file.text);
+        let shown = masked(&file.whole_text());
         let instead = match (found.is_empty(), shown.lines().nth(line.wrapping_sub(1))) {
             (false, _) => Instead::StartsOn(found),
             (true, Some(actual)) => Instead::LineIs(clip(actual.trim(), 300).into_owned()),
-            (true, None) => Instead::EndsAt(file.text.lines().count()),
+            (true, None) => Instead::EndsAt(file.whole_text().lines().count()),
         };
         Err(Error::Misquote { quote: clip(quote, 200).into_owned(), path, line: *line, instead })
     }
@@ -198,12 +198,12 @@ fn resolve(review: &Review, source: Source<'_>, typed: &str) -> Result<String> {
     let file = source.file(&path)?;
     let planned = review.plan.symbols.iter().any(|symbol| symbol.path == path && symbol.name == name);
     let exists = file.as_ref().is_some_and(|file| {
-        file.definitions.is_none() || name == MODULE || typed.ends_with(FILE) || file.definition(&name).is_some()
+        !file.has_outline() || name == MODULE || typed.ends_with(FILE) || file.definition(&name).is_some()
     });
     if planned || exists {
         return Ok(key(&path, &name));
     }
-    let defined = file.iter().flat_map(|file| file.definitions.iter().flatten()).map(|found| key(&path, &found.name));
+    let defined = file.iter().flat_map(SourceFile::definitions).map(|found| key(&path, &found.name));
     let known: Vec<String> = defined.chain(review.plan.symbols.iter().map(super::model::Symbol::key)).collect();
     let by_last_name = known.iter().find(|known| known.ends_with(&format!(".{name}"))).map(String::as_str);
     let near = by_last_name.or_else(|| closest(typed, known.iter().map(String::as_str)));

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use tg_base::text::{clip, one_line};
 use tg_git::Repo;
-use tg_lang::{Source, SourceText, is_test_file};
+use tg_lang::{Source, is_test_file, numbered};
 use tg_policy::{RepoPath, sha256};
 
 use super::model::Symbol;
@@ -36,7 +36,9 @@ impl Prompt {
             let uncommitted = || {
                 repo.read_work(&guide.into()).ok()?.map(|content| String::from_utf8_lossy(&content.bytes).into_owned())
             };
-            if let Some(text) = committed.file(&guide.into())?.map(|file| file.text).or_else(uncommitted) {
+            if let Some(text) =
+                committed.file(&guide.into())?.map(|file| file.whole_text().into_owned()).or_else(uncommitted)
+            {
                 prompt.data(guide, &text);
             }
         }
@@ -55,8 +57,8 @@ impl Prompt {
     /// Some lines of a file, numbered.
     pub fn lines(&mut self, source: Source<'_>, label: &str, path: &RepoPath, lines: [usize; 2]) -> Result<()> {
         // Masked whole, or a key that starts above these lines would get through.
-        if let Some(file) = source.file(path)?.map(|file| SourceText { text: masked(&file.text), ..file }) {
-            self.data(label, &file.numbered(lines));
+        if let Some(file) = source.file(path)? {
+            self.data(label, &numbered(&masked(&file.whole_text()), lines));
         }
         Ok(())
     }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use tg_base::files::Real;
 use tg_git::{Entry, Mode, Oid, Repo};
-use tg_policy::{Globs, PACKAGE_LOCKS, PACKAGE_MANIFESTS, RepoPath};
+use tg_lang::{package_locks, package_manifests};
+use tg_policy::{Globs, RepoPath};
 
 #[derive(Clone, Copy)]
 pub struct Links<'a> {
@@ -70,7 +71,7 @@ impl<'a> Links<'a> {
             return Some(self.repo.root.clone());
         }
         let main = self.repo.main_root().filter(|main| path.under(main).exists())?;
-        let lists = [PACKAGE_LOCKS, PACKAGE_MANIFESTS].into_iter().map(|names| {
+        let lists = [package_locks().collect::<Vec<_>>(), package_manifests().collect()].into_iter().map(|names| {
             let folders = path.ancestors().chain([RepoPath::default()]);
             let paths = folders.flat_map(|dir| names.iter().map(move |name| dir.join(name.as_bytes())));
             let versions = paths.map(|list| [&self.repo.root, &main].map(|root| std::fs::read(list.under(root)).ok()));

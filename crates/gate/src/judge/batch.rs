@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tg_git::{Entry, Files, Oid};
+use tg_lang::Language;
 use tg_policy::{Note, RepoPath, is_expected_output};
 use tg_run::{Case, Cases, presets};
 
@@ -13,7 +14,9 @@ use crate::execute::trial::Trial;
 use crate::inspect::trust::Consent;
 
 /// Each file of these is a module of its own, so two copies of one can lie side by side.
-const RENAMABLE: &[&str] = &["cjs", "cts", "js", "jsx", "mjs", "mts", "py", "ts", "tsx"];
+fn is_renamable(path: &RepoPath) -> bool {
+    matches!(Language::of(path).map(Language::family), Some(Language::Python | Language::JavaScript))
+}
 
 pub(super) struct Batch<'u> {
     pub members: Vec<Untested<'u>>,
@@ -47,9 +50,7 @@ impl<'u> Batch<'u> {
         };
         // A runner finds a snapshot by the name of its test file, so such a copy cannot have another.
         let has_outputs = copies.keys().any(is_expected_output);
-        let fits = |(path, copy): (&RepoPath, &Entry)| {
-            !is_taken(path, copy) || (!has_outputs && path.extension().is_some_and(|kind| RENAMABLE.contains(&kind)))
-        };
+        let fits = |(path, copy): (&RepoPath, &Entry)| !is_taken(path, copy) || (!has_outputs && is_renamable(path));
         let agrees = |other: &Untested<'_>| {
             // Passes are counted by name.
             let counts = |one: &Untested<'_>, other: &Untested<'_>| {

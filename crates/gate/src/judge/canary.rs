@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use tg_git::{Edit, Entry, Oid};
+use tg_lang::must_fail;
 use tg_policy::{Note, Proof, RepoPath};
 
 use tg_run::Rights;
@@ -15,8 +16,8 @@ use crate::conclude::reading::may_be_denied;
 use crate::conclude::verdict::{Caution, Finding, Printed};
 use crate::error::{Error, Result};
 use crate::execute::overlay::TestOverlay;
+use crate::execute::sight;
 use crate::execute::trial::{self, Trial};
-use crate::execute::{must_fail, sight};
 use crate::inspect::harness::text_of;
 use crate::inspect::rules::{protected_files, test_files};
 use crate::inspect::undo;

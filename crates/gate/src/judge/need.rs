@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tg_git::{Entry, EntryChange, Mode, Oid, parse_oid};
+use tg_lang::is_for_people_or_tools;
 use tg_lang::kept::is_laid_over;
 use tg_policy::{RepoPath, is_policy_file};
 use tg_run::{Trace, Use};
 
 use super::{Judge, Untested};
 use crate::error::Result;
-use crate::plan::changes::is_for_people_or_tools;
 use crate::plan::changes::{Changes, is_setting};
 use crate::plan::run_cache::{CachedRun, LastPass, RunCache};
 

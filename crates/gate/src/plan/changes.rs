@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use tg_git::EntryChange;
-use tg_policy::{Note, RepoPath, is_package_list};
+use tg_lang::is_package_list;
+use tg_policy::{Note, RepoPath};
 
 #[derive(Default)]
 pub struct Changes {
@@ -57,35 +58,4 @@ impl Changes {
         let roots = globs.map(tg_policy::Pattern::root).chain(has_moved.then_some(&whole_tree));
         roots.flat_map(|root| self.under(root)).filter(|path| note.covers(path)).collect()
     }
-}
-
-const TOOL_FOLDERS: &[&str] = &[
-    ".agents",
-    ".changeset",
-    ".circleci",
-    ".claude",
-    ".cline",
-    ".clinerules",
-    ".codex",
-    ".cursor",
-    ".devcontainer",
-    ".gemini",
-    ".githooks",
-    ".github",
-    ".gitlab",
-    ".husky",
-    ".idea",
-    ".kiro",
-    ".opencode",
-    ".openhands",
-    ".tracer-guard",
-    ".qwen",
-    ".vscode",
-    ".windsurf",
-];
-
-/// A document, or a file of an editor, an agent or a forge. Hardly any test reads one, so that takes a sign.
-pub(crate) fn is_for_people_or_tools(path: &RepoPath) -> bool {
-    matches!(path.extension(), Some("md" | "mdc" | "rst"))
-        || TOOL_FOLDERS.iter().any(|folder| path.is_under(folder.as_bytes()))
 }

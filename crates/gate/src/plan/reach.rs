@@ -8,20 +8,16 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use tg_git::{Files, Oid, Repo};
-use tg_lang::is_test_file;
+use tg_lang::{ImportGraph, is_for_people_or_tools, is_package_list, is_test_file};
 use tg_policy::harness::is_code;
-use tg_policy::{Note, Pins, RepoPath, hash_of, is_package_list, is_policy_file};
+use tg_policy::{Note, Pins, RepoPath, hash_of, is_policy_file};
 use tg_run::Trace;
 
-use super::imports::Imports;
 use crate::error::Result;
 use crate::execute::overlay;
 use crate::inspect::rules::{Rules, protected_files, test_files};
-use crate::plan::changes::{Changes, is_for_people_or_tools};
+use crate::plan::changes::Changes;
 use crate::plan::run_cache;
-
-/// No run of these is ever traced, so only their imports tell what they use.
-const COMPILED: [&str; 4] = ["go", "java", "kt", "rs"];
 
 /// The files that one run has used. Every commit reads these, so they are stored apart from the rest of its trace.
 #[derive(Serialize, Deserialize)]
@@ -72,7 +68,7 @@ pub struct Reach<'a> {
     runs: Vec<UsedFiles>,
     /// The place among `runs` of each note's.
     run_of: BTreeMap<String, usize>,
-    imports: Imports<'a>,
+    imports: ImportGraph<'a>,
 }
 
 impl<'a> Reach<'a> {
@@ -80,7 +76,7 @@ impl<'a> Reach<'a> {
         let runs: Vec<UsedFiles> =
             if rules.manifest.notes.is_empty() { Vec::new() } else { run_cache::used_files(repo) };
         let run_of = runs.iter().enumerate().flat_map(|(at, run)| run.pins.keys().map(move |id| (id.clone(), at)));
-        Self { repo, rules, base, run_of: run_of.collect(), runs, imports: Imports::new(repo, base) }
+        Self { repo, rules, base, run_of: run_of.collect(), runs, imports: ImportGraph::new(repo, base) }
     }
 
     fn last_run(&self, id: &str) -> Option<&UsedFiles> {
@@ -171,5 +167,5 @@ impl<'a> Reach<'a> {
 
 fn is_compiled(note: &Note, pins: &Pins) -> bool {
     let mut tests = pins.tests.keys().chain(note.case_files());
-    tests.any(|test| test.extension().is_some_and(|kind| COMPILED.contains(&kind)))
+    tests.any(tg_lang::is_compiled)
 }

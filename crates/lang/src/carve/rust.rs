@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use tg_policy::RepoPath;
-use tg_policy::harness::is_test_folder;
 use tree_sitter::Node;
 
 use super::units::{Found, Role, Text, Unit, parts};
@@ -70,8 +69,7 @@ impl<'a> File<'a> {
                 is_test_module(item, &whole, text.0) || !whole.iter().any(|&part| file.holds_case(part))
             }
         });
-        let is_for_tests = is_test_file(path) || path.components().any(is_test_folder);
-        file.is_product = !file.is_modules && !is_for_tests;
+        file.is_product = !file.is_modules && !is_test_file(path);
         file
     }
 

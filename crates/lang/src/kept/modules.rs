@@ -6,6 +6,7 @@ use tg_policy::RepoPath;
 
 use crate::carve::is_test_module;
 use crate::language::Language;
+use crate::paths::test_files::may_hold_inline_tests;
 use crate::walk::text;
 
 /// An item at the top level.
@@ -19,7 +20,7 @@ struct Item {
 
 /// Whether a kept copy takes the whole place of the live file. In Rust it may be only a module in it.
 pub fn is_laid_over(path: &RepoPath) -> bool {
-    Language::of(path) != Some(Language::Rust)
+    !may_hold_inline_tests(path)
 }
 
 /// Whether the copy is only `#[cfg(test)]` modules, carved from a source file.

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 use crate::imports::Import;
 use crate::language::Language;
 use crate::rows::Role;
-use crate::tokens::{Token, is_among, is_string, is_word};
+use crate::tokens::{Spelling, is_among, is_string, is_word};
 
 /// No token reads like this.
 const MOVED: &[u8] = b"<moved>";
@@ -14,7 +14,7 @@ const MOVED: &[u8] = b"<moved>";
 const MOCKS: &str = "mock doMock unmock requireActual requireMock importActual unstable_mockModule";
 
 /// If the node is an import, the names that it takes and gives, without the modules that they come from.
-pub fn imported_names(language: Language, node: Node<'_>, source: &[u8]) -> Option<Vec<Token>> {
+pub fn imported_names(language: Language, node: Node<'_>, source: &[u8]) -> Option<Vec<Spelling>> {
     let names = |mut import: Import| {
         let local = (import.local != import.module).then_some(import.local);
         import.members.pop().into_iter().chain(local).map(String::into_bytes)
@@ -24,11 +24,11 @@ pub fn imported_names(language: Language, node: Node<'_>, source: &[u8]) -> Opti
 }
 
 /// Empties the strings that name modules, and spells all the words in `moved` alike.
-pub fn set_aside(language: Language, tokens: Vec<Token>, moved: &[String]) -> Vec<Token> {
+pub fn set_aside(language: Language, tokens: Vec<Spelling>, moved: &[String]) -> Vec<Spelling> {
     let is_moved = |token: &[u8]| {
         moved.iter().any(|name| name.as_bytes().split(|&byte| !is_word(&[byte])).any(|part| part == token))
     };
-    let mut out: Vec<Token> = Vec::new();
+    let mut out: Vec<Spelling> = Vec::new();
     for mut token in tokens {
         let follows = |steps: usize, list| out.iter().nth_back(steps).is_some_and(|before| is_among(before, list));
         if is_string(&token) && follows(0, "(") {

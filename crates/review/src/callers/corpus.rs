@@ -5,10 +5,9 @@ use std::sync::OnceLock;
 
 use tg_base::parallel;
 use tg_git::{Mode, Oid, Repo};
-use tg_lang::{Definition, Import, Language, Parsed};
+use tg_lang::{Language, SourceFile, modules, plain};
 use tg_policy::RepoPath;
 
-use super::modules;
 use crate::error::Result;
 
 /// A larger file is data, and is not searched even as text.
@@ -29,19 +28,7 @@ pub struct File {
     id: Oid,
     words: Words,
     source: OnceLock<Result<Vec<u8>>>,
-    code: OnceLock<Option<Code>>,
-}
-
-pub struct Code {
-    pub parsed: Parsed,
-    pub definitions: Vec<Definition>,
-    pub imports: Vec<Import>,
-}
-
-impl Code {
-    pub fn defines(&self, name: &str) -> bool {
-        self.definitions.iter().any(|definition| definition.name == name)
-    }
+    code: OnceLock<Result<SourceFile>>,
 }
 
 impl File {
@@ -90,18 +77,15 @@ impl<'a> Corpus<'a> {
         files.iter().filter(move |file| hashes.iter().any(|hash| file.words.has(*hash)))
     }
 
+    /// The same bytes as those of [`Self::code`], without the cost of parsing.
     pub fn source<'f>(&self, file: &'f File) -> Result<&'f [u8]> {
-        file.source.get_or_init(|| Ok(self.repo.blob(file.id)?)).as_deref().map_err(Clone::clone)
+        file.source.get_or_init(|| Ok(plain(&self.repo.blob(file.id)?))).as_deref().map_err(Clone::clone)
     }
 
     /// `None` for a file that cannot be parsed.
-    pub fn code<'f>(&self, file: &'f File) -> Result<Option<&'f Code>> {
-        let source = self.source(file)?;
-        let read = || {
-            let parsed = Parsed::of(&file.path, source)?;
-            Some(Code { definitions: parsed.definitions(source), imports: parsed.imports(source), parsed })
-        };
-        Ok(file.code.get_or_init(read).as_ref())
+    pub fn code<'f>(&self, file: &'f File) -> Result<Option<&'f SourceFile>> {
+        let code = file.code.get_or_init(|| Ok(SourceFile::new(&file.path, &self.repo.blob(file.id)?)));
+        Ok(Some(code.as_ref().map_err(Clone::clone)?).filter(|code| code.parsed().is_some()))
     }
 }
 

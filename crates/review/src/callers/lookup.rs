@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
+use tg_lang::modules::{self, Module};
 use tg_lang::{Import, Language};
 
 use super::corpus::File;
 use super::mentions::has_own_method;
-use super::modules::{self, Module};
 use super::target::{Match, Reach, Target};
 use crate::error::Result;
 
@@ -42,13 +42,13 @@ impl Target<'_> {
         let is_shared =
             self.language == Language::C && file.path.extension() != Some("c") && self.reach != Reach::Function;
         let mut best = None;
-        if code.defines(&chain.join(".")) && !is_shared {
+        if code.definition(&chain.join(".")).is_some() && !is_shared {
             best = Some(Match::No);
-        } else if code.defines(head) && !is_shared {
+        } else if code.definition(head).is_some() && !is_shared {
             // It may inherit the method.
             best = Some(if self.reach == Reach::Method { self.by_name(chain) } else { Match::No });
         }
-        for import in code.imports.iter().filter(|import| import.local == *head) {
+        for import in code.imports().iter().filter(|import| import.local == *head) {
             best = best.max(Some(self.through(file, import, rest, steps)?));
         }
         if best.is_none() && self.language == Language::Rust && !rest.is_empty() && head.starts_with(char::is_lowercase)
@@ -58,7 +58,7 @@ impl Target<'_> {
             return self.through(file, &path, rest, steps).map(Some);
         }
         if best.is_none() && self.language != Language::C {
-            for glob in code.imports.iter().filter(|import| import.is_glob()) {
+            for glob in code.imports().iter().filter(|import| import.is_glob()) {
                 if self.through(file, glob, chain, steps)? == Match::Sure {
                     return Ok(Some(Match::Sure));
                 }

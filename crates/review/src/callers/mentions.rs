@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::{Language, enclosing, exported_name, is_import, text};
+use tg_lang::{Language, SourceFile, enclosing, exported_name, is_import, text};
 use tree_sitter::Node;
 
-use super::corpus::{Code, is_word_byte};
+use super::corpus::is_word_byte;
 
 /// Stands for a receiver that is no plain name, such as the result of a call.
 pub const UNNAMED: &str = "?";
@@ -91,8 +91,9 @@ fn seems_defined_at(language: Language, source: &[u8], name: &str, at: usize) ->
 }
 
 /// Leaves out comments, strings, imports, declarations and the uses of a parameter with that name.
-pub fn find(code: &Code, source: &[u8], name: &str) -> Vec<Mention> {
-    let root = code.parsed.tree.root_node();
+pub fn find(code: &SourceFile, source: &[u8], name: &str) -> Vec<Mention> {
+    let Some(parsed) = code.parsed() else { return Vec::new() };
+    let root = parsed.tree.root_node();
     let mut mentions = Vec::new();
     let (mut parameters, mut variables): (Vec<Range<usize>>, Vec<Range<usize>>) = Default::default();
     for at in offsets(source, name) {
@@ -107,7 +108,7 @@ pub fn find(code: &Code, source: &[u8], name: &str) -> Vec<Mention> {
         match role(node, &above, source) {
             Role::Parameter(scope) => parameters.push(scope),
             Role::Variable => {
-                variables.push(enclosing(&code.definitions, at).map_or(0..source.len(), |found| found.bytes.clone()));
+                variables.push(enclosing(code.definitions(), at).map_or(0..source.len(), |found| found.bytes.clone()));
             }
             Role::Label => {}
             Role::Use => {
@@ -125,7 +126,7 @@ pub fn find(code: &Code, source: &[u8], name: &str) -> Vec<Mention> {
     mentions.retain(|mention| {
         mention.chain.len() > 1 || !parameters.iter().any(|scope| scope.contains(&mention.byte))
         // Java keeps methods and variables apart.
-        || (code.parsed.language == Language::Java && mention.usage == Usage::Call)
+        || (parsed.language == Language::Java && mention.usage == Usage::Call)
     });
     for mention in &mut mentions {
         mention.has_variable = variables.iter().any(|scope| scope.contains(&mention.byte));

@@ -3,7 +3,6 @@
 mod corpus;
 mod lookup;
 mod mentions;
-mod modules;
 mod resolve;
 mod target;
 
@@ -11,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tg_base::parallel;
 use tg_git::{Oid, Repo};
-use tg_lang::{FILE, MODULE, enclosing, is_test_file, split_name};
+use tg_lang::{FILE, MODULE, SourceFile, enclosing, is_test_file, modules, split_name};
 use tg_policy::RepoPath;
 
 use self::corpus::{Corpus, File};
@@ -89,7 +88,7 @@ fn sites(corpus: &Corpus<'_>, name: &str) -> Result<Vec<Site>> {
         }
         if mentions::may_define(file.language, corpus.source(file)?, bare) {
             parsed += 1;
-            let definitions = corpus.code(file)?.into_iter().flat_map(|code| &code.definitions);
+            let definitions = corpus.code(file)?.into_iter().flat_map(SourceFile::definitions);
             sites.extend(
                 definitions
                     .filter(|found| {
@@ -160,7 +159,7 @@ fn in_file(corpus: &Corpus<'_>, target: &Target<'_>, file: &File, words: &BTreeS
         return Ok(result);
     };
     let mut names: BTreeSet<&str> = target.names().collect();
-    for import in code.imports.iter().filter(|import| !import.is_glob()) {
+    for import in code.imports().iter().filter(|import| !import.is_glob()) {
         let is_wanted = import.members.last().is_none_or(|member| member == "default" || words.contains(member));
         if is_wanted && !names.contains(import.local.as_str()) && target.is_imported(file, import)? {
             names.insert(&import.local);
@@ -172,7 +171,7 @@ fn in_file(corpus: &Corpus<'_>, target: &Target<'_>, file: &File, words: &BTreeS
         }
     }
     for mention in names.into_iter().flat_map(|name| mentions::find(code, source, name)) {
-        let name = enclosing(&code.definitions, mention.byte).map_or(MODULE, |definition| &definition.name);
+        let name = enclosing(code.definitions(), mention.byte).map_or(MODULE, |definition| &definition.name);
         if !target.is(file, name) {
             let verdict = target.judge(file, code, &mention)?;
             if verdict != Match::No {

@@ -3,17 +3,16 @@
 use std::cell::Cell;
 
 use bstr::ByteSlice;
-use tg_lang::{Language, MODULE, SymbolKind, enclosing, split_name};
+use tg_lang::{Language, MODULE, SourceFile, SymbolKind, enclosing, modules, split_name};
 use tg_policy::RepoPath;
 
-use super::corpus::{Code, File, is_word_byte};
+use super::corpus::{File, is_word_byte};
 use super::mentions::{Mention, UNNAMED, Usage, offsets};
-use super::modules;
 use super::target::{Match, Reach, Target, header};
 use crate::error::Result;
 
 impl Target<'_> {
-    pub fn judge(&self, file: &File, code: &Code, mention: &Mention) -> Result<Match> {
+    pub fn judge(&self, file: &File, code: &SourceFile, mention: &Mention) -> Result<Match> {
         let chain: Vec<&str> = mention.chain.iter().map(String::as_str).collect();
         let is_call = mention.usage == Usage::Call;
         let is_own_name = chain.last() == Some(&split_name(self.name).1);
@@ -36,20 +35,20 @@ impl Target<'_> {
     }
 
     /// For a function or a class.
-    fn free(&self, file: &File, code: &Code, mention: &Mention, chain: &[&str]) -> Result<Match> {
+    fn free(&self, file: &File, code: &SourceFile, mention: &Mention, chain: &[&str]) -> Result<Match> {
         let is_call = mention.usage == Usage::Call;
         if let [name] = chain {
-            if mention.has_variable && !is_call && !code.imports.iter().any(|import| import.local == *name) {
-                let is_top = enclosing(&code.definitions, mention.byte).is_none() && file.path == *self.path;
+            if mention.has_variable && !is_call && !code.imports().iter().any(|import| import.local == *name) {
+                let is_top = enclosing(code.definitions(), mention.byte).is_none() && file.path == *self.path;
                 return Ok(if is_top { Match::Guess } else { Match::No });
             }
             // Only some languages see a class's members without `self`.
             let sees_members = matches!(self.language, Language::Java | Language::C);
-            let around = code.definitions.iter().rev().filter(|outer| outer.bytes.contains(&mention.byte));
+            let around = code.definitions().iter().rev().filter(|outer| outer.bytes.contains(&mention.byte));
             for (depth, outer) in around.enumerate() {
                 let inner = format!("{}.{name}", outer.name);
                 if (outer.kind != SymbolKind::Class || sees_members || depth == 0)
-                    && code.defines(&inner)
+                    && code.definition(&inner).is_some()
                     && !(self.reach != Reach::Function && split_name(&outer.name).1 == *name)
                 {
                     return Ok(if file.path == *self.path && inner == self.spelled { Match::Sure } else { Match::No });
@@ -82,7 +81,7 @@ impl Target<'_> {
                 if is_self(receiver)
                     && self
                         .class_around(file, code, mention)?
-                        .is_some_and(|(class, _)| code.defines(&format!("{class}.{}", self.word()))) =>
+                        .is_some_and(|(class, _)| code.definition(&format!("{class}.{}", self.word())).is_some()) =>
             {
                 Match::No
             }
@@ -91,18 +90,18 @@ impl Target<'_> {
         })
     }
 
-    fn includes_header(&self, code: &Code) -> bool {
+    fn includes_header(&self, code: &SourceFile) -> bool {
         let stem = |path: &RepoPath| modules::name(path).pop();
-        code.imports.iter().any(|import| stem(&import.module.as_str().into()) == stem(self.path))
+        code.imports().iter().any(|import| stem(&import.module.as_str().into()) == stem(self.path))
     }
 
-    fn method(&self, file: &File, code: &Code, mention: &Mention, chain: &[&str]) -> Result<Match> {
+    fn method(&self, file: &File, code: &SourceFile, mention: &Mention, chain: &[&str]) -> Result<Match> {
         let (owner, bare) = split_name(self.name);
         let owner = owner.unwrap_or(MODULE);
         let is_bare = chain.len() == 1;
         if is_bare && !matches!(self.language, Language::Java | Language::C) {
             // In the class's own body, as in `name = property(getter)`.
-            let in_body = enclosing(&code.definitions, mention.byte).is_some_and(|outer| outer.name == owner);
+            let in_body = enclosing(code.definitions(), mention.byte).is_some_and(|outer| outer.name == owner);
             let imported = self.lookup(file, chain, &Cell::new(0))?;
             let taken_apart =
                 if mention.has_variable && mention.usage == Usage::Call && self.language == Language::JavaScript {
@@ -120,7 +119,7 @@ impl Target<'_> {
         {
             // These languages spread a type's methods over files.
             let is_spread = matches!(self.language, Language::Rust | Language::C);
-            let has_own = code.defines(&format!("{class}.{bare}"));
+            let has_own = code.definition(&format!("{class}.{bare}")).is_some();
             if class == owner && (file.path == *self.path || (is_spread && !has_own)) {
                 return Ok(Match::Sure);
             }
@@ -143,7 +142,7 @@ impl Target<'_> {
             }
         }
         if let [variable, _] = chain
-            && let Some(outer) = enclosing(&code.definitions, mention.byte).map(|outer| outer.bytes.start).or(Some(0))
+            && let Some(outer) = enclosing(code.definitions(), mention.byte).map(|outer| outer.bytes.start).or(Some(0))
             && has_type(&self.corpus.source(file)?[outer..mention.byte], variable, split_name(owner).1)
         {
             let class = self.lookup(file, &[split_name(owner).1, bare], &Cell::new(0))?;
@@ -163,19 +162,19 @@ impl Target<'_> {
     fn class_around<'f>(
         &self,
         file: &'f File,
-        code: &'f Code,
+        code: &'f SourceFile,
         mention: &Mention,
     ) -> Result<Option<(&'f str, &'f [u8])>> {
         let source = self.corpus.source(file)?;
         let around = code
-            .definitions
+            .definitions()
             .iter()
             .rfind(|outer| outer.bytes.contains(&mention.byte) && outer.kind != SymbolKind::Function);
         let class = around.and_then(|found| {
             if found.kind == SymbolKind::Class { Some(found.name.as_str()) } else { split_name(&found.name).0 }
         });
         Ok(class.map(|class| {
-            let definition = code.definitions.iter().find(|definition| definition.name == class);
+            let definition = code.definitions().iter().find(|definition| definition.name == class);
             (class, definition.map_or(&[][..], |found| header(self.language, &source[found.bytes.clone()])))
         }))
     }

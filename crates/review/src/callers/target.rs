@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use tg_lang::{Language, SymbolKind, split_name};
+use tg_lang::{Language, SourceFile, SymbolKind, modules, split_name};
 use tg_policy::RepoPath;
 
 use super::corpus::{Corpus, File, is_word_byte};
 use super::mentions::{may_define, offsets};
-use super::modules;
 use crate::error::Result;
 
 /// How many classes are looked up to find a class's bases, and in how many files each.
@@ -61,7 +60,7 @@ impl<'a> Target<'a> {
             Some(file) => (corpus.code(file)?, corpus.source(file)?),
             None => (None, &[][..]),
         };
-        let find = |name: &str| code?.definitions.iter().find(|definition| definition.name == name);
+        let find = |name: &str| code?.definitions().iter().find(|definition| definition.name == name);
         let header = |name: &str| find(name).map_or(&[][..], |found| header(language, &source[found.bytes.clone()]));
         let (owner, bare) = split_name(name);
         let kind = find(name).map(|definition| definition.kind);
@@ -167,7 +166,7 @@ fn bases(corpus: &Corpus<'_>, language: Language, class: &str) -> Result<BTreeSe
         };
         for file in corpus.with_word(&name).filter(defines).take(MAX_BASE_FILES) {
             let source = corpus.source(file)?;
-            let definitions = corpus.code(file)?.into_iter().flat_map(|code| &code.definitions);
+            let definitions = corpus.code(file)?.into_iter().flat_map(SourceFile::definitions);
             for definition in definitions.filter(|it| it.kind == SymbolKind::Class && split_name(&it.name).1 == name) {
                 found.insert(name.clone());
                 let opening = header(language, &source[definition.bytes.clone()]);

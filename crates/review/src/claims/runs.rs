@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use tg_policy::{RepoPath, is_prose};
+use tg_lang::is_prose;
+use tg_policy::RepoPath;
 
 use super::Place;
 use super::cue::cue;

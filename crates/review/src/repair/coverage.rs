@@ -27,7 +27,7 @@ pub fn check(sources: [Source<'_>; 2], changed: &[Symbol], decisions: &[Recorded
         let mut reach = BTreeSet::from([recorded.decision.function.clone()]);
         // In a file without a syntax tree, no function can be told from the rest.
         let own = RepoPath::from(recorded.decision.function.split("::").next().unwrap_or_default());
-        reach.extend(before.file(&own)?.filter(|file| file.definitions.is_none()).map(|_| key(&own, FILE)));
+        reach.extend(before.file(&own)?.filter(|file| !file.has_outline()).map(|_| key(&own, FILE)));
         reach.extend(evidence.iter().flatten().cloned());
         let why = if recorded.person.as_ref().is_some_and(|ruling| !ruling.accepted) {
             format!("a person rejected {}", recorded.id)

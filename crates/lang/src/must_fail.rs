@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use tg_policy::RepoPath;
 
-struct Language {
-    extensions: &'static [&'static str],
+use crate::language::Language;
+
+/// How a language writes a case. The text is searched, and not the tree, which hides the cases inside a Rust macro.
+struct Cases {
     /// What a case begins with.
     openers: &'static [&'static str],
     /// Given the text from there on, where a failure goes and how it is written.
@@ -14,34 +16,35 @@ struct Language {
     last_word: Option<&'static str>,
 }
 
-const LANGUAGES: &[Language] = &[
-    Language { extensions: &["py"], openers: &["def test"], failure: python, last_word: Some("assert False") },
-    Language {
-        extensions: &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"],
-        openers: &["it(", "it.", "specify(", "test(", "test.", "t.test("],
-        failure: javascript,
-        last_word: Some("throw new Error('must fail');"),
-    },
-    Language {
-        extensions: &["go"],
-        openers: &["t *testing.T)"],
-        failure: |case| Some((case.find('{').filter(|at| !case[..*at].contains('\n'))? + 1, " t.Fail(); ".into())),
-        last_word: None,
-    },
-    Language {
-        extensions: &["rs"],
-        openers: &["#[test]", "#[tokio::test"],
-        failure: |case| in_block(case, " assert!(std::hint::black_box(false)); "),
-        last_word: None,
-    },
-    Language {
-        extensions: &["java"],
-        openers: &["@Test", "@ParameterizedTest"],
-        failure: |case| in_block(case, " if (true) throw new AssertionError(); "),
-        last_word: None,
-    },
-    Language { extensions: &["sh", "bash"], openers: &[], failure: |_| None, last_word: Some("exit 1") },
-];
+fn cases_in(path: &RepoPath) -> Option<Cases> {
+    Some(match Language::of(path).map(Language::family) {
+        Some(Language::Python) => Cases { openers: &["def test"], failure: python, last_word: Some("assert False") },
+        Some(Language::JavaScript) => Cases {
+            openers: &["it(", "it.", "specify(", "test(", "test.", "t.test("],
+            failure: javascript,
+            last_word: Some("throw new Error('must fail');"),
+        },
+        Some(Language::Go) => Cases {
+            openers: &["t *testing.T)"],
+            failure: |case| Some((case.find('{').filter(|at| !case[..*at].contains('\n'))? + 1, " t.Fail(); ".into())),
+            last_word: None,
+        },
+        Some(Language::Rust) => Cases {
+            openers: &["#[test]", "#[tokio::test"],
+            failure: |case| in_block(case, " assert!(std::hint::black_box(false)); "),
+            last_word: None,
+        },
+        Some(Language::Java) => Cases {
+            openers: &["@Test", "@ParameterizedTest"],
+            failure: |case| in_block(case, " if (true) throw new AssertionError(); "),
+            last_word: None,
+        },
+        _ if matches!(path.extension()?, "sh" | "bash") => {
+            Cases { openers: &[], failure: |_| None, last_word: Some("exit 1") }
+        }
+        _ => return None,
+    })
+}
 
 /// The places outside strings, each with the number of brackets that are open before it.
 fn places(text: &str) -> impl Iterator<Item = (usize, i32)> {
@@ -98,11 +101,11 @@ fn javascript(case: &str) -> Option<(usize, String)> {
 
 /// `None` where no case is found in `source`.
 pub fn in_each_case(path: &RepoPath, source: &str) -> Option<String> {
-    let language = language_of(path)?;
-    let starts = language.openers.iter().flat_map(|opener| source.match_indices(opener)).map(|(at, _)| at);
+    let cases = cases_in(path)?;
+    let starts = cases.openers.iter().flat_map(|opener| source.match_indices(opener)).map(|(at, _)| at);
     let starts = starts.filter(|at| !source[..*at].ends_with(|c: char| c.is_alphanumeric() || "._$".contains(c)));
     let failures: BTreeMap<usize, String> =
-        starts.filter_map(|start| (language.failure)(&source[start..]).map(|(at, text)| (start + at, text))).collect();
+        starts.filter_map(|start| (cases.failure)(&source[start..]).map(|(at, text)| (start + at, text))).collect();
     let mut text = source.to_owned();
     failures.iter().rev().for_each(|(at, failure)| text.insert_str(*at, failure));
     (!failures.is_empty()).then_some(text)
@@ -112,11 +115,7 @@ pub fn in_each_case(path: &RepoPath, source: &str) -> Option<String> {
 pub fn at_the_end(path: &RepoPath, source: &str) -> Option<String> {
     let source = source.trim_end();
     let before_exit = source.rsplit_once('\n').filter(|(_, last)| last.starts_with("exit")).map(|(before, _)| before);
-    Some(format!("{}\n{}\n", before_exit.unwrap_or(source), language_of(path)?.last_word?))
-}
-
-fn language_of(path: &RepoPath) -> Option<&'static Language> {
-    LANGUAGES.iter().find(|language| path.extension().is_some_and(|kind| language.extensions.contains(&kind)))
+    Some(format!("{}\n{}\n", before_exit.unwrap_or(source), cases_in(path)?.last_word?))
 }
 
 #[cfg(test)]

@@ -7,24 +7,28 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bstr::ByteSlice;
 use tg_git::{Entry, EntryChange, Files, Mode, Oid, Repo};
-use tg_lang::is_test_file;
 use tg_policy::RepoPath;
 use tg_policy::harness::is_code;
 
-use super::changes::is_for_people_or_tools;
-use crate::error::Result;
+use crate::{Language, is_for_people_or_tools, is_test_file};
+
+type Result<T> = std::result::Result<T, tg_git::Error>;
 
 /// Tests that lead to more files than this are taken to use them all.
 const MAX_FILES: usize = 5000;
 /// A change that would take a search for more names than this is taken to reach every test.
 const MAX_SIGNS: usize = 500;
-const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"];
 
-pub struct Imports<'a> {
+pub struct ImportGraph<'a> {
     repo: &'a Repo,
     tree: Oid,
     /// The files that each file names, once it has been read.
     named: Mutex<HashMap<RepoPath, Arc<Files>>>,
+}
+
+/// No run of such a test is ever traced, so only its imports tell what it uses.
+pub fn is_compiled(test: &RepoPath) -> bool {
+    matches!(test.extension(), Some("go" | "java" | "kt" | "rs"))
 }
 
 /// Whether all the files of this kind in a folder are compiled as one, and name each other's parts without an import.
@@ -32,7 +36,7 @@ fn is_in_a_package(path: &RepoPath) -> bool {
     matches!(path.extension(), Some("go" | "kt"))
 }
 
-impl<'a> Imports<'a> {
+impl<'a> ImportGraph<'a> {
     pub fn new(repo: &'a Repo, tree: Oid) -> Self {
         Self { repo, tree, named: Mutex::default() }
     }
@@ -173,9 +177,9 @@ impl<'a> Imports<'a> {
         let mut files = vec![place.clone()];
         if is_module && !place.is_root() {
             let (own, text) = (importer.extension().unwrap_or_default(), place.lossy());
-            let is_script = SCRIPT_EXTENSIONS.contains(&own);
+            let is_script = Language::of(importer).map(Language::family) == Some(Language::JavaScript);
             let stem = text.strip_suffix(".js").filter(|_| is_script).unwrap_or(&text);
-            for kind in if is_script { &SCRIPT_EXTENSIONS[..] } else { std::slice::from_ref(&own) } {
+            for kind in if is_script { Language::JavaScript.family_extensions().collect() } else { vec![own] } {
                 files.extend(["", "/index", "/__init__"].map(|name| format!("{stem}{name}.{kind}").as_str().into()));
             }
             files.extend((own == "toml").then(|| place.join(b"Cargo.toml")));
@@ -233,7 +237,6 @@ mod tests {
     use tg_base::scratch::{commit, in_a_repository};
 
     use super::*;
-    use crate::samples::{names, repo, tree};
 
     #[test]
     fn imports_are_followed_in_each_language_and_lead_nowhere_else() {
@@ -268,7 +271,8 @@ mod tests {
                 ("sh/deny.txt", "sh/far.sh"),
                 ("sh/far.sh", ""),
             ];
-            let (tree, repo) = (tree(&commit(&files)), repo());
+            let (commit, repo) = (commit(&files), Repo::discover().unwrap());
+            let tree = repo.named_tree(&commit).unwrap();
             for (start, used) in [
                 ("go/auth/a_test.go", "go/auth/a.go go/text/lists/deny go/text/t.go"),
                 (
@@ -280,11 +284,12 @@ mod tests {
                 ("rs/a/tests/t.rs", "rs/a/Cargo.toml rs/text/Cargo.toml rs/text/src/lib.rs"),
                 ("sh/t.sh", "sh/deny.txt sh/lib/a.sh"),
             ] {
-                let found = Imports::new(&repo, tree)
+                let found = ImportGraph::new(&repo, tree)
                     .closure(&repo.files_under(tree, &start.into()).unwrap())
                     .unwrap()
                     .unwrap();
-                assert_eq!(names(found.iter().filter(|path| !path.is(start))), used);
+                let found: Vec<String> = found.iter().filter(|path| !path.is(start)).map(RepoPath::lossy).collect();
+                assert_eq!(found.join(" "), used);
             }
         });
     }

@@ -1,7 +1,7 @@
 //! Tells the files that people read from those that a program reads.
 
-use crate::RepoPath;
-use crate::harness::is_code;
+use tg_policy::RepoPath;
+use tg_policy::harness::is_code;
 
 const MARKUP: &[&str] = &["adoc", "markdown", "md", "rdoc", "rst"];
 /// Everything in these folders is about the project, and no part of it.
@@ -27,6 +27,36 @@ const DOCUMENTS: &[&str] = &[
     "thanks",
     "todo",
 ];
+const TOOL_FOLDERS: &[&str] = &[
+    ".agents",
+    ".changeset",
+    ".circleci",
+    ".claude",
+    ".cline",
+    ".clinerules",
+    ".codex",
+    ".cursor",
+    ".devcontainer",
+    ".gemini",
+    ".githooks",
+    ".github",
+    ".gitlab",
+    ".husky",
+    ".idea",
+    ".kiro",
+    ".opencode",
+    ".openhands",
+    ".tracer-guard",
+    ".qwen",
+    ".vscode",
+    ".windsurf",
+];
+
+/// A document, or a file of an editor, an agent or a forge. Hardly any test reads one, so that takes a sign.
+pub fn is_for_people_or_tools(path: &RepoPath) -> bool {
+    matches!(path.extension(), Some("md" | "mdc" | "rst"))
+        || TOOL_FOLDERS.iter().any(|folder| path.is_under(folder.as_bytes()))
+}
 
 /// A `.txt` file, or one without an extension, may as well be a list of blocked hosts or a script. It counts only by
 /// its name or its folder.

@@ -1,7 +1,8 @@
 //! Which files an import can mean.
 
-use tg_lang::Language;
 use tg_policy::RepoPath;
+
+use crate::language::Language;
 
 /// The parts of the name by which a file is imported: `a/b/__init__.py` is `a`, `b`. In Go it is the folder.
 pub fn name(path: &RepoPath) -> Vec<String> {
