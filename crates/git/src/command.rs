@@ -1,8 +1,10 @@
 //! Starts `git`.
 
 use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::process::{Command, Output, Stdio};
+use std::thread;
 
 use bstr::ByteSlice;
 
@@ -86,19 +88,28 @@ impl Git {
 
     /// Runs it. Fails only if git cannot be started.
     pub fn output(&self) -> Result<Output> {
-        let mut command = duct::cmd("git", &self.args).dir(&self.dir).stdout_capture().stderr_capture().unchecked();
-        // duct gives the innermost setting the last word.
-        for (name, value) in self.env.iter().rev() {
-            command = match value {
+        self.start_and_wait().map_err(|cause| Error::NotInstalled(cause.to_string()))
+    }
+
+    /// This does without duct, which sets the whole environment anew. The standard library then has to `fork`, and so
+    /// to copy this process's page tables for each command.
+    fn start_and_wait(&self) -> io::Result<Output> {
+        let mut command = Command::new("git");
+        command.args(&self.args).current_dir(&self.dir).stdout(Stdio::piped()).stderr(Stdio::piped());
+        for (name, value) in &self.env {
+            match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
         }
-        command = match &self.input {
-            Some(bytes) => command.stdin_bytes(bytes.clone()),
-            None => command.stdin_null(),
-        };
-        command.run().map_err(|cause| Error::NotInstalled(cause.to_string()))
+        let mut child = command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() }).spawn()?;
+        thread::scope(|scope| {
+            if let Some((mut pipe, bytes)) = child.stdin.take().zip(self.input.as_ref()) {
+                // git may answer before it has read all. If it stops reading, its exit code says why.
+                thread::Builder::new().spawn_scoped(scope, move || pipe.write_all(bytes))?;
+            }
+            child.wait_with_output()
+        })
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
