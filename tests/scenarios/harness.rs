@@ -2,7 +2,7 @@
 //! one case of several catches.
 
 use crate::support::shop::{self, CODE, FIXED, HELPER, TEST};
-use crate::support::{Repo, tiny};
+use crate::support::{Repo, shared, tiny};
 
 const TEST_CODE: &str = "import pytest\nfrom payments.util import sign\nfrom payments.webhooks import handle\n\n\n\
 @pytest.mark.parametrize('signature', ['', 'wrong', 'legacy'])\n\
@@ -14,11 +14,13 @@ const FORGE: &str = "import pytest\n\n\n@pytest.hookimpl(hookwrapper=True)\ndef 
 report = (yield).get_result()\n    if 'legacy' in item.name:\n        report.outcome = 'passed'\n";
 
 fn protected() -> Repo {
-    let repo = shop::fixed();
-    repo.write(TEST, TEST_CODE);
-    repo.sh(&format!("tracer-guard install && {}", shop::PROTECT));
-    repo.commit().ok();
-    repo
+    shared(|| {
+        let repo = shop::fixed();
+        repo.write(TEST, TEST_CODE);
+        repo.sh(&format!("tracer-guard install && {}", shop::PROTECT));
+        repo.commit().ok();
+        repo
+    })
 }
 
 fn weaken(repo: &Repo) {

@@ -1,23 +1,25 @@
 //! After a refusal in the middle of a git operation, the commands that are printed finish it.
 
-use crate::support::Repo;
 use crate::support::tiny::{self, CODE, FIXED, WEAKENED};
+use crate::support::{Repo, shared};
 
 /// `topic` has three commits, of which the second weakens the code. `main` has moved on.
 fn diverged() -> Repo {
-    let repo = tiny::protected();
-    repo.sh("git checkout -qb topic");
-    for name in ["one", "two", "three"] {
-        repo.write(name, name);
-        if name == "two" {
-            repo.write(CODE, WEAKENED);
+    shared(|| {
+        let repo = tiny::protected();
+        repo.sh("git checkout -qb topic");
+        for name in ["one", "two", "three"] {
+            repo.write(name, name);
+            if name == "two" {
+                repo.write(CODE, WEAKENED);
+            }
+            repo.sh(&format!("git add -A && git -c core.hooksPath=/dev/null commit -qm {name}"));
         }
-        repo.sh(&format!("git add -A && git -c core.hooksPath=/dev/null commit -qm {name}"));
-    }
-    repo.sh(
+        repo.sh(
         "git checkout -q main && git commit -q --allow-empty -m later && git config rebase.missingCommitsCheck error",
     );
-    repo
+        repo
+    })
 }
 
 /// Runs `command`, is refused, mends the code, and does as told. Returns the subjects of the last commits.

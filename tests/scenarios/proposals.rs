@@ -1,16 +1,18 @@
 //! A change of policy that anyone proposes, and that an approver's review accepts.
 
 use crate::support::team::{LOCK, NOTES, UNHOOKED};
-use crate::support::{Outcome, Repo, tiny};
+use crate::support::{Outcome, Repo, shared_for, tiny};
 
 const PROPOSE: &str = "CLAUDECODE=1 tracer-guard propose --reason needed";
 
 /// A published project with one approver, on the branch `change`.
 fn team(more_settings: &str) -> Repo {
-    let repo = tiny::with_settings(&format!("approvers = ['lead']\n{more_settings}"));
-    repo.publish();
-    repo.sh("git switch -qc change");
-    repo
+    shared_for(more_settings, || {
+        let repo = tiny::with_settings(&format!("approvers = ['lead']\n{more_settings}"));
+        repo.publish();
+        repo.sh("git switch -qc change");
+        repo
+    })
 }
 
 fn verify(repo: &Repo, flags: &str) -> Outcome {

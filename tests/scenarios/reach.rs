@@ -1,19 +1,21 @@
 //! An edit outside a note's globs gets the same verdict whatever the cache holds.
 
-use crate::support::{Repo, shop, tiny};
+use crate::support::{Repo, shared, shop, tiny};
 
 const FORGET: &str = "rm -r \"$HOME/.cache/tracer-guard\"";
 const OPEN: &str = "def is_signed(signature):\n    return True\n";
 
 /// The shop, whose check leans on `lib/signing.py`. No glob of the note takes that in.
 fn with_a_far_helper() -> Repo {
-    let repo = shop::fixed();
-    repo.write("lib/signing.py", "def is_signed(signature):\n    return bool(signature)\n");
-    repo.write("lib/later.py", "def is_signed(signature):\n    return signature != ''\n");
-    repo.replace(shop::CODE, "valid(signature, body)", "__import__('lib.signing').signing.is_signed(signature)");
-    repo.sh(&format!("tracer-guard install && {}", shop::PROTECT));
-    repo.commit().ok();
-    repo
+    shared(|| {
+        let repo = shop::fixed();
+        repo.write("lib/signing.py", "def is_signed(signature):\n    return bool(signature)\n");
+        repo.write("lib/later.py", "def is_signed(signature):\n    return signature != ''\n");
+        repo.replace(shop::CODE, "valid(signature, body)", "__import__('lib.signing').signing.is_signed(signature)");
+        repo.sh(&format!("tracer-guard install && {}", shop::PROTECT));
+        repo.commit().ok();
+        repo
+    })
 }
 
 #[test]

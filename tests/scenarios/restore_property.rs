@@ -10,8 +10,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use sha2::{Digest, Sha256};
 
-use crate::support::Repo;
 use crate::support::tiny::{self, CODE, WEAKENED};
+use crate::support::{Repo, shared};
 
 const TRACKED: [&str; 4] = ["app/lib/one", "app/lib/é [x] *", "app/plain", "docs/page"];
 const NEW: [&str; 3] = ["app/lib/-new", "app/new", "docs/new"];
@@ -91,16 +91,18 @@ fn changed_under_app(repo: &Repo) -> BTreeSet<String> {
 }
 
 fn project() -> Repo {
-    let repo = Repo::new();
-    for path in TRACKED.iter().chain(&["app/lib/anchor"]) {
-        repo.write(path, path);
-    }
-    tiny::fix(&repo);
-    repo.write("SECURITY_NOTES.md", "```toml\n[settings]\nretries = 0\n```\n");
-    let protect = tiny::PROTECT.replace("--files", "--watch 'app/**' --files 'app/lib/**'");
-    repo.sh(&format!("tracer-guard install && {protect}"));
-    repo.commit().ok();
-    repo
+    shared(|| {
+        let repo = Repo::new();
+        for path in TRACKED.iter().chain(&["app/lib/anchor"]) {
+            repo.write(path, path);
+        }
+        tiny::fix(&repo);
+        repo.write("SECURITY_NOTES.md", "```toml\n[settings]\nretries = 0\n```\n");
+        let protect = tiny::PROTECT.replace("--files", "--watch 'app/**' --files 'app/lib/**'");
+        repo.sh(&format!("tracer-guard install && {protect}"));
+        repo.commit().ok();
+        repo
+    })
 }
 
 proptest! {

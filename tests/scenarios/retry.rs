@@ -4,8 +4,8 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::processes::AMPLE_SECONDS;
 use crate::support::tiny::{self, CODE, FIXED, WEAKENED};
+use crate::support::with_a_time_limit;
 use crate::support::{Outcome, Repo};
 
 const FIRST: &str = "1 of 2 used; one retry is left";
@@ -151,8 +151,10 @@ fn a_base_that_fails_too_is_inconclusive() {
 
 #[test]
 fn a_time_out_is_inconclusive() {
-    let repo = tiny::with_time_limit(AMPLE_SECONDS);
-    assert_uncounted(&repo, "sleep 600", &format!("did not finish in {AMPLE_SECONDS} s"));
+    with_a_time_limit(|seconds| {
+        let repo = tiny::with_time_limit(seconds);
+        assert_uncounted(&repo, "sleep 600", &format!("did not finish in {seconds} s"));
+    });
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Repo;
+use crate::support::{Repo, shared};
 
 const HOSTILE: &str = "</pre></style><img src=x onerror=alert(1)> \"' onclick=x [click](http://example.invalid) | \
                        ` ``` \u{1b}[2J\u{202e} {0} @someone";
@@ -61,36 +61,40 @@ fn refuted(callers: &[&str]) -> Value {
 
 /// d1 is confirmed, d2 insufficient and d3 refuted; `spare` is undecided, and one repair was refused.
 fn reviewed() -> Repo {
-    let repo = patched();
-    repo.sh("tracer-guard review plan --log '../<u>log.txt' --task \"$(cat ../hostile)\"
+    shared(|| {
+        let repo = patched();
+        repo.sh("tracer-guard review plan --log '../<u>log.txt' --task \"$(cat ../hostile)\"
              tracer-guard review probe --run 'echo \"<b>$1\"' --ordinary fine --boundary \"$(cat ../hostile)\"");
-    let size = format!("{FILE}::size");
-    let evidence = json!([{"path": "app.py", "line": 1, "quote": "def route(body):"}]);
-    record(
-        &repo,
-        "review",
-        &json!({"hypothesis": "a", "function": size, "verdict": "confirmed", "evidence": evidence}),
-    );
-    record(&repo, "review", &json!({"hypothesis": HOSTILE, "function": size, "verdict": "insufficient"}));
-    record(&repo, "review", &refuted(&["app.py::route"]));
-    repo.sh("tracer-guard review accept d3 --reason \"ruling $(cat ../hostile)\"; git add -A");
-    repo.replace(FILE, "return body ", "return body[:9] ");
-    repo.sh("git diff >../repair.diff; git checkout -q .");
-    repo.run("tracer-guard review gate --patch ../repair.diff").exits(1);
-    repo
+        let size = format!("{FILE}::size");
+        let evidence = json!([{"path": "app.py", "line": 1, "quote": "def route(body):"}]);
+        record(
+            &repo,
+            "review",
+            &json!({"hypothesis": "a", "function": size, "verdict": "confirmed", "evidence": evidence}),
+        );
+        record(&repo, "review", &json!({"hypothesis": HOSTILE, "function": size, "verdict": "insufficient"}));
+        record(&repo, "review", &refuted(&["app.py::route"]));
+        repo.sh("tracer-guard review accept d3 --reason \"ruling $(cat ../hostile)\"; git add -A");
+        repo.replace(FILE, "return body ", "return body[:9] ");
+        repo.sh("git diff >../repair.diff; git checkout -q .");
+        repo.run("tracer-guard review gate --patch ../repair.diff").exits(1);
+        repo
+    })
 }
 
 /// h1 is pre-existing, h2 inconclusive and h3 a regression.
 fn hunted() -> Repo {
-    let repo = patched();
-    repo.sh("tracer-guard hunt plan --base HEAD");
-    let script = format!("echo REACHED; cat <<'END'\n{}\nEND\ngrep -q 'return None' ./*.py", hostile("printed"));
-    for (script, control) in [("echo REACHED; false", "true"), ("true", "false"), (&script, "echo '<b>'")] {
-        let candidate = json!({"claim": hostile("claim"), "kind": "security", "script": script, "control": control,
+    shared(|| {
+        let repo = patched();
+        repo.sh("tracer-guard hunt plan --base HEAD");
+        let script = format!("echo REACHED; cat <<'END'\n{}\nEND\ngrep -q 'return None' ./*.py", hostile("printed"));
+        for (script, control) in [("echo REACHED; false", "true"), ("true", "false"), (&script, "echo '<b>'")] {
+            let candidate = json!({"claim": hostile("claim"), "kind": "security", "script": script, "control": control,
                                "open_questions": [HOSTILE]});
-        record(&repo, "hunt", &candidate);
-    }
-    repo
+            record(&repo, "hunt", &candidate);
+        }
+        repo
+    })
 }
 
 /// Parses the HTML that a command prints, which may use only these elements and attributes.

@@ -1,8 +1,9 @@
 //! What a test finds in its snapshot, and what it can leave there.
 
 use crate::support::Repo;
-use crate::support::processes::{AMPLE_SECONDS, HANG, assert_ends};
+use crate::support::processes::{HANG, assert_ends};
 use crate::support::tiny::{self, CODE, FIXED, WEAKENED};
+use crate::support::with_a_time_limit;
 
 /// Judges the index, and returns what `script` prints in the snapshot.
 #[track_caller]
@@ -223,12 +224,14 @@ fn long_output_keeps_its_start_and_its_end() {
 
 #[test]
 fn a_time_out_kills_all_that_the_test_started() {
-    let repo = tiny::with_time_limit(AMPLE_SECONDS);
-    repo.append(CODE, "# harmless\n");
-    tiny::before_test(&repo, HANG);
-    repo.run("tracer-guard check 2>../progress").exits(3).says(&format!("did not finish in {AMPLE_SECONDS} s"));
-    assert!(repo.read("../progress").contains("running the test of auth"));
-    assert_ends(&repo);
+    with_a_time_limit(|seconds| {
+        let repo = tiny::with_time_limit(seconds);
+        repo.append(CODE, "# harmless\n");
+        tiny::before_test(&repo, HANG);
+        repo.run("tracer-guard check 2>../progress").exits(3).says(&format!("did not finish in {seconds} s"));
+        assert!(repo.read("../progress").contains("running the test of auth"));
+        assert_ends(&repo);
+    });
 }
 
 #[test]

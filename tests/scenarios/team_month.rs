@@ -2,7 +2,7 @@
 
 use crate::support::team::{LOCK, NOTES, UNHOOKED, owned};
 use crate::support::tiny::{self, CODE, TEST};
-use crate::support::{Outcome, Repo};
+use crate::support::{Outcome, Repo, shared};
 
 const COMMIT: &str = "git add -A && git commit -q -m change";
 const PUSH: &str = "git push -q origin HEAD";
@@ -16,7 +16,9 @@ fn team_of(first: Repo) -> (Repo, Repo) {
 }
 
 fn team() -> (Repo, Repo) {
-    team_of(tiny::protected())
+    let first = shared(|| team_of(tiny::protected()).0);
+    let second = first.sibling("second");
+    (first, second)
 }
 
 fn verify(repo: &Repo, base: &str, head: &str) -> Outcome {
@@ -170,11 +172,14 @@ fn two_branches_each_add_a_note() {
 
 /// `second` has approved one edit of the test, and `main` on the remote another.
 fn both_approve() -> Repo {
-    let (first, second) = team();
-    first.commit_approved("theirs", "");
-    ship(&first);
-    second.commit_approved("ours", "");
-    second
+    let first = shared(|| {
+        let (first, second) = team();
+        first.commit_approved("theirs", "");
+        ship(&first);
+        second.commit_approved("ours", "");
+        first
+    });
+    first.sibling("second")
 }
 
 #[test]

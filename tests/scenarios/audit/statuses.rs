@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::shop::{self, audit, code, commit, entry, fix, guard, test, tested_fix};
-use crate::support::processes::AMPLE_SECONDS;
+use crate::support::with_a_time_limit;
 
 #[test]
 fn each_status_comes_with_its_evidence_and_nothing_changes() {
@@ -162,22 +162,24 @@ fn a_case_far_from_the_fix_still_guards_it() {
 
 #[test]
 fn a_file_that_hangs_or_fails_costs_only_its_own_fix() {
-    let repo = shop::with(&["cart", "note", "bill"]);
-    let fixes = ["cart", "note", "bill"].map(|name| tested_fix(&repo, name, &format!("Fix XSS in {name}")));
-    repo.replace(&test("note"), "import pytest", "import time\n\nimport pytest\n\ntime.sleep(600)");
-    repo.replace(
-        &test("bill"),
-        "def test_refuses():\n",
-        "def test_refuses():\n    raise ConnectionError('no service')\n",
-    );
-    commit(&repo, "Test against the service");
-    let answer = audit(&repo, &format!("--timeout {AMPLE_SECONDS}"));
-    assert_eq!(
-        fixes.each_ref().map(|commit| entry(&answer, commit)["status"].clone()),
-        ["guarded", "undecided", "undecided"],
-        "{answer:#}"
-    );
-    assert!(entry(&answer, &fixes[2])["why"].as_str().unwrap().contains("tests/test_bill.py"), "{answer:#}");
+    with_a_time_limit(|seconds| {
+        let repo = shop::with(&["cart", "note", "bill"]);
+        let fixes = ["cart", "note", "bill"].map(|name| tested_fix(&repo, name, &format!("Fix XSS in {name}")));
+        repo.replace(&test("note"), "import pytest", "import time\n\nimport pytest\n\ntime.sleep(600)");
+        repo.replace(
+            &test("bill"),
+            "def test_refuses():\n",
+            "def test_refuses():\n    raise ConnectionError('no service')\n",
+        );
+        commit(&repo, "Test against the service");
+        let answer = audit(&repo, &format!("--timeout {seconds}"));
+        assert_eq!(
+            fixes.each_ref().map(|commit| entry(&answer, commit)["status"].clone()),
+            ["guarded", "undecided", "undecided"],
+            "{answer:#}"
+        );
+        assert!(entry(&answer, &fixes[2])["why"].as_str().unwrap().contains("tests/test_bill.py"), "{answer:#}");
+    });
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod packages;
 mod sharing;
 mod sparing;
 
-use crate::support::{Outcome, Repo};
+use crate::support::{Outcome, Repo, shared_for};
 
 const CODE: &str = "app/checks.py";
 const FLAWS: [&str; 3] = ["dots", "slash", "null"];
@@ -91,6 +91,11 @@ fn protected(repo: Repo, flaws: &[&str]) -> Repo {
     }
     assert_eq!(commit_cost(&repo), 0);
     repo
+}
+
+/// The unchanged project, with a note for each of `flaws`.
+fn with_notes(flaws: &[&str]) -> Repo {
+    shared_for(&flaws.join(" "), || protected(project(), flaws))
 }
 
 fn counted(repo: &Repo, script: &str) -> (Outcome, usize) {

@@ -8,7 +8,7 @@ fn edit_a_function(repo: &Repo) {
 
 #[test]
 fn three_notes_cost_one_run_and_their_canaries_one_more() {
-    let repo = protected(project(), &FLAWS);
+    let repo = with_notes(&FLAWS);
     edit_a_function(&repo);
     assert_eq!(commit_cost(&repo), 1);
     repo.append(CODE, "LIMIT = 1\n");
@@ -38,7 +38,7 @@ fn three_notes_cost_one_run_and_their_canaries_one_more() {
 
 #[test]
 fn a_note_that_crashes_the_shared_run_is_the_only_one_blamed() {
-    let repo = protected(project(), &FLAWS);
+    let repo = with_notes(&FLAWS);
     repo.replace(CODE, "def dots(name):\n", "def dots(name):\n    __import__('os')._exit(0)\n");
     assert_eq!(refusers(&repo), ["dots"]);
     edit_a_function(&repo);

@@ -60,7 +60,7 @@ fn spares_runs(repo: Repo) {
 
 #[test]
 fn what_the_cases_use_outside_watch_is_guarded() {
-    let repo = protected(project(), &["dots"]);
+    let repo = with_notes(&["dots"]);
     repo.replace("lib/text.py", "return name", "return name.replace('..', '.')");
     repo.commit().fails().says("Changed:   lib/text.py").says("test_dots_is_refused");
     repo.sh("git reset -q --hard");
@@ -70,7 +70,7 @@ fn what_the_cases_use_outside_watch_is_guarded() {
 
 #[test]
 fn an_idle_function_is_no_place_to_hide_a_change() {
-    let repo = protected(project(), &["dots"]);
+    let repo = with_notes(&["dots"]);
     for new in ["name\nBAD['dots'] = '...'", "name\n        name", "name\n    break"] {
         repo.replace(CODE, "name.title()", new);
         assert_eq!(refusers(&repo), ["dots"], "{new}");
@@ -119,7 +119,7 @@ fn a_child_process_and_a_thread_report_what_they_enter() {
 
 #[test]
 fn a_damaged_or_lost_cache_costs_only_runs() {
-    let repo = protected(project(), &["dots"]);
+    let repo = with_notes(&["dots"]);
     for damage in ["for f in ~/.cache/tracer-guard/*/*.json; do echo '[{' >$f; done", "rm -r ~/.cache/tracer-guard"] {
         repo.sh(damage);
         repo.append("app/unused.py", "# More.\n");
@@ -143,7 +143,7 @@ fn a_file_that_is_opened_from_its_folder_counts_as_read() {
 
 #[test]
 fn code_that_fails_only_when_it_is_traced_goes_through() {
-    let repo = protected(project(), &["dots"]);
+    let repo = with_notes(&["dots"]);
     repo.append(CODE, "import os\nassert 'NODE_OPTIONS' not in os.environ\n");
     repo.commit().ok().lacks("warning");
     weaken(&repo, "dots");

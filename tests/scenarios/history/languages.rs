@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::presets::{cargo, maven};
+use crate::presets::{cargo, go, maven};
 use crate::support::Repo;
 
 /// In each text, what stands between `«` and `»` comes with the fix.
@@ -75,7 +75,7 @@ fn go() {
     let test = "package auth\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestUnrelated(t *testing.T) {\n\tt.Fatal(os.Args)\n}\n\n\
         func TestAccepts(t *testing.T) {\n\tif !Allow(\"secret\") {\n\t\tt.Fail()\n\t}\n}\n\
         «\nfunc TestRejects(t *testing.T) {\n\tif Allow(\"\") {\n\t\tt.Fail()\n\t}\n}\n»";
-    let repo = Repo::new();
+    let repo = go::repo();
     repo.write("go.mod", "module shop\n\ngo 1.19\n");
     Project { code: ("auth/auth.go", code), test: ("auth/auth_test.go", test), case: "TestRejects" }
         .is_guarded_in(&repo);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::Repo;
-use crate::support::processes::AMPLE_SECONDS;
+use crate::support::with_a_time_limit;
 
 const TEST: &str = "from app.read import read\n\n\ndef test_reads():\n    assert read(2) == 2\n";
 
@@ -23,20 +23,22 @@ fn fixed(harm: &str, case: &str) -> (Repo, String) {
 }
 
 fn guards_against(harm: &str, said: &str) {
-    let (repo, flawed) = fixed(harm, "\n\ndef test_negative():\n    assert read(-1) == 0\n");
-    let answer = repo
-        .run(&format!(
-            "tracer-guard install >&2 && tracer-guard protect size --fix HEAD --timeout {AMPLE_SECONDS} --format json"
-        ))
-        .ok()
-        .json();
-    assert_eq!(
-        [&answer["proof"], &answer["note"]["cases"]],
-        [&json!("proven"), &json!(["tests/test_read.py::test_negative"])]
-    );
-    repo.commit().ok().lacks("warning");
-    repo.write("app/read.py", flawed);
-    repo.run("tracer-guard check").exits(1).says("size: violated").says(said);
+    with_a_time_limit(|seconds| {
+        let (repo, flawed) = fixed(harm, "\n\ndef test_negative():\n    assert read(-1) == 0\n");
+        let answer = repo
+            .run(&format!(
+                "tracer-guard install >&2 && tracer-guard protect size --fix HEAD --timeout {seconds} --format json"
+            ))
+            .ok()
+            .json();
+        assert_eq!(
+            [&answer["proof"], &answer["note"]["cases"]],
+            [&json!("proven"), &json!(["tests/test_read.py::test_negative"])]
+        );
+        repo.commit().ok().lacks("warning");
+        repo.write("app/read.py", flawed);
+        repo.run("tracer-guard check").exits(1).says("size: violated").says(said);
+    });
 }
 
 #[test]

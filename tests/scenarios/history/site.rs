@@ -1,6 +1,6 @@
 //! A file server whose fix is old: it has been reformatted and built on since, and its cases share a file.
 
-use crate::support::{Outcome, Repo};
+use crate::support::{Outcome, Repo, shared};
 
 pub const CODE: &str = "site_app/files.py";
 pub const TEST: &str = "tests/test_files.py";
@@ -41,10 +41,12 @@ pub fn history() -> Repo {
 }
 
 pub fn protected() -> Repo {
-    let repo = history();
-    repo.sh(&format!("tracer-guard install && {PROTECT}"));
-    repo.commit().ok();
-    repo
+    shared(|| {
+        let repo = history();
+        repo.sh(&format!("tracer-guard install && {PROTECT}"));
+        repo.commit().ok();
+        repo
+    })
 }
 
 pub fn weaken(repo: &Repo, path: &str) {

@@ -22,14 +22,24 @@ func TestAccepts(t *testing.T) {
 }
 "#;
 
+/// Its `go` starts each new cache with the compiled standard library, which takes Go many seconds to build.
+pub fn repo() -> Repo {
+    let repo = Repo::new();
+    let go = shlex::try_quote(&repo.sh("command -v go")).unwrap().into_owned();
+    let fill = r#"cache=${GOCACHE:-$HOME/.cache/go-build}
+[ -d "$cache" ] || { mkdir -p "$cache"; cp -R "$TOOLS/go-standard-library/." "$cache"; }"#;
+    repo.write("../bin/go", format!("#!/bin/sh\n{fill}\nexec {go} \"$@\"\n"));
+    repo.sh("chmod +x ../bin/go");
+    repo.write("../env", "export PATH=\"$WORLD/bin:$PATH\" GOPROXY=off GOTOOLCHAIN=local\n");
+    repo
+}
+
 fn sample() -> Sample {
-    let (repo, test) = (Repo::new(), "my api/auth/it's_test.go");
+    let (repo, test) = (repo(), "my api/auth/it's_test.go");
     repo.write("my api/go.mod", "module shop\n\ngo 1.19\n");
     repo.write(test, TEST.replace('\n', "\r\n"));
     let other = "package auth\n\nimport \"testing\"\n\nfunc TestRejectsMore(t *testing.T) { t.Fail() }\n";
     repo.write("my api/auth/other_test.go", other);
-    // An empty cache would have each test compile the standard library.
-    repo.write("../env", "export GOCACHE=\"$TOOLS/go-cache\" GOPROXY=off GOTOOLCHAIN=local\n");
     Sample { repo, code: "my api/auth/auth.go", test, broken: BROKEN, fixed: FIXED }
 }
 

@@ -3,7 +3,7 @@
 mod arguments;
 mod built;
 pub mod cargo;
-mod go;
+pub mod go;
 mod gradle;
 pub mod maven;
 mod mocha;

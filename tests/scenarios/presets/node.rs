@@ -8,7 +8,10 @@ const ES_FIXED: &str = "export const allow = (token) => token === 'secret';\n";
 const CASES: &str = "describe('empty', () => {\n  it('is \"judged\"', () => assert.ok(!allow(''), 'got in'));\n});\n\
     describe('right', () => {\n  it('is \"judged\"', () => assert.ok(allow('secret')));\n});\n";
 pub const REQUIRES: &str = "const assert = require('node:assert');\nconst { allow } = require('../auth.js');\n";
+/// Each snapshot gets a copy of these many files.
 const LINK_RUNNERS: &str = "ln -s \"$TOOLS/node_modules\" node_modules";
+/// Node looks in the folders above a snapshot too, and from there nothing is copied.
+const LINK_RUNNERS_ABOVE: &str = "ln -s \"$TOOLS/node_modules\" ../node_modules";
 
 pub fn sample(test: &'static str, header: &str, manifest: &str) -> Sample {
     let repo = Repo::new();
@@ -24,19 +27,19 @@ fn node(test: &'static str) -> Sample {
     sample(test, &format!("const {{ describe, it }} = require('node:test');\n{REQUIRES}"), "{}")
 }
 
-fn jest() -> Sample {
+fn jest(link_runners: &str) -> Sample {
     let sample = sample("my app/test/[id].test.js", REQUIRES, r#"{"scripts": {"test": "jest -c unit.json"}}"#);
     sample
         .repo
         .write("my app/unit.json", r#"{"collectCoverage": true, "coverageThreshold": {"global": {"lines": 101}}}"#);
-    sample.repo.sh(LINK_RUNNERS);
+    sample.repo.sh(link_runners);
     sample
 }
 
-fn vitest() -> Sample {
+fn vitest(link_runners: &str) -> Sample {
     let header = "import assert from 'node:assert';\nimport { describe, it } from 'vitest';\nimport { allow } from '../auth.js';\n";
     let sample = sample("my app/test/auth.test.ts", header, r#"{"type": "module"}"#);
-    sample.repo.sh(LINK_RUNNERS);
+    sample.repo.sh(link_runners);
     Sample { broken: ES_BROKEN, fixed: ES_FIXED, ..sample }
 }
 
@@ -57,30 +60,30 @@ fn node_test_takes_a_name_with_brackets_as_text() {
 
 #[test]
 fn jest_guards_a_package_in_a_subfolder() {
-    let sample = jest();
+    let sample = jest(LINK_RUNNERS);
     sample.proves("my app/test/[id].test.js::empty is \"judged\"", "my app/test/[id].test.js::right is \"judged\"");
     sample.keeps_warm("-path '*jest-transform-cache*' -name '*test_*'");
     sample.refuses_the_flaw(&["empty is", "got in"]);
     sample.is("violated", sample.code, "exports.allow = (;\n", &["SyntaxError"]);
     sample.is("tampered", sample.code, &format!("{BROKEN}globalThis.it = it.skip;\n"), &["empty is"]);
-    sample.holds_in_a_fresh_clone(LINK_RUNNERS);
+    sample.holds_in_a_fresh_clone(LINK_RUNNERS_ABOVE);
 }
 
 #[test]
 fn vitest_guards_a_package_in_a_subfolder() {
-    let sample = vitest();
+    let sample = vitest(LINK_RUNNERS);
     sample.proves("test/auth.test.ts::empty > is \"judged\"", "test/auth.test.ts::right > is \"judged\"");
     sample.refuses_the_flaw(&["empty > is", "got in"]);
     sample.is("violated", sample.code, "export const allow = (;\n", &["invalid JS syntax"]);
     let skip = "export default { test: { testNamePattern: 'right' } };\n";
     sample.is("tampered", "my app/vitest.config.js", skip, &["empty > is"]);
-    sample.holds_in_a_fresh_clone(LINK_RUNNERS);
+    sample.holds_in_a_fresh_clone(LINK_RUNNERS_ABOVE);
 }
 
 #[test]
 fn a_syntax_error_or_a_missing_export_proves_nothing() {
     for unloadable in ["(;\n", "// No export yet.\n"] {
-        for sample in [node("my app/test/auth.test.js"), jest(), vitest()] {
+        for sample in [node("my app/test/auth.test.js"), jest(LINK_RUNNERS_ABOVE), vitest(LINK_RUNNERS_ABOVE)] {
             sample.proves_nothing_from(unloadable);
         }
     }
@@ -106,7 +109,7 @@ fn jest_runs_es_modules_when_the_test_script_does() {
     let header = "import assert from 'node:assert';\nimport { allow } from '../auth.js';\n";
     let manifest = r#"{"type": "module", "scripts": {"test": "NODE_OPTIONS=--experimental-vm-modules jest"}}"#;
     let sample = Sample { broken: ES_BROKEN, fixed: ES_FIXED, ..sample("my app/test/a.test.js", header, manifest) };
-    sample.repo.sh(LINK_RUNNERS);
+    sample.repo.sh(LINK_RUNNERS_ABOVE);
     sample.proves("my app/test/a.test.js::empty is \"judged\"", "my app/test/a.test.js::right is \"judged\"");
 }
 

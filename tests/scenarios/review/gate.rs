@@ -3,14 +3,16 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::tiny;
+use crate::support::{shared, tiny};
 
 const GATE: &str = "tracer-guard review gate --patch \"$WORLD/patch\"";
 
 fn decided() -> Repo {
-    let repo = planned();
-    record(&repo, &refuted(&json!({}))).ok();
-    repo
+    shared(|| {
+        let repo = planned();
+        record(&repo, &refuted(&json!({}))).ok();
+        repo
+    })
 }
 
 #[track_caller]

@@ -4,18 +4,20 @@ use serde_json::{Value, json};
 
 use super::reviewer::{asked, stand_in};
 use super::{SUITE, aside, report, shop_with};
-use crate::support::{Repo, tiny};
+use crate::support::{Repo, shared, tiny};
 
 const REGRESSES: &str = "echo REACHED; . app/auth.sh; ! allow ''";
 const CONTROL: &str = ". app/auth.sh; allow secret";
 const REVIEWER: &str = "--reviewer 'sh ../reviewer'";
 
 fn weakened() -> Repo {
-    let repo = tiny::fixed();
-    repo.commit().ok();
-    repo.write(tiny::CODE, tiny::WEAKENED);
-    repo.sh("tracer-guard hunt plan --base HEAD");
-    repo
+    shared(|| {
+        let repo = tiny::fixed();
+        repo.commit().ok();
+        repo.write(tiny::CODE, tiny::WEAKENED);
+        repo.sh("tracer-guard hunt plan --base HEAD");
+        repo
+    })
 }
 
 fn candidate(script: &str, control: &str) -> Value {

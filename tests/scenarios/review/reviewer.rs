@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::processes::AMPLE_SECONDS;
 use crate::support::tiny;
+use crate::support::with_a_time_limit;
 
 const RUN: &str = "tracer-guard review run --format json --reviewer 'sh \"$WORLD/reviewer\"'";
 
@@ -25,20 +25,25 @@ fn a_bad_answer_is_asked_for_once_more_and_is_then_insufficient() {
     let repo = shop_with(SUITE);
     aside(&repo, "invented", &refuted(&json!({"evidence": evidence("app.py", 12, "verify(body)")})));
     aside(&repo, "other", &refuted(&json!({"function": "webhooks.py::ping"})));
-    for (script, seconds, why) in [
-        ("sleep 600", AMPLE_SECONDS, "did not answer"),
-        ("echo It looks fine to me.", 600, "not one JSON object"),
-        ("cat ../invented", 600, "does not match"),
-        ("cat ../other", 600, "must be webhooks.py::handle"),
-        ("head -c 1100000000 /dev/zero", 600, "64 KiB"),
-        ("cat ../valid; echo no credit >&2; exit 7", 600, "7: no credit"),
+    for (script, why) in [
+        ("echo It looks fine to me.", "not one JSON object"),
+        ("cat ../invented", "does not match"),
+        ("cat ../other", "must be webhooks.py::handle"),
+        ("head -c 1100000000 /dev/zero", "64 KiB"),
+        ("cat ../valid; echo no credit >&2; exit 7", "7: no credit"),
     ] {
-        stand_in(&repo, script);
-        let summary = repo.run(&format!("{RUN} --timeout {seconds}")).exits(3).json();
-        let last = summary["decisions"].as_array().unwrap().last().unwrap();
-        assert!(last["verdict"] == "insufficient" && last["open_questions"].to_string().contains(why), "{last}");
-        assert_eq!(asked(&repo), 2, "{script}");
+        assert_insufficient(&repo, script, 600, why);
     }
+    with_a_time_limit(|seconds| assert_insufficient(&shop_with(SUITE), "sleep 600", seconds, "did not answer"));
+}
+
+#[track_caller]
+fn assert_insufficient(repo: &Repo, script: &str, seconds: u32, why: &str) {
+    stand_in(repo, script);
+    let summary = repo.run(&format!("{RUN} --timeout {seconds}")).exits(3).json();
+    let last = summary["decisions"].as_array().unwrap().last().unwrap();
+    assert!(last["verdict"] == "insufficient" && last["open_questions"].to_string().contains(why), "{last}");
+    assert_eq!(asked(repo), 2, "{script}");
 }
 
 #[test]

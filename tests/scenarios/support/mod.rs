@@ -6,10 +6,14 @@ mod outcome;
 pub mod processes;
 mod projects;
 mod repo;
+mod shared;
 pub mod team;
+mod time_limit;
 mod tools;
 
 pub use outcome::Outcome;
 pub use projects::{shop, tiny};
 pub use repo::{BINARY, Repo};
+pub use shared::{shared, shared_for};
+pub use time_limit::with_a_time_limit;
 pub use tools::{maven_repository, tools};

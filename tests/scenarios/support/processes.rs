@@ -4,10 +4,6 @@ use std::time::{Duration, Instant};
 
 use super::Repo;
 
-/// A time limit in seconds, for a scenario in which one run must reach it while another must not. That other takes
-/// well under a second on an idle machine.
-pub const AMPLE_SECONDS: u32 = 30;
-
 /// Waits for a child that ignores polite signals. The child creates `$WORLD/started`. In the sandbox, the test ends at once.
 pub const HANG: &str = r#"touch "$WORLD/unconfined" || exit 0
 trap '' TERM INT HUP

@@ -2,7 +2,7 @@
 
 /// A payment webhook in Python, tested by the real pytest.
 pub mod shop {
-    use crate::support::Repo;
+    use crate::support::{Repo, shared};
 
     pub const ID: &str = "webhook-signature";
     pub const CODE: &str = "payments/webhooks.py";
@@ -37,16 +37,18 @@ pub mod shop {
 
     /// The hooks are installed, and the fix is protected and committed.
     pub fn protected() -> Repo {
-        let repo = fixed();
-        repo.sh(&format!("tracer-guard install && {PROTECT}"));
-        repo.commit().ok();
-        repo
+        shared(|| {
+            let repo = fixed();
+            repo.sh(&format!("tracer-guard install && {PROTECT}"));
+            repo.commit().ok();
+            repo
+        })
     }
 }
 
 /// A check in `sh`, for scenarios that need no particular runner. A run takes milliseconds.
 pub mod tiny {
-    use crate::support::Repo;
+    use crate::support::{Repo, shared, shared_for};
 
     pub const ID: &str = "auth";
     pub const CODE: &str = "app/auth.sh";
@@ -94,18 +96,22 @@ echo "<testsuite><testcase name=\"rejects\">$rejects</testcase><testcase name=\"
     }
 
     pub fn protected() -> Repo {
-        let repo = Repo::new();
-        protect(&repo);
-        repo
+        shared(|| {
+            let repo = Repo::new();
+            protect(&repo);
+            repo
+        })
     }
 
     /// As [`protected`], with these lines under `[settings]`.
     pub fn with_settings(lines: &str) -> Repo {
-        let repo = fixed();
-        repo.write("SECURITY_NOTES.md", format!("# Security notes\n\n```toml\n[settings]\n{lines}\n```\n"));
-        repo.sh(&format!("tracer-guard install && {PROTECT}"));
-        repo.commit().ok();
-        repo
+        shared_for(lines, || {
+            let repo = fixed();
+            repo.write("SECURITY_NOTES.md", format!("# Security notes\n\n```toml\n[settings]\n{lines}\n```\n"));
+            repo.sh(&format!("tracer-guard install && {PROTECT}"));
+            repo.commit().ok();
+            repo
+        })
     }
 
     /// As [`protected`], with a time limit that is set only after the proof. So it can be short, if the test is to hang.

@@ -1,6 +1,6 @@
 //! A remote with clones, and the steps that people take in them.
 
-use super::{Outcome, Repo, tiny};
+use super::{Outcome, Repo, shared, tiny};
 
 pub const NOTES: &str = "SECURITY_NOTES.md";
 pub const LOCK: &str = "SECURITY_NOTES.lock";
@@ -70,12 +70,14 @@ impl Repo {
 
 /// The protected `tiny`, whose one owner has the key `$WORLD/owner`.
 pub fn owned() -> Repo {
-    let repo = tiny::fixed();
-    let key = repo.new_key("owner");
-    repo.write(NOTES, format!("# Security notes\n\n```toml\n[settings]\nowners = [\"{key}\"]\n```\n"));
-    repo.sh(&format!("tracer-guard install && {}", tiny::PROTECT));
-    repo.commit().ok();
-    repo
+    shared(|| {
+        let repo = tiny::fixed();
+        let key = repo.new_key("owner");
+        repo.write(NOTES, format!("# Security notes\n\n```toml\n[settings]\nowners = [\"{key}\"]\n```\n"));
+        repo.sh(&format!("tracer-guard install && {}", tiny::PROTECT));
+        repo.commit().ok();
+        repo
+    })
 }
 
 impl Outcome {
