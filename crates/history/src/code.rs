@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::{Definition, Import, Language, Parsed, SymbolKind, Visit, is_import, text, walk};
+use tg_lang::{Definition, Import, Language, Parsed, Role, SymbolKind, Visit, text, walk};
 use tg_policy::RepoPath;
 use tree_sitter::Node;
 
@@ -45,7 +45,7 @@ impl Code {
         if let Some(parsed) = &parsed {
             let root = parsed.tree.root_node();
             walk(root, |node, _| {
-                if !is_inert(node, parsed.language, &bytes) {
+                if !parsed.language.is_inert(node, &bytes) {
                     return Visit::Children;
                 }
                 // In Python the sign before a type stands outside it.
@@ -176,20 +176,9 @@ fn blank(text: &mut [u8], range: Range<usize>) {
     text[range].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
 }
 
-fn is_inert(node: Node<'_>, language: Language, source: &[u8]) -> bool {
-    let is_for_tests = |attribute: Node<'_>| text(attribute, source).contains("cfg(test)");
-    match (language, node.kind()) {
-        (Language::Python, "expression_statement") => node.named_child(0).is_some_and(|only| only.kind() == "string"),
-        (Language::Python, "type") | (Language::TypeScript | Language::Tsx, "type_annotation") => true,
-        (Language::Rust, "attribute_item") => is_for_tests(node),
-        (Language::Rust, "mod_item") => node.prev_named_sibling().is_some_and(is_for_tests),
-        (_, kind) => kind.ends_with("comment"),
-    }
-}
-
 fn binding(node: Node<'_>, language: Language, source: &[u8]) -> Option<Binding> {
-    let may_import = is_import(node.kind()) || matches!(node.kind(), "lexical_declaration" | "variable_declaration");
-    let is_plain = may_import && (is_import(node.kind()) || !text(node, source).contains("function"));
+    let is_plain = language.is_import(node)
+        || (language.role(node) == Role::Declaration && !text(node, source).contains("function"));
     let imports = if is_plain { Import::under(node, language, source) } else { Vec::new() };
     let sets_value =
         |part: &Node<'_>| part.kind() == "variable_declarator" && Import::under(*part, language, source).is_empty();

@@ -7,24 +7,15 @@ use tg_base::parallel;
 use tg_git::{Entry, Error, Mode, Repo};
 use tg_policy::RepoPath;
 
-use super::definition::{Definition, MODULE, enclosing};
-use super::language::{Language, MAX_SOURCE_BYTES, Parsed};
+use super::file::SourceFile;
+use super::language::{Language, MAX_SOURCE_BYTES};
 
-/// One version of a file.
-pub struct ParsedFile {
-    /// Without a byte-order mark, and with `\n` line endings. Empty for a file that is absent.
-    pub source: Vec<u8>,
-    /// It may hold errors: C's macros often cause some.
-    pub parsed: Parsed,
-    pub definitions: Vec<Definition>,
-}
-
-/// Both versions are read in one language.
+/// Both versions are parsed, in one language. One that is absent is empty.
 pub struct ChangedFile {
     pub path: RepoPath,
     pub language: Language,
-    pub old: ParsedFile,
-    pub new: ParsedFile,
+    pub old: SourceFile,
+    pub new: SourceFile,
     /// The new side's functions and classes whose text differs from the old side's.
     pub changed: BTreeSet<String>,
 }
@@ -44,44 +35,29 @@ pub fn plain(bytes: &[u8]) -> Vec<u8> {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).replace("\r\n", "\n")
 }
 
-impl ParsedFile {
-    pub fn new(parsed: Parsed, source: Vec<u8>) -> Self {
-        Self { definitions: parsed.definitions(&source), source, parsed }
-    }
-
-    /// The innermost definition that holds a byte, or `<module>`.
-    pub fn symbol_at(&self, byte: usize) -> &str {
-        enclosing(&self.definitions, byte).map_or(MODULE, |definition| &definition.name)
-    }
-
-    pub fn text_of(&self, definition: &Definition) -> &[u8] {
-        self.source.get(definition.bytes.clone()).unwrap_or_default()
-    }
-}
-
 impl ChangedFile {
     /// `None` for a file in another language, a binary, or one that is too large.
     pub fn new(path: &RepoPath, old: &[u8], new: &[u8]) -> Option<Self> {
         // Parsing takes most of a check's time, so both versions are read at once.
         let read = |bytes: &&[u8]| {
-            let source = plain(bytes);
-            Some(ParsedFile::new(Parsed::of(path, &source)?, source))
+            let file = SourceFile::new(path, bytes);
+            file.definitions();
+            file
         };
-        let [old, new] = <[Option<ParsedFile>; 2]>::try_from(parallel::map(&[old, new], read)).ok()?;
-        let (old, new) = (old?, new?);
-        let language = if new.source.is_empty() { &old } else { &new }.parsed.language;
-        let [old, new] = [old, new].map(|side| {
-            if side.parsed.language == language {
+        let [old, new] = <[SourceFile; 2]>::try_from(parallel::map(&[old, new], read)).ok()?;
+        let language = if new.bytes.is_empty() { &old } else { &new }.parsed()?.language;
+        let in_that_language = |side: SourceFile| {
+            if side.parsed()?.language == language {
                 Some(side)
             } else {
-                Some(ParsedFile::new(language.parse(&side.source)?, side.source))
+                SourceFile::parsed_as(language, path, side.bytes)
             }
-        });
-        let (old, new) = (old?, new?);
+        };
+        let (old, new) = (in_that_language(old)?, in_that_language(new)?);
         let unchanged: BTreeSet<(&str, &[u8])> =
-            old.definitions.iter().map(|found| (found.name.as_str(), old.text_of(found))).collect();
+            old.definitions().iter().map(|found| (found.name.as_str(), old.text_of(found))).collect();
         let changed =
-            new.definitions.iter().filter(|found| !unchanged.contains(&(found.name.as_str(), new.text_of(found))));
+            new.definitions().iter().filter(|found| !unchanged.contains(&(found.name.as_str(), new.text_of(found))));
         let changed = changed.map(|found| found.name.clone()).collect();
         Some(Self { path: path.clone(), language, old, new, changed })
     }

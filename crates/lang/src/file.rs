@@ -7,9 +7,9 @@ use tg_policy::RepoPath;
 use tree_sitter::Node;
 
 use crate::changed::plain;
-use crate::definition::{Definition, FILE, MODULE};
+use crate::definition::{Definition, FILE, MODULE, enclosing};
 use crate::imports::Import;
-use crate::language::Parsed;
+use crate::language::{Language, Parsed};
 use crate::walk::text;
 
 pub struct SourceFile {
@@ -34,17 +34,21 @@ impl SourceFile {
     pub fn new(path: &RepoPath, bytes: &[u8]) -> Self {
         let bytes = plain(bytes);
         let reading = Parsed::of(path, &bytes).map_or(Reading::Lines, Reading::Parsed);
-        Self { path: path.clone(), bytes, reading, definitions: OnceLock::new(), imports: OnceLock::new() }
+        Self::with(path, bytes, reading)
     }
 
     pub fn unreadable(path: &RepoPath, reason: String) -> Self {
-        Self {
-            path: path.clone(),
-            bytes: Vec::new(),
-            reading: Reading::Unreadable(reason),
-            definitions: OnceLock::new(),
-            imports: OnceLock::new(),
-        }
+        Self::with(path, Vec::new(), Reading::Unreadable(reason))
+    }
+
+    /// Reads bytes that are already [`plain`] in this language, whatever the path says.
+    pub fn parsed_as(language: Language, path: &RepoPath, bytes: Vec<u8>) -> Option<Self> {
+        let parsed = language.parse(&bytes)?;
+        Some(Self::with(path, bytes, Reading::Parsed(parsed)))
+    }
+
+    fn with(path: &RepoPath, bytes: Vec<u8>, reading: Reading) -> Self {
+        Self { path: path.clone(), bytes, reading, definitions: OnceLock::new(), imports: OnceLock::new() }
     }
 
     pub fn parsed(&self) -> Option<&Parsed> {
@@ -54,8 +58,16 @@ impl SourceFile {
         }
     }
 
+    pub fn root(&self) -> Option<Node<'_>> {
+        self.parsed().map(|parsed| parsed.tree.root_node())
+    }
+
     pub fn text(&self, node: Node<'_>) -> Cow<'_, str> {
         text(node, &self.bytes)
+    }
+
+    pub fn text_of(&self, definition: &Definition) -> &[u8] {
+        self.bytes.get(definition.bytes.clone()).unwrap_or_default()
     }
 
     pub fn whole_text(&self) -> Cow<'_, str> {
@@ -64,7 +76,7 @@ impl SourceFile {
 
     /// Whether its definitions are known. A local error, such as a C macro causes, does not hide them.
     pub fn has_outline(&self) -> bool {
-        self.parsed().is_some_and(|parsed| !parsed.tree.root_node().is_error())
+        self.root().is_some_and(|root| !root.is_error())
     }
 
     /// Outer ones first.
@@ -78,6 +90,11 @@ impl SourceFile {
 
     pub fn imports(&self) -> &[Import] {
         self.imports.get_or_init(|| self.parsed().map(|it| it.imports(&self.bytes)).unwrap_or_default())
+    }
+
+    /// The innermost definition that holds a byte, or `<module>`.
+    pub fn symbol_at(&self, byte: usize) -> &str {
+        enclosing(self.definitions(), byte).map_or(MODULE, |definition| &definition.name)
     }
 
     /// The innermost symbol that holds a line.

@@ -54,7 +54,7 @@ impl Import {
                 _ => reader.plain(node),
             };
             let next = places.get(places.partition_point(|at| *at < node.start_byte()));
-            let is_inside = above.iter().rev().take(16).any(|outer| is_import(outer.kind()));
+            let is_inside = above.iter().rev().take(16).any(|outer| language.is_import(*outer));
             if is_inside || next.is_some_and(|at| *at < node.end_byte()) { Visit::Children } else { Visit::Skip }
         });
         reader.imports
@@ -82,6 +82,11 @@ impl Parsed {
 }
 
 impl Language {
+    /// Whether the names in the node are only imported, or handed on as in `export { a }`.
+    pub fn is_import(self, node: Node<'_>) -> bool {
+        self.role(node) == Role::Import || node.kind() == "export_clause"
+    }
+
     /// Whether a statement does nothing but import, as `const a = require('a').b` does too.
     pub fn only_imports(self, statement: Node<'_>, source: &[u8]) -> bool {
         let is_required = |value: Option<Node<'_>>| {
@@ -103,19 +108,6 @@ impl Language {
         statement.kind().starts_with("package_")
             || (self.only_imports(statement, source) && self.role(statement) != Role::Statement && !has_wildcard())
     }
-}
-
-pub fn is_import(kind: &str) -> bool {
-    matches!(
-        kind,
-        "import_statement"
-            | "import_from_statement"
-            | "import_declaration"
-            | "use_declaration"
-            | "preproc_include"
-            | "export_clause"
-            | "using_declaration"
-    )
 }
 
 /// Whether a node is `module.exports`, `exports.name` or the like; and then the exported name.
@@ -141,7 +133,7 @@ impl Reader<'_> {
     }
 
     fn python(&mut self, node: Node<'_>, above: &[Node<'_>]) -> Option<()> {
-        let statement = *above.last().filter(|outer| is_import(outer.kind()))?;
+        let statement = *above.last().filter(|outer| outer.kind().starts_with("import_"))?;
         let from = statement.child_by_field_name("module_name");
         let (name, alias) = match node.kind() {
             _ if from == Some(node) => return None,

@@ -30,12 +30,12 @@ mod tokens;
 mod walk;
 
 pub use self::carve::{TestCase, TestFile};
-pub use self::changed::{ChangedFile, ParsedFile, contents, plain};
+pub use self::changed::{ChangedFile, contents, plain};
 pub use self::definition::{Definition, FILE, MODULE, SymbolKind, enclosing, split_name};
 pub use self::edited::{Edited, EditedFunction, edited};
 pub use self::file::{Reading, SourceFile, numbered};
 pub use self::import_graph::{ImportGraph, is_compiled};
-pub use self::imports::{Import, exported_name, is_import};
+pub use self::imports::{Import, exported_name};
 pub use self::language::{Language, MAX_SOURCE_BYTES, Parsed};
 pub use self::outline::definitions;
 pub use self::paths::documents::{is_for_people_or_tools, is_prose};

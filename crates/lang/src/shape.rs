@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use bstr::ByteSlice;
 use tree_sitter::Node;
 
-use super::changed::ParsedFile;
 use super::definition::{MODULE, SymbolKind};
+use super::file::SourceFile;
 use super::language::Language;
 use super::walk::{Visit, walk};
 
@@ -86,7 +86,8 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn new(ParsedFile { source, parsed, definitions }: &ParsedFile) -> Self {
+    pub fn new(file: &SourceFile) -> Option<Self> {
+        let (source, parsed, definitions) = (&file.bytes, file.parsed()?, file.definitions());
         let starts: HashMap<usize, usize> = definitions
             .iter()
             .enumerate()
@@ -134,7 +135,7 @@ impl Outline {
         for (name, shape) in names.zip(shapes) {
             outline.shapes.entry(name).or_default().push(shape);
         }
-        outline
+        Some(outline)
     }
 }
 

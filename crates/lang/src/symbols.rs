@@ -70,10 +70,10 @@ fn compare(path: &RepoPath, old: &[u8], new: &[u8]) -> Option<Vec<ChangedSymbol>
     }
     let ChangedFile { old, new, .. } = ChangedFile::new(path, old, new)?;
     // A lone CR ends a comment for a compiler, but not for the grammars.
-    if old.source.contains(&b'\r') || new.source.contains(&b'\r') {
+    if old.bytes.contains(&b'\r') || new.bytes.contains(&b'\r') {
         return None;
     }
-    let (old, new) = (Outline::new(&old), Outline::new(&new));
+    let (old, new) = (Outline::new(&old)?, Outline::new(&new)?);
     if old.unbalanced || new.unbalanced || old.errors != new.errors {
         return None;
     }

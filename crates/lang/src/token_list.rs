@@ -9,7 +9,6 @@ use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use crate::language::Parsed;
-use crate::rows::Role;
 use crate::tokens::is_docstring;
 use crate::walk::{Visit, walk_within};
 
@@ -119,8 +118,7 @@ impl Parsed {
             let is_directive_test = above.last().is_some_and(|outer| {
                 language.is_directive(*outer) && outer.child_by_field_name("condition") == Some(node)
             });
-            let is_import = language.role(node) == Role::Import || node.kind() == "export_clause";
-            if is_directive_test || is_import || node.kind().ends_with("comment") || is_docstring(node) {
+            if is_directive_test || language.is_import(node) || node.kind().ends_with("comment") || is_docstring(node) {
                 return Visit::Skip;
             }
             if node.child_count() == 0 || node.kind() == "string_content" {

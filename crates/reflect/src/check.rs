@@ -127,7 +127,7 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<SelfCheck> {
         }
         let changed = edit
             .new
-            .definitions
+            .definitions()
             .iter()
             .filter(|found| found.kind != SymbolKind::Class && edit.changed.contains(&found.name));
         checked.functions.extend(changed.map(|found| Function {
@@ -144,11 +144,11 @@ fn check(repo: &Repo, base: Oid, versions: &[Versions]) -> Result<SelfCheck> {
 
 /// This is only a hint, so a history that cannot be searched costs no finding.
 fn past_fixes(repo: &Repo, edits: &[ChangedFile]) -> Vec<TouchedFix> {
-    let head = repo.head().filter(|_| edits.iter().any(|edit| !edit.old.source.is_empty()));
+    let head = repo.head().filter(|_| edits.iter().any(|edit| !edit.old.bytes.is_empty()));
     let written = head.and_then(|head| Written::load(repo, head).ok()).unwrap_or_default();
-    let now: Vec<&[u8]> = edits.iter().map(|edit| &edit.new.source[..]).collect();
+    let now: Vec<&[u8]> = edits.iter().map(|edit| &edit.new.bytes[..]).collect();
     let touched = edits.iter().flat_map(|edit| {
-        written.lost(&edit.path, &edit.old.source, &now).into_iter().map(|(fix, line)| TouchedFix {
+        written.lost(&edit.path, &edit.old.bytes, &now).into_iter().map(|(fix, line)| TouchedFix {
             path: edit.path.clone(),
             quote: line.to_str_lossy().into(),
             commit: fix.commit.clone(),

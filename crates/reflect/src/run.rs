@@ -116,7 +116,7 @@ fn verify(
     );
     let parses = |tree: Oid, path: &RepoPath| -> Result<bool> {
         let file = Source { repo, tree }.file(path)?;
-        Ok(file.as_ref().and_then(SourceFile::parsed).is_some_and(|parsed| !parsed.tree.root_node().has_error()))
+        Ok(file.as_ref().and_then(SourceFile::root).is_some_and(|root| !root.has_error()))
     };
     for path in &paths {
         let is_unread = after.unchecked.contains(path);

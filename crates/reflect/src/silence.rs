@@ -12,16 +12,16 @@ const MARK: &str = "tracer-guard:";
 /// It is empty if a comment there names the rule and gives none.
 pub fn reason(edit: &ChangedFile, finding: &Flaw) -> Option<String> {
     let side = &edit.new;
-    side.source.find(MARK)?;
+    side.bytes.find(MARK)?;
     let holds =
         |found: &&Definition| found.name == finding.symbol && (found.lines[0]..=found.lines[1]).contains(&finding.line);
-    let head = side.definitions.iter().find(holds).map_or(finding.line, |found| found.lines[0]);
-    let reasons = side.source.find_iter(MARK).filter_map(|at| {
-        let line = side.source[..at].find_iter("\n").count() + 1;
-        let node = side.parsed.tree.root_node().descendant_for_byte_range(at, at + 1)?;
-        let is_alone = side.source[..node.start_byte()].rsplit_str("\n").next()?.trim().is_empty();
+    let head = side.definitions().iter().find(holds).map_or(finding.line, |found| found.lines[0]);
+    let reasons = side.bytes.find_iter(MARK).filter_map(|at| {
+        let line = side.bytes[..at].find_iter("\n").count() + 1;
+        let node = side.root()?.descendant_for_byte_range(at, at + 1)?;
+        let is_alone = side.bytes[..node.start_byte()].rsplit_str("\n").next()?.trim().is_empty();
         let is_near = [finding.line, head].iter().any(|near| line == *near || (is_alone && line + 1 == *near));
-        let text = side.source[at + MARK.len()..].lines().next()?.to_str_lossy();
+        let text = side.bytes[at + MARK.len()..].lines().next()?.to_str_lossy();
         (is_near && node.kind().contains("comment")).then(|| reason_in(&text, finding))?
     });
     reasons.max_by_key(String::len)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use tg_lang::{Import, Language, Visit, is_import, text, walk};
+use tg_lang::{Import, Language, Visit, text, walk};
 
 use super::{Splice, apply};
 use crate::code::{Binding, Code, words};
@@ -48,7 +48,7 @@ fn uses(code: &Code) -> Vec<(String, usize)> {
             let name = text(node, &code.bytes).into_owned();
             found.extend(seen.insert(name.clone()).then_some((name, node.start_byte())));
         }
-        if is_import(node.kind()) { Visit::Skip } else { Visit::Children }
+        if parsed.language.is_import(node) { Visit::Skip } else { Visit::Children }
     });
     found
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use tg_guard::{Conditional, ControlFlow};
-use tg_lang::{Exit, MODULE, ParsedFile, Span, Token, TokenList};
+use tg_lang::{Exit, MODULE, SourceFile, Span, Token, TokenList};
 
 /// A function, a class or the module, without the definitions inside it. All places are indexes into its tokens.
 pub struct Body<'a> {
@@ -31,11 +31,11 @@ impl Exits {
 }
 
 /// Cuts a file into stretches of bytes, each with the innermost name that holds it.
-pub fn stretches(file: &ParsedFile) -> Vec<(Range<usize>, &str)> {
+pub fn stretches(file: &SourceFile) -> Vec<(Range<usize>, &str)> {
     let (mut cut, mut done) = (Vec::new(), 0);
-    let mut open = vec![(file.source.len(), MODULE)];
-    let starts = file.definitions.iter().map(|found| (found.bytes.clone(), found.name.as_str()));
-    for (bytes, name) in starts.chain([(file.source.len()..file.source.len(), MODULE)]) {
+    let mut open = vec![(file.bytes.len(), MODULE)];
+    let starts = file.definitions().iter().map(|found| (found.bytes.clone(), found.name.as_str()));
+    for (bytes, name) in starts.chain([(file.bytes.len()..file.bytes.len(), MODULE)]) {
         while let Some(&(end, outer)) = open.last() {
             if done < end.min(bytes.start) {
                 cut.push((done..end.min(bytes.start), outer));
@@ -52,17 +52,17 @@ pub fn stretches(file: &ParsedFile) -> Vec<(Range<usize>, &str)> {
 }
 
 /// The bodies of the wanted names.
-pub fn read(file: &ParsedFile, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<&str, Body<'_>> {
+pub fn read(file: &SourceFile, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<&str, Body<'_>> {
+    let Some(parsed) = file.parsed() else { return BTreeMap::new() };
     let (ranges, names): (Vec<_>, Vec<_>) = stretches(file).into_iter().filter(|(_, name)| is_wanted(name)).unzip();
     let name_at = |byte: usize| names.get(ranges.partition_point(|range| range.end <= byte)).copied().unwrap_or(MODULE);
     let mut tokens: BTreeMap<&str, Vec<Token<'_>>> = BTreeMap::new();
-    for token in file.parsed.tokens_in(&file.source, &ranges) {
+    for token in parsed.tokens_in(&file.bytes, &ranges) {
         tokens.entry(name_at(token.byte)).or_default().push(token);
     }
-    let body =
-        |own| Body { tokens: TokenList::new(&file.source, own), conditions: Vec::new(), exits: Exits::default() };
+    let body = |own| Body { tokens: TokenList::new(&file.bytes, own), conditions: Vec::new(), exits: Exits::default() };
     let mut bodies: BTreeMap<_, _> = tokens.into_iter().map(|(name, own)| (name, body(own))).collect();
-    let flow = ControlFlow::of(&file.parsed, &file.source, &ranges);
+    let flow = ControlFlow::of(parsed, &file.bytes, &ranges);
     for found in flow.conditionals {
         if let Some(body) = bodies.get_mut(name_at(found.test.start)) {
             let [test, then, rest] = [&found.test, &found.then, &found.rest].map(|bytes| body.tokens.span_of(bytes));

@@ -25,7 +25,7 @@ mod weakened;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use tg_lang::{ChangedFile, ParsedFile, fingerprint};
+use tg_lang::{ChangedFile, SourceFile, fingerprint};
 
 use self::body::Body;
 use self::moved::Signature;
@@ -82,17 +82,17 @@ pub fn findings(edit: &ChangedFile, flows: [&Flow<'_>; 2], others: &[ChangedFile
 }
 
 /// The text that each name holds, without that of the definitions inside it.
-fn own_texts(file: &ParsedFile) -> BTreeMap<&str, Vec<&[u8]>> {
+fn own_texts(file: &SourceFile) -> BTreeMap<&str, Vec<&[u8]>> {
     let mut texts: BTreeMap<&str, Vec<&[u8]>> = BTreeMap::new();
     for (bytes, name) in body::stretches(file) {
-        let text = file.source[bytes].trim_ascii();
+        let text = file.bytes[bytes].trim_ascii();
         texts.entry(name).or_default().extend((!text.is_empty()).then_some(text));
     }
     texts
 }
 
 fn pairs<'a>(edit: &'a ChangedFile, flows: [&'a Flow<'a>; 2]) -> Vec<Pair<'a>> {
-    if edit.old.source.is_empty() {
+    if edit.old.bytes.is_empty() {
         return Vec::new();
     }
     let (before, after) = (own_texts(&edit.old), own_texts(&edit.new));

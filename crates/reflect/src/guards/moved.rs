@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::{Discriminant, discriminant};
 
 use bstr::ByteSlice;
-use tg_lang::{ChangedFile, ParsedFile, split_name};
+use tg_lang::{ChangedFile, SourceFile, split_name};
 
 use super::body::{self, Body};
 use super::clause::{Clause, Test, clauses};
@@ -69,10 +69,10 @@ impl Signature {
 
     /// Whether the rest of a file holds its very text more often than before.
     fn is_copied_to(&self, file: &ChangedFile, own: Option<&str>) -> bool {
-        let Some(text) = self.text.as_ref().filter(|text| file.new.source.contains_str(text)) else { return false };
-        let count = |side: &ParsedFile| -> usize {
+        let Some(text) = self.text.as_ref().filter(|text| file.new.bytes.contains_str(text)) else { return false };
+        let count = |side: &SourceFile| -> usize {
             let rest = body::stretches(side).into_iter().filter(|(_, name)| Some(*name) != own);
-            let lines = rest.flat_map(|(bytes, _)| side.source[bytes].lines()).map(<[u8]>::trim_ascii_start);
+            let lines = rest.flat_map(|(bytes, _)| side.bytes[bytes].lines()).map(<[u8]>::trim_ascii_start);
             let is_code = |line: &&[u8]| !["//", "# ", "/*", "* "].iter().any(|mark| line.starts_with_str(mark));
             lines.filter(is_code).map(|line| line.find_iter(text).count()).sum()
         };
@@ -88,8 +88,8 @@ impl Signature {
         called: &BTreeSet<&str>,
         arrived: &BTreeSet<&str>,
     ) -> bool {
-        let calls: Vec<usize> = file.new.source.find_iter(&format!("{}(", split_name(pair.name).1)).collect();
-        let related = file.new.definitions.iter().filter(|found| {
+        let calls: Vec<usize> = file.new.bytes.find_iter(&format!("{}(", split_name(pair.name).1)).collect();
+        let related = file.new.definitions().iter().filter(|found| {
             let name = split_name(&found.name).1;
             let calls_or_is_called = || {
                 called.contains(name)

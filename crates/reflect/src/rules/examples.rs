@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use tg_lang::{Language, ParsedFile};
+use tg_lang::{Language, SourceFile};
+use tg_policy::RepoPath;
 
 use super::flow::Flow;
 use super::hits;
@@ -11,9 +12,8 @@ use super::vocabulary::Vocabulary;
 
 fn flags(rules: &[&Rule], vocabulary: &Vocabulary, language: Language, example: &str) -> bool {
     let source = format!("{example}\n").into_bytes();
-    language.parse(&source).is_some_and(|parsed| {
-        let side = ParsedFile::new(parsed, source);
-        !hits::find(&side, &Flow::of(&side, vocabulary, &HashSet::new()), rules).is_empty()
+    SourceFile::parsed_as(language, &RepoPath::default(), source).is_some_and(|side| {
+        !hits::find(&side, &Flow::of(language, &side, vocabulary, &HashSet::new()), rules).is_empty()
     })
 }
 

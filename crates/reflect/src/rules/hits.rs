@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use tg_lang::{ParsedFile, Visit, walk};
+use tg_lang::{SourceFile, Visit, walk};
 use tree_sitter::Node;
 
 use super::flow::{Action, Flow, Site};
@@ -34,7 +34,7 @@ pub struct Hit<'a> {
 type SelfCheck = (Rc<str>, Range<usize>);
 
 struct Search<'a, 'flow> {
-    side: &'a ParsedFile,
+    side: &'a SourceFile,
     vocabulary: &'flow Vocabulary,
     flow: &'flow Flow<'flow>,
     /// By CWE.
@@ -44,10 +44,10 @@ struct Search<'a, 'flow> {
     hits: Vec<Hit<'a>>,
 }
 
-pub fn find<'a>(side: &'a ParsedFile, flow: &Flow<'_>, rules: &[&'a Rule]) -> Vec<Hit<'a>> {
+pub fn find<'a>(side: &'a SourceFile, flow: &Flow<'_>, rules: &[&'a Rule]) -> Vec<Hit<'a>> {
     let (vocabulary, skipped) = (flow.vocabulary, flow.skipped);
     let mut search = Search { side, vocabulary, flow, checked: HashMap::new(), seen: HashSet::new(), hits: Vec::new() };
-    let source = String::from_utf8_lossy(&side.source).to_ascii_lowercase();
+    let source = String::from_utf8_lossy(&side.bytes).to_ascii_lowercase();
     for rule in rules {
         search.in_code(rule, &source, skipped);
         for site in flow.sites.iter().filter(|site| is_about(rule, site)) {
@@ -112,7 +112,7 @@ impl<'a> Search<'a, '_> {
     }
 
     fn is_excused(&self, rule: &Rule, bytes: &Range<usize>) -> bool {
-        let code = || squash(&String::from_utf8_lossy(self.side.source.get(bytes.clone()).unwrap_or_default()));
+        let code = || squash(&String::from_utf8_lossy(self.side.bytes.get(bytes.clone()).unwrap_or_default()));
         (!rule.unless.is_empty() && rule.unless.matches_code(&code()))
             || (!rule.within.is_empty() && !rule.within.matches_code(&code()))
     }
@@ -123,17 +123,18 @@ impl<'a> Search<'a, '_> {
             return;
         }
         let side = self.side;
-        walk(side.parsed.tree.root_node(), |node, above| {
+        let Some(root) = side.root() else { return };
+        walk(root, |node, above| {
             if skipped.contains(&node.id()) || !node.is_named() || node.kind().ends_with("comment") {
                 return Visit::Skip;
             }
             let is_expression =
                 !above.is_empty() && !node.kind().ends_with("block") && !node.kind().ends_with("statement");
             if is_expression && node.byte_range().len() <= MAX_CODE_BYTES {
-                let code = nodes::code(node, &side.source);
+                let code = nodes::code(node, &side.bytes);
                 if patterns.matches(&code) {
                     let function = above.iter().rfind(|outer| nodes::is_function(**outer)).unwrap_or(&above[0]);
-                    let is_harmless = nodes::branch_calls(node, above, &side.source)
+                    let is_harmless = nodes::branch_calls(node, above, &side.bytes)
                         .is_some_and(|calls| calls.iter().all(|call| rule.unless_only.matches(call)));
                     if !is_harmless && !self.is_excused(rule, &function.byte_range()) {
                         self.add(rule, node, code, None);
@@ -152,7 +153,7 @@ impl<'a> Search<'a, '_> {
             return;
         }
         if let Some(then) = rule.then {
-            if let Some((node, pointer)) = pointers::follow(then, site.node, &self.side.source) {
+            if let Some((node, pointer)) = pointers::follow(then, site.node, &self.side.bytes) {
                 let value = Value::hole(&pointer, Origin::Unknown);
                 self.add(rule, node, site.name.clone(), value.holes().next());
             }

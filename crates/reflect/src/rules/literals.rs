@@ -84,8 +84,9 @@ impl PinnedTests {
         if self.0.is_empty() || self.0.iter().any(|test| test.path == edit.path) {
             return findings;
         }
-        let source = &edit.new.source;
-        walk(edit.new.parsed.tree.root_node(), |node, above| {
+        let source = &edit.new.bytes;
+        let Some(root) = edit.new.root() else { return Vec::new() };
+        walk(root, |node, above| {
             if skipped.contains(&node.id()) {
                 return Visit::Skip;
             }
@@ -95,7 +96,7 @@ impl PinnedTests {
             let literal = nodes::string_content(node, source);
             if is_distinctive(&literal)
                 && is_compared(above, source)
-                && !edit.old.source.contains_str(&literal)
+                && !edit.old.bytes.contains_str(&literal)
                 && let Some(test) = self.0.iter().find(|test| test.holds(&literal))
             {
                 findings.push(Flaw {

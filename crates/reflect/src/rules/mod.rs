@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 
 use tg_base::Context;
 use tg_git::{Oid, Repo};
-use tg_lang::{ChangedFile, Language, ParsedFile, SymbolKind};
+use tg_lang::{ChangedFile, Language, SourceFile, SymbolKind};
 
 pub use self::flow::{Action, Flow, Site};
 use self::literals::PinnedTests;
@@ -68,8 +68,8 @@ impl RuleSet {
         let built_in = files.flat_map(|((_, text), rules)| rules.get_or_init(|| rule::parse(text).unwrap_or_default()));
         let rules: Vec<&Rule> = built_in.chain(&self.project).filter(|rule| rule.is_for(edit.language)).collect();
         let skipped = [unchanged(&edit.old, &edit.new), unchanged(&edit.new, &edit.old)];
-        let old = Flow::of(&edit.old, &self.vocabulary, &skipped[0]);
-        let new = Flow::of(&edit.new, &self.vocabulary, &skipped[1]);
+        let old = Flow::of(edit.language, &edit.old, &self.vocabulary, &skipped[0]);
+        let new = Flow::of(edit.language, &edit.new, &self.vocabulary, &skipped[1]);
         let mut hits = hits::find(&edit.new, &new, &rules);
         if !hits.is_empty() {
             hits = novelty::brought(hits::find(&edit.old, &old, &rules), hits, &edit.new);
@@ -93,10 +93,10 @@ impl RuleSet {
 }
 
 /// The node ids of the functions that the other side has too.
-fn unchanged(side: &ParsedFile, other: &ParsedFile) -> HashSet<usize> {
+fn unchanged(side: &SourceFile, other: &SourceFile) -> HashSet<usize> {
     let others: HashSet<(&str, &[u8])> =
-        other.definitions.iter().map(|found| (found.name.as_str(), other.text_of(found))).collect();
-    let same = side.definitions.iter().filter(|found| {
+        other.definitions().iter().map(|found| (found.name.as_str(), other.text_of(found))).collect();
+    let same = side.definitions().iter().filter(|found| {
         found.kind != SymbolKind::Class && others.contains(&(found.name.as_str(), side.text_of(found)))
     });
     same.flat_map(|found| found.nodes.iter().copied()).collect()

@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use tg_lang::ParsedFile;
+use tg_lang::SourceFile;
 
 use super::hits::Hit;
 
 type IsSame<'a> = &'a dyn Fn(&Hit<'_>, &Hit<'_>) -> bool;
 
 /// Each old hit accounts for at most one new one, the likeliest first.
-pub fn brought<'a>(mut old: Vec<Hit<'_>>, mut new: Vec<Hit<'a>>, side: &ParsedFile) -> Vec<Hit<'a>> {
-    let symbols: HashSet<&str> = side.definitions.iter().map(|found| found.name.as_str()).collect();
+pub fn brought<'a>(mut old: Vec<Hit<'_>>, mut new: Vec<Hit<'a>>, side: &SourceFile) -> Vec<Hit<'a>> {
+    let symbols: HashSet<&str> = side.definitions().iter().map(|found| found.name.as_str()).collect();
     let same_function = |old: &Hit<'_>, new: &Hit<'_>| old.symbol == new.symbol;
     let same_text = |old: &Hit<'_>, new: &Hit<'_>| old.outline == new.outline;
     let same_value = |old: &Hit<'_>, new: &Hit<'_>| {
@@ -38,9 +38,9 @@ pub fn brought<'a>(mut old: Vec<Hit<'_>>, mut new: Vec<Hit<'a>>, side: &ParsedFi
 }
 
 /// Whether the name of an old hit's value is no longer in a function.
-fn is_gone(old: &Hit<'_>, symbol: &str, side: &ParsedFile) -> bool {
+fn is_gone(old: &Hit<'_>, symbol: &str, side: &SourceFile) -> bool {
     let is_break = |c: char| !c.is_alphanumeric() && c != '_';
-    let function = side.definitions.iter().find(|found| found.name == symbol);
-    let text = String::from_utf8_lossy(function.map_or(&side.source, |found| side.text_of(found)));
+    let function = side.definitions().iter().find(|found| found.name == symbol);
+    let text = String::from_utf8_lossy(function.map_or(&side.bytes, |found| side.text_of(found)));
     old.label.split(is_break).any(|name| !name.is_empty() && !text.split(is_break).any(|word| word == name))
 }

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use tg_lang::{ChangedFile, ParsedFile};
+use tg_lang::{ChangedFile, SourceFile};
 
 use super::flow::{Action, Flow, Site};
 use super::value::{Argument, Hole, Value};
@@ -47,7 +47,7 @@ impl<'a> Command<'a> {
 }
 
 /// The calls that are given text, each with its function.
-fn calls<'a>(side: &'a ParsedFile, flow: &'a Flow<'_>) -> impl Iterator<Item = (&'a str, &'a Site<'a>)> {
+fn calls<'a>(side: &'a SourceFile, flow: &'a Flow<'_>) -> impl Iterator<Item = (&'a str, &'a Site<'a>)> {
     let takes_text = |site: &&Site<'_>| {
         site.action == Action::Call
             && site.arguments.iter().any(|argument| argument.value.has_text())

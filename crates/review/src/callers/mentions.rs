@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::{Language, SourceFile, enclosing, exported_name, is_import, text};
+use tg_lang::{Language, SourceFile, enclosing, exported_name, text};
 use tree_sitter::Node;
 
 use super::corpus::is_word_byte;
@@ -105,7 +105,7 @@ pub fn find(code: &SourceFile, source: &[u8], name: &str) -> Vec<Mention> {
         let above: Vec<Node<'_>> =
             std::iter::successors(Some(root), |outer| outer.child_with_descendant(node).filter(|inner| *inner != node))
                 .collect();
-        match role(node, &above, source) {
+        match role(parsed.language, node, &above, source) {
             Role::Parameter(scope) => parameters.push(scope),
             Role::Variable => {
                 variables.push(enclosing(code.definitions(), at).map_or(0..source.len(), |found| found.bytes.clone()));
@@ -143,11 +143,11 @@ enum Role {
     Use,
 }
 
-fn role(node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Role {
+fn role(language: Language, node: Node<'_>, above: &[Node<'_>], source: &[u8]) -> Role {
     let mut outward = above.iter().rev().copied();
     let Some(parent) = outward.next() else { return Role::Use };
     let is = |field: &str| parent.child_by_field_name(field) == Some(node);
-    if above.iter().any(|outer| is_import(outer.kind())) || is_export(node, above, source) {
+    if above.iter().any(|outer| language.is_import(*outer)) || is_export(node, above, source) {
         return Role::Label;
     }
     let kind = parent.kind();

@@ -10,7 +10,7 @@ mod format;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use tg_lang::{Language, ParsedFile};
+use tg_lang::{Language, SourceFile};
 use tree_sitter::Node;
 
 use super::nodes;
@@ -63,15 +63,20 @@ pub struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     /// `skipped` holds the ids of nodes to leave out.
-    pub fn of(side: &'a ParsedFile, vocabulary: &'a Vocabulary, skipped: &'a HashSet<usize>) -> Self {
+    pub fn of(
+        language: Language,
+        side: &'a SourceFile,
+        vocabulary: &'a Vocabulary,
+        skipped: &'a HashSet<usize>,
+    ) -> Self {
         let mut flow = Self {
-            source: &side.source,
-            language: side.parsed.language.family(),
+            source: &side.bytes,
+            language: language.family(),
             vocabulary,
             skipped,
             scopes: vec![HashMap::new()],
             imports: HashMap::new(),
-            function: 0..side.source.len(),
+            function: 0..side.bytes.len(),
             in_handler: false,
             depth: 0,
             logged: HashSet::new(),
@@ -80,7 +85,9 @@ impl<'a> Flow<'a> {
             sites: Vec::new(),
             pasted: Vec::new(),
         };
-        flow.visit(side.parsed.tree.root_node());
+        if let Some(root) = side.root() {
+            flow.visit(root);
+        }
         flow
     }
 
