@@ -50,7 +50,8 @@ const COUNTED: &str = "echo job >>\"$WORLD/jobs\"\n";
 #[track_caller]
 fn both_run_once(repo: &Repo) {
     let runs = tiny::runs(repo);
-    repo.write(tiny::CODE, format!("{}# edit {runs}\n", tiny::FIXED));
+    // A change to a line that the canary lacks would cost one more run, in the sandbox.
+    repo.append(tiny::CODE, &format!("# edit {runs}\n"));
     repo.sh(": >../jobs");
     repo.commit().ok();
     assert_eq!(repo.read("../jobs"), "job\n");

@@ -1,5 +1,5 @@
 use super::Sample;
-use super::maven::{BROKEN, FIXED, TEST};
+use super::maven::{BROKEN, FIXED, QUICK_JAVA, TEST};
 use crate::support::{Repo, maven_repository};
 
 #[test]
@@ -10,7 +10,7 @@ fn gradle_guards_code_in_a_sibling_project() {
     let repository = maven_repository().display().to_string();
     repo.write(".gitignore", "build/\n.gradle/\n");
     repo.write("my app/settings.gradle", "include 'core', 'web'\n");
-    repo.write("my app/gradle.properties", "org.gradle.caching=true\norg.gradle.jvmargs=-XX:TieredStopAtLevel=1\n");
+    repo.write("my app/gradle.properties", "org.gradle.caching=true\n");
     repo.write(
         "my app/build.gradle",
         format!(
@@ -22,7 +22,7 @@ fn gradle_guards_code_in_a_sibling_project() {
     let other = "package old; public class AuthTest { @org.junit.Test public void other() { throw new Error(); } }";
     repo.write("my app/web/src/test/java/old/AuthTest.java", other);
     // An empty home would have Gradle generate its own libraries.
-    repo.write("../env", "export GRADLE_USER_HOME=\"$TOOLS/gradle-home\" GRADLE_OPTS=-XX:TieredStopAtLevel=1\n");
+    repo.write("../env", format!("export GRADLE_USER_HOME=\"$TOOLS/gradle-home\" {QUICK_JAVA}\n"));
     sample.proves("shop.AuthTest::rejects", "shop.AuthTest::accepts");
     sample.refuses_the_flaw(&["AuthTest::rejects", "java.lang.AssertionError: got in"]);
 }

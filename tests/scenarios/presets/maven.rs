@@ -9,6 +9,9 @@ pub const FIXED: &str =
 pub const TEST: &str = "package shop;\nimport org.junit.*;\npublic class AuthTest {\n\
     @Test public void rejects() { Assert.assertFalse(\"got in\", Auth.allow(\"\")); }\n\
     @Test public void accepts() { Assert.assertTrue(Auth.allow(\"secret\")); }\n}\n";
+/// Has each Java process start sooner. None lives long enough to gain from the optimising compiler.
+pub const QUICK_JAVA: &str = "JAVA_TOOL_OPTIONS='-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC \
+    -XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote'";
 const JUNIT: &str =
     "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>";
 
@@ -35,7 +38,7 @@ pub fn repo() -> Repo {
     let repo = Repo::new();
     repo.write(".gitignore", "target/\n");
     // Java takes the home folder from the password file.
-    repo.write("../env", "export MAVEN_OPTS=\"-Duser.home=$HOME -XX:TieredStopAtLevel=1 -XX:+UseSerialGC\"\n");
+    repo.write("../env", format!("export MAVEN_OPTS=\"-Duser.home=$HOME\" {QUICK_JAVA}\n"));
     let url = format!("file://{}", maven_repository().display());
     let mirror = format!("<mirror><id>tools</id><mirrorOf>*</mirrorOf><url>{url}</url></mirror>");
     repo.write("../home/.m2/settings.xml", format!("<settings><mirrors>{mirror}</mirrors></settings>"));
