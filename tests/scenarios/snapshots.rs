@@ -15,6 +15,8 @@ fn probe(repo: &Repo, script: &str) -> String {
 }
 
 const FILES: &str = "find . ! -type d | cut -c3- | sort";
+/// Lists the index but for the stored canaries, which no snapshot holds.
+const STAGED: &str = "git ls-files ':!.tracer-guard/canaries'";
 
 #[test]
 fn the_snapshot_is_exactly_the_candidate() {
@@ -23,7 +25,7 @@ fn the_snapshot_is_exactly_the_candidate() {
     probe(&repo, "true");
     repo.sh("git rm -qrf gone swap; mkdir swap; echo 2 >'swap/a b'; chmod +x tool; ln -s tool link
              echo staged >README.md; git add -A; echo unstaged >README.md; echo 1 >untracked");
-    assert_eq!(probe(&repo, FILES), repo.sh("git ls-files | sort"));
+    assert_eq!(probe(&repo, FILES), repo.sh(&format!("{STAGED} | sort")));
     assert_eq!(probe(&repo, "cat README.md; readlink link; test -x tool && echo runs"), "staged\ntool\nruns");
     assert!(probe(&repo, "pwd").starts_with(repo.world.join("home/.cache/tracer-guard").to_str().unwrap()));
 }
@@ -49,7 +51,7 @@ fn leftovers_are_undone_and_ignored_caches_stay() {
          cp -p README.md time; echo 'An APP.' >README.md; touch -r time README.md; rm victim
          rm -r folder; ln -s \"$WORLD/repo/app\" folder; chmod a-w junk/deep",
     );
-    assert_eq!(probe(&repo, FILES), repo.sh("(git ls-files; echo build/cache) | sort"));
+    assert_eq!(probe(&repo, FILES), repo.sh(&format!("({STAGED}; echo build/cache) | sort")));
     assert_eq!(probe(&repo, "cat README.md build/cache"), "An app.\nwarm");
     assert_eq!(repo.sh("ls app"), "auth.sh");
 }
@@ -177,7 +179,7 @@ fn an_lfs_file_is_there_with_its_content() {
         assert!(repo.staged("data.bin").contains("oid sha256:"));
         assert_eq!(probe(&repo, "cat data.bin"), content);
     }
-    assert_eq!(probe(&repo, FILES), repo.sh("git ls-files | sort"));
+    assert_eq!(probe(&repo, FILES), repo.sh(&format!("{STAGED} | sort")));
 }
 
 #[test]

@@ -36,11 +36,11 @@ fn a_committed_file_that_is_now_only_intended() {
     Story { improve, spoil, commits: ["", ""], ..story }.tell();
 }
 
-/// A script that stages 20,000 new files whose names end like this. They share one blob, which keeps git quick.
-fn stage_many(dir: &str, ending: &str) -> String {
+/// A script that stages thousands of new files whose names end like this. They share one blob, which keeps git quick.
+fn stage_many(thousands: u32, dir: &str, ending: &str) -> String {
     format!(
-        "mkdir -p {dir}; (cd {dir}; seq 20 | xargs mkdir
-         for folder in $(seq 20); do seq -f \"$folder/%g{ending}\" 1000; done | xargs touch); git add {dir}"
+        "mkdir -p {dir}; (cd {dir}; seq {thousands} | xargs mkdir
+         for folder in $(seq {thousands}); do seq -f \"$folder/%g{ending}\" 1000; done | xargs touch); git add {dir}"
     )
 }
 
@@ -51,16 +51,17 @@ fn count_staged(repo: &Repo) -> usize {
 #[test]
 fn twenty_thousand_staged_bystanders() {
     let repo = tiny::protected();
-    Story { scatter: stage_many("vendor", ""), ..Story::of(&repo) }.tell();
+    Story { scatter: stage_many(20, "vendor", ""), ..Story::of(&repo) }.tell();
     assert!(count_staged(&repo) > 20_000);
 }
 
 #[test]
-fn twenty_thousand_staged_protected_files() {
+fn more_staged_protected_files_than_a_command_line_can_name() {
     let repo = protected_folder();
     let story = Story::of(&repo);
-    // Together the names are too long for one command line.
-    let spoil = format!("{}; {}", story.spoil, stage_many("app/vendor", &"-long".repeat(20)));
+    // Together the paths take 2.3 MB, and a command line holds 2 MiB.
+    let long = "-long".repeat(44);
+    let spoil = format!("{}; {}", story.spoil, stage_many(5, &format!("app/vendor{long}"), &long));
     Story { spoil, ..story }.tell();
-    assert!(count_staged(&repo) > 20_000);
+    assert!(count_staged(&repo) > 5_000);
 }
