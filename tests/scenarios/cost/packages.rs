@@ -6,23 +6,21 @@ const PUSH: &str = "git push -q ../origin main";
 
 /// `plain` comes from a package that is installed at `place`.
 fn with_a_package(place: &str, command: &str) -> Repo {
-    shared_for(&format!("{place} {command}"), || {
-        let repo = project();
-        repo.write(format!("{place}/plain_text.py"), repo.read("lib/text.py"));
-        repo.write("lib/text.py", format!("import sys\nsys.path.append('{place}'.replace('..', __import__('os').environ['WORLD']))\nfrom plain_text import plain\n"));
-        repo.write("requirements.txt", "plain-text==1\n");
-        repo.append(".gitignore", "node_modules/\n");
-        weaken(&repo, "dots");
-        repo.commit().ok();
-        repo.write(CODE, CHECKS);
-        repo.write("tests/test_dots.py", format!("from app import checks\n{}", cases("dots", "'..'")));
-        repo.sh(&format!(
-            "tracer-guard protect dots --files {CODE} --tests tests/test_dots.py --invariant I --reason R {command}"
-        ));
-        repo.commit().ok();
-        repo.sh("git init -q --bare ../origin; tracer-guard check --all");
-        repo
-    })
+    let repo = project();
+    repo.write(format!("{place}/plain_text.py"), repo.read("lib/text.py"));
+    repo.write("lib/text.py", format!("import sys\nsys.path.append('{place}'.replace('..', __import__('os').environ['WORLD']))\nfrom plain_text import plain\n"));
+    repo.write("requirements.txt", "plain-text==1\n");
+    repo.append(".gitignore", "node_modules/\n");
+    weaken(&repo, "dots");
+    repo.commit().ok();
+    repo.write(CODE, CHECKS);
+    repo.write("tests/test_dots.py", format!("from app import checks\n{}", cases("dots", "'..'")));
+    repo.sh(&format!(
+        "tracer-guard protect dots --files {CODE} --tests tests/test_dots.py --invariant I --reason R {command}"
+    ));
+    repo.commit().ok();
+    repo.sh("git init -q --bare ../origin; tracer-guard check --all");
+    repo
 }
 
 #[test]

@@ -15,6 +15,8 @@ use super::Repo;
 const CACHE: &str = "home/.cache/tracer-guard";
 
 /// A copy of the world that `build` makes. It runs once for each place that calls this.
+///
+/// A cached result that rests on packages inside the world does not carry over, as their copies have new change times.
 #[track_caller]
 pub fn shared(build: impl FnOnce() -> Repo) -> Repo {
     shared_for("", build)
