@@ -24,7 +24,7 @@ fn let_days_pass(repo: &Repo, days: u32) {
 
 #[test]
 fn snapshots_go_with_their_work_tree_or_after_two_weeks() {
-    let repo = tiny::protected();
+    let repo = tiny::protected_with_snapshots();
     add_work_tree(&repo, "removed", "");
     add_work_tree(&repo, "idle", "");
     repo.sh(&format!("git worktree remove ../removed; mkdir {CACHE}/theirs; echo mine >{CACHE}/theirs/file"));
@@ -43,7 +43,7 @@ fn snapshots_go_with_their_work_tree_or_after_two_weeks() {
 
 #[test]
 fn past_the_limit_the_least_recently_used_go_and_links_are_not_followed() {
-    let repo = tiny::protected();
+    let repo = tiny::protected_with_snapshots();
     repo.sh("head -c 2000000 /dev/zero >large; echo node_modules >.gitignore; git add -A; git commit -qm large
              mkdir node_modules; head -c 9000000 /dev/zero >../package; chmod +x ../package; ln -s \"$WORLD/package\" node_modules
               tracer-guard check --all");
@@ -59,7 +59,7 @@ fn past_the_limit_the_least_recently_used_go_and_links_are_not_followed() {
 
 #[test]
 fn a_snapshot_in_use_stays() {
-    let repo = tiny::protected();
+    let repo = tiny::protected_with_snapshots();
     repo.append(CODE, "# edited\n");
     tiny::before_test(
         &repo,
@@ -72,7 +72,7 @@ fn a_snapshot_in_use_stays() {
 
 #[test]
 fn expired_results_and_the_litter_of_a_kill_go() {
-    let repo = tiny::protected();
+    let repo = tiny::protected_with_snapshots();
     repo.sh(&format!("cd {CACHE}/*/; mkdir -p fresh-killed/all results; touch results/expired"));
     let_days_pass(&repo, 2);
     repo.sh("tracer-guard check --all");
@@ -81,7 +81,7 @@ fn expired_results_and_the_litter_of_a_kill_go() {
 
 #[test]
 fn look_alikes_in_a_shared_folder_stay() {
-    let repo = tiny::protected();
+    let repo = tiny::protected_with_snapshots();
     repo.sh(&format!(
         "cd {CACHE}; mkdir -p 0123456789abcdef project/work-tree project/fresh-data project/docs
          echo gone >0123456789abcdef/work-tree; echo mine | tee project/size project/docs/thesis project/fresh-data/file"
@@ -95,7 +95,7 @@ fn look_alikes_in_a_shared_folder_stay() {
 
 #[test]
 fn a_limit_that_is_no_number_is_named() {
-    let outcome = tiny::protected().run("TRACER_GUARD_CACHE_MB=5G tracer-guard check --all");
+    let outcome = tiny::protected_with_snapshots().run("TRACER_GUARD_CACHE_MB=5G tracer-guard check --all");
     assert_ne!(outcome.code, Some(0));
     assert!(format!("{}{}", outcome.stdout, outcome.stderr).contains("TRACER_GUARD_CACHE_MB is `5G`"));
 }

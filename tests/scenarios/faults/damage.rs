@@ -1,7 +1,7 @@
 //! Our own files, in the cache and in the git folder, are damaged or cannot be written.
 
+use crate::support::Repo;
 use crate::support::tiny::{self, CODE, WEAKENED};
-use crate::support::{Repo, shared};
 
 const CACHE: &str = "../home/.cache/tracer-guard";
 const BOTH: &str = "../home/.cache/tracer-guard .git/tracer-guard";
@@ -23,16 +23,14 @@ fn assert_gate_works(repo: &Repo, prefix: &str) {
 
 /// Has left every kind of file: snapshots, results, locks, a log and a count of attempts.
 fn used() -> Repo {
-    shared(|| {
-        let repo = tiny::protected();
-        repo.append(CODE, "# harmless\n");
-        repo.commit().ok();
-        let good = repo.read(CODE);
-        repo.write(CODE, WEAKENED);
-        repo.commit().fails();
-        repo.write(CODE, good);
-        repo
-    })
+    let repo = tiny::protected_with_snapshots();
+    repo.append(CODE, "# harmless\n");
+    repo.commit().ok();
+    let good = repo.read(CODE);
+    repo.write(CODE, WEAKENED);
+    repo.commit().fails();
+    repo.write(CODE, good);
+    repo
 }
 
 fn survives(places: &str, damage: &str) {

@@ -176,7 +176,7 @@ fn the_lock_that_a_killed_git_left_on_our_config_blocks_no_install() {
 
 /// A snapshot that is half synced from the fix to the flaw must never pass for either.
 fn snapshot(fault: Fault) {
-    let repo = tiny::protected();
+    let repo = tiny::protected_with_snapshots();
     repo.write(CODE, WEAKENED);
     repo.sh("git add -A");
     let (script, judged) = ("$FAULTY tracer-guard check --staged", Cell::new(false));

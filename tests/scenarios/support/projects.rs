@@ -96,11 +96,14 @@ echo "<testsuite><testcase name=\"rejects\">$rejects</testcase><testcase name=\"
     }
 
     pub fn protected() -> Repo {
-        shared(|| {
-            let repo = Repo::new();
-            protect(&repo);
-            repo
-        })
+        shared(protected_with_snapshots)
+    }
+
+    /// As [`protected`], but built anew, so that the cache still holds the snapshots of the proof.
+    pub fn protected_with_snapshots() -> Repo {
+        let repo = Repo::new();
+        protect(&repo);
+        repo
     }
 
     /// As [`protected`], with these lines under `[settings]`.
