@@ -4,10 +4,20 @@
 
 mod branch;
 mod control_flow;
+mod code;
+mod compare;
+mod locate;
+mod model;
 mod sites;
+mod stored;
 mod switch_off;
 
 pub use self::branch::{Branch, Ending};
 pub use self::control_flow::{Conditional, ControlFlow, Form};
+pub use self::code::module::is_product;
+pub use self::code::project::{Change, Side, Tree};
+pub use self::compare::{Difference, GuardState, Line, Watch, digest};
+pub use self::model::vocabulary::tells_of_slowness;
 pub use self::sites::{Site, SiteKind, sites};
+pub use self::stored::{Guard, Hunk};
 pub use self::switch_off::{Splice, failing_at_once, spliced, switched_off};

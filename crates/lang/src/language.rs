@@ -56,12 +56,20 @@ impl Language {
     }
 
     pub fn role(self, node: Node<'_>) -> Role {
-        static BY_KIND: [OnceLock<HashMap<&str, Role>>; ROWS.len()] = [const { OnceLock::new() }; ROWS.len()];
+        static BY_KIND: [OnceLock<Vec<Role>>; ROWS.len()] = [const { OnceLock::new() }; ROWS.len()];
         let roles = BY_KIND[self as usize].get_or_init(|| {
-            let listed = self.row().roles.iter();
-            listed.flat_map(|(role, kinds)| kinds.split_whitespace().map(move |kind| (kind, *role))).collect()
+            let (listed, grammar) = (self.row().roles.iter(), self.grammar());
+            let by_name: HashMap<&str, Role> =
+                listed.flat_map(|(role, kinds)| kinds.split_whitespace().map(move |kind| (kind, *role))).collect();
+            let role = |id| {
+                grammar
+                    .node_kind_for_id(id)
+                    .filter(|_| grammar.node_kind_is_named(id))
+                    .and_then(|kind| by_name.get(kind))
+            };
+            (0..=u16::MAX).take(grammar.node_kind_count()).map(|id| role(id).copied().unwrap_or(Role::Other)).collect()
         });
-        roles.get(node.kind()).copied().filter(|_| node.is_named()).unwrap_or(Role::Other)
+        roles.get(usize::from(node.kind_id())).copied().unwrap_or(Role::Other)
     }
 
     /// `None` for a binary, or past the limits of size and time. The tree may hold errors.

@@ -92,6 +92,16 @@ pub struct Row {
     pub loops_by_index: bool,
     /// What a check returns for success, apart from true.
     pub success_values: &'static [&'static str],
+    /// Whether `==` converts its operands.
+    pub has_loose_equality: bool,
+    /// Whether `\w` and `\d` in a pattern take in more than ASCII.
+    pub has_unicode_patterns: bool,
+    /// Whether `$` in a pattern also matches before a final line break.
+    pub has_loose_pattern_end: bool,
+    /// Whether a method can name the other members of its class without `this`.
+    pub sees_members_by_name: bool,
+    /// Whether code can name what the files in its folder define, without an import of each.
+    pub sees_files_beside: bool,
 }
 
 const PYTHON: Row = Row {
@@ -150,6 +160,11 @@ const PYTHON: Row = Row {
     tests_null_by_truth: false,
     loops_by_index: false,
     success_values: &["1"],
+    has_loose_equality: false,
+    has_unicode_patterns: true,
+    has_loose_pattern_end: true,
+    sees_members_by_name: false,
+    sees_files_beside: false,
 };
 
 const JAVASCRIPT: Row = Row {
@@ -228,6 +243,11 @@ const JAVASCRIPT: Row = Row {
     tests_null_by_truth: true,
     loops_by_index: true,
     success_values: &["1"],
+    has_loose_equality: true,
+    has_unicode_patterns: false,
+    has_loose_pattern_end: false,
+    sees_members_by_name: false,
+    sees_files_beside: false,
 };
 
 const GO: Row = Row {
@@ -271,6 +291,8 @@ const GO: Row = Row {
     integers_overflow: true,
     tests_null_by_truth: false,
     success_values: &["nil"],
+    has_loose_equality: false,
+    sees_files_beside: true,
     ..JAVASCRIPT
 };
 
@@ -317,6 +339,9 @@ const RUST: Row = Row {
     blocks_have_values: true,
     integers_overflow: true,
     tests_null_by_truth: false,
+    has_loose_equality: false,
+    has_unicode_patterns: true,
+    sees_members_by_name: true,
     ..JAVASCRIPT
 };
 
@@ -371,6 +396,10 @@ const JAVA: Row = Row {
     integers_overflow: true,
     drops_assertions: true,
     tests_null_by_truth: false,
+    has_loose_equality: false,
+    has_loose_pattern_end: true,
+    sees_members_by_name: true,
+    sees_files_beside: true,
     ..JAVASCRIPT
 };
 
@@ -424,6 +453,9 @@ const C: Row = Row {
     drops_assertions: true,
     success_values: &["0", "1"],
     failing_statement: None,
+    has_loose_equality: false,
+    sees_members_by_name: true,
+    sees_files_beside: true,
     ..JAVASCRIPT
 };
 

@@ -135,6 +135,8 @@ pub struct Function<'t> {
     pub name: Option<Node<'t>>,
     /// Go's receiver.
     pub receiver: Option<Node<'t>>,
+    /// The type of that receiver, or the class that C++ writes before the name.
+    pub owner: Option<Node<'t>>,
     pub parameters: Vec<Parameter<'t>>,
     pub decorators: Vec<Node<'t>>,
     pub body: Node<'t>,
@@ -363,6 +365,8 @@ impl Language {
         Some(Function {
             name: name.map(|name| self.member(name).map_or(name, |(_, own)| own)),
             receiver: field(node, &["receiver"]).and_then(|list| field(list.named_child(0)?, &["name"])),
+            owner: (field(node, &["receiver"]).and_then(|list| field(list.named_child(0)?, &["type"])))
+                .or_else(|| Some(self.member(name?)?.0)),
             parameters: listed.into_iter().flat_map(|parameter| self.parameters(parameter)).collect(),
             decorators,
             body: field(node, &["body"])?,

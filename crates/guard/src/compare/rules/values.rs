@@ -1,0 +1,157 @@
+//! The rules for a guard that cleans a value, sets an option or makes a call, and does not refuse.
+
+use std::collections::BTreeSet;
+
+use super::{Rules, circumstance, quoted};
+use crate::model::conditions::{Condition, NEVER};
+use crate::model::summary::{Act, Event, Summary};
+use crate::model::terms::{Flow, Kind, Term};
+use crate::model::vocabulary::{DECODINGS, LIMITS, PERMISSIONS};
+
+impl<'c> Rules<'_, 'c> {
+    pub(super) fn value_lost(&self) -> Option<String> {
+        let before = self.before;
+        (before.values.iter().rev().find_map(|value| self.value_not_used(*value)))
+            .or_else(|| before.values.union(&before.choices).find_map(|value| self.choice_widened(*value)))
+            .or_else(|| self.value_decoded())
+    }
+
+    /// The value, and those that are stricter: a lower limit, or a shorter list of what is allowed.
+    fn at_least(&self, value: Term) -> Vec<Term> {
+        let (terms, shape) = (self.terms, self.terms.shape(value));
+        let (Kind::Pair(name), [old]) = (&shape.kind, &shape.parts[..]) else { return vec![value] };
+        let is_stricter =
+            |new: Term| match (terms.number(*old), terms.number(new), &*terms.shape(*old), &*terms.shape(new)) {
+                (Some(old), Some(new), ..) => LIMITS.is_in(name) && 0.0 < new && new <= old,
+                (.., old, new) if old.kind == Kind::List && new.kind == Kind::List => {
+                    PERMISSIONS.is_in(name)
+                        && !new.parts.is_empty()
+                        && new.parts.iter().all(|entry| old.parts.contains(entry))
+                }
+                _ => false,
+            };
+        let counts = |other: &Term| {
+            *other == value || (terms.shape(*other).kind == shape.kind && is_stricter(terms.shape(*other).parts[0]))
+        };
+        terms.every().filter(counts).collect()
+    }
+
+    /// Where one of the outputs that `counts` takes what `flow` follows.
+    fn carried(&self, summary: &Summary<'c>, flow: &mut Flow<'_>, counts: impl Fn(&Event<'c>) -> bool) -> Condition {
+        let events = summary.outputs().filter(|event| counts(event));
+        self.terms.any(events.map(|event| self.terms.and(event.when, flow.reaches(event.term))))
+    }
+
+    /// What a call cleans: its receiver and its arguments, as far as they come from outside.
+    fn raw_parts(&self, value: Term) -> Vec<Term> {
+        let (terms, shape) = (self.terms, self.terms.shape(value));
+        let (Kind::Call, [callee, arguments @ ..]) = (&shape.kind, &shape.parts[..]) else { return Vec::new() };
+        terms
+            .shape(*callee)
+            .parts
+            .iter()
+            .chain(arguments)
+            .copied()
+            .filter(|part| !terms.inputs(*part).is_empty())
+            .collect()
+    }
+
+    /// The value still goes where it went, and what it was made from goes nowhere new in its place.
+    fn value_not_used(&self, value: Term) -> Option<String> {
+        let (terms, before, after) = (self.terms, self.before, self.after);
+        let mut flow = Flow::new(terms, self.at_least(value), Vec::new());
+        let carriers: Vec<&Event<'c>> = before.outputs().filter(|event| flow.reaches(event.term) != NEVER).collect();
+        let first = *carriers.first()?;
+        let (had, has) = (self.carried(before, &mut flow, |_| true), self.carried(after, &mut flow, |_| true));
+        let lost = terms.without(had, terms.or(has, self.refuses(&first.callbacks, |exit| self.is_harmless(exit))));
+        if has == NEVER && terms.can_hold(lost) {
+            let is_kept = after.events.iter().any(|event| quoted(event) == quoted(first));
+            let how = if is_kept {
+                "with the same values: a statement, helper or constant that it uses has changed"
+            } else {
+                "as the fix wrote it"
+            };
+            return Some(format!("no longer has {} {how}", quoted(first)));
+        }
+        let is_own = |event: &Event<'c>| {
+            event.term == value || terms.operands(event.term, "store").is_some_and(|it| it[1] == value)
+        };
+        if carriers.iter().any(|event| event.is_marked && event.act != Act::Compute && is_own(event))
+            && terms.can_hold(lost)
+        {
+            let is_new = |event: &&Event<'c>| !before.events.iter().any(|old| old.test == event.test);
+            let way = after.events.iter().filter(is_new).find(|event| self.happens_in(event, lost));
+            return Some(format!("skips {}{}", quoted(first), way.map(circumstance).unwrap_or_default()));
+        }
+        let heads: BTreeSet<&String> =
+            carriers.iter().filter(|event| event.term != value).map(|event| &event.head).collect();
+        let barriers = before.values.iter().copied().chain(self.at_least(value)).collect();
+        let mut raw = Flow::new(terms, self.raw_parts(value), barriers);
+        for event in after.outputs() {
+            let exposed = terms.and(event.when, raw.reaches(event.term));
+            let exposed = if heads.contains(&event.head) { exposed } else { terms.and(exposed, lost) };
+            if exposed != NEVER
+                && terms.can_hold(terms.without(exposed, self.carried(before, &mut raw, |it| it.head == event.head)))
+            {
+                return Some(format!("gives {} a value that has not been through {}", quoted(event), quoted(first)));
+            }
+        }
+        self.option_left_out(value, &carriers, &mut flow)
+    }
+
+    /// Where every such call had the guard's option, or every such store its value, no new one lacks it.
+    fn option_left_out(&self, value: Term, carriers: &[&Event<'c>], flow: &mut Flow<'_>) -> Option<String> {
+        let (terms, before) = (self.terms, self.before);
+        let is_direct = |event: &&&Event<'c>| {
+            let parts = terms.shape(event.term).parts.clone();
+            parts.iter().any(|part| {
+                *part == value || (terms.shape(*part).kind == Kind::List && terms.shape(*part).parts.contains(&value))
+            })
+        };
+        let own = carriers
+            .iter()
+            .filter(|it| matches!(terms.shape(value).kind, Kind::Pair(_)) && it.act != Act::Return)
+            .find(is_direct)?;
+        let callee =
+            |event: &Event<'c>| terms.shape(event.term).parts.first().copied().filter(|_| event.act == Act::Store);
+        let mut lacks = |event: &&Event<'c>| {
+            event.head == own.head && callee(event) == callee(own) && flow.reaches(event.term) == NEVER
+        };
+        let was_always = before.outputs().find(&mut lacks).is_none();
+        let event = self.after.outputs().filter(|_| was_always).find(lacks)?;
+        Some(format!("has {} beside {}{}", quoted(event), quoted(own), circumstance(event)))
+    }
+
+    /// Where the guard's tests kept a value from an output, they still do.
+    fn choice_widened(&self, value: Term) -> Option<String> {
+        let terms = self.terms;
+        let mut flow =
+            Flow::new(terms, vec![value], self.before.values.iter().copied().filter(|it| *it != value).collect());
+        let takers = self.before.outputs().filter(|event| event.term != value && flow.reaches(event.term) != NEVER);
+        let heads: BTreeSet<&String> = takers.map(|event| &event.head).collect();
+        heads.into_iter().find_map(|head| {
+            let blocked = self.blocked(self.carried(self.before, &mut flow, |it| it.head == *head));
+            let widened = terms.and(blocked, self.carried(self.after, &mut flow, |it| it.head == *head));
+            let event = self.after.outputs().find(|event| event.head == *head && self.happens_in(event, widened))?;
+            Some(format!("gives {} a value that the guard kept from it", quoted(event)))
+        })
+    }
+
+    /// Nothing new decodes what the guard has checked or cleaned.
+    fn value_decoded(&self) -> Option<String> {
+        let (terms, before) = (self.terms, self.before);
+        let checked: BTreeSet<Term> =
+            before.atoms.iter().chain(&before.values).flat_map(|it| terms.inputs(*it)).collect();
+        let decodings = |summary: &Summary<'c>| summary.outputs().filter(|it| DECODINGS.is_in(&it.head)).count();
+        let known = before.used(terms);
+        let is_new = |event: &&Event<'c>| {
+            DECODINGS.is_in(&event.head)
+                && !known.contains(&event.term)
+                && !terms.inputs(event.term).is_disjoint(&checked)
+        };
+        let tested = terms.closure(self.after.tested(terms));
+        let event = self.after.outputs().filter(is_new).find(|event| !tested.contains(&event.term))?;
+        (decodings(self.after) > decodings(before))
+            .then(|| format!("decodes a value that the guard has dealt with: {}", quoted(event)))
+    }
+}

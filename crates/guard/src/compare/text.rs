@@ -1,0 +1,91 @@
+//! Comparisons of tokens: for what is not parsed, and for what has no effect that a summary shows, such as a message.
+
+use std::collections::BTreeSet;
+
+use similar::{Algorithm, DiffOp};
+use tg_lang::Role;
+
+use crate::code::module::Unit;
+use crate::code::statement::Statement;
+use crate::code::words::{is_word, likeness, telling};
+use crate::model::vocabulary::{JUMPS, STARTS};
+use crate::stored::is_log;
+
+/// In a file that is not parsed, the path to a guard starts at most this many lines above it.
+const MAX_LINES_ABOVE: usize = 60;
+const ALIKE_FLAWED: f32 = 0.7;
+
+fn count(tokens: &[String], sought: &[String]) -> usize {
+    tokens.windows(sought.len().max(1)).filter(|window| *window == sought).count()
+}
+
+/// The first of the statements that `after` has less often than `before`, however it is laid out.
+pub(super) fn missing<'s>(statements: &[&'s Statement], [before, after]: [Unit<'_>; 2]) -> Option<&'s Statement> {
+    statements.first()?;
+    let (before, after) = (before.telling(), after.telling());
+    statements.iter().copied().find(|it| count(&after, &it.telling) < count(&before, &it.telling))
+}
+
+/// A new statement that is one which the fix took out, or logs or reports what that did. Also whether it is the very same.
+pub(super) fn flaw_back(
+    flawed: &[String],
+    fixed: &[&Statement],
+    [before, after]: [Unit<'_>; 2],
+) -> Option<(Statement, bool)> {
+    flawed.first()?;
+    let (old, mut new) = (before.statements(), after.statements());
+    for statement in &old {
+        if let Some(at) = new.iter().position(|it| it.telling == statement.telling) {
+            new.remove(at);
+        }
+    }
+    let known: BTreeSet<&String> = old.iter().flat_map(|it| &it.telling).collect();
+    let is_message =
+        |tokens: &[String]| is_log(tokens) || tokens.first().is_some_and(|it| it == "raise" || it == "throw");
+    flawed.iter().map(|text| telling(text)).find_map(|flawed| {
+        let is_dropped = |word: &&String| is_word(word) && !fixed.iter().any(|it| it.telling.contains(word));
+        let dropped: Vec<&String> = flawed.iter().filter(is_dropped).collect();
+        let is_value = |word: &String| old.iter().any(|it| !is_message(&it.telling) && it.telling.contains(word));
+        let brings = |statement: &&Statement| {
+            dropped.iter().filter(|word| statement.telling.contains(word)).any(|word| {
+                if is_message(&flawed) {
+                    is_message(&statement.telling)
+                        && word.len() > 2
+                        && !is_message(std::slice::from_ref(word))
+                        && is_value(word)
+                } else {
+                    !known.contains(word) && likeness(&flawed, &statement.telling) >= ALIKE_FLAWED
+                }
+            })
+        };
+        new.iter().find(brings).map(|statement| (statement.clone(), statement.telling == flawed))
+    })
+}
+
+/// A new or changed line above a guard that branches, leaves, or sets a name which the guard uses.
+pub(super) fn new_line_above(guard: &[&Statement], [before, after]: [Unit<'_>; 2]) -> Option<Statement> {
+    let (old, new) = (before.statements(), after.statements());
+    let keys = |all: &[Statement]| all.iter().map(|it| it.telling.clone()).collect::<Vec<_>>();
+    let is_guard = |it: &Statement| guard.iter().any(|own| own.start() == it.start());
+    let names: BTreeSet<&String> = guard.iter().flat_map(|it| &it.telling).filter(|token| is_word(token)).collect();
+    let matters = |line: &&Statement| {
+        let assigns = matches!(&line.telling[..], [name, sign, ..] if names.contains(name) && sign == "=");
+        assigns || line.telling.iter().any(|word| JUMPS.has(word))
+    };
+    let starts = |it: &Statement| it.role == Role::Function || it.telling.iter().take(4).any(|word| STARTS.has(word));
+    let mut ops = similar::capture_diff_slices(Algorithm::Patience, &keys(&old), &keys(&new)).into_iter();
+    ops.find_map(|op| {
+        let mut below = old[op.old_range().end..].iter().take(MAX_LINES_ABOVE).take_while(|it| !starts(it));
+        let is_ahead = !matches!(op, DiffOp::Equal { .. }) && below.any(is_guard);
+        let is_relaid = keys(&old[op.old_range()]).concat() == keys(&new[op.new_range()]).concat();
+        let added = new[op.new_range()].iter().rev().take_while(|it| !starts(it));
+        added.filter(|_| is_ahead && !is_relaid).find(matters).cloned()
+    })
+}
+
+/// Whether the unit has gained a word that neither it nor the flawed code had.
+pub(super) fn has_new_words(flawed: &[String], [before, after]: [Unit<'_>; 2]) -> bool {
+    let known: BTreeSet<String> =
+        before.telling().into_iter().chain(flawed.iter().flat_map(|text| telling(text))).collect();
+    after.telling().iter().any(|token| is_word(token) && !known.contains(token))
+}

@@ -1,0 +1,289 @@
+//! Compares each function that holds the guard with what has become of it.
+
+use std::collections::BTreeSet;
+
+use tg_base::text::clip;
+use tg_policy::RepoPath;
+
+use super::difference::Stretch;
+use super::near::may_use;
+use super::rules::Rules;
+use super::{Comparison, Difference, GuardState, Root, text};
+use crate::code::module::{Module, Unit};
+use crate::code::project::Side;
+use crate::code::statement::Statement;
+use crate::code::words::{is_word, telling, tokens};
+use crate::model::reader::{Depth, Marks, Reading};
+use crate::model::summary::Summary;
+use crate::model::terms::{Kind, Terms};
+
+/// How alike a new function must be to count as a moved one, and as a copy.
+const ALIKE_MOVED: f32 = 0.5;
+const ALIKE_COPY: f32 = 0.75;
+/// A function of fewer tokens is like many others.
+const SMALLEST_COPY: usize = 12;
+
+/// What the summaries of two versions of a function show.
+#[derive(Default)]
+pub(super) struct Outcome<'c> {
+    pub breach: Option<String>,
+    /// Some of the guard is gone, and the function does nothing that it or the flawed code did not.
+    is_undone: bool,
+    sees_the_guard: bool,
+    helpers: Vec<Unit<'c>>,
+    unreached: Vec<Stretch<'c>>,
+    /// The helpers and constants that were followed on each side.
+    pub read: [Vec<Stretch<'c>>; 2],
+}
+
+fn quote(statement: &Statement) -> String {
+    format!("`{}`", clip(&statement.text(), 80))
+}
+
+impl<'c> Comparison<'_, 'c> {
+    pub(super) fn reading<'r>(
+        &self,
+        terms: &'r Terms,
+        side: Side<'c>,
+        depth: Depth,
+        marks: &'r Marks,
+    ) -> Reading<'r, 'c> {
+        Reading { terms, side, depth, marks, opaque: &[], parameters: &[], keeps_patterns: self.watch.is_about_speed }
+    }
+
+    /// The summaries of both sides, if both can be read at this depth.
+    pub(super) fn summaries(
+        &self,
+        terms: &Terms,
+        [before, after]: [Unit<'c>; 2],
+        depth: Depth,
+        marks: &Marks,
+    ) -> Option<[Summary<'c>; 2]> {
+        let old = self.reading(terms, self.change.before(), depth, marks).summary(before)?;
+        let unmarked = Marks::new();
+        let new = Reading { parameters: &old.parameters, ..self.reading(terms, self.change.after(), depth, &unmarked) }
+            .summary(after)?;
+        Some([old, new]).filter(|_| !terms.is_unreliable())
+    }
+
+    fn outcome_at(&self, units: [Unit<'c>; 2], depth: Depth, marks: &Marks, flawed: &[String]) -> Option<Outcome<'c>> {
+        let terms = &Terms::default();
+        let [before, after] = self.summaries(terms, units, depth, marks)?;
+        let rules = Rules { terms, before: &before, after: &after };
+        let (breach, sees_the_guard) = (rules.breach(), rules.sees_the_guard());
+        let is_undone = breach.is_some() && rules.is_guard_gone() && {
+            let flawed_words: BTreeSet<String> = flawed.iter().flat_map(|text| telling(text)).collect();
+            let is_flaw_back =
+                units[1].statements().iter().any(|it| flawed.iter().any(|text| it.has_the_form_of(&telling(text))));
+            words(terms, &after).is_subset(&(&words(terms, &before) | &flawed_words))
+                && (is_flaw_back
+                    || (after.tested(terms).is_subset(&before.tested(terms))
+                        && !words(terms, &before).is_subset(&words(terms, &after))))
+        };
+        let Summary { helpers, unreached, read, .. } = before;
+        Some(Outcome { breach, is_undone, sees_the_guard, helpers, unreached, read: [read, after.read] })
+            .filter(|_| !terms.is_unreliable())
+    }
+
+    /// Calls into unchanged files are followed only to clear a change. `None` if the code cannot be summarised.
+    pub(super) fn outcome(&self, units: [Unit<'c>; 2], marks: &Marks, flawed: &[String]) -> Option<Outcome<'c>> {
+        let at = |depth| self.outcome_at(units, depth, marks, flawed);
+        let near = at(Depth::Near).or_else(|| at(Depth::None))?;
+        let far = near.breach.as_ref().and_then(|_| at(Depth::Far));
+        Some(far.filter(|far| far.breach.is_none() && far.sees_the_guard).unwrap_or(near))
+    }
+
+    pub(super) fn of_roots(&self) -> Vec<Difference> {
+        let is_near = |root: &&Root<'c>| self.change.paths.iter().any(|path| may_use(root.unit.module, path));
+        let (mut differences, mut helpers) = (Vec::new(), Vec::new());
+        for root in self.roots.iter().filter(is_near) {
+            differences.extend(self.of_root(root, &mut helpers));
+        }
+        // A function that the guard only names, such as a decorator, is part of it as a whole.
+        let mut named = Self { marks: Marks::new(), roots: Vec::new(), ..*self };
+        helpers.retain(|helper| {
+            self.change.paths.contains(&helper.module.path) && self.roots.iter().all(|it| it.unit != *helper)
+        });
+        helpers.into_iter().for_each(|helper| named.add_whole(helper));
+        let of_helpers = named.roots.iter().flat_map(|root| named.of_root(root, &mut Vec::new()));
+        differences.extend(of_helpers.map(|difference| Difference { state: GuardState::Changed, ..difference }));
+        differences.extend(self.roots.iter().flat_map(|root| self.of_copies(root)));
+        differences
+    }
+
+    fn of_root(&self, root: &Root<'c>, helpers: &mut Vec<Unit<'c>>) -> Vec<Difference> {
+        let successors = self.successors(root.unit);
+        let mut pairs: Vec<[Unit<'c>; 2]> = successors.iter().map(|after| [root.unit, *after]).collect();
+        if successors.iter().all(|after| after.own_name() != root.unit.own_name()) {
+            // It was renamed, or written into its callers. Then they show what has become of it.
+            let callers = self.callers_of(root.unit).into_iter().map(|caller| (caller, self.successors(caller)));
+            pairs.extend(callers.flat_map(|(before, all)| all.into_iter().map(move |after| [before, after])));
+        }
+        if pairs.is_empty() && !root.found.is_empty() {
+            let gone = Difference::at(root.unit, GuardState::Changed, "is gone, and the guard with it".into());
+            return vec![gone.showing(&root.stretches(), [&[], &[]])];
+        }
+        pairs.into_iter().filter_map(|units| self.of_pair(root, units, helpers)).collect()
+    }
+
+    /// The functions of that name after the change. If there is none, the new function that is most like it.
+    pub(super) fn successors(&self, unit: Unit<'c>) -> Vec<Unit<'c>> {
+        let after = self.change.after().module(&unit.module.path);
+        if after.is_some_and(|after| std::ptr::eq(after, unit.module)) {
+            return vec![unit];
+        }
+        // Overloads share a name, and each old one accounts for the new one that is most like it.
+        let mut namesakes: Vec<Unit<'c>> =
+            after.into_iter().flat_map(Module::units).filter(|it| it.name() == unit.name()).collect();
+        let own = unit.likest(&namesakes).map(|(own, _)| own);
+        for other in unit.module.units().filter(|it| it.name() == unit.name() && *it != unit) {
+            let taken = other.likest(&namesakes).map(|(taken, _)| taken).filter(|taken| Some(*taken) != own);
+            namesakes.retain(|it| Some(*it) != taken);
+        }
+        if !namesakes.is_empty() {
+            return namesakes;
+        }
+        let new = self.new_units(unit);
+        let same_name: Vec<Unit<'c>> = new.iter().copied().filter(|it| it.own_name() == unit.own_name()).collect();
+        let likest = unit.likest(&same_name).or_else(|| unit.likest(&new).filter(|(_, alike)| *alike >= ALIKE_MOVED));
+        Vec::from_iter(likest.map(|(likest, _)| likest))
+    }
+
+    /// The units that the change adds, and that are of this one's kind.
+    fn new_units(&self, like: Unit<'c>) -> Vec<Unit<'c>> {
+        let is_new = |unit: &Unit<'c>| {
+            let old = self.change.before().module(&unit.module.path);
+            unit.function.is_some() == like.function.is_some()
+                && !old.into_iter().flat_map(Module::units).any(|it| it.name() == unit.name())
+        };
+        let akin = self.change.after().changed().filter(|module| Module::are_akin(&module.path, &like.module.path));
+        akin.flat_map(Module::units).filter(is_new).collect()
+    }
+
+    /// A new copy of a function that stays, without its guard.
+    fn of_copies(&self, root: &Root<'c>) -> Vec<Difference> {
+        let (unit, name) = (root.unit, root.unit.own_name());
+        let is_named = self
+            .change
+            .after()
+            .changed()
+            .any(|it| it.path == unit.module.path || super::near::may_call(it, &unit.module.path, name));
+        if unit.function.is_none() || !is_named || unit.telling().len() < SMALLEST_COPY {
+            return Vec::new();
+        }
+        let successors = self.successors(unit);
+        let is_copy = |new: &Unit<'c>| {
+            let least = if new.own_name() == name { ALIKE_MOVED } else { ALIKE_COPY };
+            !successors.contains(new) && unit.likest(&[*new]).is_some_and(|(_, alike)| alike >= least)
+        };
+        let copies = self.new_units(unit).into_iter().filter(is_copy);
+        let undone = copies
+            .filter_map(|copy| self.of_pair(root, [unit, copy], &mut Vec::new()))
+            .filter(|it| it.state == GuardState::Undone);
+        // Only where the callers have left the guarded function is the flaw known to be in use.
+        let is_in_use = || self.callers_of(unit).iter().any(|caller| self.drops_the_call(*caller, unit));
+        let reworded = |difference: Difference| Difference {
+            state: if is_in_use() { GuardState::Undone } else { GuardState::Changed },
+            what: format!("is a copy of `{}` without its guard", unit.name()),
+            is_in_the_guard: false,
+            ..difference
+        };
+        undone.map(reworded).collect()
+    }
+
+    fn of_pair(&self, root: &Root<'c>, units: [Unit<'c>; 2], helpers: &mut Vec<Unit<'c>>) -> Option<Difference> {
+        let [before, after] = units;
+        let own: Vec<&Statement> = root.found.iter().filter(|(unit, _)| *unit == before).map(|(_, it)| it).collect();
+        let summarised = self.outcome(units, &self.marks, &root.flawed);
+        let is_by_text = summarised.is_none();
+        let Outcome { mut breach, mut is_undone, sees_the_guard, unreached, read, helpers: named } =
+            summarised.unwrap_or_default();
+        helpers.extend(named);
+        let flaw =
+            (before != after && before == root.unit).then(|| text::flaw_back(&root.flawed, &own, units)).flatten();
+        if before != after && breach.is_none() {
+            let is_unreached = |it: &Statement| {
+                unreached.iter().any(|(module, bytes)| module.path == before.module.path && bytes.contains(&it.start()))
+            };
+            // A message or an annotation is the guard only where the fix wrote nothing else.
+            let is_all = || is_by_text || (!sees_the_guard && !self.is_seen_elsewhere(root));
+            let unseen: Vec<&Statement> =
+                if is_all() { own.clone() } else { own.iter().copied().filter(|it| is_unreached(it)).collect() };
+            breach = text::missing(&unseen, units).map(|gone| format!("no longer has {}", quote(gone)));
+            is_undone = breach.is_some() && !text::has_new_words(&root.flawed, units);
+            let above =
+                || text::new_line_above(&own, units).map(|line| format!("has {} ahead of the guard", quote(&line)));
+            breach = breach.or_else(|| is_by_text.then(above).flatten());
+        }
+        if let Some((statement, is_exact)) = flaw {
+            is_undone |= is_exact && (own.is_empty() || (breach.is_some() && text::missing(&own, units).is_some()));
+            breach = breach
+                .filter(|_| !is_undone)
+                .or_else(|| Some(format!("has {}, which the fix took out", quote(&statement))));
+        }
+        let state = if is_undone && !self.has_moved_up(root, after) { GuardState::Undone } else { GuardState::Changed };
+        let sides = [(before, &read[0]), (after, &read[1])]
+            .map(|(unit, read)| [vec![(unit.module, unit.bytes())], read.clone()].concat());
+        let difference = Difference { is_in_the_guard: true, ..Difference::at(after, state, breach?) };
+        Some(difference.showing(&root.stretches(), [&sides[0], &sides[1]]))
+    }
+
+    fn is_seen_elsewhere(&self, root: &Root<'c>) -> bool {
+        let sees = |other: &Root<'c>| {
+            let (terms, side) = (&Terms::default(), self.change.before());
+            let summary = self.reading(terms, side, Depth::None, &self.marks).summary(other.unit);
+            summary.is_some_and(|it| Rules { terms, before: &it, after: &it }.sees_the_guard())
+        };
+        self.roots.iter().filter(|other| other.unit != root.unit).any(sees)
+    }
+
+    /// Whether a caller has gained a word that the guard has lost, so that the guard may be there now.
+    fn has_moved_up(&self, root: &Root<'c>, after: Unit<'c>) -> bool {
+        let own = root.found.iter().flat_map(|(_, statement)| &statement.telling);
+        let lost: Vec<&String> =
+            own.filter(|word| word.len() > 5 && after.mentions(word) < root.unit.mentions(word)).collect();
+        self.callers_of(root.unit).into_iter().any(|caller| {
+            self.successors(caller).iter().any(|now| lost.iter().any(|word| now.mentions(word) > caller.mentions(word)))
+        })
+    }
+
+    pub(super) fn files(&self) -> Vec<RepoPath> {
+        let mut files = BTreeSet::new();
+        for root in &self.roots {
+            let (terms, side) = (&Terms::default(), self.change.before());
+            let summary = self.reading(terms, side, Depth::Far, &self.marks).summary(root.unit).unwrap_or_default();
+            let own = terms.closure(summary.atoms.iter().chain(&summary.values).copied());
+            let is_used = |event: &&crate::model::summary::Event<'c>| event.is_marked || own.contains(&event.term);
+            let helpers = summary
+                .events
+                .iter()
+                .filter(is_used)
+                .filter_map(|event| event.callee)
+                .chain(summary.helpers.iter().copied());
+            files.extend(helpers.chain([root.unit]).map(|unit| unit.module.path.clone()));
+        }
+        files.into_iter().collect()
+    }
+}
+
+impl<'c> Root<'c> {
+    pub(super) fn stretches(&self) -> Vec<Stretch<'c>> {
+        let end = |statement: &Statement| statement.tokens.last().map_or(0, |last| last.at + 1);
+        self.found.iter().map(|(unit, statement)| (unit.module, statement.start()..end(statement))).collect()
+    }
+}
+
+/// The names and literals that have a part in what a function does. Its variables and messages have none.
+fn words(terms: &Terms, summary: &Summary<'_>) -> BTreeSet<String> {
+    let text = |term| match &terms.shape(term).kind {
+        Kind::Number(text)
+        | Kind::Text(text)
+        | Kind::Name(text)
+        | Kind::Function(text)
+        | Kind::Field(text)
+        | Kind::Pair(text) => text.clone(),
+        _ => String::new(),
+    };
+    let texts: Vec<String> = summary.used(terms).into_iter().map(text).collect();
+    texts.iter().flat_map(|text| tokens(text.as_bytes(), 0)).map(|token| token.text).filter(|it| is_word(it)).collect()
+}

@@ -1,0 +1,94 @@
+//! What the usual names of functions and values say about them, in any language.
+
+use crate::code::words::name_words;
+
+/// Words or phrases, with commas between them.
+pub struct Words(&'static str);
+
+impl Words {
+    fn each(&self) -> impl Iterator<Item = &str> {
+        self.0.split(',').map(str::trim)
+    }
+
+    /// Whether the name is one of these, whatever its case and underscores.
+    pub fn has(&self, name: &str) -> bool {
+        let plain: String = name.chars().filter(|letter| *letter != '_').collect();
+        self.each().any(|word| word.eq_ignore_ascii_case(&plain))
+    }
+
+    /// Whether one of these is among the words of the name.
+    pub fn is_in(&self, name: &str) -> bool {
+        let words = format!(" {} ", name_words(name).join(" "));
+        self.each().any(|word| words.contains(&format!(" {word} ")))
+    }
+
+    pub fn starts(&self, name: &str) -> bool {
+        name_words(name).first().is_some_and(|first| self.has(first))
+    }
+}
+
+pub const LOGGERS: Words = Words("log, logger, logging, console, warnings, slog, logrus, tracing, klog");
+pub const LOG_CALLS: Words = Words("log, debug, info, warn, warning, trace, print, println, eprintln, deprecate, dbg");
+pub const NEVER_RETURNS: Words = Words("abort, panic, panicf, exit, die, bail, fatal, fatalf, throw, unreachable");
+pub const ERRORS: Words = Words(
+    "err, error, errors, errorf, exception, forbidden, unauthorized, denied, deny, reject, refuse, fail, failure, \
+     invalid, bad, not found, not allowed, too large, too many, einval, eperm, eacces",
+);
+pub const STATUSES: Words = Words("status, response, abort, send, json, code, head, header, render");
+/// A function whose name starts so answers a question.
+pub const QUESTIONS: Words = Words("is, has, have, can, may, should, contains, are, needs");
+/// A function whose name starts so works out a value, and does nothing with it.
+pub const CALCULATIONS: Words =
+    Words("is, has, check, validate, verify, parse, format, to, as, from, make, build, new, decode, encode, normalize");
+/// A true answer from such a function refuses.
+pub const DANGERS: Words = Words(
+    "unsafe, insecure, invalid, bad, blocked, banned, forbidden, denied, dangerous, malicious, suspicious, disallowed, \
+     expired, revoked, exceeds, exceeded, too, untrusted, illegal, blacklisted, traversal, outside",
+);
+/// A false answer from such a function refuses, and a list with such a name lets its entries through.
+pub const PERMISSIONS: Words = Words(
+    "safe, secure, valid, validate, verify, verified, trusted, trust, allow, allowed, allowlist, whitelist, permitted, \
+     permission, authorize, authorized, authenticate, authenticated, signed, can, may, ok, inside, within, exempt",
+);
+pub const LIMITS: Words = Words("max, maximum, limit");
+/// Methods that change the object that they are called on.
+pub const MUTATORS: Words = Words(
+    "append, add, push, pushstr, extend, insert, update, remove, discard, delete, pop, clear, set, setdefault, put, \
+     addall, unshift, shift, splice, sort, reverse, truncate, retain",
+);
+/// Calls that only compute a value, so that it does not matter when they are made.
+pub const PURE_CALLS: Words = Words(
+    "str, int, float, bool, bytes, list, dict, set, tuple, string, number, isinstance, issubclass, type, hasattr, \
+     getattr, get, keys, values, items, strip, lstrip, rstrip, trim, trimspace, lower, upper, tolowercase, touppercase, \
+     tolower, split, rsplit, partition, rpartition, join, format, sprintf, slice, substring, substr, indexof, find, \
+     startswith, endswith, encode, decode, replace, range, enumerate, zip, min, max, sorted, isarray, tostring, clone, \
+     iter, map, filter, collect, into, ok, some, super, cast, repr, compile, group",
+);
+/// Calls that can bring back what a check or a cleaning took out.
+pub const DECODINGS: Words = Words(
+    "unescape, unquote, decode uri, urldecode, unhexlify, b64decode, markup, mark safe, expanduser, expandvars, raw",
+);
+/// Words that a line which refuses, bounds or cleans tends to have.
+pub const DEFENCES: Words = Words(
+    "raise, throw, abort, assert, deny, denied, reject, forbidden, invalid, error, err, escape, quote, sanitize, clean, \
+     strip, safe, secure, valid, validate, verify, check, allowed, trusted, limit, max, min, auth, permission, required, \
+     csrf, compare, token, encode",
+);
+/// In a file that is not parsed, words that leave a block or open a branch.
+pub const JUMPS: Words = Words("return, goto, continue, break, next, if, unless, else, elsif, elseif, rescue, catch");
+/// In a file that is not parsed, words that start a function or a block of a template.
+pub const STARTS: Words = Words("def, function, fun, func, fn, sub, macro, block");
+/// Calls that give a text back with parts of it changed.
+pub const EDITS: Words =
+    Words("strip, lstrip, rstrip, trim, replace, sub, unquote, unescape, decode, split, lower, normpath");
+const SLOWNESS: Words = Words("redos, re do s, backtracking, catastrophic, cwe 1333, cwe 400");
+
+/// Whether the words of a note tell of a pattern that was slow.
+pub fn tells_of_slowness(text: &str) -> bool {
+    SLOWNESS.is_in(text)
+}
+
+/// Whether a function or a value with this name stands for an error.
+pub fn names_an_error(name: &str) -> bool {
+    ERRORS.is_in(name) && !QUESTIONS.starts(name) && !["check", "get", "clear", "on"].contains(&&*name_words(name)[0])
+}
