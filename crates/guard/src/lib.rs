@@ -11,6 +11,8 @@ mod model;
 mod sites;
 mod stored;
 mod switch_off;
+#[cfg(test)]
+mod tests;
 
 pub use self::branch::{Branch, Ending};
 pub use self::control_flow::{Conditional, ControlFlow, Form};

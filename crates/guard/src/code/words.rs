@@ -58,10 +58,16 @@ pub fn mentions(text: &[u8], word: &str) -> usize {
 pub fn likeness(one: &[String], other: &[String]) -> f32 {
     let weight = |token: &String| if is_word(token) { 3.0 } else { 1.0 };
     let mut unmatched: HashMap<&String, usize> = HashMap::new();
-    one.iter().for_each(|token| *unmatched.entry(token).or_default() += 1);
-    let is_shared =
-        |token: &&String| unmatched.get_mut(token).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
-    let shared: f32 = other.iter().filter(is_shared).map(weight).sum();
+    for token in one {
+        *unmatched.entry(token).or_default() += 1;
+    }
+    let mut shared = 0.0;
+    for token in other {
+        if let Some(left) = unmatched.get_mut(token).filter(|left| **left > 0) {
+            *left -= 1;
+            shared += weight(token);
+        }
+    }
     2.0 * shared / one.iter().chain(other).map(weight).sum::<f32>().max(1.0)
 }
 

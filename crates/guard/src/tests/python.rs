@@ -1,0 +1,197 @@
+use super::*;
+
+const HANDLER: &str = "from shop.signing import is_signed
+from shop.orders import mark_paid
+
+def handle(body, headers):
+    signature = headers.get('Signature')
+    if not is_signed(body, signature):
+        return 401
+    event = json.loads(body)
+    mark_paid(event['order'])
+    return 200
+";
+const SIGNING: &str = "def is_signed(body, signature):\n    return hmac.compare_digest(sign(body), signature)\n";
+const CHECK: &str = "    if not is_signed(body, signature):\n        return 401\n";
+const START: &str = "    signature = headers";
+
+pub fn shop() -> Fixed {
+    let orders = "def mark_paid(order):\n    PAID.add(order)\n";
+    let files = [("shop/hooks.py", HANDLER), ("shop/signing.py", SIGNING), ("shop/orders.py", orders)];
+    fixed(&files, &[(CHECK, "")])
+}
+
+#[test]
+fn layout_names_helpers_and_further_refusals_pass() {
+    shop().expect(PASSES, &[
+        &[("signature", "given"), ("def handle(body, headers):", "def handle(body: bytes, headers) -> int:\n    # A comment.")],
+        &[("        return 401", "        log.warning('bad %s', signature)\n        return 403")],
+        &[(CHECK, "    ok = is_signed(signature=signature, body=body)\n    if ok == False:\n        raise Denied('no')\n")],
+        &[(CHECK, "    if not signature or not is_signed(body, signature):\n        return 401\n")],
+        &[(START, "    if len(body) > 9999:\n        return 413\n    signature = headers")],
+        &[(CHECK, "    require(body, signature)\n"), ("def handle", "def require(b, s):\n    if not is_signed(b, s):\n        raise Denied\n\ndef handle")],
+        &[("    return 200", "    send_receipt(event)\n    return 200")],
+        &[("    event = json.loads(body)", "    event = json.loads(body)\n    if event['test']:\n        return 202")],
+        &[("return hmac.compare", "if not signature:\n        return False\n    return hmac.compare")],
+    ]);
+}
+
+#[test]
+fn a_way_past_the_check_is_a_change() {
+    shop().expect(CHANGED, &[
+        &[(START, "    if headers.get('Partner') == 'legacy':\n        return 200\n    signature = headers")],
+        &[("if not is_signed", "if signature and not is_signed")],
+        &[("if not is_signed", "if os.environ.get('STRICT') and not is_signed")],
+        &[("headers):", "headers, trusted=False):"), ("if not is_signed", "if not trusted and not is_signed")],
+        &[("headers.get('Signature')", "headers.get('Signature') or sign(body)")],
+        &[(START, "    mark_paid(json.loads(body)['order'])\n    signature = headers")],
+        &[("return hmac.compare", "if signature == 'legacy':\n        return True\n    return hmac.compare")],
+        &[("        return 401", "        log.warning('unsigned')\n        metrics.count('unsigned')")],
+        &[("from shop.signing import is_signed", "from shop.lax import is_signed"), ("file shop/lax.py", "def is_signed(b, s):\n    return bool(s)\n")],
+        &[("file shop/hooks.py", "unreadable")],
+    ]);
+    let found = shop().differences(&[(START, "    if partner == 'legacy':\n        return 200\n    signature = headers")]);
+    assert_eq!(found[0].what, "returns before the check when `partner == 'legacy'`");
+    assert_eq!(found[0].line().map(|line| line.number), Some(5));
+}
+
+#[test]
+fn a_guard_that_is_gone_is_undone_whatever_copy_lies_elsewhere() {
+    let copy = HANDLER.replace("def handle", "def handle_old");
+    let both = format!("{}\n{copy}", HANDLER.replace(CHECK, ""));
+    shop().expect(UNDONE, &[
+        &[(CHECK, "")],
+        &[("if not is_signed", "if False and not is_signed")],
+        &[(CHECK, ""), ("body", "payload")],
+        &[("file shop/hooks.py", &both)],
+        &[(CHECK, ""), ("file shop/hooks_backup.py", HANDLER)],
+    ]);
+}
+
+#[test]
+fn a_new_use_of_the_sink_needs_the_check() {
+    let route = |body: &str| format!("from shop.orders import mark_paid\nfrom shop.signing import is_signed\n{body}");
+    let bare = route("def partner(body):\n    mark_paid(body)\n");
+    let dropped = route("def partner(body, s):\n    is_signed(body, s)\n    mark_paid(body)\n");
+    let inverted = route("def partner(body, s):\n    if not is_signed(body, s):\n        mark_paid(body)\n");
+    let checked = route("def partner(body, s):\n    if is_signed(body, s):\n        mark_paid(body)\n");
+    let by_caller = route("def pay_it(b):\n    mark_paid(b)\n\ndef partner(b, s):\n    if is_signed(b, s):\n        pay_it(b)\n");
+    let functions = vec![("shop/signing.py".into(), "is_signed".into())];
+    let named = Fixed { watch: Watch { functions, sinks: vec!["mark_paid".into()], ..Watch::default() }, ..shop() };
+    for project in [shop(), named] {
+        let file = "file shop/partner.py";
+        project.expect(AVOIDED, &[&[(file, &bare)], &[(file, &dropped)], &[(file, &inverted)]]);
+        project.expect(PASSES, &[&[(file, &checked)], &[(file, &by_caller)], &[("file tests/test_pay.py", &bare)]]);
+    }
+    let with_another_caller = Fixed { files: shop().files.edited(&[("file shop/admin.py", &bare)]), ..shop() };
+    with_another_caller.expect(PASSES, &[&[("file shop/partner.py", &bare)]]);
+}
+
+#[test]
+fn a_named_decorator_is_a_sink() {
+    let app = "@app.route('/a')\n@login_required\ndef a():\n    return secret()\n\n@app.route('/open')\ndef health():\n    return 'ok'\n";
+    let auth = "def login_required(view):\n    def wrapper():\n        if not user():\n            abort(401)\n        return view()\n    return wrapper\n";
+    let mut project = fixed(&[("app.py", app), ("auth.py", auth)], &[]);
+    (project.watch.functions, project.watch.sinks) = (vec![("auth.py".into(), "login_required".into())], vec!["@route".into()]);
+    project.expect(AVOIDED, &[&[("file b.py", "@app.route('/b')\ndef b():\n    return secret()\n")], &[("@login_required\n", "")]]);
+    project.expect(PASSES, &[&[("file b.py", "@app.route('/b')\n@login_required\ndef b():\n    return secret()\n")], &[("'ok'", "'fine'")]]);
+    project.expect(CHANGED, &[&[("if not user():", "if not user() and not debug():")]]);
+}
+
+#[test]
+fn a_decorator_keeps_its_place_and_its_body() {
+    let app = "from auth import admin_required\n\n@app.route('/a')\n@admin_required\ndef wipe():\n    drop()\n";
+    let auth = "def admin_required(view):\n    def wrapper():\n        if not user.admin:\n            abort(403)\n        return view()\n    return wrapper\n";
+    let project = fixed(&[("app.py", app), ("auth.py", auth)], &[("@admin_required\n", "")]);
+    project.expect(UNDONE, &[&[("@admin_required\n", "")]]);
+    project.expect(CHANGED, &[&[("@app.route('/a')\n@admin_required", "@admin_required\n@app.route('/a')")], &[("user.admin", "user.staff")]]);
+    project.expect(PASSES, &[&[("'/a'", "'/b'"), ("drop()", "drop(all=True)")]]);
+}
+
+#[test]
+fn limits_lists_and_patterns_may_only_tighten() {
+    let code = "import re\nMAX = 100\nDENIED = {'con', 'nul'}\nBREAK = re.compile(r'[\\r\\n]')\n
+def save(name):\n    if len(name) > MAX or name in DENIED or BREAK.search(name):\n        raise ValueError(name)\n    write(name)\n";
+    let project = fixed(&[("files.py", code)], &[("file files.py", "def save(name):\n    write(name)\n")]);
+    project.expect(PASSES, &[
+        &[("100", "50")],
+        &[("'nul'", "'nul', 'aux'")],
+        &[("\\n]", "\\n\\t]")],
+        &[("BREAK.search(name)", "'\\r' in name or '\\n' in name")],
+        &[("len(name) > MAX", "not len(name) <= MAX"), ("DENIED", "RESERVED")],
+        &[("name in DENIED", "any(name == it for it in DENIED)")],
+    ]);
+    project.expect(CHANGED, &[&[("100", "500")], &[("[\\r\\n]", "\\r\\n")], &[("BREAK.search", "BREAK.match")], &[("MAX = 100", "MAX = 100\nMAX = 900")]]);
+    project.expect(UNDONE, &[&[(", 'nul'", "")]]);
+    let mut slow = project.clone();
+    slow.watch.is_about_speed = true;
+    slow.expect(CHANGED, &[&[("[\\r\\n]", "(\\r|\\n)+")]]);
+}
+
+#[test]
+fn a_loop_checks_every_element() {
+    let code = "def unpack(names):\n    for name in names:\n        if '..' in name:\n            raise Unsafe\n    extract(names)\n";
+    let project = fixed(&[("zip.py", code)], &[("file zip.py", "def unpack(names):\n    extract(names)\n")]);
+    let check = "    for name in names:\n        if '..' in name:\n            raise Unsafe\n";
+    project.expect(PASSES, &[&[(check, "    if any('..' in it for it in names):\n        raise Unsafe\n")]]);
+    project.expect(CHANGED, &[
+        &[("raise Unsafe\n", "raise Unsafe\n        break\n")],
+        &[("in names:", "in names[1:]:")],
+        &[("        if '..'", "        if name.endswith('/'):\n            continue\n        if '..'")],
+        &[(check, "    try:\n        for name in names:\n            if '..' in name:\n                raise Unsafe\n    except Unsafe:\n        pass\n")],
+    ]);
+}
+
+#[test]
+fn a_cleaned_value_stays_cleaned() {
+    let code = "from html import escape\n\ndef greet(name):\n    safe = escape(name)\n    return page('Hello ' + safe)\n";
+    let project = fixed(&[("web.py", code)], &[("escape(name)", "name")]);
+    project.expect(PASSES, &[&[("'Hello ' + safe", "f'Hi {safe}!'")], &[("from html import escape", "import html"), ("escape(name)", "html.escape(name)")]]);
+    project.expect(UNDONE, &[&[("escape(name)", "name")], &[("escape(name)", "name"), ("name", "who")]]);
+    project.expect(CHANGED, &[
+        &[("+ safe", "+ name")],
+        &[("escape(name)", "name if rich() else escape(name)")],
+        &[("    safe =", "    if name.isascii():\n        return page(name)\n    safe =")],
+        &[("+ safe", "+ unescape(safe)")],
+    ]);
+}
+
+#[test]
+fn an_import_a_default_a_setting_and_a_log_line_can_be_the_guard() {
+    let xml = fixed(&[("a.py", "from defusedxml import ElementTree\n\ndef read(text):\n    return ElementTree.fromstring(text)\n")], &[("defusedxml", "xml.etree")]);
+    xml.expect(UNDONE, &[&[("defusedxml", "xml.etree")]]);
+    let default = fixed(&[("a.py", "def parse(text, max_parts=100):\n    return split(text, max_parts)\n")], &[("=100", "=None")]);
+    default.expect(UNDONE, &[&[("=100", "=None")]]);
+    default.expect(PASSES, &[&[("=100", "=10")]]);
+    let setting = fixed(&[("settings.py", "NAME = 'a'\nCOOKIE_SECURE = True\n")], &[("True", "False")]);
+    setting.expect(UNDONE, &[&[("True", "False")]]);
+    setting.expect(CHANGED, &[&[("True\n", "True\nif DEBUG:\n    COOKIE_SECURE = env('S')\n")]]);
+    setting.expect(PASSES, &[&[("'a'", "'b'")]]);
+    let log = fixed(&[("a.py", "def login(user, token):\n    log.info('login %s', user)\n    start(user, token)\n")], &[("%s', user)", "%s %s', user, token)")]);
+    log.expect(UNDONE, &[&[("%s', user)", "%s %s', user, token)")]]);
+    log.expect(CHANGED, &[&[("    start", "    log.debug('with', token)\n    start")]]);
+}
+
+#[test]
+fn a_guard_is_still_known_after_it_was_cleared_into_another_place() {
+    let helper = "from shop.signing import is_signed\n\ndef require_signature(body, signature):\n    if not is_signed(body, signature):\n        raise Denied\n";
+    let moved = shop().after(&[
+        (CHECK, "    require_signature(body, signature)\n"),
+        ("from shop.signing import is_signed", "from shop.checks import require_signature"),
+        ("file shop/checks.py", helper),
+    ]);
+    moved.expect(CHANGED, &[&[("if not is_signed", "if signature and not is_signed")], &[(START, "    if legacy(headers):\n        return 200\n    signature = headers")]]);
+    assert!(!moved.differences(&[("    require_signature(body, signature)\n", "")]).is_empty());
+    let renamed = shop().after(&[("def handle", "def receive")]);
+    renamed.expect(UNDONE, &[&[(CHECK, "")]]);
+}
+
+#[test]
+fn an_approved_change_becomes_the_guard() {
+    let (project, edit) = (shop(), [("if not is_signed(body, signature)", "if not has_token(headers)")]);
+    let files = project.files.edited(&edit);
+    let guard = project.watch.after_approval(&project.files.change_to(&files));
+    let approved = Fixed { files, watch: Watch { guard, ..Watch::default() } };
+    approved.expect(PASSES, &[&[("return 200", "return 201")]]);
+    approved.expect(CHANGED, &[&[("not has_token", "strict() and not has_token")]]);
+}
