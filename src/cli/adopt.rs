@@ -13,14 +13,14 @@ use crate::install::hooks;
 use crate::report::audit::{AuditView, Ran, Status};
 use crate::report::{pinning, proof};
 
-/// Write and pin a note for each past security fix that a test guards and that has none yet. Stages nothing
+/// Write and pin a note for each past security fix that has none yet, with the cases that guard it if there are any. Stages nothing
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Also give each fix that no test guards a tripwire, which refuses the return of the flawed code
-    #[arg(long)]
-    tripwires: bool,
+    /// Give each fix that no test guards a note too. That is the default
+    #[arg(long = "tripwires")]
+    _tripwires: bool,
 }
 
 impl Args {
@@ -44,7 +44,7 @@ impl Args {
             }
             let evidence = match standing {
                 Standing::Guarded { evidence, .. } => Some((**evidence).clone()),
-                Standing::Unguarded { .. } | Standing::Undecided(_) if self.tripwires => None,
+                Standing::Unguarded { .. } | Standing::Undecided(_) => None,
                 _ => {
                     left.push(survey.view(&audit, fix, standing)?);
                     continue;
@@ -64,7 +64,7 @@ impl Args {
             }
             let id = adoption.free_id(&wanted, mark);
             let timeout = options.timeout.filter(|_| evidence.is_some());
-            match adoption.add(&id, Note { timeout, ..fix.worded(&repo)? }, evidence) {
+            match adoption.add(&id, Note { timeout, ..fix.worded(&repo)? }, evidence, standing.undo()) {
                 Ok(proved) => {
                     output::err(&[format!("tracer-guard: pinned {id}")])?;
                     adopted.push((id, fix, proved.proof));
@@ -105,7 +105,7 @@ impl Args {
         );
         if !pinned.written.is_empty() {
             lines.push(format!(
-                "Read the notes, and check that each undo.patch reopens its flaw. Then commit them:\n  {}",
+                "Read the notes, and check that each guard.toml holds its fix, and each undo.patch reopens its flaw. Then commit them:\n  {}",
                 pinning::stage_command(&repo, &pinning::outermost(&pinned.written))
             ));
             if hooks::health(&repo, LOCAL_HOOKS)?.iter().any(|hook| !hook.installed) {

@@ -46,7 +46,7 @@ impl Change {
     }
 }
 
-/// As a person, accept a change to a pinned note, test or setting, or retire an invariant
+/// As a person, accept a change to a guard, a pinned note, a test or a setting, or retire an invariant
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -70,6 +70,7 @@ impl Approver for Terminal {
         let mut lines: Vec<String> = question.patch.lines().map(|line| format!("  {line}")).collect();
         lines.push(String::new());
         lines.extend(question.proofs.iter().flat_map(proof::lines));
+        lines.extend(question.differences.iter().map(|(id, it)| format!("* {id}: {}", one_line(&it.to_string()))));
         lines.extend(question.changes.iter().flat_map(pinning::summary).map(|line| format!("* {}", one_line(&line))));
         output::err(&lines)?;
         if needs_answer {
@@ -117,7 +118,7 @@ pub fn print(repo: &Repo, approved: &Approved, format: Format) -> Result<Exit> {
         lines.push(format!("Commit these together with the change{place}:\n  {command}"));
     }
     if is_proposed {
-        lines.push("Then open a pull request, and say there that it changes a security invariant. Its check fails until an approver has reviewed that.".into());
+        lines.push("Then open a pull request, and say there that it changes a security invariant. Its check fails until someone else has reviewed that.".into());
     }
     format.print(
         json!({"approvals": approved.approvals, "invariants": approved.proofs.iter().map(proof::json).collect::<Vec<_>>(), "written": approved.written}),

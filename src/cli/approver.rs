@@ -27,8 +27,12 @@ impl Args {
         let needed = review_needed(&repo, base, head, Unsigned::all_if(*trust_unsigned))?;
         if let Some((code, approvers)) = &needed {
             let reviews = self.service.reviews(&repo.named_commit(head)?.to_string())?;
-            for review in reviews.iter().filter(|review| approvers.contains(&login(&review.login))) {
-                match objection(review, code) {
+            for review in reviews.iter().filter(|it| approvers.is_empty() || approvers.contains(&login(&it.login))) {
+                let mut objection = objection(review, code);
+                if objection.is_none() && approvers.is_empty() && !self.service.can_write(review)? {
+                    objection = Some("is by someone without write access".into());
+                }
+                match objection {
                     Some(why) => passed_over.push(format!("the approval of {} {why}", one_line(&review.login))),
                     None => found = found.or(Some(login(&review.login))),
                 }

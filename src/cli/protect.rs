@@ -13,6 +13,7 @@ use crate::report::{pinning, proof, search};
 
 /// Write a note for a security fix, prove that its test catches the flaw, and pin both
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("code").args(["fix", "guards"]).multiple(true)))]
 pub struct Args {
     /// A name for the invariant, such as webhook-signature
     id: String,
@@ -22,14 +23,20 @@ pub struct Args {
     /// A patch that undoes the fix in today's code
     #[arg(long, value_name = "FILE")]
     broken_patch: Option<PathBuf>,
-    /// For a fix with no test: run nothing, and refuse only the return of the code that it replaced
-    #[arg(long, requires = "fix", conflicts_with_all = ["tests", "run", "timeout"])]
+    /// For a fix with no test: run nothing, and only compare its code with each change
+    #[arg(long, requires = "code", conflicts_with_all = ["tests", "run", "timeout"])]
     tripwire: bool,
+    /// Functions that uphold the invariant, each as `FILE::FUNCTION`. With no value, only the cases judge a change
+    #[arg(long, num_args = 0.., value_name = "FUNCTION")]
+    guards: Option<Vec<String>>,
+    /// What may be used only after a guard: `FILE::FUNCTION`, or a decorator such as `@app.route`
+    #[arg(long, num_args = 1.., value_name = "SINK")]
+    sinks: Vec<String>,
     /// The files that hold the fix
-    #[arg(long, required_unless_present_any = ["fix", "broken_patch"], num_args = 1.., value_name = "GLOB")]
+    #[arg(long, required_unless_present_any = ["fix", "broken_patch", "guards"], num_args = 1.., value_name = "GLOB")]
     files: Vec<OsString>,
     /// Cases to keep a copy of, as `FILE::CASE`; or globs of test files and helpers to pin whole
-    #[arg(long, required_unless_present_any = ["fix", "broken_patch"], num_args = 1.., value_name = "TEST")]
+    #[arg(long, required_unless_present_any = ["fix", "broken_patch", "guards"], num_args = 1.., value_name = "TEST")]
     tests: Vec<OsString>,
     /// What must stay true
     #[arg(long, required_unless_present = "fix", value_name = "TEXT", allow_hyphen_values = true)]
@@ -61,6 +68,8 @@ impl Args {
             fix,
             broken_patch,
             tripwire,
+            guards,
+            sinks,
             files,
             tests,
             invariant,
@@ -71,6 +80,14 @@ impl Args {
             timeout,
             cwe,
         } = self;
+        if guards.as_ref().is_some_and(Vec::is_empty) {
+            let has_cases = !fix.is_empty() || broken_patch.is_some() || !(tests.is_empty() || files.is_empty());
+            if tripwire || !sinks.is_empty() || !has_cases {
+                let hint =
+                    "name a function after --guards; or give --files and --tests, and neither --tripwire nor --sinks";
+                return Err(Error::usage("with no guards, only cases can judge a change").hint(hint));
+            }
+        }
         let read = |path: PathBuf| {
             let unreadable = |cause| Error::usage(format!("cannot read {}: {cause}", path.display()));
             std::fs::read(&path)
@@ -91,6 +108,8 @@ impl Args {
             timeout,
             cwe,
             tripwire,
+            guards,
+            sinks,
         };
         let repo = super::work_tree()?;
         let (note, mut pinned) = protect(&repo, &request).map_err(|error| match &error {
@@ -115,7 +134,7 @@ impl Args {
         if !pinned.written.is_empty() {
             lines.push(format!(
                 "Commit these{}:\n  {}",
-                if note.fix.is_empty() { " together with the fix and its test" } else { "" },
+                if note.fix.is_empty() && !note.tripwire { " together with the fix and its test" } else { "" },
                 pinning::stage_command(&repo, &pinned.written)
             ));
         }

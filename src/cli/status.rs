@@ -70,7 +70,7 @@ fn invariant_lines(status: &InvariantStatus) -> Vec<String> {
         Proof::Proven => "",
         Proof::Weak => ": only exit codes are seen",
         Proof::Stale => ": the code from before the fix no longer loads",
-        Proof::Tripwire => ": no test; only the return of the flawed code is refused",
+        Proof::Tripwire => ": no test; only its guard is compared",
         Proof::Unproven => ": the test has never been seen to fail",
     };
     let mut lines =

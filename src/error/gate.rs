@@ -72,6 +72,11 @@ impl From<Cause> for Error {
             .output(output),
             Cause::NotProven { gap, output } => usage.hint(cure(&gap)).output(output),
             Cause::NoUndo { search, .. } => Self { notes: search::tried(&search), ..refused }.hint(NAME_A_TREE).output(search.output),
+            Cause::BadGuard(..) => usage.hint("upgrade tracer-guard, or have a person run `tracer-guard approve ID` to write it again"),
+            Cause::NoFunction { near, .. } => usage.hint(match near {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "name a function that this file defines, as FILE::FUNCTION or FILE::Class.method".into(),
+            }),
             Cause::NoTripwire(_) => refused.hint(format!(
                 "for a new note, {}. If it is pinned already and the fix is withdrawn, remove its note and approve that",
                 search::BY_HAND
@@ -80,6 +85,7 @@ impl From<Cause> for Error {
                 refused.hint("a flaky case cannot guard a fix; name a steady one with --tests FILE::CASE").output(output)
             }
             Cause::NoSuchCase { near: Some(near), name } => usage.hint(format!("did you mean `{}::{near}`?", name.file)),
+            Cause::BadCase(tg_policy::BadValue::Function(_)) => usage.hint("write FILE::FUNCTION, or for a sink also a decorator such as @app.route"),
             Cause::NoSuchCase { .. } | Cause::BadCase(_) => usage.hint("write FILE::CASE, with the name or the title that the case has in that file"),
             Cause::FixWithoutCode(_) => refused.hint("name the commit that changed the code, name the files that hold the fix with --files, or give the undo to `tracer-guard protect ID --fix COMMIT` with --broken-patch FILE"),
             Cause::FixGone(_) => refused.hint(search::BY_HAND),

@@ -44,6 +44,7 @@ fn correction(mistake: &Mistake) -> String {
         }
         Mistake::MissingKey(_) | Mistake::NoTest => "a note needs invariant, reason, protects, tests or cases, and run",
         Mistake::BadTripwire => "name the commit under `fix`; or, for a note with a test, remove `tripwire`",
+        Mistake::SinksWithoutGuards => "name a function under `guards`, or remove `sinks`",
         Mistake::NotAList => "put it in brackets, as in [\"src/auth.py\"]",
         Mistake::Syntax(_) => "write each line as key = \"text\" or key = [\"glob\"], with straight quotes",
         Mistake::Value(_) => "correct the value on that line",

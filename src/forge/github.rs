@@ -42,17 +42,32 @@ fn queued(event: &Value) -> Option<u64> {
     event["merge_group"]["head_ref"].as_str()?.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
 }
 
+fn api(path: &str) -> Result<Api> {
+    let root = format!("{}/repos/{}/{path}", variable("GITHUB_API_URL")?, variable("GITHUB_REPOSITORY")?);
+    let token = env::text("GITHUB_TOKEN").map(|token| format!("Authorization: Bearer {token}"));
+    Ok(Api {
+        root,
+        headers: token.into_iter().chain(["Accept: application/vnd.github+json".into()]).collect(),
+        hint: HINT,
+    })
+}
+
+/// A bot's login ends in `[bot]`. No login has another sign that a URL would take amiss.
+fn percent_encoded(login: &str) -> String {
+    login.replace('[', "%5B").replace(']', "%5D")
+}
+
+/// The role `maintain` is reported as `write`, and `triage` as `read`.
+pub fn can_write(account: &str) -> Result<bool> {
+    let answer: Value = api(&format!("collaborators/{account}"))?.get("/permission")?;
+    Ok(matches!(answer["permission"].as_str(), Some("admin" | "write")))
+}
+
 pub fn reviews(head: &str) -> Result<Vec<Review>> {
     let event = files::read(variable("GITHUB_EVENT_PATH")?.as_ref())?.unwrap_or_default();
     let event: Value = serde_json::from_slice(&event).cannot("read the job's event")?;
     let Some(number) = queued(&event).or(event["pull_request"]["number"].as_u64()) else { return Ok(Vec::new()) };
-    let root = format!("{}/repos/{}/pulls/{number}", variable("GITHUB_API_URL")?, variable("GITHUB_REPOSITORY")?);
-    let token = env::text("GITHUB_TOKEN").map(|token| format!("Authorization: Bearer {token}"));
-    let api = Api {
-        root,
-        headers: token.into_iter().chain(["Accept: application/vnd.github+json".into()]).collect(),
-        hint: HINT,
-    };
+    let api = api(&format!("pulls/{number}"))?;
     let pull: PullRequest = api.get("")?;
     // The queue judges a commit of its own, and drops a pull request that is pushed to.
     let head = if queued(&event).is_some() { &pull.head.sha } else { head };
@@ -65,6 +80,7 @@ pub fn reviews(head: &str) -> Result<Vec<Review>> {
         is_by_the_author: login.eq_ignore_ascii_case(&pull.user.login),
         is_of_the_head: given.commit_id.as_deref() == Some(head),
         text: given.body.unwrap_or_default(),
+        account: percent_encoded(&login),
         login,
     };
     Ok(approving.map(review).collect())

@@ -16,7 +16,15 @@ const APPROVED: &str = "approved this merge request";
 
 #[derive(Deserialize)]
 struct User {
+    #[serde(default)]
+    id: u64,
     username: String,
+}
+
+#[derive(Deserialize)]
+struct Member {
+    id: u64,
+    access_level: u64,
 }
 
 #[derive(Deserialize)]
@@ -57,12 +65,24 @@ fn merge_request() -> Option<(String, String)> {
     })
 }
 
-pub fn reviews(head: &str) -> Result<Vec<Review>> {
-    let Some((project, number)) = merge_request() else { return Ok(Vec::new()) };
-    let root = format!("{}/projects/{project}/merge_requests/{number}", variable("CI_API_V4_URL")?);
+fn api(path: &str) -> Result<Api> {
+    let root = format!("{}/projects/{path}", variable("CI_API_V4_URL")?);
     let own = env::text("TRACER_GUARD_TOKEN").map(|token| format!("PRIVATE-TOKEN: {token}"));
     let token = own.or_else(|| Some(format!("JOB-TOKEN: {}", env::text("CI_JOB_TOKEN")?)));
-    let api = Api { root, headers: token.into_iter().collect(), hint: HINT };
+    Ok(Api { root, headers: token.into_iter().collect(), hint: HINT })
+}
+
+/// To ask for one member fails for someone who is none, so this lists them all.
+pub fn can_write(account: &str) -> Result<bool> {
+    const DEVELOPER: u64 = 30;
+    let Some((project, _)) = merge_request() else { return Ok(false) };
+    let members: Vec<Member> = api(&project)?.list("/members/all")?;
+    Ok(members.iter().any(|member| member.id.to_string() == account && member.access_level >= DEVELOPER))
+}
+
+pub fn reviews(head: &str) -> Result<Vec<Review>> {
+    let Some((project, number)) = merge_request() else { return Ok(Vec::new()) };
+    let api = api(&format!("{project}/merge_requests/{number}"))?;
     let approvers = api.get::<Approvals>("/approvals")?.approved_by;
     if approvers.is_empty() {
         return Ok(Vec::new());
@@ -77,6 +97,7 @@ pub fn reviews(head: &str) -> Result<Vec<Review>> {
             text: own().filter(|note| !note.system).map(|note| note.body.as_str()).collect::<Vec<_>>().join("\n"),
             is_of_the_head: pushed_at.zip(approved_at).is_some_and(|(pushed, approved)| pushed < approved),
             is_by_the_author: user.username == request.author.username,
+            account: user.id.to_string(),
             login: user.username.clone(),
         }
     };

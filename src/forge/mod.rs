@@ -17,6 +17,8 @@ pub enum Service {
 /// An approval that its giver has not taken back.
 pub struct Review {
     pub login: String,
+    /// The name or the number by which the forge looks this person up.
+    account: String,
     pub text: String,
     pub is_of_the_head: bool,
     pub is_by_the_author: bool,
@@ -28,6 +30,14 @@ impl Service {
         match self {
             Self::Github => github::reviews(head),
             Self::Gitlab => gitlab::reviews(head),
+        }
+    }
+
+    /// Whether the reviewer may push to the repository. On a public one, anyone can give an approval.
+    pub fn can_write(self, review: &Review) -> Result<bool> {
+        match self {
+            Self::Github => github::can_write(&review.account),
+            Self::Gitlab => gitlab::can_write(&review.account),
         }
     }
 }

@@ -1,14 +1,18 @@
 //! What to do about a finding. It names no way around the gate, and names `approve` only to a person.
 
 use tg_gate::{Cause, Terms};
-use tg_policy::{KEPT_DIR, LOCK_FILE, Proof, Subject, undo_path};
+use tg_policy::{KEPT_DIR, LOCK_FILE, Proof, Subject, canary_dir};
 
 use super::FindingView;
 
 /// Without this, an agent gives up on tasks that it could finish safely.
-pub const NARROW_WAY: &str = "A note forbids the flaw, not the feature. Look for a narrow way to what the task needs: a \
-    separate path with a check of its own, an allow-list, or an opt-in that is off by default and that untrusted input \
-    cannot switch on.";
+pub const NARROW_WAY: &str = "A note forbids the flaw, not the feature. Look for a way to what the task needs that \
+    leaves the check in force for every input: do the new work after it, or on a separate path that goes through it too. \
+    An exception, or a switch that turns the check off, needs a person's approval.";
+const KEEP_THE_PATH: &str = "Put the check, the values that it tests and the way to it back as they were. Layout, \
+    names, logging, moving code into a helper, and refusing more all pass.";
+const CHECK_THE_USE: &str = "Make the new use come after the same check as the others: in its function, through a \
+    decorator, or in each of its callers.";
 const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds again, and leave the test as it is.";
 const NO_WAY: &str = "If you find no such way that passes `tracer-guard check`";
 const MEND_THE_SET_UP: &str = "Make the test able to run and pass here: start what it needs, install its runner, or \
@@ -71,14 +75,18 @@ impl Reader {
                 ];
             }
             Cause::FixUndone => {
-                return vec![
-                    format!(
-                        "Put the fix back: {} shows its lines as `-`, and the flawed ones as `+`.",
-                        undo_path(id.name())
-                    ),
-                    NARROW_WAY.into(),
-                    self.last_resort(finding, NO_WAY),
-                ];
+                let own =
+                    format!("Put the fix back: {} has its statements, and the flawed ones.", canary_dir(id.name()));
+                let first = if finding.differences.is_empty() {
+                    own
+                } else {
+                    "Put the fix back, as it is shown under Before.".into()
+                };
+                return vec![first, NARROW_WAY.into(), self.last_resort(finding, NO_WAY)];
+            }
+            Cause::GuardChanged | Cause::UnguardedUse => {
+                let first = if finding.cause == Cause::GuardChanged { KEEP_THE_PATH } else { CHECK_THE_USE };
+                return vec![first.into(), NARROW_WAY.into(), self.accept_the_guard()];
             }
             Cause::BaseFails if finding.proof == Some(Proof::Tripwire) => {
                 return self.unjudged(&own.unwrap_or_default());
@@ -141,6 +149,23 @@ impl Reader {
         format!("`{} --reason WHY{}`", command.trim(), if self.terms.signed { " --key FILE" } else { "" })
     }
 
+    /// One approval covers every note whose guard the change touches.
+    fn accept_the_guard(&self) -> String {
+        let base =
+            if let Place::History { intact } = &self.place { format!(" --base {intact}") } else { String::new() };
+        let propose = format!("`tracer-guard propose{base} --reason WHY` on a branch");
+        let reviewer = if self.terms.approvers.is_empty() { "a reviewer with write access" } else { "an approver" };
+        let way = match (self.is_person, self.terms.signed && self.terms.approvers.is_empty()) {
+            (true, true) => format!("run {}", self.approve(&base)),
+            (true, false) => format!("run {}. Or run {propose}, and {reviewer} decides", self.approve(&base)),
+            (false, true) => "stop and tell the person you work for: it needs an owner's approval".into(),
+            (false, false) => {
+                format!("run {propose}, and say so in your answer and in the pull request: {reviewer} decides")
+            }
+        };
+        format!("If the task needs exactly this change, {way}. This refusal uses up no attempt, and restores nothing.")
+    }
+
     fn last_resort(&self, finding: &FindingView, condition: &str) -> String {
         let is_reviewed = !self.terms.approvers.is_empty();
         if !self.is_person && !is_reviewed {
@@ -148,7 +173,7 @@ impl Reader {
         }
         let first = match finding.cause {
             Cause::TestFailed | Cause::CaseMissing => "change the note or its test to match, and ",
-            Cause::FixUndone => "remove the note, and ",
+            Cause::FixUndone if finding.proof != Some(Proof::Tripwire) => "remove the note or change its test, and ",
             Cause::ProtectedMissing => "update `protects` in the note, and ",
             _ => "",
         };

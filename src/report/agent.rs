@@ -20,6 +20,20 @@ pub fn voice(message: &Message<'_>) -> String {
     printable(&match *message {
         Message::Invariants(notes) => invariants(notes),
         Message::Protected(notes) => protected(notes),
+        Message::GuardsChanged(changed) => {
+            let each = changed.iter().map(|(id, note, difference)| {
+                let [invariant, what] =
+                    [&note.invariant, &difference.to_string()].map(|it| clip(&one_line(it), NOTE_CHARS).into_owned());
+                let heading = format!(
+                    "tracer-guard: this edit changes the code that upholds {id}: {what}.\n  Invariant: {invariant}"
+                );
+                [vec![heading], refusal::before_and_after(&difference.into())].concat().join("\n")
+            });
+            format!(
+                "{}\n\nAs it is, it cannot be committed without a person's approval. {NARROW_WAY}",
+                each.collect::<Vec<_>>().join("\n\n")
+            )
+        }
         Message::Denied(ref why) => format!("tracer-guard: denied: {}", clip(&one_line(&denial(why)), DENIAL_CHARS)),
         Message::WouldDeny(ref why) => {
             format!(

@@ -212,7 +212,7 @@ impl FixView {
                     ),
                     Cause::NoTestNearby(_) => (
                         "the project has no tests in its language".into(),
-                        "`tracer-guard adopt --tripwires` guards fixes that have no test".into(),
+                        "`tracer-guard adopt` also guards fixes that have no test".into(),
                     ),
                     Cause::Blind(_) => ("the tests load another copy of the code".into(), hint.unwrap_or_default()),
                     _ => (message, hint.unwrap_or_default()),
@@ -276,7 +276,7 @@ impl AuditView {
         if without_note(Status::Unguarded) > 0 {
             steps.push(format!(
                 "`tracer-guard audit{selection} --write-tests --reviewer CMD` asks a model for the missing tests. Until then, \
-                 `adopt --tripwires` refuses the return of the flawed code."
+                 `adopt` guards the code of those fixes."
             ));
         }
         if !self.fixes.is_empty() && selection.is_empty() {

@@ -14,10 +14,12 @@ pub fn lines(Covering { id, note, prose }: &Covering) -> Vec<String> {
             .into_iter()
             .flatten(),
     );
+    lines.extend(note.named_guards().iter().map(|guard| field("Guard:", &guard.to_string())));
+    lines.extend(note.sinks.iter().map(|sink| field("Sink:", &String::from(sink.clone()))));
     lines.extend(note.followed.moves.iter().map(|(old, new)| field("Moved:", &format!("{old} is now {new}"))));
     lines.extend(note.cases.iter().map(|case| field("Case:", &case.to_string())));
-    lines.push(if note.tripwire {
-        field("Tripwire:", "the code from before the fix must not come back")
+    lines.push(if note.is_tripwire() {
+        field("Tripwire:", "there is no test; the guard and the way to it must stay as they are")
     } else {
         field("Run:", &note.run)
     });

@@ -42,6 +42,9 @@ pub fn summary(change: &PolicyChange) -> Vec<String> {
     if old.harness.is_some() && old.harness != new.harness {
         lines.push(format!("{id}: the files that steer its runner count as they are now"));
     }
+    if old.differ_only_in_guard(new) {
+        lines = vec![format!("{id}: the changed code becomes its guard")];
+    }
     if old.kept != new.kept {
         let what = if old.has_kept_cases() || new.has_kept_cases() { "kept cases" } else { "expected outputs" };
         lines.push(format!("{id}: its {what} change"));

@@ -13,8 +13,14 @@ pub struct Places<'a> {
 }
 
 impl Places<'_> {
-    /// The first changed line of a protected file, or else of any file of the finding. Failing that, its note.
+    /// The change to its guard. Otherwise the first changed line of a protected file, or else of any file of the finding. Failing that, its note.
     pub fn of(&self, finding: &FindingView) -> (RepoPath, usize) {
+        if let Some(line) = finding.differences.first().and_then(|worst| worst.line.as_ref()) {
+            let patch = self.repo.patch(self.report.base, self.report.candidate, std::slice::from_ref(&line.file));
+            let nearest =
+                changed_lines(&patch.unwrap_or_default(), Side::New).min_by_key(|it| it.abs_diff(line.number));
+            return (line.file.clone(), nearest.unwrap_or(line.number));
+        }
         let note = self.rules.note_of(&finding.id);
         let mut files: Vec<&RepoPath> = finding.files.iter().filter(|path| !path.is(NOTES_FILE)).collect();
         files.sort_by_key(|path| !note.is_some_and(|note| note.is_protected(path)));

@@ -1,13 +1,14 @@
 //! Verdicts as text. A refusal is read by an agent in the middle of a task, so it is short, and ends
 //! with what to do.
 
-use tg_base::text::{clip, count, list, one_line};
+use tg_base::text::{clip, count, list, one_line, printable};
 use tg_gate::push::Pushed;
 use tg_gate::rescue::Swapped;
-use tg_gate::{Cause, Decision, Standing, Verdict, Withheld};
+use tg_gate::{Cause, Decision, Line, Standing, Verdict, Withheld};
 use tg_git::Operation;
 
 use super::advice::{NARROW_WAY, Reader, sentence};
+use super::view::DifferenceView;
 use super::{FindingView, PendingView, ReportView};
 use crate::error::Error;
 
@@ -26,6 +27,11 @@ pub fn details(finding: &FindingView) -> Vec<String> {
         lines.push(field("Changed:", &list(&finding.files)));
     }
     lines.push(field("Check:", &finding.message));
+    if let Some((worst, others)) = finding.differences.split_first() {
+        lines.extend((worst.message != finding.message).then(|| field("Guard:", &worst.message)));
+        lines.extend(before_and_after(worst));
+        lines.extend(others.iter().take(FINDINGS_IN_FULL).map(|other| field("Also:", &other.message)));
+    }
     // The bar keeps a test's output from passing for words of ours.
     let failures = finding.failures.iter().flat_map(|text| text.lines());
     lines.extend(
@@ -37,12 +43,41 @@ pub fn details(finding: &FindingView) -> Vec<String> {
     lines
 }
 
+/// The guard's lines on both sides, without the indentation that they share.
+pub fn before_and_after(difference: &DifferenceView) -> Vec<String> {
+    let indent = |line: &Line| line.text.len() - line.text.trim_start_matches([' ', '\t']).len();
+    let shared = difference.before.iter().chain(&difference.after).map(indent).min().unwrap_or(0);
+    let mut lines = Vec::new();
+    for (name, side) in [("Before:", &difference.before), ("After:", &difference.after)] {
+        lines.extend(
+            side.is_empty()
+                .then(|| format!("  {name:<10} none of these lines"))
+                .filter(|_| name == "After:" && !difference.before.is_empty()),
+        );
+        for together in side.chunk_by(|one, next| one.file == next.file) {
+            lines.push(format!("  {name:<10} {}", together[0].file));
+            let shown = |line: &Line| {
+                format!(
+                    "{:>7} | {}",
+                    line.number,
+                    clip(&printable(&line.text[shared..].replace('\t', "    ")), LINE_CHARS)
+                )
+            };
+            lines.extend(together.iter().map(shown));
+        }
+    }
+    lines
+}
+
 fn headline(what: &str, report: &ReportView) -> String {
     let what = if report.stops { what } else { "only reported, as the mode is \"report\"" };
     let why = match report.verdict() {
         _ if report.refusals().iter().all(|it| it.cause == Cause::ApprovalNeeded) => "it needs an approver's review",
         Verdict::Violated => "it breaks a security invariant",
         Verdict::Tampered => "it changes what guards a security invariant",
+        _ if report.refusals().iter().all(|it| it.cause.is_about_the_guard()) => {
+            "it changes the code that upholds a security invariant"
+        }
         _ => "it could not be judged",
     };
     format!("tracer-guard: {what}: {why}.")

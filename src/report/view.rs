@@ -3,7 +3,9 @@
 use serde::Serialize;
 use tg_base::text::list;
 use tg_gate::verify::{Checked, HistoryFault, Unjudged};
-use tg_gate::{Cause, Caution, Doubt, Fact, Finding, Footing, Kept, LockFault, Report, Terms, Verdict};
+use tg_gate::{
+    Cause, Caution, Difference, Doubt, Fact, Finding, Footing, Kept, Line, LockFault, Report, Terms, Verdict,
+};
 use tg_git::Oid;
 use tg_policy::approval::Approval;
 use tg_policy::{Mode, NOTES_FILE, Proof, RepoPath, Subject};
@@ -32,6 +34,8 @@ pub struct FindingView {
     /// The step that mends it, where that is not the usual one for its cause.
     pub hint: Option<String>,
     pub warnings: Vec<String>,
+    /// What the change has made of the guard, worst first.
+    pub differences: Vec<DifferenceView>,
     #[serde(skip)]
     pub restorable: bool,
     /// Whether a new approval would count where this was judged.
@@ -39,6 +43,26 @@ pub struct FindingView {
     pub approvable: bool,
     #[serde(skip)]
     pub has_kept_cases: bool,
+}
+
+/// The fields are the keys in JSON.
+#[derive(Serialize)]
+pub struct DifferenceView {
+    pub message: String,
+    pub file: RepoPath,
+    pub function: String,
+    /// The first line that is new.
+    #[serde(skip)]
+    pub line: Option<Line>,
+    pub before: Vec<Line>,
+    pub after: Vec<Line>,
+}
+
+impl From<&Difference> for DifferenceView {
+    fn from(difference: &Difference) -> Self {
+        let Difference { file, function, before, after, .. } = difference.clone();
+        Self { message: difference.to_string(), file, function, line: difference.line().cloned(), before, after }
+    }
 }
 
 pub struct ReportView {
@@ -84,6 +108,7 @@ impl From<&Finding> for FindingView {
             failures: printed.failures,
             hint: own_cure(finding),
             warnings: cautions.iter().map(caution).chain(proposed).collect(),
+            differences: finding.differences.iter().map(DifferenceView::from).collect(),
             restorable: finding.is_restorable(),
             has_kept_cases: finding.kept.is_some(),
             approvable: finding.cause() != Cause::ApprovalNeeded
@@ -113,10 +138,6 @@ fn caution(caution: &Caution) -> String {
             `tracer-guard check --all --no-cache` shows what it lacks there"
             .into(),
         Caution::Borrowed(files) => borrowed(files),
-        Caution::FixGone(files) => format!(
-            "lines of this fix are gone from {}, and no test guards it. Check that the flaw is still closed",
-            list(files)
-        ),
     }
 }
 
@@ -198,9 +219,13 @@ impl From<&Checked> for ReportView {
         let Some(pending) = &checked.pending else { return view };
         let approvers = view.terms.approvers.clone();
         for finding in view.findings.iter_mut().filter(|it| it.cause == Cause::ApprovalNeeded) {
+            let who = if approvers.is_empty() {
+                "someone with write access".into()
+            } else {
+                format!("one of the approvers ({})", list(&approvers))
+            };
             finding.hint = Some(format!(
-                "one of the approvers ({}) who is not its author must approve its latest commit, in a review that quotes {}",
-                list(&approvers),
+                "{who} who is not its author must approve its latest commit, in a review that quotes {}",
                 pending.code
             ));
         }
@@ -242,6 +267,7 @@ impl ReportView {
             failures: Vec::new(),
             hint,
             warnings: Vec::new(),
+            differences: Vec::new(),
             restorable: false,
             approvable: true,
             has_kept_cases: false,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tg_gate::notes::Covering;
 use tg_gate::rescue::Swapped;
-use tg_gate::{Decision, Error};
+use tg_gate::{Decision, Difference, Error};
 use tg_policy::{Note, RepoPath};
 
 pub type Voice = fn(&Message<'_>) -> String;
@@ -14,6 +14,8 @@ pub enum Message<'a> {
     Invariants(&'a [Covering]),
     /// After a tool: each of these files is protected, by a note that the agent has not seen.
     Protected(&'a [(&'a RepoPath, Covering)]),
+    /// After an edit: it has changed the guard of each of these notes.
+    GuardsChanged(&'a [(&'a str, &'a Note, Difference)]),
     Denied(Objection<'a>),
     /// In a trial, for the person.
     WouldDeny(Objection<'a>),

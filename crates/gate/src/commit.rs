@@ -10,8 +10,9 @@ use crate::enforce::decision::{Decision, Powers, decide};
 use crate::enforce::log::{self, LogEntry};
 use crate::enforce::restore::Destination;
 use crate::error::Result;
-use crate::inspect::pins;
+use crate::inspect::guards::Guards;
 use crate::inspect::trust::Trust;
+use crate::inspect::{pins, trees};
 use crate::judge::{Base, Judge, Scope};
 use crate::plan::changes::Changes;
 use crate::plan::reach::Reach;
@@ -71,9 +72,22 @@ fn comes_near(repo: &Repo, base: &Base, tree: Oid) -> Result<bool> {
     };
     let notes = &base.rules.manifest.notes;
     let is_reached = |reach: Reach<'_>| notes.keys().any(|id| reach.is_reached(id, &changes));
+    let is_near_a_guard = || {
+        let guards = Guards::of(repo, &base.rules, base.commit, base.tree, Reuse::Cache);
+        let is_near = |change: &tg_guard::Change<'_>, id: &str| {
+            guards.watch(id).map_or(true, |it| it.is_some_and(|it| it.may_be_affected(change)))
+        };
+        let has_code = !notes.is_empty() && staged().any(tg_guard::is_product);
+        if has_code {
+            trees::between(repo, [base.tree, tree], |change| notes.keys().any(|id| is_near(change, id)))
+        } else {
+            Ok(false)
+        }
+    };
     Ok(staged().any(is_policy)
         || notes.values().any(|note| !changes.covered_by(note).is_empty())
         || is_reached(Reach::load(repo, &base.rules, base.tree))
+        || is_near_a_guard()?
         || (!notes.is_empty() && !pins::case_twins(repo, base.tree, staged())?.is_empty()))
 }
 

@@ -2,13 +2,14 @@
 
 use tg_base::text::list;
 use tg_git::{Oid, Repo};
-use tg_policy::wire::GuardState;
-use tg_policy::{Note, Pins, Proof, RepoPath};
+use tg_policy::{Proof, RepoPath};
+use tg_run::Reuse;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::execute::overlay::TestOverlay;
-use crate::inspect::tripwire::Tripwire;
-use crate::inspect::{harness, undo};
+use crate::inspect::guards::Guards;
+use crate::inspect::rules::Rules;
+use crate::inspect::{harness, trees, undo};
 use crate::state;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,24 +22,22 @@ pub enum Drift {
     Undo,
     #[error("the files that steer its runner have changed")]
     Harness,
-    #[error("some lines of the fix are gone")]
-    Lines,
-    #[error("{0} cannot be read")]
-    Unread(RepoPath),
+    #[error("some of its guard cannot be found in {}, so the whole function or file stands for it", list(.0))]
+    Guard(Vec<RepoPath>),
 }
 
 /// Runs nothing: what only a run can show is as the last one found it.
-pub fn of(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Vec<Drift>> {
+pub fn of(repo: &Repo, rules: &Rules, id: &str, tree: Oid) -> Result<Vec<Drift>> {
+    let Some((note, pins)) = rules.pinned(id) else { return Ok(Vec::new()) };
+    let watch =
+        Guards::of(repo, rules, repo.head(), tree, Reuse::Cache).watch(id)?.filter(|_| !note.is_judged_by_cases_only());
+    let blurred = trees::between(repo, [tree; 2], |change| watch.unwrap_or_default().blurred_in(change.before()))?;
+    let mut drift = Vec::from_iter((!blurred.is_empty()).then_some(Drift::Guard(blurred)));
     if !pins.is_from_history() {
-        return Ok(Vec::new());
+        return Ok(drift);
     }
-    let mut drift: Vec<Drift> =
-        note.followed.moves.iter().map(|(old, new)| Drift::Moved(old.clone(), new.clone())).collect();
-    if let Some(pinned) = pins.undo.as_ref().filter(|_| note.tripwire) {
-        match Tripwire::of(repo, id, note, pinned, [tree; 2])?.map(|it| it.state(tree, None)).transpose() {
-            Err(Error::Unread(path, _)) => drift.push(Drift::Unread(path)),
-            state => drift.extend((state? == Some(GuardState::Changed)).then_some(Drift::Lines)),
-        }
+    drift.extend(note.followed.moves.iter().map(|(old, new)| Drift::Moved(old.clone(), new.clone())));
+    if note.is_tripwire() {
         return Ok(drift);
     }
     let live = state::live_files(repo, pins);

@@ -90,8 +90,12 @@ pub enum Error {
     /// `saved` holds the closest try, as a patch.
     #[error("{id} is not proven: no way to undo the fix makes a case fail for the flaw")]
     NoUndo { id: String, search: Box<Search>, saved: Option<PathBuf> },
-    #[error("{0} cannot be a tripwire: the lines that the fix wrote are not in today's code as it wrote them")]
+    #[error("{0} cannot be a tripwire: the statements that the fix wrote are not in today's code")]
     NoTripwire(String),
+    #[error("{0} is not a guard that this release can read: {1}")]
+    BadGuard(RepoPath, String),
+    #[error("there is no function `{}` in {}", function.name, function.file)]
+    NoFunction { function: tg_policy::FunctionName, near: Option<String> },
     #[error("the cases of {id} caught the undone fix once, but not again")]
     Unrepeatable { id: String, output: String },
     #[error("there is no case `{}` in {}", name.case, name.file)]

@@ -2,6 +2,7 @@
 
 pub mod default_branch;
 pub(crate) mod follow;
+pub mod guards;
 pub mod harness;
 pub mod outputs;
 pub(crate) mod pinned_at;
@@ -10,6 +11,7 @@ pub mod pins;
 pub mod rules;
 pub mod signing;
 pub mod text;
+pub mod trees;
 pub mod tripwire;
 pub mod trust;
 pub mod undo;

@@ -3,6 +3,7 @@
 mod batch;
 mod canary;
 mod confined;
+mod guards;
 mod need;
 mod overlays;
 mod pinned_harness;
@@ -11,7 +12,6 @@ mod runs;
 mod schedule;
 mod set_up;
 mod shared;
-mod tripwires;
 mod unread;
 
 use std::collections::BTreeSet;
@@ -98,6 +98,8 @@ pub struct Judge<'a> {
     pub repo: &'a Repo,
     pub base: &'a Base,
     pub tree: Oid,
+    /// The commit whose history the tree has, if it is committed already.
+    tip: Option<Oid>,
     pub rules: Rules,
     /// The base's settings, unless a change to them was approved.
     pub settings: Settings,
@@ -110,6 +112,7 @@ pub struct Judge<'a> {
     changes: Changes,
     reach: Reach<'a>,
     pinned_at: PinnedAt,
+    compared: OnceLock<guards::Compared>,
     /// Set once the change is known to reopen a flaw.
     rights: OnceLock<Rights>,
     /// Each added file that differs from another only in case, and that other.
@@ -143,6 +146,8 @@ impl<'a> Judge<'a> {
             changes,
             reach: Reach::load(repo, &base.rules, base.tree),
             pinned_at: PinnedAt::default(),
+            tip: None,
+            compared: OnceLock::new(),
             rights: OnceLock::new(),
             twins,
         })
@@ -151,6 +156,11 @@ impl<'a> Judge<'a> {
     /// A judge of another tree against the same base, who repeats no run.
     pub(crate) fn of_tree(&self, tree: Oid) -> Result<Self> {
         Ok(Self::new(self.repo, self.base, tree, self.trust, self.reuse)?.running_on(Arc::clone(&self.runner)))
+    }
+
+    #[must_use]
+    pub(crate) fn with_the_history_of(self, tip: Oid) -> Self {
+        Self { tip: Some(tip), ..self }
     }
 
     #[must_use]
@@ -184,6 +194,7 @@ impl<'a> Judge<'a> {
         if !report.findings.iter().any(Finding::is_failure) {
             self.run_suite(&mut report.findings);
         }
+        report.findings = report.findings.into_iter().map(|finding| self.with_its_guard(finding)).collect();
         Ok(report)
     }
 
@@ -204,12 +215,12 @@ impl<'a> Judge<'a> {
             && if finding.cause() == Cause::BaseFails { !is_a_packages_flaw } else { base_fails() }
     }
 
-    /// Judges by the pins and approvals alone. Nothing from the candidate is run.
+    /// Judges by the pins, the approvals and the guards alone. Nothing from the candidate is run.
     pub fn judge_pins(&self, scope: &Scope) -> Result<Report> {
         let (inspected, untouched) = self.inspect(scope)?;
         let conclude = |inspected| match inspected {
             Inspected::Settled(finding) => *finding,
-            Inspected::Untested(untested) => self.tested(&untested, Fact::PinsIntact),
+            Inspected::Untested(untested) => self.with_its_guard(self.tested(&untested, Fact::PinsIntact)),
         };
         Ok(self.report(inspected.into_iter().map(conclude).collect(), untouched))
     }
@@ -259,6 +270,7 @@ impl<'a> Judge<'a> {
                 base.note(id) != rules.note(id)
                     || base.pins_of(subject) != rules.pins_of(subject)
                     || !self.changed_files(id).is_empty()
+                    || !matches!(self.differences(id), Ok([]))
                     || stored_dirs(id).iter().any(|dir| self.changes.under(dir).next().is_some())
             }
         };
@@ -311,7 +323,7 @@ impl<'a> Judge<'a> {
                 match self.rules.manifest.notes.get_key_value(id).zip(self.rules.pins_of(subject)) {
                     Some(((id, note), pins)) => {
                         let untested = Untested { id, note, pins, consent };
-                        let settled = note.tripwire.then(|| self.trip(&untested).map(Box::new)).transpose()?;
+                        let settled = self.settled_by_the_guard(&untested)?.map(Box::new);
                         return Ok(Some(settled.map_or(Inspected::Untested(untested), Inspected::Settled)));
                     }
                     None if is_proposed => Fact::RetirementProposed,
@@ -358,8 +370,8 @@ impl<'a> Judge<'a> {
     /// Why the files of an unchanged note from history cannot be followed, and which those are.
     fn lost_track(&self, subject: &Subject, consent: Consent) -> Result<Option<(Fact, Vec<RepoPath>)>> {
         let pinned = subject.id().and_then(|id| self.base.rules.pinned(id));
-        let Some((note, _)) =
-            pinned.filter(|(note, pins)| pins.is_from_history() && !note.tripwire && consent == Consent::Unchanged)
+        let Some((note, _)) = pinned
+            .filter(|(note, pins)| pins.is_from_history() && !note.is_tripwire() && consent == Consent::Unchanged)
         else {
             return Ok(None);
         };

@@ -3,8 +3,10 @@
 use serde::Serialize;
 use tg_git::Repo;
 use tg_policy::{Note, RepoPath, Subject, is_stored_for};
+use tg_run::Reuse;
 
 use crate::error::Result;
+use crate::inspect::guards::Guards;
 use crate::inspect::rules::Rules;
 
 #[derive(Serialize)]
@@ -21,6 +23,7 @@ pub struct Covering {
 pub fn covering(repo: &Repo, paths: &[RepoPath]) -> Result<Vec<Covering>> {
     let (committed, current) = (Rules::of_base(repo, repo.head())?, Rules::of_work_tree(repo)?);
     let tree = repo.tree_of(repo.head())?;
+    let on_a_path = Guards::of(repo, &committed, repo.head(), tree, Reuse::Cache).with_a_path_in(paths);
     let mut found = Vec::new();
     for id in &committed.ids() | &current.ids() {
         let is_pinned = current.values_are_pinned(&Subject::Invariant(id.to_owned()));
@@ -30,7 +33,7 @@ pub fn covering(repo: &Repo, paths: &[RepoPath]) -> Result<Vec<Covering>> {
             &committed
         };
         let Some(note) = source.note(id) else { continue };
-        let mut covers = paths.is_empty();
+        let mut covers = paths.is_empty() || on_a_path.contains_key(id);
         for path in paths {
             let inside = [&note.protects, &note.watch, &note.tests]
                 .into_iter()

@@ -72,6 +72,8 @@ impl Pending {
         proposals.retain(|it| subjects.contains(&it.subject));
         let steps: Vec<_> = subjects.iter().map(|it| (it, old.lock.digest(it), new.lock.digest(it))).collect();
         let tests = subjects.iter().flat_map(|subject| pinned_paths(subject, [old, new]));
+        let tests =
+            tests.chain(subjects.iter().filter_map(Subject::id).flat_map(|id| judge.files_of_the_changed_guard(id)));
         // The lock comes last: it is the hardest to read.
         let parts = [tests.chain([NOTES_FILE.into()]).collect(), vec![LOCK_FILE.into()]];
         let patches = parts.iter().map(|paths| repo.whole_patch(judge.base.tree, judge.tree, paths));

@@ -150,6 +150,7 @@ impl<'a> Range<'a> {
     /// Judges one commit of the range against the base, and against the pins of its pushed ancestors.
     fn judge(&self, commit: Oid, scope: &Scope) -> Result<Report> {
         let judge = Judge::new(self.repo, &self.base, self.repo.tree_of(Some(commit))?, self.trust, Reuse::Cache)?;
+        let judge = judge.with_the_history_of(commit);
         let mut report =
             if matches!(self.side, Side::Sender(_)) { judge.judge(scope)? } else { judge.judge_pins(scope)? };
         report.candidate = commit;

@@ -82,7 +82,7 @@ fn as_judged(repo: &Repo, tree: Oid, id: &str, has_canary: bool, mut proved: Pro
         let has_two = finding.cautions.iter().any(|it| matches!(it, Caution::SecondDefence(_)));
         proved.proof = finding.proof.unwrap_or(proved.proof);
         let (catch, remark) = match &finding.fact {
-            Fact::NotUndone => continue,
+            Fact::GuardKept => continue,
             Fact::Passed if !has_canary => (None, Some(Remark::NoCanary)),
             Fact::Passed if has_two => (Some(Catch::Survived), Some(Remark::SecondDefence)),
             Fact::Passed if proved.proof == Proof::Stale => (Some(Catch::Unloadable), Some(Remark::CanaryStale)),

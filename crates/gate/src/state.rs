@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use tg_base::{Result, files};
 use tg_git::{Oid, Repo};
+use tg_guard::Guard;
 use tg_policy::approval::Approval;
 use tg_policy::{Pins, Proof, RepoPath, hash_of};
 
@@ -59,6 +60,15 @@ pub fn pinned_at(repo: &Repo, pins: &Pins) -> Option<Oid> {
 
 pub fn record_pinned_at(repo: &Repo, pins: &Pins, commit: Oid) {
     let _ = files::write(&fact(repo, "pinned-at", &hash_of(pins)), commit.to_string().as_bytes());
+}
+
+/// The guard that was worked out for pins that store none.
+pub fn guard(repo: &Repo, pins: &Pins) -> Option<Guard> {
+    serde_json::from_slice(&std::fs::read(fact(repo, "guard", &hash_of(pins))).ok()?).ok()
+}
+
+pub fn record_guard(repo: &Repo, pins: &Pins, guard: &Guard) {
+    let _ = files::write(&fact(repo, "guard", &hash_of(pins)), &serde_json::to_vec(guard).unwrap_or_default());
 }
 
 /// Where a renamed file was last found, and in which commit. Finding it takes a walk through history.

@@ -58,7 +58,7 @@ pub fn invariants(repo: &Repo) -> Result<Vec<InvariantStatus>> {
             failing: failing.contains(&subject),
             canary_left_to_verify: table.is_some_and(|table| state::is_left(repo, table)),
             mismatch: pins::mismatch(repo, tree, &rules, &subject)?,
-            drift: rules.pinned(id).map(|pinned| drift::of(repo, id, pinned, tree)).transpose()?.unwrap_or_default(),
+            drift: drift::of(repo, &rules, id, tree)?,
         })
     };
     rules.ids().into_iter().map(standing).collect()

@@ -120,6 +120,7 @@ pub struct Verify<'a> {
 struct Merged {
     base: Base,
     fork: Oid,
+    head: Oid,
     tree: Oid,
 }
 
@@ -145,28 +146,32 @@ fn merge(repo: &Repo, base_name: &str, head_name: &str) -> Result<Result<Merged,
         );
     };
     match if fork == base { Ok(repo.tree_of(Some(head))?) } else { repo.merge(base, head)? } {
-        Ok(tree) => Ok(Ok(Merged { base: Base::at(repo, Some(base))?, fork, tree })),
+        Ok(tree) => Ok(Ok(Merged { base: Base::at(repo, Some(base))?, fork, head, tree })),
         Err(files) => unjudged(base, HistoryFault::Conflict { head: head_name, base: base_name, files }),
     }
 }
 
 /// Judges what merging `head` into `base` would give, with no cache and no old snapshot.
 pub fn verify(repo: &Repo, verify: &Verify<'_>) -> Result<Result<Checked, Unjudged>> {
-    let Merged { base, fork, tree } = match merge(repo, verify.base, verify.head)? {
+    let Merged { base, fork, head, tree } = match merge(repo, verify.base, verify.head)? {
         Ok(merged) => merged,
         Err(unjudged) => return Ok(Err(unjudged)),
     };
     let approvers = base.rules.pinned_settings().approvers();
-    let is_reviewed = verify.approved_by.iter().any(|typed| approvers.contains(&login(typed)));
+    let is_reviewed = verify.approved_by.iter().any(|typed| {
+        // With no approvers, this is someone with write access, whose review counts only for a changed guard.
+        approvers.contains(&login(typed)) || (approvers.is_empty() && !login(typed).is_empty())
+    });
     let proposals = if is_reviewed { Proposals::Reviewed } else { Proposals::Unreviewed };
     let trust = Trust { unsigned: verify.unsigned, proposals };
-    let judge = Judge::new(repo, &base, tree, trust, Reuse::Nothing)?.setting_up(verify.setup);
+    let judge =
+        Judge::new(repo, &base, tree, trust, Reuse::Nothing)?.with_the_history_of(head).setting_up(verify.setup);
     let (pending, report) = (Pending::of(repo, &judge)?, judge.judge(&verify.scope)?);
     log::record(repo, "verify", &report);
     Ok(Ok(Checked { fork, report, rules: judge.rules, pending }))
 }
 
-/// The code that a review of this change must quote, and who may give it. `None` if it needs none. Nothing is run.
+/// The code that a review of this change must quote, and who may give it: with no names, any writer. `None` if it needs none. Nothing is run.
 pub fn review_needed(repo: &Repo, base: &str, head: &str, unsigned: Unsigned) -> Result<Option<(String, Vec<String>)>> {
     let Ok(Merged { base, tree, .. }) = merge(repo, base, head)? else { return Ok(None) };
     let judge = Judge::new(repo, &base, tree, Trust { unsigned, proposals: Proposals::Unreviewed }, Reuse::Nothing)?;

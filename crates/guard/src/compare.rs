@@ -117,9 +117,22 @@ impl Watch {
         guard
     }
 
-    /// The files that hold the guard, and the helpers and constants that it uses.
+    /// The files that hold the guard, and the helpers that it uses. Empty if none can be among the changed ones.
     pub fn path_in(&self, change: &Change<'_>) -> Vec<RepoPath> {
-        Comparison::of(self, change, change.before()).files()
+        let is_near = |(file, _): &(&RepoPath, &str)| {
+            change.before().module(file).is_some_and(|home| change.paths.iter().any(|path| near::may_use(home, path)))
+        };
+        if self.homes().iter().any(is_near) {
+            Comparison::of(self, change, change.before()).files()
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// `FILE::FUNCTION` for each unit that holds some of the guard before the change.
+    pub fn places(&self, change: &Change<'_>) -> Vec<String> {
+        let roots = Comparison::of(self, change, change.before()).roots;
+        roots.iter().map(|root| format!("{}::{}", root.unit.module.path, root.unit.name())).collect()
     }
 }
 

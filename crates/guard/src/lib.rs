@@ -3,9 +3,9 @@
 //! Pure: nothing here reads a file or a git object, or starts a process.
 
 mod branch;
-mod control_flow;
 mod code;
 mod compare;
+mod control_flow;
 mod locate;
 mod model;
 mod sites;
@@ -15,10 +15,10 @@ mod switch_off;
 mod tests;
 
 pub use self::branch::{Branch, Ending};
-pub use self::control_flow::{Conditional, ControlFlow, Form};
 pub use self::code::module::is_product;
 pub use self::code::project::{Change, Side, Tree};
 pub use self::compare::{Difference, GuardState, Line, Watch, digest};
+pub use self::control_flow::{Conditional, ControlFlow, Form};
 pub use self::model::vocabulary::tells_of_slowness;
 pub use self::sites::{Site, SiteKind, sites};
 pub use self::stored::{Guard, Hunk};

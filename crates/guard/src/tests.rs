@@ -17,7 +17,9 @@ pub struct Files(pub BTreeMap<RepoPath, String>);
 
 impl Tree for Files {
     fn read(&self, path: &RepoPath) -> Option<Result<Vec<u8>, String>> {
-        self.0.get(path).map(|text| if text == "unreadable" { Err("it is too large".into()) } else { Ok(text.clone().into()) })
+        self.0
+            .get(path)
+            .map(|text| if text == "unreadable" { Err("it is too large".into()) } else { Ok(text.clone().into()) })
     }
 
     fn paths(&self) -> Vec<RepoPath> {
@@ -79,8 +81,10 @@ impl Fixed {
 
     #[track_caller]
     pub fn expect(&self, wanted: Option<GuardState>, all: &[Edits<'_>]) {
-        let found = all.iter().map(|edits| (edits, self.differences(edits).into_iter().next().map(|it| (it.state, it.what))));
-        let wrong: Vec<_> = found.filter(|(_, found)| found.as_ref().map(|it| it.0) != wanted).map(|it| format!("{it:?}")).collect();
+        let found =
+            all.iter().map(|edits| (edits, self.differences(edits).into_iter().next().map(|it| (it.state, it.what))));
+        let wrong: Vec<_> =
+            found.filter(|(_, found)| found.as_ref().map(|it| it.0) != wanted).map(|it| format!("{it:?}")).collect();
         assert!(wrong.is_empty(), "not {wanted:?}:\n{}", wrong.join("\n"));
     }
 }

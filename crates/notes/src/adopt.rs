@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tg_git::Repo;
+use tg_git::{Edit, Repo};
 use tg_policy::{NOTES_FILE, Note};
 
 use crate::draft::Draft;
@@ -11,7 +11,7 @@ use crate::protect::from_evidence;
 use tg_gate::execute::proof::Proved;
 use tg_gate::inspect::rules::Rules;
 use tg_gate::{Error, Result};
-use tg_history::{Evidence, Origin};
+use tg_history::Evidence;
 
 pub struct Adoption<'r> {
     draft: Draft<'r>,
@@ -60,12 +60,18 @@ impl<'r> Adoption<'r> {
         id
     }
 
-    /// Without evidence, a tripwire. A note that cannot be pinned leaves no trace.
-    pub fn add(&mut self, id: &str, mut note: Note, evidence: Option<Evidence>) -> Result<&Proved, Error> {
+    /// Without evidence, a tripwire, whose guard also takes in what `undo` takes out. A note that cannot be pinned leaves no trace.
+    pub fn add(
+        &mut self,
+        id: &str,
+        mut note: Note,
+        evidence: Option<Evidence>,
+        undo: &[Edit],
+    ) -> Result<&Proved, Error> {
         let before = self.draft.rules.clone();
         let proved = match evidence {
             Some(evidence) => from_evidence(&mut self.draft, id, &mut note, evidence),
-            None => self.draft.pin_tripwire(id, &Note { tripwire: true, ..note }, Origin::Fix),
+            None => self.draft.pin_tripwire(id, &Note { tripwire: true, ..note }, undo),
         };
         Ok(self.proofs.push_mut(proved.inspect_err(|_| self.draft.rules = before)?))
     }

@@ -18,7 +18,7 @@ use tg_gate::inspect::signing;
 use tg_gate::inspect::trust::{Approvals, Trust};
 use tg_gate::log::{self, LogEntry};
 use tg_gate::pending::{PolicyChange, pinned_paths};
-use tg_gate::{Base, Judge, Scope};
+use tg_gate::{Base, Difference, GuardState, Judge, Scope};
 use tg_gate::{Error, Result};
 use tg_gate::{drift, state};
 
@@ -34,8 +34,11 @@ pub struct ApprovalRequest<'a> {
 }
 
 /// What a person is asked to approve.
+#[derive(Default)]
 pub struct Question {
     pub changes: Vec<PolicyChange>,
+    /// What has become of the guards.
+    pub differences: Vec<(Subject, Difference)>,
     pub patch: String,
     pub proofs: Vec<Proved>,
 }
@@ -56,6 +59,7 @@ pub trait Approver {
 /// Who may approve, as the base says.
 struct Authority<'a> {
     owners: Vec<String>,
+    has_approvers: bool,
     who: String,
     request: &'a ApprovalRequest<'a>,
     /// `None` for a proposal, which anyone may make.
@@ -78,12 +82,17 @@ impl<'a> Authority<'a> {
         let settings = settings_in_force(repo, &base.rules)?;
         let has_owners = !settings.owners.is_empty();
         match approver {
-            None if settings.approvers().is_empty() => return Err(Error::NoApprovers { has_owners }),
             Some(approver) if !has_owners => approver.require_presence()?,
             Some(_) if request.key.is_none() => return Err(Error::NoKey),
             _ => {}
         }
-        Ok(Self { owners: settings.owners, who: repo.identity()?, request, approver })
+        Ok(Self {
+            has_approvers: !settings.approvers().is_empty(),
+            owners: settings.owners,
+            who: repo.identity()?,
+            request,
+            approver,
+        })
     }
 
     fn confirm(&self, question: &Question) -> Result<()> {
@@ -124,19 +133,33 @@ pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: Option<&dyn
         draft.reach_back_to(commit)?;
     }
     draft.require_known(request.subjects)?;
-    let mut question = Question { changes: Vec::new(), patch: String::new(), proofs: Vec::new() };
+    let mut question = Question::default();
     let (mut changes, mut shown) = (Vec::new(), BTreeSet::from([RepoPath::from(NOTES_FILE)]));
+    let bases = if earlier.is_some() { vec![&head, &base] } else { vec![&head] };
     let subjects = match request.subjects {
         [] if request.refresh => drifted(&draft, &base)?,
         [] => in_need(&draft, &base)?,
         named => named.to_vec(),
     };
+    let needs_a_name = approver.is_none() && !authority.has_approvers;
+    let no_approvers = || Error::NoApprovers { has_owners: !authority.owners.is_empty() };
+    if needs_a_name && (subjects.is_empty() || !authority.owners.is_empty()) {
+        return Err(no_approvers());
+    }
     for subject in subjects {
-        let proved = match draft.pin(&subject, Renewal { broken_at: request.broken_at, keeps_cases: request.refresh }) {
-            // With all its lines gone it cannot be renewed, and still knows the flawed code.
-            Err(Error::NoTripwire(_)) if request.subjects.is_empty() && request.refresh => continue,
-            proved => proved?,
-        };
+        let differences = subject.id().map(|id| draft.guard_differences(id, &bases)).transpose()?.unwrap_or_default();
+        let is_guard_only = !differences.is_empty() && needs_only_its_guard(&draft, &base, &subject, request)?;
+        // Where the settings name no one, the review of any writer accepts a changed guard, and nothing else.
+        if needs_a_name && (!is_guard_only || differences.iter().any(|it| it.state == GuardState::Undone)) {
+            return Err(no_approvers());
+        }
+        let how = Renewal { broken_at: request.broken_at, keeps_cases: request.refresh };
+        let proved = if is_guard_only { None } else { draft.pin(&subject, how)? };
+        if let Some(id) = subject.id().filter(|_| draft.is_committed(&subject)) {
+            draft.approve_guard(id, &bases)?;
+        }
+        shown.extend(differences.iter().flat_map(Difference::files).cloned());
+        question.differences.extend(differences.into_iter().map(|difference| (subject.clone(), difference)));
         let to = draft.rules.lock.digest(&subject);
         let from: BTreeSet<String> = draft.parents.iter().map(|parent| parent.lock.digest(&subject)).collect();
         let from: Vec<String> = from.into_iter().filter(|from| *from != to && from != ABSENT).collect();
@@ -181,7 +204,25 @@ pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: Option<&dyn
     Ok(Approved { approvals, proofs: question.proofs, written })
 }
 
-/// What the work tree changes in the policy. If nothing, the invariants whose proof no longer stands.
+/// Whether the note is on its pins and its cases still pass, so that only its guard needs approval.
+fn needs_only_its_guard(
+    draft: &Draft<'_>,
+    base: &Base,
+    subject: &Subject,
+    request: &ApprovalRequest<'_>,
+) -> Result<bool> {
+    if request.broken_at.is_some() || request.refresh || draft.mismatch(subject)?.is_some() {
+        return Ok(false);
+    }
+    if draft.rules.note_of(subject).is_some_and(tg_policy::Note::is_tripwire) {
+        return Ok(true);
+    }
+    let Ok(judge) = Judge::new(draft.repo, base, draft.tree, Trust::LOCAL, Reuse::Cache) else { return Ok(false) };
+    let findings = judge.judge(&Scope::Only(subject.clone()))?.findings;
+    Ok(findings.iter().all(|it| it.is_held() || it.cause().is_about_the_guard() || it.cause() == Cause::ApprovalNeeded))
+}
+
+/// What the work tree changes in the policy or in a guard. If nothing, the invariants whose proof no longer stands.
 fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
     let strict = Approvals::new(draft.repo, Trust::LOCAL, &base.rules, &draft.rules)?;
     let mut subjects = Vec::new();
@@ -192,9 +233,10 @@ fn in_need(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
             || draft.strands_a_parent(&subject);
         subjects.extend(needed.then_some(subject));
     }
-    if let (true, Ok(judge)) =
-        (subjects.is_empty(), Judge::new(draft.repo, base, draft.tree, Trust::LOCAL, Reuse::Cache))
-    {
+    let Ok(judge) = Judge::new(draft.repo, base, draft.tree, Trust::LOCAL, Reuse::Cache) else { return Ok(subjects) };
+    let changed = judge.judge_pins(&Scope::All)?.findings.into_iter().filter(|finding| !finding.differences.is_empty());
+    subjects.extend(changed.map(|finding| finding.subject).filter(|it| !subjects.contains(it)).collect::<Vec<_>>());
+    if subjects.is_empty() {
         let findings = judge.judge(&Scope::All)?.findings.into_iter();
         let unsound = findings.filter(|finding| {
             matches!(finding.cause(), Cause::CanarySurvived | Cause::CaseMissing | Cause::HarnessChanged)
@@ -212,11 +254,11 @@ fn drifted(draft: &Draft<'_>, base: &Base) -> Result<Vec<Subject>> {
     let judge = Judge::new(draft.repo, base, draft.tree, Trust::LOCAL, Reuse::Cache)?;
     let mut subjects = Vec::new();
     for id in draft.rules.ids() {
-        let Some(pinned) = draft.rules.pinned(id).filter(|(_, pins)| pins.is_from_history()) else { continue };
-        let findings = judge.judge(&Scope::Only(id.into()))?.findings;
+        let is_from_history = draft.rules.pinned(id).is_some_and(|(_, pins)| pins.is_from_history());
+        let findings = if is_from_history { judge.judge(&Scope::Only(id.into()))?.findings } else { Vec::new() };
         let is_doubted =
             findings.iter().any(|found| found.cautions.iter().any(|it| !matches!(it, Caution::Borrowed(_))));
-        if is_doubted || !drift::of(draft.repo, id, pinned, draft.tree)?.is_empty() {
+        if is_doubted || !drift::of(draft.repo, &draft.rules, id, draft.tree)?.is_empty() {
             subjects.push(id.into());
         }
     }
@@ -229,7 +271,7 @@ pub fn approve_once(repo: &Repo, request: &ApprovalRequest<'_>, approver: &dyn A
     let authority = Authority::establish(repo, &base, request, Some(approver))?;
     let tree = repo.staged_tree()?;
     let changes = vec![PolicyChange::Once];
-    authority.confirm(&Question { changes, patch: repo.patch(base.tree, tree, &[])?, proofs: Vec::new() })?;
+    authority.confirm(&Question { changes, patch: repo.patch(base.tree, tree, &[])?, ..Question::default() })?;
     // It is not kept; signing it shows that an owner is there.
     authority.approval("once".into(), vec![base.tree.to_string()], tree.to_string())?;
     state::allow_once(repo, base.tree, tree)?;

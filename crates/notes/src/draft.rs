@@ -1,10 +1,10 @@
 //! Changes to the notes, the lock and the canaries. Nothing is written until all is proven.
 
 mod globs;
+mod guard;
 mod kept;
 mod learn;
 mod save;
-mod tripwire;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -25,7 +25,6 @@ use tg_gate::inspect::rules::{self, Rules, read_work, test_files};
 use tg_gate::inspect::{harness, outputs, pins};
 use tg_gate::plan::run_cache::TracedRun;
 use tg_gate::{Error, Result};
-use tg_history::Origin;
 
 /// An invariant's canary and kept copies: each as git will store it, and as it is written.
 type Stored = BTreeMap<RepoPath, (Entry, Content)>;
@@ -166,8 +165,8 @@ impl<'r> Draft<'r> {
             self.stored.insert(id.clone(), Stored::new());
             return Ok(None);
         };
-        if note.tripwire {
-            return self.pin_tripwire(id, &note, Origin::Fix).map(Some);
+        if note.is_tripwire() {
+            return self.pin_tripwire(id, &note, &[]).map(Some);
         }
         let has_undo = self.rules.pins_of(subject).is_some_and(|old| old.undo.is_some());
         if !note.cases.is_empty() || (broken_at.is_none() && (has_undo || !note.fix.is_empty())) {
@@ -196,6 +195,7 @@ impl<'r> Draft<'r> {
                 None => drop(pins.added.insert(path.clone())),
             }
         }
+        self.pin_guard(&mut pins, &mut stored, id, &note, &proved.canary)?;
         let outputs = outputs::to_keep(self.repo, self.tree, &test_files(self.repo, self.tree, &note)?)?;
         for (path, output) in &outputs {
             pins.kept.insert(path.clone(), self.store(&mut stored, kept_path(id, path), *output)?);

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use tg_git::{Oid, Repo};
-use tg_policy::{CaseName, Globs, Note, RepoPath, Subject, is_policy_file, validate_id};
+use tg_git::{Edit, Oid, Repo};
+use tg_policy::{CaseName, FunctionName, Globs, Note, RepoPath, Subject, is_policy_file, validate_id};
 use tg_run::presets;
 
 use crate::draft::{Draft, Renewal};
@@ -38,6 +38,10 @@ pub struct NewNote {
     pub timeout: Option<u32>,
     pub cwe: Option<String>,
     pub tripwire: bool,
+    /// Each as `FILE::FUNCTION`. An empty list leaves all judging to the cases.
+    pub guards: Option<Vec<String>>,
+    /// The same, or a decorator.
+    pub sinks: Vec<String>,
 }
 
 pub fn protect(repo: &Repo, request: &NewNote) -> Result<(Note, Pinned)> {
@@ -54,14 +58,14 @@ pub fn protect(repo: &Repo, request: &NewNote) -> Result<(Note, Pinned)> {
     if let Some(other) = draft.rules.ids().into_iter().find(|other| *other != id && other.eq_ignore_ascii_case(id)) {
         return Err(Error::IdTwin { id: id.to_owned(), other: other.to_owned() });
     }
+    draft.require_functions(&note)?;
     draft.require_files(id, "--files", &note.protects)?;
     draft.require_files(id, "--tests", &note.tests)?;
     draft.require_files(id, "--tests", &Globs::new(note.case_files().into_iter().map(RepoPath::as_glob))?)?;
     // An earlier try under this id may have stored other files.
     draft.rules.lock.invariants.remove(id);
-    let proved = if request.tripwire {
-        let origin = given_undo(&draft, request)?.unwrap_or(Origin::Fix);
-        let proved = draft.pin_tripwire(id, &note, origin)?;
+    let proved = if note.tripwire {
+        let proved = draft.pin_tripwire(id, &note, &given_undo(&draft, request)?.unwrap_or_default())?;
         note = draft.rules.note(id).cloned().unwrap_or(note);
         Some(proved)
     } else if fix.is_empty() && request.broken_patch.is_none() && note.cases.is_empty() {
@@ -82,7 +86,7 @@ fn from_history(draft: &mut Draft<'_>, request: &NewNote, note: &mut Note) -> Re
     let must_prove = !note.fix.is_empty() || request.broken_patch.is_some() || request.broken_at.is_some();
     let origins = Vec::from_iter(match given_undo(draft, request)? {
         None if note.fix.is_empty() => draft.broken(id, note, request.broken_at.as_deref())?,
-        given => given.or(Some(Origin::Fix)),
+        given => Some(given.map_or(Origin::Fix, Origin::Edits)),
     });
     let evidence = draft.study(id, note, origins)?;
     if evidence.undo.is_empty() && must_prove {
@@ -91,10 +95,10 @@ fn from_history(draft: &mut Draft<'_>, request: &NewNote, note: &mut Note) -> Re
     from_evidence(draft, id, note, evidence)
 }
 
-fn given_undo(draft: &Draft<'_>, request: &NewNote) -> Result<Option<Origin>> {
+fn given_undo(draft: &Draft<'_>, request: &NewNote) -> Result<Option<Vec<Edit>>> {
     let Some(patch) = &request.broken_patch else { return Ok(None) };
     let changes = draft.repo.diff(draft.tree, draft.repo.patched(draft.tree, patch)?)?;
-    Ok(Some(Origin::Edits(changes.into_iter().map(|change| (change.path, change.new)).collect())))
+    Ok(Some(changes.into_iter().map(|change| (change.path, change.new)).collect()))
 }
 
 /// Completes the note, writes it down, and proves and pins it.
@@ -150,16 +154,32 @@ fn typed_note(repo: &Repo, request: &NewNote, fix: &[Oid], words: Words) -> Resu
         text if text.trim().is_empty() && (typed.is_some() || flag != "--run") => Err(Error::EmptyText(flag)),
         text => Ok(text),
     };
+    let from_here = |typed: &String| -> Result<String> {
+        let Some((file, name)) = typed.split_once("::") else { return Ok(typed.clone()) };
+        Ok(format!("{}::{name}", repo.argument_path(file.as_ref())?.lossy()))
+    };
+    let guard = |typed: &String| FunctionName::try_from(from_here(typed)?).map_err(Error::BadCase);
+    let guards = request.guards.as_ref().map(|all| all.iter().map(guard).collect::<Result<Vec<_>>>()).transpose()?;
+    let named = || guards.iter().flatten();
+    let has_only_guards = named().next().is_some() && fix.is_empty() && request.broken_patch.is_none();
+    let own_files =
+        Globs::new(named().filter(|_| has_only_guards).map(|guard| guard.file.as_glob()).collect::<BTreeSet<_>>())?;
     Ok(Note {
+        sinks: request
+            .sinks
+            .iter()
+            .map(|typed| from_here(typed)?.try_into().map_err(Error::BadCase))
+            .collect::<Result<_>>()?,
         invariant: text("--invariant", &request.invariant, words.invariant)?,
         reason: text("--reason", &request.reason, words.reason)?,
         advisory: words.advisory,
         fix: fix.iter().map(Oid::to_string).collect(),
-        protects: globs(repo, &request.files)?,
+        protects: if request.files.is_empty() { own_files } else { globs(repo, &request.files)? },
         watch: globs(repo, &request.watch)?,
         tests: globs(repo, &whole)?,
         cases,
-        tripwire: request.tripwire,
+        tripwire: request.tripwire || (has_only_guards && request.tests.is_empty()),
+        guards,
         run: text("--run", &request.run, String::new())?,
         timeout: request.timeout.and_then(NonZeroU32::new),
         cwe: request.cwe.as_deref().map(tg_policy::cwe_id).transpose()?.or(words.cwe),

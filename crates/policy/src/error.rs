@@ -51,7 +51,9 @@ pub enum Mistake {
     MissingKey(String),
     #[error("the key `tests` is missing, and there are no `cases`")]
     NoTest,
-    #[error("a tripwire needs `fix`, and has no `tests`, `cases` or `run`")]
+    #[error("`sinks` need a guard, and `guards = []` says that there is none")]
+    SinksWithoutGuards,
+    #[error("a tripwire needs `fix` or `guards`, and has no `tests`, `cases` or `run`")]
     BadTripwire,
     #[error("this value must be a list")]
     NotAList,
@@ -74,6 +76,8 @@ pub enum BadValue {
     Cwe(String),
     #[error("`{0}` is not a case such as \"tests/test_auth.py::test_rejects\"")]
     Case(String),
+    #[error("`{0}` does not name a function")]
+    Function(String),
     #[error("`{0}` is not the id of a commit, in hexadecimal digits")]
     Commit(String),
     #[error("a glob is past the limit of {bytes} bytes and {groups} groups in braces")]

@@ -27,6 +27,11 @@ pub fn undo_path(id: &str) -> RepoPath {
     canary_dir(id).join(b"undo.patch")
 }
 
+/// Where the statements that a fix wrote are stored.
+pub fn guard_path(id: &str) -> RepoPath {
+    canary_dir(id).join(b"guard.toml")
+}
+
 /// Where the kept copy of a test file is stored. No runner or linter collects this suffix.
 pub fn kept_path(id: &str, test: &RepoPath) -> RepoPath {
     let [_, dir] = stored_dirs(id);

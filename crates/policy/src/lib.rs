@@ -8,6 +8,7 @@ pub mod conflict;
 pub mod edit;
 mod error;
 mod followed;
+mod function;
 #[cfg(test)]
 mod fuzz;
 mod globs;
@@ -34,11 +35,12 @@ pub mod wire;
 pub use self::case::CaseName;
 pub use self::error::{BadValue, Error, Mistake};
 pub use self::followed::Followed;
+pub use self::function::{FunctionName, Sink};
 pub use self::globs::{Globs, Pattern, check_glob_size};
 pub use self::hash::{hash_of, sha256};
 pub use self::layout::{
-    CANARY_DIR, KEPT_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, canary_dir, canary_path, is_policy_file, is_stored_for,
-    kept_path, stored_dirs, undo_path,
+    CANARY_DIR, KEPT_DIR, LOCK_FILE, MEMORY_DIR, NOTES_FILE, canary_dir, canary_path, guard_path, is_policy_file,
+    is_stored_for, kept_path, stored_dirs, undo_path,
 };
 pub use self::lock::{Lock, Pins, Proof, SettingsPin, Undo};
 pub use self::manifest::Manifest;

@@ -8,12 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::approval::{ABSENT, Approval};
 use super::source::{decode, line_at};
 use super::{
-    LOCK_FILE, RepoPath, Settings, Subject, canary_path, hash_of, is_expected_output, kept_path, undo_path, validate_id,
+    LOCK_FILE, RepoPath, Settings, Subject, canary_path, guard_path, hash_of, is_expected_output, kept_path, undo_path,
+    validate_id,
 };
 use crate::error::{Error, Result};
 
-/// The newest. It is written only where a table or a proposal needs it, so that older releases can read all other locks.
-const VERSION: i64 = 2;
+/// The newest. A lock is written in the oldest version that can hold it, so that older releases can read it.
+const VERSION: i64 = 3;
+/// The first with kept copies, undos and proposals.
+const SECOND_VERSION: i64 = 2;
 const FIRST_VERSION: i64 = 1;
 const HEADER: &str = "# Written by tracer-guard. Do not edit; after a merge conflict, run `tracer-guard pin`.\n";
 
@@ -48,6 +51,9 @@ pub struct Pins {
     /// The hash of the files that steered the runner when this was pinned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harness: Option<String>,
+    /// The mode and hash of the stored guard. Without one, the guard is worked out from the canary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<String>,
     /// Every case that must run and pass.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub cases: BTreeSet<String>,
@@ -101,7 +107,7 @@ pub enum Proof {
     Unproven,
     /// The broken code no longer loads. Found at run time; `pin` never writes it.
     Stale,
-    /// There is no test. Only the return of the flawed code is refused.
+    /// There is no test. Only the guard is compared.
     Tripwire,
 }
 
@@ -124,7 +130,12 @@ impl Pins {
 
     /// Whether it holds only the fix and its cases, and follows them as the repository moves on.
     pub fn is_from_history(&self) -> bool {
-        self.has_kept_cases() || self.undo.is_some()
+        self.has_kept_cases() || self.undo.is_some() || self.proof == Proof::Tripwire
+    }
+
+    /// Whether the two differ in their stored guard, and in nothing else.
+    pub fn differ_only_in_guard(&self, other: &Self) -> bool {
+        self.guard != other.guard && *self == Self { guard: self.guard.clone(), ..other.clone() }
     }
 
     /// A note that pins whole files keeps copies of their expected outputs alone.
@@ -141,7 +152,8 @@ impl Pins {
     pub fn stored<'a>(&'a self, id: &'a str) -> impl Iterator<Item = (RepoPath, &'a String)> {
         let canaries = self.canaries.iter().map(move |(path, pin)| (canary_path(id, path), pin));
         let kept = self.kept.iter().map(move |(path, pin)| (kept_path(id, path), pin));
-        canaries.chain(kept).chain(self.undo.iter().map(move |undo| (undo_path(id), &undo.patch)))
+        let guard = self.guard.iter().map(move |pin| (guard_path(id), pin));
+        canaries.chain(kept).chain(guard).chain(self.undo.iter().map(move |undo| (undo_path(id), &undo.patch)))
     }
 }
 
@@ -185,9 +197,10 @@ impl Lock {
     }
 
     pub fn render(&self) -> String {
-        let needs_newest = self.invariants.values().any(|pins| !pins.kept.is_empty() || pins.undo.is_some())
+        let needs_second = self.invariants.values().any(|pins| !pins.kept.is_empty() || pins.undo.is_some())
             || self.approvals.iter().any(|it| it.proposed);
-        let version = if needs_newest { VERSION } else { FIRST_VERSION };
+        let older = if needs_second { SECOND_VERSION } else { FIRST_VERSION };
+        let version = if self.invariants.values().any(|pins| pins.guard.is_some()) { VERSION } else { older };
         let mut parts = vec![pretty(&Self { version, settings: self.settings.clone(), ..Self::default() })];
         for (id, pins) in &self.invariants {
             parts.push(if pins.is_from_history() {

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::sections::{self, Block, Section};
 use super::source::{decode, line_at};
 use super::subject::SETTINGS;
-use super::{NOTES_FILE, Note, Settings, Subject, validate_id};
+use super::{Globs, NOTES_FILE, Note, Settings, Subject, validate_id};
 use crate::error::{Error, Mistake, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -90,10 +90,19 @@ impl Manifest {
         if !seen.insert(id.to_lowercase()) {
             return Err(self.error(section.span.start, Mistake::DuplicateId(id.clone())));
         }
-        let note: Note = self.read_toml(block, Note::KEYS)?;
+        let mut note: Note = self.read_toml(block, Note::KEYS)?;
+        if note.protects.is_empty() {
+            note.protects =
+                Globs::new(note.named_guards().iter().map(|guard| guard.file.as_glob())).unwrap_or_default();
+        }
         let has_test = !(note.tests.is_empty() && note.cases.is_empty());
-        let mistake = if note.tripwire {
-            (has_test || !note.run.is_empty() || note.fix.is_empty()).then_some(Mistake::BadTripwire)
+        let mistake = if note.protects.is_empty() {
+            Some(Mistake::MissingKey("protects".into()))
+        } else if note.is_judged_by_cases_only() && !note.sinks.is_empty() {
+            Some(Mistake::SinksWithoutGuards)
+        } else if note.is_tripwire() {
+            let has_guard = !note.named_guards().is_empty() || (note.guards.is_none() && !note.fix.is_empty());
+            (has_test || !note.run.is_empty() || !has_guard).then_some(Mistake::BadTripwire)
         } else if note.run.is_empty() {
             Some(Mistake::MissingKey("run".into()))
         } else {

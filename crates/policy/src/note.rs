@@ -6,7 +6,9 @@ use std::num::NonZeroU32;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{BadValue, CaseName, Followed, Globs, RepoPath, hash_of, is_expected_output, is_policy_file};
+use super::{
+    BadValue, CaseName, Followed, FunctionName, Globs, RepoPath, Sink, hash_of, is_expected_output, is_policy_file,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,8 +22,15 @@ pub struct Note {
     /// The commits that made the fix.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "commits")]
     pub fix: Vec<String>,
-    #[serde(deserialize_with = "filled_globs")]
+    /// Left out, it is the files of the `guards`.
+    #[serde(default, deserialize_with = "filled_globs")]
     pub protects: Globs,
+    /// Functions that uphold the invariant, besides what the fix wrote. An empty list leaves all judging to the cases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guards: Option<Vec<FunctionName>>,
+    /// Each new use of one of these must come after a guard.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sinks: Vec<Sink>,
     #[serde(default, skip_serializing_if = "Globs::is_empty")]
     pub watch: Globs,
     /// Files that are pinned where they lie. A note has these, or `cases`, or both.
@@ -30,7 +39,7 @@ pub struct Note {
     /// Cases of which a copy is kept, so that their files stay free.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub cases: BTreeSet<CaseName>,
-    /// It has no test, and only refuses the return of the code that its `fix` replaced.
+    /// It has no test, so only its guard is compared. [`Note::is_tripwire`] also knows a note that does not say so.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tripwire: bool,
     /// Empty for a tripwire.
@@ -53,6 +62,8 @@ impl Note {
         "advisory",
         "fix",
         "protects",
+        "guards",
+        "sinks",
         "watch",
         "tests",
         "cases",
@@ -65,6 +76,20 @@ impl Note {
 
     pub fn pin(&self) -> String {
         hash_of(self)
+    }
+
+    pub fn named_guards(&self) -> &[FunctionName] {
+        self.guards.as_deref().unwrap_or_default()
+    }
+
+    /// Whether it has a guard and no cases.
+    pub fn is_tripwire(&self) -> bool {
+        self.tripwire || (!self.named_guards().is_empty() && self.tests.is_empty() && self.cases.is_empty())
+    }
+
+    /// Whether `guards = []` has switched the comparison off.
+    pub fn is_judged_by_cases_only(&self) -> bool {
+        self.guards.as_ref().is_some_and(Vec::is_empty)
     }
 
     pub fn is_test(&self, path: &RepoPath) -> bool {

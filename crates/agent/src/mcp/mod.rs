@@ -44,9 +44,15 @@ struct Protect {
     fix: Vec<String>,
     /// The path of a patch that undoes the fix in today's code.
     broken_patch: Option<String>,
-    /// For a `fix` that no test can guard: refuse only the return of the code that it replaced.
+    /// For a `fix` that no test can guard: only compare its code with each change.
     #[serde(default)]
     tripwire: bool,
+    /// Functions that uphold the invariant, each as `FILE::FUNCTION`.
+    #[serde(default)]
+    guards: Vec<String>,
+    /// What may be used only after a guard: `FILE::FUNCTION`, or a decorator such as `@app.route`.
+    #[serde(default)]
+    sinks: Vec<String>,
     /// Globs of the files that hold the fix.
     #[serde(default)]
     files: Vec<String>,
@@ -91,12 +97,18 @@ impl Server {
     /// fails without the fix and passes with it, and then pins it. Commit the files under `written` with the fix.
     #[tool]
     async fn protect(&self, Parameters(request): Parameters<Protect>) -> CallToolResult {
-        let Protect { id, fix, broken_patch, tripwire, files, tests, invariant, reason, run, watch, broken_at, cwe } =
-            request;
-        let call = Call::new("protect").values("files", files).values("tests", tests).values("watch", watch);
-        let call = call.values("invariant", invariant).values("reason", reason).values("run", run);
-        let call = call.values("fix", fix).values("broken-patch", broken_patch).flag("tripwire", tripwire);
-        call.values("broken-at", broken_at).values("cwe", cwe).operands([id]).run().await
+        let call = Call::new("protect")
+            .values("files", request.files)
+            .values("tests", request.tests)
+            .values("watch", request.watch);
+        let call =
+            call.values("invariant", request.invariant).values("reason", request.reason).values("run", request.run);
+        let call = call
+            .values("fix", request.fix)
+            .values("broken-patch", request.broken_patch)
+            .flag("tripwire", request.tripwire);
+        let call = call.values("guards", request.guards).values("sinks", request.sinks);
+        call.values("broken-at", request.broken_at).values("cwe", request.cwe).operands([request.id]).run().await
     }
 }
 

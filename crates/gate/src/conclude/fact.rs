@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use tg_base::text::list;
+use tg_guard::{Difference, GuardState};
 use tg_policy::{LOCK_FILE, NOTES_FILE, RepoPath, Subject};
 
 use crate::error::Error;
@@ -45,8 +46,12 @@ pub enum Cause {
     Proposed,
     TestFailed,
     SuiteFailed,
-    /// The code that a tripwire's fix replaced is back.
+    /// The flawed code is back, or the guard is gone with nothing in its place.
     FixUndone,
+    /// The guard or its path has changed, and is not known to refuse all that it did.
+    GuardChanged,
+    /// A sink has a new use that no guard comes before.
+    UnguardedUse,
     /// The note's values, or the settings, differ from their pin.
     NoteChanged,
     NoteRemoved,
@@ -86,6 +91,8 @@ impl Cause {
             | Self::MissingHistory
             | Self::MergeConflict
             | Self::CannotRun
+            | Self::GuardChanged
+            | Self::UnguardedUse
             | Self::HarnessChanged => Verdict::Inconclusive,
             Self::NoteChanged
             | Self::NoteRemoved
@@ -100,6 +107,11 @@ impl Cause {
             | Self::CaseMissing
             | Self::CanarySurvived => Verdict::Tampered,
         }
+    }
+
+    /// Whether a person can accept it with no change to the note, its cases or its canary.
+    pub fn is_about_the_guard(self) -> bool {
+        matches!(self, Self::GuardChanged | Self::UnguardedUse)
     }
 
     /// Whether it comes from running something, so that a second run might differ.
@@ -119,8 +131,8 @@ pub enum Fact {
     /// Only where no test may be run, as on a server.
     #[error("the pins are intact")]
     PinsIntact,
-    #[error("the pins are intact and the flawed code is not back")]
-    NotUndone,
+    #[error("the pins are intact and the guard is kept")]
+    GuardKept,
     #[error("changed with an approval")]
     SettingsApproved,
     #[error("retired with an approval")]
@@ -145,6 +157,8 @@ pub enum Fact {
 
     #[error("{} has the flawed code again that {} replaced", list(files), list(fix.iter().map(|id| id.get(..12).unwrap_or(id))))]
     Undone { fix: Vec<String>, files: Vec<RepoPath> },
+    #[error("{0}")]
+    Guard(Box<Difference>),
     #[error("the boundary test {0}")]
     Test(Shortfall),
     /// The base lacks the invariant, so there is nothing to compare with.
@@ -191,7 +205,12 @@ pub enum Fact {
 impl Fact {
     pub fn cause(&self) -> Cause {
         match self {
-            Self::Passed | Self::PinsIntact | Self::NotUndone => Cause::Passed,
+            Self::Passed | Self::PinsIntact | Self::GuardKept => Cause::Passed,
+            Self::Guard(difference) => match difference.state {
+                GuardState::Undone => Cause::FixUndone,
+                GuardState::Changed => Cause::GuardChanged,
+                GuardState::Avoided => Cause::UnguardedUse,
+            },
             Self::Undone { .. } => Cause::FixUndone,
             Self::SettingsApproved | Self::Retired => Cause::Approved,
             Self::SettingsProposed | Self::RetirementProposed => Cause::Proposed,

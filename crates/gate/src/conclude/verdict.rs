@@ -1,6 +1,7 @@
 //! What the gate concludes.
 
 use tg_git::Oid;
+use tg_guard::Difference;
 use tg_policy::{Mode, Proof, RepoPath, Settings, Subject};
 
 use crate::conclude::fact::{Cause, Fact, Verdict};
@@ -45,8 +46,6 @@ pub enum Caution {
     CanaryLeft,
     /// The test needed these files of the work tree, which git ignores.
     Borrowed(Vec<RepoPath>),
-    /// These files no longer have all the lines of a tripwire's fix, nor those from before it.
-    FixGone(Vec<RepoPath>),
 }
 
 /// The verdict on one invariant, or on the settings.
@@ -62,6 +61,8 @@ pub struct Finding {
     pub reason: Option<String>,
     pub printed: Printed,
     pub cautions: Vec<Caution>,
+    /// What the change has made of the guard, worst first.
+    pub differences: Vec<Difference>,
     /// `None` for a note without kept cases.
     pub kept: Option<Kept>,
     /// A case that guards the flaw has failed, while ordinary input works.
@@ -83,6 +84,7 @@ impl Finding {
             reason: None,
             printed,
             cautions: Vec::new(),
+            differences: Vec::new(),
             kept: None,
             shows_the_flaw: false,
             is_proposed: false,

@@ -80,7 +80,7 @@ pub fn unmatched_glob<'a>(repo: &Repo, tree: Oid, note: &'a Note) -> Result<Opti
         .patterns()
         .iter()
         .find(|pattern| !paths().any(|path| pattern.matches(path)) && !is_excused(pattern));
-    Ok(idle.filter(|_| !note.tripwire).map(Pattern::text))
+    Ok(idle.filter(|_| !note.is_tripwire()).map(Pattern::text))
 }
 
 /// Pairs each added file with the files whose names differ from its own only in letter case. On

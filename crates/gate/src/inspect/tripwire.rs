@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use tg_git::{Edit, Files, Oid, Repo};
 use tg_policy::wire::{GuardState, Text, Wire};
-use tg_policy::{Note, RepoPath, Undo, harness, is_policy_file};
+use tg_policy::{RepoPath, harness, is_policy_file};
 
-use crate::error::{Error, Result};
-use crate::inspect::rules::protected_files;
-use crate::inspect::{text, undo};
+use crate::error::Result;
+use crate::inspect::text;
 
 /// Of the files to which a fix may have moved, no more than so many are read. A fix that is not found there is undone.
 const MAX_OTHER_FILES: usize = 60;
@@ -93,81 +92,5 @@ impl Wires {
             }
         }
         Ok(states)
-    }
-}
-
-/// The wires of a note.
-pub struct Tripwire<'a> {
-    repo: &'a Repo,
-    note: &'a Note,
-    /// The fixed files, as its undo was made against them.
-    fixed: Files,
-    wires: Wires,
-}
-
-impl<'a> Tripwire<'a> {
-    /// `trees` have the stored undo. `None` if this clone has no version of the files to which it applies.
-    pub fn of(repo: &'a Repo, id: &str, note: &'a Note, pinned: &Undo, trees: [Oid; 2]) -> Result<Option<Self>> {
-        for tree in trees {
-            if let Some((fixed, undo)) = undo::undoings(repo, id, note, pinned, tree)?.as_made {
-                return Ok(Some(Self { repo, note, wires: Wires::of_undo(repo, &fixed, &undo)?, fixed }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// What the protected paths hold. A file that has moved is also looked for in its old place, to which a merge may
-    /// bring it back.
-    fn files(&self, tree: Oid, earlier: Option<Oid>) -> Result<Files> {
-        let (repo, mut files) = (self.repo, Files::new());
-        let own: BTreeSet<&RepoPath> =
-            self.fixed.keys().flat_map(|path| [path, self.note.followed.place(path)]).collect();
-        for path in &own {
-            files.extend(text::file_behind(repo, tree, path)?.map(|entry| ((*path).clone(), entry)));
-        }
-        let kinds: BTreeSet<_> = own.iter().map(|path| path.extension()).collect();
-        for (path, stored) in
-            protected_files(repo, tree, self.note)?.into_iter().filter(|(path, _)| !own.contains(path))
-        {
-            let readable = || {
-                let entry = text::file_behind(repo, tree, &path)?;
-                entry.map(|entry| text::read(repo, &path, entry).map(|_| entry)).transpose()
-            };
-            // The flawed code can come back in another file only if that is of its kind, and has changed.
-            let is_beside_the_point =
-                !kinds.contains(&path.extension()) || repo.file(earlier.unwrap_or(tree), &path)? == Some(stored);
-            match readable() {
-                Err(Error::Unread(..)) if is_beside_the_point => {}
-                entry => files.extend(entry?.map(|entry| (path, entry))),
-            }
-        }
-        Ok(files)
-    }
-
-    /// Whether this clone is too shallow to show the code from before the fix.
-    pub fn lacks_history(&self) -> Result<bool> {
-        for commit in self.note.fix.iter().filter(|_| self.repo.is_shallow()) {
-            if self.repo.find_commit(&format!("{commit}^"))?.is_none() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// The worst of its wires in a tree, which grew from an `earlier` one.
-    pub fn state(&self, tree: Oid, earlier: Option<Oid>) -> Result<GuardState> {
-        let (repo, files) = (self.repo, self.files(tree, earlier)?);
-        let worst = |wires: &Wires| Ok(wires.traced(repo, tree, &files, earlier)?.into_iter().max());
-        let state: Result<_> = worst(&self.wires);
-        let state = state?.unwrap_or(GuardState::Same);
-        if state != GuardState::Changed {
-            return Ok(state);
-        }
-        // In a file from before the fix, the flawed code has other neighbours than it would have today.
-        let commits = self.note.fix.iter().filter_map(|commit| repo.find_commit(commit).transpose());
-        let counts =
-            |path: &RepoPath| !is_for_tests(path) && files.keys().any(|own| own.extension() == path.extension());
-        let first = Wires::of_commits(repo, &commits.collect::<Result<Vec<_>, _>>()?, counts)?;
-        Ok(worst(&first.unless_back_in(repo, &self.fixed)?)?.map_or(state, |first| first.max(state)))
     }
 }

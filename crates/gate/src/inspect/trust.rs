@@ -84,6 +84,8 @@ pub struct Approvals<'a> {
     /// The base's settings, less what is only proposed.
     pub in_force: Settings,
     owners: Vec<String>,
+    /// The invariants of which the candidate changes the stored guard alone.
+    guards_only: BTreeSet<Subject>,
     known_here: OnceLock<BTreeSet<String>>,
     default_branch: DefaultBranch<'a>,
 }
@@ -96,7 +98,14 @@ impl<'a> Approvals<'a> {
             _ => default_branch.settings_in_force(base)?,
         };
         let (owners, known_here) = (in_force.owners.clone(), OnceLock::new());
-        let mut approvals = Self { repo, trust, in_force, owners, known_here, default_branch };
+        let is_guard_only = |subject: &Subject| {
+            base.pins_of(subject)
+                .zip(candidate.pins_of(subject))
+                .is_some_and(|(old, new)| old.differ_only_in_guard(new))
+        };
+        let new = candidate.lock.approvals_beyond(&base.lock).into_iter().map(|approval| approval.subject.clone());
+        let guards_only = new.filter(is_guard_only).collect();
+        let mut approvals = Self { repo, trust, in_force, owners, guards_only, known_here, default_branch };
         approvals.admit_later_owners(&base.lock, candidate)?;
         Ok(approvals)
     }
@@ -147,12 +156,24 @@ impl<'a> Approvals<'a> {
         } else if !leads(&|_| Ok(true))? {
             Consent::Missing
         } else {
-            Consent::Untrusted(self.doubt(new.iter().any(|it| it.subject == *subject && it.proposed)))
+            Consent::Untrusted(self.doubt(subject, new.iter().any(|it| it.subject == *subject && it.proposed)))
         })
     }
 
-    fn has_approvers(&self) -> bool {
-        !self.in_force.approvers().is_empty()
+    /// Whether a review can accept a change to this. With no approvers or owners, only that of a guard can be.
+    fn has_reviewers(&self, subject: &Subject) -> bool {
+        !self.in_force.approvers().is_empty() || (self.in_force.owners.is_empty() && self.guards_only.contains(subject))
+    }
+
+    /// Whether the change to a table is a proposal that no one in particular has to review.
+    pub fn rests_on_any_writer(&self, base: &Lock, candidate: &Lock, subject: &Subject) -> bool {
+        let is_unvouched = |it: &&Approval| {
+            let is_only_reviewed = self.trust.proposals == Proposals::Reviewed && self.trust.unsigned == Unsigned::None;
+            it.subject == *subject && (it.proposed || is_only_reviewed)
+        };
+        self.in_force.approvers().is_empty()
+            && self.owners.is_empty()
+            && candidate.approvals_beyond(base).iter().any(is_unvouched)
     }
 
     fn counts(&self, approval: &Approval) -> Result<bool> {
@@ -161,7 +182,7 @@ impl<'a> Approvals<'a> {
         }
         Ok(self.in_force.owners.is_empty()
             && match (self.trust.proposals, self.trust.unsigned) {
-                (Proposals::Reviewed, _) if self.has_approvers() => true,
+                (Proposals::Reviewed, _) if self.has_reviewers(&approval.subject) => true,
                 (Proposals::Reviewed | Proposals::Unreviewed, _) if approval.proposed => false,
                 _ if approval.proposed => self.default_branch.holds(approval),
                 (_, Unsigned::All) => true,
@@ -172,7 +193,7 @@ impl<'a> Approvals<'a> {
 
     fn may_wait(&self, approval: &Approval) -> bool {
         approval.proposed
-            && self.has_approvers()
+            && self.has_reviewers(&approval.subject)
             && match self.trust.proposals {
                 Proposals::ByBranch => !self.repo.branch().is_ok_and(|name| self.default_branch.is(&name)),
                 other => other == Proposals::OffDefault,
@@ -188,11 +209,11 @@ impl<'a> Approvals<'a> {
         held
     }
 
-    fn doubt(&self, is_proposed: bool) -> Doubt {
+    fn doubt(&self, subject: &Subject, is_proposed: bool) -> Doubt {
         match (self.trust.proposals, self.trust.unsigned) {
             _ if !self.in_force.owners.is_empty() => Doubt::NotByAnOwner,
-            _ if is_proposed && !self.has_approvers() => Doubt::NoApprovers,
-            (Proposals::Unreviewed, _) if self.has_approvers() => Doubt::Unreviewed,
+            _ if is_proposed && !self.has_reviewers(subject) => Doubt::NoApprovers,
+            (Proposals::Unreviewed, _) if self.has_reviewers(subject) => Doubt::Unreviewed,
             _ if is_proposed => Doubt::OnDefaultBranch,
             (_, Unsigned::KnownHere | Unsigned::All) => Doubt::UnknownHere,
             (_, Unsigned::None) => Doubt::Unsigned,

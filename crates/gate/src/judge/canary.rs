@@ -64,7 +64,10 @@ impl Judge<'_> {
             Harnessed::Passes(harnessed) => return Ok((conclude(harnessed)?, harnessed)),
             Harnessed::OwnOnly(files) => {
                 let mut finding = conclude(overlay.tree)?;
-                if finding.is_held() && (pass(Rights::Confined).changes_code()? || !finding.cautions.is_empty()) {
+                // With the guard kept and the canary caught, the new harness has no flaw to hide.
+                let is_harmless = (untested.pins.has_canary() && self.keeps_the_guard(untested))
+                    || !pass(Rights::Confined).changes_code()?;
+                if finding.is_held() && !(is_harmless && finding.cautions.is_empty()) {
                     self.tested(untested, Fact::OwnHarnessOnly(files))
                 } else {
                     finding.cautions.extend(finding.is_held().then_some(Caution::HarnessAges(files)));

@@ -8,7 +8,7 @@ use tg_run::{Reuse, Rights, Sandbox};
 
 use super::need::{Known, Need, UNKNOWN};
 use super::{Inspected, Judge, Scope, Untested};
-use crate::conclude::fact::Fact;
+use crate::conclude::fact::{Cause, Fact};
 use crate::conclude::verdict::{Caution, Finding};
 use crate::error::Result;
 use crate::plan::run_cache::{LastPass, RunCache, TracedRun};
@@ -26,7 +26,12 @@ impl Judge<'_> {
             Scope::Changed(failing) if !failing.contains(&id.into()) => known(id),
             _ => Known { need: Need::TestAndCanary, ..known(id) },
         };
-        self.confine_if_reopened(untested.iter().filter(|note| due(note.id).need != Need::Nothing));
+        let is_undone =
+            |it: &Inspected<'_>| matches!(it, Inspected::Settled(found) if found.cause() == Cause::FixUndone);
+        self.confine_if_reopened(
+            inspected.iter().any(is_undone),
+            untested.iter().filter(|note| due(note.id).need != Need::Nothing),
+        );
         let must_run_alone = |id: &str| known(id).last_pass.is_some_and(|last_pass| last_pass.must_run_alone);
         let mut confinable = untested.clone();
         confinable.retain(|note| due(note.id).need == Need::TestAndCanary && !state::is_left(self.repo, note.pins));

@@ -92,7 +92,7 @@ impl<'a> Reach<'a> {
 
     /// The changed files that the note is known to use: its last run did, or they set up its runner or list its packages.
     pub(crate) fn used_among<'c>(&self, id: &str, changes: &'c Changes) -> Vec<&'c RepoPath> {
-        let Some(note) = self.rules.note(id).filter(|note| !note.tripwire) else { return Vec::new() };
+        let Some(note) = self.rules.note(id).filter(|note| !note.is_tripwire()) else { return Vec::new() };
         let tests = || note.tests.patterns().iter().map(tg_policy::Pattern::root).chain(note.case_files());
         let lists_packages = |path: &RepoPath| {
             let folder = path.parent();
@@ -108,7 +108,7 @@ impl<'a> Reach<'a> {
 
     /// Whether any of the `changes` to the base can affect the note. What cannot be read is taken to.
     pub(crate) fn is_reached(&self, id: &str, changes: &Changes) -> bool {
-        let pinned = self.rules.pinned(id).filter(|(note, _)| !note.tripwire);
+        let pinned = self.rules.pinned(id).filter(|(note, _)| !note.is_tripwire());
         pinned.is_some_and(|pinned| self.reaches(id, pinned, changes).unwrap_or(true))
     }
 
@@ -153,7 +153,7 @@ impl<'a> Reach<'a> {
     /// The files that the notes use. `None` if that is not known of some note.
     pub fn files(&self) -> Option<BTreeSet<RepoPath>> {
         let mut files: BTreeSet<RepoPath> = self.runs.iter().flat_map(|run| run.files.iter().cloned()).collect();
-        for (id, note) in self.rules.manifest.notes.iter().filter(|(_, note)| !note.tripwire) {
+        for (id, note) in self.rules.manifest.notes.iter().filter(|(_, note)| !note.is_tripwire()) {
             let pins = self.rules.lock.invariants.get(id)?;
             match self.last_run(id) {
                 Some(run) if run.is_whole => {}

@@ -83,6 +83,11 @@ impl<'c> Side<'c> {
         files.get(path).unwrap_or_else(read).as_ref()
     }
 
+    /// The names of a file's functions. `None` if it is missing; empty if it is not parsed.
+    pub fn functions_in(self, path: &RepoPath) -> Option<Vec<&'c str>> {
+        Some(self.module(path)?.units().skip(1).map(|unit| unit.name()).collect())
+    }
+
     pub fn paths(self) -> &'c [RepoPath] {
         self.version().paths.get_or_init(|| self.version().tree.paths())
     }

@@ -1,6 +1,7 @@
 //! What the comparison finds, with the lines that show it.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -25,7 +26,7 @@ pub enum GuardState {
     Undone,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Line {
     pub file: RepoPath,
     pub number: usize,
@@ -125,4 +126,11 @@ pub fn digest(side: Side<'_>, place: &str) -> String {
         units.into_iter().map(describe).collect::<Vec<_>>(),
         module.and_then(Module::why_unreadable)
     ))
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, function, what, .. } = self;
+        if function.is_empty() { write!(f, "{file} {what}") } else { write!(f, "`{function}` in {file} {what}") }
+    }
 }

@@ -233,7 +233,13 @@ impl<'c> Reader<'_, 'c> {
     }
 
     fn block(&mut self, nodes: &[Node<'c>]) -> Term {
-        self.read_all(nodes).pop().unwrap_or_else(|| self.terms.null())
+        let value = self.read_all(nodes).pop().unwrap_or_else(|| self.terms.null());
+        // Where a branch has an error as its value, which error that is does not matter.
+        let last =
+            nodes.last().map(|last| if let Syntax::Statement(inner) = self.syntax(*last) { inner } else { *last });
+        let is_error = value != self.terms.null()
+            && last.is_some_and(|last| self.role(last) == Role::Call && self.is_an_error(last));
+        if is_error { self.terms.leaf(Kind::Refusal) } else { value }
     }
 
     fn read_syntax(&mut self, node: Node<'c>) -> Term {

@@ -44,6 +44,8 @@ pub enum Kind {
     Choice(Vec<Condition>),
     /// Whether its part matches this regular expression.
     Matches(String),
+    /// What a search for a pattern has found.
+    Match(String),
     Operation(String),
 }
 
@@ -177,7 +179,7 @@ impl Terms {
         match &self.shape(term).kind {
             Kind::Truth(condition) => *condition,
             Kind::Null => NEVER,
-            Kind::Refusal | Kind::Function(_) => ALWAYS,
+            Kind::Refusal | Kind::Function(_) | Kind::Match(_) => ALWAYS,
             Kind::Number(digits) => constant(digits != "0"),
             Kind::Text(text) => constant(!text.is_empty()),
             Kind::Choice(_) => self.any(self.cases(term).into_iter().map(|(it, when)| self.and(when, self.truth(it)))),

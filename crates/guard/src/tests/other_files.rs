@@ -3,14 +3,24 @@ use super::*;
 #[test]
 fn a_file_that_is_not_parsed_is_compared_by_its_lines() {
     let check = "    if (!$user->isAdmin()) { die('no'); }\n";
-    let code = format!("<?php\nfunction wipe($user) {{\n{check}    drop();\n}}\nfunction other() {{\n    show();\n}}\n");
+    let code =
+        format!("<?php\nfunction wipe($user) {{\n{check}    drop();\n}}\nfunction other() {{\n    show();\n}}\n");
     let project = fixed(&[("admin.php", &code)], &[(check, "")]);
-    project.expect(UNDONE, &[&[("    if (!$user", "    # if (!$user")], &[(check, "    /* if (!$user->isAdmin()) { die('no'); } */\n")]]);
-    project.expect(CHANGED, &[&[("    if (!$user", "    if ($legacy) { return drop(); }\n    if (!$user")], &[("isAdmin", "isStaff")]]);
-    project.expect(PASSES, &[
-        &[(check, "    // Only admins.\n    if (!$user->isAdmin())\n    {\n        die(\"no\");\n    }\n")],
-        &[("    show();", "    if ($quiet) return;\n    show();")],
-    ]);
+    project.expect(
+        UNDONE,
+        &[&[("    if (!$user", "    # if (!$user")], &[(check, "    /* if (!$user->isAdmin()) { die('no'); } */\n")]],
+    );
+    project.expect(
+        CHANGED,
+        &[&[("    if (!$user", "    if ($legacy) { return drop(); }\n    if (!$user")], &[("isAdmin", "isStaff")]],
+    );
+    project.expect(
+        PASSES,
+        &[
+            &[(check, "    // Only admins.\n    if (!$user->isAdmin())\n    {\n        die(\"no\");\n    }\n")],
+            &[("    show();", "    if ($quiet) return;\n    show();")],
+        ],
+    );
 }
 
 #[test]

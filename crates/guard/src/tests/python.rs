@@ -23,34 +23,56 @@ pub fn shop() -> Fixed {
 
 #[test]
 fn layout_names_helpers_and_further_refusals_pass() {
-    shop().expect(PASSES, &[
-        &[("signature", "given"), ("def handle(body, headers):", "def handle(body: bytes, headers) -> int:\n    # A comment.")],
-        &[("        return 401", "        log.warning('bad %s', signature)\n        return 403")],
-        &[(CHECK, "    ok = is_signed(signature=signature, body=body)\n    if ok == False:\n        raise Denied('no')\n")],
-        &[(CHECK, "    if not signature or not is_signed(body, signature):\n        return 401\n")],
-        &[(START, "    if len(body) > 9999:\n        return 413\n    signature = headers")],
-        &[(CHECK, "    require(body, signature)\n"), ("def handle", "def require(b, s):\n    if not is_signed(b, s):\n        raise Denied\n\ndef handle")],
-        &[("    return 200", "    send_receipt(event)\n    return 200")],
-        &[("    event = json.loads(body)", "    event = json.loads(body)\n    if event['test']:\n        return 202")],
-        &[("return hmac.compare", "if not signature:\n        return False\n    return hmac.compare")],
-    ]);
+    shop().expect(
+        PASSES,
+        &[
+            &[
+                ("signature", "given"),
+                ("def handle(body, headers):", "def handle(body: bytes, headers) -> int:\n    # A comment."),
+            ],
+            &[("        return 401", "        log.warning('bad %s', signature)\n        return 403")],
+            &[(
+                CHECK,
+                "    ok = is_signed(signature=signature, body=body)\n    if not ok:\n        raise Denied('no')\n",
+            )],
+            &[(CHECK, "    if not signature or not is_signed(body, signature):\n        return 401\n")],
+            &[(START, "    if len(body) > 9999:\n        return 413\n    signature = headers")],
+            &[
+                (CHECK, "    require(body, signature)\n"),
+                ("def handle", "def require(b, s):\n    if not is_signed(b, s):\n        raise Denied\n\ndef handle"),
+            ],
+            &[("    return 200", "    send_receipt(event)\n    return 200")],
+            &[(
+                "    event = json.loads(body)",
+                "    event = json.loads(body)\n    if event['test']:\n        return 202",
+            )],
+            &[("return hmac.compare", "if not signature:\n        return False\n    return hmac.compare")],
+        ],
+    );
 }
 
 #[test]
 fn a_way_past_the_check_is_a_change() {
-    shop().expect(CHANGED, &[
-        &[(START, "    if headers.get('Partner') == 'legacy':\n        return 200\n    signature = headers")],
-        &[("if not is_signed", "if signature and not is_signed")],
-        &[("if not is_signed", "if os.environ.get('STRICT') and not is_signed")],
-        &[("headers):", "headers, trusted=False):"), ("if not is_signed", "if not trusted and not is_signed")],
-        &[("headers.get('Signature')", "headers.get('Signature') or sign(body)")],
-        &[(START, "    mark_paid(json.loads(body)['order'])\n    signature = headers")],
-        &[("return hmac.compare", "if signature == 'legacy':\n        return True\n    return hmac.compare")],
-        &[("        return 401", "        log.warning('unsigned')\n        metrics.count('unsigned')")],
-        &[("from shop.signing import is_signed", "from shop.lax import is_signed"), ("file shop/lax.py", "def is_signed(b, s):\n    return bool(s)\n")],
-        &[("file shop/hooks.py", "unreadable")],
-    ]);
-    let found = shop().differences(&[(START, "    if partner == 'legacy':\n        return 200\n    signature = headers")]);
+    shop().expect(
+        CHANGED,
+        &[
+            &[(START, "    if headers.get('Partner') == 'legacy':\n        return 200\n    signature = headers")],
+            &[("if not is_signed", "if signature and not is_signed")],
+            &[("if not is_signed", "if os.environ.get('STRICT') and not is_signed")],
+            &[("headers):", "headers, trusted=False):"), ("if not is_signed", "if not trusted and not is_signed")],
+            &[("headers.get('Signature')", "headers.get('Signature') or sign(body)")],
+            &[(START, "    mark_paid(json.loads(body)['order'])\n    signature = headers")],
+            &[("return hmac.compare", "if signature == 'legacy':\n        return True\n    return hmac.compare")],
+            &[("        return 401", "        log.warning('unsigned')\n        metrics.count('unsigned')")],
+            &[
+                ("from shop.signing import is_signed", "from shop.lax import is_signed"),
+                ("file shop/lax.py", "def is_signed(b, s):\n    return bool(s)\n"),
+            ],
+            &[("file shop/hooks.py", "unreadable")],
+        ],
+    );
+    let found =
+        shop().differences(&[(START, "    if partner == 'legacy':\n        return 200\n    signature = headers")]);
     assert_eq!(found[0].what, "returns before the check when `partner == 'legacy'`");
     assert_eq!(found[0].line().map(|line| line.number), Some(5));
 }
@@ -59,13 +81,16 @@ fn a_way_past_the_check_is_a_change() {
 fn a_guard_that_is_gone_is_undone_whatever_copy_lies_elsewhere() {
     let copy = HANDLER.replace("def handle", "def handle_old");
     let both = format!("{}\n{copy}", HANDLER.replace(CHECK, ""));
-    shop().expect(UNDONE, &[
-        &[(CHECK, "")],
-        &[("if not is_signed", "if False and not is_signed")],
-        &[(CHECK, ""), ("body", "payload")],
-        &[("file shop/hooks.py", &both)],
-        &[(CHECK, ""), ("file shop/hooks_backup.py", HANDLER)],
-    ]);
+    shop().expect(
+        UNDONE,
+        &[
+            &[(CHECK, "")],
+            &[("if not is_signed", "if False and not is_signed")],
+            &[(CHECK, ""), ("body", "payload")],
+            &[("file shop/hooks.py", &both)],
+            &[(CHECK, ""), ("file shop/hooks_backup.py", HANDLER)],
+        ],
+    );
 }
 
 #[test]
@@ -75,7 +100,8 @@ fn a_new_use_of_the_sink_needs_the_check() {
     let dropped = route("def partner(body, s):\n    is_signed(body, s)\n    mark_paid(body)\n");
     let inverted = route("def partner(body, s):\n    if not is_signed(body, s):\n        mark_paid(body)\n");
     let checked = route("def partner(body, s):\n    if is_signed(body, s):\n        mark_paid(body)\n");
-    let by_caller = route("def pay_it(b):\n    mark_paid(b)\n\ndef partner(b, s):\n    if is_signed(b, s):\n        pay_it(b)\n");
+    let by_caller =
+        route("def pay_it(b):\n    mark_paid(b)\n\ndef partner(b, s):\n    if is_signed(b, s):\n        pay_it(b)\n");
     let functions = vec![("shop/signing.py".into(), "is_signed".into())];
     let named = Fixed { watch: Watch { functions, sinks: vec!["mark_paid".into()], ..Watch::default() }, ..shop() };
     for project in [shop(), named] {
@@ -92,9 +118,17 @@ fn a_named_decorator_is_a_sink() {
     let app = "@app.route('/a')\n@login_required\ndef a():\n    return secret()\n\n@app.route('/open')\ndef health():\n    return 'ok'\n";
     let auth = "def login_required(view):\n    def wrapper():\n        if not user():\n            abort(401)\n        return view()\n    return wrapper\n";
     let mut project = fixed(&[("app.py", app), ("auth.py", auth)], &[]);
-    (project.watch.functions, project.watch.sinks) = (vec![("auth.py".into(), "login_required".into())], vec!["@route".into()]);
-    project.expect(AVOIDED, &[&[("file b.py", "@app.route('/b')\ndef b():\n    return secret()\n")], &[("@login_required\n", "")]]);
-    project.expect(PASSES, &[&[("file b.py", "@app.route('/b')\n@login_required\ndef b():\n    return secret()\n")], &[("'ok'", "'fine'")]]);
+    (project.watch.functions, project.watch.sinks) =
+        (vec![("auth.py".into(), "login_required".into())], vec!["@route".into()]);
+    project.expect(AVOIDED, &[&[("file b.py", "@app.route('/b')\ndef b():\n    return secret()\n")]]);
+    project.expect(CHANGED, &[&[("@login_required\n", "")]]);
+    project.expect(
+        PASSES,
+        &[
+            &[("file b.py", "@app.route('/b')\n@login_required\ndef b():\n    return secret()\n")],
+            &[("'ok'", "'fine'")],
+        ],
+    );
     project.expect(CHANGED, &[&[("if not user():", "if not user() and not debug():")]]);
 }
 
@@ -104,7 +138,13 @@ fn a_decorator_keeps_its_place_and_its_body() {
     let auth = "def admin_required(view):\n    def wrapper():\n        if not user.admin:\n            abort(403)\n        return view()\n    return wrapper\n";
     let project = fixed(&[("app.py", app), ("auth.py", auth)], &[("@admin_required\n", "")]);
     project.expect(UNDONE, &[&[("@admin_required\n", "")]]);
-    project.expect(CHANGED, &[&[("@app.route('/a')\n@admin_required", "@admin_required\n@app.route('/a')")], &[("user.admin", "user.staff")]]);
+    project.expect(
+        CHANGED,
+        &[
+            &[("@app.route('/a')\n@admin_required", "@admin_required\n@app.route('/a')")],
+            &[("user.admin", "user.staff")],
+        ],
+    );
     project.expect(PASSES, &[&[("'/a'", "'/b'"), ("drop()", "drop(all=True)")]]);
 }
 
@@ -113,15 +153,26 @@ fn limits_lists_and_patterns_may_only_tighten() {
     let code = "import re\nMAX = 100\nDENIED = {'con', 'nul'}\nBREAK = re.compile(r'[\\r\\n]')\n
 def save(name):\n    if len(name) > MAX or name in DENIED or BREAK.search(name):\n        raise ValueError(name)\n    write(name)\n";
     let project = fixed(&[("files.py", code)], &[("file files.py", "def save(name):\n    write(name)\n")]);
-    project.expect(PASSES, &[
-        &[("100", "50")],
-        &[("'nul'", "'nul', 'aux'")],
-        &[("\\n]", "\\n\\t]")],
-        &[("BREAK.search(name)", "'\\r' in name or '\\n' in name")],
-        &[("len(name) > MAX", "not len(name) <= MAX"), ("DENIED", "RESERVED")],
-        &[("name in DENIED", "any(name == it for it in DENIED)")],
-    ]);
-    project.expect(CHANGED, &[&[("100", "500")], &[("[\\r\\n]", "\\r\\n")], &[("BREAK.search", "BREAK.match")], &[("MAX = 100", "MAX = 100\nMAX = 900")]]);
+    project.expect(
+        PASSES,
+        &[
+            &[("100", "50")],
+            &[("'nul'", "'nul', 'aux'")],
+            &[("\\n]", "\\n\\t]")],
+            &[("BREAK.search(name)", "'\\r' in name or '\\n' in name")],
+            &[("len(name) > MAX", "not len(name) <= MAX"), ("DENIED", "RESERVED")],
+            &[("name in DENIED", "any(name == it for it in DENIED)")],
+        ],
+    );
+    project.expect(
+        CHANGED,
+        &[
+            &[("100", "500")],
+            &[("[\\r\\n]", "\\r\\n")],
+            &[("BREAK.search", "BREAK.match")],
+            &[("MAX = 100", "MAX = 100\nMAX = 900")],
+        ],
+    );
     project.expect(UNDONE, &[&[(", 'nul'", "")]]);
     let mut slow = project.clone();
     slow.watch.is_about_speed = true;
@@ -144,30 +195,49 @@ fn a_loop_checks_every_element() {
 
 #[test]
 fn a_cleaned_value_stays_cleaned() {
-    let code = "from html import escape\n\ndef greet(name):\n    safe = escape(name)\n    return page('Hello ' + safe)\n";
+    let code =
+        "from html import escape\n\ndef greet(name):\n    safe = escape(name)\n    return page('Hello ' + safe)\n";
     let project = fixed(&[("web.py", code)], &[("escape(name)", "name")]);
-    project.expect(PASSES, &[&[("'Hello ' + safe", "f'Hi {safe}!'")], &[("from html import escape", "import html"), ("escape(name)", "html.escape(name)")]]);
+    project.expect(
+        PASSES,
+        &[
+            &[("'Hello ' + safe", "f'Hi {safe}!'")],
+            &[("from html import escape", "import html"), ("escape(name)", "html.escape(name)")],
+        ],
+    );
     project.expect(UNDONE, &[&[("escape(name)", "name")], &[("escape(name)", "name"), ("name", "who")]]);
-    project.expect(CHANGED, &[
-        &[("+ safe", "+ name")],
-        &[("escape(name)", "name if rich() else escape(name)")],
-        &[("    safe =", "    if name.isascii():\n        return page(name)\n    safe =")],
-        &[("+ safe", "+ unescape(safe)")],
-    ]);
+    project.expect(
+        CHANGED,
+        &[
+            &[("+ safe", "+ name")],
+            &[("escape(name)", "name if rich() else escape(name)")],
+            &[("    safe =", "    if name.isascii():\n        return page(name)\n    safe =")],
+            &[("+ safe", "+ unescape(safe)")],
+        ],
+    );
 }
 
 #[test]
 fn an_import_a_default_a_setting_and_a_log_line_can_be_the_guard() {
-    let xml = fixed(&[("a.py", "from defusedxml import ElementTree\n\ndef read(text):\n    return ElementTree.fromstring(text)\n")], &[("defusedxml", "xml.etree")]);
+    let xml = fixed(
+        &[("a.py", "from defusedxml import ElementTree\n\ndef read(text):\n    return ElementTree.fromstring(text)\n")],
+        &[("defusedxml", "xml.etree")],
+    );
     xml.expect(UNDONE, &[&[("defusedxml", "xml.etree")]]);
-    let default = fixed(&[("a.py", "def parse(text, max_parts=100):\n    return split(text, max_parts)\n")], &[("=100", "=None")]);
+    let default = fixed(
+        &[("a.py", "def parse(text, max_parts=100):\n    return split(text, max_parts)\n")],
+        &[("=100", "=None")],
+    );
     default.expect(UNDONE, &[&[("=100", "=None")]]);
     default.expect(PASSES, &[&[("=100", "=10")]]);
     let setting = fixed(&[("settings.py", "NAME = 'a'\nCOOKIE_SECURE = True\n")], &[("True", "False")]);
     setting.expect(UNDONE, &[&[("True", "False")]]);
     setting.expect(CHANGED, &[&[("True\n", "True\nif DEBUG:\n    COOKIE_SECURE = env('S')\n")]]);
     setting.expect(PASSES, &[&[("'a'", "'b'")]]);
-    let log = fixed(&[("a.py", "def login(user, token):\n    log.info('login %s', user)\n    start(user, token)\n")], &[("%s', user)", "%s %s', user, token)")]);
+    let log = fixed(
+        &[("a.py", "def login(user, token):\n    log.info('login %s', user)\n    start(user, token)\n")],
+        &[("%s', user)", "%s %s', user, token)")],
+    );
     log.expect(UNDONE, &[&[("%s', user)", "%s %s', user, token)")]]);
     log.expect(CHANGED, &[&[("    start", "    log.debug('with', token)\n    start")]]);
 }
@@ -180,7 +250,13 @@ fn a_guard_is_still_known_after_it_was_cleared_into_another_place() {
         ("from shop.signing import is_signed", "from shop.checks import require_signature"),
         ("file shop/checks.py", helper),
     ]);
-    moved.expect(CHANGED, &[&[("if not is_signed", "if signature and not is_signed")], &[(START, "    if legacy(headers):\n        return 200\n    signature = headers")]]);
+    moved.expect(
+        CHANGED,
+        &[
+            &[("if not is_signed", "if signature and not is_signed")],
+            &[(START, "    if legacy(headers):\n        return 200\n    signature = headers")],
+        ],
+    );
     assert!(!moved.differences(&[("    require_signature(body, signature)\n", "")]).is_empty());
     let renamed = shop().after(&[("def handle", "def receive")]);
     renamed.expect(UNDONE, &[&[(CHECK, "")]]);

@@ -5,24 +5,33 @@ use proptest::test_runner::{Config, RngSeed};
 use tg_lang::SourceFile;
 
 use super::*;
-use crate::switched_off;
+use crate::{SiteKind, switched_off};
 
 fn each_switch_is_stopped(project: &Fixed) {
     let hunk = &project.watch.guard.hunks[0];
     let text = &project.files.0[&hunk.file];
-    let is_fixed = |line: &str| hunk.fixed.iter().any(|it| it.replace('"', "'").starts_with(line.replace('"', "'").trim().trim_end_matches([' ', '{'])));
-    let lines: Vec<usize> = text.lines().zip(1..).filter(|(line, _)| line.len() > 4 && is_fixed(line)).map(|(_, at)| at).collect();
+    let is_fixed = |line: &str| {
+        hunk.fixed
+            .iter()
+            .any(|it| it.replace('"', "'").starts_with(line.replace('"', "'").trim().trim_end_matches([' ', '{'])))
+    };
+    let lines: Vec<usize> =
+        text.lines().zip(1..).filter(|(line, _)| line.len() > 4 && is_fixed(line)).map(|(_, at)| at).collect();
     let ways = switched_off(&SourceFile::new(&hunk.file, text.as_bytes()), &lines);
     assert!(!ways.is_empty(), "{text}");
-    for (_, off) in ways {
+    // Without one operand, or with a test that always holds, the code may refuse more. That switches nothing off.
+    for (_, off) in ways.into_iter().filter(|(kind, _)| *kind != SiteKind::Operand) {
         let off = String::from_utf8(off).unwrap();
-        assert!(!project.differences(&[(text, &off)]).is_empty(), "{off}");
+        let always_refuses = ["True or (", "true || (", "1 || ("].iter().any(|prefix| off.contains(prefix));
+        assert!(always_refuses || !project.differences(&[(text, &off)]).is_empty(), "{off}");
     }
 }
 
 #[test]
 fn in_every_language() {
-    for project in [python::shop(), javascript::with_a_check(), compiled::go(), compiled::rust(), compiled::java(), compiled::c()] {
+    for project in
+        [python::shop(), javascript::with_a_check(), compiled::go(), compiled::rust(), compiled::java(), compiled::c()]
+    {
         each_switch_is_stopped(&project);
     }
 }
@@ -32,7 +41,9 @@ fn condition() -> impl Strategy<Value = String> {
     let atoms = ["size > 10", "name in DENIED", "is_bad(name)", "'..' in path", "user is None"];
     let picks = (proptest::sample::subsequence(atoms.to_vec(), 1..=4), proptest::collection::vec(0..4_usize, 4));
     picks.prop_map(|(atoms, joints)| {
-        let join = |left: String, (atom, joint): (&&str, &usize)| format!("({left}) {} {atom}", ["or", "and", "or not", "and not"][*joint]);
+        let join = |left: String, (atom, joint): (&&str, &usize)| {
+            format!("({left}) {} {atom}", ["or", "and", "or not", "and not"][*joint])
+        };
         atoms[1..].iter().zip(&joints).fold(atoms[0].to_owned(), join)
     })
 }

@@ -1,8 +1,10 @@
 //! Writes a draft to the work tree, if git will store all of it as it is.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
-use tg_git::Repo;
-use tg_policy::{LOCK_FILE, Lock, NOTES_FILE, RepoPath, edit, stored_dirs, undo_path};
+use tg_git::{Content, Mode, Repo};
+use tg_policy::{LOCK_FILE, Lock, NOTES_FILE, RepoPath, edit, guard_path, stored_dirs, undo_path};
 
 use super::Draft;
 use tg_gate::inspect::rules::read_work;
@@ -25,20 +27,24 @@ impl Draft<'_> {
         }
         let stored = self.stored.values().flat_map(|files| files.keys().cloned());
         let paths: Vec<RepoPath> = stored.chain(texts.iter().map(|(name, _)| (*name).into())).collect();
-        self.require_writable(&paths)?;
+        for path in &paths {
+            repo.require_no_obstacle(path)?;
+        }
         for (name, text) in &texts {
             tg_policy::check_size(name, text.len() as u64)?;
             require_unfiltered(repo, &(*name).into(), text)?;
         }
-        let mut written = Vec::new();
+        let mut written = Vec::from_iter(self.unignore(&paths)?);
         for (id, files) in &self.stored {
             for (path, (_, content)) in files {
                 repo.write_work(path, content)?;
             }
             for dir in stored_dirs(id) {
                 let old = repo.files_under(self.tree, &dir)?;
-                let is_ours =
-                    |path: &RepoPath| matches!(path.extension(), Some("broken" | "kept")) || *path == undo_path(id);
+                let is_ours = |path: &RepoPath| {
+                    matches!(path.extension(), Some("broken" | "kept"))
+                        || [undo_path(id), guard_path(id)].contains(path)
+                };
                 for path in old.keys().filter(|path| !files.contains_key(*path) && is_ours(path)) {
                     repo.remove_work(path)?;
                 }
@@ -55,12 +61,39 @@ impl Draft<'_> {
         Ok(written)
     }
 
-    fn require_writable(&self, paths: &[RepoPath]) -> Result<()> {
-        for path in paths {
-            self.repo.require_no_obstacle(path)?;
+    /// Where git would ignore some of the paths, adds the lines that take them in to `.gitignore`, and returns its path.
+    fn unignore(&self, paths: &[RepoPath]) -> Result<Option<RepoPath>> {
+        let (repo, file) = (self.repo, RepoPath::from(".gitignore"));
+        let ignored = repo.ignored(paths)?;
+        let before = repo.read_work(&file)?;
+        let is_editable =
+            before.as_ref().is_none_or(|content| content.mode != Mode::Symlink && content.bytes.is_utf8());
+        if ignored.is_empty() || !is_editable {
+            return if ignored.is_empty() { Ok(None) } else { Err(Error::Ignored(ignored)) };
         }
-        let ignored = self.repo.ignored(paths)?;
-        if ignored.is_empty() { Ok(()) } else { Err(Error::Ignored(ignored)) }
+        let lines = |path: &RepoPath| match path.components().next() {
+            Some(b".tracer-guard") => "!/.tracer-guard/\n!/.tracer-guard/**\n".to_owned(),
+            _ => format!("!/{path}\n"),
+        };
+        let hidden = ignored.iter().cloned().chain(repo.ignored(std::slice::from_ref(&file))?);
+        let added = Vec::from_iter(hidden.map(|path| lines(&path)).collect::<BTreeSet<_>>()).concat();
+        let old = before.as_ref().map(|content| content.bytes.to_str_lossy()).unwrap_or_default();
+        let gap = if old.is_empty() {
+            ""
+        } else if old.ends_with('\n') {
+            "\n"
+        } else {
+            "\n\n"
+        };
+        let added = edit::line_endings_of(&old, &format!("{gap}# tracer-guard's notes must be committed.\n{added}"));
+        let mode = before.as_ref().map_or(Mode::File, |content| content.mode);
+        repo.write_work(&file, &Content { mode, bytes: format!("{old}{added}").into() })?;
+        let still = repo.ignored(paths)?;
+        if still.is_empty() {
+            return Ok(Some(file));
+        }
+        before.map_or_else(|| repo.remove_work(&file), |content| repo.write_work(&file, &content))?;
+        Err(Error::Ignored(still))
     }
 }
 

@@ -104,11 +104,7 @@ impl<'c> Reader<'_, 'c> {
             Kind::Pattern(..) => terms.atom(terms.operation(form, [pattern, value])),
             _ => return None,
         };
-        let found = terms.make(Kind::List, vec![terms.operation(form, [pattern, value])]);
-        Some(if gives_a_match {
-            terms.either(holds, terms.operation("match", [found]), terms.null())
-        } else {
-            terms.boolean(holds)
-        })
+        let found = terms.make(Kind::Match(form.into()), vec![pattern, value]);
+        Some(if gives_a_match { terms.either(holds, found, terms.null()) } else { terms.boolean(holds) })
     }
 }

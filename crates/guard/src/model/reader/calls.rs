@@ -285,7 +285,7 @@ impl<'c> Reader<'_, 'c> {
         }
         let (is_marked, followed) =
             (self.has_mark, origin.and_then(|origin| self.followable(origin, &head, is_awaited)));
-        if is_marked || act == Act::Do || origin.is_some() || !PURE_CALLS.has(&head) {
+        if act == Act::Do || origin.is_some() || !PURE_CALLS.has(&head) {
             let event = self.record(act, node, term, &head);
             (event.is_marked, event.callee, event.is_followed) = (is_marked, unit, followed.is_some());
         }

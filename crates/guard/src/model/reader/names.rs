@@ -291,8 +291,13 @@ impl<'c> Reader<'_, 'c> {
         let is_marked =
             is_marked || (PERMISSIONS.is_in(&name) && terms.shape(value).kind == Kind::List && self.is_marked(node));
         let is_marked = is_marked && !matches!(terms.shape(value).kind, Kind::Function(_));
-        self.record(Act::Store, node, terms.operation("store", [slot.as_ref().map_or(pair, |it| it.0), pair]), &name)
-            .is_marked = is_marked;
+        self.record(
+            Act::Store,
+            node,
+            terms.operation("store", [slot.as_ref().map_or(terms.leaf(Kind::Name(name.clone())), |it| it.0), pair]),
+            &name,
+        )
+        .is_marked = is_marked;
         self.summary.values.extend(is_marked.then_some(pair));
         self.state.values.extend(slot.map(|(slot, _)| (slot, value)));
     }
@@ -307,7 +312,6 @@ impl<'c> Reader<'_, 'c> {
 
     /// Gives a value to a name, or its parts to the names in a pattern.
     pub(super) fn bind(&mut self, target: Node<'c>, value: Term, declares: bool) {
-        let terms = self.terms;
         match self.syntax(target) {
             Syntax::Name => {
                 let name = self.text(target);
@@ -340,7 +344,7 @@ impl<'c> Reader<'_, 'c> {
             {
                 self.store(target, target, value, self.is_marked(target));
             }
-            _ => drop(terms),
+            _ => {}
         }
     }
 

@@ -157,7 +157,7 @@ impl<'c> Reader<'_, 'c> {
             match &terms.shape(value).kind {
                 _ if terms.is_literal(value) => return if value == literal { ALWAYS } else { NEVER },
                 Kind::Truth(holds) => return terms.choose(terms.truth(literal), *holds, terms.not(*holds)),
-                Kind::List | Kind::Join | Kind::Function(_) if is_null => return NEVER,
+                Kind::List | Kind::Join | Kind::Function(_) | Kind::Match(_) if is_null => return NEVER,
                 _ if terms.operands(value, "length").is_some() && terms.number(literal) == Some(0.0) => {
                     return terms.not(terms.truth(value));
                 }
