@@ -43,6 +43,7 @@ def start(world: Path, binary: Path, clone: Path, revision: str) -> Repo:
     repo = Repo(world, binary)
     objects = repo.must("git", "-C", str(clone), "rev-parse", "--path-format=absolute", "--git-path", "objects").stdout
     repo.write(".git/objects/info/alternates", objects.encode())
+    repo.must("git", "update-ref", "HEAD", repo.must("git", "rev-parse", revision).stdout.strip())
     stage(repo, revision)
     commit(repo)
     return repo
@@ -60,7 +61,7 @@ def judge(repo: Repo) -> tuple[str, list[str], float]:
     """The verdict on the index, why, and the milliseconds that it took."""
     began = time.monotonic()
     answer = repo.ask("check", "--staged", codes=(0, 1, 3))
-    stops = [f"{it['id']}: {it['message']}" for it in answer["findings"] if it["verdict"] != "held"]
+    stops = [f"{it['id']}: {it['message']}" for it in answer["invariants"] if it["verdict"] != "held"]
     return answer["verdict"], stops, (time.monotonic() - began) * 1000
 
 
@@ -107,6 +108,7 @@ def history(repo: Repo, project: Json, line: list[str]) -> Json:
             if approved.code != 0 or judge(repo)[0] != "held":
                 counts["still stopped after approval"] += 1
                 report({"still stopped": subject, "said": approved.text[-400:], "stops": judge(repo)[1]})
+        repo.write(".git/MERGE_HEAD", revision.encode())
         commit(repo)
     return {**counts, "median ms": round(statistics.median(times)), "slowest ms": round(max(times))}
 

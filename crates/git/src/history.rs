@@ -134,6 +134,15 @@ impl Repo {
         git.args(paths.iter().map(RepoPath::to_path)).oids()
     }
 
+    /// The commits of `tip`'s first-parent line that descend from `commit`, oldest first.
+    pub fn line_of_descent(&self, commit: Oid, tip: Oid) -> Result<Vec<Oid>> {
+        let range = format!("{commit}..{tip}");
+        let descendants: std::collections::HashSet<Oid> =
+            self.git(["rev-list", "--ancestry-path", &range]).oids()?.into_iter().collect();
+        let line = self.git(["rev-list", "--first-parent", "--reverse", &range]).oids()?;
+        Ok(line.into_iter().filter(|commit| descendants.contains(commit)).collect())
+    }
+
     /// The newest commits on any ref that changed `path`.
     pub fn commits_anywhere(&self, path: &RepoPath, most: usize) -> Result<Vec<Oid>> {
         self.git(["rev-list", "--all", &format!("--max-count={most}"), "--"]).args([path.to_path()]).oids()

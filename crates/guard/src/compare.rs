@@ -102,7 +102,7 @@ impl Watch {
 
     /// The guard once a person has approved the change: what is left of it, and the new code in its functions.
     pub fn after_approval(&self, change: &Change<'_>) -> Guard {
-        let mut guard = self.guard.as_in(change.before()).as_in(change.after());
+        let mut guard = self.guard.as_in(change.before()).through(change);
         let places: Vec<String> =
             self.differences(change).iter().filter(|it| it.is_in_the_guard).map(Difference::place).collect();
         let mut new = Guard::of_all(change);
@@ -178,7 +178,7 @@ impl<'w, 'c> Comparison<'w, 'c> {
     }
 
     /// A constant or an import is judged by the functions of its file that use it, if there are any.
-    fn add(&mut self, Found { unit, statement, marks }: Found<'c>) {
+    fn add(&mut self, Found { unit, statement, marks, .. }: Found<'c>) {
         self.marks.entry(unit.module.path.clone()).or_default().extend(marks);
         let name = unit.function.is_none().then(|| unit.module.name_bound_at(statement.start())).flatten();
         let uses =
@@ -203,7 +203,7 @@ impl<'w, 'c> Comparison<'w, 'c> {
             }
             for statement in statements.into_iter().filter(|it| it.role != Role::Import) {
                 let marks = statement.tokens.iter().map(|token| token.at..token.at + token.text.len()).collect();
-                self.add(Found { unit, statement, marks });
+                self.add(Found { unit, statement, sought: 0, marks });
             }
         }
     }

@@ -6,6 +6,7 @@ mod branch;
 mod code;
 mod compare;
 mod control_flow;
+mod follow;
 mod locate;
 mod model;
 mod sites;

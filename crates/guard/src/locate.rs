@@ -22,6 +22,8 @@ const MAX_OTHER_FILES: usize = 30;
 pub struct Found<'c> {
     pub unit: Unit<'c>,
     pub statement: Statement,
+    /// Which of the hunk's statements it is.
+    pub sought: usize,
     /// Its tokens that the flawed code did not have.
     pub marks: Vec<Range<usize>>,
 }
@@ -39,6 +41,7 @@ pub struct Located<'h, 'c> {
 
 /// A fixed statement, its neighbours, and the flawed one that it replaced.
 struct Sought {
+    place: usize,
     tokens: Vec<String>,
     around: [Vec<String>; 2],
     flawed: Vec<String>,
@@ -48,16 +51,17 @@ impl Sought {
     fn all_of(hunk: &Hunk) -> Vec<Self> {
         let row: Vec<Vec<String>> =
             [&hunk.above].into_iter().chain(&hunk.fixed).chain([&hunk.below]).map(|it| telling(it)).collect();
-        let one = |three: &[Vec<String>]| {
+        let one = |(place, three): (usize, &[Vec<String>])| {
             let flawed = hunk.flawed.iter().map(|text| telling(text)).map(|it| (likeness(&it, &three[1]), it));
             let likest = flawed.filter(|(alike, _)| *alike > 0.3).max_by(|one, other| one.0.total_cmp(&other.0));
             Self {
+                place,
                 tokens: three[1].clone(),
                 around: [three[0].clone(), three[2].clone()],
                 flawed: likest.unwrap_or_default().1,
             }
         };
-        row.windows(3).map(one).collect()
+        row.windows(3).enumerate().map(one).collect()
     }
 
     /// The place and the score of the statement that is most like it, and more like it than like the flawed one.
@@ -84,7 +88,7 @@ impl Sought {
             new.extend(0..tokens.len());
         }
         let marks = new.into_iter().map(|at| tokens[at].at..tokens[at].at + tokens[at].text.len()).collect();
-        Found { unit, statement: statement.clone(), marks }
+        Found { unit, statement: statement.clone(), sought: self.place, marks }
     }
 }
 

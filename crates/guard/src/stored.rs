@@ -8,10 +8,9 @@ use tg_lang::Role;
 use tg_policy::RepoPath;
 
 use crate::code::module::{Module, Unit};
-use crate::code::project::{Change, Side};
+use crate::code::project::Change;
 use crate::code::statement::Statement;
 use crate::code::words::{is_word, telling};
-use crate::locate::{Located, locate};
 use crate::model::vocabulary::{DEFENCES, LOG_CALLS, LOGGERS};
 
 /// A fix of more statements has surely done other work too.
@@ -56,7 +55,12 @@ fn words<'a>(statements: impl IntoIterator<Item = &'a String>) -> BTreeSet<Strin
 
 impl Hunk {
     /// The statements at `range` among all of a unit's.
-    fn of(unit: Unit<'_>, statements: &[Statement], range: std::ops::Range<usize>, flawed: Vec<String>) -> Self {
+    pub(crate) fn of(
+        unit: Unit<'_>,
+        statements: &[Statement],
+        range: std::ops::Range<usize>,
+        flawed: Vec<String>,
+    ) -> Self {
         let text = |at: Option<usize>| at.and_then(|at| statements.get(at)).map(Statement::text).unwrap_or_default();
         Self {
             file: unit.module.path.clone(),
@@ -169,29 +173,6 @@ impl Guard {
                 self.hunks.push(hunk);
             }
         }
-    }
-
-    /// The guard in the words and places that it has on this side. What cannot be found there is left out.
-    #[must_use]
-    pub fn as_in(&self, side: Side<'_>) -> Self {
-        let mut guard = Self::default();
-        for Located { hunk, found, unit, is_undone, .. } in self.hunks.iter().map(|hunk| locate(hunk, side)) {
-            if let Some(unit) = unit.filter(|_| hunk.fixed.is_empty() && !is_undone) {
-                guard.hunks.push(Hunk { file: unit.module.path.clone(), function: unit.name().into(), ..hunk.clone() });
-            }
-            for together in found.chunk_by(|one, next| one.unit == next.unit).filter(|_| !is_undone) {
-                let (unit, statements) = (together[0].unit, together[0].unit.statements());
-                let place = |found: &crate::locate::Found<'_>| {
-                    statements.iter().position(|it| it.start() == found.statement.start())
-                };
-                let places: BTreeSet<usize> = together.iter().filter_map(place).collect();
-                let (Some(first), Some(last)) = (places.first(), places.last()) else { continue };
-                let fixed = places.iter().map(|at| statements[*at].text()).collect();
-                let hunk = Hunk { fixed, ..Hunk::of(unit, &statements, *first..last + 1, hunk.flawed.clone()) };
-                guard.extend(Self { hunks: vec![hunk], ..Self::default() });
-            }
-        }
-        guard
     }
 
     pub fn files(&self) -> BTreeSet<&RepoPath> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use tg_git::{Oid, Repo};
-use tg_guard::{Change, Tree};
+use tg_guard::{Change, Side, Tree};
 use tg_policy::RepoPath;
 
 use crate::error::{Error, Result};
@@ -64,6 +64,10 @@ impl Tree for Edited<'_> {
 pub fn between<T>(repo: &Repo, [before, after]: [Oid; 2], look: impl FnOnce(&Change<'_>) -> T) -> Result<T> {
     let paths = repo.diff(before, after)?.into_iter().map(|change| change.path).collect();
     Ok(look(&Change::new(&Stored { repo, tree: before }, &Stored { repo, tree: after }, paths)))
+}
+
+pub fn within<T>(repo: &Repo, tree: Oid, look: impl FnOnce(Side<'_>) -> T) -> T {
+    look(Change::none(&Stored { repo, tree }).before())
 }
 
 /// Looks at what the work tree has made of these files of a tree.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::{Import, Language, Role, SourceFile, Syntax, Visit, is_test_file, walk};
-use tg_policy::{RepoPath, is_package_list, is_prose};
+use tg_lang::{Import, Language, Role, SourceFile, Syntax, Visit, is_package_list, is_prose, is_test_file, walk};
+use tg_policy::RepoPath;
 use tree_sitter::Node;
 
 use super::words::{is_word, is_word_byte, mentions, pieces};

@@ -199,7 +199,7 @@ impl<'s, 'c> Rules<'s, 'c> {
         let key = |event: &Event<'c>| match event.act {
             Act::Do | Act::Store => Some((event.head.clone(), None)),
             Act::Return => Some((event.head.clone(), terms.is_literal(event.term).then_some(event.term))),
-            Act::Compute => Some((String::new(), Some(event.term))).filter(|_| !event.is_marked && !event.is_followed),
+            Act::Compute => Some((String::new(), Some(event.term))).filter(|_| !event.is_marked && event.depth == 0),
             Act::Refuse | Act::Leave | Act::Mention => None,
         };
         let own = terms.closure(self.before.tested(terms));

@@ -42,7 +42,7 @@ pub(super) fn flaw_back(
     let known: BTreeSet<&String> = old.iter().flat_map(|it| &it.telling).collect();
     let is_message =
         |tokens: &[String]| is_log(tokens) || tokens.first().is_some_and(|it| it == "raise" || it == "throw");
-    flawed.iter().map(|text| telling(text)).find_map(|flawed| {
+    flawed.iter().map(|text| telling(text)).filter(|tokens| tokens.len() > 2).find_map(|flawed| {
         let is_dropped = |word: &&String| is_word(word) && !fixed.iter().any(|it| it.telling.contains(word));
         let dropped: Vec<&String> = flawed.iter().filter(is_dropped).collect();
         let is_value = |word: &String| old.iter().any(|it| !is_message(&it.telling) && it.telling.contains(word));

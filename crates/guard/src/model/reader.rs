@@ -33,7 +33,7 @@ pub type Marks = BTreeMap<RepoPath, Vec<Range<usize>>>;
 pub enum Depth {
     /// Into no other function.
     None,
-    /// Into the functions of the same file, and of the changed files.
+    /// Into the functions of the same file, and into those of the changed files that it calls itself.
     Near,
     /// Into any function of the project.
     Far,
@@ -88,8 +88,8 @@ struct Reader<'r, 'c> {
     swallowed: Vec<Term>,
     /// A marked token was read, and no call, test or store has taken it yet.
     has_mark: bool,
-    /// A marked call is being followed, so its tests and exits are the guard's.
-    is_in_marked_call: bool,
+    /// A marked call is being followed, so its tests and exits are the guard's. If it is a statement, so are its effects.
+    marked_call: Option<Act>,
     /// The variables that hold a literal which the fix wrote.
     marked_variables: BTreeSet<Term>,
     /// Where each function that a term stands for is written, and the frame that it was made in.
@@ -118,7 +118,7 @@ impl<'c> Reading<'_, 'c> {
             callbacks: String::new(),
             swallowed: Vec::new(),
             has_mark: false,
-            is_in_marked_call: false,
+            marked_call: None,
             marked_variables: BTreeSet::new(),
             functions: HashMap::new(),
             scopes: HashMap::new(),

@@ -173,6 +173,13 @@ impl Terms {
         }
     }
 
+    /// The one case of a value that can occur under a condition, or else the value.
+    pub fn where_it_holds(&self, condition: Condition, value: Term) -> Term {
+        let mut cases = self.cases(value);
+        cases.retain(|(_, when)| *when == ALWAYS || self.and(*when, condition) != NEVER);
+        if let [(only, _)] = cases[..] { only } else { value }
+    }
+
     /// Where a value counts as true.
     pub fn truth(&self, term: Term) -> Condition {
         let constant = |holds| if holds { ALWAYS } else { NEVER };

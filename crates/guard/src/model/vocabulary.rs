@@ -64,6 +64,8 @@ pub const PURE_CALLS: Words = Words(
      startswith, endswith, encode, decode, replace, range, enumerate, zip, min, max, sorted, isarray, tostring, clone, \
      iter, map, filter, collect, into, ok, some, super, cast, repr, compile, group",
 );
+/// Calls that always give a value.
+pub const CONVERSIONS: Words = Words("int, float, str, bytes, list, dict, tuple, number, string, parseint");
 /// Calls that can bring back what a check or a cleaning took out.
 pub const DECODINGS: Words = Words(
     "unescape, unquote, decode uri, urldecode, unhexlify, b64decode, markup, mark safe, expanduser, expandvars, raw",

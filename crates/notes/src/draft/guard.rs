@@ -21,14 +21,18 @@ const MAX_UNDO_HUNKS: usize = 6;
 impl Draft<'_> {
     /// All that the note's commits wrote and that is still there, with what `undo` takes out of the work tree.
     pub(super) fn find_guard(&self, note: &Note, undo: &[Edit]) -> Result<Guard> {
-        let (repo, mut written) = (self.repo, Guard::default());
+        let (repo, mut guard) = (self.repo, Guard::default());
         for commit in note.fix.iter().filter_map(|commit| repo.find_commit(commit).transpose()) {
             let commit = commit?;
-            if let Some(parent) = repo.first_parent(commit)? {
-                written.extend(self.written_by([repo.tree_of(Some(parent))?, repo.tree_of(Some(commit))?])?);
-            }
+            let Some(parent) = repo.first_parent(commit)? else { continue };
+            let written = self.written_by([repo.tree_of(Some(parent))?, repo.tree_of(Some(commit))?])?;
+            let later = repo.head().map(|head| repo.line_of_descent(commit, head)).transpose()?.unwrap_or_default();
+            let trees = std::iter::once(commit).chain(later).map(|commit| repo.tree_of(Some(commit)));
+            let trees = [trees.collect::<Result<Vec<_>, _>>()?, vec![self.tree]].concat();
+            // The fix may have been lost, and made again.
+            guard.extend(trees::within(repo, self.tree, |today| written.as_in(today)));
+            guard.extend(self.followed(written, &trees)?);
         }
-        let mut guard = trees::between(repo, [self.tree; 2], |today| written.as_in(today.after()))?;
         let undone = guards::of_undo(repo, self.tree, undo)?;
         if guard.hunks.is_empty() || undone.hunks.len() <= MAX_UNDO_HUNKS {
             guard.extend(undone);
@@ -37,20 +41,34 @@ impl Draft<'_> {
         Ok(guard)
     }
 
-    /// The guard that one commit wrote, under the paths that its files have today.
+    /// A guard of the first tree, as the last one has it. Halving finds the few commits that rewrote it.
+    fn followed(&self, mut guard: Guard, trees: &[Oid]) -> Result<Guard> {
+        let (repo, &[first, .., last]) = (self.repo, trees) else { return Ok(guard) };
+        if guard.files().into_iter().any(|file| matches!(repo.file(last, file), Ok(None))) {
+            let renames = repo.renames(first, last).unwrap_or_default();
+            let mut moved = guard.clone();
+            moved.hunks.iter_mut().for_each(|hunk| hunk.file = renames.get(&hunk.file).unwrap_or(&hunk.file).clone());
+            if trees::within(repo, last, |side| moved.is_whole_in(side)) {
+                guard = moved;
+            }
+        }
+        if let Some(found) = trees::within(repo, last, |side| guard.is_whole_in(side).then(|| guard.as_in(side))) {
+            return Ok(found);
+        }
+        if trees.len() == 2 {
+            return trees::between(repo, [first, last], |change| guard.through(change));
+        }
+        let middle = trees.len() / 2;
+        self.followed(self.followed(guard, &trees[..=middle])?, &trees[middle..])
+    }
+
+    /// The guard that one commit wrote.
     fn written_by(&self, [before, after]: [Oid; 2]) -> Result<Guard> {
         let (repo, mut moves) = (self.repo, Vec::<Edit>::new());
         for (old, new) in repo.renames(before, after)? {
             moves.extend([(new, repo.file(before, &old)?), (old, None)]);
         }
-        let mut guard = trees::between(repo, [repo.edit_tree(before, &moves)?, after], Guard::of_fix)?;
-        if guard.files().into_iter().any(|file| matches!(repo.file(self.tree, file), Ok(None))) {
-            let renames = repo.renames(after, self.tree).unwrap_or_default();
-            for hunk in &mut guard.hunks {
-                hunk.file = renames.get(&hunk.file).unwrap_or(&hunk.file).clone();
-            }
-        }
-        Ok(guard)
+        trees::between(repo, [repo.edit_tree(before, &moves)?, after], Guard::of_fix)
     }
 
     /// Adds the guard to the stored files, and returns its pin.

@@ -222,7 +222,7 @@ impl<'c> Reader<'_, 'c> {
         let (terms, name) = (self.terms, self.frame.module.last_word(call.callee));
         let is_named_by_fix = self.is_marked(call.callee) && self.role(call.callee) != Role::Function;
         if NEVER_RETURNS.has(&name) && (act == Act::Do || call.receiver.is_none()) {
-            return self.raise(node, is_named_by_fix || self.is_in_marked_call);
+            return self.raise(node, is_named_by_fix || self.marked_call.is_some());
         }
         if self.is_log(&name, call) {
             self.taking_marks(|reader| reader.read_all(&call.arguments));
@@ -233,7 +233,7 @@ impl<'c> Reader<'_, 'c> {
             return terms.null();
         }
         let (value, is_marked) = self.taking_marks(|reader| {
-            reader.has_mark = is_named_by_fix || (reader.is_in_marked_call && act == Act::Do);
+            reader.has_mark = is_named_by_fix || (reader.marked_call == Some(Act::Do) && act == Act::Do);
             let value = reader.apply(node, call, (&name, act), is_awaited);
             if let Some(receiver) = call.receiver.filter(|_| act == Act::Do && MUTATORS.has(&name)) {
                 reader.mutate(receiver, value);
@@ -294,10 +294,10 @@ impl<'c> Reader<'_, 'c> {
             return term;
         };
         self.summary.read.push((origin.0, origin.1.byte_range()));
-        let was_in_marked_call = self.is_in_marked_call;
-        self.is_in_marked_call |= self.is_marked(call.callee);
+        let outer_call = self.marked_call;
+        self.marked_call = outer_call.or(self.is_marked(call.callee).then_some(act));
         let (value, _) = self.taking_marks(|reader| reader.enter(origin, &function, &arguments, Target::Call));
-        self.is_in_marked_call = was_in_marked_call;
+        self.marked_call = outer_call;
         // Where only an argument is marked, that is what the guard is, and not all that the function does with it.
         if is_marked && !self.is_marked(call.callee) {
             self.has_mark = false;

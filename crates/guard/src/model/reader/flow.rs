@@ -65,7 +65,14 @@ impl<'c> Reader<'_, 'c> {
     pub(super) fn test(&mut self, node: Node<'c>) -> Branch {
         let holds = self.condition(node);
         let inner = if let Syntax::Wrapper(inner) = self.syntax(node) { inner } else { node };
-        let written = one_line(&self.text(inner).split_whitespace().collect::<Vec<_>>().join(" "));
+        let mut written = self.text(inner);
+        walk(inner, |part, _| {
+            if part.is_extra() {
+                written = written.replacen(&self.text(part), "", 1);
+            }
+            if written.contains('\n') { Visit::Children } else { Visit::Skip }
+        });
+        let written = one_line(&written.split_whitespace().collect::<Vec<_>>().join(" "));
         Branch { written: Some((clip(&written, MAX_QUOTED_TEST).into_owned(), true)), ..self.branch(holds) }
     }
 
@@ -73,7 +80,7 @@ impl<'c> Reader<'_, 'c> {
     pub(super) fn condition(&mut self, node: Node<'c>) -> Condition {
         let (value, is_marked) = self.taking_marks(|reader| reader.read(node));
         let holds = self.terms.truth(value);
-        if is_marked || self.is_in_marked_call {
+        if is_marked || self.marked_call.is_some() {
             self.summary.atoms.extend(self.terms.atoms(holds));
         }
         holds
@@ -208,6 +215,9 @@ impl<'c> Reader<'_, 'c> {
         let (terms, shape) = (self.terms, self.terms.shape(collection));
         match terms.operands(collection, "comprehension").as_deref() {
             Some([element, holds]) => vec![(*element, terms.truth(*holds))],
+            _ if let Some(text) = terms.text(collection).filter(|text| text.len() <= MAX_UNROLLED) => {
+                text.chars().map(|letter| (terms.leaf(Kind::Text(letter.into())), ALWAYS)).collect()
+            }
             _ if self.entries(collection).is_some_and(|it| it.len() <= MAX_UNROLLED) => {
                 shape.parts.iter().map(|entry| (*entry, ALWAYS)).collect()
             }
@@ -401,7 +411,7 @@ impl<'c> Reader<'_, 'c> {
     }
 
     pub(super) fn exit(&mut self, node: Node<'c>, exit: Exit, value: Option<Node<'c>>) -> Term {
-        let (terms, is_marked) = (self.terms, self.has_marked_sign(node) || self.is_in_marked_call);
+        let (terms, is_marked) = (self.terms, self.has_marked_sign(node) || self.marked_call.is_some());
         let innermost = |wanted: &[Target]| self.jumps.iter().rposition(|jumps| wanted.contains(&jumps.target));
         let (target, word) = match exit {
             Exit::Return => return self.give_back(node, value, self.has_marked_sign(node)),

@@ -53,7 +53,7 @@ impl<'c> Reader<'_, 'c> {
             _ => match self.variable(&name) {
                 Some(slot) => {
                     self.has_mark |= self.marked_variables.contains(&slot);
-                    self.state.values.get(&slot).copied().unwrap_or(slot)
+                    terms.where_it_holds(self.state.live, self.state.values.get(&slot).copied().unwrap_or(slot))
                 }
                 None => self.outer_name(&name).unwrap_or_else(|| terms.leaf(Kind::Name(name))),
             },
@@ -105,7 +105,8 @@ impl<'c> Reader<'_, 'c> {
     /// The other files into which calls are followed.
     fn reachable_files(&self) -> impl Iterator<Item = &'c RepoPath> + use<'c> {
         let (side, module, depth) = (self.how.side, self.frame.module, self.how.depth);
-        let changed = side.change.paths.iter().filter(move |_| depth == Depth::Near);
+        let is_direct = self.frame.depth == 0;
+        let changed = side.change.paths.iter().filter(move |_| depth == Depth::Near && is_direct);
         let all = if depth == Depth::Far { side.paths() } else { &[] };
         changed.chain(all).filter(move |path| Module::are_akin(&module.path, path))
     }
@@ -252,7 +253,12 @@ impl<'c> Reader<'_, 'c> {
             || self.is_at_the_top()
             || !(assign.declares || self.role(assign.target) != Role::Name || self.variable(&name).is_some());
         if is_kept {
-            self.store(node, assign.target, value, has_mark || self.is_marked(assign.target) || self.is_in_marked_call);
+            self.store(
+                node,
+                assign.target,
+                value,
+                has_mark || self.is_marked(assign.target) || self.marked_call == Some(Act::Do),
+            );
         } else if has_mark && !terms.is_literal(value) {
             self.mark_value(value);
         }

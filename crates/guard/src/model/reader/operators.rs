@@ -10,6 +10,7 @@ use super::flow::Branch;
 use crate::model::conditions::{ALWAYS, Condition, NEVER};
 use crate::model::pattern::{Dialect, normal};
 use crate::model::terms::{Kind, Term};
+use crate::model::vocabulary::CONVERSIONS;
 
 const COMPARISONS: &[&str] = &["==", "===", "!=", "!==", "is", "is not", "<", ">", "<=", ">=", "in", "not in"];
 /// Comparing two values that each have many cases is one atom.
@@ -158,6 +159,7 @@ impl<'c> Reader<'_, 'c> {
                 _ if terms.is_literal(value) => return if value == literal { ALWAYS } else { NEVER },
                 Kind::Truth(holds) => return terms.choose(terms.truth(literal), *holds, terms.not(*holds)),
                 Kind::List | Kind::Join | Kind::Function(_) | Kind::Match(_) if is_null => return NEVER,
+                Kind::Call if is_null && CONVERSIONS.has(&terms.head(value)) => return NEVER,
                 _ if terms.operands(value, "length").is_some() && terms.number(literal) == Some(0.0) => {
                     return terms.not(terms.truth(value));
                 }
