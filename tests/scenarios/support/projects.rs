@@ -1,4 +1,6 @@
 //! Two projects with one security fix each.
+//!
+//! Their notes leave all judging to the cases, as the scenarios that use them are about running those.
 
 /// A payment webhook in Python, tested by the real pytest.
 pub mod shop {
@@ -18,7 +20,7 @@ pub mod shop {
     pub const GUTTED_TEST: &str =
         "def test_unsigned_is_rejected():\n    pass\n\n\ndef test_signed_is_accepted():\n    pass\n";
 
-    pub const PROTECT: &str = "tracer-guard protect webhook-signature --files payments/webhooks.py --tests security_tests/test_webhook.py \
+    pub const PROTECT: &str = "tracer-guard protect webhook-signature --files payments/webhooks.py --tests security_tests/test_webhook.py --guards \
         --invariant 'The handler never runs without a valid signature.' --reason 'Anyone can POST here.'";
 
     /// The flaw is committed; the fix and its test are in the work tree.
@@ -70,7 +72,7 @@ echo "<testsuite><testcase name=\"rejects\">$rejects</testcase><testcase name=\"
 [ -z "$rejects$accepts" ]
 "#;
 
-    pub const PROTECT: &str = "tracer-guard protect auth --files app/auth.sh --tests security/auth_test.sh \
+    pub const PROTECT: &str = "tracer-guard protect auth --files app/auth.sh --tests security/auth_test.sh --guards \
         --invariant 'Only the right token gets in.' --reason 'Anyone can call this.' --run 'sh security/auth_test.sh'";
 
     /// Commits the flaw, and puts the fix and its test in the work tree.
