@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp};
-use tg_lang::Role;
+use tg_lang::{Role, may_hold_inline_tests};
 use tg_policy::RepoPath;
 
 use crate::code::module::{Module, Unit};
@@ -15,6 +15,7 @@ use crate::model::vocabulary::{DEFENCES, LOG_CALLS, LOGGERS};
 
 /// A fix of more statements has surely done other work too.
 const SMALL_FIX: usize = 25;
+const SMALL_HUNK: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -79,17 +80,22 @@ impl Hunk {
         new
     }
 
-    /// Whether it has the words of code that refuses, bounds or cleans. In a small fix, any test does.
-    fn defends(&self, is_small: bool) -> bool {
-        let says = |word: &String| DEFENCES.is_in(word) || (is_small && matches!(word.as_str(), "if" | "elif" | "re"));
-        (&words(&self.fixed) ^ &words(&self.flawed)).iter().any(says)
+    /// Whether it has the words of code that refuses, bounds or cleans, or is a few statements with a test among them.
+    fn defends(&self, is_small_fix: bool) -> bool {
+        let is_test = |text: &String| telling(text).iter().take(2).any(|word| matches!(word.as_str(), "if" | "elif"));
+        let is_small = is_small_fix || self.fixed.len() <= SMALL_HUNK;
+        (&words(&self.fixed) ^ &words(&self.flawed)).iter().any(|word| DEFENCES.is_in(word) || word == "re")
+            || (is_small && self.fixed.iter().any(is_test))
     }
 }
 
 /// What differs in one file.
 fn hunks_in(before: Option<&Module>, after: &Module) -> Vec<Hunk> {
     let mut hunks = Vec::new();
-    for unit in after.units() {
+    let is_a_test = |unit: &Unit<'_>| {
+        may_hold_inline_tests(&after.path) && unit.name().split('.').any(|it| matches!(it, "test" | "tests"))
+    };
+    for unit in after.units().filter(|unit| !is_a_test(unit)) {
         let namesakes = before.map(|before| before.units_named(unit.name())).unwrap_or_default();
         if namesakes.iter().any(|old| old.text() == unit.text()) {
             continue;

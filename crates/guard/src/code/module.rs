@@ -11,8 +11,8 @@ use tree_sitter::Node;
 
 use super::words::{is_word, is_word_byte, mentions, pieces};
 
-/// The folders of files that a build writes, or that others maintain.
-const BUILT: &[&str] = &["dist", "node_modules", ".tracer-guard", ".github"];
+/// The folders of files that a build writes, that others maintain, or that only try the product out.
+const ASIDE: &[&str] = &["dist", "node_modules", "fuzz", "benches", "benchmarks", ".tracer-guard"];
 
 /// The files that stand for their folder.
 const FOLDER_FILES: &[&str] = &["__init__", "index", "mod", "lib"];
@@ -45,10 +45,11 @@ pub struct Unit<'c> {
 
 /// Whether a file can hold a guard. Tests, documents, lists of packages and built files cannot.
 pub fn is_product(path: &RepoPath) -> bool {
-    let is_built = path.components().any(|part| BUILT.iter().any(|folder| part == folder.as_bytes()))
+    let is_aside = path.components().any(|part| ASIDE.iter().any(|folder| part == folder.as_bytes()))
         || path.name().contains_str(".min.")
+        || path.name().starts_with(b".git")
         || path.extension() == Some("map");
-    !(is_built || is_test_file(path) || is_prose(path) || is_package_list(path) || tg_policy::is_policy_file(path))
+    !(is_aside || is_test_file(path) || is_prose(path) || is_package_list(path) || tg_policy::is_policy_file(path))
 }
 
 /// The word by which other files import this one.

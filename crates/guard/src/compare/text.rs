@@ -7,7 +7,7 @@ use tg_lang::Role;
 
 use crate::code::module::Unit;
 use crate::code::statement::Statement;
-use crate::code::words::{is_word, likeness, telling};
+use crate::code::words::{is_word, likeness, name_words, telling};
 use crate::model::vocabulary::{JUMPS, STARTS};
 use crate::stored::is_log;
 
@@ -40,9 +40,11 @@ pub(super) fn flaw_back(
         }
     }
     let known: BTreeSet<&String> = old.iter().flat_map(|it| &it.telling).collect();
+    // A keyword alone, such as `try`, tells of no flaw.
+    let is_telling = |tokens: &Vec<String>| tokens.len() > 2 || tokens.iter().any(|it| name_words(it).len() > 1);
     let is_message =
         |tokens: &[String]| is_log(tokens) || tokens.first().is_some_and(|it| it == "raise" || it == "throw");
-    flawed.iter().map(|text| telling(text)).filter(|tokens| tokens.len() > 2).find_map(|flawed| {
+    flawed.iter().map(|text| telling(text)).filter(is_telling).find_map(|flawed| {
         let is_dropped = |word: &&String| is_word(word) && !fixed.iter().any(|it| it.telling.contains(word));
         let dropped: Vec<&String> = flawed.iter().filter(is_dropped).collect();
         let is_value = |word: &String| old.iter().any(|it| !is_message(&it.telling) && it.telling.contains(word));
