@@ -8,7 +8,7 @@ use crate::code::module::{Module, Unit};
 use crate::code::project::Side;
 use crate::code::statement::Statement;
 use crate::code::words::{is_telling, likeness, mentions, telling};
-use crate::stored::{Hunk, is_log};
+use crate::stored::{Hunk, is_filler, is_log};
 
 /// How alike a statement must be in the hunk's own function, and anywhere else.
 const ALIKE_AT_HOME: f32 = 0.55;
@@ -164,6 +164,9 @@ pub fn locate<'h, 'c>(hunk: &'h Hunk, side: Side<'c>) -> Located<'h, 'c> {
             }
         }
     }
-    let is_partial = sought.iter().zip(&found).any(|(sought, found)| found.is_none() && !is_log(&sought.tokens));
+    let is_partial = sought
+        .iter()
+        .zip(&found)
+        .any(|(sought, found)| found.is_none() && !is_log(&sought.tokens) && !is_filler(&sought.tokens));
     Located { hunk, unit, found: found.into_iter().flatten().map(|(found, _)| found).collect(), is_partial, is_undone }
 }

@@ -50,6 +50,17 @@ pub(crate) fn is_log(telling: &[String]) -> bool {
     telling.first().is_some_and(|first| LOG_CALLS.has(first)) || telling.iter().take(2).any(|it| LOGGERS.has(it))
 }
 
+/// Whether a statement only gives the code its form: a lone keyword, or the head of a function with no defaults.
+pub(crate) fn is_filler(telling: &[String]) -> bool {
+    match telling {
+        [only] => matches!(only.as_str(), "try" | "finally" | "pass" | "with"),
+        _ => {
+            telling.iter().take(3).any(|word| matches!(word.as_str(), "def" | "fn" | "func" | "global"))
+                && !telling.iter().any(|it| it == "=")
+        }
+    }
+}
+
 fn words<'a>(statements: impl IntoIterator<Item = &'a String>) -> BTreeSet<String> {
     statements.into_iter().flat_map(|text| telling(text)).filter(|token| is_word(token) && token.len() > 1).collect()
 }

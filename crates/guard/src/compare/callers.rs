@@ -122,7 +122,7 @@ impl<'c> Comparison<'_, 'c> {
                 ([], _) => None,
                 (_, []) => Some(format!("no longer calls `{name}`, which holds the guard")),
                 _ => rewrapped(terms, &old, &new)
-                    .or_else(|| gone_round(terms, [&before, &after], [&old, &new]))
+                    .or_else(|| old.iter().find_map(|call| gone_round(terms, [&before, &after], call, &new)))
                     .map(|how| format!("{how} `{name}`, which holds the guard")),
             })
         };
@@ -144,13 +144,19 @@ fn rewrapped(terms: &Terms, old: &[&Event<'_>], new: &[&Event<'_>]) -> Option<St
 }
 
 /// A new branch that does not make the call, and does something else with what the call took.
-fn gone_round(terms: &Terms, [before, after]: [&Summary<'_>; 2], [old, new]: [&[&Event<'_>]; 2]) -> Option<String> {
-    let [had, has] = [old, new].map(|calls| terms.any(calls.iter().map(|event| event.when)));
+fn gone_round(
+    terms: &Terms,
+    [before, after]: [&Summary<'_>; 2],
+    call: &Event<'_>,
+    new: &[&Event<'_>],
+) -> Option<String> {
+    let taken = |event: &Event<'_>| {
+        terms.shape(event.term).parts.iter().skip(1).flat_map(|it| terms.inputs(*it)).collect::<Vec<_>>()
+    };
+    let (had, inputs, known) = (call.when, taken(call), before.used(terms));
+    let has =
+        terms.any(new.iter().filter(|event| inputs.iter().all(|it| taken(event).contains(it))).map(|event| event.when));
     let lost = terms.without(had, terms.or(has, after.when(terms, |event| event.act == Act::Refuse)));
-    let taken = old
-        .iter()
-        .flat_map(|event| terms.shape(event.term).parts[1.min(terms.shape(event.term).parts.len())..].to_vec());
-    let (inputs, known): (Vec<_>, _) = (taken.flat_map(|it| terms.inputs(it)).collect(), before.used(terms));
     let is_other_way = |event: &&Event<'_>| {
         event.act != Act::Compute
             && !known.contains(&event.term)

@@ -63,7 +63,9 @@ impl<'s, 'c> Rules<'s, 'c> {
     /// Where the guard refuses: through its own exits of this kind, and through those that its tests lead to.
     fn region(&self, scope: &str, act: Act) -> Condition {
         let (terms, before) = (self.terms, self.before);
-        let counts = |event: &Event<'c>| event.act == act && event.callbacks == scope;
+        // What a helper raises and catches itself is no exit.
+        let is_caught = |event: &Event<'c>| event.depth > 0 && !event.swallowed.is_empty();
+        let counts = |event: &Event<'c>| event.act == act && event.callbacks == scope && !is_caught(event);
         let own = before
             .when(terms, |event| counts(event) && (event.is_marked || (event.is_under_guard && act != Act::Refuse)));
         let others = if act == Act::Refuse { terms.not(before.when(terms, counts)) } else { NEVER };
@@ -163,7 +165,8 @@ impl<'s, 'c> Rules<'s, 'c> {
         let has_new_test = |event: &&Event<'c>| event.test.as_ref().is_some_and(|(test, _)| !old_tests.contains(test));
         let own =
             before.events.iter().filter(|it| it.is_under_guard || it.is_marked).filter(|it| self.happens_in(it, lost));
-        let guard = own.filter_map(|event| Some(&event.test.as_ref()?.0)).min_by_key(|test| new_tests.contains(*test));
+        let own = own.filter_map(|event| Some((&event.test.as_ref()?.0, event.depth)));
+        let guard = own.min_by_key(|(test, depth)| (new_tests.contains(*test), *depth)).map(|(test, _)| test);
         let check = guard.map_or("the check".into(), |test| format!("the check `{test}`"));
         let mut past = after.events.iter().filter(has_new_test).filter(|event| self.happens_in(event, lost));
         let exit = past.clone().find(|event| event.is_exit() && event.act != Act::Refuse);

@@ -66,7 +66,7 @@ impl<'c> Reader<'_, 'c> {
 
     fn ends(&self, value: Term, ends: Term, form: &str) -> Option<crate::model::conditions::Condition> {
         let test =
-            |end: Term| Some(self.matches(value, form.replace("{}", &regex_syntax::escape(&self.terms.text(end)?))));
+            |end: Term| Some(self.matches(value, &form.replace("{}", &regex_syntax::escape(&self.terms.text(end)?))));
         Some(self.terms.any(self.entries(self.as_list(ends))?.into_iter().map(test).collect::<Option<Vec<_>>>()?))
     }
 
@@ -100,7 +100,7 @@ impl<'c> Reader<'_, 'c> {
         let pattern =
             if is_source { self.compiled(pattern, flags)? } else { Some(pattern).filter(|_| flags.is_empty())? };
         let holds = match &terms.shape(pattern).kind {
-            Kind::Pattern(normal, flags) if flags.is_empty() => self.matches(value, form.replace("{}", normal)),
+            Kind::Pattern(normal, flags) if flags.is_empty() => self.matches(value, &form.replace("{}", normal)),
             Kind::Pattern(..) => terms.atom(terms.operation(form, [pattern, value])),
             _ => return None,
         };

@@ -37,13 +37,13 @@ pub(super) enum Target {
     Switch,
 }
 
-/// Which answer of a function refuses, if it answers yes or no.
+/// How to read what a function returns.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Answer {
-    None,
-    NoRefuses,
-    YesRefuses,
-    Unknown,
+pub(super) struct Answer {
+    /// Whatever it returns stands for yes or no.
+    is_yes_or_no: bool,
+    /// Which of those refuses, if its name tells.
+    refusal: Option<bool>,
 }
 
 /// The jumps so far to the end of one function, loop or switch.
@@ -503,18 +503,20 @@ impl<'c> Reader<'_, 'c> {
         let (terms, live) = (self.terms, self.state.live);
         let has_refused = terms.truth(self.held(&self.state, self.refused_slot()));
         let mut cases = terms.cases(value);
-        if answer != Answer::None {
+        let is_yes_or_no = answer.is_yes_or_no || matches!(terms.shape(value).kind, Kind::Truth(_));
+        if is_yes_or_no {
             let holds = terms.truth(value);
             self.summary.atoms.extend(if is_marked { terms.atoms(holds) } else { BTreeSet::new() });
             cases = vec![(terms.boolean(ALWAYS), holds), (terms.boolean(NEVER), terms.not(holds))];
         }
         for (case, holds) in cases {
             let is_yes = case == terms.boolean(ALWAYS);
-            let act = match answer {
-                Answer::NoRefuses | Answer::YesRefuses if is_yes == (answer == Answer::YesRefuses) => Act::Refuse,
-                Answer::None if terms.shape(case).kind == Kind::Refusal => Act::Refuse,
-                Answer::None if self.is_nothing(case) => Act::Leave,
-                _ => Act::Return,
+            let act = if terms.shape(case).kind == Kind::Refusal || (is_yes_or_no && answer.refusal == Some(is_yes)) {
+                Act::Refuse
+            } else if self.is_nothing(case) && !answer.is_yes_or_no && (!is_yes_or_no || answer.refusal.is_none()) {
+                Act::Leave
+            } else {
+                Act::Return
             };
             let is_guard = self.branch(holds).is_guard;
             for (act, when) in [(Act::Refuse, has_refused), (act, terms.not(has_refused))] {
@@ -557,14 +559,10 @@ impl<'c> Reader<'_, 'c> {
             }
             _ => Visit::Children,
         });
-        if !QUESTIONS.starts(name) && (booleans == 0 || (others > 0 && !PERMISSIONS.is_in(name))) {
-            Answer::None
-        } else if DANGERS.is_in(name) == PERMISSIONS.is_in(name) {
-            Answer::Unknown
-        } else if DANGERS.is_in(name) {
-            Answer::YesRefuses
-        } else {
-            Answer::NoRefuses
+        let (is_danger, is_permission) = (DANGERS.is_in(name), PERMISSIONS.is_in(name));
+        Answer {
+            is_yes_or_no: QUESTIONS.starts(name) || (booleans > 0 && (others == 0 || is_permission)),
+            refusal: (is_danger != is_permission).then_some(is_danger),
         }
     }
 }

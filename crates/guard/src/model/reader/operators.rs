@@ -199,13 +199,15 @@ impl<'c> Reader<'_, 'c> {
     pub(super) fn contains(&self, collection: Term, entry: Term) -> Condition {
         match (self.entries(collection), self.terms.text(entry)) {
             (Some(entries), _) => self.terms.any(entries.iter().map(|each| self.compare("==", entry, *each))),
-            (None, Some(text)) => self.matches(collection, regex_syntax::escape(&text)),
+            (None, Some(text)) => self.matches(collection, &regex_syntax::escape(&text)),
             (None, None) => self.terms.atom(self.terms.operation("in", [entry, collection])),
         }
     }
 
-    pub(super) fn matches(&self, value: Term, pattern: String) -> Condition {
-        self.terms.atom(self.terms.make(Kind::Matches(pattern), vec![value]))
+    pub(super) fn matches(&self, value: Term, pattern: &str) -> Condition {
+        let terms = self.terms;
+        let in_case = |(case, when)| terms.and(when, terms.atom(terms.make(Kind::Matches(pattern.into()), vec![case])));
+        terms.any(terms.cases(value).into_iter().map(in_case))
     }
 
     /// A pattern that cannot be analysed keeps its flags behind a `?`.
