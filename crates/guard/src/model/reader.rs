@@ -90,6 +90,8 @@ struct Reader<'r, 'c> {
     has_mark: bool,
     /// A marked call is being followed, so its tests and exits are the guard's. If it is a statement, so are its effects.
     marked_call: Option<Act>,
+    /// Not in a decorator, whose calls are made once, when the function is defined.
+    follows_calls: bool,
     /// The variables that hold a literal which the fix wrote.
     marked_variables: BTreeSet<Term>,
     /// Where each function that a term stands for is written, and the frame that it was made in.
@@ -119,6 +121,7 @@ impl<'c> Reading<'_, 'c> {
             swallowed: Vec::new(),
             has_mark: false,
             marked_call: None,
+            follows_calls: true,
             marked_variables: BTreeSet::new(),
             functions: HashMap::new(),
             scopes: HashMap::new(),

@@ -16,7 +16,7 @@ fn each_switch_is_stopped(project: &Fixed) {
             .any(|it| it.replace('"', "'").starts_with(line.replace('"', "'").trim().trim_end_matches([' ', '{'])))
     };
     let lines: Vec<usize> =
-        text.lines().zip(1..).filter(|(line, _)| line.len() > 4 && is_fixed(line)).map(|(_, at)| at).collect();
+        text.lines().zip(1..).filter(|(line, _)| line.contains("if ") && is_fixed(line)).map(|(_, at)| at).collect();
     let ways = switched_off(&SourceFile::new(&hunk.file, text.as_bytes()), &lines);
     assert!(!ways.is_empty(), "{text}");
     // Without one operand, or with a test that always holds, the code may refuse more. That switches nothing off.

@@ -68,9 +68,9 @@ impl<'c> Reader<'_, 'c> {
     fn decorate(&mut self, decorator: Node<'c>) {
         let parts =
             if self.role(decorator) == Role::Call { vec![decorator] } else { self.frame.language.parts(decorator) };
-        let depth = std::mem::replace(&mut self.frame.depth, MAX_DEPTH);
+        self.follows_calls = false;
         let (values, is_marked) = self.taking_marks(|reader| reader.read_all(&parts));
-        self.frame.depth = depth;
+        self.follows_calls = true;
         let head = values.first().map(|first| self.terms.head(*first)).unwrap_or_default();
         let term = self.terms.operation("decorator", values);
         let is_marked = is_marked || self.has_marked_sign(decorator);
@@ -202,10 +202,10 @@ impl<'c> Reader<'_, 'c> {
         }
     }
 
-    fn is_log(&self, name: &str, call: &Call<'c>) -> bool {
+    fn is_log(&self, name: &str, call: &Call<'c>, act: Act) -> bool {
         match call.receiver {
             Some(receiver) => LOGGERS.is_in(&self.frame.module.last_word(receiver)) || name.eq_ignore_ascii_case("log"),
-            None => LOG_CALLS.has(name),
+            None => act == Act::Do && LOG_CALLS.has(name),
         }
     }
 
@@ -224,7 +224,7 @@ impl<'c> Reader<'_, 'c> {
         if NEVER_RETURNS.has(&name) && (act == Act::Do || call.receiver.is_none()) {
             return self.raise(node, is_named_by_fix || self.marked_call.is_some());
         }
-        if self.is_log(&name, call) {
+        if self.is_log(&name, call, act) {
             self.taking_marks(|reader| reader.read_all(&call.arguments));
             return terms.null();
         }
@@ -316,7 +316,8 @@ impl<'c> Reader<'_, 'c> {
                 .any(|it| module.text(*decorator).contains(it))
         };
         let is_open = self.frames.iter().any(|frame| frame.node == node && self.is_running(frame.number));
-        let is_wanted = self.how.depth != Depth::None && !self.how.opaque.iter().any(|opaque| opaque == name);
+        let is_wanted =
+            self.follows_calls && self.how.depth != Depth::None && !self.how.opaque.iter().any(|opaque| opaque == name);
         let is_small = self.frame.depth < MAX_DEPTH && lines(node) <= MAX_FOLLOWED_LINES;
         (is_wanted
             && is_small
