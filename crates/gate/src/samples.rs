@@ -49,7 +49,7 @@ pub fn protected(ids: &[&str]) {
         commit(&[(&code, "shut\n"), (&test, &format!("grep -q shut {code}\n"))]);
         let notes = std::fs::read_to_string(NOTES_FILE).unwrap_or_default()
             + &section(id, &code, &test, &format!("sh {test}"))
-                .replace("tests =", &format!("watch = ['{id}/**']\ntests ="));
+                .replace("tests =", &format!("guards = []\nwatch = ['{id}/**']\ntests ="));
         let (repo, mut lock) = (repo(), Rules::of_work_tree(&repo()).unwrap().lock);
         let manifest = Manifest::parse(notes.as_bytes()).unwrap();
         let pin = |rev, path: &str| {

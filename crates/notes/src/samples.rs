@@ -24,6 +24,7 @@ pub fn fix(id: &str) -> NewNote {
         invariant,
         reason,
         run,
+        guards: Some(Vec::new()),
         ..NewNote::default()
     }
 }
