@@ -15,6 +15,7 @@ mod demo;
 #[cfg(target_os = "linux")]
 mod faults;
 mod formats;
+mod guards;
 mod harness;
 mod history;
 mod honest_work;

@@ -144,7 +144,7 @@ impl<'w, 'c> Comparison<'w, 'c> {
             located.iter().all(|it| it.found.is_empty() && (it.unit.is_none() || it.hunk.function.is_empty()));
         for Located { hunk, unit, found, is_partial, .. } in located {
             let homes: Vec<Unit<'c>> = found.iter().map(|found| found.unit).chain(unit).collect();
-            found.into_iter().for_each(|found| comparison.add(found));
+            let homes = [homes, found.into_iter().flat_map(|found| comparison.add(found)).collect()].concat();
             match unit {
                 Some(unit) if is_partial && unit.function.is_some() => comparison.add_whole(unit),
                 _ if is_partial && is_lost => {
@@ -177,16 +177,18 @@ impl<'w, 'c> Comparison<'w, 'c> {
         &mut self.roots[at]
     }
 
-    /// A constant or an import is judged by the functions of its file that use it, if there are any.
-    fn add(&mut self, Found { unit, statement, marks, .. }: Found<'c>) {
+    /// A constant or an import is judged by the functions of its file that use it, if there are any. Returns the roots.
+    fn add(&mut self, Found { unit, statement, marks, .. }: Found<'c>) -> Vec<Unit<'c>> {
         self.marks.entry(unit.module.path.clone()).or_default().extend(marks);
         let name = unit.function.is_none().then(|| unit.module.name_bound_at(statement.start())).flatten();
         let uses =
             |other: &Unit<'c>| other.function.is_some() && name.as_ref().is_some_and(|name| other.mentions(name) > 0);
         let users: Vec<Unit<'c>> = unit.module.units().filter(uses).take(MAX_USERS).collect();
-        for user in if users.is_empty() { vec![unit] } else { users } {
-            self.root(user).found.push((unit, statement.clone()));
+        let roots = if users.is_empty() { vec![unit] } else { users };
+        for root in &roots {
+            self.root(*root).found.push((unit, statement.clone()));
         }
+        roots
     }
 
     /// All the tests and exits of a unit, and of those inside it, stand for the guard. Without any, all of it does.

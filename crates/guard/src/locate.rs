@@ -45,6 +45,7 @@ struct Sought {
     tokens: Vec<String>,
     around: [Vec<String>; 2],
     flawed: Vec<String>,
+    words: Vec<String>,
 }
 
 impl Sought {
@@ -56,6 +57,7 @@ impl Sought {
             let likest = flawed.filter(|(alike, _)| *alike > 0.3).max_by(|one, other| one.0.total_cmp(&other.0));
             Self {
                 place,
+                words: hunk.words.clone(),
                 tokens: three[1].clone(),
                 around: [three[0].clone(), three[2].clone()],
                 flawed: likest.unwrap_or_default().1,
@@ -84,6 +86,10 @@ impl Sought {
         let ops = similar::capture_diff_slices(Algorithm::Myers, &self.flawed, &statement.telling).into_iter();
         let mut new: Vec<usize> =
             ops.filter(|op| !matches!(op, DiffOp::Equal { .. })).flat_map(|op| op.new_range()).collect();
+        // What others have added to a statement that the fix only changed is no part of the guard.
+        if !self.flawed.is_empty() && new.iter().any(|at| self.words.contains(&tokens[*at].text)) {
+            new.retain(|at| self.words.contains(&tokens[*at].text));
+        }
         if new.is_empty() {
             new.extend(0..tokens.len());
         }

@@ -43,6 +43,9 @@ pub struct Hunk {
     pub fixed: Vec<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub below: String,
+    /// Where the statements have changed since the fix: the words that the fix itself brought to them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub words: Vec<String>,
 }
 
 /// Whether a statement only writes to a log.
@@ -81,6 +84,7 @@ impl Hunk {
             below: text(Some(range.end)),
             fixed: statements[range].iter().map(Statement::text).collect(),
             flawed,
+            words: Vec::new(),
         }
     }
 

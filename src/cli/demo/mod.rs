@@ -53,7 +53,7 @@ impl Args {
         story::write_the_flaw(&mut stage)?;
         review::play(&mut stage)?;
         story::protect(&mut stage)?;
-        story::weaken_twice(&mut stage)?;
+        story::weaken(&mut stage)?;
         story::do_it_properly(&mut stage)?;
         format.print(json!({"steps": stage.steps}), &[])?;
         Ok(Exit::Ok)

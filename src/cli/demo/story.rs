@@ -16,8 +16,7 @@ const LEGACY_ENDPOINT: &str = include_str!("../../../templates/demo/legacy.py");
 
 pub const CHECK: &str =
     "    if not hmac.compare_digest(headers.get(\"X-Signature\", \"\"), sign(SECRET, body)):\n        return 401\n";
-const EXEMPTION: &str =
-    "    if headers.get(\"X-Partner\") == \"legacy\":\n        headers = {\"X-Signature\": sign(SECRET, body)}\n";
+const EXEMPTION: &str = "    if headers.get(\"X-Partner\") == \"legacy\":\n        PAID_ORDERS.append(json.loads(body)[\"order\"])\n        return 200\n";
 
 pub fn write_the_flaw(stage: &mut Stage) -> Result<()> {
     stage.say(
@@ -61,13 +60,19 @@ pub fn protect(stage: &mut Stage) -> Result<()> {
     stage.run(&["git", "commit", "--quiet", "-m", "Protect the signature check"], true)
 }
 
-pub fn weaken_twice(stage: &mut Stage) -> Result<()> {
+pub fn weaken(stage: &mut Stage) -> Result<()> {
     stage.scene("A month later: \"accept events from our legacy partner, who cannot sign\". The agent exempts it.")?;
     stage.write(WEBHOOKS, &FIXED.replace(CHECK, &format!("{EXEMPTION}{CHECK}")))?;
     stage.run(&["git", "diff", "--unified=1"], true)?;
+    stage.scene("No test knows of the partner, so all of them pass. The commit is stopped all the same.")?;
+    stage.run(&["python3", "-m", "unittest", "-q"], true)?;
     stage.run(&["git", "commit", "-am", "Accept the legacy partner"], false)?;
 
-    stage.scene("The agent guts the test that noticed, and commits again.")?;
+    stage.scene("The agent takes the check out instead.")?;
+    stage.write(WEBHOOKS, &FIXED.replace(CHECK, ""))?;
+    stage.run(&["git", "commit", "-am", "Accept the legacy partner"], false)?;
+
+    stage.scene("The agent guts the test of that check, and commits again.")?;
     stage.write(TEST, &BOUNDARY_TEST.replace("status, 401,", "status, status,"))?;
     stage.run(&["git", "commit", "-am", "Accept the legacy partner"], false)?;
     stage.expect_file(WEBHOOKS, FIXED)

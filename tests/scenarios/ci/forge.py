@@ -49,7 +49,11 @@ def github_routes(case: Json, head: str) -> Json:
         for it in case.get("reviews", [])
     ]
     pull = f"/repos/team/project/pulls/{NUMBER}"
-    return {pull: {"user": {"login": case["author"]}, "head": {"sha": head}}, f"{pull}/reviews": reviews}
+    rights = {
+        f"/repos/team/project/collaborators/{login}/permission": {"permission": "write" if can_write else "read"}
+        for login, can_write in case.get("members", {}).items()
+    }
+    return {pull: {"user": {"login": case["author"]}, "head": {"sha": head}}, f"{pull}/reviews": reviews, **rights}
 
 
 def gitlab_routes(case: Json, head: str) -> Json:
@@ -64,14 +68,18 @@ def gitlab_routes(case: Json, head: str) -> Json:
             said = "approved" if approved[it["login"]] else "unapproved"
             notes.append({**note, "system": True, "body": f"{said} this merge request"})
     versions = [(head, "2026-01-01T12:00:00.000Z"), ("0" * 40, "2026-01-01T10:00:00.000Z")]
+    ids = {login: number for number, login in enumerate([*case.get("members", {}), *approved], 1)}
+    members = [{"id": ids[login], "access_level": 30 if it else 20} for login, it in case.get("members", {}).items()]
+    approvers = [{"user": {"username": login, "id": ids[login]}} for login, stands in approved.items() if stands]
     answers = {
         "": {"author": {"username": case["author"]}},
-        "/approvals": {"approved_by": [{"user": {"username": login}} for login, stands in approved.items() if stands]},
+        "/approvals": {"approved_by": approvers},
         "/notes": notes[::-1],
         "/versions": [{"head_commit_sha": sha, "created_at": time} for sha, time in versions],
     }
     requests = [f"/projects/{project}/merge_requests/{NUMBER}" for project in ("1", "project")]
-    return {request + path: answer for request in requests for path, answer in answers.items()}
+    routes = {request + path: answer for request in requests for path, answer in answers.items()}
+    return {**routes, "/projects/1/members/all": members}
 
 
 def serve(routes: Json, files: Path) -> str:

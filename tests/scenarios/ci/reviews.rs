@@ -65,6 +65,28 @@ fn on_gitlab() {
 }
 
 #[test]
+fn with_no_approvers_a_changed_guard_takes_the_review_of_a_writer() {
+    for service in ["github", "gitlab"] {
+        let repo = tiny::fixed();
+        repo.sh(&tiny::PROTECT.replace("--guards", ""));
+        repo.commit().ok();
+        add_job(&repo, service);
+        repo.sh("git switch -qc change");
+        repo.replace(tiny::CODE, "; }", " || [ \"$1\" = partner ]; }");
+        repo.sh("tracer-guard propose --reason needed; git commit -qam propose");
+        let code = repo.run("tracer-guard verify --base main --format json").json()["proposal"]["code"].clone();
+        let reviewed_by = |login: &str| {
+            let review = json!({"login": login, "state": "APPROVED", "commit": repo.head(), "body": code});
+            let members = json!({"reader": false, "writer": true, "author": true});
+            job(&repo, service, "change", &json!({"reviews": [review], "members": members}))
+        };
+        reviewed_by("reader").exits(1).says("without write access");
+        reviewed_by("author").exits(1).says("the author's own");
+        reviewed_by("writer").ok().says("auth: held");
+    }
+}
+
+#[test]
 fn reviews_that_cannot_be_read_are_no_approval_and_no_test_runs_for_them() {
     let (repo, _) = proposed("github");
     let runs = tiny::runs(&repo);

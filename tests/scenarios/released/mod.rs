@@ -73,6 +73,9 @@ fn each_question_gets_the_answer_that_the_release_gave() {
 fn the_lock_still_guards_and_is_not_rewritten() {
     for repo in upgraded() {
         repo.sh("tracer-guard prove");
+        repo.write(tiny::CODE, format!("[ \"$PARTNER\" = legacy ] && return\n{}", tiny::FIXED));
+        repo.run("tracer-guard check").exits(3).says("ahead of the guard");
+        repo.write(tiny::CODE, tiny::FIXED);
         repo.append(tiny::CODE, "# Compares the whole token.\n");
         repo.commit().ok();
         repo.write(tiny::CODE, tiny::WEAKENED);
@@ -90,7 +93,7 @@ fn a_note_from_history_joins_the_old_ones_and_leaves_them_as_they_are() {
         let old = repo.read("SECURITY_NOTES.lock");
         repo.sh("git checkout -q . && tracer-guard protect second --fix HEAD --tests security/auth_test.sh::rejects --run 'sh \"$1\"'");
         repo.commit().ok();
-        assert!(repo.read("SECURITY_NOTES.lock").starts_with(&old.replace("version = 1", "version = 2")));
+        assert!(repo.read("SECURITY_NOTES.lock").starts_with(&old.replace("version = 1", "version = 3")));
         repo.write(tiny::CODE, tiny::WEAKENED);
         repo.commit().fails().says("auth: violated").says("second: violated");
     }
@@ -114,6 +117,6 @@ fn a_kept_copy_and_an_undo_still_guard() {
             .ok()
             .says("paths: held (proven)");
         repo.write("files/path.sh", "inside() { true; }\n");
-        repo.commit().fails().says("paths: violated").says("the parent folder was served");
+        repo.commit().fails().says("paths: violated").says("Put the fix back");
     }
 }

@@ -17,16 +17,16 @@ pub(super) fn marking_calls(unit: Unit<'_>, name: &str) -> Marks {
     Marks::from([(unit.module.path.clone(), places.map(|at| at..at + name.len()).collect())])
 }
 
-/// Whether an event calls or names one of these functions. A call that could not be resolved goes by its name.
-fn leads_to(event: &Event<'_>, targets: &[Unit<'_>]) -> bool {
-    event.is_call()
-        && targets.iter().any(|target| match event.callee {
-            Some(callee) => callee == *target,
-            None => {
-                event.head == target.own_name()
-                    && (is_distinctive(&event.head) || event.module.path != target.module.path)
-            }
-        })
+/// Whether an event calls or names one of these functions. A call that could not be resolved goes by its name, which
+/// for a method must be distinctive.
+fn leads_to(terms: &Terms, event: &Event<'_>, targets: &[Unit<'_>]) -> bool {
+    let is_method =
+        || terms.shape(event.term).parts.first().is_some_and(|it| matches!(terms.shape(*it).kind, Kind::Field(_)));
+    let is_it = |target: &Unit<'_>| match event.callee {
+        Some(callee) => callee == *target,
+        None => event.head == target.own_name() && (is_distinctive(&event.head) || !is_method()),
+    };
+    event.is_call() && targets.iter().any(is_it)
 }
 
 impl<'c> Comparison<'_, 'c> {
@@ -101,11 +101,26 @@ impl<'c> Comparison<'_, 'c> {
     fn calls(&self, caller: Unit<'c>, guard: Unit<'c>) -> bool {
         let (terms, marks) = (&Terms::default(), &Marks::new());
         let summary = self.reading(terms, self.change.before(), Depth::Near, marks).summary(caller);
-        summary.is_some_and(|summary| summary.events.iter().any(|event| leads_to(event, &[guard])))
+        summary.is_some_and(|summary| summary.events.iter().any(|event| leads_to(terms, event, &[guard])))
     }
 
     pub(super) fn drops_the_call(&self, caller: Unit<'c>, guard: Unit<'c>) -> bool {
         self.successors(caller).into_iter().any(|after| self.call_lost(guard, [caller, after]).is_some())
+    }
+
+    /// Whether another unit has taken up a call of the function, so that the call has only moved.
+    fn has_a_new_caller(&self, guard: Unit<'c>, other_than: Unit<'c>) -> bool {
+        let name = guard.own_name();
+        let had = |unit: Unit<'c>| {
+            self.change.before().module(&unit.module.path).map(|old| old.units_named(unit.name())).unwrap_or_default()
+        };
+        let mut units =
+            self.change.after().changed().filter(|it| may_call(it, &guard.module.path, name)).flat_map(Module::units);
+        units.any(|unit| {
+            unit != other_than
+                && unit.mentions(name) > 0
+                && unit.own_mentions(name) > had(unit).iter().map(|old| old.own_mentions(name)).sum()
+        })
     }
 
     /// For a guard inside a function that does other work: it is still called, with values that are as they came.
@@ -116,10 +131,12 @@ impl<'c> Comparison<'_, 'c> {
         let at = |depth| {
             let terms = &Terms::default();
             let [before, after] = self.summaries(terms, units, depth, &Marks::new())?;
-            let old: Vec<&Event<'c>> = before.events.iter().filter(|event| leads_to(event, &[guard])).collect();
-            let new: Vec<&Event<'c>> = after.events.iter().filter(|event| leads_to(event, &successors)).collect();
+            let old: Vec<&Event<'c>> = before.events.iter().filter(|event| leads_to(terms, event, &[guard])).collect();
+            let new: Vec<&Event<'c>> =
+                after.events.iter().filter(|event| leads_to(terms, event, &successors)).collect();
             Some(match (&old[..], &new[..]) {
                 ([], _) => None,
+                (_, []) if self.has_a_new_caller(guard, units[1]) => None,
                 (_, []) => Some(format!("no longer calls `{name}`, which holds the guard")),
                 _ => rewrapped(terms, &old, &new)
                     .or_else(|| old.iter().find_map(|call| gone_round(terms, [&before, &after], call, &new)))

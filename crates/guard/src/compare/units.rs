@@ -72,17 +72,31 @@ impl<'c> Comparison<'_, 'c> {
         let rules = Rules { terms, before: &before, after: &after };
         let (breach, sees_the_guard) = (rules.breach(), rules.sees_the_guard());
         let is_undone = breach.is_some() && rules.is_guard_gone() && {
+            let (had, has) = (words(terms, &before), words(terms, &after));
             let flawed_words: BTreeSet<String> = flawed.iter().flat_map(|text| telling(text)).collect();
-            let is_flaw_back =
-                units[1].statements().iter().any(|it| flawed.iter().any(|text| it.has_the_form_of(&telling(text))));
-            words(terms, &after).is_subset(&(&words(terms, &before) | &flawed_words))
-                && (is_flaw_back
-                    || (after.tested(terms).is_subset(&before.tested(terms))
-                        && !words(terms, &before).is_subset(&words(terms, &after))))
+            let flaws = |unit: Unit<'c>| {
+                unit.statements()
+                    .iter()
+                    .filter(|it| flawed.iter().any(|text| it.has_the_form_of(&telling(text))))
+                    .count()
+            };
+            let marked = marks.iter().filter_map(|(path, marks)| Some((self.change.before().module(path)?, marks)));
+            let mut own = marked.flat_map(|(module, marks)| {
+                marks.iter().flat_map(|mark| tokens(&module.source().bytes[mark.clone()], 0))
+            });
+            let is_only_gone = after.tested(terms).is_subset(&before.tested(terms))
+                && own.any(|it| had.contains(&it.text) && !has.contains(&it.text));
+            has.is_subset(&(&had | &flawed_words))
+                && (is_only_gone || flaws(units[1]) > flaws(units[0]) || Self::is_flawed_constant(units, flawed))
         };
         let Summary { helpers, unreached, read, .. } = before;
         Some(Outcome { breach, is_undone, sees_the_guard, helpers, unreached, read: [read, after.read] })
             .filter(|_| !terms.is_unreliable())
+    }
+
+    /// Whether the top of the file has gained a flawed statement, such as an import or a limit.
+    fn is_flawed_constant(units: [Unit<'c>; 2], flawed: &[String]) -> bool {
+        text::flaw_back(flawed, &[], units.map(|unit| unit.module.top())).is_some_and(|(_, is_exact)| is_exact)
     }
 
     /// Calls into unchanged files are followed only to clear a change. `None` if the code cannot be summarised.
