@@ -8,7 +8,7 @@ mod stopped;
 
 use serde_json::Value;
 
-use crate::support::projects::shop::{CODE, HELPER, HELPER_CODE, ID};
+use crate::support::shop::{CODE, HELPER, HELPER_CODE, ID};
 use crate::support::{Repo, shared};
 
 const ORDERS: &str = "PAID = []\n\n\ndef mark_paid(order):\n    PAID.append(order)\n";
