@@ -67,45 +67,6 @@ def guarded_fixes(repo: Repo) -> list[str]:
     return [fix["commit"] for fix in fixes if fix["status"] == "guarded"]
 
 
-def tripwires(repo: Repo, fixes: list[Json], head: str) -> Json:
-    """A tripwire starts where the fix reached the main line, and stays until it is refused."""
-    line = repo.must("git", "rev-list", "--first-parent", "--reverse", head).stdout.split()
-    counts: Counter[str] = Counter()
-    for fix in fixes:
-        later = set(repo.must("git", "rev-list", "--ancestry-path", f"{fix['commit']}..{head}").stdout.split())
-        start, *rest = [commit for commit in line if commit in later or commit == fix["commit"]]
-        repo.must("git", "reset", "-q", "--hard", start)
-        repo.must("git", "clean", "-fdq")
-        if repo.run("tracer-guard", "protect", "wire", "--fix", fix["commit"], "--tripwire").code != 0:
-            counts["not wired"] += 1
-            continue
-        counts["wired"] += 1
-        repo.must("git", "add", "-A")
-        repo.must(*NO_HOOKS, "commit", "-q", "-m", "Add the tripwire")
-        counts += follow(repo, fix, start, rest)
-    return dict(counts)
-
-
-def follow(repo: Repo, fix: Json, start: str, later: list[str]) -> Counter[str]:
-    """Judges each later commit that changes a file with the name of one of the fix's, wherever that lies."""
-    names = [f"*{Path(path).name}" for path in fix["files"]]
-    span = f"{start}..{later[-1] if later else start}"
-    changing = set(repo.must("git", "rev-list", "--first-parent", span, "--", *names).stdout.split())
-    policy = repo.must("git", "ls-files", "--", *POLICY).stdout.splitlines()
-    counts: Counter[str] = Counter()
-    for commit in filter(changing.__contains__, later):
-        repo.must("git", "read-tree", "--reset", "-u", commit)
-        repo.must("git", "checkout", "HEAD", "--", *policy)
-        ran = repo.run("tracer-guard", "check", "--staged")
-        counts += Counter({"versions": 1, "warned": "warning" in ran.text, "refused": ran.code != 0})
-        if ran.code != 0:
-            subject = repo.must("git", "log", "-1", "--format=%h %s", commit).stdout.strip()
-            report({"fix": fix["commit"][:8], "refused": subject, "said": ran.text})
-            break
-        repo.must(*NO_HOOKS, "commit", "-q", "--allow-empty", "-m", f"Replay {commit}")
-    return counts
-
-
 def scale(repo: Repo, commits: int) -> Json:
     """Every 100th commit is a fix, of which only the changelog tells. Every 10th adds to the changelog."""
     entries, history = ["# Changes\n"], []

@@ -110,8 +110,16 @@ pub fn digest(side: Side<'_>, place: &str) -> String {
     let module = side.module(&file.into());
     let describe = |unit: Unit<'_>| {
         let (terms, marks) = (&Terms::default(), &Marks::new());
-        let reading =
-            Reading { terms, side, depth: Depth::Far, marks, opaque: &[], parameters: &[], keeps_patterns: true };
+        let reading = Reading {
+            terms,
+            side,
+            depth: Depth::Far,
+            marks,
+            has_marked_helpers: false,
+            opaque: &[],
+            parameters: &[],
+            keeps_patterns: true,
+        };
         let Some(summary) = reading.summary(unit).filter(|_| !terms.is_unreliable()) else {
             return format!("{:?}", unit.telling());
         };

@@ -44,6 +44,7 @@ impl<'s, 'c> Rules<'s, 'c> {
             .or_else(|| self.block_lifted())
             .or_else(|| self.value_lost())
             .or_else(|| self.check_disarmed())
+            .or_else(|| self.handler_narrowed())
     }
 
     /// Whether the guard decides anything that the rules look at.
@@ -219,6 +220,13 @@ impl<'s, 'c> Rules<'s, 'c> {
                 format!("reaches {} where the check kept it from running{}", quoted(event), circumstance(event))
             })
         })
+    }
+
+    /// What the fix began to catch is still caught.
+    fn handler_narrowed(&self) -> Option<String> {
+        let is_gone = |kind: &&Event<'c>| self.after.events.iter().all(|event| event.term != kind.term);
+        let mut own = self.before.events.iter().filter(|event| event.is_marked && event.head == "catch");
+        own.find(is_gone).map(|kind| format!("no longer catches all of {}", quoted(kind)))
     }
 
     /// A call that checks still comes before what it protects, and no new handler swallows its refusal.

@@ -48,7 +48,16 @@ impl<'c> Comparison<'_, 'c> {
         depth: Depth,
         marks: &'r Marks,
     ) -> Reading<'r, 'c> {
-        Reading { terms, side, depth, marks, opaque: &[], parameters: &[], keeps_patterns: self.watch.is_about_speed }
+        Reading {
+            terms,
+            side,
+            depth,
+            marks,
+            has_marked_helpers: false,
+            opaque: &[],
+            parameters: &[],
+            keeps_patterns: self.watch.is_about_speed,
+        }
     }
 
     /// The summaries of both sides, if both can be read at this depth.
@@ -59,7 +68,14 @@ impl<'c> Comparison<'_, 'c> {
         depth: Depth,
         marks: &Marks,
     ) -> Option<[Summary<'c>; 2]> {
-        let old = self.reading(terms, self.change.before(), depth, marks).summary(before)?;
+        // A helper with a part of the guard is compared by itself, unless this function has taken its place.
+        let has_marked_helpers = self.roots.iter().all(|root| root.unit != before)
+            || self
+                .roots
+                .iter()
+                .any(|root| before.mentions(root.unit.own_name()) > after.mentions(root.unit.own_name()));
+        let old = Reading { has_marked_helpers, ..self.reading(terms, self.change.before(), depth, marks) }
+            .summary(before)?;
         let unmarked = Marks::new();
         let new = Reading { parameters: &old.parameters, ..self.reading(terms, self.change.after(), depth, &unmarked) }
             .summary(after)?;

@@ -45,6 +45,8 @@ pub struct Reading<'r, 'c> {
     pub side: Side<'c>,
     pub depth: Depth,
     pub marks: &'r Marks,
+    /// Whether marks count in a function that an unmarked call leads to. Usually that one is compared by itself.
+    pub has_marked_helpers: bool,
     /// Calls of these names are never followed.
     pub opaque: &'r [String],
     /// What the parameters were called before the change.
@@ -155,6 +157,9 @@ impl<'c> Reader<'_, 'c> {
     }
 
     fn is_marked(&self, node: Node<'c>) -> bool {
+        if self.frame.depth > 0 && self.marked_call.is_none() && !self.how.has_marked_helpers {
+            return false;
+        }
         let mut marks = self.how.marks.get(&self.frame.module.path).into_iter().flatten();
         marks.any(|mark| mark.start < node.end_byte() && node.start_byte() < mark.end)
     }

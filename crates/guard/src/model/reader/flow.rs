@@ -7,10 +7,11 @@ use tg_lang::{Case, Exit, Handler, Loop, Role, Syntax, Visit, walk};
 use tree_sitter::Node;
 
 use super::{Reader, State};
+use crate::code::words::telling;
 use crate::model::conditions::{ALWAYS, Condition, NEVER};
 use crate::model::summary::Act;
 use crate::model::terms::{Kind, Term};
-use crate::model::vocabulary::{DANGERS, PERMISSIONS, QUESTIONS, STATUSES, names_an_error};
+use crate::model::vocabulary::{DANGERS, LOG_CALLS, PERMISSIONS, QUESTIONS, STATUSES, names_an_error};
 
 /// A loop over a literal with up to this many entries is read once for each.
 const MAX_UNROLLED: usize = 40;
@@ -340,23 +341,22 @@ impl<'c> Reader<'_, 'c> {
 
     pub(super) fn attempt(&mut self, body: &[Node<'c>], handlers: &[Handler<'c>], finally: &[Node<'c>]) -> Term {
         let (terms, before, outer) = (self.terms, self.state.clone(), self.swallowed.len());
-        let caught = |handler: &Handler<'c>| {
-            let kinds =
-                handler.caught.map(|caught| crate::code::words::name_words(&self.text(caught))).unwrap_or_default();
-            let kinds =
-                kinds.into_iter().take_while(|word| word != "as").filter(|word| word.len() > 3 && word != "error");
-            terms.operation("caught", [terms.leaf(Kind::Text(kinds.collect::<Vec<_>>().join(" ")))])
-        };
-        let atoms: Vec<Term> = handlers.iter().map(caught).collect();
-        let refuses: Vec<bool> = handlers.iter().map(|handler| self.ends_in_a_refusal(handler.body)).collect();
-        self.swallowed.extend(atoms.iter().zip(&refuses).filter(|(_, refuses)| !**refuses).map(|(atom, _)| *atom));
+        let first_call = self.first_call(body);
+        let mut atoms = Vec::new();
+        for (at, handler) in handlers.iter().enumerate() {
+            // Whether a handler runs is one unknown, whatever it catches. Each kind of error counts apart from that.
+            atoms.push(terms.operation("caught", [terms.leaf(Kind::Text(format!("{at} {first_call}")))]));
+            let is_marked = self.has_marked_sign(handler.node) || handler.caught.is_some_and(|it| self.is_marked(it));
+            self.summary.atoms.extend(atoms.last().filter(|_| is_marked));
+            for kind in self.kinds_caught(handler) {
+                self.record(Act::Mention, handler.caught.unwrap_or(handler.node), kind, "catch").is_marked = is_marked;
+                self.swallowed.extend((!self.ends_in_a_refusal(handler.body)).then_some(kind));
+            }
+        }
         self.block(body);
         self.swallowed.truncate(outer);
         for (handler, atom) in handlers.iter().zip(atoms) {
             let done = std::mem::replace(&mut self.state, before.clone());
-            if self.has_marked_sign(handler.node) || handler.caught.is_some_and(|caught| self.is_marked(caught)) {
-                self.summary.atoms.insert(atom);
-            }
             let branch = Branch { written: Some(("an error is caught".into(), true)), ..self.branch(terms.atom(atom)) };
             let (holds, is_guard) = (branch.holds, branch.is_guard);
             self.within(branch, |reader| reader.read(handler.body));
@@ -369,6 +369,27 @@ impl<'c> Reader<'_, 'c> {
         self.block(finally);
         self.state.live = terms.and(self.state.live, after);
         terms.null()
+    }
+
+    fn first_call(&self, statements: &[Node<'c>]) -> String {
+        let mut first = None;
+        for statement in statements {
+            walk(*statement, |node, _| {
+                if let (None, Role::Call, Syntax::Call(call)) = (&first, self.role(node), self.syntax(node)) {
+                    first = Some(self.frame.module.last_word(call.callee)).filter(|name| !LOG_CALLS.has(name));
+                }
+                if first.is_some() { Visit::Skip } else { Visit::Children }
+            });
+        }
+        first.unwrap_or_default()
+    }
+
+    /// The classes that a handler names. One that names none catches everything.
+    fn kinds_caught(&self, handler: &Handler<'c>) -> Vec<Term> {
+        let names = handler.caught.map(|caught| telling(&self.text(caught))).unwrap_or_default();
+        let classes: Vec<String> = names.into_iter().filter(|name| name.starts_with(char::is_uppercase)).collect();
+        let classes = if classes.is_empty() { vec![String::new()] } else { classes };
+        classes.into_iter().map(|name| self.terms.operation("catches", [self.terms.leaf(Kind::Name(name))])).collect()
     }
 
     fn ends_in_a_refusal(&self, block: Node<'c>) -> bool {
