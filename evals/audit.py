@@ -1,10 +1,9 @@
-"""Measures `audit` and tripwires on real repositories.
+"""Measures `audit` on real repositories.
 
 DATA and CLONES are as for fixes.py. The clones are only read, and all tests run with no network but loopback.
 
 `list` counts the known fixes that `audit --list` finds, and prints the others that it lists, for someone to label.
-`full` runs the whole audit, and with --keep saves its JSON. `tripwires` gives each known fix a tripwire at its own
-commit, and judges each later version of its files. `scale` times `--list` on made-up histories.
+`full` runs the whole audit, and with --keep saves its JSON. `scale` times `--list` on made-up histories.
 """
 
 from __future__ import annotations
@@ -16,8 +15,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from fixes import POLICY, add_project_options, isolate, projects
-from sandbox import NO_HOOKS, Json, Repo, command_line, report
+from fixes import add_project_options, isolate, projects
+from sandbox import Json, Repo, command_line, report
 
 
 def audit(repo: Repo, *words: str) -> tuple[Json, float]:
@@ -85,7 +84,7 @@ def scale(repo: Repo, commits: int) -> Json:
 
 def main() -> int:
     parser = command_line(__doc__)
-    parser.add_argument("step", choices=["list", "full", "tripwires", "scale"])
+    parser.add_argument("step", choices=["list", "full", "scale"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("clones", type=Path, nargs="?")
     add_project_options(parser)
@@ -100,10 +99,7 @@ def main() -> int:
                 report(scale(Repo((arguments.keep or Path(scratch)) / str(commits), arguments.binary), commits))
         return 0
     for name, project, repo in projects(arguments):
-        if arguments.step == "tripwires":
-            result = tripwires(repo, project["fixes"], project["head"])
-        else:
-            result = full(repo) if arguments.step == "full" else listed(repo, project["fixes"], arguments.advisories)
+        result = full(repo) if arguments.step == "full" else listed(repo, project["fixes"], arguments.advisories)
         report({"repository": name, **result})
     return 0
 

@@ -5,6 +5,7 @@ mod difference;
 mod near;
 mod rules;
 mod sinks;
+mod successors;
 mod text;
 mod units;
 

@@ -1,8 +1,12 @@
 //! Goes through a function's syntax, along every branch at once, and writes its [`Summary`].
 
+mod assignments;
 mod builtins;
 mod calls;
+mod exits;
 mod flow;
+mod handlers;
+mod loops;
 mod names;
 mod operators;
 

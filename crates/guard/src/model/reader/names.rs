@@ -11,9 +11,8 @@ use tree_sitter::Node;
 use super::{Depth, Frame, Reader, State};
 use crate::code::module::{Module, imported_as, is_product};
 use crate::model::conditions::{ALWAYS, NEVER};
-use crate::model::summary::Act;
 use crate::model::terms::{Kind, SELF, Term};
-use crate::model::vocabulary::{MUTATORS, PERMISSIONS};
+use crate::model::vocabulary::MUTATORS;
 
 /// For each name, the statements of one file, class or function that give it a value or change it.
 pub(super) type Scope<'c> = HashMap<String, Vec<Node<'c>>>;
@@ -23,12 +22,12 @@ impl<'c> Reader<'_, 'c> {
         matches!(name, "self" | "this" | "cls")
     }
 
-    fn local(&self, frame: usize, name: &str) -> Term {
+    pub(super) fn local(&self, frame: usize, name: &str) -> Term {
         self.terms.leaf(Kind::Local(frame, name.to_owned()))
     }
 
     /// The variable that a name means here.
-    fn variable(&self, name: &str) -> Option<Term> {
+    pub(super) fn variable(&self, name: &str) -> Option<Term> {
         let frames = std::iter::successors(Some(self.frame.number), |at| self.frames[*at].outer);
         frames.map(|frame| self.local(frame, name)).find(|slot| self.state.values.contains_key(slot))
     }
@@ -231,145 +230,6 @@ impl<'c> Reader<'_, 'c> {
         }
         self.bind(target, value, true);
         self.variable(name).and_then(|slot| self.state.values.get(&slot).copied()).unwrap_or(value)
-    }
-
-    pub(super) fn assign(&mut self, node: Node<'c>, assign: &Assign<'c>) -> Term {
-        let (terms, name) = (self.terms, self.frame.module.last_word(assign.target));
-        let (value, has_mark) = self.taking_marks(|reader| {
-            let value = match assign.value {
-                Some(value) if reader.role(value) == Role::Function => {
-                    let outer = Some(reader.frame.number).filter(|_| !reader.is_at_the_top());
-                    reader.function(&name, (reader.frame.module, value, outer))
-                }
-                Some(value) => reader.read(value),
-                None => assign.operator.as_ref().map_or(terms.null(), |_| terms.leaf(Kind::Number("1".into()))),
-            };
-            let Some(sign) = &assign.operator else { return value };
-            let old = reader.read(assign.target);
-            reader.arithmetic(sign, &[old, value])
-        });
-        let is_local = self.role(assign.target) != Role::Field && self.role(assign.target) != Role::Index;
-        let is_kept = !is_local
-            || self.is_at_the_top()
-            || !(assign.declares || self.role(assign.target) != Role::Name || self.variable(&name).is_some());
-        if is_kept {
-            self.store(
-                node,
-                assign.target,
-                value,
-                has_mark || self.is_marked(assign.target) || self.marked_call == Some(Act::Do),
-            );
-        } else if has_mark && !terms.is_literal(value) {
-            self.mark_value(value);
-        }
-        if is_local && !self.is_at_the_top() {
-            self.bind(assign.target, value, assign.declares);
-            self.marked_variables.extend(self.variable(&name).filter(|_| has_mark && terms.is_literal(value)));
-        }
-        if self.role(assign.target) != Role::Other || assign.value.is_none() {
-            return value;
-        }
-        // A pattern, as in Rust's `if let` and `let … else`.
-        let fits = self.fits(value, assign.target);
-        self.summary.atoms.extend(terms.atoms(if self.is_marked(assign.target) { fits } else { NEVER }));
-        let branch = self.branch(if assign.otherwise.is_some() { fits } else { ALWAYS });
-        self.fork(branch, |_| terms.boolean(fits), |reader| reader.block(assign.otherwise.as_slice()))
-    }
-
-    /// Records a value that outlasts the function: in a field, an entry, or a variable outside.
-    fn store(&mut self, node: Node<'c>, target: Node<'c>, value: Term, is_marked: bool) {
-        let terms = self.terms;
-        let (slot, _) = self.taking_marks(|reader| match reader.syntax(target) {
-            Syntax::Field { object, name } => {
-                let object = reader.read(object);
-                Some((terms.make(Kind::Field(reader.text(name)), vec![object]), reader.text(name)))
-            }
-            Syntax::Operation { operands, .. } => {
-                let parts = reader.read_all(&operands);
-                let key = parts.last().and_then(|key| terms.text(*key)).unwrap_or_else(|| "an entry".into());
-                Some((terms.operation("[]", parts), key))
-            }
-            _ => None,
-        });
-        let name = slot.clone().map_or_else(|| self.text(target), |(_, name)| name);
-        let pair = terms.make(Kind::Pair(name.clone()), vec![value]);
-        // Nothing may be added to a list of what is allowed.
-        let is_marked =
-            is_marked || (PERMISSIONS.is_in(&name) && terms.shape(value).kind == Kind::List && self.is_marked(node));
-        let is_marked = is_marked && !matches!(terms.shape(value).kind, Kind::Function(_));
-        self.record(
-            Act::Store,
-            node,
-            terms.operation("store", [slot.as_ref().map_or(terms.leaf(Kind::Name(name.clone())), |it| it.0), pair]),
-            &name,
-        )
-        .is_marked = is_marked;
-        self.summary.values.extend(is_marked.then_some(pair));
-        self.state.values.extend(slot.map(|(slot, _)| (slot, value)));
-    }
-
-    /// After `list.append(x)`, the list is what that call made of it.
-    pub(super) fn mutate(&mut self, receiver: Node<'c>, call: Term) {
-        let is_variable = self.role(receiver) == Role::Name;
-        if let Some(slot) = self.variable(&self.text(receiver)).filter(|_| is_variable) {
-            self.state.values.insert(slot, call);
-        }
-    }
-
-    /// Gives a value to a name, or its parts to the names in a pattern.
-    pub(super) fn bind(&mut self, target: Node<'c>, value: Term, declares: bool) {
-        match self.syntax(target) {
-            Syntax::Name => {
-                let name = self.text(target);
-                let slot =
-                    self.variable(&name).filter(|_| !declares).unwrap_or_else(|| self.local(self.frame.number, &name));
-                self.state.values.insert(slot, value);
-            }
-            Syntax::Wrapper(inner) => self.bind(inner, value, declares),
-            Syntax::Pair { key, value: inner } => {
-                let part = self.field(value, &self.text(key));
-                self.bind(inner, part, declares);
-            }
-            Syntax::Collection(parts) | Syntax::Other(parts) => {
-                let is_variable = |part: &&Node<'c>| {
-                    part.is_named() && !self.text(**part).chars().all(|it| it.is_alphanumeric())
-                        || self.text(**part).starts_with(|it: char| it.is_lowercase() || it == '_')
-                };
-                let parts: Vec<Node<'c>> = parts.iter().filter(is_variable).copied().collect();
-                for (at, part) in parts.iter().enumerate() {
-                    let its_value = match self.role(*part) {
-                        _ if part.kind().starts_with("shorthand") => self.field(value, &self.text(*part)),
-                        Role::Pair => value,
-                        _ => self.part_of(value, at, parts.len()),
-                    };
-                    self.bind(*part, its_value, declares);
-                }
-            }
-            Syntax::Field { .. } | Syntax::Operation { .. }
-                if !declares || self.frame.language.row().assignments_declare =>
-            {
-                self.store(target, target, value, self.is_marked(target));
-            }
-            _ => {}
-        }
-    }
-
-    /// One of `count` values that were returned together. Beside an error, the others are nothing.
-    fn part_of(&self, value: Term, at: usize, count: usize) -> Term {
-        let terms = self.terms;
-        let part = |case: Term| match &*terms.shape(case) {
-            shape if shape.kind == Kind::List && shape.parts.len() == count => shape.parts[at],
-            shape if shape.kind == Kind::Refusal => {
-                if at + 1 == count {
-                    case
-                } else {
-                    terms.null()
-                }
-            }
-            _ => terms.operation("[]", [case, terms.leaf(Kind::Number(at.to_string()))]),
-        };
-        let cases = terms.cases(value).into_iter().map(|(case, when)| (part(case), when));
-        cases.reduce(|(others, _), (own, when)| (terms.either(when, own, others), when)).map_or(value, |(part, _)| part)
     }
 }
 
