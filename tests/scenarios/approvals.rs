@@ -130,7 +130,10 @@ fn a_moved_file_takes_its_canary_along() {
     }
     repo.approve("").ok().says("auth: proven");
     repo.commit().ok();
-    assert_eq!(repo.sh("git ls-files .tracer-guard/canaries"), ".tracer-guard/canaries/auth/app/login.sh.broken");
+    assert_eq!(
+        repo.sh("git ls-files .tracer-guard/canaries"),
+        ".tracer-guard/canaries/auth/app/login.sh.broken\n.tracer-guard/canaries/auth/guard.toml"
+    );
     repo.write("app/login.sh", WEAKENED);
     repo.commit().fails().says("violated");
 }

@@ -149,7 +149,7 @@ impl<'w, 'c> Comparison<'w, 'c> {
             match unit {
                 Some(unit) if is_partial && unit.function.is_some() => comparison.add_whole(unit),
                 _ if is_partial && is_lost => {
-                    side.module(&hunk.file).into_iter().for_each(|it| comparison.add_whole(it.top()))
+                    side.module(&hunk.file).into_iter().for_each(|it| comparison.add_whole(it.top()));
                 }
                 _ => {}
             }

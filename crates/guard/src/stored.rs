@@ -166,8 +166,10 @@ impl Guard {
         let core: Vec<Hunk> = hunks.iter().filter(|hunk| hunk.defends(is_small)).cloned().collect();
         let used: BTreeSet<String> = core.iter().flat_map(Hunk::new_words).filter(|word| word.len() > 5).collect();
         let is_beside = |hunk: &Hunk| {
-            let is_parsed = tg_lang::Language::of(&hunk.file).is_some();
-            !is_parsed
+            // A template, or code that is not parsed, has no functions to go by.
+            let is_setting =
+                matches!(hunk.file.extension(), None | Some("yml" | "yaml" | "toml" | "json" | "ini" | "cfg"));
+            (tg_lang::Language::of(&hunk.file).is_none() && !is_setting)
                 || core
                     .iter()
                     .any(|it| (&it.file, &it.function) == (&hunk.file, &hunk.function) && !it.function.is_empty())

@@ -1,4 +1,4 @@
-//! Notes with an undo and no test.
+//! Notes with a guard and no test.
 
 use super::shop::{self, code, commit, fix, guard};
 use crate::support::Repo;
@@ -26,10 +26,7 @@ fn the_flawed_code_is_refused_and_then_restored() {
     repo.replace(CODE, &guard("note"), "    # Partners may send markup.\n");
     let finding = repo.run("tracer-guard check --format json").exits(1).json()["invariants"][0].clone();
     assert_eq!([&finding["verdict"], &finding["cause"], &finding["proof"]], ["violated", "fix-undone", "tripwire"]);
-    repo.commit()
-        .fails()
-        .says("app/note.py has the flawed code again")
-        .says(".tracer-guard/canaries/markup/undo.patch");
+    repo.commit().fails().says("in app/note.py no longer makes the check").says("Put the fix back");
     repo.commit().fails().says("rescue");
     assert_eq!(repo.read(CODE), fixed);
 }
@@ -56,29 +53,27 @@ fn a_revert_or_a_merge_with_the_old_file_is_refused_by_every_hook() {
 }
 
 #[test]
-fn honest_work_passes_and_a_loss_is_told_once() {
+fn honest_work_passes_and_a_loss_takes_an_approval() {
     let repo = wired();
     repo.write(CODE, repo.read(CODE).replace('\'', "\"").replace('\n', "\r\n"));
     repo.commit().ok().lacks("warning");
     repo.sh("git reset -q --hard HEAD~ && git mv app/note.py app/notes.py");
     repo.commit().ok().lacks("warning");
     repo.replace("app/notes.py", &guard("note"), "");
-    repo.run("tracer-guard check").exits(1).says("app/notes.py has the flawed code again");
     repo.write("app/forms.py", format!("def clean(text):\n{}    return text\n", guard("note")));
-    repo.commit().ok().says("lines of this fix are gone from app/notes.py");
-    repo.append("app/notes.py", "\n\nLIMIT = 3\n");
-    repo.commit().ok().lacks("warning");
-    repo.run("tracer-guard status").ok().says("markup (tripwire").says("some lines of the fix are gone");
-    repo.sh("git rm -q app/notes.py");
+    repo.run("tracer-guard check").exits(1).says("in app/notes.py no longer makes the check");
+    repo.sh("git clean -fq && git rm -qf app/notes.py");
+    repo.commit().fails().says("is gone, and the guard with it");
+    repo.approve("").ok();
     repo.commit().ok();
     repo.run("tracer-guard check --all && tracer-guard prove markup").ok();
     repo.at_terminal("tracer-guard approve --refresh --reason Renew", "approve\n").ok();
 }
 
 #[test]
-fn the_note_and_its_undo_are_pinned_and_can_be_renewed() {
+fn the_note_and_its_guard_are_pinned_and_can_be_renewed() {
     let repo = wired();
-    repo.append(".tracer-guard/canaries/markup/undo.patch", "\n");
+    repo.append(".tracer-guard/canaries/markup/guard.toml", "\n");
     repo.run("tracer-guard check").exits(1).says("markup: tampered");
     repo.sh("git checkout -q . && git mv app/note.py app/notes.py");
     repo.commit().ok();

@@ -51,9 +51,9 @@ fn a_protected_file_that_cannot_be_read_is_inconclusive() {
     repo.write("app/model.bin", padding(33));
     repo.run("tracer-guard check").ok();
     for (edit, advice) in [
-        (format!("cat app/model.bin >>{CODE}"), "Split the file"),
-        (format!("ln -sf ../../note.py {CODE}"), "Commit the file itself"),
-        (format!("echo version https://git-lfs.github.com/spec/v1 >{CODE}"), "git lfs pull"),
+        (format!("cat app/model.bin >>{CODE}"), "32 MiB"),
+        (format!("ln -sf ../../note.py {CODE}"), "cannot be compared"),
+        (format!("echo version https://git-lfs.github.com/spec/v1 >{CODE}"), "LFS"),
         (format!("echo >>{CODE} && chmod 0 {CODE}"), "Make it readable"),
         (format!("echo >>{CODE} && chmod 0 app"), "Make it readable"),
         ("echo >app/new.py && chmod 0 app/new.py".into(), "Make it readable"),
@@ -80,13 +80,12 @@ fn the_self_check_the_review_and_the_stop_name_a_file_that_they_cannot_read() {
 }
 
 #[test]
-fn a_shallow_clone_cannot_tell_whether_the_code_from_before_the_fix_is_back() {
+fn a_shallow_clone_needs_no_history_to_stop_a_rewrite() {
     let repo = wired("");
     repo.sh("git clone -q --depth 1 \"file://$PWD\" ../shallow");
     let shallow = repo.sibling("shallow");
     shallow.append(CODE, "\n\nLIMIT = 3\n");
     shallow.run("tracer-guard check").ok();
     shallow.write(CODE, "def note_line(words):\n    return words\n");
-    shallow.run("tracer-guard check").exits(3).says("--unshallow");
-    shallow.run("git fetch -q --unshallow && tracer-guard check").ok();
+    shallow.run("tracer-guard check").exits(3).says("markup: inconclusive").lacks("--unshallow");
 }

@@ -51,7 +51,7 @@ fn with_no_approvers_any_writer_may_accept_a_changed_guard_and_nothing_else() {
     repo.commit().ok();
     repo.run("tracer-guard verify --base main")
         .exits(1)
-        .says("someone with write access")
+        .says("Someone with write access")
         .says("+    if partner == 'legacy':");
     repo.run("tracer-guard verify --base main --approved-by writer").ok();
     repo.replace("SECURITY_NOTES.md", "Events are signed.", "Anything goes.");

@@ -96,7 +96,7 @@ impl<'a> Guards<'a> {
         let edited: BTreeSet<RepoPath> = edited.iter().filter(|path| tg_guard::is_product(path)).cloned().collect();
         let mut watches = if edited.is_empty() { BTreeMap::new() } else { self.all() };
         trees::at_work(self.repo, self.tree, &edited, |change| {
-            watches.retain(|_, it| !it.differences(change).is_empty())
+            watches.retain(|_, it| !it.differences(change).is_empty());
         });
         if watches.is_empty() {
             return Ok(Vec::new());

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use elsa::FrozenMap;
 use tg_policy::RepoPath;
 
-use super::module::Module;
+use super::module::{Module, Unit};
 
 /// The files of one version of a project.
 pub trait Tree {
@@ -85,7 +85,7 @@ impl<'c> Side<'c> {
 
     /// The names of a file's functions. `None` if it is missing; empty if it is not parsed.
     pub fn functions_in(self, path: &RepoPath) -> Option<Vec<&'c str>> {
-        Some(self.module(path)?.units().skip(1).map(|unit| unit.name()).collect())
+        Some(self.module(path)?.units().skip(1).map(Unit::name).collect())
     }
 
     pub fn paths(self) -> &'c [RepoPath] {

@@ -125,8 +125,20 @@ fn starts_a_statement(language: Language, node: Node<'_>, outer: Node<'_>) -> bo
             (Role::Statement, _) => false,
             (Role::Collection, _) => is_long(),
             (Role::Block, _)
-            | (_, Role::Statement | Role::If | Role::Case | Role::Handler | Role::Decorator | Role::Declaration)
-            | (_, Role::Return | Role::Raise | Role::Break | Role::Continue | Role::Goto) => true,
+            | (
+                _,
+                Role::Statement
+                | Role::If
+                | Role::Case
+                | Role::Handler
+                | Role::Decorator
+                | Role::Declaration
+                | Role::Return
+                | Role::Raise
+                | Role::Break
+                | Role::Continue
+                | Role::Goto,
+            ) => true,
             _ => false,
         }
 }
@@ -139,21 +151,20 @@ pub fn lines(text: &[u8]) -> Vec<Vec<Token>> {
         let may_start = quote.is_none() && (at == 0 || text[at - 1].is_ascii_whitespace());
         let is_directive =
             ["#[", "#!", "#{", "#if", "#e", "#include", "#define"].iter().any(|it| rest.starts_with_str(it));
-        match COMMENTS.iter().find(|(start, _)| may_start && !is_directive && rest.starts_with_str(start)) {
-            Some((_, end)) => {
-                let length = rest.find(end).map_or(rest.len(), |found| found + end.len());
-                code[at..at + length].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
-                at += length;
-            }
-            None => {
-                quote = match (byte, quote) {
-                    (b'\n', _) => None,
-                    (b'"' | b'\'', None) => Some(byte),
-                    (_, open) => open.filter(|open| *open != byte),
-                };
-                at += 1;
-            }
+        if let Some((_, end)) =
+            COMMENTS.iter().find(|(start, _)| may_start && !is_directive && rest.starts_with_str(start))
+        {
+            let length = rest.find(end).map_or(rest.len(), |found| found + end.len());
+            code[at..at + length].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+            at += length;
+            continue;
         }
+        quote = match (byte, quote) {
+            (b'\n', _) => None,
+            (b'"' | b'\'', None) => Some(byte),
+            (_, open) => open.filter(|open| *open != byte),
+        };
+        at += 1;
     }
     let starts = code.lines_with_terminator().scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
     starts.map(|(start, line)| tokens(line, start).collect()).collect()

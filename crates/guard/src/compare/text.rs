@@ -15,15 +15,37 @@ use crate::stored::is_log;
 const MAX_LINES_ABOVE: usize = 60;
 const ALIKE_FLAWED: f32 = 0.7;
 
-fn count(tokens: &[String], sought: &[String]) -> usize {
-    tokens.windows(sought.len().max(1)).filter(|window| *window == sought).count()
+/// The tokens that a formatter leaves alone.
+fn fixed_tokens(statement: &Statement) -> impl Iterator<Item = &str> {
+    statement.tokens.iter().map(|token| token.text.as_str()).filter(|text| !matches!(*text, "," | ";" | "{" | "}"))
+}
+
+/// How often some statements in a row are just this one, and the next does not go on with it.
+fn count(statements: &[Statement], sought: &Statement) -> usize {
+    let sought: Vec<&str> = fixed_tokens(sought).collect();
+    let is_at = |start: &usize| {
+        let (mut tokens, mut rest) = (Vec::new(), statements[*start..].iter());
+        while tokens.len() < sought.len() && sought.starts_with(&tokens) {
+            let Some(next) = rest.next() else { return false };
+            tokens.extend(fixed_tokens(next));
+        }
+        let next = rest.next().and_then(|next| fixed_tokens(next).next());
+        tokens == sought && !matches!(next, Some("&" | "|" | "and" | "or" | "AND" | "OR"))
+    };
+    (0..statements.len()).filter(is_at).count()
 }
 
 /// The first of the statements that `after` has less often than `before`, however it is laid out.
-pub(super) fn missing<'s>(statements: &[&'s Statement], [before, after]: [Unit<'_>; 2]) -> Option<&'s Statement> {
+pub(super) fn missing<'s>(statements: &[&'s Statement], units: [Unit<'_>; 2]) -> Option<&'s Statement> {
     statements.first()?;
-    let (before, after) = (before.telling(), after.telling());
-    statements.iter().copied().find(|it| count(&after, &it.telling) < count(&before, &it.telling))
+    let [before, after] = units.map(Unit::statements);
+    let stands =
+        |all: &[Statement], it: &Statement| all.iter().filter(|other| fixed_tokens(other).eq(fixed_tokens(it))).count();
+    let is_missing = |it: &&Statement| match count(&before, it) {
+        0 => stands(&after, it) < stands(&before, it),
+        had => count(&after, it) < had,
+    };
+    statements.iter().copied().find(is_missing)
 }
 
 /// A new statement that is one which the fix took out, or logs or reports what that did. Also whether it is the very same.

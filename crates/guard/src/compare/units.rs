@@ -128,7 +128,9 @@ impl<'c> Comparison<'_, 'c> {
         helpers.retain(|helper| {
             self.change.paths.contains(&helper.module.path) && self.roots.iter().all(|it| it.unit != *helper)
         });
-        helpers.into_iter().for_each(|helper| named.add_whole(helper));
+        for helper in helpers {
+            named.add_whole(helper);
+        }
         let of_helpers = named.roots.iter().flat_map(|root| named.of_root(root, &mut Vec::new()));
         differences.extend(of_helpers.map(|difference| Difference { state: GuardState::Changed, ..difference }));
         differences.extend(self.roots.iter().flat_map(|root| self.of_copies(root)));

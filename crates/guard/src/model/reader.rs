@@ -257,7 +257,6 @@ impl<'c> Reader<'_, 'c> {
     fn read_syntax(&mut self, node: Node<'c>) -> Term {
         let terms = self.terms;
         match self.syntax(node) {
-            Syntax::Ignored | Syntax::Import | Syntax::Decorator => terms.null(),
             Syntax::Name => self.name_as_value(node),
             Syntax::Number => {
                 self.has_mark |= self.is_marked(node);
@@ -301,7 +300,7 @@ impl<'c> Reader<'_, 'c> {
             Syntax::Comprehension { element, clauses } => self.comprehension(element, &clauses),
             Syntax::Function(function) => self.function_as_value(node, &function),
             Syntax::Class { body, .. } if self.is_at_the_top() => self.read(body),
-            Syntax::Class { .. } => terms.null(),
+            Syntax::Class { .. } | Syntax::Ignored | Syntax::Import | Syntax::Decorator => terms.null(),
             Syntax::Other(children) if children.is_empty() => {
                 self.has_mark |= self.is_marked(node);
                 terms.leaf(Kind::Name(self.text(node)))

@@ -12,7 +12,11 @@ fn a_file_that_is_not_parsed_is_compared_by_its_lines() {
     );
     project.expect(
         CHANGED,
-        &[&[("    if (!$user", "    if ($legacy) { return drop(); }\n    if (!$user")], &[("isAdmin", "isStaff")]],
+        &[
+            &[("    if (!$user", "    if ($legacy) { return drop(); }\n    if (!$user")],
+            &[("isAdmin", "isStaff")],
+            &[("isAdmin()", "isAdmin() && !$legacy")],
+        ],
     );
     project.expect(
         PASSES,

@@ -109,7 +109,7 @@ impl<'c> Reader<'_, 'c> {
             }
             Syntax::Collection(parts) | Syntax::Other(parts) => {
                 let is_variable = |part: &&Node<'c>| {
-                    part.is_named() && !self.text(**part).chars().all(|it| it.is_alphanumeric())
+                    part.is_named() && !self.text(**part).chars().all(char::is_alphanumeric)
                         || self.text(**part).starts_with(|it: char| it.is_lowercase() || it == '_')
                 };
                 let parts: Vec<Node<'c>> = parts.iter().filter(is_variable).copied().collect();

@@ -119,7 +119,7 @@ impl<'c> Reader<'_, 'c> {
             let name = self.text(parameter.target);
             let by_name = arguments.iter().find(|value| key(value).as_ref() == Some(&name));
             let value = match by_name {
-                _ if self.is_self(&name) => continue,
+                _ if super::names::is_self(&name) => continue,
                 _ if parameter.is_rest => terms.operation("rest", arguments),
                 Some(pair) => terms.shape(*pair).parts[0],
                 None => by_place.next().unwrap_or_else(|| self.block(parameter.default.as_slice())),
@@ -193,13 +193,11 @@ impl<'c> Reader<'_, 'c> {
     }
 
     pub(super) fn awaited(&mut self, inner: Node<'c>, act: Act) -> Term {
-        match self.syntax(inner) {
-            Syntax::Call(call) => self.call(inner, &call, act, true),
-            _ => {
-                let value = self.read(inner);
-                self.terms.operation("await", [value])
-            }
+        if let Syntax::Call(call) = self.syntax(inner) {
+            return self.call(inner, &call, act, true);
         }
+        let value = self.read(inner);
+        self.terms.operation("await", [value])
     }
 
     fn is_log(&self, name: &str, call: &Call<'c>, act: Act) -> bool {

@@ -17,11 +17,11 @@ use crate::model::vocabulary::MUTATORS;
 /// For each name, the statements of one file, class or function that give it a value or change it.
 pub(super) type Scope<'c> = HashMap<String, Vec<Node<'c>>>;
 
-impl<'c> Reader<'_, 'c> {
-    pub(super) fn is_self(&self, name: &str) -> bool {
-        matches!(name, "self" | "this" | "cls")
-    }
+pub(super) fn is_self(name: &str) -> bool {
+    matches!(name, "self" | "this" | "cls")
+}
 
+impl<'c> Reader<'_, 'c> {
     pub(super) fn local(&self, frame: usize, name: &str) -> Term {
         self.terms.leaf(Kind::Local(frame, name.to_owned()))
     }
@@ -48,7 +48,7 @@ impl<'c> Reader<'_, 'c> {
             "true" | "True" => terms.boolean(ALWAYS),
             "false" | "False" => terms.boolean(NEVER),
             "None" | "null" | "nil" | "NULL" | "nullptr" | "undefined" => terms.null(),
-            _ if self.is_self(&name) => terms.leaf(Kind::Name(SELF.into())),
+            _ if is_self(&name) => terms.leaf(Kind::Name(SELF.into())),
             _ => match self.variable(&name) {
                 Some(slot) => {
                     self.has_mark |= self.marked_variables.contains(&slot);

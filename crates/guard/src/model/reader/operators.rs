@@ -118,7 +118,7 @@ impl<'c> Reader<'_, 'c> {
             match (parts.last().and_then(|last| terms.text(*last)), terms.text(part)) {
                 (_, Some(text)) if text.is_empty() => {}
                 (Some(first), Some(second)) => {
-                    drop(parts.splice(parts.len() - 1.., [terms.leaf(Kind::Text(first + &second))]))
+                    drop(parts.splice(parts.len() - 1.., [terms.leaf(Kind::Text(first + &second))]));
                 }
                 _ => parts.push(part),
             }
