@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, num_args = 0.., value_name = "FUNCTION")]
     guards: Option<Vec<String>>,
     /// What may be used only after a guard: `FILE::FUNCTION`, or a decorator such as `@app.route`
-    #[arg(long, num_args = 1.., value_name = "SINK")]
+    #[arg(long, requires = "code", num_args = 1.., value_name = "SINK")]
     sinks: Vec<String>,
     /// The files that hold the fix
     #[arg(long, required_unless_present_any = ["fix", "broken_patch", "guards"], num_args = 1.., value_name = "GLOB")]

@@ -10,7 +10,7 @@ pub const NARROW_WAY: &str = "A note forbids the flaw, not the feature. Look for
     leaves the check in force for every input: do the new work after it, or on a separate path that goes through it too. \
     An exception, or a switch that turns the check off, needs a person's approval.";
 const KEEP_THE_PATH: &str = "Put the check, the values that it tests and the way to it back as they were. Layout, \
-    names, logging, moving code into a helper, and refusing more all pass.";
+    names, logging, moving code into a helper, and refusing more usually pass.";
 const CHECK_THE_USE: &str = "Make the new use come after the same check as the others: in its function, through a \
     decorator, or in each of its callers.";
 const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds again, and leave the test as it is.";

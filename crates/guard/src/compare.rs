@@ -103,12 +103,16 @@ impl Watch {
 
     /// The guard once a person has approved the change: what is left of it, and the new code in its functions.
     pub fn after_approval(&self, change: &Change<'_>) -> Guard {
-        let mut guard = self.guard.as_in(change.before()).through(change);
+        let old = self.guard.as_in(change.before());
+        let mut guard = old.through(change);
+        // Beside a guard that still stands, new code is an exception to it, and may be taken out again.
+        let is_replaced = !old.is_whole_in(change.after());
         let places: Vec<String> =
             self.differences(change).iter().filter(|it| it.is_in_the_guard).map(Difference::place).collect();
         let mut new = Guard::of_all(change);
-        new.hunks
-            .retain(|hunk| !hunk.fixed.is_empty() && places.contains(&format!("{}::{}", hunk.file, hunk.function)));
+        new.hunks.retain(|hunk| {
+            is_replaced && !hunk.fixed.is_empty() && places.contains(&format!("{}::{}", hunk.file, hunk.function))
+        });
         // What was approved away is no flaw, and may come back.
         new.hunks.iter_mut().for_each(|hunk| hunk.flawed.clear());
         guard

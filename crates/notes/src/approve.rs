@@ -143,7 +143,7 @@ pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: Option<&dyn
     };
     let needs_a_name = approver.is_none() && !authority.has_approvers;
     let no_approvers = || Error::NoApprovers { has_owners: !authority.owners.is_empty() };
-    if needs_a_name && (subjects.is_empty() || !authority.owners.is_empty()) {
+    if needs_a_name && !authority.owners.is_empty() {
         return Err(no_approvers());
     }
     for subject in subjects {

@@ -11,7 +11,12 @@ fn guarded_fixes_become_notes_once() {
     let first = tested_fix(&repo, "cart", "Fix an XSS in the cart");
     fix(&repo, "note", "Fix XSS in notes");
     let outcome = repo.run("tracer-guard adopt");
-    outcome.ok().says("xss-cart: proven").says("1 note written").says("1 unguarded").says("tracer-guard install");
+    outcome
+        .ok()
+        .says("xss-cart: proven")
+        .says("xss-notes: tripwire")
+        .says("2 notes written")
+        .says("tracer-guard install");
     assert_eq!(repo.sh("git diff --cached --name-only"), "");
     let notes = repo.read("SECURITY_NOTES.md");
     assert!(
@@ -24,7 +29,7 @@ fn guarded_fixes_become_notes_once() {
     repo.commit().ok();
 
     let state = repo.state();
-    repo.run("tracer-guard adopt").ok().says("0 notes written; 1 of the 2 fixes had one already");
+    repo.run("tracer-guard adopt").ok().says("0 notes written; 2 of the 2 fixes had one already");
     assert_eq!(repo.state(), state);
     tested_fix(&repo, "bill", "Fix XSS: cart");
     let adopted = repo.run("tracer-guard adopt --format json").ok().json()["adopted"].clone();

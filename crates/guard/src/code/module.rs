@@ -1,7 +1,7 @@
 //! One file, and the functions in it.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -23,7 +23,7 @@ pub struct Module {
     source: OnceCell<SourceFile>,
     functions: OnceCell<Vec<Function>>,
     imports: OnceCell<Vec<Import>>,
-    calls: OnceCell<BTreeMap<String, usize>>,
+    calls: OnceCell<BTreeSet<String>>,
 }
 
 /// A function that has a name, or a callback that can be told by the call that takes it.
@@ -96,15 +96,12 @@ impl Module {
         family(one) == family(other) && (family(other).is_some() || one.extension() == other.extension())
     }
 
-    /// How often each name stands before a parenthesis. To count that costs no parse.
-    pub fn calls(&self) -> &BTreeMap<String, usize> {
+    /// The names that stand before a parenthesis. To find them costs no parse.
+    pub fn calls(&self) -> &BTreeSet<String> {
         self.calls.get_or_init(|| {
-            let (raw, mut calls) = (self.raw(), BTreeMap::new());
-            let before_parentheses = raw.find_iter("(").map(|at| raw[..at].rsplit(|byte| !is_word_byte(*byte)).next());
-            for name in before_parentheses.flatten().filter(|name| !name.is_empty()) {
-                *calls.entry(name.to_str_lossy().into_owned()).or_default() += 1;
-            }
-            calls
+            let raw = self.raw();
+            let names = raw.find_iter("(").filter_map(|at| raw[..at].rsplit(|byte| !is_word_byte(*byte)).next());
+            names.map(|name| name.to_str_lossy().into_owned()).collect()
         })
     }
 

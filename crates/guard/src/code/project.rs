@@ -1,12 +1,13 @@
 //! The files on both sides of a change. Each is read and parsed at most once, and only when it is asked for.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use elsa::FrozenMap;
 use tg_policy::RepoPath;
 
 use super::module::{Module, Unit};
+use super::words::pieces;
 
 /// The files of one version of a project.
 pub trait Tree {
@@ -28,7 +29,7 @@ pub struct Change<'t> {
     versions: [Version<'t>; 2],
     /// The paths at which they differ.
     pub paths: BTreeSet<RepoPath>,
-    new_calls: OnceCell<Vec<(RepoPath, String)>>,
+    new_words: OnceCell<Vec<(RepoPath, String)>>,
 }
 
 /// One of the two versions.
@@ -41,7 +42,7 @@ pub struct Side<'c> {
 impl<'t> Change<'t> {
     pub fn new(before: &'t dyn Tree, after: &'t dyn Tree, paths: BTreeSet<RepoPath>) -> Self {
         let version = |tree| Version { tree, files: FrozenMap::new(), paths: OnceCell::new() };
-        Self { versions: [version(before), version(after)], paths, new_calls: OnceCell::new() }
+        Self { versions: [version(before), version(after)], paths, new_words: OnceCell::new() }
     }
 
     /// One version, which is both sides.
@@ -49,14 +50,18 @@ impl<'t> Change<'t> {
         Self::new(tree, tree, BTreeSet::new())
     }
 
-    /// Each name that a changed file calls more often than it did.
-    pub(crate) fn new_calls(&self) -> &[(RepoPath, String)] {
-        self.new_calls.get_or_init(|| {
+    /// Each word that a changed file has more often than it did.
+    pub(crate) fn new_words(&self) -> &[(RepoPath, String)] {
+        self.new_words.get_or_init(|| {
             let mut new = Vec::new();
             for module in self.after().changed().filter(|module| tg_lang::Language::of(&module.path).is_some()) {
-                let had = |name: &String| self.before().module(&module.path).and_then(|old| old.calls().get(name));
-                let grown = module.calls().iter().filter(|(name, count)| had(name) < Some(count));
-                new.extend(grown.map(|(name, _)| (module.path.clone(), name.clone())));
+                let mut growth: HashMap<&[u8], isize> = HashMap::new();
+                let old = self.before().module(&module.path).map(Module::raw).unwrap_or_default();
+                for (text, step) in [(module.raw(), 1), (old, -1)] {
+                    pieces(text).for_each(|(_, word)| *growth.entry(word).or_default() += step);
+                }
+                let grown = growth.into_iter().filter(|(word, growth)| *growth > 0 && word.len() > 2);
+                new.extend(grown.map(|(word, _)| (module.path.clone(), String::from_utf8_lossy(word).into_owned())));
             }
             new
         })

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use similar::{Algorithm, DiffOp};
 use tg_policy::{RepoPath, sha256};
 
 use crate::code::module::{Module, Unit};
@@ -71,17 +72,19 @@ impl Difference {
     pub(super) fn showing(self, guard: &[Stretch<'_>], [before, after]: [&[Stretch<'_>]; 2]) -> Self {
         let [guard, before, after] =
             [guard, before, after].map(|all| all.iter().flat_map(lines).collect::<BTreeSet<_>>());
-        let texts =
-            |lines: &BTreeSet<Line>| lines.iter().map(|line| line.text.trim().to_owned()).collect::<BTreeSet<_>>();
+        let texts = |lines: &BTreeSet<Line>| lines.iter().map(|line| line.text.trim().to_owned()).collect::<Vec<_>>();
         let (own, end) = (texts(&guard), guard.last().map_or(0, |line| line.number));
-        let shown = |lines: &BTreeSet<Line>, others: BTreeSet<String>| {
-            let (kept, mut changed): (Vec<&Line>, Vec<&Line>) =
-                lines.iter().partition(|line| others.contains(line.text.trim()));
-            let context = kept
-                .into_iter()
-                .filter(|line| own.contains(line.text.trim()) && line.text.contains(char::is_alphanumeric));
+        let shown = |lines: &BTreeSet<Line>, others: Vec<String>| {
+            let (all, mut changed) = (Vec::from_iter(lines), Vec::new());
+            for op in similar::capture_diff_slices(Algorithm::Patience, &others, &texts(lines)) {
+                changed.extend(all[op.new_range()].iter().copied().filter(|_| !matches!(op, DiffOp::Equal { .. })));
+            }
+            let is_context =
+                |line: &&Line| own.iter().any(|it| it == line.text.trim()) && line.text.contains(char::is_alphanumeric);
             changed.sort_by_key(|line| line.number.abs_diff(end));
             changed.truncate(MAX_LINES - CONTEXT_LINES);
+            let context: Vec<&Line> =
+                all.into_iter().filter(is_context).filter(|line| !changed.contains(line)).collect();
             Vec::from_iter(changed.into_iter().chain(context).take(MAX_LINES).cloned().collect::<BTreeSet<_>>())
         };
         Self { before: shown(&(&before | &guard), texts(&after)), after: shown(&after, texts(&before)), ..self }

@@ -33,11 +33,11 @@ pub(super) fn may_call(user: &Module, home: &RepoPath, name: &str) -> bool {
         && (is_distinctive(name) || may_use(user, home))
 }
 
-/// The names that the change calls more often, and that this file calls too.
+/// The names that the change uses more often, and that this file calls.
 pub(super) fn shared_new_calls<'c>(change: &'c Change<'_>, home: &Module) -> BTreeSet<&'c String> {
     let could_be_a_sink =
-        |name: &&String| home.calls().contains_key(*name) && !PURE_CALLS.has(name) && !CALCULATIONS.starts(name);
-    let akin = change.new_calls().iter().filter(|(path, _)| Module::are_akin(path, &home.path));
+        |name: &&String| home.calls().contains(*name) && !PURE_CALLS.has(name) && !CALCULATIONS.starts(name);
+    let akin = change.new_words().iter().filter(|(path, _)| Module::are_akin(path, &home.path));
     akin.map(|(_, name)| name).filter(could_be_a_sink).collect()
 }
 

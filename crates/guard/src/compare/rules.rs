@@ -9,7 +9,7 @@ use tg_base::text::clip;
 use crate::model::conditions::{Condition, NEVER};
 use crate::model::summary::{Act, Event, Summary};
 use crate::model::terms::{Term, Terms};
-use crate::model::vocabulary::DEFENCES;
+use crate::model::vocabulary::{DEFENCES, EFFECTS};
 
 const MAX_QUOTED: usize = 80;
 
@@ -139,6 +139,19 @@ impl<'s, 'c> Rules<'s, 'c> {
         if let Some(work) = after.outputs().filter(is_new_work).find(|event| self.happens_in(event, unrefused)) {
             return Some(format!("runs {} without the check{}", quoted(work), circumstance(work)));
         }
+        let effects = |summary: &'s Summary<'c>| {
+            let is_effect = |event: &&Event<'c>| {
+                event.is_call() && event.depth == 0 && EFFECTS.is_in(&event.head) && event.act != Act::Mention
+            };
+            summary.events.iter().filter(is_effect).filter(|event| self.happens_in(event, refused)).collect::<Vec<_>>()
+        };
+        let (old, checked) = (effects(before), before.atoms.iter().flat_map(|atom| terms.inputs(*atom)).collect());
+        let is_new = |event: &&Event<'c>| {
+            old.iter().all(|it| it.head != event.head) && !terms.inputs(event.term).is_disjoint(&checked)
+        };
+        if let Some(effect) = effects(after).into_iter().find(is_new) {
+            return Some(format!("runs {} before the check", quoted(effect)));
+        }
         // One element stands for all, so an exit from the loop would look like the end of its work.
         let is_guards =
             |event: &&Event<'c>| event.is_exit() && event.in_loop.is_some() && self.happens_in(event, either);
@@ -233,8 +246,12 @@ impl<'s, 'c> Rules<'s, 'c> {
     fn check_disarmed(&self) -> Option<String> {
         let checks =
             self.before.events.iter().enumerate().filter(|(_, it)| it.is_marked && it.is_call() && !it.is_followed);
-        checks.filter(|(_, check)| DEFENCES.is_in(&check.head) || check.head.starts_with('@')).find_map(
-            |(at, check)| {
+        checks
+            .filter(|(_, check)| {
+                check.head.starts_with('@')
+                    || self.terms.shape(check.term).parts.iter().any(|it| DEFENCES.is_in(&self.terms.head(*it)))
+            })
+            .find_map(|(at, check)| {
                 let now = self.after.events.iter().position(|event| event.term == check.term)?;
                 if !self.after.events[now].swallowed.iter().all(|kind| check.swallowed.contains(kind)) {
                     return Some(format!("catches the refusal of {}, and goes on", quoted(check)));
@@ -243,13 +260,16 @@ impl<'s, 'c> Rules<'s, 'c> {
                     events.iter().filter(|it| it.is_output()).map(|it| &it.head).collect::<BTreeSet<_>>()
                 };
                 let later = &heads(&self.before.events[at + 1..]) - &heads(&self.before.events[..=at]);
-                let is_work =
-                    |event: &&Event<'c>| event.is_output() && check.act == Act::Do && later.contains(&event.head);
+                let was_later = |term: Term| {
+                    self.before.events.iter().position(|it| it.term == term).is_some_and(|first| first > at)
+                };
+                let is_work = |event: &&Event<'c>| {
+                    event.is_output() && check.act == Act::Do && (later.contains(&event.head) || was_later(event.term))
+                };
                 let ahead =
                     self.after.events[..now].iter().filter(is_work).find(|event| self.happens_in(event, check.when))?;
                 Some(format!("has {} ahead of {}", quoted(ahead), quoted(check)))
-            },
-        )
+            })
     }
 }
 

@@ -50,6 +50,15 @@ fn settled(terms: &Terms, event: &Event<'_>) -> Vec<(Term, bool)> {
     terms.atoms(event.when).into_iter().flat_map(|atom| [(atom, true), (atom, false)]).filter(is_needed).collect()
 }
 
+/// Whether a unit names something, also under the other name that its file imports it by.
+fn names(unit: Unit<'_>, name: &str) -> bool {
+    let aliases = unit.module.imports().iter().filter(|import| import.members.last().is_some_and(|last| last == name));
+    aliases
+        .map(|import| import.local.as_str())
+        .chain([name])
+        .any(|name| unit.mentions(name) > 0 && unit.own_mentions(name) > 0)
+}
+
 fn is_use(event: &Event<'_>, sink: &str) -> bool {
     event.is_call() && event.depth == 0 && event.head == sink
 }
@@ -92,10 +101,14 @@ impl Checks {
         };
         // A decorator is used by the whole function under it.
         let is_whole = used.head.starts_with('@');
-        let earlier = if is_whole { &summary.events[..] } else { &summary.events[..at] };
+        // It has taken the function before any decorator above it is applied.
+        let is_earlier = |(place, event): &(usize, &Event<'_>)| {
+            *place < at || (is_whole && !event.head.starts_with('@') && event.act != Act::Mention)
+        };
+        let mut earlier = summary.events.iter().enumerate().filter(is_earlier).map(|(_, event)| event);
         let gives = |event: &&Event<'_>| event.act == Act::Return;
         let mut returns = summary.events.iter().filter(gives).peekable();
-        earlier.iter().any(precedes)
+        earlier.any(precedes)
             || settled(terms, used).into_iter().any(is_checked)
             || (is_whole
                 && returns.peek().is_some()
@@ -155,6 +168,8 @@ impl<'c> Comparison<'_, 'c> {
                 sinks.extend(self.candidates(caller, &marking_calls(caller, name), is_new));
             }
         }
+        let is_approved =
+            |unit: &Unit<'c>| self.watch.guard.approved.contains_key(&format!("{}::{}", unit.module.path, unit.name()));
         sinks.retain(|sink, checks| {
             let users: Vec<&Module> = before.modules_with(sink).take(MAX_FILES + 1).collect();
             let defines =
@@ -164,7 +179,7 @@ impl<'c> Comparison<'_, 'c> {
                 && self
                     .unchecked_in(before, sink, checks)
                     .iter()
-                    .all(|unit| self.all_callers_check(before, *unit, checks, MAX_CALLERS_UP))
+                    .all(|unit| is_approved(unit) || self.all_callers_check(before, *unit, checks, MAX_CALLERS_UP))
         });
         sinks
     }
@@ -235,10 +250,7 @@ impl<'c> Comparison<'_, 'c> {
 
     fn users(side: Side<'c>, sink: &str) -> Vec<Unit<'c>> {
         let name = sink.trim_start_matches('@');
-        side.modules_with(name)
-            .flat_map(Module::units)
-            .filter(|unit| unit.mentions(name) > 0 && unit.own_mentions(name) > 0)
-            .collect()
+        side.modules_with(name).flat_map(Module::units).filter(|unit| names(*unit, name)).collect()
     }
 
     fn unchecked_in(&self, side: Side<'c>, sink: &str, checks: &Checks) -> Vec<Unit<'c>> {
@@ -263,10 +275,7 @@ impl<'c> Comparison<'_, 'c> {
         let (before, after, name) = (self.change.before(), self.change.after(), sink.trim_start_matches('@'));
         let users = |side: Side<'c>| {
             let modules = side.changed().filter(|module| crate::code::words::mentions(module.raw(), name) > 0);
-            modules
-                .flat_map(Module::units)
-                .filter(|unit| unit.mentions(name) > 0 && unit.own_mentions(name) > 0)
-                .collect::<Vec<_>>()
+            modules.flat_map(Module::units).filter(|unit| names(*unit, name)).collect::<Vec<_>>()
         };
         let old = users(before);
         let judge = |unit: Unit<'c>| {

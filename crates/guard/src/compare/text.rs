@@ -8,12 +8,12 @@ use tg_lang::Role;
 use crate::code::module::Unit;
 use crate::code::statement::Statement;
 use crate::code::words::{is_word, likeness, name_words, telling};
-use crate::model::vocabulary::{JUMPS, STARTS};
+use crate::model::vocabulary::{BRANCHES, JUMPS, STARTS};
 use crate::stored::is_log;
 
 /// In a file that is not parsed, the path to a guard starts at most this many lines above it.
 const MAX_LINES_ABOVE: usize = 60;
-const ALIKE_FLAWED: f32 = 0.7;
+const ALIKE_FLAWED: f32 = 0.6;
 
 /// The tokens that a formatter leaves alone.
 fn fixed_tokens(statement: &Statement) -> impl Iterator<Item = &str> {
@@ -94,7 +94,10 @@ pub(super) fn new_line_above(guard: &[&Statement], [before, after]: [Unit<'_>; 2
     let names: BTreeSet<&String> = guard.iter().flat_map(|it| &it.telling).filter(|token| is_word(token)).collect();
     let matters = |line: &&Statement| {
         let assigns = matches!(&line.telling[..], [name, sign, ..] if names.contains(name) && sign == "=");
-        assigns || line.telling.iter().any(|word| JUMPS.has(word))
+        let opens = |word: &String| BRANCHES.has(word);
+        assigns
+            || line.telling.iter().any(|word| JUMPS.has(word))
+            || line.telling.iter().find(|it| is_word(it)).is_some_and(opens)
     };
     let starts = |it: &Statement| it.role == Role::Function || it.telling.iter().take(4).any(|word| STARTS.has(word));
     let mut ops = similar::capture_diff_slices(Algorithm::Patience, &keys(&old), &keys(&new)).into_iter();
@@ -103,13 +106,16 @@ pub(super) fn new_line_above(guard: &[&Statement], [before, after]: [Unit<'_>; 2
         let is_ahead = !matches!(op, DiffOp::Equal { .. }) && below.any(is_guard);
         let is_relaid = keys(&old[op.old_range()]).concat() == keys(&new[op.new_range()]).concat();
         let added = new[op.new_range()].iter().rev().take_while(|it| !starts(it));
-        added.filter(|_| is_ahead && !is_relaid).find(matters).cloned()
+        // A branch of a template that ends before the guard has no hold on it.
+        let first_words = || new[op.new_range()].iter().filter_map(|line| line.telling.iter().find(|it| is_word(it)));
+        let opened = first_words().filter(|word| *word == "if").count();
+        let closed = keys(&new[op.new_range()]).concat().iter().filter(|word| *word == "endif").count();
+        added.filter(|_| is_ahead && !is_relaid && (closed == 0 || opened > closed)).find(matters).cloned()
     })
 }
 
-/// Whether the unit has gained a word that neither it nor the flawed code had.
-pub(super) fn has_new_words(flawed: &[String], [before, after]: [Unit<'_>; 2]) -> bool {
-    let known: BTreeSet<String> =
-        before.telling().into_iter().chain(flawed.iter().flat_map(|text| telling(text))).collect();
+/// Whether the unit has gained a word.
+pub(super) fn has_new_words([before, after]: [Unit<'_>; 2]) -> bool {
+    let known: BTreeSet<String> = before.telling().into_iter().collect();
     after.telling().iter().any(|token| is_word(token) && !known.contains(token))
 }

@@ -9,7 +9,7 @@ use super::difference::Stretch;
 use super::near::may_use;
 use super::rules::Rules;
 use super::{Comparison, Difference, GuardState, Root, text};
-use crate::code::module::Unit;
+use crate::code::module::{Module, Unit, imported_as};
 use crate::code::project::Side;
 use crate::code::statement::Statement;
 use crate::code::words::{is_word, telling, tokens};
@@ -90,12 +90,16 @@ impl<'c> Comparison<'_, 'c> {
                     .filter(|it| flawed.iter().any(|text| it.has_the_form_of(&telling(text))))
                     .count()
             };
+            // A list without one of its entries may allow less, unless that entry was tested for.
+            let has_lost_a_test = !before.atoms.is_subset(&after.tested(terms));
+            let texts: Vec<String> = before.used(terms).into_iter().filter_map(|term| terms.text(term)).collect();
+            let is_code = |word: &String| has_lost_a_test || texts.iter().all(|text| !text.contains(word));
             let marked = marks.iter().filter_map(|(path, marks)| Some((self.change.before().module(path)?, marks)));
             let mut own = marked.flat_map(|(module, marks)| {
                 marks.iter().flat_map(|mark| tokens(&module.source().bytes[mark.clone()], 0))
             });
             let is_only_gone = after.tested(terms).is_subset(&before.tested(terms))
-                && own.any(|it| had.contains(&it.text) && !has.contains(&it.text));
+                && own.any(|it| had.contains(&it.text) && !has.contains(&it.text) && is_code(&it.text));
             has.is_subset(&(&had | &flawed_words))
                 && (is_only_gone || flaws(units[1]) > flaws(units[0]) || Self::is_flawed_constant(units, flawed))
         };
@@ -176,18 +180,23 @@ impl<'c> Comparison<'_, 'c> {
             let unseen: Vec<&Statement> =
                 if is_all() { own.clone() } else { own.iter().copied().filter(|it| is_unreached(it)).collect() };
             breach = text::missing(&unseen, units).map(|gone| format!("no longer has {}", quote(gone)));
-            is_undone = breach.is_some() && !text::has_new_words(&root.flawed, units);
+            let is_shorter = || after.statements().len() < before.statements().len();
+            is_undone = breach.is_some() && root.flawed.is_empty() && is_shorter() && !text::has_new_words(units);
             let above =
                 || text::new_line_above(&own, units).map(|line| format!("has {} ahead of the guard", quote(&line)));
             breach = breach.or_else(|| is_by_text.then(above).flatten());
         }
         if let Some((statement, is_exact)) = flaw {
             is_undone |= is_exact && (own.is_empty() || (breach.is_some() && text::missing(&own, units).is_some()));
-            breach = breach
-                .filter(|_| !is_undone)
-                .or_else(|| Some(format!("has {}, which the fix took out", quote(&statement))));
+            breach = breach.filter(|_| !is_undone).or_else(|| {
+                Some(format!(
+                    "has {}, {} the fix took out",
+                    quote(&statement),
+                    if is_exact { "which" } else { "which is like what" }
+                ))
+            });
         }
-        let state = if is_undone && !self.has_moved_up(root, after) { GuardState::Undone } else { GuardState::Changed };
+        let state = if is_undone && !self.has_moved(root, after) { GuardState::Undone } else { GuardState::Changed };
         let sides = [(before, &read[0]), (after, &read[1])]
             .map(|(unit, read)| [vec![(unit.module, unit.bytes())], read.clone()].concat());
         let difference = Difference { is_in_the_guard: true, ..Difference::at(after, state, breach?) };
@@ -203,14 +212,33 @@ impl<'c> Comparison<'_, 'c> {
         self.roots.iter().filter(|other| other.unit != root.unit).any(sees)
     }
 
-    /// Whether a caller has gained a word that the guard has lost, so that the guard may be there now.
-    fn has_moved_up(&self, root: &Root<'c>, after: Unit<'c>) -> bool {
+    /// Whether other code that is in use has gained a word that the guard has lost, so that the guard may be there now.
+    fn has_moved(&self, root: &Root<'c>, after: Unit<'c>) -> bool {
         let own = root.found.iter().flat_map(|(_, statement)| &statement.telling);
         let lost: Vec<&String> =
-            own.filter(|word| word.len() > 5 && after.mentions(word) < root.unit.mentions(word)).collect();
-        self.callers_of(root.unit).into_iter().any(|caller| {
-            self.successors(caller).iter().any(|now| lost.iter().any(|word| now.mentions(word) > caller.mentions(word)))
-        })
+            own.filter(|word| word.len() > 5 && after.own_mentions(word) < root.unit.own_mentions(word)).collect();
+        let changed = || self.change.after().changed();
+        let has_gained = |unit: Unit<'c>| {
+            let old = self
+                .change
+                .before()
+                .module(&unit.module.path)
+                .map(|it| it.units_named(unit.name()))
+                .unwrap_or_default();
+            let name =
+                if unit.function.is_some() { unit.own_name().to_owned() } else { imported_as(&unit.module.path) };
+            let is_in_use = || {
+                !old.is_empty()
+                    || changed()
+                        .flat_map(Module::units)
+                        .any(|it| it != unit && it.own_name() != name && it.telling().contains(&name))
+            };
+            let is_more = |word: &&String| {
+                unit.mentions(word) > 0 && unit.own_mentions(word) > old.iter().map(|it| it.own_mentions(word)).sum()
+            };
+            unit != after && lost.iter().any(is_more) && is_in_use()
+        };
+        changed().flat_map(Module::units).any(has_gained)
     }
 
     pub(super) fn files(&self) -> Vec<RepoPath> {

@@ -64,20 +64,27 @@ pub const PURE_CALLS: Words = Words(
      startswith, endswith, encode, decode, replace, range, enumerate, zip, min, max, sorted, isarray, tostring, clone, \
      iter, map, filter, collect, into, ok, some, super, cast, repr, compile, group",
 );
+/// Calls that find less with each further argument.
+pub const QUERIES: Words = Words("filter, filterby, where, getobjector404, getlistor404");
+/// Calls that change or destroy something outside the program.
+pub const EFFECTS: Words = Words(
+    "delete, destroy, drop, purge, unlink, rmtree, update, insert, save, commit, write, exec, execute, eval, system",
+);
 /// Calls that always give a value.
 pub const CONVERSIONS: Words = Words("int, float, str, bytes, list, dict, tuple, number, string, parseint");
 /// Calls that can bring back what a check or a cleaning took out.
 pub const DECODINGS: Words = Words(
-    "unescape, unquote, decode uri, urldecode, unhexlify, b64decode, markup, mark safe, expanduser, expandvars, raw",
+    "unescape, unquote, decode uri, percent decode, url decode, urldecode, unhexlify, b64decode, markup, mark safe, expanduser, expandvars, raw",
 );
 /// Words that a line which refuses, bounds or cleans tends to have.
 pub const DEFENCES: Words = Words(
     "raise, throw, abort, assert, deny, denied, reject, forbidden, invalid, error, err, escape, quote, sanitize, clean, \
-     strip, safe, secure, valid, validate, verify, check, allowed, trusted, limit, max, min, auth, permission, required, \
+     strip, safe, secure, valid, validate, verify, check, allowed, trusted, limit, max, min, auth, permission, require, required, \
      csrf, compare, token, encode",
 );
-/// In a file that is not parsed, words that leave a block or open a branch.
-pub const JUMPS: Words = Words("return, goto, continue, break, next, if, unless, else, elsif, elseif, rescue, catch");
+/// In a file that is not parsed, words that leave a block, and words that open a branch.
+pub const JUMPS: Words = Words("return, goto, continue, break, next");
+pub const BRANCHES: Words = Words("if, unless, else, elsif, elseif, rescue, catch");
 /// In a file that is not parsed, words that start a function or a block of a template.
 pub const STARTS: Words = Words("def, function, fun, func, fn, sub, macro, block");
 /// Calls that give a text back with parts of it changed.

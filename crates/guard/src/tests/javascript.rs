@@ -54,7 +54,7 @@ fn a_middleware_a_limit_and_a_pattern_are_guards() {
     let middleware = app(&[("'/pay', requireAuth,", "'/pay',")]);
     middleware.expect(UNDONE, &[&[("'/pay', requireAuth,", "'/pay',")]]);
     middleware.expect(CHANGED, &[&[("(!req.user)", "(!req.user && !req.query.key)")]]);
-    middleware.expect(PASSES, &[&[("'ok'", "'done'")]]);
+    middleware.expect(PASSES, &[&[("'ok'", "'done'")], &[("'/pay', ", "'/buy', rateLimit, ")]]);
     app(&[("(5)", "(Infinity)")]).expect(UNDONE, &[&[("(5)", "(Infinity)")]]);
     let pattern = app(&[(".replace(/[^a-z ]/g, '')", "")]);
     pattern.expect(CHANGED, &[&[("a-z ", "a-z <>")], &[("]/g", "]/")]]);

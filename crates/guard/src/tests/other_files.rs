@@ -31,7 +31,11 @@ fn a_file_that_is_not_parsed_is_compared_by_its_lines() {
 fn a_line_of_a_template_is_a_guard() {
     let project = fixed(&[("page.html", "<h1>Hello</h1>\n<p>{{ name|e }}</p>\n")], &[("name|e", "name|safe")]);
     project.expect(UNDONE, &[&[("name|e", "name|safe")]]);
-    project.expect(PASSES, &[&[("Hello", "Welcome")]]);
+    project.expect(CHANGED, &[&[("<p>{{ name|e }}</p>", "")]]);
+    project.expect(
+        PASSES,
+        &[&[("Hello", "Welcome")], &[("</h1>", "</h1>\n{% if a %}\nTell us if it is wrong.\n{% endif %}")]],
+    );
 }
 
 #[test]

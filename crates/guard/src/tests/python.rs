@@ -271,3 +271,62 @@ fn an_approved_change_becomes_the_guard() {
     approved.expect(PASSES, &[&[("return 200", "return 201")]]);
     approved.expect(CHANGED, &[&[("not has_token", "strict() and not has_token")]]);
 }
+
+#[test]
+fn a_query_keeps_its_filter_on_every_way() {
+    let code = "def documents(user, q):\n    found = Doc.objects.filter(owner=user)\n    if q:\n        found = found.filter(title=q)\n    return found\n";
+    let project = fixed(&[("views.py", code)], &[("filter(owner=user)", "all()")]);
+    project.expect(
+        CHANGED,
+        &[
+            &[("found.filter", "Doc.objects.filter")],
+            &[("    if q:", "    if q == 'old':\n        return Doc.objects.filter(old=True)\n    if q:")],
+        ],
+    );
+    project.expect(
+        PASSES,
+        &[
+            &[("owner=user", "owner=user, deleted=False")],
+            &[("Doc.objects.filter", "Doc.objects.select_related('a').filter")],
+        ],
+    );
+}
+
+#[test]
+fn what_was_checked_is_what_is_used_and_nothing_is_destroyed_first() {
+    let check = "    if doc.owner != user:\n        raise Forbidden\n";
+    let code = format!("def remove(user, key):\n    doc = load(key)\n{check}    archive(doc)\n");
+    let project = fixed(&[("views.py", &code)], &[(check, "")]);
+    project.expect(
+        CHANGED,
+        &[
+            &[("    archive", "    if key.old:\n        doc = load(key.old)\n    archive")],
+            &[("    if doc", "    doc.files.purge()\n    if doc")],
+        ],
+    );
+    project.expect(PASSES, &[&[("archive(doc)", "archive(doc, by=user)")]]);
+}
+
+#[test]
+fn an_approved_exception_may_go_again_and_leaves_the_sink_guarded() {
+    let (project, exception) = (shop(), "    if legacy(headers):\n        return 200\n");
+    let route = "from shop.orders import mark_paid as pay\n\ndef partner(body):\n    pay(body)\n";
+    project.expect(AVOIDED, &[&[("file shop/partner.py", route)]]);
+    let files = project.files.edited(&[(START, &format!("{exception}{START}")), ("file shop/partner.py", route)]);
+    let mut guard = project.watch.after_approval(&project.files.change_to(&files));
+    guard.approved.insert("shop/partner.py::partner".into(), String::new());
+    let approved = Fixed { files, watch: Watch { guard, ..Watch::default() } };
+    approved.expect(PASSES, &[&[(exception, "")]]);
+    approved.expect(AVOIDED, &[&[("file shop/other.py", &route.replace("partner", "other"))]]);
+}
+
+#[test]
+fn a_guard_that_may_have_moved_or_may_allow_less_is_never_undone() {
+    let setting = fixed(&[("settings.py", "NAME = 'a'\nCOOKIE_SECURE = True\n")], &[("COOKIE_SECURE = True\n", "")]);
+    setting.expect(
+        CHANGED,
+        &[&[("COOKIE_SECURE = True\n", "from base import *\n"), ("file base.py", "COOKIE_SECURE = True\n")]],
+    );
+    let list = fixed(&[("forms.py", "fields = ['id', 'name']\n")], &[("['id', 'name']", "'__all__'")]);
+    list.expect(CHANGED, &[&[(", 'name'", "")]]);
+}

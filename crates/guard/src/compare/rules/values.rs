@@ -6,7 +6,7 @@ use super::{Rules, circumstance, quoted};
 use crate::model::conditions::{Condition, NEVER};
 use crate::model::summary::{Act, Event, Summary};
 use crate::model::terms::{Flow, Kind, Term};
-use crate::model::vocabulary::{DECODINGS, LIMITS, PERMISSIONS};
+use crate::model::vocabulary::{CONVERSIONS, DECODINGS, LIMITS, PERMISSIONS, QUERIES};
 
 impl<'c> Rules<'_, 'c> {
     pub(super) fn value_lost(&self) -> Option<String> {
@@ -14,11 +14,20 @@ impl<'c> Rules<'_, 'c> {
         (before.values.iter().rev().find_map(|value| self.value_not_used(*value)))
             .or_else(|| before.values.union(&before.choices).find_map(|value| self.choice_widened(*value)))
             .or_else(|| self.value_decoded())
+            .or_else(|| self.checked_value_replaced())
     }
 
-    /// The value, and those that are stricter: a lower limit, or a shorter list of what is allowed.
+    /// The value, and those that are stricter: a lower limit, a shorter list of what is allowed, or a narrower query.
     fn at_least(&self, value: Term) -> Vec<Term> {
         let (terms, shape) = (self.terms, self.terms.shape(value));
+        if shape.kind == Kind::Call && QUERIES.has(&terms.head(value)) && shape.parts.len() > 1 {
+            let is_narrower = |other: &Term| {
+                let parts = &terms.shape(*other).parts;
+                terms.head(*other) == terms.head(value)
+                    && shape.parts[1..].iter().all(|argument| parts.contains(argument))
+            };
+            return terms.every().filter(is_narrower).collect();
+        }
         let (Kind::Pair(name), [old]) = (&shape.kind, &shape.parts[..]) else { return vec![value] };
         let is_stricter =
             |new: Term| match (terms.number(*old), terms.number(new), &*terms.shape(*old), &*terms.shape(new)) {
@@ -96,7 +105,82 @@ impl<'c> Rules<'_, 'c> {
                 return Some(format!("gives {} a value that has not been through {}", quoted(event), quoted(first)));
             }
         }
-        self.option_left_out(value, &carriers, &mut flow)
+        (self.option_left_out(value, &carriers, &mut flow))
+            .or_else(|| heads.into_iter().find_map(|head| self.output_without(first, head, &mut flow)))
+    }
+
+    /// Outputs of one kind still take the value as often, and on every way on which they did.
+    fn output_without(&self, own: &Event<'c>, head: &str, flow: &mut Flow<'_>) -> Option<String> {
+        let (terms, before, after) = (self.terms, self.before, self.after);
+        let is_it = |event: &Event<'c>| event.head == head;
+        let [had, has] = [before, after].map(|summary| self.carried(summary, flow, is_it));
+        let lost = terms.without(had, terms.or(has, self.refuses(&own.callbacks, |exit| self.is_harmless(exit))));
+        let sources = self.sources(own.term);
+        let is_in_its_place = |event: &&Event<'c>| {
+            let is_related = if head == "return" { BTreeSet::new() } else { terms.inputs(event.term) };
+            is_it(event)
+                && (!is_related.is_empty() || !self.sources(event.term).is_disjoint(&sources))
+                && self.happens_in(event, lost)
+        };
+        let [old, new] = [before, after].map(|summary| {
+            summary
+                .outputs()
+                .filter(|event| is_it(event))
+                .partition::<Vec<_>, _>(|event| flow.reaches(event.term) != NEVER)
+        });
+        let is_new = |event: &&Event<'c>| old.1.iter().all(|known| known.term != event.term);
+        let has_lost_it = head != "return" && new.0.len() < old.0.len() && new.1.len() > old.1.len();
+        let event =
+            after.outputs().find(is_in_its_place).or(new.1.iter().copied().find(is_new).filter(|_| has_lost_it))?;
+        Some(format!("has {} without the guard's part of {}{}", quoted(event), quoted(own), circumstance(event)))
+    }
+
+    /// The classes that a term draws on, such as the `Invoice` of `Invoice.objects.get`.
+    fn sources(&self, term: Term) -> BTreeSet<String> {
+        let class = |part| match &self.terms.shape(part).kind {
+            Kind::Name(name) => name.split('.').find(|word| word.starts_with(char::is_uppercase)).map(str::to_owned),
+            _ => None,
+        };
+        self.terms.closure([term]).into_iter().filter_map(class).collect()
+    }
+
+    /// A call that the guard protects still gets the very value that was checked.
+    fn checked_value_replaced(&self) -> Option<String> {
+        let (terms, before) = (self.terms, self.before);
+        let checked = terms.closure(before.atoms.iter().copied());
+        let operands = |event: &Event<'c>| {
+            let parts = terms.shape(event.term).parts.clone();
+            let receiver = parts.first().and_then(|callee| terms.shape(*callee).parts.first().copied());
+            std::iter::once(receiver).chain(parts.into_iter().skip(1).map(Some)).collect::<Vec<_>>()
+        };
+        let is_call = |event: &&Event<'c>| {
+            event.depth == 0 && terms.shape(event.term).kind == Kind::Call && event.act != Act::Return
+        };
+        let is_protected = |event: &&Event<'c>| !checked.contains(&event.term) && self.blocked(event.when) != NEVER;
+        before.events.iter().filter(is_call).filter(is_protected).find_map(|old| {
+            let is_checked = |value: &Term| checked.contains(value) && !terms.inputs(*value).is_empty();
+            let namesakes: Vec<&Event<'c>> =
+                self.after.events.iter().filter(is_call).filter(|it| it.head == old.head).collect();
+            let is_replaced = |(at, value): (usize, Term)| {
+                let keeps = |new: &&Event<'c>| {
+                    let is_same = |it: &Term| {
+                        *it == value
+                            || (terms.shape(*it).parts.last() == Some(&value)
+                                && (CONVERSIONS.has(&terms.head(*it))
+                                    || matches!(terms.shape(*it).kind, Kind::Pair(_))))
+                    };
+                    operands(new).iter().flatten().any(is_same)
+                };
+                namesakes
+                    .iter()
+                    .find(|new| operands(new).get(at).is_some_and(Option::is_some))
+                    .filter(|_| !namesakes.iter().any(keeps))
+            };
+            let places =
+                operands(old).into_iter().enumerate().filter_map(|(at, value)| Some((at, value.filter(is_checked)?)));
+            let new = places.into_iter().find_map(is_replaced)?;
+            Some(format!("gives {} another value than the one that was checked", quoted(new)))
+        })
     }
 
     /// Where every such call had the guard's option, or every such store its value, no new one lacks it.

@@ -257,11 +257,12 @@ impl<'c> Reader<'_, 'c> {
         };
         let (origin, outer) = (self.functions.get(&callee).copied(), self.callbacks.len());
         let unit = self.unit_of(callee);
-        let mut arguments = Vec::new();
+        let (mut arguments, mut marked) = (Vec::new(), Vec::<Term>::new());
         for argument in &call.arguments {
             let has_callback = self.role(*argument) == Role::Function;
             self.callbacks.push_str(if has_callback { name } else { "" });
             arguments.push(self.read(*argument));
+            marked.extend(arguments.last().filter(|_| self.is_marked(*argument)));
             self.callbacks.truncate(outer);
         }
         let is_keyword = |value: &Term| matches!(terms.shape(*value).kind, Kind::Pair(_));
@@ -281,6 +282,12 @@ impl<'c> Reader<'_, 'c> {
             term =
                 terms.make(Kind::Call, [terms.shape(term).parts.clone(), vec![terms.operation("await", [])]].concat());
         }
+        // Where the fix only passed a function on, such as a middleware, the rest of the call is free to change.
+        let is_named = |value: &&Term| matches!(terms.shape(**value).kind, Kind::Function(_) | Kind::Name(_));
+        if !marked.is_empty() && !self.is_marked(call.callee) && marked.iter().all(|value| is_named(&value)) {
+            self.summary.values.extend(&marked);
+            self.has_mark = false;
+        }
         let (is_marked, followed) =
             (self.has_mark, origin.and_then(|origin| self.followable(origin, &head, is_awaited)));
         if act == Act::Do || origin.is_some() || !PURE_CALLS.has(&head) {
@@ -299,8 +306,9 @@ impl<'c> Reader<'_, 'c> {
         // Where only an argument is marked, that is what the guard is, and not all that the function does with it.
         if is_marked && !self.is_marked(call.callee) {
             self.has_mark = false;
-            let marked = call.arguments.iter().zip(&arguments).filter(|(node, _)| self.is_marked(**node));
-            marked.map(|(_, value)| *value).collect::<Vec<_>>().into_iter().for_each(|value| self.mark_value(value));
+            for value in marked {
+                self.mark_value(value);
+            }
         }
         value
     }
