@@ -3,5 +3,6 @@
 pub mod expected;
 pub mod fact;
 pub mod gap;
+pub(crate) mod pass;
 pub mod reading;
 pub mod verdict;

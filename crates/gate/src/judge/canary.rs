@@ -12,6 +12,7 @@ use super::pinned_harness::Harnessed;
 use super::{Judge, Untested};
 use crate::conclude::fact::{Fact, Shortfall};
 use crate::conclude::gap::Catch;
+use crate::conclude::pass::{self, Canary, Check, Evidence, Outcome};
 use crate::conclude::reading::may_be_denied;
 use crate::conclude::verdict::{Caution, Finding, Printed};
 use crate::error::{Error, Result};
@@ -147,55 +148,65 @@ impl Pass<'_> {
             return Ok(None);
         }
         let (catch, output) = self.canary(self.overlay.tree)?;
-        let is_disarmed = catch == Catch::Survived || (catch == Catch::Unloadable && self.passes_doomed()?);
+        let is_disarmed =
+            catch == Catch::Survived || (catch == Catch::Unloadable && self.passes_when_made_to_fail()?);
         Ok(is_disarmed.then(|| self.survived(output)))
     }
 
-    /// `harnessed` is the candidate under the pinned harness.
+    /// Runs the canary, and then each check that the outcome depends on. `harnessed` is the candidate under the pinned harness.
     fn conclude(&self, harnessed: Oid) -> Result<Finding> {
-        let (repo, TestOverlay { tree, note, .. }, Untested { id, pins, .. }) =
-            (self.judge.repo, self.overlay, self.untested);
-        let finding = |fact| Finding { proof: Some(pins.proof), ..self.judge.tested(self.untested, fact) };
-        let blind = || finding(Fact::CannotRun(Box::new(Error::Blind((*id).to_owned()))));
-        let displaced = self.displaced();
-        if self.is_vouched && displaced.is_empty() {
-            return Ok(finding(Fact::Passed));
+        let (pins, is_displaced) = (self.untested.pins, !self.displaced().is_empty());
+        let (canary, output) = if self.is_vouched && !is_displaced {
+            (Canary::AlreadyCaught, String::new())
+        } else if pins.has_canary() {
+            let (catch, output) = self.canary(self.overlay.tree)?;
+            state::record_canary(self.judge.repo, pins, catch == Catch::Unloadable);
+            (Canary::Ran(catch), output)
+        } else {
+            (Canary::Missing, String::new())
+        };
+        let mut evidence = Evidence { canary, is_displaced, answers: BTreeMap::new() };
+        loop {
+            match pass::outcome(&evidence) {
+                Ok(outcome) => return Ok(self.finding(outcome, output)),
+                Err(check) => evidence.answers.insert(check, self.answer(check, harnessed)?),
+            };
         }
-        if !pins.has_canary() && !displaced.is_empty() {
-            return Ok(finding(Fact::Unvouched(displaced)));
-        }
-        if !pins.has_canary() {
-            let is_blind = sight::is_meant_to_see(repo, *tree, note, !pins.cases.is_empty())? && !self.sees(*tree)?;
-            return Ok(if is_blind { blind() } else { finding(Fact::Passed) });
-        }
-        let (catch, output) = self.canary(*tree)?;
-        state::record_canary(repo, pins, catch == Catch::Unloadable);
-        let (broken, survived) = (self.broken(), self.survived(output));
-        Ok(match catch {
-            Catch::Caught => finding(Fact::Passed),
-            Catch::TimedOut => finding(Fact::CanaryTimedOut(self.trial.job.timeout.as_secs())),
-            // With no canary to vouch for the runner, cases that must fail do.
-            Catch::Unloadable if self.passes_doomed()? => survived,
-            Catch::Unloadable if self.lacks_history()? => finding(Fact::LacksHistory(broken)),
-            Catch::Unloadable if !displaced.is_empty() => finding(Fact::Unvouched(displaced)),
-            Catch::Unloadable => {
-                Finding { proof: Some(Proof::Stale), cautions: vec![Caution::Stale(broken)], ..finding(Fact::Passed) }
+    }
+
+    fn answer(&self, check: Check, harnessed: Oid) -> Result<bool> {
+        let (Judge { repo, base, .. }, Untested { id, pins, .. }) = (self.judge, self.untested);
+        let TestOverlay { tree, note, .. } = self.overlay;
+        Ok(match check {
+            Check::IsBlind => {
+                sight::is_meant_to_see(repo, *tree, note, !pins.cases.is_empty())? && !self.sees(*tree)?
             }
-            Catch::Survived if !displaced.is_empty() => survived,
-            Catch::Survived if harnessed != *tree && self.canary(harnessed)?.0 != Catch::Survived => survived,
-            Catch::Survived if !self.reports_failures(harnessed)? => survived,
-            Catch::Survived if self.sees(harnessed)? => {
-                Finding { cautions: vec![Caution::SecondDefence(broken)], ..finding(Fact::Passed) }
+            Check::PassesWhenMadeToFail => self.passes_when_made_to_fail()?,
+            Check::LacksHistory => self.lacks_history()?,
+            Check::SurvivesOnlyUnderOwnHarness => harnessed != *tree && self.canary(harnessed)?.0 != Catch::Survived,
+            Check::ReportsFailures => self.reports_failures(harnessed)?,
+            Check::SeesTheCode => self.sees(harnessed)?,
+            Check::WasBlindOnBase => {
+                base.rules.pinned(id).is_some() && !self.sees(self.overlay.lay(repo, base.tree)?)?
             }
-            // The change took the protected files out of the test's way, unless they were out of it before.
-            Catch::Survived
-                if self.judge.base.rules.pinned(id).is_some()
-                    && !self.sees(self.overlay.lay(repo, self.judge.base.tree)?)? =>
-            {
-                blind()
-            }
-            Catch::Survived => survived,
         })
+    }
+
+    /// `output` is what the canary's run printed.
+    fn finding(&self, outcome: Outcome, output: String) -> Finding {
+        let Untested { id, pins, .. } = self.untested;
+        let finding = |fact| Finding { proof: Some(pins.proof), ..self.judge.tested(self.untested, fact) };
+        let passed_with = |caution| Finding { cautions: vec![caution], ..finding(Fact::Passed) };
+        match outcome {
+            Outcome::Passed => finding(Fact::Passed),
+            Outcome::Stale => Finding { proof: Some(Proof::Stale), ..passed_with(Caution::Stale(self.broken())) },
+            Outcome::SecondDefence => passed_with(Caution::SecondDefence(self.broken())),
+            Outcome::Blind => finding(Fact::CannotRun(Box::new(Error::Blind((*id).to_owned())))),
+            Outcome::Unvouched => finding(Fact::Unvouched(self.displaced())),
+            Outcome::LacksHistory => finding(Fact::LacksHistory(self.broken())),
+            Outcome::CanaryTimedOut => finding(Fact::CanaryTimedOut(self.trial.job.timeout.as_secs())),
+            Outcome::CanarySurvived => self.survived(output),
+        }
     }
 
     fn lacks_history(&self) -> Result<bool> {
@@ -257,7 +268,7 @@ impl Pass<'_> {
     }
 
     /// The trial on `tree` with its tests rewritten so that they must fail. `None` if no test file can be.
-    fn doomed(&self, tree: Oid, rewrite: fn(&RepoPath, &str) -> Option<String>) -> Result<Option<Trial<'_>>> {
+    fn made_to_fail(&self, tree: Oid, rewrite: fn(&RepoPath, &str) -> Option<String>) -> Result<Option<Trial<'_>>> {
         let (repo, mut edits) = (self.judge.repo, Vec::new());
         for (path, entry) in test_files(repo, tree, &self.overlay.note)? {
             if let Some(text) = rewrite(&path, &text_of(repo, entry)?) {
@@ -267,18 +278,18 @@ impl Pass<'_> {
         (!edits.is_empty()).then(|| self.on(repo.edit_tree(tree, &edits)?, "cases that must fail")).transpose()
     }
 
-    fn passes_doomed(&self) -> Result<bool> {
-        self.doomed(self.overlay.tree, must_fail::in_each_case)?.map_or(Ok(false), |trial| trial.passes())
+    fn passes_when_made_to_fail(&self) -> Result<bool> {
+        self.made_to_fail(self.overlay.tree, must_fail::in_each_case)?.map_or(Ok(false), |trial| trial.passes())
     }
 
     /// Whether the runner shows it when the cases that caught the canary fail, or a script fails after its last case.
     fn reports_failures(&self, tree: Oid) -> Result<bool> {
         let pins = self.untested.pins;
-        if let Some(trial) = self.doomed(tree, must_fail::in_each_case)? {
+        if let Some(trial) = self.made_to_fail(tree, must_fail::in_each_case)? {
             let trial = trial.expecting(pins.into());
             return Ok(trial.read(&*trial.run()?).catch(&pins.outlasting()) == Catch::Caught);
         }
-        let Some(trial) = self.doomed(tree, must_fail::at_the_end)? else { return Ok(false) };
+        let Some(trial) = self.made_to_fail(tree, must_fail::at_the_end)? else { return Ok(false) };
         let run = trial.run()?;
         Ok(trial.shortfall(&run) == Some(Shortfall::Failed) && trial.expected.unmet(run.cases.as_ref()).is_empty())
     }
