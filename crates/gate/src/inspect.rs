@@ -12,6 +12,5 @@ pub mod rules;
 pub mod signing;
 pub mod text;
 pub mod trees;
-pub mod tripwire;
 pub mod trust;
 pub mod undo;

@@ -41,7 +41,6 @@ pub use self::inspect::default_branch::settings_in_force;
 pub use self::inspect::guards::Guards;
 pub use self::inspect::rules::Rules;
 pub use self::inspect::text;
-pub use self::inspect::tripwire::Wires;
 pub use self::inspect::trust::{Proposals, Trust, Unsigned};
 pub use self::judge::{Base, Judge, Scope};
 pub use self::plan::reach::Reach;

@@ -14,7 +14,6 @@ mod fuzz;
 mod globs;
 pub mod harness;
 mod hash;
-mod kept;
 mod layout;
 pub mod line_endings;
 mod lock;
@@ -30,7 +29,6 @@ mod source;
 mod subject;
 #[cfg(test)]
 mod tests;
-pub mod wire;
 
 pub use self::case::CaseName;
 pub use self::error::{BadValue, Error, Mistake};

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::inquiry::{Inquiry, Origin};
-use tg_gate::{Error, Result, Wires};
-use tg_git::{Edit, Files, Oid};
+use tg_gate::inspect::trees;
+use tg_gate::{Error, Result, text};
+use tg_git::{Edit, Oid};
+use tg_guard::{FixHunk, HunkState};
 use tg_lang::{Definition, is_test_file, split_name};
-use tg_policy::wire::GuardState;
 use tg_policy::{Note, RepoPath};
 
 use super::{Audit, Doubt, Loss, Standing};
@@ -34,22 +35,20 @@ impl Audit<'_> {
         candidates: &Candidates,
     ) -> Result<Option<Reversal>> {
         let (repo, Some((first, last))) = (self.repo, steps.first().zip(steps.last())) else { return Ok(None) };
-        let places: BTreeSet<&RepoPath> = fix.files.iter().chain(&candidates.homes).collect();
-        let files_in = |tree| -> Result<Files> {
-            let file = |path: &&RepoPath| Ok(repo.file(tree, path)?.map(|entry| ((*path).clone(), entry)));
-            places.iter().filter_map(|path| file(path).transpose()).collect()
-        };
-        let wires = Wires::of_commits(repo, &fix.steps, is_source)?.unless_back_in(repo, &files_in(last.after)?)?;
-        let files = files_in(self.tree)?;
-        let today = wires.traced(repo, self.tree, &files, Some(last.after))?;
-        let count = |states: &[GuardState], state| states.iter().filter(|it| **it == state).count();
-        let back = count(&today, GuardState::Undone);
+        let places: BTreeSet<RepoPath> = fix.files.iter().chain(&candidates.homes).cloned().collect();
+        let hunks = self.lasting_hunks(steps, last.after, &places)?;
+        let files = self.readable_today(&places)?;
+        let today =
+            trees::between(repo, [last.after, self.tree], |change| FixHunk::states_after(&hunks, change, &places))?;
+        let count = |states: &[HunkState], state| states.iter().filter(|it| **it == state).count();
+        let back = count(&today, HunkState::Undone);
         if back == 0 {
             return Ok(None);
         }
         let is_back_in = |commit: usize| -> Result<bool> {
-            let states = wires.states(repo, &files_in(repo.tree_of(Some(self.graph[commit].id))?)?)?;
-            Ok(count(&states, GuardState::Undone) >= back)
+            let tree = repo.tree_of(Some(self.graph[commit].id))?;
+            let states = trees::within(repo, tree, |side| FixHunk::states_in(&hunks, side, &places));
+            Ok(count(&states, HunkState::Undone) >= back)
         };
         let later = self
             .graph
@@ -58,16 +57,16 @@ impl Audit<'_> {
             .then(|| self.graph.first_with(|commit| Ok(later[commit] && is_back_in(commit)?)))
             .transpose()?;
         let is_replaced = by.map_or(Ok(false), |commit| self.rewrites(self.graph[commit].id, candidates))?
-            || self.has_retired(&wires, first.before)?;
+            || self.has_retired(&hunks, first.before)?;
         let until = by.map_or(Some(self.graph[0].id), |commit| self.graph[commit].parents.first().copied());
         let last_whole = repo.tree_of(until)?;
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_half_back = back * 2 >= today.len();
-        let is_all_back = is_half_back && count(&today, GuardState::Same) == 0;
+        let is_all_back = is_half_back && count(&today, HunkState::Same) == 0;
         let fate_on = |tree| self.fate_as_written(inquiry, steps, tree).unwrap_or(Fate::Absent);
         // Old cases also fail for later work, and then they did so before the old code came back.
         let shows_flaw = |fate| fate == Fate::Failed && is_half_back && fate_on(last_whole) != Fate::Failed;
-        let reverted = Standing::Reverted { files: files.into_keys().collect(), by: by.clone() };
+        let reverted = Standing::Reverted { files, by: by.clone() };
         Ok(match fate_on(self.tree) {
             // Cases that passed before the fix too say nothing.
             Fate::Passed if fate_on(first.before) != Fate::Passed => {
@@ -79,10 +78,37 @@ impl Audit<'_> {
         })
     }
 
+    /// The hunks of each step, less those that a later step had undone by the time of the `fixed` tree.
+    fn lasting_hunks(&self, steps: &[Step], fixed: Oid, places: &BTreeSet<RepoPath>) -> Result<Vec<FixHunk>> {
+        let mut hunks = Vec::new();
+        for step in steps {
+            hunks.extend(trees::between(self.repo, [step.before, step.after], |it| FixHunk::all_of(it, is_source))?);
+        }
+        let states = trees::within(self.repo, fixed, |side| FixHunk::states_in(&hunks, side, places));
+        Ok(hunks
+            .into_iter()
+            .zip(states)
+            .filter(|(_, state)| *state != HunkState::Undone)
+            .map(|(hunk, _)| hunk)
+            .collect())
+    }
+
+    /// Those of the `places` that exist today. One that cannot be read is an error, since it may hide the flaw.
+    fn readable_today(&self, places: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
+        let mut files = Vec::new();
+        for path in places {
+            if let Some(entry) = self.repo.file(self.tree, path)? {
+                text::read(self.repo, path, entry)?;
+                files.push(path.clone());
+            }
+        }
+        Ok(files)
+    }
+
     /// Whether the fix used a name that the project had before it, and has no longer. Then it went with that name.
-    fn has_retired(&self, wires: &Wires, before: Oid) -> Result<bool> {
+    fn has_retired(&self, hunks: &[FixHunk], before: Oid) -> Result<bool> {
         let has = |tree, word| Ok::<_, Error>(self.repo.files_with(tree, &[word])?.iter().any(is_source));
-        for word in wires.keywords() {
+        for word in hunks.iter().filter_map(FixHunk::keyword) {
             if has(before, word)? && !has(self.tree, word)? {
                 return Ok(true);
             }
