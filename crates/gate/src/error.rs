@@ -8,6 +8,9 @@ use tg_policy::{CaseName, NOTES_FILE, RepoPath};
 use crate::conclude::gap::Gap;
 use crate::search::Search;
 
+/// No larger file is read, since splitting a text into statements takes many times its size in memory.
+pub const MAX_TEXT_BYTES: u64 = 32 << 20;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a file that a verdict depends on cannot be read.
@@ -15,7 +18,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Unread {
     #[error("its permissions forbid that")]
     Denied,
-    #[error("it is larger than {} MiB", crate::inspect::text::MAX_TEXT_BYTES >> 20)]
+    #[error("it is larger than {} MiB", MAX_TEXT_BYTES >> 20)]
     TooLarge,
     #[error("it lies in a submodule, or behind a link to something that git does not store")]
     Elsewhere,

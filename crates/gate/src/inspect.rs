@@ -2,6 +2,7 @@
 
 pub mod default_branch;
 pub(crate) mod follow;
+mod former_settings;
 pub mod guards;
 pub mod harness;
 pub mod outputs;

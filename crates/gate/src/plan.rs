@@ -3,3 +3,4 @@
 pub(crate) mod changes;
 pub(crate) mod reach;
 pub mod run_cache;
+mod used_files;

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use tg_git::{Edit, Entry, Files, Mode, Oid, Repo};
 use tg_lang::kept;
-use tg_policy::{Globs, Note, Pins, RepoPath, is_expected_output, kept_path};
+use tg_policy::{Globs, Note, Pins, RepoPath, is_expected_output};
 
 use crate::error::Result;
 use crate::execute::renames::{self, Moves};
 use crate::inspect::outputs::moved_with;
+pub use crate::inspect::pinned_file::kept_copies as copies;
 use crate::inspect::pinned_file::pinned_bytes;
 use crate::inspect::rules::test_files;
 
@@ -124,15 +125,6 @@ fn running(note: &Note, files: &BTreeSet<RepoPath>) -> Result<Note> {
     }
     let tests = Globs::new(note.tests.texts().map(str::to_owned).chain(files.iter().map(RepoPath::as_glob)))?;
     Ok(Note { tests, run: tg_run::presets::with_arguments(&note.run, files), ..note.clone() })
-}
-
-/// The stored copies, each under the path at which it is laid. Cases that lie among protected code move with it.
-pub fn copies(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Files> {
-    let mut copies = Files::new();
-    for path in pins.kept.keys() {
-        copies.extend(repo.file(tree, &kept_path(id, path))?.map(|copy| (note.followed.place(path).clone(), copy)));
-    }
-    Ok(copies)
 }
 
 /// A line ending can be the very input that a test is about. The languages that are parsed read both kinds alike.

@@ -5,8 +5,8 @@ use tg_policy::Note;
 use tg_policy::harness::is_named_in;
 
 use crate::error::Result;
-use crate::inspect::harness::text_of;
 use crate::inspect::rules::{protected_files, test_files};
+use crate::inspect::text::text_of;
 
 /// `tree` with its protected files destroyed. A test that passes on that does not see them.
 pub fn with_protected_files_destroyed(repo: &Repo, tree: Oid, note: &Note) -> Result<Oid> {

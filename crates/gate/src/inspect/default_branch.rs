@@ -8,8 +8,8 @@ use tg_policy::approval::Approval;
 use tg_policy::{Settings, Subject};
 
 use crate::error::Result;
+use crate::inspect::former_settings::settings_by_digest;
 use crate::inspect::rules::Rules;
-use crate::inspect::trust::settings_by_digest;
 use crate::state;
 
 /// It asks git only once a proposal is in question.

@@ -4,17 +4,14 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use tg_base::text::has_word;
-use tg_git::{Edit, Entry, Files, Mode, Oid, Repo};
+use tg_git::{Edit, Entry, Files, Oid, Repo};
 use tg_policy::harness::{is_code, is_named_in, is_test_folder, steers};
 use tg_policy::{Note, RepoPath, hash_of, is_expected_output};
 
 use crate::error::Result;
 use crate::inspect::outputs;
 use crate::inspect::rules::test_files;
-
-pub fn text_of(repo: &Repo, entry: Entry) -> Result<String> {
-    Ok(if entry.mode == Mode::Submodule { String::new() } else { repo.blob(entry.id)?.to_str_lossy().into_owned() })
-}
+use crate::inspect::text::text_of;
 
 pub fn files(repo: &Repo, tree: Oid, note: &Note) -> Result<Files> {
     let tests = test_files(repo, tree, note)?;

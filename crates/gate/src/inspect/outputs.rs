@@ -5,7 +5,7 @@ use tg_policy::outputs::{belongs_to, may_hold_outputs, named_in, names_its_test}
 use tg_policy::{RepoPath, is_expected_output, is_policy_file};
 
 use crate::error::Result;
-use crate::inspect::harness::text_of;
+use crate::inspect::text::text_of;
 
 /// The outputs to keep a copy of with these tests, wherever they lie. Those that are among the `tests` are pinned already.
 pub fn to_keep(repo: &Repo, tree: Oid, tests: &Files) -> Result<Files> {

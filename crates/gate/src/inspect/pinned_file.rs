@@ -1,8 +1,8 @@
 //! A file's pin, and the bytes that it stands for. A file whose line endings were converted still matches its pin.
 
-use tg_git::{Entry, Mode, Oid, Repo};
+use tg_git::{Entry, Files, Mode, Oid, Repo};
 use tg_policy::line_endings::{is_text, patch_for_crlf, to_crlf, to_lf};
-use tg_policy::{RepoPath, sha256};
+use tg_policy::{Note, Pins, RepoPath, kept_path, sha256};
 
 use crate::error::Result;
 
@@ -47,4 +47,13 @@ pub fn intact_file(repo: &Repo, tree: Oid, path: &RepoPath, pin: &str) -> Result
         return Ok(None);
     };
     Ok(pinned_bytes(repo, path, entry, pin)?.map(|_| entry))
+}
+
+/// The stored copies, each under the path at which it is laid. Cases that lie among protected code move with it.
+pub fn kept_copies(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Files> {
+    let mut copies = Files::new();
+    for path in pins.kept.keys() {
+        copies.extend(repo.file(tree, &kept_path(id, path))?.map(|copy| (note.followed.place(path).clone(), copy)));
+    }
+    Ok(copies)
 }

@@ -1,13 +1,12 @@
-//! The text that a program finds at a path, however git stores it. What cannot be read is an error, and never empty.
+//! The text of a file in a tree, however git stores it.
 
 use bstr::ByteSlice;
 use tg_git::{Entry, Mode, Oid, Repo, Resolved};
 use tg_policy::RepoPath;
 
+pub use crate::error::MAX_TEXT_BYTES;
 use crate::error::{Error, Result, Unread};
 
-/// Splitting a text into statements takes many times its size in memory.
-pub const MAX_TEXT_BYTES: u64 = 32 << 20;
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 /// The file that `path` leads to in `tree`, through any links. `None` if there is none.
@@ -19,6 +18,8 @@ pub fn file_behind(repo: &Repo, tree: Oid, path: &RepoPath) -> Result<Option<Ent
     }
 }
 
+/// The text that a program finds there. What cannot be read is an error, and never empty.
+///
 /// In UTF-8 if the file is in UTF-16, and with `\n` if its lines end in `\r` alone.
 pub fn read(repo: &Repo, path: &RepoPath, entry: Entry) -> Result<Vec<u8>> {
     let unread = |why| Err(Error::Unread(path.clone(), why));
@@ -45,4 +46,9 @@ pub fn read(repo: &Repo, path: &RepoPath, entry: Entry) -> Result<Vec<u8>> {
         _ => bytes,
     };
     Ok(if text.contains(&b'\n') { text } else { text.replace("\r", "\n") })
+}
+
+/// The blob as git stores it, with what is not UTF-8 replaced. A submodule's text is empty.
+pub fn text_of(repo: &Repo, entry: Entry) -> Result<String> {
+    Ok(if entry.mode == Mode::Submodule { String::new() } else { repo.blob(entry.id)?.to_str_lossy().into_owned() })
 }

@@ -1,21 +1,19 @@
 //! Which approvals count.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use tg_git::Repo;
 use tg_policy::approval::{self, Approval};
-use tg_policy::{Lock, NOTES_FILE, Settings, Subject};
+use tg_policy::{Lock, Settings, Subject};
 
 use crate::conclude::fact::Doubt;
 use crate::error::Result;
 use crate::inspect::default_branch::DefaultBranch;
+use crate::inspect::former_settings::settings_by_digest;
 use crate::inspect::rules::Rules;
 use crate::inspect::signing;
 use crate::state;
-
-/// How many versions of the notes are searched for former settings.
-const MAX_VERSIONS: usize = 500;
 
 /// What counts besides an owner's signature, where the base names no owners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -219,18 +217,6 @@ impl<'a> Approvals<'a> {
             (_, Unsigned::None) => Doubt::Unsigned,
         }
     }
-}
-
-/// The lock has only digests of the settings. Any commit may supply their values, if `in_history`.
-pub(crate) fn settings_by_digest(repo: &Repo, rules: &Rules, in_history: bool) -> Result<BTreeMap<String, Settings>> {
-    let mut versions = vec![rules.clone()];
-    if in_history {
-        for commit in repo.commits_anywhere(&NOTES_FILE.into(), MAX_VERSIONS)? {
-            versions.extend(Rules::of(repo, repo.tree_of(Some(commit))?).ok());
-        }
-    }
-    let pinned = versions.iter().filter(|rules| rules.values_are_pinned(&Subject::Settings));
-    Ok(pinned.map(|rules| (rules.lock.digest(&Subject::Settings), rules.settings().clone())).collect())
 }
 
 /// A branch whose lock cannot be read vouches for nothing.

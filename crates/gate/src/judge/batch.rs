@@ -9,8 +9,9 @@ use tg_run::{Case, Cases, presets};
 
 use super::{Judge, Untested};
 use crate::error::Result;
-use crate::execute::overlay::{self, TestOverlay};
+use crate::execute::overlay::TestOverlay;
 use crate::execute::trial::Trial;
+use crate::inspect::pinned_file::kept_copies;
 use crate::inspect::trust::Consent;
 
 /// Each file of these is a module of its own, so two copies of one can lie side by side.
@@ -118,7 +119,7 @@ impl Judge<'_> {
             {
                 continue;
             }
-            let copies = overlay::copies(self.repo, id, (note, pins), self.tree)?;
+            let copies = kept_copies(self.repo, id, (note, pins), self.tree)?;
             let given = presets::arguments(&note.run).filter(|_| !pins.has_kept_cases());
             let (whole, command) = given.unwrap_or((Vec::new(), &note.run));
             let files: Vec<&RepoPath> = copies.keys().filter(|path| !is_expected_output(path)).chain(&whole).collect();

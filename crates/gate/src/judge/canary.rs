@@ -19,8 +19,8 @@ use crate::error::{Error, Result};
 use crate::execute::overlay::TestOverlay;
 use crate::execute::sight;
 use crate::execute::trial::{self, Trial};
-use crate::inspect::harness::text_of;
 use crate::inspect::rules::{protected_files, test_files};
+use crate::inspect::text::text_of;
 use crate::inspect::undo;
 use crate::state;
 

@@ -8,7 +8,7 @@ use tg_policy::RepoPath;
 use tg_policy::harness::is_code;
 
 use super::{Judge, Untested};
-use crate::inspect::harness::text_of;
+use crate::inspect::text::text_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Loss {

@@ -3,62 +3,18 @@
 //! A trace in the cache only ever spares a run. A note that has none, or one that is out of date, is run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
 
-use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 use tg_git::{Files, Oid, Repo};
-use tg_lang::{ImportGraph, is_for_people_or_tools, is_package_list, is_test_file};
+use tg_lang::{ImportGraph, is_for_people_or_tools, is_package_list};
 use tg_policy::harness::is_code;
 use tg_policy::{Note, Pins, RepoPath, hash_of, is_policy_file};
-use tg_run::Trace;
 
 use crate::error::Result;
-use crate::execute::overlay;
+use crate::inspect::pinned_file::kept_copies;
 use crate::inspect::rules::{Rules, protected_files, test_files};
 use crate::plan::changes::Changes;
 use crate::plan::run_cache;
-
-/// The files that one run has used. Every commit reads these, so they are stored apart from the rest of its trace.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct UsedFiles {
-    /// The hash of the pins of each note that held in that run.
-    pins: BTreeMap<String, String>,
-    files: BTreeSet<RepoPath>,
-    /// A hash of what they held. Once one differs, it may load others.
-    contents: Option<String>,
-    is_whole: bool,
-    #[serde(skip)]
-    is_current: OnceLock<bool>,
-}
-
-fn contents(repo: &Repo, tree: Oid, files: &BTreeSet<RepoPath>) -> Option<String> {
-    files.iter().map(|path| repo.file(tree, path).ok()).collect::<Option<Vec<_>>>().map(|entries| hash_of(&entries))
-}
-
-impl UsedFiles {
-    pub fn new(repo: &Repo, tree: Oid, trace: &Trace, pins: BTreeMap<String, String>) -> Self {
-        let files = trace.files.keys().cloned().collect();
-        Self {
-            pins,
-            contents: contents(repo, tree, &files),
-            files,
-            is_whole: trace.is_whole,
-            is_current: OnceLock::new(),
-        }
-    }
-
-    /// Whether a new file could be loaded with these, from a folder that is listed, or in the place of a module.
-    fn may_take_in(&self, new: &RepoPath) -> bool {
-        let folder = new.parent();
-        let is_beside = |used: &RepoPath| used.parent() == folder && used.extension() == new.extension();
-        let is_hidden = |used: &RepoPath| {
-            let stem = used.as_bytes().rsplit_once_str(".").map(|(stem, _)| stem);
-            is_code(used) && (used.is_under(folder.as_bytes()) || stem == Some(folder.as_bytes()))
-        };
-        !is_test_file(new) && self.files.iter().any(|used| is_beside(used) || (is_code(new) && is_hidden(used)))
-    }
-}
+use crate::plan::used_files::UsedFiles;
 
 pub struct Reach<'a> {
     repo: &'a Repo,
@@ -86,8 +42,7 @@ impl<'a> Reach<'a> {
     /// The note's last run, if the base still has its pins and all that it used.
     fn current_run(&self, id: &str, pins: &Pins) -> Option<&UsedFiles> {
         let run = self.last_run(id).filter(|run| run.pins.get(id) == Some(&hash_of(pins)))?;
-        let is_current = || run.contents.is_some() && contents(self.repo, self.base, &run.files) == run.contents;
-        run.is_current.get_or_init(is_current).then_some(run)
+        run.is_current(self.repo, self.base).then_some(run)
     }
 
     /// The changed files that the note is known to use: its last run did, or they set up its runner or list its packages.
@@ -141,7 +96,7 @@ impl<'a> Reach<'a> {
         let (repo, base) = (self.repo, self.base);
         let mut files = protected_files(repo, base, note)?;
         files.extend(test_files(repo, base, note)?);
-        for (path, copy) in overlay::copies(repo, id, (note, pins), base)? {
+        for (path, copy) in kept_copies(repo, id, (note, pins), base)? {
             files.entry(path).or_insert(copy);
         }
         for path in note.paths_in_run() {

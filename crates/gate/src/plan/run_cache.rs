@@ -12,7 +12,7 @@ use tg_policy::{Pins, RepoPath, Settings, hash_of};
 use tg_run::{Job, Runner, Used};
 
 use crate::inspect::rules::Rules;
-use crate::plan::reach::UsedFiles;
+use crate::plan::used_files::UsedFiles;
 
 const RUNS: &str = "runs.json";
 /// The part of them that every commit reads.
