@@ -1,4 +1,4 @@
-//! GitHub: a review names its commit, and has a text of its own.
+//! Reads the approving reviews of a pull request, and an account's permission, from GitHub's API.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +29,7 @@ struct PullRequest {
 }
 
 #[derive(Deserialize)]
-struct Given {
+struct ApiReview {
     /// `None` for a deleted account.
     user: Option<User>,
     state: String,
@@ -37,8 +37,8 @@ struct Given {
     commit_id: Option<String>,
 }
 
-/// A merge queue's branch ends in `/pr-NUMBER-COMMIT`.
-fn queued(event: &Value) -> Option<u64> {
+/// The pull request's number, if the event is from a merge queue. A queue's branch ends in `/pr-NUMBER-COMMIT`.
+fn queued_number(event: &Value) -> Option<u64> {
     event["merge_group"]["head_ref"].as_str()?.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
 }
 
@@ -66,22 +66,24 @@ pub fn can_write(account: &str) -> Result<bool> {
 pub fn reviews(head: &str) -> Result<Vec<Review>> {
     let event = files::read(variable("GITHUB_EVENT_PATH")?.as_ref())?.unwrap_or_default();
     let event: Value = serde_json::from_slice(&event).cannot("read the job's event")?;
-    let Some(number) = queued(&event).or(event["pull_request"]["number"].as_u64()) else { return Ok(Vec::new()) };
+    let Some(number) = queued_number(&event).or(event["pull_request"]["number"].as_u64()) else {
+        return Ok(Vec::new());
+    };
     let api = api(&format!("pulls/{number}"))?;
     let pull: PullRequest = api.get("")?;
     // The queue judges a commit of its own, and drops a pull request that is pushed to.
-    let head = if queued(&event).is_some() { &pull.head.sha } else { head };
-    // They come oldest first. A mere comment leaves a person's verdict as it was.
-    let verdicts =
-        api.list::<Given>("/reviews")?.into_iter().filter(|it| !["COMMENTED", "PENDING"].contains(&&*it.state));
-    let latest: BTreeMap<String, Given> = verdicts.filter_map(|mut it| Some((it.user.take()?.login, it))).collect();
-    let approving = latest.into_iter().filter(|(_, given)| given.state == "APPROVED");
-    let review = |(login, given): (String, Given)| Review {
+    let head = if queued_number(&event).is_some() { &pull.head.sha } else { head };
+    // They come oldest first. A mere comment leaves a person's approval, or request for changes, as it was.
+    let decisive =
+        api.list::<ApiReview>("/reviews")?.into_iter().filter(|it| !["COMMENTED", "PENDING"].contains(&&*it.state));
+    let latest: BTreeMap<String, ApiReview> = decisive.filter_map(|mut it| Some((it.user.take()?.login, it))).collect();
+    let approving = latest.into_iter().filter(|(_, review)| review.state == "APPROVED");
+    let convert = |(login, review): (String, ApiReview)| Review {
         is_by_the_author: login.eq_ignore_ascii_case(&pull.user.login),
-        is_of_the_head: given.commit_id.as_deref() == Some(head),
-        text: given.body.unwrap_or_default(),
+        is_of_the_head: review.commit_id.as_deref() == Some(head),
+        text: review.body.unwrap_or_default(),
         account: percent_encoded(&login),
         login,
     };
-    Ok(approving.map(review).collect())
+    Ok(approving.map(convert).collect())
 }

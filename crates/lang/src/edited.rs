@@ -24,22 +24,22 @@ const FUNCTIONS: &[&str] = &[
 /// A comment with one of these speaks to a compiler or a runner.
 const DIRECTIVES: &[&str] = &["+build", "//go:", "@jest-", "@jsx", "@vitest-", "coding:", "coding="];
 
-/// The innermost function whose own code or comments differ.
+/// A function whose own code or comments differ, apart from those of the functions inside it.
 #[derive(Debug)]
 pub struct EditedFunction {
-    /// In the old version: from its first decorator to the start of its body.
-    pub head: RangeInclusive<usize>,
+    /// The line numbers in the old version, from its first decorator to the start of its body.
+    pub head_lines: RangeInclusive<usize>,
     /// Its body, before and after.
     pub bodies: [String; 2],
     /// Whether more than comments and layout differ.
-    pub is_recoded: bool,
+    pub is_code_changed: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Edited {
     pub functions: Vec<EditedFunction>,
     /// Whether a function's docstring differs, or comments or layout outside all functions.
-    pub has_remarks: bool,
+    pub has_other_text_changes: bool,
 }
 
 /// A file or a function's body, less the bodies of the functions in it.
@@ -80,7 +80,7 @@ impl<'t> Scope<'t> {
     }
 }
 
-fn head(body: Node<'_>) -> RangeInclusive<usize> {
+fn head_lines(body: Node<'_>) -> RangeInclusive<usize> {
     let function = body.parent().unwrap_or(body);
     let decorated = function.parent().filter(|up| up.kind() == "decorated_definition").unwrap_or(function);
     decorated.start_position().row + 1..=body.start_position().row + 1
@@ -97,18 +97,18 @@ pub fn edited(path: &RepoPath, sources: [&[u8]; 2]) -> Option<Edited> {
     while let Some((nodes, is_body)) = pending.pop() {
         let [old, new] = [0, 1].map(|side| Scope::of(nodes[side], sources[side], is_body));
         let bodies = |nodes: [Node<'_>; 2]| [0, 1].map(|side| text(nodes[side], sources[side]));
-        let is_recoded = old.code != new.code || old.inner.len() != new.inner.len();
-        found.has_remarks |= old.docstring != new.docstring || (!is_body && old.text != new.text);
-        if is_body && (is_recoded || old.text != new.text) {
+        let is_code_changed = old.code != new.code || old.inner.len() != new.inner.len();
+        found.has_other_text_changes |= old.docstring != new.docstring || (!is_body && old.text != new.text);
+        if is_body && (is_code_changed || old.text != new.text) {
             found.functions.push(EditedFunction {
-                head: head(nodes[0]),
+                head_lines: head_lines(nodes[0]),
                 bodies: bodies(nodes).map(Into::into),
-                is_recoded,
+                is_code_changed,
             });
-        } else if is_recoded {
+        } else if is_code_changed {
             return None;
         }
-        let inner = old.inner.into_iter().zip(new.inner).map(<[_; 2]>::from).filter(|_| !is_recoded);
+        let inner = old.inner.into_iter().zip(new.inner).map(<[_; 2]>::from).filter(|_| !is_code_changed);
         pending.extend(inner.filter(|nodes| matches!(bodies(*nodes), [old, new] if old != new)).map(|it| (it, true)));
     }
     Some(found)
@@ -124,8 +124,15 @@ mod tests {
         let Some(found) = edited(&path.into(), [source.as_bytes(), source.replacen(old, new, 1).as_bytes()]) else {
             return "outside".into();
         };
-        let name = |it: &EditedFunction| format!("{}{}", it.head.start(), if it.is_recoded { "" } else { "#" });
-        found.functions.iter().map(name).chain(found.has_remarks.then(|| "#".into())).collect::<Vec<_>>().join(" ")
+        let name =
+            |it: &EditedFunction| format!("{}{}", it.head_lines.start(), if it.is_code_changed { "" } else { "#" });
+        found
+            .functions
+            .iter()
+            .map(name)
+            .chain(found.has_other_text_changes.then(|| "#".into()))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]

@@ -18,8 +18,8 @@ use crate::error::{Error, Result, SarifFault};
 
 const MAX_MEGABYTES: u64 = 64;
 const MESSAGE_CHARS: usize = 500;
-/// A base may have a base of its own, even in a cycle.
-const MAX_BASES: usize = 8;
+/// A URI is relative to a base URI, which may have a base of its own, even in a cycle.
+const MAX_URI_BASES: usize = 8;
 
 #[derive(Deserialize)]
 struct Log {
@@ -30,8 +30,8 @@ struct Log {
 #[serde(default, rename_all = "camelCase")]
 struct Run {
     tool: Tool,
-    original_uri_base_ids: HashMap<String, Artifact>,
-    artifacts: Vec<Listed>,
+    original_uri_base_ids: HashMap<String, ArtifactLocation>,
+    artifacts: Vec<Artifact>,
     results: Option<Vec<SarifResult>>,
 }
 
@@ -64,13 +64,13 @@ struct Message {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Listed {
-    location: Artifact,
+struct Artifact {
+    location: ArtifactLocation,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Artifact {
+struct ArtifactLocation {
     uri: Option<String>,
     uri_base_id: Option<String>,
     index: Option<i64>,
@@ -90,13 +90,13 @@ struct SarifResult {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Location {
-    physical_location: Place,
+    physical_location: PhysicalLocation,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Place {
-    artifact_location: Artifact,
+struct PhysicalLocation {
+    artifact_location: ArtifactLocation,
     region: Region,
 }
 
@@ -182,12 +182,12 @@ impl Run {
         }
     }
 
-    fn path(&self, repo: &Repo, artifact: &Artifact) -> Option<RepoPath> {
+    fn path(&self, repo: &Repo, artifact: &ArtifactLocation) -> Option<RepoPath> {
         let artifact = if artifact.uri.is_some() { artifact } else { &item(&self.artifacts, artifact.index)?.location };
         let bases =
             std::iter::successors(Some(artifact), |inner| self.original_uri_base_ids.get(inner.uri_base_id.as_ref()?));
         let mut uri = String::new();
-        for part in bases.take(MAX_BASES).filter_map(|base| base.uri.as_deref()) {
+        for part in bases.take(MAX_URI_BASES).filter_map(|base| base.uri.as_deref()) {
             let whole = if uri.is_empty() { part.to_owned() } else { format!("{}/{uri}", part.trim_end_matches('/')) };
             if whole.starts_with("file:") || whole.starts_with('/') {
                 // A root elsewhere is where the scanner had this repository, as in a container.

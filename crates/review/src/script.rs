@@ -85,7 +85,7 @@ impl<'a> Scripts<'a> {
         );
         let job = Job::new(tree, command, self.timeout, "script".into(), "a script".into());
         let job = Job { rights: tg_run::Rights::User, ..job };
-        let run = Runner::new(self.repo, &self.settings, Reuse::Nothing).run_again(&job)?;
+        let run = Runner::new(self.repo, &self.settings, Reuse::Nothing).run_uncached(&job)?;
         let is_mark = |line: &str| line.trim_start().split([' ', ':']).next() == Some("REACHED");
         let start = run.output.char_indices().rev().nth(OUTPUT_CHARS).map_or(0, |(at, _)| at);
         Ok(Ran {

@@ -34,7 +34,9 @@ fn key(job: &Job) -> Key {
 pub struct Runner<'r> {
     pub repo: &'r Repo,
     reuse: Reuse,
+    /// The installed folders of the work tree, such as `node_modules`, that each snapshot gets too.
     pub(crate) links: Globs,
+    /// How many commands may run at once.
     jobs: usize,
     is_bulk: bool,
     pub(crate) setup: Option<Setup>,
@@ -78,14 +80,14 @@ impl<'r> Runner<'r> {
     /// As [`Runner::run`]. Tracing can disturb a test, so a traced run that does not pass is confirmed without it.
     pub fn run_and_confirm(&self, job: &Job, passes: &dyn Fn(&Run) -> bool) -> Result<Arc<Run>> {
         let confirmed = || {
-            let run = self.run_again(job)?;
+            let run = self.run_uncached(job)?;
             if run.ending == Ending::TimedOut || !self.used(job).is_some_and(|it| it.trace.is_heard()) || passes(&run) {
                 return Ok(run);
             }
             let untraced = Job { is_traced: false, ..job.clone() };
-            let second = self.run_again(&untraced)?;
+            let second = self.run_uncached(&untraced)?;
             // A test that fails only now and then gets no second chance.
-            if !passes(&second) || passes(&self.run_again(job)?) {
+            if !passes(&second) || passes(&self.run_uncached(job)?) {
                 return Ok(run);
             }
             self.note_use(job, self.used(&untraced).as_deref().cloned().unwrap_or_default());
@@ -109,7 +111,7 @@ impl<'r> Runner<'r> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(key(job), Arc::new(used));
     }
 
-    /// Reopened code has snapshots of its own, so that nothing which it built or left is found by any other run.
+    /// A confined job, in which a flaw may be open, has snapshots of its own, so that nothing which it built or left is found by any other run.
     fn snapshot_for(&self, job: &Job, home: &Home) -> Result<(Snapshot, Copies)> {
         let (ordinary, is_confined) = (home.dir.join(&job.family), job.rights == Rights::Confined);
         let family = if is_confined { home.dir.join(format!("confined-{}", job.family)) } else { ordinary.clone() };
@@ -127,7 +129,8 @@ impl<'r> Runner<'r> {
         Ok((snapshot, copies))
     }
 
-    pub fn run_again(&self, job: &Job) -> Result<Run> {
+    /// Runs a job now, whether or not it has run before, and does not remember its result.
+    pub fn run_uncached(&self, job: &Job) -> Result<Run> {
         let sandbox = if job.rights == Rights::Confined { Sandbox::in_force()? } else { None };
         let (supplier, home) = (self.supplier()?, self.home()?);
         // A cache that is full, damaged or partly read-only costs time, but stops no commit.
@@ -223,7 +226,7 @@ mod tests {
             let repo = Repo::discover().unwrap();
             let runner = Runner::new(&repo, &Settings::default(), Reuse::Cache);
             let job = job(&repo, "cat code node_modules/dep; echo | tee code >node_modules/dep; test -e untracked");
-            for run in [runner.run_again(&job).unwrap(), runner.run_again(&job).unwrap()] {
+            for run in [runner.run_uncached(&job).unwrap(), runner.run_uncached(&job).unwrap()] {
                 assert_eq!((run.output.as_str(), run.ending), ("committed installed", Ending::Exit(1)));
             }
             assert_eq!(sh("cat code node_modules/dep"), "editedinstalled");

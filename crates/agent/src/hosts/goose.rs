@@ -1,4 +1,6 @@
-//! Goose, through a plugin of ours. It takes no context, and anything but a decision is a failure to it.
+//! The hooks for Goose, which are installed as a plugin.
+//!
+//! A hook cannot add text to the agent's context there, and Goose takes any output but a decision for a failed hook.
 
 use serde_json::{Value, json};
 
@@ -28,6 +30,7 @@ fn manifest(_: &Call<'_>) -> String {
     format!("{:#}\n", json!({"name": "tracer-guard", "version": "1.0.0", "description": "Keeps security fixes fixed"}))
 }
 
+/// Goose has one word, `block`, both for denying a tool call and for sending back an agent that wants to stop.
 fn answer(_: Event, reply: &Reply, _: &Value) -> Answer {
     match reply {
         Reply::Deny(why) | Reply::GoOn(why) => Answer::Json(json!({"decision": "block", "reason": why})),

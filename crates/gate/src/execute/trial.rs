@@ -146,7 +146,7 @@ impl<'a> Trial<'a> {
     }
 
     pub(crate) fn run_again(&self) -> Result<Run> {
-        Ok(self.expected.view_of(self.runner.run_again(&self.clone().traced(false).job)?))
+        Ok(self.expected.view_of(self.runner.run_uncached(&self.clone().traced(false).job)?))
     }
 
     pub fn patience(&self) -> Result<Duration> {

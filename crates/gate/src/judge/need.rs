@@ -158,10 +158,10 @@ impl Judge<'_> {
         let Some(edited) = tg_lang::edited(path, [&old, &new]) else { return Ok(Need::TestAndCanary) };
         // A generator is called without being entered.
         let is_idle = |function: &tg_lang::EditedFunction| {
-            entered.is_some_and(|lines| !lines.iter().any(|line| function.head.contains(line)))
+            entered.is_some_and(|lines| !lines.iter().any(|line| function.head_lines.contains(line)))
                 && !function.bodies.iter().any(|body| body.contains("yield"))
         };
-        if entered.is_some() && !edited.has_remarks && edited.functions.iter().all(is_idle) {
+        if entered.is_some() && !edited.has_other_text_changes && edited.functions.iter().all(is_idle) {
             return Ok(if trace.compiles(path, &new) { Need::Nothing } else { Need::Test });
         }
         let is_protected = || self.rules.manifest.notes.values().any(|note| note.is_protected(path));
@@ -172,7 +172,7 @@ impl Judge<'_> {
                     .filter(|line| SIGNS.split(' ').any(|sign| line.contains(sign)))
                     .map(str::trim)
             };
-            !function.is_recoded || is_idle(function) || (is_protected() && lines(0).eq(lines(1)))
+            !function.is_code_changed || is_idle(function) || (is_protected() && lines(0).eq(lines(1)))
         };
         Ok(if edited.functions.iter().all(is_tame) { Need::Test } else { Need::TestAndCanary })
     }

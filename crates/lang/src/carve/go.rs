@@ -33,12 +33,12 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
     match node.kind() {
         "import_declaration" => match node.named_child(0) {
             Some(spec) if spec.kind() == "import_spec" => import(spec, text),
-            list => return Found::holding(Unit::import(Role::Named, Vec::new()), list),
+            list => return Found::holding(Unit::import(Role::IfUsed, Vec::new()), list),
         },
         "import_spec" => import(node, text),
         "function_declaration" if name == "init" || name == "TestMain" => Unit::effect(None),
         "function_declaration" if is_case(&name) => Unit::case(name.clone(), vec![name]),
-        "function_declaration" => Unit::new(Role::Named, vec![name]),
+        "function_declaration" => Unit::new(Role::IfUsed, vec![name]),
         "method_declaration" => {
             let types = node.child_by_field_name("receiver").map(|it| text.all(it, &["type_identifier"]));
             Unit::effect(types.into_iter().flatten().next())
@@ -47,7 +47,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
             let specs = outermost(node, |it| it.kind().ends_with("_spec") || it.kind() == "type_alias");
             let names: Vec<String> =
                 specs.into_iter().flat_map(|it| fields(it, "name")).map(|it| text.of(it)).collect();
-            let role = if names.iter().all(|name| name == "_") { Role::Always } else { Role::Named };
+            let role = if names.iter().all(|name| name == "_") { Role::Always } else { Role::IfUsed };
             Unit::new(role, names.into_iter().filter(|name| name != "_").collect())
         }
         _ => Unit::effect(None),
@@ -73,7 +73,7 @@ fn import(spec: Node<'_>, text: Text<'_>) -> Unit {
         }
         _ => vec![alias],
     };
-    Unit::import(Role::Named, names.into_iter().map(|name| name + ".").collect())
+    Unit::import(Role::IfUsed, names.into_iter().map(|name| name + ".").collect())
 }
 
 /// An import whose guessed names are all unused must be one of the packages that nothing else explains.

@@ -13,10 +13,10 @@ const HOOKS: &[&str] = &["setUp", "tearDown", "suite"];
 pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
     let name = text.field(node, "name");
     let is_managed = annotations(node, text).iter().any(|it| !INERT.contains(&it.as_str()));
-    let role = if is_managed || HOOKS.contains(&name.as_str()) { Role::Always } else { Role::Named };
+    let role = if is_managed || HOOKS.contains(&name.as_str()) { Role::Always } else { Role::IfUsed };
     match node.kind() {
         "import_declaration" if parts(node).iter().all(|part| part.kind() != "asterisk") => {
-            Unit::import(Role::Named, text.all(node, &["identifier"]).pop().into_iter().collect())
+            Unit::import(Role::IfUsed, text.all(node, &["identifier"]).pop().into_iter().collect())
         }
         "method_declaration" if is_case(node, text) => Unit::case(name.clone(), vec![format!("{name}(")]),
         "method_declaration" => Unit::new(role, vec![name]),
@@ -32,7 +32,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
             let is_open = node.kind() != "enum_declaration" && methods.into_iter().any(|it| is_case(it, text));
             let supers = ["superclass", "interfaces"].into_iter().filter_map(|field| node.child_by_field_name(field));
             let inherits = supers.flat_map(|it| text.all(it, &["type_identifier"])).collect();
-            let role = if is_open { Role::Named } else { role };
+            let role = if is_open { Role::IfUsed } else { role };
             let unit = Unit { title: Some(name.clone()), inherits, ..Unit::new(role, vec![name]) };
             return Found::holding(unit, node.child_by_field_name("body").filter(|_| is_open));
         }

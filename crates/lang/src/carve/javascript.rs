@@ -54,7 +54,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
         let is_on_object = node.kind() == "expression_statement" && callee.is_none_or(|it| it.kind() != "identifier");
         Unit::effect(text.subject(node).filter(|_| is_on_object))
     } else {
-        Unit::new(if declarators.iter().any(is_computed) { Role::Offered } else { Role::Named }, defines)
+        Unit::new(if declarators.iter().any(is_computed) { Role::IfUsedOrImplicit } else { Role::IfUsed }, defines)
     };
     let names = uses::of(Language::JavaScript, node, text, &[]);
     let inherits = names.iter().filter_map(|name| name.strip_suffix('(')).map(str::to_owned).collect();
@@ -63,7 +63,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
 
 /// A statement with a case or a suite in it.
 fn declaring<'tree>(node: Node<'tree>, defines: Vec<String>, text: Text<'_>) -> Found<'tree> {
-    let (mut titles, mut blocks, mut is_whole, mut role) = (Vec::new(), Vec::new(), false, Role::Named);
+    let (mut titles, mut blocks, mut is_whole, mut role) = (Vec::new(), Vec::new(), false, Role::IfUsed);
     let mut bodies = Vec::new();
     walk(node, |inner, _| {
         if inner.kind() == "statement_block" {
@@ -197,7 +197,7 @@ fn required<'tree>(declarators: &[Node<'tree>], text: Text<'_>) -> Found<'tree> 
         _ => None,
     };
     let items = pattern.filter(|items| !items.is_empty()).unwrap_or_else(|| declarators.to_vec());
-    Found::list(items.into_iter().map(|item| (item, Unit::import(Role::Offered, bound(item, text)))).collect())
+    Found::list(items.into_iter().map(|item| (item, Unit::import(Role::IfUsedOrImplicit, bound(item, text)))).collect())
 }
 
 fn import<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
@@ -206,10 +206,11 @@ fn import<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
     let clause = node.named_child(0).map(parts).unwrap_or_default();
     let whole: Vec<String> = clause.into_iter().filter(|it| it.kind() != "named_imports").flat_map(local).collect();
     if specifiers.is_empty() {
-        return Unit::import(Role::Offered, whole).into();
+        return Unit::import(Role::IfUsedOrImplicit, whole).into();
     }
-    let mut found =
-        Found::list(specifiers.into_iter().map(|item| (item, Unit::import(Role::Offered, local(item)))).collect());
+    let mut found = Found::list(
+        specifiers.into_iter().map(|item| (item, Unit::import(Role::IfUsedOrImplicit, local(item)))).collect(),
+    );
     found.unit.defines = whole;
     found
 }

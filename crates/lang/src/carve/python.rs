@@ -32,7 +32,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>, bases: &BTreeSet<String>) 
             let name = text.field(inner, "name");
             let is_open = bases.contains(&name) || is_test_class(inner, text);
             let inherits = bases_of(inner, text);
-            let unit = Unit { title: Some(name.clone()), inherits, ..Unit::new(Role::Named, vec![name]) };
+            let unit = Unit { title: Some(name.clone()), inherits, ..Unit::new(Role::IfUsed, vec![name]) };
             Found::holding(unit, inner.child_by_field_name("body").filter(|_| is_open))
         }
         "pass_statement" => return None,
@@ -41,7 +41,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>, bases: &BTreeSet<String>) 
             let definitions: Vec<String> = definitions(node).into_iter().map(|it| text.field(it, "name")).collect();
             let mut unit = statement(node, text, class);
             unit.defines.retain(|name| !definitions.contains(name));
-            unit.role = if unit.role == Role::Offered { Role::Named } else { unit.role };
+            unit.role = if unit.role == Role::IfUsedOrImplicit { Role::IfUsed } else { unit.role };
             Found::holding(unit, outermost(node, |inner| inner.kind() == "block"))
         }
         _ => statement(node, text, class).into(),
@@ -75,16 +75,16 @@ fn function(node: Node<'_>, text: Text<'_>, class: Option<Node<'_>>) -> Unit {
             |name| arguments.iter().find(|it| text.field(**it, "name") == name).map(|it| text.field(*it, "value"));
         let name = argument("name").map_or(name, |name| name.trim_matches(['"', '\'']).to_owned());
         let is_auto = argument("autouse").is_some_and(|value| value != "False");
-        return Unit::new(if is_auto { Role::Always } else { Role::Offered }, vec![format!("@{name}")]);
+        return Unit::new(if is_auto { Role::Always } else { Role::IfUsedOrImplicit }, vec![format!("@{name}")]);
     }
     if is_case(&name) {
         return Unit::case(name.clone(), vec![format!("{name}(")]);
     }
     // A decorator may register it, and a base class in another file may call it.
     let is_offered = class.map_or(!decorators.is_empty(), |class| has_other_base(class, text));
-    let extends =
+    let adds_to =
         decorators.iter().filter(|it| text.of(**it).contains('.')).filter_map(|it| text.subject(*it)).collect();
-    Unit { extends, ..Unit::new(if is_offered { Role::Offered } else { Role::Named }, vec![name]) }
+    Unit { adds_to, ..Unit::new(if is_offered { Role::IfUsedOrImplicit } else { Role::IfUsed }, vec![name]) }
 }
 
 fn statement(node: Node<'_>, text: Text<'_>, class: Option<Node<'_>>) -> Unit {
@@ -100,11 +100,11 @@ fn statement(node: Node<'_>, text: Text<'_>, class: Option<Node<'_>>) -> Unit {
     }
     let is_read_elsewhere = class.is_some_and(|class| has_other_base(class, text));
     let skips = text.all(node, &["identifier"]).iter().any(|name| name == "importorskip");
-    Unit::new(if is_read_elsewhere || skips { Role::Always } else { Role::Offered }, names)
+    Unit::new(if is_read_elsewhere || skips { Role::Always } else { Role::IfUsedOrImplicit }, names)
 }
 
 fn import<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
-    let item = |item| (item, Unit::import(Role::Offered, vec![imported(item, text)]));
+    let item = |item| (item, Unit::import(Role::IfUsedOrImplicit, vec![imported(item, text)]));
     let items: Vec<_> = fields(node, "name").into_iter().map(item).collect();
     if items.is_empty() { Unit::effect(None).into() } else { Found::list(items) }
 }

@@ -81,9 +81,9 @@ impl<'a> File<'a> {
             return None;
         }
         if is_open {
-            let unit = Unit { title: Some(name.clone()), ..Unit::new(Role::Named, vec![name]) };
+            let unit = Unit { title: Some(name.clone()), ..Unit::new(Role::IfUsed, vec![name]) };
             let role =
-                if self.is_product && !is_test_module(node, attributes, text.0) { Role::Always } else { Role::Named };
+                if self.is_product && !is_test_module(node, attributes, text.0) { Role::Always } else { Role::IfUsed };
             // What only stands beside product code must not be drawn in by a name as common as `tests`.
             let defines = if self.is_modules && is_top { Vec::new() } else { unit.defines.clone() };
             return Some(Found::holding(Unit { role, defines, ..unit }, node.child_by_field_name("body")));
@@ -102,7 +102,7 @@ impl<'a> File<'a> {
             // It may lend its macros or its methods unnamed.
             "mod_item" | "extern_crate_declaration" | "trait_item" => Unit::new(Role::Always, vec![name]),
             _ if name.is_empty() || name == "_" || name == "main" => Unit::effect(None),
-            _ => Unit::new(Role::Named, vec![name]),
+            _ => Unit::new(Role::IfUsed, vec![name]),
         };
         Some(unit.into())
     }
@@ -152,6 +152,6 @@ impl<'a> File<'a> {
                 || TRAITS.contains(&name.as_str())
                 || self.traits.contains(name)
         };
-        Unit::import(if names.iter().any(is_unnamed) { Role::Always } else { Role::Offered }, names)
+        Unit::import(if names.iter().any(is_unnamed) { Role::Always } else { Role::IfUsedOrImplicit }, names)
     }
 }

@@ -23,18 +23,19 @@ const PRAGMAS: &[&str] = &[
     "@ts-nocheck",
     "/// <reference",
 ];
-/// Likewise, for the next unit.
+/// Comments that a compiler reads, for the unit that follows them.
 const DIRECTIVES: &[&str] = &["//go:embed", "//go:linkname", "// @ts-expect-error", "// @ts-ignore"];
 
-/// When a unit stays, given that the one around it does.
+/// When a unit stays in the carved file, given that the one around it does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
+    /// When it is one of the cases to keep.
     Case,
     /// When something that stays names it.
     #[default]
-    Named,
+    IfUsed,
     /// Also when nothing in the file names it: then it is there for a framework, or for its effect.
-    Offered,
+    IfUsedOrImplicit,
     Always,
 }
 
@@ -43,14 +44,14 @@ pub struct Unit {
     pub bytes: Range<usize>,
     pub role: Role,
     pub title: Option<String>,
-    /// Spelled as in [`uses`].
+    /// The names that it defines, spelled as in [`uses`].
     pub defines: Vec<String>,
-    /// Outside its bodies.
+    /// The names that it uses outside its `bodies`.
     pub uses: BTreeSet<String>,
     /// The classes that it extends, or the function that it calls to declare cases.
     pub inherits: Vec<String>,
-    /// What it adds to. If the file defines one of these, the unit goes with that.
-    pub extends: Vec<String>,
+    /// The names of what it changes. If the file defines one of these, the unit stays only when that name is used.
+    pub adds_to: Vec<String>,
     pub is_import: bool,
     /// It can be named from outside the unit around it, as a class under an `if` can.
     pub is_exposed: bool,
@@ -87,7 +88,7 @@ impl Unit {
 
     /// A statement that is there for its effect, perhaps only on `targets`.
     pub fn effect(targets: impl IntoIterator<Item = String>) -> Self {
-        Self { extends: targets.into_iter().collect(), ..Self::new(Role::Always, Vec::new()) }
+        Self { adds_to: targets.into_iter().collect(), ..Self::new(Role::Always, Vec::new()) }
     }
 }
 
@@ -97,7 +98,7 @@ impl<'tree> Found<'tree> {
     }
 
     pub fn list(items: Vec<(Node<'tree>, Unit)>) -> Self {
-        Self { unit: Unit { is_list: true, ..Unit::import(Role::Named, Vec::new()) }, blocks: Vec::new(), items }
+        Self { unit: Unit { is_list: true, ..Unit::import(Role::IfUsed, Vec::new()) }, blocks: Vec::new(), items }
     }
 }
 
@@ -165,7 +166,7 @@ pub fn read(path: &RepoPath, parsed: &Parsed, source: &[u8]) -> Option<Vec<Unit>
     if language == Language::Go {
         go::name_imports(&mut units);
     }
-    settle(&mut units);
+    settle_roles(&mut units);
     Some(units)
 }
 
@@ -231,8 +232,8 @@ fn is_pragma(comment: Node<'_>, said: &str, language: Language) -> bool {
     }
 }
 
-/// Decides what takes the whole file to know.
-fn settle(units: &mut [Unit]) {
+/// Settles the roles that depend on what the rest of the file defines and uses.
+fn settle_roles(units: &mut [Unit]) {
     let mut holds_cases = vec![false; units.len()];
     for case in (0..units.len()).filter(|&at| units[at].role == Role::Case) {
         lineage(units, case).skip(1).for_each(|at| holds_cases[at] = true);
@@ -246,18 +247,18 @@ fn settle(units: &mut [Unit]) {
         }
     }
     for unit in units {
-        if let Some(target) = unit.extends.iter().find(|target| own.contains(*target)) {
+        if let Some(target) = unit.adds_to.iter().find(|target| own.contains(*target)) {
             unit.defines.push(target.clone());
-            unit.role = Role::Named;
+            unit.role = Role::IfUsed;
         }
         if unit.role == Role::Always && unit.inherits.iter().any(|name| declares_cases.contains(name)) {
-            unit.role = Role::Named;
+            unit.role = Role::IfUsed;
         }
         let is_named =
             |name: &String| users.get(name).is_some_and(|&users| users > usize::from(unit.uses.contains(name)));
         // One entry of a Rust import may bring in a type that is named and a trait that is not.
         let has_unnamed = unit.is_import && !unit.defines.iter().all(is_named);
-        if unit.role == Role::Offered && (has_unnamed || !unit.defines.iter().any(is_named)) {
+        if unit.role == Role::IfUsedOrImplicit && (has_unnamed || !unit.defines.iter().any(is_named)) {
             unit.role = Role::Always;
         }
     }

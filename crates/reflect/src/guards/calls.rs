@@ -6,7 +6,7 @@ use super::loss::Loss;
 use super::moved::Signature;
 use super::pair::Pair;
 use super::purpose;
-use super::sanitisers::{no_longer_replaced, unwrapped};
+use super::sanitisers::{no_longer_called, no_longer_replaced};
 use super::version::MAX_CHANGES;
 use super::vocabulary::{CHECKS, Check, Names, RuleInfo, SAFE_CALLS, SANITISERS, SafeCall, VAGUE, WORDS};
 
@@ -28,7 +28,7 @@ fn lost_name(pair: &Pair<'_>, at: usize) -> Option<Loss> {
     let check = CHECKS.rule.iter().find(|rule| rule.names.has(name) || is_path_check(rule));
     let safe_calls = SAFE_CALLS.rule.iter().filter(|rule| rule.names.has_at(tokens, at));
     (safe_calls.filter(|rule| is_lost(&rule.info, &rule.names)).find_map(|rule| swapped(pair, at, rule)))
-        .or_else(|| unwrapped(pair, at, sanitiser.filter(|rule| is_lost(&rule.info, &rule.names))?))
+        .or_else(|| no_longer_called(pair, at, sanitiser.filter(|rule| is_lost(&rule.info, &rule.names))?))
         .or_else(|| dropped(pair, at, check.filter(|rule| is_lost(&rule.info, &rule.names))?))
 }
 

@@ -1,4 +1,4 @@
-//! A value is no longer escaped, quoted or clamped.
+//! Finds a value that is no longer escaped, quoted or clamped.
 
 use std::collections::BTreeSet;
 
@@ -14,21 +14,21 @@ use crate::rules::{Action, Flow, Hole, Site, Value};
 
 const ADVICE: &str = "Unless something else now makes the value safe, put it back.";
 
-/// The old token names a sanitiser, which left while its value is still used.
-pub fn unwrapped(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option<Loss> {
+/// The loss, if the sanitiser that the old code names at token `at` is gone while the value that it cleaned is still used.
+pub fn no_longer_called(pair: &Pair<'_>, at: usize, rule: &'static Sanitiser) -> Option<Loss> {
     let (old, new) = pair.tokens();
     let call = old.expression_at(at);
     let values = pair.old.values(&match old.arguments(at) {
         Some(arguments) if !arguments.is_empty() => arguments,
         Some(_) => call.clone(),
-        None => handed_over(pair, at).filter(|_| !rule.info.manual_memory)?,
+        None => arguments_beside(pair, at).filter(|_| !rule.info.manual_memory)?,
     });
     // The value is now used as often as before, but for a line that only cleaned it.
-    let set = call.start.checked_sub(2).filter(|set| old[set + 1].text == "=").map(|set| old[set].text);
+    let assigned = call.start.checked_sub(2).filter(|name| old[name + 1].text == "=").map(|name| old[name].text);
     let is_used = |value: &&&str| {
         let now = pair.new.places(value).len();
-        let is_reassigned = set == Some(**value) && now > 1;
-        let fewer = if set == Some(**value) { 2 } else { 0 };
+        let is_reassigned = assigned == Some(**value) && now > 1;
+        let fewer = if assigned == Some(**value) { 2 } else { 0 };
         now > 0 && (is_reassigned || now + fewer >= pair.old.places(value).len() || took_its_place(pair, &call, value))
     };
     let value = values.iter().find(is_used)?;
@@ -97,7 +97,7 @@ fn count(tokens: &TokenList<'_>, string: &str) -> usize {
     tokens.iter().filter(|token| token.text == string).count()
 }
 
-/// A hand-written sanitiser left, such as `.replace("<", "&lt;")`.
+/// The loss, if a hand-written sanitiser such as `.replace("<", "&lt;")` is gone.
 pub fn no_longer_replaced(pair: &Pair<'_>, rule: &'static Sanitiser) -> Option<Loss> {
     let old = &pair.old.tokens;
     let mark = rule.strings.iter().find(|mark| count(old, mark) > 0 && count(&pair.new.tokens, mark) == 0)?;
@@ -116,7 +116,7 @@ pub fn no_longer_replaced(pair: &Pair<'_>, rule: &'static Sanitiser) -> Option<L
 }
 
 /// The arguments of the call to which a sanitiser is passed, as in `map(escape, rows)` or `autoescape=True`.
-fn handed_over(pair: &Pair<'_>, at: usize) -> Option<Span> {
+fn arguments_beside(pair: &Pair<'_>, at: usize) -> Option<Span> {
     let tokens = &pair.old.tokens;
     let open = tokens[at].inside?;
     let is_variable = pair
