@@ -14,6 +14,8 @@ use crate::stored::{Guard, Hunk};
 
 /// So many of a hunk's rarest words show whether it lives on, reworded or in another place.
 const RARE_WORDS: usize = 3;
+/// Fewer tokens than this may be found in another function by chance.
+const MIN_TOKENS_ELSEWHERE: usize = 5;
 /// Of the files to which a hunk may have moved, no more than so many are read.
 const MAX_OTHER_FILES: usize = 60;
 
@@ -80,11 +82,12 @@ impl FixHunk {
     fn state(&self, side: Side<'_>, files: &BTreeSet<RepoPath>, words: &BTreeMap<String, usize>) -> HunkState {
         let (hunk, located) = (&self.hunk, locate(&self.hunk, side));
         // The file may have been renamed since, and so may the function.
-        let mut units: Vec<Unit<'_>> = modules(side, files).flat_map(|it| it.units_named(&hunk.function)).collect();
-        if units.is_empty() {
-            units.extend(modules(side, files).flat_map(Module::units));
-        }
-        let is_back = located.is_undone || units.into_iter().any(|unit| self.is_flawed(unit));
+        let named: Vec<Unit<'_>> = modules(side, files).flat_map(|it| it.units_named(&hunk.function)).collect();
+        let is_back = if named.is_empty() {
+            modules(side, files).flat_map(Module::units).any(|unit| self.is_flawed(unit, MIN_TOKENS_ELSEWHERE))
+        } else {
+            located.is_undone || named.into_iter().any(|unit| self.is_flawed(unit, 1))
+        };
         let kept = self.rare_words.iter().filter(|(word, count)| words.get(word) >= Some(count)).count();
         let is_verbatim = |it: &Found<'_>| it.statement.telling == telling(&hunk.fixed[it.sought]);
         if is_back && kept * 2 <= self.rare_words.len() {
@@ -97,13 +100,15 @@ impl FixHunk {
     }
 
     /// Whether a unit has the flawed code and lacks the fixed code. Years later one of the neighbours has often changed,
-    /// so the other is enough, except where the flaw is that nothing stands between them.
-    fn is_flawed(&self, unit: Unit<'_>) -> bool {
+    /// so the other is enough, except where the flaw is that nothing stands between them. A match of fewer than
+    /// `min_tokens` does not count.
+    fn is_flawed(&self, unit: Unit<'_>, min_tokens: usize) -> bool {
         let Hunk { above, flawed, fixed, below, .. } = &self.hunk;
         // An empty statement stands for each end of the unit, as it does in a hunk.
         let statements: Vec<Vec<String>> = [Vec::new()].into_iter().chain(code(unit)).chain([Vec::new()]).collect();
         let has = |above: Option<&String>, below: Option<&String>| {
-            has_row(&statements, above.into_iter().chain(flawed).chain(below))
+            let row = || above.into_iter().chain(flawed).chain(below);
+            row().map(|text| telling(text).len()).sum::<usize>() >= min_tokens && has_row(&statements, row())
         };
         let is_back = if flawed.is_empty() {
             has(Some(above), Some(below))
