@@ -197,7 +197,7 @@ fn tests_that_cannot_run_or_see_decide_nothing() {
     );
     assert_eq!(entry(&audit(&repo, &blind), &fixed)["why"], "the tests load another copy of the code");
     repo.sh("git rm -rq tests && git commit -qm 'Drop the tests'");
-    repo.run("tracer-guard audit").ok().says("the project has no tests").says("adopt --tripwires");
+    repo.run("tracer-guard audit").ok().says("the project has no tests").says("adopt` also guards");
 }
 
 #[test]
