@@ -2,6 +2,7 @@
 
 pub mod default_branch;
 pub(crate) mod follow;
+mod former_settings;
 pub mod guards;
 pub mod harness;
 pub mod outputs;
@@ -12,6 +13,5 @@ pub mod rules;
 pub mod signing;
 pub mod text;
 pub mod trees;
-pub mod tripwire;
 pub mod trust;
 pub mod undo;
