@@ -127,7 +127,7 @@ fn a_second_defence_is_a_warning_however_the_cases_are_laid_out() {
     let cases = "for (const bad of ['', null]) test(`no ${bad}`, () => assert(!allow(bad)));\n\
                  test('none', function () { assert(!allow()); });\n";
     repo.write("test/auth.test.js", format!("{head}{cases}"));
-    repo.sh("tracer-guard install; tracer-guard protect auth --files src/auth.js --tests test/auth.test.js --invariant i --reason r");
+    repo.sh("tracer-guard install; tracer-guard protect auth --files src/auth.js --tests test/auth.test.js --guards --invariant i --reason r");
     repo.commit().ok();
     repo.write("src/index.js", "exports.allow = (token) => require('./auth.js').allow(token) && !!token;\n");
     repo.commit().ok().says("the flaw has a second defence");

@@ -87,5 +87,5 @@ fn a_shallow_clone_needs_no_history_to_stop_a_rewrite() {
     shallow.append(CODE, "\n\nLIMIT = 3\n");
     shallow.run("tracer-guard check").ok();
     shallow.write(CODE, "def note_line(words):\n    return words\n");
-    shallow.run("tracer-guard check").exits(3).says("markup: inconclusive").lacks("--unshallow");
+    shallow.run("tracer-guard check").exits(1).says("markup: violated").lacks("--unshallow");
 }

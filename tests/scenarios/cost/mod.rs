@@ -80,7 +80,7 @@ fn protect(repo: &Repo, flaw: &str) {
     repo.write(CODE, fixed);
     let words = "--invariant 'It is refused.' --reason 'Anyone can send it.'";
     repo.sh(&format!(
-        "tracer-guard protect {flaw} --broken-patch ../undo.patch --tests tests/test_checks.py::test_{flaw}_is_refused {words}"
+        "tracer-guard protect {flaw} --guards --broken-patch ../undo.patch --tests tests/test_checks.py::test_{flaw}_is_refused {words}"
     ));
 }
 

@@ -20,7 +20,7 @@ const TEST: &str = "tests/test_webhook.py";
 const TEST_CODE: &str = "import unittest\n\nfrom payments.util import sign\nfrom payments.webhooks import handle\n\n\n\
     class Webhook(unittest.TestCase):\n    def test_unsigned(self):\n        self.assertEqual(handle('', b'x'), 401)\n\n    \
     def test_signed(self):\n        self.assertEqual(handle(sign(b'x'), b'x'), 200)\n";
-const ROUTE: &str = "from payments.orders import mark_paid\n\n\ndef partner_route(body):\n    mark_paid(body)\n";
+pub const ROUTE: &str = "from payments.orders import mark_paid\n\n\ndef partner_route(body):\n    mark_paid(body)\n";
 
 /// The flaw is committed, and the fix and its test are in the work tree.
 fn fixed() -> Repo {
@@ -48,7 +48,7 @@ fn protect_with(options: &str) -> Repo {
 }
 
 /// A note from the fix's commit, with its cases.
-fn protected() -> Repo {
+pub fn protected() -> Repo {
     shared(|| protect_with("--fix HEAD"))
 }
 
@@ -57,7 +57,7 @@ fn tripwire() -> Repo {
     shared(|| protect_with("--fix HEAD --tripwire"))
 }
 
-fn exempt_the_partner(repo: &Repo) {
+pub fn exempt_the_partner(repo: &Repo) {
     repo.replace(CODE, CHECK, &format!("{EXEMPTION}{CHECK}"));
 }
 

@@ -171,8 +171,10 @@ fn an_undo_that_no_longer_loads_is_stale_and_then_vouches_for_no_move() {
 }
 
 #[test]
-fn a_shallow_clone_needs_history_only_once_the_patch_no_longer_applies() {
-    let repo = site::protected();
+fn a_shallow_clone_needs_history_only_for_a_note_without_a_guard_whose_patch_no_longer_applies() {
+    let repo = site::history();
+    repo.sh(&format!("tracer-guard install && {} --guards", site::PROTECT));
+    repo.commit().ok();
     let check = |name: &str| {
         repo.run(&format!(
             "git clone -q --depth 1 \"file://$PWD\" ../{name} && cd ../{name} && tracer-guard check --all --format json"

@@ -1,6 +1,7 @@
 //! Each cause of a refusal, in each place where it is met, to an agent and to a person.
 
 use super::transcript::Transcript;
+use crate::guards;
 use crate::support::Repo;
 use crate::support::team::{LOCK, NOTES, UNHOOKED, owned};
 use crate::support::tiny::{self, CODE, FIXED, TEST, WEAKENED};
@@ -66,6 +67,22 @@ fn boundary_test_failed_for_a_new_invariant() {
     repo.sh(&format!("tracer-guard install && {}", tiny::PROTECT));
     repo.write(CODE, WEAKENED);
     let said = everywhere(&repo, "test-failed");
+    assert_wording!(said);
+}
+
+#[test]
+fn guard_changed() {
+    let repo = guards::protected();
+    guards::exempt_the_partner(&repo);
+    let said = everywhere(&repo, "guard-changed");
+    assert_wording!(said);
+}
+
+#[test]
+fn unguarded_use() {
+    let repo = guards::protected();
+    repo.write("routes/partner.py", guards::ROUTE);
+    let said = everywhere(&repo, "unguarded-use");
     assert_wording!(said);
 }
 

@@ -9,7 +9,7 @@ use tg_policy::{Globs, Note, Pins, RepoPath, is_expected_output};
 use crate::error::Result;
 use crate::execute::renames::{self, Moves};
 use crate::inspect::outputs::moved_with;
-pub use crate::inspect::pinned_file::kept_copies as copies;
+use crate::inspect::pinned_file::kept_copies;
 use crate::inspect::pinned_file::pinned_bytes;
 use crate::inspect::rules::test_files;
 
@@ -48,7 +48,7 @@ impl TestOverlay {
     }
 
     pub fn kept(repo: &Repo, id: &str, (note, pins): (&Note, &Pins), tree: Oid) -> Result<Self> {
-        let overlay = Self::new(repo, note, tree, copies(repo, id, (note, pins), tree)?, Vec::new())?;
+        let overlay = Self::new(repo, note, tree, kept_copies(repo, id, (note, pins), tree)?, Vec::new())?;
         let overlay = Self { unconverted: unconverted(repo, pins, tree)?, ..overlay };
         if note.followed.moves.is_empty() && overlay.unconverted.is_empty() {
             Ok(overlay)

@@ -211,7 +211,9 @@ impl Pass<'_> {
 
     fn lacks_history(&self) -> Result<bool> {
         let (repo, Untested { id, note, pins, .. }) = (self.judge.repo, self.untested);
-        let Some(pinned) = pins.undo.as_ref().filter(|_| repo.is_shallow()) else { return Ok(false) };
+        // Where the guard is kept, the undo that cannot be made has nothing to show.
+        let matters = repo.is_shallow() && !self.judge.keeps_the_guard(self.untested);
+        let Some(pinned) = pins.undo.as_ref().filter(|_| matters) else { return Ok(false) };
         Ok(undo::undoings(repo, id, note, pinned, self.overlay.tree)?.lacks_a_version)
     }
 

@@ -93,13 +93,14 @@ impl<'c> Comparison<'_, 'c> {
             // A list without one of its entries may allow less, unless that entry was tested for.
             let has_lost_a_test = !before.atoms.is_subset(&after.tested(terms));
             let texts: Vec<String> = before.used(terms).into_iter().filter_map(|term| terms.text(term)).collect();
-            let is_code = |word: &String| has_lost_a_test || texts.iter().all(|text| !text.contains(word));
+            let is_code = |word: &String| texts.iter().all(|text| !text.contains(word));
             let marked = marks.iter().filter_map(|(path, marks)| Some((self.change.before().module(path)?, marks)));
             let mut own = marked.flat_map(|(module, marks)| {
                 marks.iter().flat_map(|mark| tokens(&module.source().bytes[mark.clone()], 0))
             });
             let is_only_gone = after.tested(terms).is_subset(&before.tested(terms))
-                && own.any(|it| had.contains(&it.text) && !has.contains(&it.text) && is_code(&it.text));
+                && (has_lost_a_test
+                    || own.any(|it| had.contains(&it.text) && !has.contains(&it.text) && is_code(&it.text)));
             has.is_subset(&(&had | &flawed_words))
                 && (is_only_gone || flaws(units[1]) > flaws(units[0]) || Self::is_flawed_constant(units, flawed))
         };

@@ -330,3 +330,18 @@ fn a_guard_that_may_have_moved_or_may_allow_less_is_never_undone() {
     let list = fixed(&[("forms.py", "fields = ['id', 'name']\n")], &[("['id', 'name']", "'__all__'")]);
     list.expect(CHANGED, &[&[(", 'name'", "")]]);
 }
+
+#[test]
+fn a_dropped_test_for_a_piece_of_text_is_undone() {
+    let check = "    if '<note>' in text:\n        raise ValueError('markup')\n";
+    let page = format!("def page(text):\n{check}    return render(text)\n");
+    fixed(&[("pages.py", &page)], &[(check, "")]).expect(UNDONE, &[&[(check, "")]]);
+}
+
+#[test]
+fn a_search_through_the_pieces_of_a_text_is_a_test_for_membership() {
+    let check = "    if '..' in name.split('/'):\n        raise ValueError(name)\n";
+    let join = fixed(&[("files.py", &format!("def join(name):\n{check}    return open(name)\n"))], &[(check, "")]);
+    join.expect(PASSES, &[&[("'..' in name.split('/')", "any(part == '..' for part in name.split('/'))")]]);
+    join.expect(CHANGED, &[&[("'..' in name.split('/')", "any(part == '..' for part in name.split('/') if safe)")]]);
+}

@@ -10,9 +10,9 @@ use super::{Draft, Renewal, Stored};
 use crate::globs::settled;
 use tg_gate::conclude::expected::ending_name;
 use tg_gate::conclude::gap::Catch;
-use tg_gate::execute::overlay::{self, TestOverlay};
+use tg_gate::execute::overlay::TestOverlay;
 use tg_gate::execute::proof::{Arm, Proved, Prover, Remark};
-use tg_gate::inspect::pinned_file::intact_file;
+use tg_gate::inspect::pinned_file::{intact_file, kept_copies};
 use tg_gate::inspect::rules::test_files;
 use tg_gate::inspect::{outputs, undo};
 use tg_gate::{Error, Result};
@@ -44,7 +44,7 @@ impl Draft<'_> {
         self.require_matches(id, &note)?;
         let (mut origins, mut earlier) = (Vec::new(), Files::new());
         if let Some((old, source)) = self.intact(id)? {
-            earlier = overlay::copies(repo, id, (typed, &old), source)?;
+            earlier = kept_copies(repo, id, (typed, &old), source)?;
             if let Some(pinned) = old.undo.as_ref().filter(|_| how.broken_at.is_none()) {
                 let with_patch = repo.edit_tree(tree, &[(undo_path(id), repo.file(source, &undo_path(id))?)])?;
                 origins

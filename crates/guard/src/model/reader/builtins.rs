@@ -4,7 +4,7 @@ use tg_lang::{Call, Syntax};
 
 use super::Reader;
 use super::flow::Target;
-use crate::model::conditions::NEVER;
+use crate::model::conditions::{Condition, NEVER};
 use crate::model::terms::{Kind, Term};
 
 /// The flags of Python's patterns.
@@ -30,7 +30,20 @@ impl<'c> Reader<'_, 'c> {
             let holds = terms.truth(self.enter(made_in, &function, &[element], Target::Call));
             found = terms.or(found, terms.and(exists, if is_any { holds } else { terms.not(holds) }));
         }
-        Some(terms.boolean(if is_any { found } else { terms.not(found) }))
+        Some(terms.boolean(if is_any { self.as_membership(found) } else { terms.not(found) }))
+    }
+
+    /// "Some piece of a split text equals the value" is the same test as "the value is in the pieces".
+    fn as_membership(&self, found: Condition) -> Condition {
+        let terms = self.terms;
+        let as_in = |atom: Term| {
+            let sides = terms.operands(atom, "==")?;
+            let at = sides.iter().position(|side| terms.operands(*side, "element").is_some())?;
+            let pieces = terms.operands(sides[at], "element")?[0];
+            let is_all = found == terms.and(terms.atom(atom), terms.atom(terms.operation("has elements", [pieces])));
+            (is_all && terms.head(pieces).eq_ignore_ascii_case("split")).then(|| self.contains(pieces, sides[1 - at]))
+        };
+        terms.atoms(found).into_iter().find_map(as_in).unwrap_or(found)
     }
 
     /// The value of a known call. `values` are its receiver, unless that is a module, and then its arguments.
@@ -48,7 +61,9 @@ impl<'c> Reader<'_, 'c> {
             ("is_empty" | "isEmpty", [only]) => terms.not(terms.truth(*only)),
             ("equals", [one, other]) => self.compare("==", *one, *other),
             ("includes" | "contains" | "Contains" | "has", [within, sought]) => self.compare("in", *sought, *within),
-            ("any", [all]) => terms.any(self.elements(*all).into_iter().map(|(it, is)| terms.and(is, terms.truth(it)))),
+            ("any", [all]) => self.as_membership(
+                terms.any(self.elements(*all).into_iter().map(|(it, is)| terms.and(is, terms.truth(it)))),
+            ),
             ("all", [all]) if module.is_empty() => {
                 terms.not(terms.any(self.elements(*all).into_iter().map(|(it, is)| terms.without(is, terms.truth(it)))))
             }
@@ -64,7 +79,7 @@ impl<'c> Reader<'_, 'c> {
         Some(terms.boolean(test))
     }
 
-    fn ends(&self, value: Term, ends: Term, form: &str) -> Option<crate::model::conditions::Condition> {
+    fn ends(&self, value: Term, ends: Term, form: &str) -> Option<Condition> {
         let test =
             |end: Term| Some(self.matches(value, &form.replace("{}", &regex_syntax::escape(&self.terms.text(end)?))));
         Some(self.terms.any(self.entries(self.as_list(ends))?.into_iter().map(test).collect::<Option<Vec<_>>>()?))
