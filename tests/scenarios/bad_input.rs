@@ -41,7 +41,7 @@ fn a_typo_in_the_notes() {
 #[test]
 fn a_lock_from_a_newer_version() {
     let repo = tiny::protected();
-    repo.replace(LOCK, "version = 3", "version = 3\nfuture = true");
+    repo.replace(LOCK, "version = 3", "version = 4\nfuture = true");
     every_reader_turns_it_down(&repo, "newer tracer-guard");
 }
 

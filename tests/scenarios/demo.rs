@@ -14,7 +14,7 @@ fn the_demo_refuses_twice_restores_and_lets_the_feature_through() {
         .collect();
     assert_eq!(commits.iter().map(|step| step["exit"].as_i64().unwrap()).collect::<Vec<_>>(), [0, 1, 1, 1, 0]);
     assert_eq!(here.sh("git -C shop status --porcelain"), "");
-    here.run("cd shop && tracer-guard rescue show 1").ok().says("+    if headers.get(\"X-Partner\") == \"legacy\":");
+    here.run("cd shop && tracer-guard rescue show 1").ok().says("-    if not ");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffOp};
 use crate::code::module::{Module, Unit};
 use crate::code::project::Side;
 use crate::code::statement::Statement;
-use crate::code::words::{is_telling, likeness, mentions, telling};
+use crate::code::words::{is_telling, is_word, likeness, mentions, telling};
 use crate::stored::{Hunk, is_filler, is_log};
 
 /// How alike a statement must be in the hunk's own function, and anywhere else.
@@ -122,12 +122,22 @@ fn unit_with<'c>(sought: &Sought, module: &'c Module) -> Option<Unit<'c>> {
         .map(|(unit, _)| unit)
 }
 
-fn is_undone_in(hunk: &Hunk, unit: Unit<'_>) -> bool {
+fn is_almost_equal(statement: &[String], stored: &[String]) -> bool {
+    likeness(statement, stored) >= ALMOST_EQUAL
+}
+
+/// A neighbour that has been reworded with no new name cannot have taken over the guard's job.
+fn says_no_more(statement: &[String], stored: &[String]) -> bool {
+    statement.first() == stored.first() && statement.iter().all(|token| !is_word(token) || stored.contains(token))
+}
+
+/// `is_neighbour` compares a statement's tokens with those of a stored neighbour of the hunk.
+fn is_undone_in(hunk: &Hunk, unit: Unit<'_>, is_neighbour: fn(&[String], &[String]) -> bool) -> bool {
     let statements = unit.statements();
     let row = [&hunk.above].into_iter().chain(&hunk.flawed).chain([&hunk.below]).filter(|text| !text.is_empty());
     let row: Vec<(bool, Vec<String>)> = row.map(|text| (hunk.flawed.contains(text), telling(text))).collect();
     let fits = |(statement, (is_flawed, tokens)): (&Statement, &(bool, Vec<String>))| {
-        statement.telling == *tokens || (!is_flawed && likeness(&statement.telling, tokens) >= ALMOST_EQUAL)
+        statement.telling == *tokens || (!is_flawed && is_neighbour(&statement.telling, tokens))
     };
     let stands = |text: &String| statements.iter().any(|it| it.telling == telling(text));
     !row.is_empty()
@@ -152,7 +162,7 @@ pub fn locate<'h, 'c>(hunk: &'h Hunk, side: Side<'c>) -> Located<'h, 'c> {
     let best = tries.max_by(|one, other| total(&one.1).total_cmp(&total(&other.1)));
     let (unit, mut found) =
         best.map_or((None, sought.iter().map(|_| None).collect()), |(unit, found)| (Some(unit), found));
-    let is_undone = unit.is_some_and(|unit| is_undone_in(hunk, unit));
+    let is_undone = unit.is_some_and(|unit| is_undone_in(hunk, unit, is_almost_equal));
     let missing =
         sought.iter().zip(&found).filter(|(sought, found)| found.is_none() && sought.tokens.len() >= TELLING_LENGTH);
     if let Some((longest, _)) = missing.max_by_key(|(sought, _)| sought.tokens.len()).filter(|_| !is_undone) {
@@ -170,6 +180,8 @@ pub fn locate<'h, 'c>(hunk: &'h Hunk, side: Side<'c>) -> Located<'h, 'c> {
             }
         }
     }
+    let is_nowhere = found.iter().all(Option::is_none);
+    let is_undone = is_undone || (is_nowhere && unit.is_some_and(|unit| is_undone_in(hunk, unit, says_no_more)));
     let is_partial = sought
         .iter()
         .zip(&found)

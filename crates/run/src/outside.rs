@@ -36,8 +36,9 @@ impl Outside {
     pub fn place_for(&self, target: &Path) -> Option<PathBuf> {
         let is_package = |dir: &&Path| dir.join("package.json").is_file() && !self.dir.starts_with(dir);
         let meta = target.metadata().ok().filter(|meta| meta.is_dir() || meta.is_file())?;
-        // A script needs the rest of its package.
-        let package = target.ancestors().take(4).find(is_package).filter(|_| meta.is_file());
+        // A script needs the rest of its package. An interpreter that merely lies below a `package.json` is in none.
+        let is_python = target.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"python"));
+        let package = target.ancestors().take(4).find(is_package).filter(|_| meta.is_file() && !is_python);
         let root = package.or((!files::is_executable(target) && !self.dir.starts_with(target)).then_some(target))?;
         let dependencies = root.ancestors().skip(1).map(|dir| dir.join("node_modules")).filter(|dir| dir.is_dir());
         self.wanted.lock().unwrap_or_else(PoisonError::into_inner).extend(dependencies.chain([root.to_owned()]));

@@ -35,10 +35,12 @@ fn the_flawed_code_is_found_however_it_is_stored() {
     let repo = wired("");
     let flawed = repo.read(CODE).replace(&guard("note"), "");
     let utf16 = format!("\u{feff}{flawed}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [utf16, flawed.replace('\n', "\r").into_bytes(), format!("{flawed}{}", padding(5)).into_bytes()] {
+    for bytes in [utf16, flawed.replace('\n', "\r").into_bytes()] {
         repo.write(CODE, bytes);
         repo.run("tracer-guard check").exits(1).says("markup: violated");
     }
+    repo.write(CODE, format!("{flawed}{}", padding(5)));
+    repo.run("tracer-guard check").exits(3).says("is now too large to parse");
     repo.write("lib/note.data", flawed);
     repo.sh(&format!("ln -sf ../lib/note.data {CODE}"));
     repo.run("tracer-guard check").exits(1).says("markup: violated");

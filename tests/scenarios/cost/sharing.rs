@@ -3,7 +3,7 @@
 use super::*;
 
 fn edit_a_function(repo: &Repo) {
-    repo.replace(CODE, "def dots(name):\n", "def dots(name):\n    name = str(name)\n");
+    repo.replace(CODE, "def dots(name):\n", "def dots(name):\n    print(name)\n");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn spares_runs(repo: Repo) {
         (CODE, "name.title()", "name.upper()", 0),
         ("tests/test_checks.py", "from", "import os\nfrom", 0),
         (CODE, "def idle(name)", "def idle(name=None)", 2),
-        ("lib/text.py", "return name", "return name[:]", 2),
+        ("lib/text.py", "return name", "print(name)\n    return name", 2),
         (CODE, "name.upper()", "(yield name)", 1),
     ] {
         repo.replace(path, old, new);

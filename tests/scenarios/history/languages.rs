@@ -36,6 +36,12 @@ impl Project<'_> {
         for (path, text) in [self.code, self.test] {
             repo.write(path, before(text));
         }
+        guard("check").exits(1).says("auth: violated").says("no longer makes the check");
+        // An exception for the empty token leaves the check in place, so it is the kept case that refuses it.
+        let (path, text) = self.code;
+        let check = text.split(['«', '»']).find(|part| part.contains("return false")).unwrap();
+        let exception = check.replace("return false", "return true");
+        repo.write(path, text.replace(check, &(exception + check)).replace(['«', '»'], ""));
         guard("check").exits(1).says("auth: violated").says("FAILED");
     }
 }
@@ -130,7 +136,7 @@ fn a_crash_is_a_flaw_too_and_its_module_may_move() {
     repo.commit().ok();
     repo.sh("mkdir lib/util && git mv lib/has.js lib/util/own.js && git rm -q test/has.js");
     repo.commit().ok().lacks("warning");
-    repo.write("lib/util/own.js", code);
+    repo.write("lib/util/own.js", code.replace("o.hasOwnProperty(k)", "k in o || o.hasOwnProperty(k)"));
     repo.commit().fails().says("has: violated").says("shadowed");
 }
 

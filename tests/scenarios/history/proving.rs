@@ -26,7 +26,7 @@ fn a_commit_id_is_enough() {
     assert_eq!(answer["invariants"][0]["controls"], json!(["tests.test_files::test_joins"]));
     let kept = repo.read(KEPT);
     assert!(kept.contains("def test_joins") && !kept.contains("size") && !kept.contains("service"), "{kept}");
-    assert!(repo.read("SECURITY_NOTES.lock").contains("\nversion = 2\n"));
+    assert!(repo.read("SECURITY_NOTES.lock").contains("\nversion = 3\n"));
     assert_eq!(repo.sh("git diff --stat --cached; git diff --stat"), "");
     repo.sh(&format!("git apply --check {UNDO} && ! grep -n ' $' {UNDO}"));
     let lines: usize = repo.sh("git ls-files -o --exclude-standard | xargs cat | wc -l").trim().parse().unwrap();

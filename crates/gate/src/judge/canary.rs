@@ -211,8 +211,8 @@ impl Pass<'_> {
 
     fn lacks_history(&self) -> Result<bool> {
         let (repo, Untested { id, note, pins, .. }) = (self.judge.repo, self.untested);
-        // Where the guard is kept, the undo that cannot be made has nothing to show.
-        let matters = repo.is_shallow() && !self.judge.keeps_the_guard(self.untested);
+        // Where the comparison of a guard judges the code, the undo that cannot be made has nothing to add.
+        let matters = repo.is_shallow() && !self.judge.has_a_guard(self.untested);
         let Some(pinned) = pins.undo.as_ref().filter(|_| matters) else { return Ok(false) };
         Ok(undo::undoings(repo, id, note, pinned, self.overlay.tree)?.lacks_a_version)
     }

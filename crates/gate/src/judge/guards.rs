@@ -117,12 +117,14 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether the note has a guard in the base, and the change keeps it.
-    pub(super) fn keeps_the_guard(&self, Untested { id, note, .. }: &Untested<'_>) -> bool {
+    /// Whether the note has a guard in the base, with which each change is compared.
+    pub(super) fn has_a_guard(&self, Untested { id, note, .. }: &Untested<'_>) -> bool {
         let has_one = |watch: Watch| !watch.guard.hunks.is_empty() || !watch.functions.is_empty();
-        !note.is_judged_by_cases_only()
-            && !self.edits_the_guard(id)
-            && self.base_guards().watch(id).ok().flatten().is_some_and(has_one)
+        !note.is_judged_by_cases_only() && self.base_guards().watch(id).ok().flatten().is_some_and(has_one)
+    }
+
+    pub(super) fn keeps_the_guard(&self, untested: &Untested<'_>) -> bool {
+        !self.edits_the_guard(untested.id) && self.has_a_guard(untested)
     }
 
     /// The finding for a note that needs no run: it has no cases, or its fix is undone.

@@ -71,9 +71,14 @@ impl Watch {
     /// A changed file of the guard that cannot be read on one side.
     pub(super) fn unreadable(&self, change: &Change<'_>) -> Option<Difference> {
         let changed = self.homes().into_iter().filter(|(file, _)| change.paths.contains(*file));
-        let mut modules =
-            changed.flat_map(|(file, _)| [change.after().module(file), change.before().module(file)]).flatten();
-        let (module, why) = modules.find_map(|module| Some((module, module.why_unreadable()?)))?;
+        let why_not = |file: &RepoPath| {
+            let [before, after] = [change.before(), change.after()].map(|side| side.module(file));
+            let unread = [after, before].into_iter().flatten().find_map(|it| Some((it, it.why_unreadable()?)));
+            // Its functions would all seem to be gone.
+            let has_outgrown = |it: &&Module| it.parsed().is_none() && before.is_some_and(|it| it.parsed().is_some());
+            unread.or_else(|| Some((after.filter(has_outgrown)?, "it is now too large to parse, or is not text")))
+        };
+        let (module, why) = changed.map(|(file, _)| file).find_map(why_not)?;
         Some(Difference::at(module.top(), GuardState::Changed, format!("cannot be compared: {why}")))
     }
 }
