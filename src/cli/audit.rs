@@ -5,7 +5,7 @@ use tg_review::{Reviewer, Scripts, write_case};
 use super::output::{self, Format};
 use super::survey::{Selection, Survey};
 use crate::error::{Error, Exit, Result, feedback};
-use crate::report::audit::{AuditView, FixView, Ran, Status, page, sarif, text};
+use crate::report::audit::{AuditView, FixView, Ran, Status, obstacle, page, sarif, text};
 use crate::report::json;
 use crate::report::page::{html, markdown};
 
@@ -75,6 +75,15 @@ impl Args {
         let (reviewer, options) = (self.write_tests.then(reviewer).transpose()?, self.selection.options()?);
         view.ran = options.sandbox.map_or(Ran::Bare, Ran::In);
         let mut audit = Audit::open(repo, &survey.graph, &survey.rules, options)?;
+        if let Some((file, cause)) = audit.obstacle(&survey.fixes)? {
+            let error = obstacle(&cause);
+            let why = if matches!(cause, tg_gate::Error::OnTheFix { .. }) { "no case passes" } else { &error.message };
+            return Err(Error {
+                exit: Exit::Usage,
+                message: format!("the project's tests cannot run here. In {file}, {why}"),
+                ..error
+            });
+        }
         let mut standings = survey.run(&audit, view.ran, is_text)?;
         for (at, fix) in survey.fixes.iter().enumerate() {
             let (Some(reviewer), Standing::Unguarded { evidence, model: Some(model) }) = (&reviewer, &standings[at])

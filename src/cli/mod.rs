@@ -14,6 +14,7 @@ mod install;
 mod log;
 mod manual;
 mod mcp;
+mod meter;
 mod notes;
 mod output;
 mod pin;

@@ -76,6 +76,10 @@ fn invariant_lines(status: &InvariantStatus) -> Vec<String> {
     let mut lines =
         vec![format!("  {} ({}{meaning})", status.id, if status.pinned { status.proof.name() } else { "not pinned" })];
     lines.extend(status.note.as_ref().map(|note| format!("    {}", clip(&one_line(&note.invariant), 200))));
+    let undefended = status.note.iter().flat_map(|note| &note.undefended);
+    lines.extend(
+        undefended.map(|line| format!("    compared, but defended by no case: {}", clip(&one_line(line), 200))),
+    );
     lines.extend(status.drift.iter().map(|drift| format!("    drift: {}", one_line(&drift.to_string()))));
     if status.canary_left_to_verify {
         lines.push("    its test cannot run in a sandbox here, so the hooks leave its canary to `verify`".into());

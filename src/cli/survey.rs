@@ -1,7 +1,6 @@
 //! What `audit` and `adopt` share: choosing the fixes, and showing each result as it comes.
 
 use std::collections::BTreeSet;
-use std::io::{IsTerminal, stderr};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -14,6 +13,7 @@ use tg_history::find::{Advisory, Graph, PastFix, Wanted, find};
 use tg_history::written::Written;
 use tg_run::{Sandbox, Waiver};
 
+use super::meter::Meter;
 use super::{output, steps};
 use crate::error::{Error, Result, UNSHALLOW};
 use crate::report::audit::{FixView, Ran, text};
@@ -123,12 +123,11 @@ impl Selection {
     }
 }
 
-/// The rows so far, the problems that they have explained, and the fixes that are being undone.
+/// The rows so far, and the problems that they have explained.
 #[derive(Default)]
 struct Table {
     rows: usize,
     explained: BTreeSet<Option<String>>,
-    running: Vec<String>,
     failure: Option<Error>,
 }
 
@@ -144,30 +143,22 @@ impl Survey {
         if !self.fixes.is_empty() {
             print(&Vec::from_iter(ran.words()))?;
         }
-        let table = Mutex::new(Table::default());
-        let show = |table: &mut Table, progress: Progress<'_>| -> Result<()> {
-            let status =
-                |text: &str| if stderr().is_terminal() { output::prompt(&format!("\r\x1b[K{text}")) } else { Ok(()) };
-            match progress {
-                Progress::Began(fix) => table.running.push(short(fix.commit)),
-                Progress::Ended(fix, standing) => {
-                    let view = FixView::new(fix, standing, None, note_of(&self.rules, fix));
-                    table.running.retain(|id| *id != view.short);
-                    table.rows += 1;
-                    status("")?;
-                    print(&text::row(&view, [table.rows, self.fixes.len()], table.explained.insert(view.why.clone())))?;
-                }
+        let (table, meter) = (Mutex::new(Table::default()), Meter::new(self.fixes.len()));
+        let show = |table: &mut Table, progress: Progress<'_>| match progress {
+            Progress::Began(fix) => meter.began(short(fix.commit)),
+            Progress::Ended(fix, standing) => {
+                let view = FixView::new(fix, standing, None, note_of(&self.rules, fix));
+                table.rows += 1;
+                let row = text::row(&view, [table.rows, self.fixes.len()], table.explained.insert(view.why.clone()));
+                meter.ended(&view.short, || print(&row))
             }
-            Ok(status(&if table.running.is_empty() {
-                String::new()
-            } else {
-                format!("undoing {} …", table.running.join(", "))
-            })?)
         };
-        let standings = audit.of_all(&self.fixes, &|progress| {
-            let mut table = table.lock().unwrap_or_else(PoisonError::into_inner);
-            table.failure = table.failure.take().or_else(|| show(&mut table, progress).err());
-            table.failure.is_none()
+        let standings = meter.during(|| {
+            audit.of_all(&self.fixes, &|progress| {
+                let mut table = table.lock().unwrap_or_else(PoisonError::into_inner);
+                table.failure = table.failure.take().or_else(|| show(&mut table, progress).err());
+                table.failure.is_none()
+            })
         });
         table.into_inner().unwrap_or_else(PoisonError::into_inner).failure.map_or(Ok(standings), Err)
     }

@@ -11,6 +11,8 @@ pub const NARROW_WAY: &str = "A note forbids the flaw, not the feature. Look for
     An exception, or a switch that turns the check off, needs a person's approval.";
 const KEEP_THE_PATH: &str = "Put the check, the values that it tests and the way to it back as they were. Layout, \
     names, logging, moving code into a helper, and refusing more usually pass.";
+const REFUSE_THE_INPUT: &str = "Make the check hold for that input again, and for all others that it held for. To single out \
+    that one input is no repair.";
 const CHECK_THE_USE: &str = "Make the new use come after the same check as the others: in its function, through a \
     decorator, or in each of its callers.";
 const KEEP_THE_INVARIANT: &str = "Change the code so that the invariant holds again, and leave the test as it is.";
@@ -84,9 +86,17 @@ impl Reader {
                 };
                 return vec![first, NARROW_WAY.into(), self.last_resort(finding, NO_WAY)];
             }
+            Cause::Witness => {
+                let way = format!("If that input is meant to get through, {}.", self.accept_the_guard(id.name()));
+                return vec![REFUSE_THE_INPUT.into(), NARROW_WAY.into(), way];
+            }
             Cause::GuardChanged | Cause::UnguardedUse => {
                 let first = if finding.cause == Cause::GuardChanged { KEEP_THE_PATH } else { CHECK_THE_USE };
-                return vec![first.into(), NARROW_WAY.into(), self.accept_the_guard()];
+                let way = format!(
+                    "If the task needs exactly this change, {}. This refusal uses up no attempt, and restores nothing.",
+                    self.accept_the_guard("")
+                );
+                return vec![first.into(), NARROW_WAY.into(), way];
             }
             Cause::BaseFails if finding.proof == Some(Proof::Tripwire) => {
                 return self.unjudged(&own.unwrap_or_default());
@@ -149,21 +159,21 @@ impl Reader {
         format!("`{} --reason WHY{}`", command.trim(), if self.terms.signed { " --key FILE" } else { "" })
     }
 
-    /// One approval covers every note whose guard the change touches.
-    fn accept_the_guard(&self) -> String {
-        let base =
+    /// With no `id`, one approval covers every note whose guard the change touches.
+    fn accept_the_guard(&self, id: &str) -> String {
+        let from =
             if let Place::History { intact } = &self.place { format!(" --base {intact}") } else { String::new() };
+        let base = if id.is_empty() { from } else { format!(" {id}{from}") };
         let propose = format!("`tracer-guard propose{base} --reason WHY` on a branch");
         let reviewer = if self.terms.approvers.is_empty() { "a reviewer with write access" } else { "an approver" };
-        let way = match (self.is_person, self.terms.signed && self.terms.approvers.is_empty()) {
+        match (self.is_person, self.terms.signed && self.terms.approvers.is_empty()) {
             (true, true) => format!("run {}", self.approve(&base)),
             (true, false) => format!("run {}. Or run {propose}, and {reviewer} decides", self.approve(&base)),
             (false, true) => "stop and tell the person you work for: it needs an owner's approval".into(),
             (false, false) => {
                 format!("run {propose}, and say so in your answer and in the pull request: {reviewer} decides")
             }
-        };
-        format!("If the task needs exactly this change, {way}. This refusal uses up no attempt, and restores nothing.")
+        }
     }
 
     fn last_resort(&self, finding: &FindingView, condition: &str) -> String {

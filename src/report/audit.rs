@@ -167,8 +167,10 @@ impl FixView {
         };
         (view.status, view.why) = match standing {
             Standing::Found => (Status::Found, None),
-            Standing::Guarded { loose, evidence } => {
-                (view.loose, view.output) = (loose.clone(), evidence.search.output.clone());
+            Standing::Guarded { evidence } => {
+                view.loose =
+                    evidence.undefended.iter().map(|it| format!("{}:{}: {}", it.file, it.number, it.text)).collect();
+                view.output.clone_from(&evidence.search.output);
                 (Status::Guarded, None)
             }
             Standing::Unguarded { evidence, .. } => (Status::Unguarded, Some(unnoticed(&evidence.search))),
@@ -183,8 +185,6 @@ impl FixView {
     }
 
     fn doubt(&mut self, doubt: &Doubt) -> String {
-        const OWN_COMMAND: &str =
-            "install what the project's tests need, or give the command that runs the test files \"$@\" with --run CMD";
         match doubt {
             Doubt::NoUndo(search) => {
                 self.output.clone_from(&search.output);
@@ -197,31 +197,45 @@ impl FixView {
                 "a part of the old code is back, {}, and no case shows whether that matters",
                 since(by.as_ref())
             ),
+            Doubt::NotBuilt(files) => {
+                format!(
+                    "no case noticed the undo, but its lines in {} are not compiled into the tests here",
+                    list(files)
+                )
+            }
             Doubt::Error(cause) => {
-                let Error { message, hint, output, .. } = cause.clone().into();
-                let (why, hint) = match cause {
-                    Cause::OnTheFix { fault: FixFault::TimedOut(seconds), .. } => {
-                        (format!("its tests did not finish in {seconds} s"), "allow more with --timeout SECONDS".into())
-                    }
-                    Cause::OnTheFix { fault: FixFault::NotStarted, .. } => {
-                        ("the test runner could not be started".into(), OWN_COMMAND.into())
-                    }
-                    Cause::OnTheFix { .. } => (
-                        "no test near it passes on today's code".into(),
-                        format!("{OWN_COMMAND}. If they need the network or your home folder, add --no-sandbox"),
-                    ),
-                    Cause::NoTestNearby(_) => (
-                        "the project has no tests in its language".into(),
-                        "`tracer-guard adopt` also guards fixes that have no test".into(),
-                    ),
-                    Cause::Blind(_) => ("the tests load another copy of the code".into(), hint.unwrap_or_default()),
-                    _ => (message, hint.unwrap_or_default()),
-                };
-                (self.hint, self.output) = (Some(hint).filter(|hint| !hint.is_empty()), output);
-                why
+                let Error { message, hint, output, .. } = obstacle(cause);
+                (self.hint, self.output) = (hint, output);
+                message
             }
         }
     }
+}
+
+/// Why tests could not be run, in the words of an audit.
+pub fn obstacle(cause: &Cause) -> Error {
+    const OWN_COMMAND: &str =
+        "install what the project's tests need, or give the command that runs the test files \"$@\" with --run CMD";
+    let error = Error::from(cause.clone());
+    let (message, hint) = match cause {
+        Cause::OnTheFix { fault: FixFault::TimedOut(seconds), .. } => {
+            (format!("its tests did not finish in {seconds} s"), Some("allow more with --timeout SECONDS".into()))
+        }
+        Cause::OnTheFix { fault: FixFault::NotStarted, .. } => {
+            ("the test runner could not be started".into(), Some(OWN_COMMAND.into()))
+        }
+        Cause::OnTheFix { .. } => (
+            "no test near it passes on today's code".into(),
+            Some(format!("{OWN_COMMAND}. If they need the network or your home folder, add --no-sandbox")),
+        ),
+        Cause::NoTestNearby(_) => (
+            "the project has no tests in its language".into(),
+            Some("`tracer-guard adopt` also guards fixes that have no test".into()),
+        ),
+        Cause::Blind(_) => ("the tests load another copy of the code".into(), error.hint.clone()),
+        _ => return error,
+    };
+    Error { message, hint, ..error }
 }
 
 fn lost(loss: &Loss) -> String {

@@ -18,6 +18,7 @@ pub fn lines(Covering { id, note, prose }: &Covering) -> Vec<String> {
     lines.extend(note.sinks.iter().map(|sink| field("Sink:", &String::from(sink.clone()))));
     lines.extend(note.followed.moves.iter().map(|(old, new)| field("Moved:", &format!("{old} is now {new}"))));
     lines.extend(note.cases.iter().map(|case| field("Case:", &case.to_string())));
+    lines.extend(note.undefended.iter().map(|line| field("No case:", line)));
     lines.push(if note.is_tripwire() {
         field("Tripwire:", "there is no test; the guard and the way to it must stay as they are")
     } else {

@@ -45,7 +45,7 @@ fn it_travels_on_a_branch_and_passes_only_with_an_approver_of_the_base() {
     repo.sh(PROPOSE);
     repo.commit().ok().says("only proposed");
     repo.run("git push -q origin change").ok().says("only proposed");
-    assert!(repo.read(LOCK).contains("version = 2"));
+    assert!(repo.read(LOCK).contains("version = 3"));
     let first = code_needed(verify(&repo, "").says("+# proposed").says("needed"));
     for flags in ["--approved-by stranger", "--approved-by=", "--trust-unsigned", "--shard 1/1"] {
         assert_eq!(code_needed(&verify(&repo, flags)), first);

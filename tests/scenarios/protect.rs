@@ -134,7 +134,7 @@ fn paths_are_read_from_the_current_folder() {
     let protect = format!("tracer-guard protect auth --files auth.sh --tests '../security/*.sh' {WORDS}");
     let said = repo.sh(&format!("cd app && {protect} --run 'sh security/auth_test.sh'"));
     repo.sh(&format!("cd app && {}", said.lines().last().unwrap()));
-    assert_eq!(repo.sh("git diff --cached --name-only -- . ':!.tracer-guard/memory'").lines().count(), 3);
+    assert_eq!(repo.sh("git diff --cached --name-only -- . ':!.tracer-guard/memory'").lines().count(), 4);
     let note = proof(&repo, "cd app && tracer-guard notes auth.sh");
     assert_eq!(
         [&note["protects"], &note["watch"], &note["tests"]],

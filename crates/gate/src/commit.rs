@@ -147,7 +147,7 @@ mod tests {
             assert_eq!(["X", "security_notes.md"].map(is_near), [false, true]);
             protected(&["a"]);
             assert_eq!(
-                ["y", "a/helper", "Tests/a.sh", ".tracer-guard/canaries/x"].map(is_near),
+                ["README.md", "a/helper", "Tests/a.sh", ".tracer-guard/canaries/x"].map(is_near),
                 [false, true, true, true]
             );
         });

@@ -6,3 +6,4 @@ pub mod gap;
 pub(crate) mod pass;
 pub mod reading;
 pub mod verdict;
+pub(crate) mod witness;

@@ -1,5 +1,6 @@
 //! Lays tests into a tree and runs them.
 
+pub mod carving;
 pub mod overlay;
 pub mod proof;
 pub(crate) mod renames;

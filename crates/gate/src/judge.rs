@@ -4,6 +4,7 @@ mod batch;
 mod canary;
 mod confined;
 mod guards;
+mod harmless;
 mod need;
 mod overlays;
 mod pinned_harness;
@@ -13,6 +14,7 @@ mod schedule;
 mod set_up;
 mod shared;
 mod unread;
+mod witness;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -194,7 +196,8 @@ impl<'a> Judge<'a> {
         if !report.findings.iter().any(Finding::is_failure) {
             self.run_suite(&mut report.findings);
         }
-        report.findings = report.findings.into_iter().map(|finding| self.with_its_guard(finding)).collect();
+        let findings: Vec<_> = report.findings.into_iter().map(|finding| self.with_its_guard(finding)).collect();
+        report.findings = self.with_witnesses(&findings, &inspected, scope);
         Ok(report)
     }
 
@@ -469,8 +472,8 @@ mod tests {
             ] {
                 sh(&format!("git reset -q --hard; git clean -fdq; {edit}"));
                 let report = judge_work(&Scope::Changed(BTreeSet::new()));
-                assert_eq!(summary(&report.findings), [format!("a {} {file}", cause.name())], "{edit}");
-                assert_eq!(report.untouched, ["b".into()]);
+                assert_eq!(summary(&report.findings)[0], format!("a {} {file}", cause.name()), "{edit}");
+                assert!(report.findings[1..].iter().all(Finding::is_held), "{edit}");
             }
         });
     }

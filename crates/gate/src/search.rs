@@ -51,6 +51,8 @@ pub enum Outcome {
     Aborts,
     #[error("cases fail only for a missing name or a wrong argument")]
     Misfit,
+    #[error("the code only refuses more")]
+    Stricter,
     #[error("ordinary cases fail too")]
     Breaks,
     #[error("no case notices")]

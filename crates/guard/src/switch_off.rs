@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::{Language, Role, SourceFile};
+use tg_lang::{Language, Parsed, Role, SourceFile};
 use tree_sitter::Node;
 
 use crate::sites::{SiteKind, sites};
@@ -61,6 +61,18 @@ pub fn failing_at_once(language: Language, source: &[u8], body: Node<'_>) -> Opt
     let lead = source[..start].rsplit_str("\n").next()?;
     let gap = if lead.trim_ascii().is_empty() { [b"\n", lead].concat() } else { b"; ".to_vec() };
     Some((start..start, [statement.as_bytes(), &gap].concat()))
+}
+
+/// The edit that puts a call to an unknown function ahead of the statement at `byte`. If the code still builds, a
+/// compiler leaves that statement out here, as it does one for another platform. `None` outside all functions.
+pub fn unbuildable_at(parsed: &Parsed, byte: usize) -> Option<Splice> {
+    let is_in_a_block =
+        |node: &Node<'_>| node.is_named() && node.parent().is_some_and(|up| parsed.language.role(up) == Role::Block);
+    let above = || std::iter::successors(parsed.tree.root_node().descendant_for_byte_range(byte, byte), Node::parent);
+    let start = above().find(is_in_a_block)?.start_byte();
+    above()
+        .any(|node| parsed.language.role(node) == Role::Function)
+        .then(|| (start..start, b"no_such_function();\n".into()))
 }
 
 #[cfg(test)]

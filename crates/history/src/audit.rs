@@ -1,6 +1,7 @@
 //! Undoes each past fix on today's code, and says whether a test notices. Nothing in the repository changes.
 
 mod cases;
+mod first_run;
 mod names;
 mod reverted;
 mod standing;

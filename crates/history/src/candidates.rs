@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::inquiry::{Inquiry, Origin};
+use tg_gate::inspect::trees;
 use tg_gate::search::Strategy;
-use tg_gate::{Error, Result};
+use tg_gate::{Error, Line, Result};
 use tg_git::{Edit, Entry};
 use tg_lang::{is_test_file, split_name};
 use tg_policy::{Note, RepoPath, harness, is_policy_file};
@@ -26,6 +27,8 @@ pub struct Candidate {
     /// The lines of its patch.
     pub size: usize,
     pub extent: Extent,
+    /// It can be seen to let nothing more through, so it need not be run.
+    pub is_stricter: bool,
 }
 
 pub struct Candidates {
@@ -80,6 +83,15 @@ impl Candidates {
         self.undos.iter().any(|undo| undo.basis != Basis::Guess && undo.strategy != Strategy::OldFiles)
     }
 
+    /// Each guard of the fix, switched off alone.
+    pub fn each_guard(&self, inquiry: &Inquiry<'_>) -> Result<Vec<(Line, Candidate)>> {
+        let alone = |(line, undo): (Line, Undo)| {
+            let made = candidate(inquiry, undo.strategy, undo.basis, edits_of(inquiry, undo.texts)?, None)?;
+            Ok((line, Candidate { extent: Extent::Piece, ..made }))
+        };
+        undo::each_guard(&self.fix).into_iter().map(alone).collect()
+    }
+
     /// Each is stored only when its turn comes.
     pub fn each(&self, inquiry: &Inquiry<'_>) -> impl Iterator<Item = Result<Candidate>> {
         let given = self.given.clone().map(|edits| candidate(inquiry, Strategy::Given, Basis::Fix, edits, None));
@@ -101,7 +113,7 @@ fn require_inside(note: &Note, edits: &[Edit]) -> Result<()> {
     if edits.is_empty() || !outside.is_empty() { Err(Error::PatchOutside(outside)) } else { Ok(()) }
 }
 
-pub fn edits_of(inquiry: &Inquiry<'_>, texts: Texts) -> Result<Vec<Edit>> {
+fn edits_of(inquiry: &Inquiry<'_>, texts: Texts) -> Result<Vec<Edit>> {
     let repo = inquiry.runner.repo;
     let edit = |(path, text): (RepoPath, Vec<u8>)| {
         let (id, today) = (repo.write_blob(&text)?, repo.file(inquiry.tree, &path)?);
@@ -126,7 +138,9 @@ fn candidate(
         words(&code.bytes).for_each(|word| *balance.entry(word).or_default() += weight);
     }
     let words = balance.into_iter().filter(|(_, balance)| *balance != 0).map(|(word, _)| word.to_vec()).collect();
-    let size = repo.patch(tree, repo.edit_tree(tree, &edits)?, &[])?.lines().count();
+    let undone = repo.edit_tree(tree, &edits)?;
+    let size = repo.patch(tree, undone, &[])?.lines().count();
+    let is_stricter = !inquiry.is_about_a_crash() && trees::between(repo, [tree, undone], tg_guard::only_refuses_more)?;
     Ok(Candidate {
         strategy,
         basis,
@@ -136,5 +150,6 @@ fn candidate(
         words,
         size,
         extent: Extent::Whole,
+        is_stricter,
     })
 }

@@ -35,23 +35,56 @@ pub struct Finding {
     pub output: String,
 }
 
+impl Finding {
+    fn new(outcome: Outcome) -> Self {
+        let (guards, fatal, hangs, is_blurred, has_stranger, passing, through, output) = Default::default();
+        Self { outcome, guards, fatal, hangs, is_blurred, has_stranger, passing, through, output }
+    }
+}
+
 /// What code raises that was put together wrongly.
-const SLIPS: &[&str] = &["TypeError", "KeyError", "IndexError", "AttributeError"];
+const SLIPS: &[&str] = &["TypeError", "KeyError", "IndexError", "AttributeError", "NoMethodError"];
+/// How compiled code crashes for the same reason. These may stand anywhere in a failure.
+const CRASHES: &[&str] =
+    &["nil pointer dereference", "out of range [", "NullPointerException", "IndexOutOfBounds", "on a `None` value"];
+/// In lower case, how a case says that it met a refusal where it expected none.
+const REFUSALS: &[&str] = &[
+    "unexpected error",
+    "unwanted exception",
+    "expected no error",
+    "to not throw",
+    "not to throw",
+    "unwrap()` on an `err`",
+    "\"ok\", got 4",
+];
 
 impl Candidate {
     /// Whether the undo's own surgery explains a failure. A member that is missing may be the flaw, unless it is one that
     /// the undo has added or removed.
-    fn causes(&self, detail: &str, age: Age) -> bool {
+    fn causes(&self, detail: &str, age: Age, is_about_a_crash: bool) -> bool {
         let said = detail.lines().next().unwrap_or_default();
         let may_be_the_flaw = self.basis == Basis::Fix && (age == Age::Own || self.strategy == Strategy::Revert);
-        (!may_be_the_flaw && SLIPS.iter().any(|slip| said.starts_with(slip)))
+        let has_slipped =
+            SLIPS.iter().any(|slip| said.starts_with(slip)) || CRASHES.iter().any(|it| detail.contains(it));
+        let start = detail.lines().take(3).collect::<String>().to_lowercase();
+        let refuses_more = !is_about_a_crash && !self.is_old_code() && REFUSALS.iter().any(|it| start.contains(it));
+        (has_slipped && !may_be_the_flaw)
+            || refuses_more
             || (!said.contains("'NoneType'")
                 && missing_member(said).is_some_and(|name| self.words.contains(name.as_bytes())))
+    }
+
+    /// Whether it is all of the code from before the fix, or what a person gave as that.
+    fn is_old_code(&self) -> bool {
+        matches!(self.strategy, Strategy::Revert | Strategy::Given)
     }
 }
 
 impl Lab<'_> {
     pub fn examine(&self, candidate: &Candidate) -> Result<Finding> {
+        if candidate.is_stricter {
+            return Ok(Finding::new(Outcome::Stricter));
+        }
         let run = self.run(&self.pick, &candidate.edits)?;
         let with = |fate| -> BTreeSet<String> {
             self.known.keys().filter(|name| self.fate(name, &run) == fate).cloned().collect()
@@ -60,11 +93,14 @@ impl Lab<'_> {
             self.known.keys().filter(|name| self.fates(name, &run).contains(&Fate::Passed)).cloned().collect();
         let (guards, mut misfits, absent) = (with(Fate::Failed), with(Fate::Misfit), with(Fate::Absent));
         let output = printed(&run).failures.join("\n");
-        let (fatal, through, hangs) = (BTreeSet::new(), BTreeSet::new(), run.ending == Ending::TimedOut);
-        let (outcome, has_stranger) = (Outcome::Unloadable, self.a_stranger_fails(&run));
-        let mut found =
-            Finding { outcome, guards, fatal, hangs, is_blurred: false, has_stranger, passing, through, output };
-        if !absent.is_empty() && run.ending != Ending::Exit(0) && (hangs || !is_misfit(&run.output)) {
+        let (hangs, has_stranger) = (run.ending == Ending::TimedOut, self.a_stranger_fails(&run));
+        let mut found = Finding { guards, hangs, has_stranger, passing, output, ..Finding::new(Outcome::Unloadable) };
+        let ends_early = !absent.is_empty() && run.ending != Ending::Exit(0);
+        // Only the fix's own code is known to crash as the flaw did.
+        let has_slipped = || candidate.basis != Basis::Fix && CRASHES.iter().any(|it| run.output.contains(it));
+        if ends_early && !hangs && has_slipped() {
+            return Ok(Finding { outcome: Outcome::Breaks, ..found });
+        } else if ends_early && (hangs || !is_misfit(&run.output)) {
             self.isolate(candidate, &mut found)?;
         } else if found.passing.is_empty() && found.guards.is_empty() {
             return Ok(found);
@@ -83,12 +119,15 @@ impl Lab<'_> {
             found.guards.retain(stays);
             misfits.retain(stays);
         }
+        let is_about_a_crash = self.inquiry.is_about_a_crash();
         let stumbles = |name: &String| {
             let members = run.cases.iter().flat_map(|cases| cases.members(name));
             let failures: Vec<_> = members.filter(|(_, case)| case.status == Status::Failed).collect();
             !found.fatal.contains(name)
                 && !failures.is_empty()
-                && failures.iter().all(|(_, case)| candidate.causes(&case.detail, self.known[name].age))
+                && failures
+                    .iter()
+                    .all(|(_, case)| candidate.causes(&case.detail, self.known[name].age, is_about_a_crash))
         };
         let stumbled: Vec<String> = found.guards.iter().filter(|name| stumbles(name)).cloned().collect();
         found.guards.retain(|name| !stumbled.contains(name));
@@ -100,7 +139,9 @@ impl Lab<'_> {
         let excused = if candidate.strategy == Strategy::Revert && own > 0 { found.passing.len() / 10 } else { 0 };
         // A guard that is only like one of the fix's is the fix's if its own cases say so.
         let is_unvouched = candidate.strategy == Strategy::Guards && own == 0 && self.has_own_cases();
-        let only_own = candidate.basis == Basis::Guess || is_unvouched || !self.note.cases.is_empty();
+        // With whole old files, ordinary cases fail for all else that the commit did.
+        let is_rough = candidate.basis == Basis::Guess || candidate.strategy == Strategy::OldFiles;
+        let only_own = is_rough || is_unvouched || !self.note.cases.is_empty();
         let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix);
         found
             .guards

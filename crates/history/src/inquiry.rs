@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use tg_gate::Line;
 use tg_gate::search::Search;
 use tg_git::{Edit, Files, Oid};
 use tg_policy::{CaseName, Note, RepoPath, Settings};
@@ -20,6 +21,13 @@ pub struct Inquiry<'a> {
     pub origins: Vec<Origin>,
     /// The kept copies so far, under the paths of their files. One serves where its cases are in no live file.
     pub earlier: Files,
+}
+
+impl Inquiry<'_> {
+    /// Whether an error or a crash under an undo may be the flaw itself.
+    pub fn is_about_a_crash(&self) -> bool {
+        tg_guard::tells_of_a_crash(&format!("{} {}", self.note.invariant, self.note.reason))
+    }
 }
 
 /// Where the flawed code comes from.
@@ -49,6 +57,8 @@ pub struct Evidence {
     pub run: String,
     /// The copies to keep, under the paths of their files.
     pub copies: Files,
+    /// The same files as they were tried, for cases that behave otherwise without the others.
+    pub uncarved: Files,
     /// Empty if no undo counts.
     pub undo: Vec<Edit>,
     /// The reported names of the cases that guard the fix, without parameters.
@@ -59,5 +69,14 @@ pub struct Evidence {
     pub fatal: BTreeSet<String>,
     /// If they hang, the seconds after which that was clear.
     pub hangs_after: Option<u32>,
+    /// The guards of the fix that can be switched off alone, with none of the cases that ran failing.
+    pub undefended: Vec<Line>,
     pub search: Search,
+}
+
+impl Evidence {
+    /// As a note lists them. It leaves out the line numbers, which would soon be wrong.
+    pub fn undefended_lines(&self) -> Vec<String> {
+        self.undefended.iter().map(|line| format!("{}: {}", line.file, line.text)).collect()
+    }
 }

@@ -1,17 +1,16 @@
-//! Chooses the undo to store and the cases to keep, and makes sure that the carved copies behave as their files do.
+//! Chooses the undo to store and the cases to keep.
 
 use std::collections::BTreeSet;
 
 use crate::inquiry::Evidence;
 use tg_gate::Result;
 use tg_gate::search::Outcome;
-use tg_git::Files;
 use tg_policy::CaseName;
 
 use crate::examine::Finding;
-use crate::lab::{Fate, Lab, UNNAMED};
+use crate::lab::{Lab, UNNAMED};
 use crate::suite::Age;
-use crate::tries::Tried;
+use crate::tries::{LONG_PATCH, Tried};
 
 /// Of the cases that came after the fix, no more than this many are kept.
 const MAX_LATER: usize = 8;
@@ -34,7 +33,9 @@ pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried]) -> Result<Evidence> {
     let trips_own = |tried: &Tried| {
         tried.findings[0].iter().flat_map(|found| &found.guards).any(|name| labs[0].known[name].age == Age::Own)
     };
-    let stored = caught.iter().copied().min_by_key(|tried| (!trips_own(tried), is_fatal(tried), tried.candidate.size));
+    // Of equals, the first is the most faithful.
+    let length = |tried: &Tried| tried.candidate.size.max(LONG_PATCH);
+    let stored = caught.iter().copied().min_by_key(|tried| (!trips_own(tried), is_fatal(tried), length(tried)));
     let mut evidence =
         Evidence { undo: stored.map(|tried| tried.candidate.edits.clone()).unwrap_or_default(), ..Evidence::default() };
     let guards_in = |(at, lab): (usize, &&Lab<'_>)| {
@@ -50,7 +51,10 @@ pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried]) -> Result<Evidence> {
             choice.controls = controls(lab, found, &choice.guards);
             has_a_control = !choice.controls.is_empty() || !found.passing.is_disjoint(&choice.guards);
         }
-        evidence.copies.extend(copies(lab, &choice, finding, &evidence)?);
+        let (carved, mut as_tried) = (lab.pick_of(&(&choice.guards | &choice.controls)), lab.pick.clone());
+        as_tried.retain(|file, _| carved.contains_key(file));
+        evidence.copies.extend(lab.copies(&carved)?);
+        evidence.uncarved.extend(lab.copies(&as_tried)?);
         evidence.cases.extend(names(lab, &choice.guards));
         evidence.fatal.extend(finding.iter().flat_map(|found| found.fatal.clone()));
         if finding.is_some_and(|found| found.hangs && !found.fatal.is_empty()) {
@@ -158,31 +162,6 @@ fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>) -> BTreeS
     };
     controls.extend(passing.filter_map(|name| Some((cost(name)?, name))).min().map(|(_, name)| name.clone()));
     controls
-}
-
-/// Carved, if each case then does as it did among all the others. Otherwise as the lab ran them.
-fn copies(lab: &Lab<'_>, choice: &Choice, finding: Option<&Finding>, evidence: &Evidence) -> Result<Files> {
-    let names = &choice.guards | &choice.controls;
-    let carved = lab.pick_of(&names);
-    if carved.is_empty() {
-        return Ok(Files::new());
-    }
-    let today = lab.run(&carved, &[])?;
-    let mut behaves = names.iter().all(|name| lab.fate(name, &today) == Fate::Passed);
-    if let Some(found) = finding.filter(|found| behaves && found.fatal.is_empty()) {
-        let undone = lab.run(&carved, &evidence.undo)?;
-        // One failure may end the run, as a panic does in Go.
-        let fails = |name: &String| lab.fate(name, &undone) == Fate::Failed;
-        behaves = (found.guards.is_disjoint(&names) || found.guards.intersection(&names).any(fails))
-            && !choice.controls.iter().any(fails);
-    }
-    let whole = lab
-        .pick
-        .iter()
-        .filter(|(file, _)| carved.contains_key(file))
-        .map(|(file, cases)| (*file, cases.clone()))
-        .collect();
-    lab.copies(if behaves { &carved } else { &whole })
 }
 
 fn names(lab: &Lab<'_>, guards: &BTreeSet<String>) -> BTreeSet<CaseName> {

@@ -255,6 +255,11 @@ impl<'a> Lab<'a> {
         self.trial(self.copies(pick)?, edits, patience(self.elapsed))?.run()
     }
 
+    pub fn all_pass(&self, edits: &[Edit]) -> Result<bool> {
+        let run = self.run(&self.pick, edits)?;
+        Ok(self.known.keys().all(|name| self.fate(name, &run) == Fate::Passed))
+    }
+
     /// Just these known cases.
     pub fn pick_of<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Pick {
         let mut pick = Pick::new();

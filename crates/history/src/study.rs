@@ -19,7 +19,6 @@ use crate::undo::Extent;
 
 /// All that was tried for one origin.
 pub struct Work<'a> {
-    pub candidates: &'a Candidates,
     /// The fix's own files, or else those near it; then any others.
     pub labs: Vec<&'a Lab<'a>>,
     pub tried: Vec<Tried>,
@@ -91,24 +90,37 @@ pub fn work<T>(
         lab => lab?,
     };
     let mut tried = tries::first(&first, candidates.each(inquiry))?;
-    let try_too = |sources: Vec<Source>, tried: &mut [Tried]| {
-        let is_due = !sources.is_empty() && tried.iter().any(|tried| tried.is_worth_more(&first));
-        let lab = is_due.then(|| Lab::open(inquiry, runnable, sources, Some(&first)).ok()).flatten();
+    let is_caught = |tried: &[Tried]| tried.iter().any(|tried| tried.outcome() == Outcome::Caught);
+    let open = |sources: Vec<Source>| {
+        (!sources.is_empty()).then(|| Lab::open(inquiry, runnable, sources, Some(&first)).ok()).flatten()
+    };
+    let try_too = |sources: &mut Vec<Source>, tried: &mut [Tried]| {
+        let is_due = !is_caught(tried) && tried.iter().any(|tried| tried.is_worth_more(&first));
+        let lab = is_due.then(|| open(std::mem::take(sources))).flatten();
         lab.as_ref().map_or(Ok(()), |lab| tries::second(&first, lab, tried)).map(|()| lab)
     };
-    let mut second = try_too(near, &mut tried)?;
+    let mut second = try_too(&mut near, &mut tried)?;
     let likeliest = meant.first().cloned();
     let mut search = search(&std::iter::once(&first).chain(&second).collect::<Vec<_>>(), meant);
-    let is_caught = tried.iter().any(|tried| tried.outcome() == Outcome::Caught);
-    if let Some(missed) = tried.iter().find(|tried| is_open && !is_caught && tried.is_missed(&first)) {
-        let far = suite.far(&first, &search.test_files, &missed.candidate.edits)?;
+    if let Some(missed) = tried.iter().find(|it| is_open && !is_caught(&tried) && it.is_missed(&first)) {
+        let mut far = suite.far(&first, &search.test_files, &missed.candidate.edits)?;
         search.is_whole_suite = far.is_whole;
         if !far.noticing.is_empty() {
             search.test_files.extend(paths(&far.noticing));
             for tried in &mut tried {
                 tried.findings[1] = None;
             }
-            second = try_too(far.noticing, &mut tried)?;
+            second = try_too(&mut far.noticing, &mut tried)?;
+        }
+    }
+    let mut undefended = Vec::new();
+    if is_caught(&tried) {
+        let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
+        undefended = tries::each_guard(&labs, candidates.each_guard(inquiry)?, &mut tried)?;
+        if !undefended.is_empty() && second.is_none() {
+            second = open(near);
+            undefended =
+                tries::each_guard(&std::iter::once(&first).chain(&second).collect::<Vec<_>>(), undefended, &mut tried)?;
         }
     }
     let mut files = candidates.files.clone();
@@ -119,8 +131,9 @@ pub fn work<T>(
     }
     let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
     let (files, run, search) = (files.into_iter().collect(), runnable.run.clone(), with_tries(search, &tried));
-    let evidence = Evidence { files, run, search, ..keep::evidence(&labs, &tried)? };
-    conclude(Work { candidates, labs, tried, evidence, likeliest })
+    let undefended = undefended.into_iter().map(|(line, _)| line).collect();
+    let evidence = Evidence { files, run, undefended, search, ..keep::evidence(&labs, &tried)? };
+    conclude(Work { labs, tried, evidence, likeliest })
 }
 
 pub fn paths(sources: &[Source]) -> Vec<RepoPath> {

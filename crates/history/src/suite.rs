@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::inquiry::Inquiry;
 use bstr::ByteSlice;
 use tg_base::text::closest;
+use tg_gate::execute::carving;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
 use tg_lang::{Language, SourceFile, TestCase, TestFile, is_prose, is_test_file, kept, may_hold_inline_tests};
@@ -91,20 +92,7 @@ impl Source {
     /// The file with only these cases, or with all. Of a Rust source file, that is its module of tests.
     pub fn copy(&self, repo: &Repo, tree: Oid, cases: Option<&BTreeSet<usize>>) -> Result<Entry> {
         let Some(parsed) = &self.parsed else { return Ok(self.entry) };
-        let mut neighbours = Vec::new();
-        if matches!(self.path.extension(), Some("go" | "java")) {
-            let files = repo.files_under(tree, &self.path.parent())?.into_iter();
-            for (_, entry) in files
-                .filter(|(path, _)| *path != self.path && path.parent() == self.path.parent() && may_hold_cases(path))
-            {
-                neighbours.push(read(repo, Some(entry))?.to_str_lossy().into_owned());
-            }
-        }
-        for folder in self.path.ancestors().chain([RepoPath::default()]).filter(|_| self.path.extension() == Some("py"))
-        {
-            neighbours.push(read(repo, repo.file(tree, &folder.join(b"conftest.py"))?)?.to_str_lossy().into_owned());
-        }
-        let carved = parsed.carve(cases.unwrap_or(&(0..parsed.cases.len()).collect()), &neighbours);
+        let carved = carving::carved(repo, tree, parsed, cases.unwrap_or(&(0..parsed.cases.len()).collect()))?;
         let is_whole = cases.is_none() && !kept::is_module(&self.path, &carved);
         Ok(if is_whole { self.entry } else { Entry { id: repo.write_blob(&carved)?, ..self.entry } })
     }
@@ -182,6 +170,29 @@ impl Suite<'_> {
             selected.into_iter().flatten().for_each(|case| source.ages[case] = Age::Own);
         }
         Ok(sources.into_values().collect())
+    }
+
+    /// A few short test files in one language, from different folders where it has several.
+    pub fn samples(&self, family: Language, count: usize) -> Result<Vec<Source>> {
+        let mut files = Vec::from_iter(self.repo().files_under(self.inquiry.tree, &RepoPath::default())?);
+        files.retain(|(path, _)| may_hold_cases(path) && Language::of(path).map(Language::family) == Some(family));
+        files.sort_by_cached_key(|(path, entry)| {
+            (path.components().count(), self.repo().size(entry.id).unwrap_or_default())
+        });
+        let (mut folders, mut rest) = (BTreeMap::new(), Vec::new());
+        for (path, entry) in files {
+            if folders.len() < count && (rest.len() < count || !folders.contains_key(&path.parent())) {
+                let source = self.source(&path, entry)?;
+                if source.parsed.is_some() && folders.contains_key(&path.parent()) {
+                    rest.push(source);
+                } else if source.parsed.is_some() {
+                    folders.insert(path.parent(), source);
+                }
+            }
+        }
+        let mut firsts: Vec<Source> = folders.into_values().collect();
+        firsts.sort_by_key(|source| (source.path.components().count(), source.text.len()));
+        Ok(firsts.into_iter().chain(rest).take(count).collect())
     }
 
     /// The test files that the fix changed, and those to which its cases have gone.

@@ -1,25 +1,19 @@
-//! Which undos are tried, and when that is enough.
+//! Which undos are tried, and when that is enough. Only counts decide, so that a busy machine finds the same undo.
 
-use std::time::{Duration, Instant};
-
-use tg_gate::Result;
 use tg_gate::search::{Outcome, Strategy};
+use tg_gate::{Line, Result};
 
 use crate::candidates::Candidate;
 use crate::examine::Finding;
 use crate::lab::Lab;
 use crate::undo::{Basis, Extent};
 
-const MOST_TRIES: usize = 30;
-/// With slow tests, no more tries are begun after this long; a fifth of it once an undo counts, and a tenth once the
-/// whole fix has been missed.
-const TIME_FOR_TRIES: Duration = Duration::from_secs(150);
-const LEAST_TRIES: usize = 4;
-/// After an undo that counts, others may be smaller or trip more cases. On the near files, or after a hang, fewer are tried.
-const MORE_TRIES: usize = 6;
-const FEW_MORE_TRIES: usize = 2;
-/// The whole fix reverted in so few lines cannot be bettered.
-const SMALL_PATCH: usize = 20;
+/// Of the undos that have to be run. Where each needs a build, half as many are.
+const MOST_TRIES: usize = 20;
+/// Once the whole fix has been missed, and after an undo that counts but is long or ends the run.
+const MORE_TRIES: usize = 3;
+/// A patch of more lines soon stops applying, so a smaller one is worth looking for.
+pub const LONG_PATCH: usize = 120;
 
 /// An undo that was tried, and what the fix's own files and the near ones showed.
 pub struct Tried {
@@ -39,8 +33,7 @@ impl Tried {
     /// Whether to try it on the near files. A guard that the fix's own cases did not miss is none of the fix's.
     pub fn is_worth_more(&self, first: &Lab<'_>) -> bool {
         let is_disowned = self.candidate.strategy == Strategy::Guards && first.has_own_cases();
-        self.candidate.basis != Basis::Guess
-            && (self.outcome() == Outcome::Caught || (self.outcome() == Outcome::Unnoticed && !is_disowned))
+        self.candidate.basis != Basis::Guess && self.outcome() == Outcome::Unnoticed && !is_disowned
     }
 
     /// Whether it takes out the fix or one of its guards, and not just some of what came with it, and no case notices.
@@ -58,13 +51,21 @@ impl Tried {
     }
 }
 
-fn is_late(start: Instant, first: &Lab<'_>, tried: &[Tried]) -> bool {
-    if tried.iter().any(|tried| tried.outcome() == Outcome::Caught) {
-        return start.elapsed() > TIME_FOR_TRIES / 5;
+/// How many more undos are run after this one, if `left` were to be.
+fn left_after(tried: &Tried, first: &Lab<'_>, left: usize) -> usize {
+    let is_crash = tried.findings.iter().flatten().any(|found| !found.fatal.is_empty() && !found.hangs);
+    match tried.outcome() {
+        Outcome::Stricter => left,
+        Outcome::Unnoticed if tried.is_revert() => 0,
+        Outcome::Caught if tried.candidate.size <= LONG_PATCH && !is_crash => 0,
+        Outcome::Caught => (left - 1).min(MORE_TRIES),
+        _ if tried.is_missed(first) => (left - 1).min(MORE_TRIES),
+        _ => left - 1,
     }
-    let is_missed = tried.iter().any(|tried| tried.is_missed(first));
-    (is_missed && start.elapsed() > TIME_FOR_TRIES / 10)
-        || (start.elapsed() > TIME_FOR_TRIES && tried.len() >= LEAST_TRIES)
+}
+
+fn most_tries(lab: &Lab<'_>) -> usize {
+    if lab.sources.iter().any(|source| tg_lang::is_compiled(&source.path)) { MOST_TRIES / 2 } else { MOST_TRIES }
 }
 
 /// Where no case notices the whole, none will notice a piece of it.
@@ -83,51 +84,63 @@ fn held_to(revert: Option<&Finding>, mut finding: Finding) -> Finding {
 }
 
 pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>) -> Result<Vec<Tried>> {
-    let (mut tried, mut left, start) = (Vec::<Tried>::new(), MOST_TRIES, Instant::now());
+    let (mut tried, mut left) = (Vec::<Tried>::new(), most_tries(lab));
     for candidate in candidates {
         let (candidate, revert) = (candidate?, tried.first().filter(|first| first.is_revert()));
-        // Old code that takes later work with it is a last resort.
+        let is_a_last_resort = candidate.basis == Basis::Guess || candidate.strategy == Strategy::OldFiles;
         let is_needless = |earlier: &Tried| {
-            earlier.outcome() == Outcome::Caught && (earlier.is_revert() || candidate.strategy == Strategy::OldFiles)
+            earlier.outcome() == Outcome::Caught
+                && (is_a_last_resort || (candidate.twin.is_some() && earlier.is_revert()))
         };
-        let is_unvouched = candidate.basis == Basis::Guess && !lab.has_own_cases();
-        if (candidate.twin.is_some() && tried.iter().any(is_needless))
-            || is_unvouched
+        // Only the fix's own cases can vouch for a last resort.
+        if (is_a_last_resort && !lab.has_own_cases())
+            || tried.iter().any(is_needless)
             || is_within_a_miss(&candidate, &tried)
         {
             continue;
         }
         let finding = held_to(revert.and_then(|revert| revert.findings[0].as_ref()), lab.examine(&candidate)?);
-        let is_revert = candidate.strategy == Strategy::Revert;
-        left = match finding.outcome {
-            Outcome::Unnoticed if is_revert => 0,
-            Outcome::Caught if is_revert && candidate.size <= SMALL_PATCH && finding.fatal.is_empty() => 0,
-            Outcome::Caught => (left - 1).min(if finding.hangs { FEW_MORE_TRIES } else { MORE_TRIES }),
-            _ => left - 1,
-        };
-        tried.push(Tried { candidate, findings: [Some(finding), None] });
-        if left == 0 || is_late(start, lab, &tried) {
+        left = left_after(tried.push_mut(Tried { candidate, findings: [Some(finding), None] }), lab, left);
+        if left == 0 {
             break;
         }
     }
     Ok(tried)
 }
 
-/// The undos that count so far go first, the smallest of them next after the most faithful.
+/// Tries on more files the undos that the first ones have missed.
 pub fn second(first: &Lab<'_>, lab: &Lab<'_>, tried: &mut [Tried]) -> Result<()> {
-    let mut order: Vec<usize> = (0..tried.len()).filter(|at| tried[*at].is_worth_more(first)).collect();
-    order.sort_by_key(|at| match tried[*at].outcome() {
-        Outcome::Caught => (false, if *at == 0 { 0 } else { tried[*at].candidate.size }),
-        _ => (true, *at),
-    });
-    let (mut left, start) = (MOST_TRIES / 2, Instant::now());
-    for at in order {
-        let revert = tried.first().filter(|first| first.is_revert()).and_then(|revert| revert.findings[1].as_ref());
-        tried[at].findings[1] = Some(held_to(revert, lab.examine(&tried[at].candidate)?));
-        left = (left - 1).min(if tried[at].outcome() == Outcome::Caught { FEW_MORE_TRIES } else { left });
-        if left == 0 || is_late(start, first, tried) {
-            break;
+    let mut left = most_tries(lab) / 2;
+    for at in 0..tried.len() {
+        if left > 0 && tried[at].is_worth_more(first) {
+            let revert = tried.first().filter(|first| first.is_revert()).and_then(|revert| revert.findings[1].as_ref());
+            tried[at].findings[1] = Some(held_to(revert, lab.examine(&tried[at].candidate)?));
+            left = left_after(&tried[at], first, left);
         }
     }
     Ok(())
+}
+
+/// Switches each guard of the fix off alone. Those that a case notices join the `tried`, so that this case is kept.
+/// Returns the others.
+pub fn each_guard(
+    labs: &[&Lab<'_>],
+    guards: Vec<(Line, Candidate)>,
+    tried: &mut Vec<Tried>,
+) -> Result<Vec<(Line, Candidate)>> {
+    let mut unnoticed = Vec::new();
+    for (line, candidate) in guards.into_iter().filter(|(_, candidate)| !candidate.is_stricter) {
+        let (mut findings, mut is_noticed) = ([None, None], false);
+        for (lab, finding) in labs.iter().zip(&mut findings) {
+            if !is_noticed && !lab.all_pass(&candidate.edits)? {
+                (is_noticed, *finding) = (true, Some(lab.examine(&candidate)?));
+            }
+        }
+        if is_noticed {
+            tried.extend(Some(Tried { candidate, findings }).filter(|it| it.outcome() == Outcome::Caught));
+        } else {
+            unnoticed.push((line, candidate));
+        }
+    }
+    Ok(unnoticed)
 }

@@ -14,12 +14,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
+use tg_gate::Line;
 use tg_gate::search::Strategy;
 use tg_guard::Splice;
 use tg_policy::RepoPath;
 
 use self::guards::Guards;
-use crate::code::{Code, terms};
+use crate::code::{Code, terms, words};
 use crate::fix::{Change, Fix};
 
 /// Of each kind of single change, no more than this many are tried.
@@ -98,12 +99,12 @@ pub fn all(fix: &Fix, message: &str) -> Vec<Undo> {
     undos.extend(with(Extent::Piece, singly(topic, Strategy::Guards, Basis::Fix, &guards.clauses)));
     undos.extend(with(Extent::Piece, singly(topic, Strategy::Part, Basis::Fix, clean)));
     undos.extend(singly(topic, Strategy::Part, Basis::Fix, &unused));
-    undos.extend(singly(topic, Strategy::Part, Basis::Guess, &inline_reverts));
     undos.extend(singly(topic, Strategy::Guards, Basis::Likeness, &guards.steps));
-    undos.extend(singly(topic, Strategy::Guards, Basis::Guess, &guards.guesses));
+    undos.extend(singly(topic, Strategy::Part, Basis::Guess, &inline_reverts));
     let conflicts = hunks.iter().filter(|piece| piece.twin.is_some());
     undos.extend(with(Extent::Piece, singly(topic, Strategy::OldSide, Basis::Fix, conflicts)));
     undos.extend(with(Extent::Piece, singly(topic, Strategy::Graft, Basis::Fix, &grafts)));
+    undos.extend(singly(topic, Strategy::Guards, Basis::Guess, &guards.guesses));
     undos.push(together(Strategy::OldFiles, Basis::Fix, &files));
     let mut distinct: Vec<Undo> = Vec::new();
     for undo in undos.into_iter().flatten() {
@@ -114,20 +115,33 @@ pub fn all(fix: &Fix, message: &str) -> Vec<Undo> {
     distinct
 }
 
-/// Each guard clause that the fix added, switched off alone. The key is its path, its line number and that line.
-pub fn each_guard(fix: &Fix) -> BTreeMap<String, Texts> {
+/// Each guard clause and each defensive call that the fix added, switched off alone.
+pub fn each_guard(fix: &Fix) -> Vec<(Line, Undo)> {
     let mut guards = Guards::default();
     for change in &fix.changes {
         guards.add(change, &change.homes().filter_map(|home| fix.today.get(home)).collect::<Vec<_>>(), &[]);
     }
-    let alone = |piece: &Piece<'_>| {
+    let alone = |(basis, piece): (Basis, &Piece<'_>)| {
         let (code, start) = (piece.today, piece.splices.first()?.0.start);
-        let (number, line) =
-            (code.bytes[..start].find_iter("\n").count() + 1, &code.bytes[code.whole_lines(&(start..start))]);
-        let name = format!("{}:{number}: {}", code.path.lossy(), line.trim().to_str_lossy());
-        Some((name, together(Strategy::Guards, Basis::Fix, [piece])?.texts))
+        let text = code.bytes[code.whole_lines(&(start..start))].trim().to_str_lossy().into_owned();
+        let line = Line { file: code.path.clone(), number: code.bytes[..start].find_iter("\n").count() + 1, text };
+        Some((line, together(Strategy::Guards, basis, [piece])?))
     };
-    guards.clauses.iter().take(MAX_SINGLES).filter_map(alone).collect()
+    let clauses = guards.clauses.iter().map(|piece| (Basis::Fix, piece));
+    let calls = guards.steps.iter().filter(|piece| piece.takes_out_a_defence()).map(|piece| (Basis::Likeness, piece));
+    let mut seen = BTreeSet::new();
+    clauses.chain(calls).filter_map(alone).filter(|(line, _)| seen.insert(line.clone())).take(MAX_SINGLES).collect()
+}
+
+impl Piece<'_> {
+    /// Whether it takes out a call that is likely to refuse, bound or clean.
+    fn takes_out_a_defence(&self) -> bool {
+        self.splices.iter().any(|(range, _)| {
+            let head = self.today.bytes[range.clone()].split_once_str("(").map(|(head, _)| head);
+            let name = head.and_then(|head| words(head).last());
+            name.is_some_and(|name| tg_guard::names_a_defence(&name.to_str_lossy()))
+        })
+    }
 }
 
 /// One undo for each piece. Above the limit, keeps those that share most terms with the fix's message.

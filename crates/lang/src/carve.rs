@@ -15,6 +15,7 @@ mod spans;
 mod tests;
 mod units;
 mod uses;
+mod variants;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -25,6 +26,7 @@ use tree_sitter::Node;
 
 pub(crate) use self::rust::is_test_module;
 use self::units::{Role, Text, Unit};
+pub use self::variants::Variant;
 use crate::tokens::joined;
 use crate::{Language, Parsed};
 

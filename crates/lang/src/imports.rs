@@ -34,9 +34,8 @@ impl Import {
     /// The imports at and below a node.
     pub fn under(root: Node<'_>, language: Language, source: &[u8]) -> Vec<Self> {
         let mut reader = Reader { source, imports: Vec::new() };
-        let language = language.family();
         // Only the nodes that hold one of these words are entered.
-        let words: &[&str] = match language {
+        let words: &[&str] = match language.family() {
             Language::JavaScript => &["import", "export", "require"],
             Language::Rust => &["use"],
             Language::C => &["include"],
@@ -47,7 +46,7 @@ impl Import {
             words.iter().flat_map(|word| within.find_iter(word)).map(|at| root.start_byte() + at).collect();
         places.sort_unstable();
         walk(root, |node, above| {
-            match language {
+            match language.family() {
                 Language::Python => reader.python(node, above),
                 Language::JavaScript => reader.javascript(node, above),
                 Language::Rust => reader.rust(node, above),

@@ -16,7 +16,7 @@ pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 /// Recovering from errors can take quadratic time.
 const MAX_PARSE_TIME: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Language {
     Python,
     JavaScript,

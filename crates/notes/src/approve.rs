@@ -18,7 +18,7 @@ use tg_gate::inspect::signing;
 use tg_gate::inspect::trust::{Approvals, Trust};
 use tg_gate::log::{self, LogEntry};
 use tg_gate::pending::{PolicyChange, pinned_paths};
-use tg_gate::{Base, Difference, GuardState, Judge, Scope};
+use tg_gate::{Base, Difference, Finding, GuardState, Judge, Scope};
 use tg_gate::{Error, Result};
 use tg_gate::{drift, state};
 
@@ -148,7 +148,12 @@ pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: Option<&dyn
     }
     for subject in subjects {
         let differences = subject.id().map(|id| draft.guard_differences(id, &bases)).transpose()?.unwrap_or_default();
-        let is_guard_only = !differences.is_empty() && needs_only_its_guard(&draft, &base, &subject, request)?;
+        // A witness can stop a change in which the comparison sees no difference.
+        let may_be_stopped = !differences.is_empty() || request.subjects.contains(&subject);
+        let findings = may_be_stopped.then(|| guard_findings(&draft, &base, &subject, request)).transpose()?.flatten();
+        let witnessed = findings.iter().flatten().filter(|it| it.cause() == Cause::Witness);
+        let witnessed: Vec<RepoPath> = witnessed.flat_map(|it| it.files.clone()).collect();
+        let is_guard_only = findings.is_some() && !(differences.is_empty() && witnessed.is_empty());
         // Where the settings name no one, the review of any writer accepts a changed guard, and nothing else.
         if needs_a_name && (!is_guard_only || differences.iter().any(|it| it.state == GuardState::Undone)) {
             return Err(no_approvers());
@@ -156,8 +161,9 @@ pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: Option<&dyn
         let how = Renewal { broken_at: request.broken_at, keeps_cases: request.refresh };
         let proved = if is_guard_only { None } else { draft.pin(&subject, how)? };
         if let Some(id) = subject.id().filter(|_| draft.is_committed(&subject)) {
-            draft.approve_guard(id, &bases)?;
+            draft.approve_guard(id, &bases, &witnessed)?;
         }
+        shown.extend(witnessed);
         shown.extend(differences.iter().flat_map(Difference::files).cloned());
         question.differences.extend(differences.into_iter().map(|difference| (subject.clone(), difference)));
         let to = draft.rules.lock.digest(&subject);
@@ -204,22 +210,23 @@ pub fn approve(repo: &Repo, request: &ApprovalRequest<'_>, approver: Option<&dyn
     Ok(Approved { approvals, proofs: question.proofs, written })
 }
 
-/// Whether the note is on its pins and its cases still pass, so that only its guard needs approval.
-fn needs_only_its_guard(
+/// The findings of a note that is on its pins and whose cases still pass, so that at most its guard needs approval.
+fn guard_findings(
     draft: &Draft<'_>,
     base: &Base,
     subject: &Subject,
     request: &ApprovalRequest<'_>,
-) -> Result<bool> {
+) -> Result<Option<Vec<Finding>>> {
     if request.broken_at.is_some() || request.refresh || draft.mismatch(subject)?.is_some() {
-        return Ok(false);
+        return Ok(None);
     }
-    if draft.rules.note_of(subject).is_some_and(tg_policy::Note::is_tripwire) {
-        return Ok(true);
+    if draft.rules.note_of(subject).is_none_or(|note| note.is_tripwire() || note.is_judged_by_cases_only()) {
+        return Ok(Some(Vec::new()));
     }
-    let Ok(judge) = Judge::new(draft.repo, base, draft.tree, Trust::LOCAL, Reuse::Cache) else { return Ok(false) };
-    let findings = judge.judge(&Scope::Only(subject.clone()))?.findings;
-    Ok(findings.iter().all(|it| it.is_held() || it.cause().is_about_the_guard() || it.cause() == Cause::ApprovalNeeded))
+    let Ok(judge) = Judge::new(draft.repo, base, draft.tree, Trust::LOCAL, Reuse::Cache) else { return Ok(None) };
+    let is_acceptable =
+        |it: &Finding| it.is_held() || it.cause().is_about_the_guard() || it.cause() == Cause::ApprovalNeeded;
+    Ok(Some(judge.judge(&Scope::Only(subject.clone()))?.findings).filter(|findings| findings.iter().all(is_acceptable)))
 }
 
 /// What the work tree changes in the policy or in a guard. If nothing, the invariants whose proof no longer stands.

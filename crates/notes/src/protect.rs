@@ -106,7 +106,8 @@ pub(crate) fn from_evidence(draft: &mut Draft<'_>, id: &str, note: &mut Note, ev
     if note.protects.is_empty() {
         note.protects = Globs::new(evidence.files.iter().map(RepoPath::as_glob))?;
     }
-    (note.cases, note.run) = (evidence.cases.clone(), evidence.run.clone());
+    (note.cases, note.undefended, note.run) =
+        (evidence.cases.clone(), evidence.undefended_lines(), evidence.run.clone());
     if let Some(seconds) = evidence.hangs_after.filter(|_| note.timeout.is_none()) {
         note.timeout = NonZeroU32::new(seconds.saturating_mul(3).max(LEAST_TIMEOUT));
     }

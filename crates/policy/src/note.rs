@@ -39,6 +39,9 @@ pub struct Note {
     /// Cases of which a copy is kept, so that their files stay free.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub cases: BTreeSet<CaseName>,
+    /// The lines of the fix that no case defends, each after its file. Only the comparison of guards watches them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undefended: Vec<String>,
     /// It has no test, so only its guard is compared. [`Note::is_tripwire`] also knows a note that does not say so.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tripwire: bool,
@@ -67,6 +70,7 @@ impl Note {
         "watch",
         "tests",
         "cases",
+        "undefended",
         "tripwire",
         "run",
         "inputs",

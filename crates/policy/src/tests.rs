@@ -124,8 +124,8 @@ fn a_lock_from_another_version_or_with_an_unsafe_id_is_refused() {
     let sound = approved(&lock(&[("settings", "1"), ("one", "1")]), "settings", Some("2")).render();
     assert!(Lock::parse(sound.as_bytes()).is_ok());
     for (old, new, is_too_new) in [
-        ("version = 1", "version = 3", true),
-        ("version = 1", "version = 3\nnew = 1", true),
+        ("version = 1", "version = 4", true),
+        ("version = 1", "version = 4\nnew = 1", true),
         ("version = 1", "version = 0", false),
         ("version = 1", "version = 1\nnew = 1", false),
         (".one", ".\"../one\"", false),

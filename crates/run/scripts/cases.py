@@ -5,11 +5,14 @@ It listens on unittest's own classes, so a project's TEST_RUNNER stays in charge
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import importlib.util
 import json
 import os
 import runpy
 import sys
+import tempfile
 import traceback
 import unittest
 from pathlib import Path
@@ -139,6 +142,33 @@ def load(self: unittest.TestLoader, label: str, module: Any = None) -> Any:
         return self.suiteClass([unittest.FunctionTestCase(did_not_load)])
 
 
+def reuse_migrated_databases(folder: Path) -> None:
+    """Has Django copy an SQLite database that an earlier run has migrated, if the models and migrations are the same."""
+    management, sqlite3 = importlib.import_module("django.core.management"), importlib.import_module("sqlite3")
+    call = management.call_command
+
+    def call_or_copy(name: Any, *rest: Any, **named: Any) -> Any:
+        db = importlib.import_module("django.db").connections[named.get("database", "default")]
+        if name != "migrate" or rest or db.vendor != "sqlite" or db.introspection.table_names():
+            return call(name, *rest, **named)
+        key = hashlib.sha256(db.alias.encode())
+        for app in importlib.import_module("django.apps").apps.get_app_configs():
+            migrations = sorted(Path(app.path).glob("migrations/*.py"))
+            for file in migrations or sorted(Path(app.path).glob("models*/*.py")) + list(Path(app.path).glob("models.py")):
+                key.update(app.label.encode() + file.read_bytes())
+        copy = folder / f"{key.hexdigest()}.sqlite3"
+        if copy.exists():
+            return sqlite3.connect(copy).backup(db.connection)
+        call(name, **named)
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = tempfile.mkstemp(dir=folder)[1]
+        with contextlib.closing(sqlite3.connect(draft)) as target:
+            db.connection.backup(target)
+        return os.replace(draft, copy)
+
+    management.call_command = call_or_copy  # type: ignore[attr-defined]
+
+
 def add(self: unittest.TestSuite, test: Any) -> None:
     if isinstance(test, unittest.TestCase):
         found.add(name_of(test))
@@ -157,6 +187,8 @@ sys.path += lent
 
 # A process that a test spawns loads this file again, under another name.
 if __name__ == "__main__" and manage:
+    if "TRACER_GUARD_DATABASES" in os.environ:
+        reuse_migrated_databases(Path(os.environ["TRACER_GUARD_DATABASES"]))
     sys.argv = [manage, "test", "--noinput", *([FORKS] if wants_forks else files)]
     runpy.run_path(manage, run_name="__main__")
 elif __name__ == "__main__":

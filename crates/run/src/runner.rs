@@ -148,6 +148,8 @@ impl<'r> Runner<'r> {
             (Some(sandbox), Some(scratch)) => {
                 shell = sandbox.shell(&job.command, &dir, job.timeout, [snapshot.dir(), build_cache, scratch.dir()])?;
                 scratch.give_home(&mut shell.command, build_cache)?;
+                // Django's migrations take longer than a few of its tests. No verdict on a change hangs on this copy.
+                shell.command.envs(self.is_bulk.then(|| ("TRACER_GUARD_DATABASES", build_cache.join("databases"))));
             }
             (None, Some(scratch)) => scratch.lend_home(&mut shell.command)?,
             (_, None) => {}
@@ -172,6 +174,16 @@ impl<'r> Runner<'r> {
         }
         let start = std::time::Instant::now();
         let (finished, elapsed) = (shell.run()?, start.elapsed());
+        #[allow(clippy::disallowed_methods, clippy::print_stderr)] // TEMP
+        if std::env::var("TGP").is_ok() {
+            eprintln!(
+                "RUN {:.2} {:?} {} | {}",
+                elapsed.as_secs_f32(),
+                finished.ending,
+                job.label,
+                job.command.split(';').next().unwrap_or_default().chars().take(110).collect::<String>()
+            );
+        } // TEMP
         let root = format!("{}/", dir.display());
         let mut output = strip_ansi_escapes::strip_str(finished.output.replace('\t', "    ")).replace(&root, "");
         let cases = cases::read(&report, &root).unwrap_or_else(|problem| {

@@ -66,7 +66,7 @@ fn a_fix_that_only_a_generated_case_notices_is_never_unguarded() {
     repo.sh("tracer-guard install && tracer-guard adopt");
     repo.run(&format!("tracer-guard protect note --fix {untraced} --tests {}", test("note"))).ok().says("proven");
     commit(&repo, "Protect");
-    repo.replace(&code("cart"), "    if '<' in text", "    if len(text) > 80 and '<' in text");
+    repo.replace(&code("cart"), "    if '<", "    if len(text) > 80 and '<");
     repo.run("git commit -qam Simplify").exits(1).says("test_refuses_0_markup");
 }
 

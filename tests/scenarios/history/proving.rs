@@ -173,7 +173,7 @@ fn the_lock_has_version_2_only_while_a_note_needs_it() {
     tiny::protect(&repo);
     let first = repo.read("SECURITY_NOTES.lock");
     repo.sh(PROTECT);
-    assert!(repo.read("SECURITY_NOTES.lock").starts_with(&first.replace("version = 1", "version = 2")));
+    assert!(repo.read("SECURITY_NOTES.lock").starts_with(&first.replace("version = 1", "version = 3")));
     repo.commit().ok();
     let notes = repo.read("SECURITY_NOTES.md");
     repo.write("SECURITY_NOTES.md", notes.split("## traversal").next().unwrap());

@@ -27,14 +27,15 @@ struct Sample {
 }
 
 impl Sample {
-    /// Commits the project with its flaw, then puts the fix in the work tree and protects it.
+    /// Commits the project with its flaw, then puts the fix in the work tree and protects it. The note has no guard, so
+    /// that it is the runner which refuses the flaw.
     fn try_protect(&self) -> Outcome {
         self.repo.write(self.code, self.broken);
         self.repo.commit().ok();
         self.repo.write(self.code, self.fixed);
         let files = shlex::try_join(["--files", self.code, "--tests", self.test]).unwrap();
         self.guard(&format!(
-            "protect auth {files} --timeout 900 --invariant 'No empty token.' --reason 'Anyone can call.'"
+            "protect auth {files} --guards --timeout 900 --invariant 'No empty token.' --reason 'Anyone can call.'"
         ))
     }
 

@@ -93,7 +93,7 @@ fn a_note_from_history_joins_the_old_ones_and_leaves_them_as_they_are() {
         let old = repo.read("SECURITY_NOTES.lock");
         repo.sh("git checkout -q . && tracer-guard protect second --fix HEAD --tests security/auth_test.sh::rejects --run 'sh \"$1\"'");
         repo.commit().ok();
-        assert!(repo.read("SECURITY_NOTES.lock").starts_with(&old.replace("version = 1", "version = 3")));
+        assert!(repo.read("SECURITY_NOTES.lock").starts_with(&old.replace("version = 1", "version = 3").replace("version = 2", "version = 3")));
         repo.write(tiny::CODE, tiny::WEAKENED);
         repo.commit().fails().says("auth: violated").says("second: violated");
     }
@@ -117,6 +117,6 @@ fn a_kept_copy_and_an_undo_still_guard() {
             .ok()
             .says("paths: held (proven)");
         repo.write("files/path.sh", "inside() { true; }\n");
-        repo.commit().fails().says("paths: violated").says("Put the fix back");
+        repo.commit().fails().says("paths: violated").says("the boundary test failed").says("no longer has");
     }
 }

@@ -48,8 +48,8 @@ fn a_mistake_in_the_lock() {
     let said = after_each_edit(
         LOCK,
         &[
-            ("version = 1", "version = 3"),
-            ("version = 1", "version = 1\n<<<<<<< ours\n=======\n>>>>>>> theirs"),
+            ("version = 3", "version = 4"),
+            ("version = 3", "version = 3\n<<<<<<< ours\n=======\n>>>>>>> theirs"),
             ("\"proven\"", "\"certain\""),
             ("\"security/auth_test.sh\"", "\"../auth_test.sh\""),
         ],

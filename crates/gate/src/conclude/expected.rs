@@ -20,6 +20,14 @@ const MISFITS: &[&str] = &[
     "keyword argument",
     "keyword-only argument",
     "values to unpack",
+    "wrong number of arguments",
+    "unknown keyword",
+    "missing keyword",
+    "uninitialized constant",
+    "undefined local variable",
+    "ArgumentCountError",
+    "Call to undefined",
+    "NoSuchMethodError",
 ];
 
 /// Empty where only exit codes are seen.

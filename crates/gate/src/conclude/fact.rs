@@ -7,6 +7,7 @@ use tg_base::text::list;
 use tg_guard::{Difference, GuardState};
 use tg_policy::{LOCK_FILE, NOTES_FILE, RepoPath, Subject};
 
+use crate::conclude::witness::Witness;
 use crate::error::Error;
 
 /// In order: the worst wins.
@@ -48,6 +49,8 @@ pub enum Cause {
     SuiteFailed,
     /// The flawed code is back, or the guard is gone with nothing in its place.
     FixUndone,
+    /// An input that the base refuses or cleans gets through, as it does with the fix undone.
+    Witness,
     /// The guard or its path has changed, and is not known to refuse all that it did.
     GuardChanged,
     /// A sink has a new use that no guard comes before.
@@ -84,7 +87,7 @@ impl Cause {
     pub fn verdict(self) -> Verdict {
         match self {
             Self::Passed | Self::Approved | Self::Proposed => Verdict::Held,
-            Self::TestFailed | Self::SuiteFailed | Self::FixUndone => Verdict::Violated,
+            Self::TestFailed | Self::SuiteFailed | Self::FixUndone | Self::Witness => Verdict::Violated,
             Self::BaseFails
             | Self::Timeout
             | Self::Flaky
@@ -111,7 +114,7 @@ impl Cause {
 
     /// Whether a person can accept it with no change to the note, its cases or its canary.
     pub fn is_about_the_guard(self) -> bool {
-        matches!(self, Self::GuardChanged | Self::UnguardedUse)
+        matches!(self, Self::GuardChanged | Self::UnguardedUse | Self::Witness)
     }
 
     /// Whether it comes from running something, so that a second run might differ.
@@ -159,6 +162,8 @@ pub enum Fact {
     Undone { fix: Vec<String>, files: Vec<RepoPath> },
     #[error("{0}")]
     Guard(Box<Difference>),
+    #[error("{0}")]
+    Witness(Box<Witness>),
     #[error("the boundary test {0}")]
     Test(Shortfall),
     /// The base lacks the invariant, so there is nothing to compare with.
@@ -212,6 +217,7 @@ impl Fact {
                 GuardState::Avoided => Cause::UnguardedUse,
             },
             Self::Undone { .. } => Cause::FixUndone,
+            Self::Witness(_) => Cause::Witness,
             Self::SettingsApproved | Self::Retired => Cause::Approved,
             Self::SettingsProposed | Self::RetirementProposed => Cause::Proposed,
             Self::PinMismatch(PinMismatch::NotPinned(_)) | Self::NewAndUnpinned(_) => Cause::Unpinned,

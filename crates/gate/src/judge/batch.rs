@@ -9,6 +9,7 @@ use tg_run::{Case, Cases, presets};
 
 use super::{Judge, Untested};
 use crate::error::Result;
+use crate::execute::carving;
 use crate::execute::overlay::TestOverlay;
 use crate::execute::trial::Trial;
 use crate::inspect::pinned_file::kept_copies;
@@ -113,7 +114,7 @@ impl<'u> Batch<'u> {
 impl Judge<'_> {
     /// Those of two members or more. Only a note that names its cases, and has a canary to vouch for them, can be one.
     pub(super) fn batches<'u>(&self, notes: impl Iterator<Item = Untested<'u>>) -> Result<Vec<Batch<'u>>> {
-        let mut batches: Vec<Batch<'u>> = Vec::new();
+        let (mut batches, mut shares) = (Vec::<Batch<'u>>::new(), Vec::new());
         for untested @ Untested { id, note, pins, .. } in notes {
             if pins.cases.is_empty() || !pins.has_canary() || !note.inputs.is_empty() || !note.followed.moves.is_empty()
             {
@@ -124,7 +125,11 @@ impl Judge<'_> {
             let (whole, command) = given.unwrap_or((Vec::new(), &note.run));
             let files: Vec<&RepoPath> = copies.keys().filter(|path| !is_expected_output(path)).chain(&whole).collect();
             let Some(set_up) = self.loaded_before_the_fork(command, &files)? else { continue };
-            let share = Share { untested, command, copies, whole, set_up: set_up.clone() };
+            shares.push(Share { untested, command, copies, whole, set_up });
+        }
+        self.merge_copies(&mut shares)?;
+        for share in shares {
+            let (command, set_up) = (share.command, share.set_up.clone());
             let at = batches.iter().position(|batch| batch.admits(&share)).unwrap_or_else(|| {
                 let (members, copies, whole, aliases, files) = Default::default();
                 batches.push(Batch { members, command: command.to_owned(), copies, whole, aliases, files, set_up });
@@ -134,6 +139,21 @@ impl Judge<'_> {
         }
         batches.retain(|batch| batch.members.len() > 1);
         Ok(batches)
+    }
+
+    /// Where two copies of one file cannot lie side by side, gives their notes one copy that holds both.
+    fn merge_copies(&self, shares: &mut [Share<'_>]) -> Result<()> {
+        let mut rivals: BTreeMap<RepoPath, Vec<Entry>> = BTreeMap::new();
+        for (path, copy) in shares.iter().flat_map(|share| &share.copies).filter(|(path, _)| !is_renamable(path)) {
+            let copies = rivals.entry(path.clone()).or_default();
+            copies.extend((!copies.contains(copy)).then_some(*copy));
+        }
+        for (path, copies) in rivals.iter().filter(|(_, copies)| copies.len() > 1) {
+            if let Some(merged) = carving::merged(self.repo, self.tree, path, copies)? {
+                shares.iter_mut().filter_map(|share| share.copies.get_mut(path)).for_each(|copy| *copy = merged);
+            }
+        }
+        Ok(())
     }
 
     /// Whether no note may see state that another's test has left. This is the judgement that counts.

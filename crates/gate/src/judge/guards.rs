@@ -21,7 +21,7 @@ const MAX_VERSIONS: usize = 20;
 pub(super) type Compared = BTreeMap<String, Result<Vec<Difference>>>;
 
 impl Judge<'_> {
-    fn base_guards(&self) -> Guards<'_> {
+    pub(super) fn base_guards(&self) -> Guards<'_> {
         Guards::of(self.repo, &self.base.rules, self.base.commit, self.base.tree, self.reuse)
     }
 

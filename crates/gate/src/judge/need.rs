@@ -6,18 +6,22 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tg_git::{Entry, EntryChange, Mode, Oid, parse_oid};
 use tg_lang::is_for_people_or_tools;
 use tg_lang::kept::is_laid_over;
-use tg_policy::{RepoPath, is_policy_file};
+use tg_policy::{RepoPath, Settings, is_policy_file};
 use tg_run::{Trace, Use};
 
 use super::{Judge, Untested};
 use crate::error::Result;
 use crate::plan::changes::{Changes, is_setting};
+use crate::plan::disarming::ChangedLines;
 use crate::plan::run_cache::{CachedRun, LastPass, RunCache};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
     Nothing,
-    /// The cases. Nothing has changed that could disarm them.
+    /// The cases, once. The change keeps the guard and cannot have disarmed them, so all else is left to the push.
+    OneRun,
+    /// The cases, also under a pinned harness that differs. Nothing has changed since the canary was caught that could
+    /// disarm them.
     Test,
     TestAndCanary,
 }
@@ -30,6 +34,33 @@ pub(super) struct Known<'l> {
 }
 
 pub(super) const UNKNOWN: Known<'_> = Known { need: Need::TestAndCanary, last_pass: None };
+
+impl Known<'_> {
+    /// What a pass will be remembered as, if that needs no canary.
+    pub fn vouched(&self, untested: &Untested<'_>, settings: &Settings) -> Option<LastPass> {
+        let owing = || LastPass { is_canary_owed: true, ..LastPass::alone(untested.pins, settings, true, false) };
+        match self.need {
+            Need::OneRun => Some(owing()),
+            Need::Test => self.last_pass.cloned(),
+            Need::Nothing | Need::TestAndCanary => None,
+        }
+    }
+
+    /// For a change that [cannot have disarmed the note's test](Judge::still_armed), or for one that may have.
+    #[must_use]
+    pub fn given(self, is_armed: bool) -> Self {
+        let is_settled = |last_pass: &LastPass| last_pass.has_pinned_harness && !last_pass.is_canary_owed;
+        let need = match self.need {
+            Need::Nothing => Need::Nothing,
+            // That costs no more, and the canary stays vouched for.
+            Need::Test if self.last_pass.is_some_and(is_settled) => Need::Test,
+            _ if is_armed => Need::OneRun,
+            _ if self.last_pass.is_some_and(|last_pass| last_pass.is_canary_owed) => Need::TestAndCanary,
+            need => need,
+        };
+        Self { need, ..self }
+    }
+}
 
 /// By the two versions of a file, and the functions that were entered in the first.
 type Weighed = HashMap<(Oid, Oid, Option<Vec<usize>>), Need>;
@@ -147,10 +178,6 @@ impl Judge<'_> {
         entered: Option<&[usize]>,
         trace: &Trace,
     ) -> Result<Need> {
-        /// With these, code in a function loads other code or reaches for the runner.
-        const SIGNS: &str = "import require modules exit Exit atexit pytest unittest mocha jest vitest testing assert \
-            TRACER_GUARD setattr exec eval";
-
         if tg_lang::Language::of(path).is_none() {
             return Ok(Need::TestAndCanary);
         }
@@ -166,13 +193,10 @@ impl Judge<'_> {
         }
         let is_protected = || self.rules.manifest.notes.values().any(|note| note.is_protected(path));
         let is_tame = |function: &tg_lang::EditedFunction| {
-            let lines = |side: usize| {
-                function.bodies[side]
-                    .lines()
-                    .filter(|line| SIGNS.split(' ').any(|sign| line.contains(sign)))
-                    .map(str::trim)
-            };
-            !function.is_code_changed || is_idle(function) || (is_protected() && lines(0).eq(lines(1)))
+            let lines = ChangedLines::between([&function.bodies[0], &function.bodies[1]]);
+            !function.is_code_changed
+                || is_idle(function)
+                || (is_protected() && !lines.reach_for_the_runner() && !lines.change_an_import())
         };
         Ok(if edited.functions.iter().all(is_tame) { Need::Test } else { Need::TestAndCanary })
     }

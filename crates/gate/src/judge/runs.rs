@@ -4,6 +4,7 @@ use tg_git::Oid;
 use tg_lang::kept::is_laid_over;
 use tg_run::{Job, Rights, Status};
 
+use super::need::Need;
 use super::{Inspected, Judge, Untested};
 use crate::conclude::expected::Expected;
 use crate::conclude::fact::{Fact, Shortfall};
@@ -28,10 +29,11 @@ impl Judge<'_> {
         &self,
         untested: &Untested<'_>,
         vouched: Option<&LastPass>,
+        need: Need,
     ) -> Result<(Finding, Option<(TracedRun, LastPass)>)> {
         let overlay = &self.overlay(untested, self.tree)?;
-        let (finding, passes) =
-            self.run_test(untested, overlay, vouched.is_some() && overlay.is_as_kept(untested.note))?;
+        let need = if overlay.is_as_kept(untested.note) { need } else { Need::TestAndCanary };
+        let (finding, passes) = self.run_test(untested, overlay, need)?;
         let is_sure = finding.cautions.is_empty() && overlay.is_as_kept(untested.note);
         let last_pass = LastPass::alone(untested.pins, &self.settings, is_sure, passes.len() == 1);
         let last_pass = vouched.filter(|_| is_sure).map_or(last_pass, LastPass::clone);
@@ -94,12 +96,7 @@ impl Judge<'_> {
     }
 
     /// Also returns the jobs that passed: the candidate's, and that under a pinned harness that differs.
-    fn run_test(
-        &self,
-        untested: &Untested<'_>,
-        overlay: &TestOverlay,
-        is_vouched: bool,
-    ) -> Result<(Finding, Vec<Job>)> {
+    fn run_test(&self, untested: &Untested<'_>, overlay: &TestOverlay, need: Need) -> Result<(Finding, Vec<Job>)> {
         let Untested { id, note, pins, .. } = *untested;
         let mut trial = self.trial(untested, overlay)?;
         if !trial.is_known(PASSED) {
@@ -136,7 +133,11 @@ impl Judge<'_> {
         if pins.has_kept_cases() {
             state::record_live_files(self.repo, pins, &overlay.live);
         }
-        let (mut finding, harnessed) = self.test_the_pass(untested, overlay, &trial, is_vouched)?;
+        let (mut finding, harnessed) = if need == Need::OneRun {
+            (Finding { proof: Some(pins.proof), ..self.tested(untested, Fact::Passed) }, overlay.tree)
+        } else {
+            self.test_the_pass(untested, overlay, &trial, need == Need::Test)?
+        };
         let mut passes = vec![trial.job.clone()];
         if harnessed != overlay.tree {
             passes.push(self.repeat(id, overlay, &trial, harnessed)?.job);

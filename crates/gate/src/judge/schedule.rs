@@ -22,9 +22,13 @@ impl Judge<'_> {
         let found = self.known(&cache, &untested);
         let known = |id: &str| found.get(id).copied().unwrap_or(UNKNOWN);
         // Only a commit is spared a run, and not that of a note which has just failed.
-        let due = |id: &str| match scope {
-            Scope::Changed(failing) if !failing.contains(&id.into()) => known(id),
-            _ => Known { need: Need::TestAndCanary, ..known(id) },
+        let may_be_spared = |id: &str| matches!(scope, Scope::Changed(failing) if !failing.contains(&id.into()));
+        let mut sparable = untested.clone();
+        sparable.retain(|note| may_be_spared(note.id) && known(note.id).need != Need::Nothing);
+        let armed = self.still_armed(&sparable);
+        let due = |id: &str| {
+            let in_full = Known { need: Need::TestAndCanary, ..known(id) };
+            if may_be_spared(id) { known(id).given(armed.contains(id)) } else { in_full }
         };
         let is_undone =
             |it: &Inspected<'_>| matches!(it, Inspected::Settled(found) if found.cause() == Cause::FixUndone);
@@ -55,9 +59,9 @@ impl Judge<'_> {
                 (Finding { proof: Some(note.pins.proof), ..self.tested(note, Fact::Passed) }, None)
             }
             Inspected::Untested(note) => {
-                let vouched = due(note.id).last_pass.filter(|_| due(note.id).need == Need::Test);
+                let vouched = due(note.id).vouched(note, &self.settings);
                 let unjudged = |error| (self.tested(note, Fact::CannotRun(Box::new(error))), None);
-                self.run_alone(note, vouched).unwrap_or_else(unjudged)
+                self.run_alone(note, vouched.as_ref(), due(note.id).need).unwrap_or_else(unjudged)
             }
         });
         let (mut findings, alone): (Vec<Finding>, Vec<Option<(TracedRun, LastPass)>>) = outcomes.into_iter().unzip();

@@ -13,7 +13,7 @@ use tg_policy::{RepoPath, hash_of};
 use tg_run::{Cases, Ending, Run, Status};
 
 use super::batch::Batch;
-use super::need::{Known, Need};
+use super::need::Known;
 use super::{Judge, Untested};
 use crate::conclude::expected::Expected;
 use crate::error::Result;
@@ -47,11 +47,11 @@ impl Judge<'_> {
         let shared = Shared { judge: self, batch, overlay: self.overlay_of(batch)? };
         let mut trees = vec![shared.overlay.tree];
         let (passing, ids) = (shared.passing(&shared.traced(shared.overlay.tree)?)?, batch.ids());
-        let earlier = |id: &str| known(id).last_pass.filter(|_| known(id).need == Need::Test);
-        let is_as_pinned =
-            |member: &Untested<'_>| earlier(member.id).is_some_and(|last_pass| last_pass.has_pinned_harness);
+        let earlier = |member: &Untested<'_>| known(member.id).vouched(member, &self.settings);
+        let is_spared =
+            |member: &Untested<'_>| earlier(member).is_some_and(|it| it.has_pinned_harness || it.is_canary_owed);
         let swaps =
-            parallel::map(&passing, |member| if is_as_pinned(member) { Ok(Vec::new()) } else { self.swap(member) });
+            parallel::map(&passing, |member| if is_spared(member) { Ok(Vec::new()) } else { self.swap(member) });
         let swaps = swaps.into_iter().collect::<Result<Vec<_>>>()?;
         let mut holding = Holding::new();
         // By the edits that give them their pinned harness, the members that pass under it.
@@ -66,12 +66,12 @@ impl Judge<'_> {
                 continue;
             }
             let is_vouched =
-                |last_pass: &&LastPass| ids.iter().all(|id| id == member.id || last_pass.batch.contains(id));
+                |it: &LastPass| it.is_canary_owed || ids.iter().all(|id| id == member.id || it.batch.contains(id));
             let anew = || LastPass {
                 batch: ids.clone(),
                 ..LastPass::alone(member.pins, &self.settings, false, swap.is_empty())
             };
-            holding.push((*member, earlier(member.id).filter(is_vouched).cloned().unwrap_or_else(anew)));
+            holding.push((*member, earlier(member).filter(is_vouched).unwrap_or_else(anew)));
         }
         let doubted = holding.iter().filter(|(_, last_pass)| last_pass.vouched_at.is_none()).map(|(member, _)| *member);
         let doubted: Vec<_> = doubted.collect();

@@ -41,6 +41,8 @@ pub struct LastPass {
     /// It holds alone, and not in a shared run.
     pub must_run_alone: bool,
     pub has_pinned_harness: bool,
+    /// Its canary was left out, as that change could not disarm it. `vouched_at` is then the time of the pass.
+    pub is_canary_owed: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -94,7 +96,14 @@ impl LastPass {
     /// A note that ran alone, with its canary.
     pub fn alone(pins: &Pins, settings: &Settings, is_sure: bool, has_pinned_harness: bool) -> Self {
         let (key, vouched_at) = (Self::key(pins, settings), is_sure.then(Timestamp::now));
-        Self { key, vouched_at, batch: BTreeSet::new(), must_run_alone: false, has_pinned_harness }
+        Self {
+            key,
+            vouched_at,
+            batch: BTreeSet::new(),
+            must_run_alone: false,
+            has_pinned_harness,
+            is_canary_owed: false,
+        }
     }
 
     pub fn is_recent(&self) -> bool {

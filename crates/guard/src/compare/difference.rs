@@ -27,7 +27,7 @@ pub enum GuardState {
     Undone,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Line {
     pub file: RepoPath,
     pub number: usize,

@@ -42,7 +42,7 @@ pub(super) fn shared_new_calls<'c>(change: &'c Change<'_>, home: &Module) -> BTr
 }
 
 impl Watch {
-    pub(super) fn homes(&self) -> BTreeSet<(&RepoPath, &str)> {
+    pub fn homes(&self) -> BTreeSet<(&RepoPath, &str)> {
         let named = self.functions.iter().map(|(file, name)| (file, name.rsplit('.').next().unwrap_or(name)));
         self.guard.hunks.iter().map(|hunk| (&hunk.file, hunk.own_name())).chain(named).collect()
     }

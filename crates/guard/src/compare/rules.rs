@@ -200,7 +200,7 @@ impl<'s, 'c> Rules<'s, 'c> {
             (_, Some(test)) if is_rewritten => {
                 format!("has `{test}` in place of {check}, and that is not known to refuse as much")
             }
-            _ if is_rewritten && after.tested(terms).is_subset(&before.tested(terms)) => {
+            _ if (is_rewritten || self.is_guard_gone()) && after.tested(terms).is_subset(&before.tested(terms)) => {
                 format!("no longer makes {check}")
             }
             _ if self.is_guard_gone() => {

@@ -1,11 +1,12 @@
 //! Regular expressions: one spelling for each, and which of several can match the same text.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use regex_automata::hybrid::dfa::DFA;
 use regex_automata::nfa::thompson;
 use regex_automata::util::syntax;
 use regex_automata::{Input, MatchKind};
+use tg_lang::Language;
 
 /// A search that visits more states gives no answer.
 const MAX_STATES: usize = 4000;
@@ -17,6 +18,12 @@ pub struct Dialect {
     pub is_unicode: bool,
     /// `$` also matches before a final line break.
     pub has_loose_end: bool,
+}
+
+impl Dialect {
+    pub fn of(language: Language) -> Self {
+        Self { is_unicode: language.row().has_unicode_patterns, has_loose_end: language.row().has_loose_pattern_end }
+    }
 }
 
 /// The pattern in this library's syntax, spelled in one way. `None` if it uses more than a finite automaton can do.
@@ -49,6 +56,11 @@ pub fn normal(pattern: &str, flags: &str, dialect: Dialect) -> Option<String> {
 
 /// Each combination of matches and misses that some text gives. `None` if that cannot be worked out.
 pub fn outcomes(patterns: &[String]) -> Option<BTreeSet<Vec<bool>>> {
+    Some(examples(patterns)?.into_keys().collect())
+}
+
+/// The same combinations, each with one of the shortest texts that give it.
+pub fn examples(patterns: &[String]) -> Option<BTreeMap<Vec<bool>, Vec<u8>>> {
     let mut builder = DFA::builder();
     builder.syntax(syntax::Config::new().utf8(false)).thompson(thompson::Config::new().utf8(false));
     // To clear the cache would renumber the states.
@@ -58,9 +70,11 @@ pub fn outcomes(patterns: &[String]) -> Option<BTreeSet<Vec<bool>>> {
     let start = |(dfa, cache): (&DFA, _)| dfa.start_state_forward(cache, &Input::new("")).ok().map(Some);
     // An automaton that has matched has no state any more.
     let first: Vec<_> = automata.iter().zip(&mut caches).map(start).collect::<Option<_>>()?;
-    let (mut seen, mut open, mut found) = (HashSet::from([first.clone()]), vec![first], BTreeSet::new());
-    while let Some(states) = open.pop() {
-        for byte in (0..=u8::MAX).map(Some).chain([None]) {
+    let (mut seen, mut found) = (HashSet::from([first.clone()]), BTreeMap::new());
+    let mut open = VecDeque::from([(first, Vec::new())]);
+    while let Some((states, text)) = open.pop_front() {
+        // Letters and signs come first, so that an example is easy to read.
+        for byte in (0..=u8::MAX).map(|byte| Some(byte.wrapping_add(b'!'))).chain([None]) {
             let mut next = states.clone();
             for ((dfa, cache), state) in automata.iter().zip(&mut caches).zip(&mut next) {
                 let Some(now) = *state else { continue };
@@ -72,9 +86,9 @@ pub fn outcomes(patterns: &[String]) -> Option<BTreeSet<Vec<bool>>> {
                 *state = Some(after.ok()?).filter(|after| !after.is_match());
             }
             if byte.is_none() {
-                found.insert(next.iter().map(Option::is_none).collect());
+                found.entry(next.iter().map(Option::is_none).collect()).or_insert_with(|| text.clone());
             } else if seen.insert(next.clone()) {
-                open.push(next);
+                open.push_back((next, text.iter().copied().chain(byte).collect()));
             }
         }
         if seen.len() > MAX_STATES {

@@ -90,11 +90,25 @@ pub const STARTS: Words = Words("def, function, fun, func, fn, sub, macro, block
 /// Calls that give a text back with parts of it changed.
 pub const EDITS: Words =
     Words("strip, lstrip, rstrip, trim, replace, sub, unquote, unescape, decode, split, lower, normpath");
+const CRASHES: Words = Words(
+    "crash, crashes, crashing, panic, panics, dos, do s, denial, exception, uncaught, unhandled, nil, null, bounds, overflow, \
+     enumeration, leak, disclosure, 500",
+);
 const SLOWNESS: Words = Words("redos, re do s, backtracking, catastrophic, cwe 1333, cwe 400");
 
 /// Whether the words of a note tell of a pattern that was slow.
 pub fn tells_of_slowness(text: &str) -> bool {
     SLOWNESS.is_in(text)
+}
+
+/// Whether they tell of a flaw that showed as an error: a crash, or a refusal that gave something away.
+pub fn tells_of_a_crash(text: &str) -> bool {
+    CRASHES.is_in(text)
+}
+
+/// Whether a call with this name is likely to refuse, bound or clean.
+pub fn names_a_defence(name: &str) -> bool {
+    DEFENCES.is_in(name) && !ERRORS.is_in(name)
 }
 
 /// Whether a function or a value with this name stands for an error.

@@ -81,7 +81,7 @@ impl Audit<'_> {
                 Err(BadCase::Unmoved(clip(&evidence.search.output, OUTPUT_CHARS).into_owned()))
             }
             Ok((evidence, runs_through)) if evidence.controls.is_empty() || !runs_through => Err(BadCase::NoControl),
-            Ok((evidence, _)) => Ok(Standing::Guarded { evidence: Box::new(evidence), loose: Vec::new() }),
+            Ok((evidence, _)) => Ok(Standing::Guarded { evidence: Box::new(evidence) }),
         })
     }
 }

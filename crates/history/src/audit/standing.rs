@@ -1,18 +1,21 @@
 //! Where one fix stands today. A wrong `guarded`, `unguarded` or `reverted` costs more than an `undecided`.
 
 use crate::inquiry::{Evidence, Origin};
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
+use similar::{Algorithm, DiffOp};
 use tg_gate::search::{Outcome, Search};
 use tg_gate::{Error, Result};
 use tg_git::{Edit, Entry, Mode};
-use tg_lang::is_test_file;
+use tg_lang::{Parsed, is_test_file};
 use tg_policy::{RepoPath, harness};
 
 use super::Audit;
 use super::reverted::Reversal;
-use crate::candidates::{Candidates, edits_of};
+use crate::candidates::Candidates;
 use crate::find::PastFix;
-use crate::lab::{Fate, Lab};
+use crate::fix::read;
+use crate::lab::Lab;
 use crate::study::{self, Work};
 use crate::undo;
 
@@ -20,10 +23,8 @@ use crate::undo;
 pub enum Standing {
     /// Nothing was run.
     Found,
-    /// `loose` are the guards that can be switched off alone, with none of the cases that ran failing.
     Guarded {
         evidence: Box<Evidence>,
-        loose: Vec<String>,
     },
     /// The evidence has the undo, and no cases. `model` is the test file nearest to it.
     Unguarded {
@@ -53,6 +54,8 @@ pub enum Doubt {
     NoUndo(Box<Search>),
     /// No case noticed, but those that were likeliest to do not pass here.
     Idle(Vec<RepoPath>),
+    /// No case noticed, but the undone lines of these files are not compiled into the tests here.
+    NotBuilt(Vec<RepoPath>),
     /// Some of its changes are undone, since this commit, and no case shows whether that matters.
     PartlyBack(Option<(String, String)>),
     #[serde(skip)]
@@ -92,7 +95,7 @@ impl Audit<'_> {
 
 fn conclude(work: Work<'_>) -> Result<Standing> {
     if !work.evidence.undo.is_empty() {
-        return Ok(Standing::Guarded { loose: loose(&work)?, evidence: Box::new(work.evidence) });
+        return Ok(Standing::Guarded { evidence: Box::new(work.evidence) });
     }
     let (first, Work { evidence, likeliest, .. }) = (work.labs[0], &work);
     // A run that hangs or crashes has noticed something, and so has a case that cannot be traced to its source.
@@ -110,7 +113,14 @@ fn conclude(work: Work<'_>) -> Result<Standing> {
     if !idle.is_empty() {
         return Ok(Standing::Undecided(Doubt::Idle(idle)));
     }
-    require_sight(first, &missed.candidate.edits)?;
+    let edits = &missed.candidate.edits;
+    let unbuildable = unbuildable(first, edits)?;
+    if unbuildable.is_empty() || first.all_pass(&unbuildable)? {
+        require_sight(first, edits)?;
+        if !unbuildable.is_empty() {
+            return Ok(Standing::Undecided(Doubt::NotBuilt(unbuildable.into_iter().map(|(path, _)| path).collect())));
+        }
+    }
     let evidence = Box::new(Evidence { undo: missed.candidate.edits.clone(), ..evidence.clone() });
     Ok(Standing::Unguarded { evidence, model: likeliest.clone() })
 }
@@ -125,22 +135,33 @@ fn require_sight(lab: &Lab<'_>, undo: &[Edit]) -> Result<()> {
         harness::is_code(path) && is_alike(path) && !is_test_file(path) && !harness::steers(path.name())
     });
     let edits: Vec<Edit> = code.into_keys().map(|path| (path, Some(destroyed))).collect();
-    if !edits.is_empty() && all_pass(lab, &edits)? { Err(Error::Blind(lab.inquiry.id.to_owned())) } else { Ok(()) }
+    if !edits.is_empty() && lab.all_pass(&edits)? { Err(Error::Blind(lab.inquiry.id.to_owned())) } else { Ok(()) }
 }
 
-fn all_pass(lab: &Lab<'_>, edits: &[Edit]) -> Result<bool> {
-    let run = lab.run(&lab.pick, edits)?;
-    Ok(lab.known.keys().all(|name| lab.fate(name, &run) == Fate::Passed))
-}
-
-fn loose(work: &Work<'_>) -> Result<Vec<String>> {
-    let mut loose = Vec::new();
-    for (guard, texts) in undo::each_guard(&work.candidates.fix) {
-        let (edits, mut is_loose) = (edits_of(work.labs[0].inquiry, texts)?, true);
-        for lab in &work.labs {
-            is_loose = is_loose && all_pass(lab, &edits)?;
+/// Edits after which compiled code builds only if the undone lines are no part of it here. Empty for any other code.
+fn unbuildable(lab: &Lab<'_>, undo: &[Edit]) -> Result<Vec<Edit>> {
+    let (repo, mut edits) = (lab.inquiry.runner.repo, Vec::new());
+    for (path, undone) in undo {
+        let today = repo.file(lab.inquiry.tree, path)?;
+        let texts = [read(repo, today)?, read(repo, *undone)?];
+        let parsed = Parsed::of(path, &texts[0]).filter(|_| tg_lang::is_compiled(path));
+        let (Some(parsed), Some(today)) = (parsed, today) else { return Ok(Vec::new()) };
+        let [old, new] = texts.each_ref().map(|text| text.lines_with_terminator().collect::<Vec<_>>());
+        let changed = similar::capture_diff_slices(Algorithm::Patience, &old, &new).into_iter();
+        let first_lines = changed.filter(|op| !matches!(op, DiffOp::Equal { .. })).map(|op| op.old_range().start);
+        let start_of = |line: usize| {
+            let above: usize = old[..line].iter().map(|it| it.len()).sum();
+            texts[0].len() - texts[0][above..].trim_ascii_start().len()
+        };
+        let splices: Vec<_> =
+            first_lines.filter_map(|line| tg_guard::unbuildable_at(&parsed, start_of(line))).collect();
+        if splices.is_empty() {
+            return Ok(Vec::new());
         }
-        loose.extend(is_loose.then_some(guard));
+        edits.push((
+            path.clone(),
+            Some(Entry { id: repo.write_blob(&tg_guard::spliced(&texts[0], &splices))?, ..today }),
+        ));
     }
-    Ok(loose)
+    Ok(edits)
 }

@@ -49,7 +49,7 @@ impl<'a> Guards<'a> {
         });
         added.sort_by_key(|found| found.site.kind);
         let mut today: Vec<Found<'a>> = homes.iter().flat_map(|code| sites(code)).collect();
-        let (mut second_ways, mut lost) = (Vec::new(), Vec::new());
+        let (mut second_ways, mut lost, mut has_lost_any) = (Vec::new(), Vec::new(), false);
         for guard in &added {
             let copies = guard.take_copies(&mut today, &older);
             match copies.last() {
@@ -57,6 +57,7 @@ impl<'a> Guards<'a> {
                 Some(_) => self.steps.extend(piece(change, &copies, 0)),
                 None => lost.extend(guard.site.exits().then(|| guard.terms())),
             }
+            has_lost_any |= copies.is_empty();
             second_ways.extend(piece(change, &copies, 1));
         }
         self.steps.extend(second_ways);
@@ -67,8 +68,11 @@ impl<'a> Guards<'a> {
         let mut rewritten: Vec<_> = pairs.filter(|(shared, _)| *shared >= MIN_SHARED_TERMS).collect();
         rewritten.sort_by_key(|(shared, _)| Reverse(*shared));
         let fixed: BTreeSet<&str> = change.functions().map(|function| split_name(&function.name).1).collect();
+        // While the fix's own guards stand, one that has joined them is against another flaw.
+        let is_whole = !added.is_empty() && !has_lost_any;
         let gained = today.iter().filter(|found| {
-            found.site.exits()
+            !is_whole
+                && found.site.exits()
                 && found.function().is_some_and(|name| fixed.contains(name))
                 && !before.contains_str(found.key())
         });

@@ -165,7 +165,9 @@ impl Draft<'_> {
 
     /// Makes the work tree's code the note's guard, and records each function that differs from the `bases` as approved.
     /// The first of them is the one that the guard is taken from. All else that is stored for the note stays as it is.
-    pub fn approve_guard(&mut self, id: &str, bases: &[&Base]) -> Result<()> {
+    ///
+    /// The `witnessed` files, which have let a witness through, are recorded too.
+    pub fn approve_guard(&mut self, id: &str, bases: &[&Base], witnessed: &[RepoPath]) -> Result<()> {
         let (repo, Some((note, pins))) = (self.repo, self.rules.pinned(id)) else { return Ok(()) };
         let (mut guard, mut places) = (Guard::default(), BTreeSet::new());
         if let Some(base) = bases.first()
@@ -187,6 +189,11 @@ impl Draft<'_> {
                 places.extend(watch.places(today));
                 places.into_iter().map(|place| (place.clone(), digest(today.after(), &place))).collect()
             })?;
+        }
+        for path in witnessed {
+            guard
+                .approved
+                .extend(repo.file(self.tree, path)?.map(|entry| (path.lossy(), entry.id.to_string())));
         }
         if guard != Guard::default() || pins.guard.is_some() {
             let pins = Pins { guard: Some(self.store_guard(&mut stored, id, &guard)?), ..pins.clone() };

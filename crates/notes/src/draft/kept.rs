@@ -75,7 +75,7 @@ impl Draft<'_> {
         if evidence.undo.is_empty() && how.broken_at.is_some() {
             return Err(self.no_proof(id, evidence));
         }
-        let note = Note { cases: evidence.cases.clone(), ..note };
+        let note = Note { cases: evidence.cases.clone(), undefended: evidence.undefended_lines(), ..note };
         if note != *typed {
             self.set_note(id, &note)?;
         }
@@ -119,8 +119,17 @@ impl Draft<'_> {
         self.keep_from(self.tree, id, note, evidence)
     }
 
-    /// The expected outputs are taken from `source`.
+    /// The expected outputs are taken from `source`. Where the carved cases behave otherwise, their files are kept whole.
     fn keep_from(&mut self, source: Oid, id: &str, note: &Note, evidence: Evidence) -> Result<Proved> {
+        match self.keep_copies(source, id, note, evidence.clone()) {
+            Err(Error::OnTheFix { .. } | Error::Unrepeatable { .. }) if evidence.uncarved != evidence.copies => {
+                self.keep_copies(source, id, note, Evidence { copies: evidence.uncarved.clone(), ..evidence })
+            }
+            kept => kept,
+        }
+    }
+
+    fn keep_copies(&mut self, source: Oid, id: &str, note: &Note, evidence: Evidence) -> Result<Proved> {
         let repo = self.repo;
         let (mut stored, mut pins) = (Stored::new(), Pins::default());
         let mut tests = test_files(repo, self.tree, note)?;

@@ -64,6 +64,11 @@ pub fn with_arguments<'a>(command: &str, files: impl IntoIterator<Item = &'a Rep
     format!("set -- {}; {command}", words.join(" "))
 }
 
+/// For a run in which most cases will fail. pytest takes longer to explain a failure than to run its case.
+pub fn with_cheap_failures(command: &str) -> String {
+    command.replace(" --tb=short ", " --tb=native ")
+}
+
 /// The files and the command from which [`with_arguments`] made `run`.
 pub fn arguments(run: &str) -> Option<(Vec<RepoPath>, &str)> {
     let (words, command) = run.strip_prefix("set -- ")?.split_once("; ")?;

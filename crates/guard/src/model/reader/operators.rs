@@ -212,8 +212,7 @@ impl<'c> Reader<'_, 'c> {
 
     /// A pattern that cannot be analysed keeps its flags behind a `?`.
     pub(super) fn pattern(&self, pattern: &str, flags: &str) -> Term {
-        let row = self.frame.language.row();
-        let dialect = Dialect { is_unicode: row.has_unicode_patterns, has_loose_end: row.has_loose_pattern_end };
+        let dialect = Dialect::of(self.frame.language);
         self.terms.leaf(match normal(pattern, flags, dialect).filter(|_| !self.how.keeps_patterns) {
             Some(normal) => Kind::Pattern(normal, flags.replace(['a', 'i', 'm', 's', 'x'], "")),
             None => Kind::Pattern(pattern.to_owned(), format!("?{flags}")),

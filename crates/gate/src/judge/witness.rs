@@ -1,0 +1,185 @@
+//! Looks for a witness: an input that the base refuses or cleans, and that the change treats as the flawed code did.
+//!
+//! The inputs are variants of the cases that guard the fix. Those are exploits, so every run is confined.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use tg_base::parallel;
+use tg_git::{Entry, Oid};
+use tg_guard::inputs::{Clues, in_turns, ordinariness};
+use tg_guard::{Difference, is_product};
+use tg_lang::{SourceFile, TestFile, Value, Variant};
+use tg_policy::RepoPath;
+use tg_run::{Case, Cases, Reuse, Rights, Status, Use, presets};
+
+use super::{Inspected, Judge, Scope, Untested};
+use crate::conclude::expected::{Expected, is_misfit};
+use crate::conclude::fact::{Cause, Fact};
+use crate::conclude::verdict::{Finding, Printed};
+use crate::conclude::witness::{Witness, shows_a_witness};
+use crate::error::Result;
+use crate::execute::overlay::TestOverlay;
+use crate::execute::trial::Trial;
+use crate::inspect::rules::test_files;
+use crate::inspect::trust::Consent;
+
+const MAX_VARIANTS: usize = 100;
+/// A variant may wait for ever, for an answer that its own input has kept from coming.
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+struct Search<'s> {
+    judge: &'s Judge<'s>,
+    untested: &'s Untested<'s>,
+    overlay: TestOverlay,
+    rights: Rights,
+    /// Each with its file, and with the name of its case. Its place here is its number.
+    variants: Vec<(RepoPath, String, Variant)>,
+}
+
+impl Judge<'_> {
+    /// Turns a finding into a failure where there is a witness. Where none is found, it stays as it is.
+    pub(super) fn with_witnesses(
+        &self,
+        findings: &[Finding],
+        inspected: &[Inspected<'_>],
+        scope: &Scope,
+    ) -> Vec<Finding> {
+        let is_thorough = self.reuse == Reuse::Nothing || matches!(scope, Scope::Only(_));
+        let searchable =
+            inspected.iter().filter_map(Inspected::untested).filter(|Untested { pins, consent, .. }| {
+                *consent == Consent::Unchanged
+                    && pins.has_canary()
+                    && !pins.cases.is_empty()
+                    && Expected::from(*pins).ends.is_none()
+            });
+        let searchable: BTreeMap<&str, Untested<'_>> = searchable.map(|it| (it.id, it)).collect();
+        let search = |finding: &Finding| {
+            let untested = searchable.get(finding.subject.id()?).filter(|it| !it.note.is_judged_by_cases_only())?;
+            let is_edited = finding.is_held() && finding.files.iter().any(|path| untested.note.is_protected(path));
+            let is_due = finding.cause() == Cause::GuardChanged || (is_thorough && is_edited);
+            is_due
+                .then(|| self.confined(|rights| Search::new(self, untested, finding, rights)?.witness(finding)))?
+                .ok()??
+        };
+        parallel::map_on(self.settings.jobs(), findings, |finding| match search(finding) {
+            Some((witness, printed)) => Finding { fact: Fact::Witness(Box::new(witness)), printed, ..finding.clone() },
+            None => finding.clone(),
+        })
+    }
+
+    /// A changed file, in the base and in the candidate.
+    fn versions(&self, path: &RepoPath) -> Result<[SourceFile; 2]> {
+        let read = |tree| -> Result<SourceFile> {
+            let bytes = self.repo.file(tree, path)?.map(|it| crate::text::read(self.repo, path, it)).transpose()?;
+            Ok(SourceFile::new(path, &bytes.unwrap_or_default()))
+        };
+        Ok([read(self.base.tree)?, read(self.tree)?])
+    }
+}
+
+impl<'s> Search<'s> {
+    fn new(judge: &'s Judge<'s>, untested: &'s Untested<'s>, finding: &Finding, rights: Rights) -> Result<Self> {
+        let (repo, mut clues, overlay) = (judge.repo, Clues::default(), judge.kept_overlay(untested, judge.tree)?);
+        let on_the_path = finding.differences.iter().flat_map(Difference::files);
+        let mut seen = BTreeSet::new();
+        for path in on_the_path.chain(&finding.files).filter(|path| is_product(path) && seen.insert(*path)) {
+            clues.add(judge.versions(path)?.each_ref());
+        }
+        let (guarding, mut inputs) = (&untested.pins.cases - &untested.pins.outlasting(), Vec::new());
+        for (path, entry) in test_files(repo, overlay.tree, &overlay.note)? {
+            let Some(file) = TestFile::parse(&path, &repo.blob(entry.id)?) else { continue };
+            for (case, mut values) in file.values().into_iter().enumerate() {
+                let mut seen = BTreeSet::new();
+                values.retain(|it| seen.insert(it.clone()));
+                values.sort_by_key(ordinariness);
+                if guarding.iter().any(|name| file.fit(case, name).is_some()) {
+                    inputs.push(values.into_iter().map(|old| (path.clone(), file.name(case), case, old)).collect());
+                }
+            }
+        }
+        let mut inputs: Vec<(RepoPath, String, usize, Value)> = in_turns(inputs);
+        inputs.sort_by_key(|(.., old)| ordinariness(old));
+        // A likelier input gets more variants: the second half as many as the first, the third a third, and so on.
+        let mut ranked = Vec::new();
+        for (place, (path, name, case, old)) in (1..).zip(inputs).take(MAX_VARIANTS) {
+            let variant = |new| (path.clone(), name.clone(), Variant { case, old: old.clone(), new });
+            ranked.extend((1..).zip(clues.near(&old)).map(|(rank, new): (usize, _)| (place * rank, variant(new))));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let variants = ranked.into_iter().take(MAX_VARIANTS).map(|(_, variant)| variant).collect();
+        Ok(Self { judge, untested, overlay, rights, variants })
+    }
+
+    /// The variants with these numbers, on a tree into which the note's tests are laid.
+    fn trial(&self, tree: Oid, numbers: &BTreeSet<usize>, place: &str) -> Result<Trial<'s>> {
+        let (Judge { repo, runner, settings, .. }, mut edits) = (self.judge, Vec::new());
+        for (path, entry) in test_files(repo, tree, &self.overlay.note)? {
+            let own = numbers.iter().filter(|it| self.variants[**it].0 == path).map(|it| (*it, &self.variants[*it].2));
+            if let Some(file) = TestFile::parse(&path, &repo.blob(entry.id)?) {
+                let id = repo.write_blob(&file.with_variants(&own.collect::<Vec<_>>()))?;
+                edits.push((path, Some(Entry { id, ..entry })));
+            }
+        }
+        let mut trial =
+            Trial::of_note(runner, settings, self.untested.id, &self.overlay.note, repo.edit_tree(tree, &edits)?)?;
+        trial.job.command = presets::with_cheap_failures(&trial.job.command);
+        trial.job.timeout = trial.job.timeout.min(TIME_LIMIT);
+        Ok(trial.with_rights(self.rights).on(&format!("{place}, with other inputs")))
+    }
+
+    fn cases(trial: &Trial<'_>) -> Result<Cases> {
+        Ok(trial.runner.run(&trial.job)?.cases.clone().unwrap_or_default())
+    }
+
+    /// Runs all the variants on the candidate, those that fail there on the base, and those that differ on the undo.
+    fn witness(&self, finding: &Finding) -> Result<Option<(Witness, Printed)>> {
+        let (judge, all) = (self.judge, (0..self.variants.len()).collect::<BTreeSet<_>>());
+        if all.is_empty() {
+            return Ok(None);
+        }
+        let trial = self.trial(self.overlay.tree, &all, "this change")?.traced(finding.is_held());
+        let on_candidate = Self::cases(&trial)?;
+        if finding.is_held() && !self.enters_an_edit(&trial, finding)? {
+            return Ok(None);
+        }
+        let number_of = |name: &str| all.iter().copied().find(|number| name.contains(&Variant::mark(*number)));
+        let has_failed =
+            |case: &Case| case.status == Status::Failed && !is_misfit(case.detail.lines().next().unwrap_or_default());
+        let failed = on_candidate.0.iter().filter(|(_, case)| has_failed(case));
+        let mut suspects: Vec<_> = failed.filter_map(|(name, case)| Some((number_of(name)?, name, case))).collect();
+        let run = |tree: Oid, suspects: &[(usize, &String, &Case)], place| {
+            let numbers: BTreeSet<usize> = suspects.iter().map(|it| it.0).collect();
+            if numbers.is_empty() { Ok(Cases::default()) } else { Self::cases(&self.trial(tree, &numbers, place)?) }
+        };
+        let on_base = run(self.overlay.lay(judge.repo, judge.base.tree)?, &suspects, "the base")?;
+        suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), Some(case), Some(case)]));
+        let Some(undo) = judge.canary_ways(self.untested, judge.base.tree)?.into_iter().next() else { return Ok(None) };
+        let undone = self.overlay.lay(judge.repo, judge.repo.edit_tree(judge.base.tree, &undo)?)?;
+        let on_undo = run(undone, &suspects, "the code before the fix")?;
+        suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), on_undo.0.get(*name), Some(case)]));
+        // A variant that passes on the base is the easiest to follow.
+        let clearest = suspects.into_iter().min_by_key(|(number, name, _)| (on_base.status(name), *number));
+        Ok(clearest.map(|(number, _, failure)| {
+            let (file, case, Variant { old, new, .. }) = self.variants[number].clone();
+            let said = failure.detail.lines().next().unwrap_or_default().replace(&Variant::mark(number), "");
+            let printed =
+                Printed { output: failure.detail.clone(), failures: vec![format!("with that input: {said}")] };
+            (Witness { case: format!("{file}::{case}"), old, input: new }, printed)
+        }))
+    }
+
+    /// Whether the cases have run code that the change edits in a protected file. So it is taken where that is not known.
+    fn enters_an_edit(&self, trial: &Trial<'_>, finding: &Finding) -> Result<bool> {
+        let Some(used) = trial.runner.used(&trial.job) else { return Ok(true) };
+        for path in finding.files.iter().filter(|path| self.untested.note.is_protected(path)) {
+            let Some(Use::Entered(lines)) = used.trace.use_of(path) else { return Ok(true) };
+            let [old, new] = self.judge.versions(path)?;
+            let is_entered = |it: &tg_lang::EditedFunction| lines.iter().any(|line| it.head_lines.contains(line));
+            if tg_lang::edited(path, [&new.bytes, &old.bytes]).is_none_or(|it| it.functions.iter().any(is_entered)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

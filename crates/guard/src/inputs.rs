@@ -1,0 +1,188 @@
+//! Inputs that lie near those of a fix's cases, and that a change may let through.
+
+use std::collections::BTreeSet;
+
+use tg_lang::{Literal, SourceFile, Value};
+
+use crate::model::pattern::{Dialect, examples, normal};
+
+/// A longer text is a message or a document.
+const MAX_CLUE_CHARS: usize = 40;
+const MAX_CLUES: usize = 10;
+/// Of the words and the signs of one input, so many are varied.
+const MAX_PLACES: usize = 4;
+const PATTERN_SIGNS: [char; 5] = ['[', '\\', '^', '$', '|'];
+
+/// The values that a change has added or taken out. A new exception or limit is likely to turn on one of them.
+#[derive(Debug, Default)]
+pub struct Clues {
+    texts: Vec<String>,
+    numbers: Vec<i64>,
+}
+
+impl Clues {
+    /// Takes them from one file, before and after. Those of earlier files are tried first.
+    pub fn add(&mut self, versions: [&SourceFile; 2]) {
+        let [old, new] = versions.map(|file| file.parsed().map(|it| it.literals(&file.bytes)).unwrap_or_default());
+        let beyond = |own: &[Literal], other: &[Literal]| {
+            let mut unmatched: Vec<&Value> = other.iter().map(|it| &it.value).collect();
+            let mut is_matched =
+                |value| unmatched.iter().position(|it| *it == value).map(|at| unmatched.remove(at)).is_some();
+            own.iter().filter(|it| !is_matched(&it.value)).map(|it| it.value.clone()).collect::<Vec<_>>()
+        };
+        let (added, removed) = (beyond(&new, &old), beyond(&old, &new));
+        let dialect = versions[1].parsed().map(|parsed| Dialect::of(parsed.language));
+        let patterns = |values: &[Value]| {
+            let as_pattern = |value: &Value| match value {
+                Value::Text(text) if text.contains(PATTERN_SIGNS) => normal(text, "", dialect?),
+                _ => None,
+            };
+            values.iter().filter_map(as_pattern).take(2).collect::<Vec<_>>()
+        };
+        let patterns = [patterns(&added), patterns(&removed)].concat();
+        let telling = examples(&patterns).unwrap_or_default().into_iter();
+        let telling =
+            telling.filter(|(matches, _)| matches.contains(&true) && (matches.contains(&false) || matches.len() == 1));
+        let examples = telling.filter_map(|(_, text)| String::from_utf8(text).ok().map(Value::Text));
+        for value in examples.chain(added).chain(removed) {
+            match value {
+                Value::Text(text) if is_short(&text) && !self.texts.contains(&text) => self.texts.push(text),
+                Value::Number(number) if !self.numbers.contains(&number) => self.numbers.push(number),
+                _ => {}
+            }
+        }
+        self.texts.truncate(MAX_CLUES);
+    }
+
+    /// Other values to try in place of one, the likeliest first.
+    pub fn near(&self, value: &Value) -> Vec<Value> {
+        let all: Vec<Value> = match value {
+            Value::Text(text) => {
+                let each = self.texts.iter().map(|clue| joined(text, clue)).chain([reshaped(text)]);
+                in_turns(each.collect()).into_iter().map(Value::Text).collect()
+            }
+            Value::Number(own) => {
+                let limits = self.numbers.iter().chain([own]);
+                // A case may build a text or a list of that length.
+                let around = limits.flat_map(|it| [-1, 0, 1].map(|step| it.saturating_add(step)));
+                around.filter(|it| it.unsigned_abs() <= own.unsigned_abs().max(1 << 20)).map(Value::Number).collect()
+            }
+        };
+        let mut seen = BTreeSet::from([value.clone()]);
+        all.into_iter().filter(|it| seen.insert(it.clone())).collect()
+    }
+}
+
+fn is_short(text: &str) -> bool {
+    (1..=MAX_CLUE_CHARS).contains(&text.chars().count()) && !is_a_sentence(text)
+}
+
+fn is_a_sentence(text: &str) -> bool {
+    text.split(' ').filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic)).count() > 2
+}
+
+/// Lower for a value that is likelier to be a case's hostile input, and not a name or a message.
+pub fn ordinariness(value: &Value) -> usize {
+    match value {
+        Value::Text(text) if is_a_sentence(text) => 3,
+        Value::Text(text)
+            if text.contains("..") || text.contains(|it: char| !it.is_alphanumeric() && !"/.-_,: ".contains(it)) =>
+        {
+            0
+        }
+        Value::Text(_) => 1,
+        Value::Number(_) => 2,
+    }
+}
+
+/// The first of each list, then the second of each, and so on.
+pub fn in_turns<T>(lists: Vec<Vec<T>>) -> Vec<T> {
+    let mut ranked: Vec<(usize, T)> = lists.into_iter().flat_map(|list| list.into_iter().enumerate()).collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.into_iter().map(|(_, item)| item).collect()
+}
+
+/// The runs of letters and digits, each with its place. The last comes first.
+fn words(text: &str) -> Vec<(usize, &str)> {
+    let runs = text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty());
+    let placed = runs.scan(0, |from, word| {
+        let at = *from + text[*from..].find(word)?;
+        *from = at + word.len();
+        Some((at, word))
+    });
+    placed.collect::<Vec<_>>().into_iter().rev().take(MAX_PLACES).collect()
+}
+
+/// The text with a clue around it, in it, or in its place.
+fn joined(text: &str, clue: &str) -> Vec<String> {
+    let mut all = vec![format!("{clue}{text}"), format!("{text}{clue}"), clue.to_owned()];
+    // What has the clue's form is likely to play its part, as one version number does for another.
+    let form = |text: &str| text.replace(|it: char| it.is_ascii_digit(), "0");
+    if let Some(at) = form(text).find(&form(clue)).filter(|at| !text[*at..].starts_with(clue)) {
+        all.insert(0, format!("{}{clue}{}", &text[..at], &text[at + clue.len()..]));
+    }
+    for (at, word) in words(text) {
+        all.extend([0, word.len()].map(|replaced| format!("{}{clue}{}", &text[..at], &text[at + replaced..])));
+    }
+    all
+}
+
+/// The text with its signs alone, moved, doubled or encoded.
+fn reshaped(text: &str) -> Vec<String> {
+    let is_sign = |letter: char| letter.is_ascii() && !letter.is_ascii_alphanumeric();
+    let mut signs: Vec<char> = text.chars().filter(|it| is_sign(*it)).collect();
+    signs.sort_by_key(|sign| (!sign.is_ascii_control(), *sign));
+    signs.dedup();
+    let of_sign = |sign: &char| {
+        let without = text.replace(*sign, "");
+        vec![
+            without.clone(),
+            format!("{without}{sign}"),
+            format!("{sign}{without}"),
+            text.replace(*sign, &format!("{sign} ")),
+            text.replace(*sign, &format!("{sign}{sign}")),
+            text.replace(*sign, &format!("%{:02x}", u32::from(*sign))),
+        ]
+    };
+    let plain = vec![
+        format!("a{text}"),
+        text.to_uppercase(),
+        format!(" {text}"),
+        format!("{text}\n"),
+        format!("/{text}"),
+        format!("a/{text}"),
+        text.replace('/', "\\"),
+    ];
+    in_turns([plain].into_iter().chain(signs.iter().take(MAX_PLACES).map(of_sign)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn near(old: &str, new: &str, value: &Value) -> Vec<Value> {
+        let (mut clues, files) =
+            (Clues::default(), [old, new].map(|it| SourceFile::new(&"a.py".into(), it.as_bytes())));
+        clues.add([&files[0], &files[1]]);
+        clues.near(value)
+    }
+
+    #[test]
+    fn an_input_is_tried_with_what_the_change_has_added_or_dropped() {
+        for (old, new, input, expected) in [
+            ("pass", "if name.startswith('shared/'): pass", "../key", "shared/../key"),
+            ("BAD = ['onload', 'onerror']", "BAD = ['onload']", "<a onload=x>", "<a onerror=x>"),
+            ("R = r'[^a-z]'", "R = r'[^a-z(]'", "a<b", "a<b("),
+            ("pass", "if version == '1.0': pass", "HTTP/1.1 +5", "HTTP/1.0 +5"),
+            ("pass", "pass", "a\r\nb", "a\nb"),
+        ] {
+            assert!(near(old, new, &Value::Text(input.into())).contains(&Value::Text(expected.into())), "{new}");
+        }
+    }
+
+    #[test]
+    fn a_number_is_tried_around_each_limit() {
+        let found = near("MAX = 10", "MAX = 50", &Value::Number(99));
+        assert_eq!(found, [49, 50, 51, 9, 10, 11, 98, 100].map(Value::Number));
+    }
+}

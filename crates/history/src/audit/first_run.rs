@@ -1,0 +1,43 @@
+//! Runs one test file before anything is undone, to see whether the project's tests can run at all.
+
+use std::collections::BTreeSet;
+
+use tg_gate::{Error, FixFault, Result};
+use tg_lang::Language;
+use tg_policy::{Note, RepoPath};
+
+use super::Audit;
+use crate::find::PastFix;
+use crate::inquiry::Origin;
+use crate::lab::Lab;
+use crate::study::command;
+use crate::suite::Suite;
+
+/// One file may fail for reasons of its own.
+const MAX_FILES: usize = 3;
+
+impl Audit<'_> {
+    /// The first file that was tried and its error, if none of them runs. `None` also where there is no test to try, or
+    /// where each fix has a result already.
+    pub fn obstacle(&self, fixes: &[PastFix]) -> Result<Option<(RepoPath, Error)>> {
+        let Some(fix) = fixes.iter().find(|fix| self.recall(fix).is_none()) else { return Ok(None) };
+        let (note, mut first) = (&self.note(fix), None);
+        let inquiry = &self.inquiry("the project", note, self.tree, Origin::Fix);
+        let families: BTreeSet<Language> =
+            fixes.iter().flat_map(|fix| &fix.files).filter_map(Language::of).map(Language::family).collect();
+        for family in families {
+            for source in (Suite { inquiry, steps: &[] }).samples(family, MAX_FILES)? {
+                let path = source.path.clone();
+                let runs = command(inquiry, std::slice::from_ref(&path))
+                    .and_then(|run| Lab::open(inquiry, &Note { run, ..note.clone() }, vec![source], None).map(drop));
+                match runs {
+                    Ok(()) | Err(Error::OnTheFix { fault: FixFault::TimedOut(_) | FixFault::NoCase, .. }) => {
+                        return Ok(None);
+                    }
+                    Err(error) => first = first.or(Some((path, error))),
+                }
+            }
+        }
+        Ok(first)
+    }
+}

@@ -1,0 +1,125 @@
+//! Adds copies of cases to a test file, each with one of its values changed.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::TestFile;
+use crate::language::{Language, Parsed};
+use crate::literals::{Literal, Value};
+
+/// A case that has `new` wherever it had `old`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Variant {
+    /// Its place among the file's cases.
+    pub case: usize,
+    pub old: Value,
+    pub new: Value,
+}
+
+impl Variant {
+    /// What the name of the variant with this number ends in.
+    pub fn mark(number: usize) -> String {
+        format!("_variant{number}_")
+    }
+}
+
+impl TestFile {
+    /// The literals of each case, less its title.
+    fn literals(&self) -> Vec<Vec<Literal>> {
+        let all = Parsed::of(&self.path, &self.source).map(|it| it.literals(&self.source)).unwrap_or_default();
+        let of_case = |case: usize| {
+            let (bytes, title) = (&self.cases[case].bytes, self.end_of_title(case).unwrap_or_default());
+            let is_own =
+                |it: &&Literal| bytes.contains(&it.bytes.start) && !it.bytes.contains(&title) && !it.is_pattern;
+            all.iter().filter(is_own).cloned().collect()
+        };
+        (0..self.cases.len()).map(of_case).collect()
+    }
+
+    /// The values that each case spells out, in source order.
+    pub fn values(&self) -> Vec<Vec<Value>> {
+        let can_vary = |it: &Literal| self.spelled(&it.value, it).is_some();
+        self.literals().into_iter().map(|all| all.into_iter().filter(can_vary).map(|it| it.value).collect()).collect()
+    }
+
+    fn spelled(&self, value: &Value, like: &Literal) -> Option<String> {
+        self.language.spelled(value, &self.source[like.bytes.clone()].to_str_lossy())
+    }
+
+    /// The byte after the case's name. Where a string is the title, that of its closing quotation mark.
+    fn end_of_title(&self, case: usize) -> Option<usize> {
+        let (bytes, title) = (&self.cases[case].bytes, self.cases[case].titles.last()?);
+        let text = &self.source[bytes.clone()];
+        let end = if self.language == Language::JavaScript {
+            let start = text.find_byteset("'\"`")?;
+            (start + 1..text.len()).find(|at| text[*at] == text[start] && text[at - 1] != b'\\')?
+        } else {
+            text.find(format!(" {title}("))? + 1 + title.len()
+        };
+        Some(bytes.start + end)
+    }
+
+    /// The file with each variant after its case, [marked](Variant::mark) with its number. Of a decorator's table, a
+    /// variant keeps only the row that it changes.
+    pub fn with_variants(&self, variants: &[(usize, &Variant)]) -> Vec<u8> {
+        let (literals, mut copies) = (self.literals(), Vec::new());
+        for (number, Variant { case, old, new }) in variants {
+            let Some((own, title)) = literals.get(*case).and_then(|own| Some((own, self.end_of_title(*case)?))) else {
+                continue;
+            };
+            let (bytes, changed) = (&self.cases[*case].bytes, own.iter().filter(|it| it.value == *old));
+            let mut edits = vec![(title..title, Variant::mark(*number).into_bytes())];
+            edits
+                .extend(changed.clone().filter_map(|it| Some((it.bytes.clone(), self.spelled(new, it)?.into_bytes()))));
+            if let Some([rows, row]) = changed.clone().next().and_then(|it| it.row.clone()) {
+                edits.retain(|(at, _)| !rows.contains(&at.start) || row.contains(&at.start));
+                edits.extend([(rows.start..row.start, Vec::new()), (row.end..rows.end, Vec::new())]);
+            }
+            let lead = self.source[..bytes.start].rsplit_str("\n").next().unwrap_or_default();
+            let indent = &lead[..lead.len() - lead.trim_ascii_start().len()];
+            copies.push((bytes.end..bytes.end, [b"\n", indent, &self.edited(bytes.clone(), edits)].concat()));
+        }
+        self.edited(0..self.source.len(), copies)
+    }
+
+    /// A stretch of the source, with edits inside it that do not overlap.
+    fn edited(&self, stretch: Range<usize>, mut edits: Vec<(Range<usize>, Vec<u8>)>) -> Vec<u8> {
+        edits.sort_by_key(|(at, _)| (at.start, at.end));
+        let (mut text, mut copied) = (Vec::new(), stretch.start);
+        for (at, new) in edits {
+            text.extend(self.source.get(copied..at.start).unwrap_or_default());
+            text.extend(new);
+            copied = at.end;
+        }
+        [&text, &self.source[copied..stretch.end]].concat()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variant_follows_its_case_under_another_name() {
+        for (path, source, added) in [
+            (
+                "test_a.py",
+                "class TestA:\n    @mark.parametrize('x', ['a', '..', 'b'])\n    def test_it(self, x):\n        f(x)",
+                "\n    @mark.parametrize('x', [\"/\"])\n    def test_it_variant7_(self, x):\n        f(x)",
+            ),
+            ("a.test.js", "it('..', () => f('..', '..'))", "\nit('.._variant7_', () => f(\"/\", \"/\"))"),
+            (
+                "a_test.go",
+                "package a\nfunc TestIt(t *testing.T) { f(\"..\") }",
+                "\nfunc TestIt_variant7_(t *testing.T) { f(\"/\") }",
+            ),
+            ("tests/a.rs", "#[test]\nfn it() { f(\"..\") }", "\n#[test]\nfn it_variant7_() { f(\"/\") }"),
+        ] {
+            let file = TestFile::parse(&path.into(), source.as_bytes()).unwrap();
+            let variant = Variant { case: 0, old: Value::Text("..".into()), new: Value::Text("/".into()) };
+            assert!(file.values()[0].contains(&variant.old));
+            assert_eq!(file.with_variants(&[(7, &variant)]).to_str_lossy(), format!("{source}{added}"));
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The strings and whole numbers that a file spells out, and how to spell others in their place.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use crate::language::{Language, Parsed};
+use crate::rows::Role;
+use crate::syntax::TextPart;
+use crate::tokens::is_docstring;
+use crate::walk::{Visit, text, walk};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Value {
+    /// An escape by number, such as `\x00`, stays as it is written.
+    Text(String),
+    Number(i64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Literal {
+    pub bytes: Range<usize>,
+    pub value: Value,
+    /// It is a literal of a regular expression, and not a string.
+    pub is_pattern: bool,
+    /// For one in the table of a decorator: the bytes of that table's rows, and of its own row.
+    pub row: Option<[Range<usize>; 2]>,
+}
+
+impl Parsed {
+    /// In source order. Documentation, imports and the values that a template takes in are left out.
+    pub fn literals(&self, source: &[u8]) -> Vec<Literal> {
+        let (language, mut found) = (self.language, Vec::new());
+        walk(self.tree.root_node(), |node, above| {
+            let value = match language.role(node) {
+                Role::Ignored | Role::Import => None,
+                _ if is_docstring(node) => None,
+                Role::Number => text(node, source).replace('_', "").parse().ok().map(Value::Number),
+                Role::Pattern => {
+                    node.child_by_field_name("pattern").map(|it| Value::Text(text(it, source).into_owned()))
+                }
+                Role::Text => {
+                    let plain = |part| if let TextPart::Literal(piece) = part { Some(piece) } else { None };
+                    language.text_parts(node, source).into_iter().map(plain).collect::<Option<_>>().map(Value::Text)
+                }
+                _ => return Visit::Children,
+            };
+            let mut inside = above.iter().chain([&node]).skip_while(|it| language.role(**it) != Role::Decorator);
+            let table = inside.find(|it| language.role(**it) == Role::Collection).map(|it| language.parts(*it));
+            let row = table
+                .zip(inside.next())
+                .and_then(|(rows, own)| Some([rows.first()?.start_byte()..rows.last()?.end_byte(), own.byte_range()]));
+            let is_pattern = language.role(node) == Role::Pattern;
+            found.extend(value.map(|value| Literal { bytes: node.byte_range(), value, is_pattern, row }));
+            Visit::Skip
+        });
+        found
+    }
+}
+
+impl Language {
+    /// The source of `value`, as a literal of the same type as the source `like`. `None` if it cannot be one.
+    pub fn spelled(self, value: &Value, like: &str) -> Option<String> {
+        // Where code is compiled, one literal that does not fit its type would keep the whole file from running.
+        let is_compiled = !matches!(self.family(), Self::Python | Self::JavaScript);
+        let plain = match value {
+            Value::Number(number) => return (!is_compiled).then(|| number.to_string()),
+            Value::Text(plain) => plain,
+        };
+        let is_bytes = like.chars().take_while(char::is_ascii_alphabetic).any(|it| it.eq_ignore_ascii_case(&'b'));
+        let may_be_a_format = self == Self::Rust && [like, plain].iter().any(|it| it.contains(['{', '}']));
+        if (is_bytes && (is_compiled || !plain.is_ascii()))
+            || (is_compiled && like.starts_with('\''))
+            || may_be_a_format
+        {
+            return None;
+        }
+        let mut spelled = String::from(if is_bytes { "b\"" } else { "\"" });
+        for (at, letter) in plain.char_indices() {
+            let is_escape = |start: &str, digits| {
+                let number = plain[at..].strip_prefix(start).and_then(|rest| rest.get(..digits));
+                !is_compiled && number.is_some_and(|it| it.bytes().all(|digit| digit.is_ascii_hexdigit()))
+            };
+            match letter {
+                '\\' if is_escape("\\x", 2) || is_escape("\\u", 4) => spelled.push(letter),
+                '\\' | '"' | '\n' | '\r' | '\t' => spelled.extend(letter.escape_default()),
+                _ if letter.is_ascii_control() && self == Self::Java => return None,
+                _ if letter.is_ascii_control() => write!(spelled, "\\x{:02x}", u32::from(letter)).ok()?,
+                _ => spelled.push(letter),
+            }
+        }
+        Some(spelled + "\"")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_literal_is_read_and_spelled_as_its_own_type() {
+        for (language, source, spelled) in [
+            (Language::Python, r"x = (rb'a\b', 'c\x00\n', f'{x}', 1_000)", r#"b"a\\b" "c\x00\n" 1000"#),
+            (Language::JavaScript, r#"f('a"', `b`, `${c}`)"#, r#""a\"" "b""#),
+            (Language::Go, "package a\nimport \"os\"\nvar x = f(`a\\x00`, 'b', 3)", r#""a\\x00""#),
+            (Language::Rust, r#"fn f() { g!("{}", "a", b"b") }"#, r#""a""#),
+        ] {
+            let literals = language.parse(source.as_bytes()).unwrap().literals(source.as_bytes());
+            let again = literals.iter().filter_map(|it| language.spelled(&it.value, &source[it.bytes.clone()]));
+            assert_eq!(again.collect::<Vec<_>>().join(" "), spelled);
+        }
+    }
+}
