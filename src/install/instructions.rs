@@ -7,12 +7,14 @@ use bstr::ByteSlice;
 use tg_base::files;
 use tg_base::files::Real;
 use tg_git::Repo;
-use tg_policy::NOTES_FILE;
+use tg_policy::{NOTES_FILE, sha256};
 
 use super::Changes;
 use crate::error::Result;
 
 const BLOCK: &str = include_str!("../../templates/instructions.md");
+/// How the SHA-256 starts of each line that an earlier release wrote, and that `install` now replaces.
+const OUTDATED: &[&str] = &["714c7cccd1564a0c", "e5c41584417f6763", "23e05c6f12bb33f0"];
 const BEGIN: &str = "<!-- tracer-guard:begin -->";
 const END: &str = "<!-- tracer-guard:end -->";
 /// The first is created only if there is none of the others, because some hosts would then read it in their place.
@@ -35,8 +37,10 @@ impl File {
     fn added_inside(&self) -> Vec<u8> {
         let Some(span) = &self.block else { return Vec::new() };
         let lines = self.bytes[span.start + BEGIN.len()..span.end - END.len()].lines();
-        let added = lines
-            .filter(|line| !line.trim().is_empty() && !BLOCK.lines().any(|ours| ours.as_bytes() == line.trim_end()));
+        let is_ours = |line: &[u8]| {
+            BLOCK.lines().any(|ours| ours.as_bytes() == line) || OUTDATED.iter().any(|it| sha256(line).starts_with(it))
+        };
+        let added = lines.filter(|line| !line.trim().is_empty() && !is_ours(line.trim_end()));
         added.flat_map(|line| [self.line_ending().as_bytes(), line].concat()).collect()
     }
 }

@@ -69,6 +69,7 @@ impl Language {
             };
             (0..=u16::MAX).take(grammar.node_kind_count()).map(|id| role(id).copied().unwrap_or(Role::Other)).collect()
         });
+        debug_assert_eq!(node.language().node_kind_count(), roles.len(), "the node is of another grammar");
         roles.get(usize::from(node.kind_id())).copied().unwrap_or(Role::Other)
     }
 

@@ -62,6 +62,8 @@ fn each_question_gets_the_answer_that_the_release_gave() {
     for repo in upgraded() {
         for file in files_in(&repo.world.join("answers")) {
             let question = file.file_name().unwrap().to_str().unwrap();
+            // The tree that was reviewed lay in the cache. It is made again from the files as they were.
+            repo.sh(if question.starts_with("review") { "git checkout -q AGENTS.md" } else { "tracer-guard install" });
             let outcome = repo.run(&format!("tracer-guard {question} --format json"));
             let [now, then] = [outcome.json(), serde_json::from_slice(&fs::read(&file).unwrap()).unwrap()].map(stored);
             assert!(keeps(&now, &then), "{outcome}\nthe release said: {then:#}");
@@ -118,5 +120,12 @@ fn a_kept_copy_and_an_undo_still_guard() {
             .says("paths: held (proven)");
         repo.write("files/path.sh", "inside() { true; }\n");
         repo.commit().fails().says("paths: violated").says("the boundary test failed").says("no longer has");
+    }
+}
+
+#[test]
+fn no_outdated_advice_to_agents_is_left() {
+    for repo in upgraded() {
+        assert_eq!(repo.read("AGENTS.md"), include_str!("../../../templates/instructions.md"));
     }
 }

@@ -75,7 +75,7 @@ impl<'a> Flow<'a> {
                 return None;
             }
             "import_statement" | "import_from_statement" => {
-                self.import(Import::under(node, self.language, self.source));
+                self.import(Import::under(node, self.grammar, self.source));
             }
             "return_statement" | "raise_statement" | "throw_statement" | "assert_statement" => {
                 let value = self.either(node);

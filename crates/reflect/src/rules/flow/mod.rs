@@ -42,7 +42,9 @@ pub struct Site<'a> {
 
 pub struct Flow<'a> {
     source: &'a [u8],
+    /// The family of the file's language, and that language itself, by whose grammar its nodes are numbered.
     language: Language,
+    grammar: Language,
     pub vocabulary: &'a Vocabulary,
     pub skipped: &'a HashSet<usize>,
     /// One for each function and block that is open.
@@ -72,6 +74,7 @@ impl<'a> Flow<'a> {
         let mut flow = Self {
             source: &side.bytes,
             language: language.family(),
+            grammar: language,
             vocabulary,
             skipped,
             scopes: vec![HashMap::new()],
