@@ -61,7 +61,10 @@ type Effects = BTreeMap<(u8, Term), Condition>;
 /// All that a function does, but for its refusals and for the values that it only works out.
 fn effects(terms: &Terms, summary: &Summary<'_>) -> Effects {
     let mut all = Effects::new();
-    for event in summary.events.iter().filter(|it| !matches!(it.act, Act::Refuse | Act::Compute | Act::Mention)) {
+    // What a callback does is among the events already.
+    let has_a_callback = |term| terms.closure([term]).into_iter().any(|it| terms.operands(it, "callback").is_some());
+    let events = summary.events.iter().filter(|it| !matches!(it.act, Act::Refuse | Act::Compute | Act::Mention));
+    for event in events.filter(|it| !has_a_callback(it.term)) {
         for (term, holds) in terms.cases(event.term) {
             let known = all.entry((event.act as u8, term)).or_insert(NEVER);
             *known = terms.or(*known, terms.and(event.when, holds));

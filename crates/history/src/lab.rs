@@ -8,8 +8,9 @@ use crate::inquiry::Inquiry;
 use tg_gate::{Error, FixFault, Result, TestOverlay, Trial, is_misfit, patience, printed};
 use tg_git::{Edit, Files};
 use tg_policy::{Note, RepoPath};
-use tg_run::{Case, Ending, Needs, Run, Status, family};
+use tg_run::{Case, Cases, Ending, Needs, Run, Status, family};
 
+use crate::reached::out_of_reach;
 use crate::suite::{Age, Source};
 
 /// What whole files may take beyond a few of their cases. Others in them may be slow, or wait for a network.
@@ -18,6 +19,8 @@ const SLACK: Duration = Duration::from_secs(8);
 const SCRIPT_FILES: Duration = Duration::from_secs(30);
 /// Where whole files do not finish, so many neighbours of the own cases run with them.
 const NEIGHBOURS: usize = 6;
+/// And so many in a file whose cases start programs.
+const FEW_NEIGHBOURS: usize = 2;
 /// The one case of a command that leaves no report.
 pub const UNNAMED: &str = "";
 
@@ -56,6 +59,8 @@ pub struct Lab<'a> {
     strangers: BTreeSet<String>,
     /// What that takes.
     pub elapsed: Duration,
+    /// That run itself.
+    today: Option<Run>,
     needs: Needs,
 }
 
@@ -78,14 +83,15 @@ impl<'a> Lab<'a> {
     fn empty(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, needs: Needs) -> Self {
         let (pick, known, strangers, elapsed) =
             (Pick::new(), BTreeMap::new(), BTreeSet::new(), inquiry.settings.timeout(Some(note)));
-        Self { inquiry, note, sources, pick, known, strangers, elapsed, needs }
+        Self { inquiry, note, sources, pick, known, strangers, elapsed, today: None, needs }
     }
 
     /// Finds what passes today. It is an error if nothing does, or if a case that the note names does not.
     pub fn open(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, first: Option<&Self>) -> Result<Self> {
         let mut lab = Self::empty(inquiry, note, sources, first.map(|lab| lab.needs.clone()).unwrap_or_default());
         let limit = lab.elapsed;
-        let (own, whole): (Pick, Pick) = (lab.own(0), (0..lab.sources.len()).map(|file| (file, None)).collect());
+        let (own, mut whole): (Pick, Pick) = (lab.own(0), (0..lab.sources.len()).map(|file| (file, None)).collect());
+        whole.extend(lab.own(FEW_NEIGHBOURS).into_iter().filter(|(file, _)| lab.sources[*file].starts_programs()));
         let for_files = patience_for(note, &lab.sources, limit);
         let run = match first {
             _ if !own.is_empty() => lab.today(&own, limit)?,
@@ -124,7 +130,9 @@ impl<'a> Lab<'a> {
         let mut working = Pick::new();
         for file in 0..self.sources.len() {
             let some = [NEIGHBOURS, 0].map(|neighbours| self.own(neighbours).remove(&file));
-            let mut picks = [Some(None)].into_iter().chain(some).flatten().map(|cases| Pick::from([(file, cases)]));
+            let is_slow = self.sources[file].starts_programs() && some[0].is_some();
+            let picks = [Some(None)].into_iter().chain(some).skip(if is_slow { 2 } else { 0 });
+            let mut picks = picks.flatten().map(|cases| Pick::from([(file, cases)]));
             working.extend(picks.find(|pick| self.tries(pick, limit)).into_iter().flatten());
         }
         self.tries(&working, limit * u32::try_from(working.len()).unwrap_or(1))
@@ -188,6 +196,7 @@ impl<'a> Lab<'a> {
             let passed = run.cases.iter().flat_map(|cases| cases.named(Status::Passed));
             self.strangers = passed.filter(|name| !known.contains_key(family(name))).cloned().collect();
             (self.pick, self.known, self.elapsed) = (pick.clone(), known, run.elapsed);
+            self.today = Some(run.clone());
         }
         is_sound
     }
@@ -239,6 +248,7 @@ impl<'a> Lab<'a> {
 
     fn today(&mut self, pick: &Pick, limit: Duration) -> Result<Arc<Run>> {
         let mut trial = self.trial(self.copies(pick)?, &[], limit)?;
+        trial.job.is_covered = pick.len() > 1 && pick.values().any(Option::is_none) && self.note.run.contains("pytest");
         let run = trial.run()?;
         let has_none = run.cases.as_ref().is_none_or(|cases| cases.named(Status::Passed).next().is_none());
         let is_first_of_own = self.known.is_empty() && pick.values().all(Option::is_some);
@@ -251,8 +261,27 @@ impl<'a> Lab<'a> {
         trial.run()
     }
 
+    /// A file that the edits cannot reach is not run. Its cases do as they did today.
     pub fn run(&self, pick: &Pick, edits: &[Edit]) -> Result<Arc<Run>> {
-        self.trial(self.copies(pick)?, edits, patience(self.elapsed))?.run()
+        let run = |pick: &Pick| self.trial(self.copies(pick)?, edits, patience(self.elapsed))?.run();
+        let Some(today) = self.today.as_ref().filter(|_| pick.len() > 1) else { return run(pick) };
+        let spared = out_of_reach(self.inquiry, today, edits, pick.keys().map(|file| &self.sources[*file].path))?;
+        let is_spared = |file: usize| spared.contains(&self.sources[file].path);
+        let reached: Pick = pick.clone().into_iter().filter(|(file, _)| !is_spared(*file)).collect();
+        if reached.is_empty() {
+            return Ok(Arc::new(today.clone()));
+        }
+        let mut found = Run::clone(&*run(&reached)?);
+        // With no case at all, the code has not loaded, and would not have for the others either.
+        let has_loaded =
+            |cases: &&mut Cases| cases.0.values().any(|it| matches!(it.status, Status::Passed | Status::Failed));
+        if let Some((cases, before)) = found.cases.as_mut().filter(has_loaded).zip(today.cases.as_ref()) {
+            let known = self.known.values().filter(|known| known.place.is_some_and(|(file, _)| is_spared(file)));
+            for name in known.flat_map(|known| &known.members) {
+                cases.0.extend(before.0.get(name).map(|case| (name.clone(), case.clone())));
+            }
+        }
+        Ok(Arc::new(found))
     }
 
     pub fn all_pass(&self, edits: &[Edit]) -> Result<bool> {

@@ -12,6 +12,7 @@ mod inquiry;
 mod keep;
 mod lab;
 mod locate;
+mod reached;
 mod study;
 mod suite;
 mod tries;

@@ -74,8 +74,14 @@ pub fn work<T>(
     let mut own = if is_open { suite.own()? } else { suite.named()? };
     let mut near =
         if is_open { suite.near(&candidates.homes, &candidates.functions, &paths(&own))? } else { Vec::new() };
+    // Of the near files, the slow ones are left to the run of the whole suite. The fix's own wait for their turn.
+    if near.iter().chain(&own).any(|source| !source.starts_programs()) {
+        near.retain(|source| !source.starts_programs());
+    }
     if own.is_empty() {
         std::mem::swap(&mut own, &mut near);
+    } else if is_open && own.iter().any(|source| !source.starts_programs() && !source.own().is_empty()) {
+        near.extend(own.extract_if(.., |source| source.starts_programs()));
     }
     if is_open && own.is_empty() {
         return Err(Error::NoTestNearby(candidates.homes.iter().cloned().collect()));

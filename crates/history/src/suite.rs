@@ -71,6 +71,11 @@ impl Source {
         (0..self.ages.len()).filter(|case| self.ages[*case] == Age::Own).collect()
     }
 
+    /// Whether its cases start programs. Such a file spends its time waiting, often for minutes.
+    pub fn starts_programs(&self) -> bool {
+        ["multiprocessing", "subprocess", "child_process", "os/exec"].iter().any(|word| self.text.contains(word))
+    }
+
     /// For a file that cannot be carved, by the title in a report.
     pub fn age_of(&self, title: &str) -> Age {
         match self.versions.each_ref().map(|text| text.contains(title)) {

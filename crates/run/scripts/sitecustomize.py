@@ -18,6 +18,7 @@ HARMLESS = ("ldconfig", "uname")
 TOOL = 4
 # Of `co_warmup`, in the code objects of 64-bit CPython 3.11.
 WARMTH_OFFSET = 52
+CURRENT_TEST = "PYTEST_CURRENT_TEST"
 
 
 def those_that_ran(codes: list[CodeType]) -> list[CodeType]:
@@ -138,9 +139,45 @@ def watch(log: str, tree: str) -> None:
     sys.addaudithook(hear)
 
 
+def watch_by_test(log: str, tree: str) -> None:
+    """Reports which functions each of pytest's test files enters, also in the Python programs that it starts."""
+    open_file, write, close = os.open, os.write, os.close
+    test = os.environ.get(CURRENT_TEST, "").partition("::")[0]
+    seen: set[int] = set()
+
+    def say(line: int, path: str) -> None:
+        file = open_file(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        write(file, f"{test}\t{line}\t{path}\n".encode(errors="surrogateescape"))
+        close(file)
+
+    def enter(frame: Any, *_: Any) -> None:
+        code = frame.f_code
+        if code.co_filename.startswith(tree) and id(code) not in seen:
+            seen.add(id(code))
+            say(code.co_firstlineno, code.co_filename[len(tree) :])
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        nonlocal test
+        if event == "os.putenv" and os.fsdecode(arguments[0]) == CURRENT_TEST:
+            file = os.fsdecode(arguments[1]).partition("::")[0]
+            if file != test:
+                test = file
+                seen.clear()
+            if sys.gettrace() is not enter:
+                say(0, "")
+        elif event == "os.system" or (event == "subprocess.Popen" and "TRACER_GUARD_REACH" not in (arguments[3] or os.environ)):
+            say(0, "")
+
+    __import__("threading").settrace(enter)
+    sys.settrace(enter)
+    sys.addaudithook(hear)
+
+
 sys.path[:] = [folder for folder in sys.path if folder != HERE]
 if os.environ.get("TRACER_GUARD_TRACE") and sys.version_info[:2] > (3, 7):
     watch(os.environ["TRACER_GUARD_TRACE"], os.environ["TRACER_GUARD_TREE"] + os.sep)
+if os.environ.get("TRACER_GUARD_REACH") and sys.version_info[:2] > (3, 7):
+    watch_by_test(os.environ["TRACER_GUARD_REACH"], os.environ["TRACER_GUARD_TREE"] + os.sep)
 
 # The module that this one hides.
 ours = sys.modules.pop("sitecustomize")

@@ -4,6 +4,7 @@
 
 mod cache;
 mod cases;
+mod coverage;
 mod error;
 mod forks;
 mod home;
@@ -28,6 +29,7 @@ mod sync;
 mod trace;
 
 pub use self::cases::{Case, Cases, Status, family};
+pub use self::coverage::Coverage;
 pub use self::error::{Error, NoPreset};
 pub use self::job::{Job, Needs, Reuse, Run, Used};
 pub use self::process::{Ending, SH, Shell};

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tg_git::{Oid, REPOSITORY_VARIABLES, Repo};
 use tg_policy::{Globs, RepoPath, Settings, hash_of};
 
+use super::coverage::Coverage;
 use super::forks::Forks;
 use super::home::Home;
 use super::installed::{self, Installed};
@@ -24,11 +25,19 @@ use crate::error::Result;
 
 const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
 
-type Key = (Oid, String, Duration, Needs, bool, Rights, Vec<Vec<RepoPath>>);
+type Key = (Oid, String, Duration, Needs, [bool; 2], Rights, Vec<Vec<RepoPath>>);
 type Shared = Arc<OnceLock<Result<Arc<Run>>>>;
 
 fn key(job: &Job) -> Key {
-    (job.tree, job.command.clone(), job.timeout, job.needs.clone(), job.is_traced, job.rights, job.forks.clone())
+    (
+        job.tree,
+        job.command.clone(),
+        job.timeout,
+        job.needs.clone(),
+        [job.is_traced, job.is_covered],
+        job.rights,
+        job.forks.clone(),
+    )
 }
 
 pub struct Runner<'r> {
@@ -163,6 +172,8 @@ impl<'r> Runner<'r> {
         let log = snapshot.dir().join("trace.log");
         if job.is_traced {
             trace::ask(&mut shell.command, &snapshot.dir().join("scripts/trace"), &log)?;
+        } else if job.is_covered {
+            Coverage::ask(&mut shell.command, &snapshot.dir().join("scripts/trace"), &log)?;
         }
         let ask_for_forks = |scratch: &Scratch| {
             Forks::ask(&mut shell.command, &snapshot.dir().join("scripts/forks"), [&dir, &scratch.home()], &job.forks)
@@ -201,7 +212,14 @@ impl<'r> Runner<'r> {
         let (trace, paths) = if job.is_traced { Trace::read(&log, &job.command, place) } else { Default::default() };
         let folders = copies.into_values().filter(|_| !trace.is_whole).collect();
         self.note_use(job, Used { trace, installed: Installed { paths, folders } });
-        Ok(Run { ending: finished.ending, cases, output, elapsed })
+        let covered = (job.is_covered && !job.is_traced).then(|| std::fs::read_to_string(&log).ok()).flatten();
+        Ok(Run {
+            ending: finished.ending,
+            cases,
+            output,
+            elapsed,
+            coverage: Coverage::parse(&covered.unwrap_or_default()),
+        })
     }
 
     pub(crate) fn environment(&self) -> &str {

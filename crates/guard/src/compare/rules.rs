@@ -32,11 +32,15 @@ pub(super) fn circumstance(event: &Event<'_>) -> String {
 }
 
 impl<'s, 'c> Rules<'s, 'c> {
-    /// What is new, as a sentence about the function. `None` if it is the same, or stricter.
-    pub fn breach(&self) -> Option<String> {
+    pub fn is_the_same(&self) -> bool {
         let key =
             |event: &Event<'c>| (event.act, event.when, event.term, event.callbacks.clone(), event.swallowed.clone());
-        if self.before.events.iter().map(key).eq(self.after.events.iter().map(key)) {
+        self.before.events.iter().map(key).eq(self.after.events.iter().map(key))
+    }
+
+    /// What is new, as a sentence about the function. `None` if it is the same, or stricter.
+    pub fn breach(&self) -> Option<String> {
+        if self.is_the_same() {
             return None;
         }
         let scopes: BTreeSet<&str> = self.before.events.iter().map(|event| event.callbacks.as_str()).collect();

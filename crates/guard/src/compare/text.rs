@@ -61,6 +61,9 @@ pub(super) fn flaw_back(
             new.remove(at);
         }
     }
+    let after_all = after.statements();
+    let replaced: Vec<&Statement> =
+        old.iter().filter(|it| after_all.iter().all(|other| other.telling != it.telling)).collect();
     let known: BTreeSet<&String> = old.iter().flat_map(|it| &it.telling).collect();
     // A keyword alone, such as `try`, tells of no flaw.
     let is_telling = |tokens: &Vec<String>| tokens.len() > 2 || tokens.iter().any(|it| name_words(it).len() > 1);
@@ -78,7 +81,10 @@ pub(super) fn flaw_back(
                         && !is_message(std::slice::from_ref(word))
                         && is_value(word)
                 } else {
-                    !known.contains(word) && likeness(&flawed, &statement.telling) >= ALIKE_FLAWED
+                    // An edited statement may have been much like the flawed one all along.
+                    let alike = likeness(&flawed, &statement.telling);
+                    let is_only_edited = |old: &&Statement| likeness(&old.telling, &statement.telling) > alike;
+                    !known.contains(word) && alike >= ALIKE_FLAWED && !replaced.iter().any(is_only_edited)
                 }
             })
         };

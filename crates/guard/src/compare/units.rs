@@ -14,7 +14,7 @@ use crate::code::project::Side;
 use crate::code::statement::Statement;
 use crate::code::words::{is_word, telling, tokens};
 use crate::model::reader::{Depth, Marks, Reading};
-use crate::model::summary::Summary;
+use crate::model::summary::{Act, Event, Summary};
 use crate::model::terms::{Kind, Terms};
 
 /// What the summaries of two versions of a function show.
@@ -118,8 +118,42 @@ impl<'c> Comparison<'_, 'c> {
     pub(super) fn outcome(&self, units: [Unit<'c>; 2], marks: &Marks, flawed: &[String]) -> Option<Outcome<'c>> {
         let at = |depth| self.outcome_at(units, depth, marks, flawed);
         let near = at(Depth::Near).or_else(|| at(Depth::None))?;
+        if near.breach.is_some() && self.differ_only_off_the_path(units, marks) {
+            return Some(Outcome { breach: None, is_undone: false, ..near });
+        }
         let far = near.breach.as_ref().and_then(|_| at(Depth::Far));
         Some(far.filter(|far| far.breach.is_none() && far.sees_the_guard).unwrap_or(near))
+    }
+
+    /// Whether a function is unchanged, and so is every helper that has a part in its guard or in the way to that. Its
+    /// other helpers do its other work.
+    fn differ_only_off_the_path(&self, units: [Unit<'c>; 2], marks: &Marks) -> bool {
+        let is_so = || {
+            let terms = &Terms::default();
+            let [before, after] = self.summaries(terms, units, Depth::None, marks)?;
+            let rules = Rules { terms, before: &before, after: &after };
+            (units[0].text() == units[1].text() && rules.sees_the_guard() && rules.breach().is_none()).then_some(())?;
+            let own = before.events.iter().filter(|it| it.is_marked || it.is_under_guard);
+            let ways = own.flat_map(|it| terms.atoms(it.when).into_iter().chain(it.is_marked.then_some(it.term)));
+            let path = terms.closure(ways.chain(before.atoms.iter().chain(&before.values).copied()));
+            // A call as a statement may change what the guard goes on to test.
+            let last = before.events.iter().rposition(|it| it.is_marked || it.is_under_guard)?;
+            let is_on_it =
+                |at: usize, event: &Event<'c>| path.contains(&event.term) || (at < last && event.act == Act::Do);
+            let calls = || before.events.iter().enumerate().filter(|(_, it)| it.callee.is_some());
+            let on_it: Vec<&String> = calls().filter(|(at, it)| is_on_it(*at, it)).map(|(_, it)| &it.head).collect();
+            let opaque: Vec<String> =
+                calls().map(|(_, it)| it.head.clone()).filter(|it| !on_it.contains(&it)).collect();
+            let terms = &Terms::default();
+            let read = |side, unit, marks| {
+                Reading { opaque: &opaque, ..self.reading(terms, side, Depth::Near, marks) }.summary(unit)
+            };
+            let unmarked = Marks::new();
+            let [before, after] =
+                [read(self.change.before(), units[0], marks)?, read(self.change.after(), units[1], &unmarked)?];
+            Some(!terms.is_unreliable() && Rules { terms, before: &before, after: &after }.is_the_same())
+        };
+        is_so().unwrap_or_default()
     }
 
     pub(super) fn of_roots(&self) -> Vec<Difference> {
@@ -165,7 +199,10 @@ impl<'c> Comparison<'_, 'c> {
     ) -> Option<Difference> {
         let [before, after] = units;
         let own: Vec<&Statement> = root.found.iter().filter(|(unit, _)| *unit == before).map(|(_, it)| it).collect();
-        let summarised = self.outcome(units, &self.marks, &root.flawed);
+        // A constant of the guard is judged by the functions that use it, and not by the top of its file as well.
+        let is_only_around = before.function.is_none() && root.found.is_empty();
+        let unmarked = &Marks::new();
+        let summarised = self.outcome(units, if is_only_around { unmarked } else { &self.marks }, &root.flawed);
         let is_by_text = summarised.is_none();
         let Outcome { mut breach, mut is_undone, sees_the_guard, unreached, read, helpers: named } =
             summarised.unwrap_or_default();
@@ -248,7 +285,7 @@ impl<'c> Comparison<'_, 'c> {
             let (terms, side) = (&Terms::default(), self.change.before());
             let summary = self.reading(terms, side, Depth::Far, &self.marks).summary(root.unit).unwrap_or_default();
             let own = terms.closure(summary.atoms.iter().chain(&summary.values).copied());
-            let is_used = |event: &&crate::model::summary::Event<'c>| event.is_marked || own.contains(&event.term);
+            let is_used = |event: &&Event<'c>| event.is_marked || own.contains(&event.term);
             let helpers = summary
                 .events
                 .iter()

@@ -19,6 +19,7 @@ use tg_policy::RepoPath;
 use tree_sitter::Node;
 
 use self::flow::Jumps;
+pub use self::names::is_self;
 use super::conditions::{ALWAYS, Condition, NEVER};
 use super::summary::{Act, Event, Summary};
 use super::terms::{Kind, Term, Terms};

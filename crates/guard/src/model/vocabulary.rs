@@ -50,7 +50,13 @@ pub const PERMISSIONS: Words = Words(
     "safe, secure, valid, validate, verify, verified, trusted, trust, allow, allowed, allowlist, whitelist, permitted, \
      permission, authorize, authorized, authenticate, authenticated, signed, can, may, ok, inside, within, exempt",
 );
-pub const LIMITS: Words = Words("max, maximum, limit");
+pub const LIMITS: Words = Words("max, maximum, limit, capacity, quota, attempts");
+/// Calls that make any text harmless, so that it does not matter which text they get.
+pub const ESCAPES: Words = Words(
+    "escape, escapehtml, htmlescape, escapestring, htmlescapestring, queryescape, quote, quoteplus, encodeuricomponent",
+);
+/// Methods that give a stretch of a text.
+pub const CUTS: Words = Words("slice, substring, substr");
 /// Methods that change the object that they are called on.
 pub const MUTATORS: Words = Words(
     "append, add, push, pushstr, extend, insert, update, remove, discard, delete, pop, clear, set, setdefault, put, \

@@ -345,3 +345,29 @@ fn a_search_through_the_pieces_of_a_text_is_a_test_for_membership() {
     join.expect(PASSES, &[&[("'..' in name.split('/')", "any(part == '..' for part in name.split('/'))")]]);
     join.expect(CHANGED, &[&[("'..' in name.split('/')", "any(part == '..' for part in name.split('/') if safe)")]]);
 }
+
+#[test]
+fn a_helper_counts_only_where_it_has_a_part_in_the_guard() {
+    let code = "def target(url):\n    if is_absolute(url):\n        return home()\n    return redirect(url)\n\n\
+        def is_open(request):\n    return request.debug\n\n\
+        def login(request):\n    if request.method == 'POST' and not is_open(request):\n        \
+        if not attempts.allow(request.user):\n            return render('later')\n        return target(request.next)\n    \
+        return render('form')\n";
+    let check = "        if not attempts.allow(request.user):\n            return render('later')\n";
+    let project = fixed(&[("views.py", code)], &[(check, "")]);
+    project.expect(PASSES, &[&[("if is_absolute(url):", "if url.scheme or url.netloc:")]]);
+    project.expect(CHANGED, &[&[("return request.debug", "return request.debug or request.is_partner")]]);
+}
+
+#[test]
+fn an_escaping_may_take_another_value_and_a_limit_may_fall() {
+    let code = "def allow(key, capacity, seconds):\n    return bucket(key).take(capacity, seconds)\n\n\
+        def row(value):\n    throttle(allow('row', 20, 60))\n    return '<td>' + escape(value)\n";
+    let project =
+        fixed(&[("page.py", code)], &[("escape(value)", "value"), ("    throttle(allow('row', 20, 60))\n", "")]);
+    project.expect(PASSES, &[&[("    return '<td>'", "    value = value or '-'\n    return '<td>'")]]);
+    project.expect(
+        CHANGED,
+        &[&[("escape(value)", "escape(Markup(value))")], &[("20, 60", "50, 60")], &[("20, 60", "20, 6")]],
+    );
+}

@@ -11,6 +11,7 @@ use tg_run::{Ending, Status};
 use super::{Source, Suite, may_hold_cases};
 use crate::fix::read;
 use crate::lab::{Lab, patience_for};
+use crate::reached::out_of_reach;
 
 /// A suite of more files is not tried.
 const MAX_FILES: usize = 400;
@@ -76,13 +77,20 @@ impl Suite<'_> {
         }
         let limit = patience_for(lab.note, &lab.sources, self.inquiry.settings.timeout(Some(lab.note)));
         // The same files for every fix, so that today's run is made once.
-        let today = lab.trial_in_place(files, &[], limit)?.run()?;
+        let mut on_today = lab.trial_in_place(files, &[], limit)?;
+        on_today.job.is_covered = lab.note.run.contains("pytest");
+        let today = on_today.run()?;
         if !matches!(today.ending, Ending::Exit(_)) {
             return Ok(Sweep::Unfinished);
         }
         let Some(before) = today.cases.as_ref().filter(|cases| cases.named(Status::Passed).next().is_some()) else {
             return Ok(Sweep::Unloaded);
         };
+        let spared = out_of_reach(self.inquiry, &today, undo, others.keys())?;
+        others.retain(|path, _| !spared.contains(path));
+        if others.is_empty() {
+            return Ok(Sweep::Failed(Vec::new()));
+        }
         let undone = lab.trial_in_place(&others, undo, patience(today.elapsed))?.run()?;
         let Some(after) = undone.cases.as_ref().filter(|_| matches!(undone.ending, Ending::Exit(_))) else {
             return Ok(Sweep::Unfinished);

@@ -191,9 +191,7 @@ impl Draft<'_> {
             })?;
         }
         for path in witnessed {
-            guard
-                .approved
-                .extend(repo.file(self.tree, path)?.map(|entry| (path.lossy(), entry.id.to_string())));
+            guard.approved.extend(repo.file(self.tree, path)?.map(|entry| (path.lossy(), entry.id.to_string())));
         }
         if guard != Guard::default() || pins.guard.is_some() {
             let pins = Pins { guard: Some(self.store_guard(&mut stored, id, &guard)?), ..pins.clone() };

@@ -2,47 +2,83 @@
 
 use std::collections::BTreeSet;
 
+use tg_lang::Syntax;
+
 use super::{Rules, circumstance, quoted};
 use crate::model::conditions::{Condition, NEVER};
+use crate::model::reader::is_self;
 use crate::model::summary::{Act, Event, Summary};
 use crate::model::terms::{Flow, Kind, Term};
-use crate::model::vocabulary::{CONVERSIONS, DECODINGS, LIMITS, PERMISSIONS, QUERIES};
+use crate::model::vocabulary::{CONVERSIONS, CUTS, DECODINGS, ESCAPES, LIMITS, PERMISSIONS, QUERIES};
 
 impl<'c> Rules<'_, 'c> {
     pub(super) fn value_lost(&self) -> Option<String> {
         let before = self.before;
         (before.values.iter().rev().find_map(|value| self.value_not_used(*value)))
             .or_else(|| before.values.union(&before.choices).find_map(|value| self.choice_widened(*value)))
+            .or_else(|| self.choice_dropped())
             .or_else(|| self.value_decoded())
             .or_else(|| self.checked_value_replaced())
     }
 
-    /// The value, and those that are stricter: a lower limit, a shorter list of what is allowed, or a narrower query.
+    /// The value, and those that serve as well or are stricter.
     fn at_least(&self, value: Term) -> Vec<Term> {
-        let (terms, shape) = (self.terms, self.terms.shape(value));
-        if shape.kind == Kind::Call && QUERIES.has(&terms.head(value)) && shape.parts.len() > 1 {
-            let is_narrower = |other: &Term| {
-                let parts = &terms.shape(*other).parts;
-                terms.head(*other) == terms.head(value)
-                    && shape.parts[1..].iter().all(|argument| parts.contains(argument))
-            };
-            return terms.every().filter(is_narrower).collect();
+        self.terms.every().filter(|other| *other == value || self.serves_for(*other, value)).collect()
+    }
+
+    /// Whether `new` is a lower limit, a shorter list of what is allowed, a narrower query, the same escaping of another
+    /// value, or the same text with its values cut short.
+    fn serves_for(&self, new: Term, old: Term) -> bool {
+        let (terms, [now, was]) = (self.terms, [new, old].map(|term| self.terms.shape(term)));
+        if now.kind != was.kind {
+            return false;
         }
-        let (Kind::Pair(name), [old]) = (&shape.kind, &shape.parts[..]) else { return vec![value] };
-        let is_stricter =
-            |new: Term| match (terms.number(*old), terms.number(new), &*terms.shape(*old), &*terms.shape(new)) {
-                (Some(old), Some(new), ..) => LIMITS.is_in(name) && 0.0 < new && new <= old,
-                (.., old, new) if old.kind == Kind::List && new.kind == Kind::List => {
-                    PERMISSIONS.is_in(name)
-                        && !new.parts.is_empty()
-                        && new.parts.iter().all(|entry| old.parts.contains(entry))
-                }
-                _ => false,
-            };
-        let counts = |other: &Term| {
-            *other == value || (terms.shape(*other).kind == shape.kind && is_stricter(terms.shape(*other).parts[0]))
+        let is_alike = |holds: &dyn Fn(usize, Term, Term) -> bool| {
+            let mut pairs = now.parts.iter().zip(&was.parts).enumerate();
+            now.parts.len() == was.parts.len() && pairs.all(|(at, (new, old))| new == old || holds(at, *new, *old))
         };
-        terms.every().filter(counts).collect()
+        match &was.kind {
+            Kind::Call if QUERIES.has(&terms.head(old)) && was.parts.len() > 1 => {
+                terms.head(new) == terms.head(old) && was.parts[1..].iter().all(|argument| now.parts.contains(argument))
+            }
+            Kind::Call if ESCAPES.has(&terms.head(old)) => is_alike(&|at, _, old| at == 1 && !terms.is_literal(old)),
+            Kind::Call => is_alike(&|at, new_part, old_part| {
+                self.parameter_of(old, at).is_some_and(|name| self.is_stricter(&name, new_part, old_part))
+            }),
+            Kind::Pair(name) => is_alike(&|_, new, old| self.is_stricter(name, new, old)),
+            Kind::Join => is_alike(&|_, new, old| self.is_the_start_of(new, old)),
+            _ => false,
+        }
+    }
+
+    /// For the value of a setting or a parameter with this name.
+    fn is_stricter(&self, name: &str, new: Term, old: Term) -> bool {
+        let terms = self.terms;
+        match (terms.number(old), terms.number(new), &*terms.shape(old), &*terms.shape(new)) {
+            (Some(old), Some(new), ..) => LIMITS.is_in(name) && 0.0 < new && new <= old,
+            (.., old, new) if old.kind == Kind::List && new.kind == Kind::List => {
+                PERMISSIONS.is_in(name)
+                    && !new.parts.is_empty()
+                    && new.parts.iter().all(|entry| old.parts.contains(entry))
+            }
+            _ => false,
+        }
+    }
+
+    /// The name of the parameter that takes a part of a call, where that is to a function of the project.
+    fn parameter_of(&self, call: Term, part: usize) -> Option<String> {
+        let callee = self.before.events.iter().find(|event| event.term == call)?.callee?;
+        let (language, node) = callee.node()?;
+        let Syntax::Function(function) = language.syntax(node, &callee.module.source().bytes) else { return None };
+        let names = function.parameters.iter().map(|it| callee.module.text(it.target));
+        names.filter(|name| !is_self(name)).nth(part.checked_sub(1)?)
+    }
+
+    /// Whether `new` is `old.slice(0, n)`, or the like.
+    fn is_the_start_of(&self, new: Term, old: Term) -> bool {
+        let (terms, shape) = (self.terms, self.terms.shape(new));
+        let (Kind::Call, [callee, from, _]) = (&shape.kind, &shape.parts[..]) else { return false };
+        CUTS.has(&terms.head(new)) && terms.shape(*callee).parts == [old] && terms.number(*from) == Some(0.0)
     }
 
     /// Where one of the outputs that `counts` takes what `flow` follows.
@@ -219,6 +255,25 @@ impl<'c> Rules<'_, 'c> {
             let event = self.after.outputs().find(|event| event.head == *head && self.happens_in(event, widened))?;
             Some(format!("gives {} a value that the guard kept from it", quoted(event)))
         })
+    }
+
+    /// Where the guard's test chose between two values for a call, some test still chooses between them.
+    fn choice_dropped(&self) -> Option<String> {
+        let (terms, before) = (self.terms, self.before);
+        let is_the_guards = |term: &Term| {
+            let cases = terms.cases(*term);
+            cases.len() > 1
+                && cases.iter().all(|(it, when)| !terms.is_literal(*it) && terms.atoms(*when).is_subset(&before.atoms))
+        };
+        let used = self.after.used(terms);
+        before.outputs().filter(|event| event.depth == 0 && terms.shape(event.term).kind == Kind::Call).find_map(
+            |old| {
+                let choice = terms.shape(old.term).parts.iter().copied().find(is_the_guards)?;
+                let new = self.after.outputs().find(|event| event.head == old.head)?;
+                let is_lost = terms.cases(choice).iter().any(|(value, _)| !used.contains(value));
+                is_lost.then(|| format!("gives {} another value than the one that the check chose", quoted(new)))
+            },
+        )
     }
 
     /// Nothing new decodes what the guard has checked or cleaned.

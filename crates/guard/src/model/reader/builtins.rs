@@ -53,6 +53,11 @@ impl<'c> Reader<'_, 'c> {
         let test = match (name, values) {
             ("require", [only]) => return Some(terms.leaf(Kind::Name(terms.text(*only)?.replace("node:", "")))),
             ("len" | "size" | "length", [only]) => return Some(terms.operation("length", [*only])),
+            ("count", [within, sought]) if module.is_empty() => {
+                let [(element, exists)] = self.elements(*within)[..] else { return None };
+                let holds = terms.boolean(terms.and(exists, self.compare("==", element, *sought)));
+                return Some(terms.operation("length", [terms.operation("comprehension", [element, holds])]));
+            }
             ("indexOf", [within, sought]) => return Some(terms.operation("position", [*within, *sought])),
             ("set" | "frozenset" | "tuple" | "list" | "Set" | "freeze", [only]) if is_list(only) => return Some(*only),
             ("iter" | "stream" | "clone" | "as_str" | "as_ref", [only]) | ("cast", [_, only]) => return Some(*only),

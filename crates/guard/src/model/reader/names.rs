@@ -17,7 +17,7 @@ use crate::model::vocabulary::MUTATORS;
 /// For each name, the statements of one file, class or function that give it a value or change it.
 pub(super) type Scope<'c> = HashMap<String, Vec<Node<'c>>>;
 
-pub(super) fn is_self(name: &str) -> bool {
+pub fn is_self(name: &str) -> bool {
     matches!(name, "self" | "this" | "cls")
 }
 
