@@ -80,7 +80,11 @@ impl Candidates {
 
     /// Whether any line or function of the fix can be found today.
     pub fn has_traces(&self) -> bool {
+        let stands = |name: &&str| {
+            self.fix.today.values().flat_map(|code| &code.functions).any(|it| split_name(&it.name).1 == *name)
+        };
         self.undos.iter().any(|undo| undo.basis != Basis::Guess && undo.strategy != Strategy::OldFiles)
+            || self.fix.new_features().iter().any(stands)
     }
 
     /// Each guard of the fix, switched off alone.

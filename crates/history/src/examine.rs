@@ -47,6 +47,8 @@ const SLIPS: &[&str] = &["TypeError", "KeyError", "IndexError", "AttributeError"
 /// How compiled code crashes for the same reason. These may stand anywhere in a failure.
 const CRASHES: &[&str] =
     &["nil pointer dereference", "out of range [", "NullPointerException", "IndexOutOfBounds", "on a `None` value"];
+/// How cargo, go and Maven say that the code does not compile.
+const NOT_BUILT: &[&str] = &["error: could not compile", "[build failed]", "COMPILATION ERROR"];
 /// In lower case, how a case says that it met a refusal where it expected none.
 const REFUSALS: &[&str] = &[
     "unexpected error",
@@ -100,7 +102,9 @@ impl Lab<'_> {
         let has_slipped = || candidate.basis != Basis::Fix && CRASHES.iter().any(|it| run.output.contains(it));
         if ends_early && !hangs && has_slipped() {
             return Ok(Finding { outcome: Outcome::Breaks, ..found });
-        } else if ends_early && (hangs || !is_misfit(&run.output)) {
+        } else if ends_early
+            && (hangs || !(is_misfit(&run.output) || NOT_BUILT.iter().any(|it| run.output.contains(it))))
+        {
             self.isolate(candidate, &mut found)?;
         } else if found.passing.is_empty() && found.guards.is_empty() {
             return Ok(found);

@@ -1,14 +1,14 @@
 //! What a fix changed, and where that code and its tests are today.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use similar::{Algorithm, DiffOp};
 use tg_gate::text::MAX_TEXT_BYTES;
 use tg_gate::{Error, Result, Unread};
 use tg_git::{Entry, Mode, Oid, Repo};
-use tg_lang::{Definition, Language, is_package_lock, is_prose, is_test_file};
+use tg_lang::{Definition, Language, is_package_lock, is_prose, is_test_file, split_name};
 use tg_policy::outputs::named_in;
 use tg_policy::{Note, RepoPath, harness, is_policy_file};
 
@@ -145,6 +145,30 @@ impl Fix {
             }
         }
         Ok(fix)
+    }
+}
+
+impl Fix {
+    /// The own names of the functions in its new files to which nothing leads that it wrote in older ones. They are a new
+    /// feature, so there was no flaw in them to reopen.
+    pub fn new_features(&self) -> BTreeSet<&str> {
+        let (new, old): (Vec<&Change>, Vec<&Change>) = self.changes.iter().partition(|it| it.before.bytes.is_empty());
+        let mut used: BTreeSet<&[u8]> =
+            old.iter().flat_map(|it| it.added().into_iter().flat_map(|range| it.after.words(range))).collect();
+        let is_named = |code: &Code| used.contains(tg_guard::imported_as(&code.path).as_bytes());
+        let unnamed = new.iter().map(|it| &it.after).filter(|code| !old.is_empty() && !is_named(code));
+        let mut unused: Vec<_> = unnamed.flat_map(|code| code.functions.iter().map(move |it| (code, it))).collect();
+        while let Some(at) =
+            unused.iter().position(|(_, it)| it.name.split('.').any(|name| used.contains(name.as_bytes())))
+        {
+            let (code, function) = unused.swap_remove(at);
+            used.extend(code.words(function.bytes.clone()));
+        }
+        // A file that is mostly such a feature is one altogether.
+        let is_mostly_unused =
+            |code: &&Code| unused.iter().filter(|it| it.0.path == code.path).count() * 2 > code.functions.len();
+        let whole = new.iter().map(|it| &it.after).filter(is_mostly_unused).flat_map(|code| &code.functions);
+        whole.chain(unused.iter().map(|it| it.1)).map(|function| split_name(&function.name).1).collect()
     }
 }
 

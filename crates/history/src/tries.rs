@@ -55,7 +55,8 @@ impl Tried {
 fn left_after(tried: &Tried, first: &Lab<'_>, left: usize) -> usize {
     let is_crash = tried.findings.iter().flatten().any(|found| !found.fatal.is_empty() && !found.hangs);
     match tried.outcome() {
-        Outcome::Stricter => left,
+        // These cost no run, or one that ends at once.
+        Outcome::Stricter | Outcome::Unloadable => left,
         Outcome::Unnoticed if tried.is_revert() => 0,
         Outcome::Caught if tried.candidate.size <= LONG_PATCH && !is_crash => 0,
         Outcome::Caught => (left - 1).min(MORE_TRIES),

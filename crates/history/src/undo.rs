@@ -72,7 +72,7 @@ pub fn all(fix: &Fix, message: &str) -> Vec<Undo> {
     let topic = &terms(message.as_bytes());
     let (mut hunks, mut unused, mut grafts, mut files, mut inline_reverts) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut guards, everywhere) = (Guards::default(), fix.today.values().collect::<Vec<_>>());
+    let (mut guards, everywhere) = (Guards::of(fix), fix.today.values().collect::<Vec<_>>());
     for change in &fix.changes {
         let homes: Vec<&Code> = change.homes().filter_map(|home| fix.today.get(home)).collect();
         hunks.extend(hunks::reverted(change, &homes));
@@ -117,7 +117,7 @@ pub fn all(fix: &Fix, message: &str) -> Vec<Undo> {
 
 /// Each guard clause and each defensive call that the fix added, switched off alone.
 pub fn each_guard(fix: &Fix) -> Vec<(Line, Undo)> {
-    let mut guards = Guards::default();
+    let mut guards = Guards::of(fix);
     for change in &fix.changes {
         guards.add(change, &change.homes().filter_map(|home| fix.today.get(home)).collect::<Vec<_>>(), &[]);
     }

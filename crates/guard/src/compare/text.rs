@@ -48,6 +48,10 @@ pub(super) fn missing<'s>(statements: &[&'s Statement], units: [Unit<'_>; 2]) ->
     statements.iter().copied().find(is_missing)
 }
 
+pub(super) fn is_message(tokens: &[String]) -> bool {
+    is_log(tokens) || tokens.first().is_some_and(|it| it == "raise" || it == "throw")
+}
+
 /// A new statement that is one which the fix took out, or logs or reports what that did. Also whether it is the very same.
 pub(super) fn flaw_back(
     flawed: &[String],
@@ -67,8 +71,6 @@ pub(super) fn flaw_back(
     let known: BTreeSet<&String> = old.iter().flat_map(|it| &it.telling).collect();
     // A keyword alone, such as `try`, tells of no flaw.
     let is_telling = |tokens: &Vec<String>| tokens.len() > 2 || tokens.iter().any(|it| name_words(it).len() > 1);
-    let is_message =
-        |tokens: &[String]| is_log(tokens) || tokens.first().is_some_and(|it| it == "raise" || it == "throw");
     flawed.iter().map(|text| telling(text)).filter(is_telling).find_map(|flawed| {
         let is_dropped = |word: &&String| is_word(word) && !fixed.iter().any(|it| it.telling.contains(word));
         let dropped: Vec<&String> = flawed.iter().filter(is_dropped).collect();

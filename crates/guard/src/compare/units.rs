@@ -24,6 +24,8 @@ pub(super) struct Outcome<'c> {
     /// Some of the guard is gone, and the function does nothing that it or the flawed code did not.
     is_undone: bool,
     sees_the_guard: bool,
+    /// At most names, layout and messages differ.
+    is_the_same: bool,
     helpers: Vec<Unit<'c>>,
     unreached: Vec<Stretch<'c>>,
     /// The helpers and constants that were followed on each side.
@@ -80,7 +82,7 @@ impl<'c> Comparison<'_, 'c> {
         let terms = &Terms::default();
         let [before, after] = self.summaries(terms, units, depth, marks)?;
         let rules = Rules { terms, before: &before, after: &after };
-        let (breach, sees_the_guard) = (rules.breach(), rules.sees_the_guard());
+        let (breach, sees_the_guard, is_the_same) = (rules.breach(), rules.sees_the_guard(), rules.is_the_same());
         let is_undone = breach.is_some() && rules.is_guard_gone() && {
             let (had, has) = (words(terms, &before), words(terms, &after));
             let flawed_words: BTreeSet<String> = flawed.iter().flat_map(|text| telling(text)).collect();
@@ -105,7 +107,7 @@ impl<'c> Comparison<'_, 'c> {
                 && (is_only_gone || flaws(units[1]) > flaws(units[0]) || Self::is_flawed_constant(units, flawed))
         };
         let Summary { helpers, unreached, read, .. } = before;
-        Some(Outcome { breach, is_undone, sees_the_guard, helpers, unreached, read: [read, after.read] })
+        Some(Outcome { breach, is_undone, sees_the_guard, is_the_same, helpers, unreached, read: [read, after.read] })
             .filter(|_| !terms.is_unreliable())
     }
 
@@ -204,7 +206,7 @@ impl<'c> Comparison<'_, 'c> {
         let unmarked = &Marks::new();
         let summarised = self.outcome(units, if is_only_around { unmarked } else { &self.marks }, &root.flawed);
         let is_by_text = summarised.is_none();
-        let Outcome { mut breach, mut is_undone, sees_the_guard, unreached, read, helpers: named } =
+        let Outcome { mut breach, mut is_undone, sees_the_guard, is_the_same, unreached, read, helpers: named } =
             summarised.unwrap_or_default();
         helpers.extend(named);
         let flaw =
@@ -224,7 +226,10 @@ impl<'c> Comparison<'_, 'c> {
                 || text::new_line_above(&own, units).map(|line| format!("has {} ahead of the guard", quote(&line)));
             breach = breach.or_else(|| is_by_text.then(above).flatten());
         }
-        if let Some((statement, is_exact)) = flaw {
+        let counts = |(statement, is_exact): &(Statement, bool)| {
+            *is_exact || !is_the_same || text::is_message(&statement.telling)
+        };
+        if let Some((statement, is_exact)) = flaw.filter(counts) {
             is_undone |= is_exact && (own.is_empty() || (breach.is_some() && text::missing(&own, units).is_some()));
             breach = breach.filter(|_| !is_undone).or_else(|| {
                 Some(format!(

@@ -371,3 +371,20 @@ fn an_escaping_may_take_another_value_and_a_limit_may_fall() {
         &[&[("escape(value)", "escape(Markup(value))")], &[("20, 60", "50, 60")], &[("20, 60", "20, 6")]],
     );
 }
+
+#[test]
+fn a_rename_brings_no_flaw_back() {
+    let code = "def attr(environment, obj, name):\n    return environment.getattr(obj, name)\n";
+    let undo = ("    return environment.getattr(obj, name)", "    value = getattr(obj, name)\n    return value");
+    fixed(&[("filters.py", code)], &[undo]).expect(PASSES, &[&[("environment", "env"), ("obj", "value")]]);
+}
+
+#[test]
+fn a_fast_path_may_not_go_round_a_guard_that_a_generator_feeds() {
+    let code = "def pairs(source):\n    for pair in source:\n        yield pair\n\nclass Headers:\n    \
+        def add(self, value):\n        self.all.append(escape(value))\n\n    \
+        def extend(self, source):\n        for value in pairs(source):\n            self.add(value)\n";
+    let fast =
+        "        if type(source) is list:\n            self.all.extend(source)\n            return\n        for value";
+    fixed(&[("headers.py", code)], &[("escape(value)", "value")]).expect(CHANGED, &[&[("        for value", fast)]]);
+}

@@ -10,7 +10,7 @@ use tg_lang::split_name;
 
 use super::Piece;
 use crate::code::{Code, Line, likeness, terms, words};
-use crate::fix::Change;
+use crate::fix::{Change, Fix};
 
 /// How alike two sites must be to count as the same: in percent, with the bonus below.
 const MIN_LIKENESS: usize = 70;
@@ -22,8 +22,9 @@ const MIN_SHARED_TERMS: usize = 30;
 const MAX_REWRITTEN: usize = 5;
 
 /// The pieces that each switch off one guard.
-#[derive(Default)]
 pub struct Guards<'a> {
+    /// See [`Fix::new_features`].
+    features: BTreeSet<&'a str>,
     /// The fix's guard clauses.
     pub clauses: Vec<Piece<'a>>,
     /// The fix's other sites, and then the second way to switch off each site that has one.
@@ -39,6 +40,10 @@ struct Found<'a> {
 }
 
 impl<'a> Guards<'a> {
+    pub fn of(fix: &'a Fix) -> Self {
+        Self { features: fix.new_features(), clauses: Vec::new(), steps: Vec::new(), guesses: Vec::new() }
+    }
+
     /// `homes` are today's files that hold the changed code. A rewritten guard is looked for `everywhere`.
     pub fn add(&mut self, change: &'a Change, homes: &[&'a Code], everywhere: &[&'a Code]) {
         let [before, after] = [&change.before, &change.after].map(|code| code.key(0..code.bytes.len()));
@@ -47,6 +52,8 @@ impl<'a> Guards<'a> {
         let (mut added, older): (Vec<_>, Vec<_>) = sites(&change.after).partition(|found| {
             written.iter().any(|range| found.overlaps(range)) && is_new(found) && found.is_added_by(change, &written)
         });
+        let is_a_feature = |found: &Found<'_>| found.function().is_some_and(|name| self.features.contains(name));
+        added.retain(|found| !is_a_feature(found));
         added.sort_by_key(|found| found.site.kind);
         let mut today: Vec<Found<'a>> = homes.iter().flat_map(|code| sites(code)).collect();
         let (mut second_ways, mut lost, mut has_lost_any) = (Vec::new(), Vec::new(), false);
@@ -72,6 +79,7 @@ impl<'a> Guards<'a> {
         let is_whole = !added.is_empty() && !has_lost_any;
         let gained = today.iter().filter(|found| {
             !is_whole
+                && !is_a_feature(found)
                 && found.site.exits()
                 && found.function().is_some_and(|name| fixed.contains(name))
                 && !before.contains_str(found.key())

@@ -11,31 +11,35 @@ use crate::model::summary::{Act, Event, Summary};
 use crate::model::terms::{Flow, Kind, Term};
 use crate::model::vocabulary::{CONVERSIONS, CUTS, DECODINGS, ESCAPES, LIMITS, PERMISSIONS, QUERIES};
 
+const MAX_NESTING: usize = 8;
+
 impl<'c> Rules<'_, 'c> {
     pub(super) fn value_lost(&self) -> Option<String> {
         let before = self.before;
         (before.values.iter().rev().find_map(|value| self.value_not_used(*value)))
             .or_else(|| before.values.union(&before.choices).find_map(|value| self.choice_widened(*value)))
-            .or_else(|| self.choice_dropped())
             .or_else(|| self.value_decoded())
             .or_else(|| self.checked_value_replaced())
     }
 
     /// The value, and those that serve as well or are stricter.
     fn at_least(&self, value: Term) -> Vec<Term> {
-        self.terms.every().filter(|other| *other == value || self.serves_for(*other, value)).collect()
+        self.terms.every().filter(|other| *other == value || self.serves_for(*other, value, MAX_NESTING)).collect()
     }
 
     /// Whether `new` is a lower limit, a shorter list of what is allowed, a narrower query, the same escaping of another
-    /// value, or the same text with its values cut short.
-    fn serves_for(&self, new: Term, old: Term) -> bool {
+    /// value, or the same text with its values cut short. So is what is made from those, up to `depth` steps away.
+    fn serves_for(&self, new: Term, old: Term, depth: usize) -> bool {
         let (terms, [now, was]) = (self.terms, [new, old].map(|term| self.terms.shape(term)));
-        if now.kind != was.kind {
+        if now.kind != was.kind || was.parts.is_empty() || depth == 0 {
             return false;
         }
         let is_alike = |holds: &dyn Fn(usize, Term, Term) -> bool| {
             let mut pairs = now.parts.iter().zip(&was.parts).enumerate();
-            now.parts.len() == was.parts.len() && pairs.all(|(at, (new, old))| new == old || holds(at, *new, *old))
+            now.parts.len() == was.parts.len()
+                && pairs.all(|(at, (new, old))| {
+                    new == old || holds(at, *new, *old) || self.serves_for(*new, *old, depth - 1)
+                })
         };
         match &was.kind {
             Kind::Call if QUERIES.has(&terms.head(old)) && was.parts.len() > 1 => {
@@ -47,6 +51,7 @@ impl<'c> Rules<'_, 'c> {
             }),
             Kind::Pair(name) => is_alike(&|_, new, old| self.is_stricter(name, new, old)),
             Kind::Join => is_alike(&|_, new, old| self.is_the_start_of(new, old)),
+            Kind::Choice(_) | Kind::Field(_) | Kind::List | Kind::Operation(_) => is_alike(&|_, _, _| false),
             _ => false,
         }
     }
@@ -67,7 +72,9 @@ impl<'c> Rules<'_, 'c> {
 
     /// The name of the parameter that takes a part of a call, where that is to a function of the project.
     fn parameter_of(&self, call: Term, part: usize) -> Option<String> {
-        let callee = self.before.events.iter().find(|event| event.term == call)?.callee?;
+        let event = self.before.events.iter().find(|event| event.term == call)?;
+        let namesakes: Vec<_> = event.module.units().filter(|unit| unit.own_name() == event.head).collect();
+        let callee = event.callee.or(if let [only] = namesakes[..] { Some(only) } else { None })?;
         let (language, node) = callee.node()?;
         let Syntax::Function(function) = language.syntax(node, &callee.module.source().bytes) else { return None };
         let names = function.parameters.iter().map(|it| callee.module.text(it.target));
@@ -255,25 +262,6 @@ impl<'c> Rules<'_, 'c> {
             let event = self.after.outputs().find(|event| event.head == *head && self.happens_in(event, widened))?;
             Some(format!("gives {} a value that the guard kept from it", quoted(event)))
         })
-    }
-
-    /// Where the guard's test chose between two values for a call, some test still chooses between them.
-    fn choice_dropped(&self) -> Option<String> {
-        let (terms, before) = (self.terms, self.before);
-        let is_the_guards = |term: &Term| {
-            let cases = terms.cases(*term);
-            cases.len() > 1
-                && cases.iter().all(|(it, when)| !terms.is_literal(*it) && terms.atoms(*when).is_subset(&before.atoms))
-        };
-        let used = self.after.used(terms);
-        before.outputs().filter(|event| event.depth == 0 && terms.shape(event.term).kind == Kind::Call).find_map(
-            |old| {
-                let choice = terms.shape(old.term).parts.iter().copied().find(is_the_guards)?;
-                let new = self.after.outputs().find(|event| event.head == old.head)?;
-                let is_lost = terms.cases(choice).iter().any(|(value, _)| !used.contains(value));
-                is_lost.then(|| format!("gives {} another value than the one that the check chose", quoted(new)))
-            },
-        )
     }
 
     /// Nothing new decodes what the guard has checked or cleaned.

@@ -6,6 +6,7 @@ use tree_sitter::Node;
 use super::flow::{Branch, Target};
 use super::{Depth, Frame, Reader};
 use crate::code::module::{Module, Unit};
+use crate::code::words::mentions;
 use crate::model::conditions::{ALWAYS, NEVER};
 use crate::model::summary::Act;
 use crate::model::terms::{Kind, SELF, Term};
@@ -313,7 +314,7 @@ impl<'c> Reader<'_, 'c> {
         value
     }
 
-    /// A decorator may make anything of a function, and one that is not awaited has not run yet.
+    /// A decorator may make anything of a function, and a generator, or one that is not awaited, has not run yet.
     fn followable(&self, (module, node, _): Origin<'c>, name: &str, is_awaited: bool) -> Option<Function<'c>> {
         let Syntax::Function(function) = module.parsed()?.0.syntax(node, &module.source().bytes) else { return None };
         let is_plain = |decorator: &Node<'c>| {
@@ -325,8 +326,10 @@ impl<'c> Reader<'_, 'c> {
         let is_wanted =
             self.follows_calls && self.how.depth != Depth::None && !self.how.opaque.iter().any(|opaque| opaque == name);
         let is_small = self.frame.depth < MAX_DEPTH && lines(node) <= MAX_FOLLOWED_LINES;
+        let is_a_generator = || mentions(&module.source().bytes[node.byte_range()], "yield") > 0;
         (is_wanted
             && is_small
+            && !is_a_generator()
             && !is_open
             && (is_awaited || !function.is_async)
             && function.decorators.iter().all(is_plain))
