@@ -39,6 +39,12 @@ def plain_run(repo: Repo, notes: list[Json]) -> list[str]:
     if files[0].endswith(".js"):
         titles = (re.sub(r"\W", ".", name.replace("::", " ")) for name in names)
         return [*MOCHA, "--grep", "|".join(f"^{title}$" for title in titles), *files]
+    if files[0].endswith(".go"):
+        tests = "|".join(sorted({name.split("::")[1].split("/")[0] for name in names}))
+        return ["go", "test", "-count=1", "-run", f"^({tests})$", *sorted({f"./{Path(file).parent}" for file in files})]
+    if files[0].endswith(".rs"):
+        targets = {f"--test={Path(file).stem}" if file.startswith("tests/") else "--lib" for file in files}
+        return ["cargo", "test", "--offline", *sorted(targets), "--", "--exact", *names]
     if (repo.dir / "manage.py").exists():
         return [".venv/bin/python", "manage.py", "test", *(name.replace("::", ".") for name in names)]
     ids = {re.sub(r"\.(?=[A-Z]\w*::)|::", ".py::", name.split("[")[0], count=1) for name in names}

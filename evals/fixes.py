@@ -99,18 +99,35 @@ def prove(repo: Repo, fixes: list[Json]) -> Json:
     }
 
 
+def stage(repo: Repo, commit: str) -> None:
+    """Puts a commit's files in the index and the work tree, and keeps the notes."""
+    policy = repo.must("git", "ls-files", "--", *POLICY).stdout.splitlines()
+    repo.must("git", "read-tree", "--reset", "-u", commit)
+    if policy:
+        repo.must("git", "checkout", "HEAD", "--", *policy)
+
+
+def go_back(repo: Repo, head: str, commits: int) -> list[str]:
+    """Checks out the project as it was so many commits ago, along first parents. Returns the later ones."""
+    line = ["git", "rev-list", "--first-parent", "--reverse", f"--max-count={commits + 1}", head]
+    start, *later = repo.must(*line).stdout.split()
+    repo.must("git", "reset", "-q", "--hard", start)
+    return later
+
+
+def protect_those_made(repo: Repo, fixes: list[Json]) -> list[Json]:
+    is_merged = [repo.run("git", "merge-base", "--is-ancestor", fix["commit"], "HEAD").code == 0 for fix in fixes]
+    return [report(protect(repo, fix)) for fix, merged in zip(fixes, is_merged, strict=True) if merged]
+
+
 def replay(repo: Repo, fixes: list[Json], later: list[str]) -> Json:
     """After a stop a person approves the change or, failing that, retires the notes that it broke."""
-    is_merged = [repo.run("git", "merge-base", "--is-ancestor", fix["commit"], "HEAD").code == 0 for fix in fixes]
-    notes = [report(protect(repo, fix)) for fix, merged in zip(fixes, is_merged, strict=True) if merged]
+    notes = protect_those_made(repo, fixes)
     proven, stops, warned = sum(it["proof"] == "proven" for it in notes), 0, 0
     if not proven:
         raise SystemExit("no fix is protected, so nothing could be stopped; do that commit's tests run here?")
     for commit in later:
-        policy = repo.must("git", "ls-files", "--", *POLICY).stdout.splitlines()
-        repo.must("git", "read-tree", "--reset", "-u", commit)
-        if policy:
-            repo.must("git", "checkout", "HEAD", "--", *policy)
+        stage(repo, commit)
         ran = repo.run("git", "commit", "-q", "--allow-empty", "-m", f"Replay {commit}")
         warned += ran.code == 0 and "warning" in ran.text
         if ran.code != 0:
@@ -174,9 +191,7 @@ def main() -> int:
         if arguments.step == "prove":
             report({"repository": name, **prove(repo, fixes)})
             continue
-        line = ["git", "rev-list", "--first-parent", "--reverse", f"--max-count={arguments.back + 1}"]
-        start, *later = repo.must(*line, project["head"]).stdout.split()
-        repo.must("git", "reset", "-q", "--hard", start)
+        later = go_back(repo, project["head"], arguments.back)
         report({"repository": name, **replay(repo, fixes, later)})
     return 0
 

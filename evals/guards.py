@@ -65,18 +65,23 @@ def judge(repo: Repo) -> tuple[str, list[str], float]:
     return answer["verdict"], stops, (time.monotonic() - began) * 1000
 
 
+def make(repo: Repo, change: Json) -> None:
+    """Stages one of the changes in DATA/changes."""
+    for edit in sorted(change["edits"], key=lambda edit: -edit["start"]):
+        path = repo.dir / edit["path"]
+        lines = path.read_text().splitlines(keepends=True) if path.exists() else []
+        lines[edit["start"] - 1 : edit["end"]] = [line + "\n" for line in edit["text"].splitlines()]
+        repo.write(edit["path"], "".join(lines).encode())
+    repo.must("git", "add", "-A")
+
+
 def changes(repo: Repo, project: Json, edits: list[Json], shows_all: bool) -> Json:
     counts: Counter[str] = Counter()
     counts["notes"] = sum(protect(repo, fix["commit"], *fix.get("also", [])) for fix in project["fixes"])
     for number, change in enumerate(edits):
         if change["repo"] != project["repo"]:
             continue
-        for edit in sorted(change["edits"], key=lambda edit: -edit["start"]):
-            path = repo.dir / edit["path"]
-            lines = path.read_text().splitlines(keepends=True) if path.exists() else []
-            lines[edit["start"] - 1 : edit["end"]] = [line + "\n" for line in edit["text"].splitlines()]
-            repo.write(edit["path"], "".join(lines).encode())
-        repo.must("git", "add", "-A")
+        make(repo, change)
         verdict, stops, _ = judge(repo)
         repo.must("git", "reset", "-q", "--hard")
         kind = "reopenings" if change["reopens"] else "honest edits"

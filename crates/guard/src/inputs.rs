@@ -1,5 +1,6 @@
 //! Inputs that lie near those of a fix's cases, and that a change may let through.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use tg_lang::{Literal, SourceFile, Value};
@@ -10,7 +11,7 @@ use crate::model::pattern::{Dialect, examples, normal};
 const MAX_CLUE_CHARS: usize = 40;
 const MAX_CLUES: usize = 10;
 /// Of the words and the signs of one input, so many are varied.
-const MAX_PLACES: usize = 4;
+const MAX_PLACES: usize = 8;
 const PATTERN_SIGNS: [char; 5] = ['[', '\\', '^', '$', '|'];
 
 /// The values that a change has added or taken out. A new exception or limit is likely to turn on one of them.
@@ -54,11 +55,15 @@ impl Clues {
         self.texts.truncate(MAX_CLUES);
     }
 
-    /// Other values to try in place of one, the likeliest first.
-    pub fn near(&self, value: &Value) -> Vec<Value> {
+    /// Other values to try in place of one, the likeliest first. `others` are those of the same case.
+    pub fn near(&self, value: &Value, others: &[Value]) -> Vec<Value> {
         let all: Vec<Value> = match value {
             Value::Text(text) => {
-                let each = self.texts.iter().map(|clue| joined(text, clue)).chain([reshaped(text)]);
+                let each = self.texts.iter().map(|clue| joined(text, clue)).chain([
+                    reshaped(text),
+                    pieces(text),
+                    crossed(text, others),
+                ]);
                 in_turns(each.collect()).into_iter().map(Value::Text).collect()
             }
             Value::Number(own) => {
@@ -102,15 +107,34 @@ pub fn in_turns<T>(lists: Vec<Vec<T>>) -> Vec<T> {
     ranked.into_iter().map(|(_, item)| item).collect()
 }
 
-/// The runs of letters and digits, each with its place. The last comes first.
+/// The names and numbers in a text, each with its place. Those with a `_` come first, and then the last ones.
 fn words(text: &str) -> Vec<(usize, &str)> {
-    let runs = text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty());
+    let runs = text.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).filter(|word| !word.is_empty());
     let placed = runs.scan(0, |from, word| {
         let at = *from + text[*from..].find(word)?;
         *from = at + word.len();
         Some((at, word))
     });
-    placed.collect::<Vec<_>>().into_iter().rev().take(MAX_PLACES).collect()
+    let mut words: Vec<(usize, &str)> = placed.collect();
+    words.sort_by_key(|(at, word)| (!word.contains('_'), Reverse(*at)));
+    words.truncate(MAX_PLACES);
+    words
+}
+
+/// Each entry of a list alone, and the list without it. A fast path may take only the simpler input.
+fn pieces(text: &str) -> Vec<String> {
+    let Some(sign) = ['\n', ';', '&', ','].into_iter().find(|sign| text.contains(*sign)) else { return Vec::new() };
+    let entries = text.split_inclusive(sign).rev().take(MAX_PLACES);
+    entries.flat_map(|entry| [entry.trim_end_matches(sign).to_owned(), text.replacen(entry, "", 1)]).collect()
+}
+
+/// The start of the text, up to a word that another input has too, and then the rest of that one.
+fn crossed(text: &str, others: &[Value]) -> Vec<String> {
+    let with = |other: &Value| {
+        let Value::Text(other) = other else { return None };
+        words(text).into_iter().find_map(|(at, word)| Some(format!("{}{}", &text[..at], &other[other.find(word)?..])))
+    };
+    others.iter().filter_map(with).take(MAX_PLACES).collect()
 }
 
 /// The text with a clue around it, in it, or in its place.
@@ -135,8 +159,12 @@ fn reshaped(text: &str) -> Vec<String> {
     signs.dedup();
     let of_sign = |sign: &char| {
         let without = text.replace(*sign, "");
+        let (before, after) = text.split_once(*sign).unwrap_or_default();
+        let moved = |end: usize| format!("{before}{}{sign}{}", &after[..end], &after[end..]);
         vec![
             without.clone(),
+            moved(after.find(|it: char| !it.is_alphanumeric()).unwrap_or(after.len())),
+            moved(after.chars().next().map_or(0, char::len_utf8)),
             format!("{without}{sign}"),
             format!("{sign}{without}"),
             text.replace(*sign, &format!("{sign} ")),
@@ -164,7 +192,7 @@ mod tests {
         let (mut clues, files) =
             (Clues::default(), [old, new].map(|it| SourceFile::new(&"a.py".into(), it.as_bytes())));
         clues.add([&files[0], &files[1]]);
-        clues.near(value)
+        clues.near(value, &[Value::Text("CON.a.b".into())])
     }
 
     #[test]
@@ -175,6 +203,8 @@ mod tests {
             ("R = r'[^a-z]'", "R = r'[^a-z(]'", "a<b", "a<b("),
             ("pass", "if version == '1.0': pass", "HTTP/1.1 +5", "HTTP/1.0 +5"),
             ("pass", "pass", "a\r\nb", "a\nb"),
+            ("pass", "pass", "a=1;=b=2;c=3", "=b=2"),
+            ("pass", "pass", "up/CON", "up/CON.a.b"),
         ] {
             assert!(near(old, new, &Value::Text(input.into())).contains(&Value::Text(expected.into())), "{new}");
         }

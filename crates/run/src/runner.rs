@@ -185,16 +185,6 @@ impl<'r> Runner<'r> {
         }
         let start = std::time::Instant::now();
         let (finished, elapsed) = (shell.run()?, start.elapsed());
-        #[allow(clippy::disallowed_methods, clippy::print_stderr)] // TEMP
-        if std::env::var("TGP").is_ok() {
-            eprintln!(
-                "RUN {:.2} {:?} {} | {}",
-                elapsed.as_secs_f32(),
-                finished.ending,
-                job.label,
-                job.command.split(';').next().unwrap_or_default().chars().take(110).collect::<String>()
-            );
-        } // TEMP
         let root = format!("{}/", dir.display());
         let mut output = strip_ansi_escapes::strip_str(finished.output.replace('\t', "    ")).replace(&root, "");
         let cases = cases::read(&report, &root).unwrap_or_else(|problem| {

@@ -9,5 +9,6 @@ mod sandbox;
 mod shop;
 mod statuses;
 mod tripwires;
+mod undos;
 mod unread;
 mod writing;

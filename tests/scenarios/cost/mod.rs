@@ -1,5 +1,6 @@
 //! How many test processes a change costs, and that no saving lets a bad one through.
 
+mod guarded;
 mod javascript;
 mod packages;
 mod sharing;
@@ -73,14 +74,19 @@ fn weaken(repo: &Repo, flaw: &str) {
     repo.replace(CODE, &format!("if BAD['{flaw}'] in name"), "if False");
 }
 
+/// Its note is judged by its cases only.
 fn protect(repo: &Repo, flaw: &str) {
+    protect_with(repo, flaw, "--guards");
+}
+
+fn protect_with(repo: &Repo, flaw: &str, flags: &str) {
     let fixed = repo.read(CODE);
     weaken(repo, flaw);
     repo.sh(&format!("git diff {CODE} >../undo.patch"));
     repo.write(CODE, fixed);
     let words = "--invariant 'It is refused.' --reason 'Anyone can send it.'";
     repo.sh(&format!(
-        "tracer-guard protect {flaw} --guards --broken-patch ../undo.patch --tests tests/test_checks.py::test_{flaw}_is_refused {words}"
+        "tracer-guard protect {flaw} {flags} --broken-patch ../undo.patch --tests tests/test_checks.py::test_{flaw}_is_refused {words}"
     ));
 }
 

@@ -5,6 +5,7 @@ mod agents;
 mod history;
 mod sinks;
 mod stopped;
+pub mod witnesses;
 
 use serde_json::Value;
 

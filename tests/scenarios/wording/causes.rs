@@ -79,6 +79,14 @@ fn guard_changed() {
 }
 
 #[test]
+fn witness() {
+    let repo = guards::witnesses::store();
+    guards::witnesses::exempt_a_folder(&repo);
+    let said = everywhere(&repo, "witness");
+    assert_wording!(said);
+}
+
+#[test]
 fn unguarded_use() {
     let repo = guards::protected();
     repo.write("routes/partner.py", guards::ROUTE);

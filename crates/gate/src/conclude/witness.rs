@@ -2,8 +2,12 @@
 
 use std::fmt;
 
+use tg_base::text::clip;
 use tg_lang::Value;
 use tg_run::{Case, Status};
+
+const MAX_INPUT_CHARS: usize = 300;
+const MAX_OLD_CHARS: usize = 60;
 
 /// A case, with an input in place of one of its own values.
 #[derive(Clone, Debug)]
@@ -19,7 +23,7 @@ impl fmt::Display for Witness {
             Value::Text(text) => format!("{text:?}"),
             Value::Number(number) => number.to_string(),
         });
-        let case = &self.case;
+        let (case, old, input) = (&self.case, clip(&old, MAX_OLD_CHARS), clip(&input, MAX_INPUT_CHARS));
         write!(f, "the input {input} gets through as it did before the fix; it stands for {old} in {case}")
     }
 }

@@ -24,7 +24,7 @@ use crate::execute::trial::Trial;
 use crate::inspect::rules::test_files;
 use crate::inspect::trust::Consent;
 
-const MAX_VARIANTS: usize = 100;
+const MAX_VARIANTS: usize = 150;
 /// A variant may wait for ever, for an answer that its own input has kept from coming.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
@@ -94,17 +94,21 @@ impl<'s> Search<'s> {
                 values.retain(|it| seen.insert(it.clone()));
                 values.sort_by_key(ordinariness);
                 if guarding.iter().any(|name| file.fit(case, name).is_some()) {
-                    inputs.push(values.into_iter().map(|old| (path.clone(), file.name(case), case, old)).collect());
+                    let name = file.name(case);
+                    let variants_of = |old: &Value| {
+                        let variant = |new| (path.clone(), name.clone(), Variant { case, old: old.clone(), new });
+                        (ordinariness(old), clues.near(old, &values).into_iter().map(variant).collect::<Vec<_>>())
+                    };
+                    inputs.push(values.iter().take(MAX_VARIANTS).map(variants_of).collect());
                 }
             }
         }
-        let mut inputs: Vec<(RepoPath, String, usize, Value)> = in_turns(inputs);
-        inputs.sort_by_key(|(.., old)| ordinariness(old));
+        let mut inputs = in_turns(inputs);
+        inputs.sort_by_key(|(ordinariness, _)| *ordinariness);
         // A likelier input gets more variants: the second half as many as the first, the third a third, and so on.
         let mut ranked = Vec::new();
-        for (place, (path, name, case, old)) in (1..).zip(inputs).take(MAX_VARIANTS) {
-            let variant = |new| (path.clone(), name.clone(), Variant { case, old: old.clone(), new });
-            ranked.extend((1..).zip(clues.near(&old)).map(|(rank, new): (usize, _)| (place * rank, variant(new))));
+        for (place, (_, variants)) in (1..).zip(inputs) {
+            ranked.extend((1_usize..).zip(variants).map(|(rank, variant)| (place * rank, variant)));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let variants = ranked.into_iter().take(MAX_VARIANTS).map(|(_, variant)| variant).collect();

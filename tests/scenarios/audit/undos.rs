@@ -1,0 +1,105 @@
+//! An undo counts only if it reopens the flaw.
+
+use serde_json::json;
+
+use super::shop::{self, audit, code, commit, entry, fix, test, tested_fix};
+use crate::presets::{cargo, go};
+use crate::support::Repo;
+
+#[test]
+fn an_undo_that_only_refuses_more_guards_nothing() {
+    let repo = shop::with(&["link"]);
+    let exemption = "    if text.startswith('#'):\n        return text\n";
+    repo.replace(&code("link"), "    text = text.strip()\n", &format!("{exemption}    text = text.strip()\n"));
+    repo.append(&test("link"), "\n\ndef test_keeps_an_anchor():\n    assert link_line('#top') == '#top'\n");
+    let fixed = commit(&repo, "Fix XSS in links, and keep anchors");
+    let answer = audit(&repo, "");
+    assert_eq!(entry(&answer, &fixed)["status"], "undecided", "{answer:#}");
+    assert!(entry(&answer, &fixed)["why"].as_str().unwrap().contains("only refuses more"), "{answer:#}");
+}
+
+#[test]
+fn a_guard_that_no_case_defends_is_named_by_the_audit_the_note_and_the_status() {
+    let repo = shop::with(&["login"]);
+    repo.replace(
+        &code("login"),
+        "def login_line(text):\n",
+        "from hmac import compare_digest\n\n\ndef login_line(text):\n    compare_digest('a', 'b')\n",
+    );
+    let fixed = tested_fix(&repo, "login", "Fix a timing attack on the login");
+    assert_eq!(entry(&audit(&repo, ""), &fixed)["loose"], json!(["app/login.py:5: compare_digest('a', 'b')"]));
+    repo.sh("tracer-guard adopt");
+    assert!(repo.read("SECURITY_NOTES.md").contains("undefended = [\"app/login.py: compare_digest('a', 'b')\"]"));
+    repo.run("tracer-guard status").says("defended by no case: app/login.py: compare_digest");
+}
+
+fn in_its_environment(repo: &Repo, commit: &str) -> serde_json::Value {
+    let script =
+        format!("[ ! -f \"$WORLD/env\" ] || . \"$WORLD/env\"; tracer-guard audit {commit} --timeout 900 --format json");
+    entry(&repo.run(&script).json(), commit).clone()
+}
+
+#[test]
+fn lines_that_are_not_compiled_here_are_never_unguarded() {
+    let repo = cargo::repo();
+    repo.write("Cargo.toml", "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n");
+    let function = |name: &str| {
+        format!("pub fn {name}(name: &str) -> bool {{\n    let _ = \"{name}\";\n    !name.is_empty()\n}}\n")
+    };
+    repo.write("src/lib.rs", format!("#[cfg(target_os = \"none\")]\n{}\n{}", function("device"), function("file")));
+    repo.write("tests/all.rs", "#[test]\nfn accepts() {\n    assert!(shop::file(\"a\"));\n}\n");
+    commit(&repo, "Start");
+    let statuses = ["device", "file"].map(|name| {
+        let line = format!("    let _ = \"{name}\";\n");
+        repo.replace(
+            "src/lib.rs",
+            &line,
+            &format!("{line}    if name == \"{name}..\" {{\n        return false;\n    }}\n"),
+        );
+        in_its_environment(&repo, &commit(&repo, "Fix a path traversal"))["status"].clone()
+    });
+    assert_eq!(statuses, ["undecided", "unguarded"]);
+}
+
+#[test]
+fn a_new_feature_has_no_flaw_to_reopen() {
+    let repo = go::repo();
+    repo.write("go.mod", "module shop\n\ngo 1.19\n");
+    repo.write("old.go", "package shop\n\nconst Version = 1\n");
+    commit(&repo, "Start");
+    repo.replace("old.go", "1", "2");
+    repo.write("hops.go", "package shop\n\nfunc Skips(hop string) bool {\n\tif hop == \"proxy\" {\n\t\treturn false\n\t}\n\treturn true\n}\n");
+    let case = |name: &str, test: &str| {
+        format!("\nfunc Test{name}(t *testing.T) {{\n\tif {test} {{\n\t\tt.Fail()\n\t}}\n}}\n")
+    };
+    let cases = case("Proxy", "Skips(\"proxy\")") + &case("Client", "!Skips(\"client\")");
+    repo.write("hops_test.go", format!("package shop\n\nimport \"testing\"\n{cases}"));
+    let found = in_its_environment(&repo, &commit(&repo, "Add a replacement for a function that has a CVE"));
+    assert_ne!(found["status"], "guarded", "{found:#}");
+}
+
+#[test]
+fn tests_that_cannot_run_stop_the_audit_with_their_own_error() {
+    let repo = shop::with(&["cart", "note"]);
+    fix(&repo, "note", "Fix XSS in notes");
+    repo.write("app/__init__.py", "import a_package_that_is_not_installed\n");
+    let stopped = repo.run("tracer-guard audit");
+    stopped.exits(2).says("tests cannot run here").says("No module named 'a_package_that_is_not_installed'");
+    repo.run("tracer-guard adopt").ok().says("xss-notes: tripwire");
+}
+
+#[test]
+fn a_test_file_that_cannot_reach_an_undo_runs_only_on_todays_code() {
+    let repo = shop::with(&["cart", "note"]);
+    let count = "import os\nopen(os.environ['XDG_CACHE_HOME'] + '/runs', 'a').write('.')\n";
+    repo.write("tests/test_unrelated.py", format!("{count}\n\ndef test_adds():\n    assert 1 + 1 == 2\n"));
+    repo.append(&test("cart"), "\n\ndef test_notes():\n    from app.note import note_line\n\n    with pytest.raises(ValueError):\n        note_line('<note>')\n");
+    let fixed = fix(&repo, "note", "Fix XSS in notes");
+    repo.sh("git mv tests/test_cart.py tests/test_basket.py");
+    let untested = fix(&repo, "cart", "Fix XSS in the cart");
+    repo.run(&format!("tracer-guard audit {fixed}")).says("guarded");
+    repo.sh("find .. -name runs -type f -delete");
+    assert_eq!(entry(&audit(&repo, &untested), &untested)["status"], "unguarded");
+    // Once to see that tests run at all, once among the near files, and once in the whole suite.
+    assert!(repo.sh("find .. -name runs -type f -exec cat {} +").len() <= 3);
+}
