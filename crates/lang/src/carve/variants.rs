@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use tg_base::text::has_word;
 
 use super::TestFile;
 use crate::language::{Language, Parsed};
@@ -25,14 +26,23 @@ impl Variant {
 }
 
 impl TestFile {
-    /// The literals of each case, less its title.
+    /// The literals of each case, less its title and the names of its parameters.
     fn literals(&self) -> Vec<Vec<Literal>> {
         let all = Parsed::of(&self.path, &self.source).map(|it| it.literals(&self.source)).unwrap_or_default();
         let of_case = |case: usize| {
             let (bytes, title) = (&self.cases[case].bytes, self.end_of_title(case).unwrap_or_default());
-            let is_own =
-                |it: &&Literal| bytes.contains(&it.bytes.start) && !it.bytes.contains(&title) && !it.is_pattern;
-            all.iter().filter(is_own).cloned().collect()
+            let parameters = self.source[title..].split_str(")").next().unwrap_or_default().to_str_lossy();
+            let names_parameters = |it: &Literal| match &it.value {
+                Value::Text(text) => {
+                    it.bytes.end < title && text.split(',').all(|name| has_word(&parameters, name.trim()))
+                }
+                Value::Number(_) => false,
+            };
+            // A list of ids must stay as long as its table.
+            let has_ids = self.source.get(bytes.start..title).is_some_and(|decorators| decorators.contains_str("ids="));
+            let own = all.iter().filter(|it| bytes.contains(&it.bytes.start) && !it.bytes.contains(&title));
+            let varied = own.filter(|it| !it.is_pattern && !names_parameters(it));
+            varied.map(|it| Literal { row: it.row.clone().filter(|_| !has_ids), ..it.clone() }).collect()
         };
         (0..self.cases.len()).map(of_case).collect()
     }
@@ -118,7 +128,7 @@ mod tests {
         ] {
             let file = TestFile::parse(&path.into(), source.as_bytes()).unwrap();
             let variant = Variant { case: 0, old: Value::Text("..".into()), new: Value::Text("/".into()) };
-            assert!(file.values()[0].contains(&variant.old));
+            assert!(file.values()[0].contains(&variant.old) && !file.values()[0].contains(&Value::Text("x".into())));
             assert_eq!(file.with_variants(&[(7, &variant)]).to_str_lossy(), format!("{source}{added}"));
         }
     }
