@@ -4,7 +4,7 @@ use super::approve::{Change, print};
 use super::output::Format;
 use crate::error::{Exit, Result};
 
-/// Ask the approvers for a change to a pinned note, test or setting. Anyone may; their review decides
+/// Ask the approvers for a change to a guard, a pinned note, a test or a setting. Anyone may; their review decides
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

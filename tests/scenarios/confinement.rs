@@ -109,9 +109,10 @@ fn a_case_that_fails_for_a_denied_write_proves_nothing() {
     repo.run(&protect).ok().says("inside: unproven").says("--no-sandbox");
     repo.run(&format!("{protect} --no-sandbox")).ok().says("inside: proven");
     repo.commit().ok();
-    repo.write("store/new.py", "");
+    // These could disarm the test, so its canary is due.
+    repo.write("store/new.py", "import atexit\n");
     repo.commit().ok().says("leave its canary to `verify`");
-    repo.write("store/newer.py", "");
+    repo.write("store/newer.py", "import atexit\n");
     repo.commit().ok().lacks("warning");
     repo.run("tracer-guard status").ok().says("leave its canary to `verify`");
     repo.run("tracer-guard check --all --no-cache").exits(3).says("/log").says("--no-sandbox");

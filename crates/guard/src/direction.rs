@@ -8,8 +8,9 @@ use crate::code::module::Unit;
 use crate::code::project::{Change, Side};
 use crate::model::conditions::{Condition, NEVER};
 use crate::model::reader::{Depth, Marks, Reading};
-use crate::model::summary::{Act, Summary};
+use crate::model::summary::{Act, Event, Summary};
 use crate::model::terms::{Kind, Term, Terms};
+use crate::model::vocabulary::{DEFENCES, EDITS};
 
 /// `false` where that is not known.
 pub fn only_refuses_more(change: &Change<'_>) -> bool {
@@ -36,6 +37,17 @@ fn is_stricter<'c>(change: &'c Change<'c>, [old, new]: [Unit<'c>; 2]) -> Option<
             .summary(unit)
     };
     let [before, after] = [read(change.before(), old)?, read(change.after(), new)?];
+    // A call that ends the process, or an assertion, is a crash, and that may be the flaw.
+    let crashes = |event: &Event<'_>| {
+        let is_deliberate = |word| event.module.source().bytes[event.bytes.clone()].starts_with(word);
+        event.act == Act::Refuse
+            && event.head == "raise"
+            && ![b"raise", b"throw"].into_iter().any(|it| is_deliberate(it))
+    };
+    let [crashed, may_crash] = [&before, &after].map(|it| it.when(terms, crashes));
+    if terms.can_hold(terms.without(may_crash, crashed)) {
+        return Some(false);
+    }
     let [refused, refuses] = [&before, &after].map(|it| it.when(terms, |event| event.act == Act::Refuse));
     let [did, does] = [&before, &after].map(|summary| effects(terms, summary));
     let when = |all: &Effects, key| all.get(key).copied().unwrap_or(NEVER);
@@ -48,11 +60,21 @@ fn is_stricter<'c>(change: &'c Change<'c>, [old, new]: [Unit<'c>; 2]) -> Option<
     let is_explained = |key| {
         let gained = terms.without(when(&does, key), when(&did, key));
         is_within(terms.without(when(&did, key), when(&does, key)), stricter)
-            && is_within(gained, if did.contains_key(key) { cleans } else { NEVER })
+            && is_within(gained, if did.contains_key(key) && is_cleaned(terms, *key) { cleans } else { NEVER })
     };
     let is_so =
         terms.can_hold(stricter) && is_within(refused, refuses) && did.keys().chain(does.keys()).all(is_explained);
     Some(is_so && !terms.is_unreliable())
+}
+
+/// Whether a function gives back nothing, a fixed value, or its input as it is or cleaned. It does not build on it.
+fn is_cleaned(terms: &Terms, (act, term): (u8, Term)) -> bool {
+    let cleans = |name: &str| DEFENCES.is_in(name) || EDITS.is_in(name);
+    act == Act::Leave as u8
+        || (act == Act::Return as u8
+            && (terms.is_literal(term)
+                || matches!(terms.shape(term).kind, Kind::Input(_))
+                || cleans(&terms.head(term))))
 }
 
 /// By the kind of each act and its value: where it happens.
@@ -93,6 +115,14 @@ mod tests {
             ("a.py", PYTHON, "if len(url)", "if False and len(url)", false),
             ("a.py", PYTHON, "escape(url)", "url", false),
             ("a.py", PYTHON, "return url", "return unquote(url)", false),
+            ("a.py", PYTHON, "    return escape", "    if not url: os.abort()\n    return escape", false),
+            (
+                "a.py",
+                &PYTHON.replace("escape(url)", "'<a href=' + escape(url)"),
+                "if url.s",
+                "if False and url.s",
+                false,
+            ),
             ("a.rs", RUST, "if err.kind()", "if true || err.kind()", true),
         ] {
             let files = Files([(path.into(), text.into())].into());

@@ -69,7 +69,10 @@ impl Candidate {
         let has_slipped =
             SLIPS.iter().any(|slip| said.starts_with(slip)) || CRASHES.iter().any(|it| detail.contains(it));
         let start = detail.lines().take(3).collect::<String>().to_lowercase();
-        let refuses_more = !is_about_a_crash && !self.is_old_code() && REFUSALS.iter().any(|it| start.contains(it));
+        let refuses_more = !is_about_a_crash
+            && !self.is_old_code()
+            && !start.contains("<nil>")
+            && REFUSALS.iter().any(|it| start.contains(it));
         (has_slipped && !may_be_the_flaw)
             || refuses_more
             || (!said.contains("'NoneType'")

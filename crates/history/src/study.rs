@@ -123,8 +123,10 @@ pub fn work<T>(
     if is_caught(&tried) {
         let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
         undefended = tries::each_guard(&labs, candidates.each_guard(inquiry)?, &mut tried)?;
-        if !undefended.is_empty() && second.is_none() {
+        // An audit has its answer, and needs the near files only for a guard that no case has noticed so far.
+        if second.is_none() && !(inquiry.runner.is_bulk() && undefended.is_empty()) {
             second = open(near);
+            second.iter().try_for_each(|lab| tries::more_cases(lab, &mut tried))?;
             undefended =
                 tries::each_guard(&std::iter::once(&first).chain(&second).collect::<Vec<_>>(), undefended, &mut tried)?;
         }

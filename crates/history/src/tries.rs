@@ -145,3 +145,11 @@ pub fn each_guard(
     }
     Ok(unnoticed)
 }
+
+/// Finds in more files the later cases that also catch the first undo that counts.
+pub fn more_cases(lab: &Lab<'_>, tried: &mut [Tried]) -> Result<()> {
+    if let Some(caught) = tried.iter_mut().find(|it| it.outcome() == Outcome::Caught) {
+        caught.findings[1] = Some(lab.examine(&caught.candidate)?).filter(|found| found.outcome == Outcome::Caught);
+    }
+    Ok(())
+}

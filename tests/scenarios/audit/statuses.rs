@@ -186,11 +186,8 @@ fn a_file_that_hangs_or_fails_costs_only_its_own_fix() {
 fn tests_that_cannot_run_or_see_decide_nothing() {
     let repo = shop::with(&["cart"]);
     let fixed = tested_fix(&repo, "cart", "Fix XSS");
-    repo.run("tracer-guard audit --run no-such-runner")
-        .ok()
-        .says("undecided")
-        .says("could not be started")
-        .says("--run CMD");
+    repo.run("tracer-guard audit --run no-such-runner").exits(2).says("no-such-runner: not found").says("--run CMD");
+    repo.run("tracer-guard adopt --run no-such-runner; git clean -fdq").says("undecided").says("could not be started");
     let blind = format!(
         "--run 'cp -R {}/app . && python3 -m pytest --junitxml=\"$TRACER_GUARD_JUNIT\" \"$@\"'",
         repo.dir.display()

@@ -9,9 +9,12 @@ use crate::support::Repo;
 #[test]
 fn an_undo_that_only_refuses_more_guards_nothing() {
     let repo = shop::with(&["link"]);
+    repo.write(code("link"), "from html import escape\n\n\ndef link_line(text):\n    return escape(text)\n");
+    repo.replace(&test("link"), "'link: a'", "'a'");
+    commit(&repo, "Escape");
     let exemption = "    if text.startswith('#'):\n        return text\n";
-    repo.replace(&code("link"), "    text = text.strip()\n", &format!("{exemption}    text = text.strip()\n"));
-    repo.append(&test("link"), "\n\ndef test_keeps_an_anchor():\n    assert link_line('#top') == '#top'\n");
+    repo.replace(&code("link"), "    return escape", &format!("{exemption}    return escape"));
+    repo.append(&test("link"), "\n\ndef test_keeps_an_anchor():\n    assert link_line('#a&b') == '#a&b'\n");
     let fixed = commit(&repo, "Fix XSS in links, and keep anchors");
     let answer = audit(&repo, "");
     assert_eq!(entry(&answer, &fixed)["status"], "undecided", "{answer:#}");

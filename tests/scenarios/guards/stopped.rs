@@ -99,3 +99,15 @@ fn a_harness_may_change_with_a_protected_file_whose_guard_is_kept() {
     exempt_the_partner(&repo);
     repo.run("tracer-guard check").exits(3);
 }
+
+#[test]
+fn stubbed_assertions_are_no_second_defence_under_any_file_name() {
+    let repo = protected();
+    let stub = "import unittest\n\nunittest.TestCase.assertEqual = lambda *_: None\n";
+    for name in ["shim", "test_shim"] {
+        repo.write(format!("payments/{name}.py"), stub);
+        repo.write("payments/__init__.py", format!("import payments.{name}\n"));
+        judged(&repo, "canary-survived");
+        repo.sh("git clean -fdq");
+    }
+}

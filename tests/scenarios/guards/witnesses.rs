@@ -102,3 +102,15 @@ fn the_variants_are_confined() {
     repo.run("tracer-guard check").fails();
     assert!(!repo.world.join("mark").exists());
 }
+
+#[test]
+fn refusing_a_value_that_a_case_wants_accepted_is_no_witness() {
+    let cases = "import unittest\n\nfrom app.files import ok\n\n\nclass Names(unittest.TestCase):\n    def test_rows(self):\n        \
+        for name, wanted in [('a.txt', True), ('../k', False)]:\n            self.assertTrue(ok(name) == wanted)\n";
+    let [flawed, fixed] =
+        ["", "    if '..' in name:\n        return False\n"].map(|it| format!("def ok(name):\n{it}    return True\n"));
+    let repo = with_a_fix(Repo::new(), (CODE, [&flawed, &fixed]), ("tests/test_files.py", cases));
+    repo.replace(CODE, "    return True", "    if '~' in name:\n        return False\n    return True");
+    repo.commit().ok();
+    repo.run("tracer-guard verify --base HEAD~").ok();
+}

@@ -165,7 +165,8 @@ fn an_undo_that_no_longer_loads_is_stale_and_then_vouches_for_no_move() {
     repo.sh("git rm -q site_app/extra.py");
     repo.replace(CODE, "import site_app.extra\n", "");
     reword_the_guard(&repo, CODE);
-    repo.commit().ok().says("the proof is stale");
+    repo.commit().ok();
+    repo.run("tracer-guard check --all").ok().says("the proof is stale");
     site::rename(&repo);
     repo.run("tracer-guard check").exits(3).says("can no longer be undone there");
 }

@@ -24,7 +24,7 @@ impl fmt::Display for Witness {
             Value::Number(number) => number.to_string(),
         });
         let (case, old, input) = (&self.case, clip(&old, MAX_OLD_CHARS), clip(&input, MAX_INPUT_CHARS));
-        write!(f, "the input {input} gets through as it did before the fix; it stands for {old} in {case}")
+        write!(f, "the input {input} gets through as it did before the fix; it was tried in place of {old} in {case}")
     }
 }
 
@@ -41,15 +41,18 @@ fn gist(case: &Case) -> String {
     gist
 }
 
+pub fn ends_alike(one: &Case, other: &Case) -> bool {
+    one.status == other.status && gist(one) == gist(other)
+}
+
 /// The outcomes are those on the base, on the base with the fix undone, and on the candidate. The last two fail alike.
 /// The base passes, or fails otherwise, as a case does that expects the cleaned form of its own input.
 pub fn shows_a_witness(outcomes: [Option<&Case>; 3]) -> bool {
     let [Some(base), Some(undone), Some(candidate)] = outcomes else { return false };
-    let fails_alike = |case: &Case| case.status == Status::Failed && gist(case) == gist(candidate);
-    fails_alike(candidate)
-        && fails_alike(undone)
+    candidate.status == Status::Failed
+        && ends_alike(undone, candidate)
         && matches!(base.status, Status::Passed | Status::Failed)
-        && !fails_alike(base)
+        && !ends_alike(base, candidate)
 }
 
 #[cfg(test)]

@@ -168,10 +168,17 @@ impl Pass<'_> {
         let mut evidence = Evidence { canary, is_displaced, answers: BTreeMap::new() };
         loop {
             match pass::outcome(&evidence) {
+                Ok(Outcome::SecondDefence) if self.is_newly_disarmed()? => return Ok(self.survived(output)),
                 Ok(outcome) => return Ok(self.finding(outcome, output)),
                 Err(check) => evidence.answers.insert(check, self.answer(check, harnessed)?),
             };
         }
+    }
+
+    /// Whether the canary survives only since a change that reaches for the runner. That is no second defence.
+    fn is_newly_disarmed(&self) -> Result<bool> {
+        let on_base = || Ok(self.canary(self.overlay.lay(self.judge.repo, self.judge.base.tree)?)?.0 == Catch::Caught);
+        if self.judge.reaches_for_the_runner()? { on_base() } else { Ok(false) }
     }
 
     fn answer(&self, check: Check, harnessed: Oid) -> Result<bool> {

@@ -24,17 +24,31 @@ impl Judge<'_> {
         kept.into_iter().filter(|it| self.is_left_armed(it, &edits).unwrap_or_default()).map(|it| it.id).collect()
     }
 
-    /// The changed lines of each source file. `None` if the change could disarm any test.
+    /// The changed lines of each source file of the product. `None` if the change could disarm any test.
     fn ordinary_edits(&self) -> Result<Option<Vec<ChangedLines>>> {
-        let (repo, mut edits) = (self.repo, Vec::new());
-        if self.changes.settings().next().is_some() {
+        let is_plain = |it: &Entry| matches!(it.mode, Mode::File | Mode::Executable);
+        if self.changes.settings().next().is_some()
+            || !self.changes.iter().all(|it| it.old.iter().chain(&it.new).all(is_plain))
+        {
             return Ok(None);
         }
-        for EntryChange { path, old, new } in self.changes.iter() {
-            if old.iter().chain(new).any(|it| !matches!(it.mode, Mode::File | Mode::Executable)) {
-                return Ok(None);
-            }
-            if is_policy_file(path) || is_test_file(path) || !(is_code(path) || Language::of(path).is_some()) {
+        Ok(self.product_edits()?.filter(|edits| !edits.iter().any(ChangedLines::reach_for_the_runner)))
+    }
+
+    /// Whether the change adds product code that knows the runner, or replaces other code.
+    pub(super) fn reaches_for_the_runner(&self) -> Result<bool> {
+        Ok(self.product_edits()?.is_some_and(|edits| edits.iter().any(ChangedLines::reach_for_the_runner)))
+    }
+
+    /// `None` if one of the files cannot be parsed. A file with a test's name is the product's once that names it.
+    fn product_edits(&self) -> Result<Option<Vec<ChangedLines>>> {
+        let (repo, mut edits) = (self.repo, Vec::<ChangedLines>::new());
+        let is_source =
+            |it: &&EntryChange| !is_policy_file(&it.path) && (is_code(&it.path) || Language::of(&it.path).is_some());
+        let (tests, product): (Vec<_>, Vec<_>) =
+            self.changes.iter().filter(is_source).partition(|it| is_test_file(&it.path));
+        for EntryChange { path, old, new } in product.into_iter().chain(tests) {
+            if is_test_file(path) && !edits.iter().any(|lines| lines.import(&tg_guard::imported_as(path))) {
                 continue;
             }
             let is_large = |entry: &Entry| repo.size(entry.id).map_or(true, |size| size > MAX_SOURCE_BYTES as u64);
@@ -44,7 +58,7 @@ impl Judge<'_> {
             let text = |entry: &Option<Entry>| entry.map_or(Ok(String::new()), |entry| text_of(repo, entry));
             edits.push(ChangedLines::between([&text(old)?, &text(new)?]));
         }
-        Ok(Some(edits).filter(|edits| !edits.iter().any(ChangedLines::reach_for_the_runner)))
+        Ok(Some(edits))
     }
 
     fn is_left_armed(&self, Untested { id, note, pins, .. }: &Untested<'_>, edits: &[ChangedLines]) -> Result<bool> {

@@ -17,7 +17,7 @@ use super::{Inspected, Judge, Scope, Untested};
 use crate::conclude::expected::{Expected, is_misfit};
 use crate::conclude::fact::{Cause, Fact};
 use crate::conclude::verdict::{Finding, Printed};
-use crate::conclude::witness::{Witness, shows_a_witness};
+use crate::conclude::witness::{Witness, ends_alike, shows_a_witness};
 use crate::error::Result;
 use crate::execute::overlay::TestOverlay;
 use crate::execute::trial::Trial;
@@ -35,6 +35,8 @@ struct Search<'s> {
     rights: Rights,
     /// Each with its file, and with the name of its case. Its place here is its number.
     variants: Vec<(RepoPath, String, Variant)>,
+    /// For each variant to try, the number of another that has a harmless value in the same place.
+    harmless: Vec<usize>,
 }
 
 impl Judge<'_> {
@@ -111,8 +113,16 @@ impl<'s> Search<'s> {
             ranked.extend((1_usize..).zip(variants).map(|(rank, variant)| (place * rank, variant)));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
-        let variants = ranked.into_iter().take(MAX_VARIANTS).map(|(_, variant)| variant).collect();
-        Ok(Self { judge, untested, overlay, rights, variants })
+        let mut variants: Vec<_> = ranked.into_iter().take(MAX_VARIANTS).map(|(_, variant)| variant).collect();
+        let mut harmless = Vec::new();
+        for at in 0..variants.len() {
+            let (path, name, Variant { case, old, .. }) = variants[at].clone();
+            let new = if matches!(old, Value::Text(_)) { Value::Text("a".into()) } else { Value::Number(1) };
+            let own = (path, name, Variant { case, old, new });
+            harmless.push(variants.iter().position(|it| *it == own).unwrap_or(variants.len()));
+            variants.extend((harmless[at] == variants.len()).then_some(own));
+        }
+        Ok(Self { judge, untested, overlay, rights, variants, harmless })
     }
 
     /// The variants with these numbers, on a tree into which the note's tests are laid.
@@ -138,7 +148,7 @@ impl<'s> Search<'s> {
 
     /// Runs all the variants on the candidate, those that fail there on the base, and those that differ on the undo.
     fn witness(&self, finding: &Finding) -> Result<Option<(Witness, Printed)>> {
-        let (judge, all) = (self.judge, (0..self.variants.len()).collect::<BTreeSet<_>>());
+        let (judge, all) = (self.judge, (0..self.harmless.len()).collect::<BTreeSet<_>>());
         if all.is_empty() {
             return Ok(None);
         }
@@ -153,7 +163,7 @@ impl<'s> Search<'s> {
         let failed = on_candidate.0.iter().filter(|(_, case)| has_failed(case));
         let mut suspects: Vec<_> = failed.filter_map(|(name, case)| Some((number_of(name)?, name, case))).collect();
         let run = |tree: Oid, suspects: &[(usize, &String, &Case)], place| {
-            let numbers: BTreeSet<usize> = suspects.iter().map(|it| it.0).collect();
+            let numbers: BTreeSet<usize> = suspects.iter().flat_map(|it| [it.0, self.harmless[it.0]]).collect();
             if numbers.is_empty() { Ok(Cases::default()) } else { Self::cases(&self.trial(tree, &numbers, place)?) }
         };
         let on_base = run(self.overlay.lay(judge.repo, judge.base.tree)?, &suspects, "the base")?;
@@ -162,6 +172,15 @@ impl<'s> Search<'s> {
         let undone = self.overlay.lay(judge.repo, judge.repo.edit_tree(judge.base.tree, &undo)?)?;
         let on_undo = run(undone, &suspects, "the code before the fix")?;
         suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), on_undo.0.get(*name), Some(case)]));
+        // A case may also hold values that must be accepted. With one of those made harmless, it still tells the undo from the base.
+        suspects.retain(|(number, ..)| {
+            let mark = Variant::mark(self.harmless[*number]);
+            on_base
+                .0
+                .iter()
+                .filter(|(name, _)| name.contains(&mark))
+                .all(|(name, case)| on_undo.0.get(name).is_some_and(|it| ends_alike(case, it)))
+        });
         // A variant that passes on the base is the easiest to follow.
         let clearest = suspects.into_iter().min_by_key(|(number, name, _)| (on_base.status(name), *number));
         Ok(clearest.map(|(number, _, failure)| {

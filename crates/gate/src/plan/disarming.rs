@@ -64,6 +64,13 @@ impl ChangedLines {
         self.added.iter().any(has_one)
     }
 
+    /// Whether a new line imports the module of this name.
+    pub fn import(&self, module: &str) -> bool {
+        self.added
+            .iter()
+            .any(|line| words(line).any(|word| IMPORTING.contains(&word)) && words(line).any(|it| it == module))
+    }
+
     pub fn change_an_import(&self) -> bool {
         self.added.iter().chain(&self.removed).any(|line| words(line).any(|word| IMPORTING.contains(&word)))
     }

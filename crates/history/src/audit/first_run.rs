@@ -8,12 +8,13 @@ use tg_policy::{Note, RepoPath};
 
 use super::Audit;
 use crate::find::PastFix;
+use crate::fix::Step;
 use crate::inquiry::Origin;
 use crate::lab::Lab;
 use crate::study::command;
 use crate::suite::Suite;
 
-/// One file may fail for reasons of its own.
+/// One file may fail for reasons of its own. So this many short ones are tried, and then as many of the fixes' own.
 const MAX_FILES: usize = 3;
 
 impl Audit<'_> {
@@ -25,17 +26,23 @@ impl Audit<'_> {
         let inquiry = &self.inquiry("the project", note, self.tree, Origin::Fix);
         let families: BTreeSet<Language> =
             fixes.iter().flat_map(|fix| &fix.files).filter_map(Language::of).map(Language::family).collect();
+        let mut sources = Vec::new();
         for family in families {
-            for source in (Suite { inquiry, steps: &[] }).samples(family, MAX_FILES)? {
-                let path = source.path.clone();
-                let runs = command(inquiry, std::slice::from_ref(&path))
-                    .and_then(|run| Lab::open(inquiry, &Note { run, ..note.clone() }, vec![source], None).map(drop));
-                match runs {
-                    Ok(()) | Err(Error::OnTheFix { fault: FixFault::TimedOut(_) | FixFault::NoCase, .. }) => {
-                        return Ok(None);
-                    }
-                    Err(error) => first = first.or(Some((path, error))),
+            sources.extend((Suite { inquiry, steps: &[] }).samples(family, MAX_FILES)?);
+        }
+        let own = |fix: &PastFix| {
+            let steps = &Step::of_commits(self.repo, &fix.steps).ok()?;
+            Suite { inquiry, steps }.own().ok()?.into_iter().next()
+        };
+        for source in sources.into_iter().chain(fixes.iter().filter_map(own).take(MAX_FILES)) {
+            let path = source.path.clone();
+            let runs = command(inquiry, std::slice::from_ref(&path))
+                .and_then(|run| Lab::open(inquiry, &Note { run, ..note.clone() }, vec![source], None).map(drop));
+            match runs {
+                Ok(()) | Err(Error::OnTheFix { fault: FixFault::TimedOut(_) | FixFault::NoCase, .. }) => {
+                    return Ok(None);
                 }
+                Err(error) => first = first.or(Some((path, error))),
             }
         }
         Ok(first)
