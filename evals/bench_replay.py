@@ -2,7 +2,7 @@
 
 DATA and CLONES are as for fixes.py. The fixes with tests are protected at an earlier commit, and each later one is
 committed again. Its time is set against one plain run of all the guarded cases on the same files, with the build that
-this takes. A commit that is stopped, or that changes a file which steers the runner or lists packages, is counted apart.
+this takes. A commit that is stopped, or that changes the runner's settings or the packages, is counted apart.
 """
 
 from __future__ import annotations

@@ -89,7 +89,9 @@ class Repo:
         path = [binary.resolve().parent, *([tools] if tools else []), os.environ["PATH"]]
         self.env = {"HOME": str(world), "PATH": os.pathsep.join(map(str, path)), "GIT_CONFIG_NOSYSTEM": "1"}
         self.env["TRACER_GUARD_SYSTEM_ROOT"] = str(world)
-        self.env |= {name: os.environ[name] for name in ("CARGO_HOME", "GOMODCACHE", "RUSTUP_HOME") if name in os.environ}
+        self.env |= {
+            name: os.environ[name] for name in ("CARGO_HOME", "GOMODCACHE", "RUSTUP_HOME") if name in os.environ
+        }
         self.unpacked: set[str] = set()
         if is_new:
             self.must("git", "init", "-q", "-b", "main")

@@ -1,7 +1,7 @@
 """Judges the edits in CHANGES with notes that have their cases, and counts the witnesses.
 
 DATA and CLONES are as for fixes.py. Each fix that an edit is about gets a note with its cases if `protect --fix` finds
-any, and every other fix a note with only its guard. An edit is judged as a commit is and, if it passes, as `verify` does.
+any, and every other fix a note with only its guard. An edit is judged by `check` and, if it passes, by `verify`.
 """
 
 from __future__ import annotations

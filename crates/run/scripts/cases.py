@@ -143,7 +143,7 @@ def load(self: unittest.TestLoader, label: str, module: Any = None) -> Any:
 
 
 def reuse_migrated_databases(folder: Path) -> None:
-    """Has Django copy an SQLite database that an earlier run has migrated, if the models and migrations are the same."""
+    """Has Django copy an SQLite database that an earlier run has migrated, if models and migrations are the same."""
     management, sqlite3 = importlib.import_module("django.core.management"), importlib.import_module("sqlite3")
     call = management.call_command
 
@@ -154,7 +154,9 @@ def reuse_migrated_databases(folder: Path) -> None:
         key = hashlib.sha256(db.alias.encode())
         for app in importlib.import_module("django.apps").apps.get_app_configs():
             migrations = sorted(Path(app.path).glob("migrations/*.py"))
-            for file in migrations or sorted(Path(app.path).glob("models*/*.py")) + list(Path(app.path).glob("models.py")):
+            for file in migrations or sorted(Path(app.path).glob("models*/*.py")) + list(
+                Path(app.path).glob("models.py")
+            ):
                 key.update(app.label.encode() + file.read_bytes())
         copy = folder / f"{key.hexdigest()}.sqlite3"
         if copy.exists():

@@ -165,7 +165,9 @@ def watch_by_test(log: str, tree: str) -> None:
                 seen.clear()
             if sys.gettrace() is not enter:
                 say(0, "")
-        elif event == "os.system" or (event == "subprocess.Popen" and "TRACER_GUARD_REACH" not in (arguments[3] or os.environ)):
+        elif event == "os.system" or (
+            event == "subprocess.Popen" and "TRACER_GUARD_REACH" not in (arguments[3] or os.environ)
+        ):
             say(0, "")
 
     __import__("threading").settrace(enter)

@@ -19,7 +19,7 @@ os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "").replace(f" -
 
 
 def fork_for_each_group() -> list[Path] | int:
-    """Returns its group's files in each child, one after the other. Then, in the parent, returns the worst exit code."""
+    """Returns its group's files in each child, one after the other. Then returns the worst exit code in the parent."""
     codes = [0]
     # Otherwise each child's collector would touch, and so copy, every object of the parent.
     gc.freeze()
