@@ -138,9 +138,11 @@ pub fn work<T>(
         }
     }
     let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
-    let (files, run, search) = (files.into_iter().collect(), runnable.run.clone(), with_tries(search, &tried));
+    let kept = keep::evidence(&labs, &tried)?;
+    let (files, run, search) =
+        (files.into_iter().collect(), runnable.run.clone(), with_tries(search, &tried, &kept.undo));
     let undefended = undefended.into_iter().map(|(line, _)| line).collect();
-    let evidence = Evidence { files, run, undefended, search, ..keep::evidence(&labs, &tried)? };
+    let evidence = Evidence { files, run, undefended, search, ..kept };
     conclude(Work { labs, tried, evidence, likeliest })
 }
 
@@ -162,8 +164,9 @@ fn search(labs: &[&Lab<'_>], meant: Vec<RepoPath>) -> Search {
     Search { test_files: ran.into_iter().map(|(path, _)| path).collect(), idle_files, ..Search::default() }
 }
 
-fn with_tries(search: Search, tried: &[Tried]) -> Search {
-    let closest = tried.iter().rev().max_by_key(|tried| tried.outcome());
+/// The output is that of the `stored` undo, if there is one.
+fn with_tries(search: Search, tried: &[Tried], stored: &[Edit]) -> Search {
+    let closest = tried.iter().rev().max_by_key(|tried| (tried.candidate.edits == stored, tried.outcome()));
     let finding =
         closest.and_then(|tried| tried.findings.iter().flatten().find(|found| found.outcome == tried.outcome()));
     let summary = |tried: &Tried| Try {
