@@ -21,6 +21,8 @@ HARNESS = re.compile(
     r"(^|/)(conftest\.py|setup\.cfg|tox\.ini|package\.json|go\.(mod|sum)|Makefile|\.npmrc|[^/]*\.(toml|lock))$"
     r"|requirements|test/(support|fixtures)/"
 )
+# The live files may have lost or changed a case, which changes little of what a run costs.
+ANY_CODE = tuple(range(256))
 
 
 def summary(ratios: list[float]) -> Json:
@@ -36,7 +38,7 @@ def measure(repo: Repo, later: list[str]) -> Json:
     for commit in later:
         stage(repo, commit)
         changed = repo.must("git", "diff", "--cached", "--name-only").stdout.splitlines()
-        plain.append(timed(repo, *plain_run(repo, list(notes_of(repo).values())), codes=(0, 1, 2, 4, 101))[0])
+        plain.append(timed(repo, *plain_run(repo, list(notes_of(repo).values())), codes=ANY_CODE)[0])
         head = repo.must("git", "rev-parse", "HEAD").stdout
         took = timed(repo, "git", "commit", "-q", "--allow-empty", "-m", f"Replay {commit}", codes=(0, 1))[0]
         kind = "harness" if any(map(HARNESS.search, changed)) else "ordinary"
