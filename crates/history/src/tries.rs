@@ -59,9 +59,9 @@ fn left_after(tried: &Tried, first: &Lab<'_>, left: usize) -> usize {
         Outcome::Stricter | Outcome::Unloadable => left,
         Outcome::Unnoticed if tried.is_revert() => 0,
         Outcome::Caught if tried.candidate.size <= LONG_PATCH && !is_crash => 0,
-        Outcome::Caught => (left - 1).min(MORE_TRIES),
-        _ if tried.is_missed(first) => (left - 1).min(MORE_TRIES),
-        _ => left - 1,
+        Outcome::Caught => left.saturating_sub(1).min(MORE_TRIES),
+        _ if tried.is_missed(first) => left.saturating_sub(1).min(MORE_TRIES),
+        _ => left.saturating_sub(1),
     }
 }
 
@@ -93,8 +93,10 @@ pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>)
             earlier.outcome() == Outcome::Caught
                 && (is_a_last_resort || (candidate.twin.is_some() && earlier.is_revert()))
         };
-        // Only the fix's own cases can vouch for a last resort.
+        // Only the fix's own cases can vouch for a last resort. Where they can, a guess is tried even after the count has
+        // run out: a guard that was written anew is found in no other way.
         if (is_a_last_resort && !lab.has_own_cases())
+            || (left == 0 && candidate.basis != Basis::Guess)
             || tried.iter().any(is_needless)
             || is_within_a_miss(&candidate, &tried)
         {
@@ -102,7 +104,7 @@ pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>)
         }
         let finding = held_to(revert.and_then(|revert| revert.findings[0].as_ref()), lab.examine(&candidate)?);
         left = left_after(tried.push_mut(Tried { candidate, findings: [Some(finding), None] }), lab, left);
-        if left == 0 {
+        if left == 0 && tried.iter().any(|it| it.outcome() == Outcome::Caught || it.is_revert() && it.is_missed(lab)) {
             break;
         }
     }
