@@ -60,7 +60,8 @@ fn left_after(tried: &Tried, first: &Lab<'_>, left: usize) -> usize {
         Outcome::Unnoticed if tried.is_revert() => 0,
         Outcome::Caught if tried.candidate.size <= LONG_PATCH && !is_crash => 0,
         Outcome::Caught => left.saturating_sub(1).min(MORE_TRIES),
-        _ if tried.is_missed(first) => left.saturating_sub(1).min(MORE_TRIES),
+        // Cases that the fix brought, and that still pass, are likely to notice some other undo.
+        _ if tried.is_missed(first) && !first.has_own_cases() => left.saturating_sub(1).min(MORE_TRIES),
         _ => left.saturating_sub(1),
     }
 }
