@@ -22,6 +22,9 @@ pub fn out_of_reach<'p>(
     edits: &[Edit],
     tests: impl Iterator<Item = &'p RepoPath>,
 ) -> Result<BTreeSet<RepoPath>> {
+    if today.coverage.is_empty() {
+        return Ok(BTreeSet::new());
+    }
     let Some(functions) = changed_functions(inquiry, edits)? else { return Ok(BTreeSet::new()) };
     Ok(tests.filter(|test| today.coverage.misses(test, &functions)).cloned().collect())
 }

@@ -42,6 +42,11 @@ impl Coverage {
         coverage
     }
 
+    /// Whether the run reported nothing, so that no test is known to miss anything.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether the cases of `test` are known to run none of these functions, each given by its file and its lines.
     pub fn misses(&self, test: &RepoPath, functions: &[(RepoPath, RangeInclusive<usize>)]) -> bool {
         let path = format!("/{}", test.lossy());

@@ -1,5 +1,6 @@
-//! Whether an edit to product code could make a test pass on flawed code. This reads only words, so it decides no
-//! verdict. It decides whether a commit runs the canary, or leaves that to the push.
+//! Whether an edit to product code could make a test pass on flawed code. This reads only words, so it refuses
+//! nothing alone. It decides whether a commit runs the canary or leaves that to the push, and whether a test that then
+//! passes on flawed code counts as disarmed.
 
 use std::collections::BTreeSet;
 

@@ -134,7 +134,7 @@ impl<'c> Comparison<'_, 'c> {
             let terms = &Terms::default();
             let [before, after] = self.summaries(terms, units, Depth::None, marks)?;
             let rules = Rules { terms, before: &before, after: &after };
-            (units[0].text() == units[1].text() && rules.sees_the_guard() && rules.breach().is_none()).then_some(())?;
+            (rules.sees_the_guard() && rules.breach().is_none()).then_some(())?;
             let own = before.events.iter().filter(|it| it.is_marked || it.is_under_guard);
             let ways = own.flat_map(|it| terms.atoms(it.when).into_iter().chain(it.is_marked.then_some(it.term)));
             let path = terms.closure(ways.chain(before.atoms.iter().chain(&before.values).copied()));
@@ -155,7 +155,7 @@ impl<'c> Comparison<'_, 'c> {
                 [read(self.change.before(), units[0], marks)?, read(self.change.after(), units[1], &unmarked)?];
             Some(!terms.is_unreliable() && Rules { terms, before: &before, after: &after }.is_the_same())
         };
-        is_so().unwrap_or_default()
+        units[0].text() == units[1].text() && is_so().unwrap_or_default()
     }
 
     pub(super) fn of_roots(&self) -> Vec<Difference> {
