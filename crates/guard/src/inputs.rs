@@ -45,7 +45,12 @@ impl Clues {
         let telling =
             telling.filter(|(matches, _)| matches.contains(&true) && (matches.contains(&false) || matches.len() == 1));
         let examples = telling.filter_map(|(_, text)| String::from_utf8(text).ok().map(Value::Text));
-        for value in examples.chain(added).chain(removed) {
+        // A few signs in a row are likely to be a set, as `strip` takes one.
+        let is_a_set = |text: &str| text.len() <= MAX_PLACES && !text.contains(char::is_alphanumeric);
+        let sets = added.iter().filter_map(|it| if let Value::Text(text) = it { Some(text) } else { None });
+        let signs: Vec<Value> =
+            sets.filter(|it| is_a_set(it)).flat_map(|it| it.chars()).map(|it| Value::Text(it.into())).collect();
+        for value in examples.chain(added).chain(signs).chain(removed) {
             match value {
                 Value::Text(text) if is_short(&text) && !self.texts.contains(&text) => self.texts.push(text),
                 Value::Number(number) if !self.numbers.contains(&number) => self.numbers.push(number),
@@ -202,6 +207,7 @@ mod tests {
             ("BAD = ['onload', 'onerror']", "BAD = ['onload']", "<a onload=x>", "<a onerror=x>"),
             ("R = r'[^a-z]'", "R = r'[^a-z(]'", "a<b", "a<b("),
             ("pass", "if version == '1.0': pass", "HTTP/1.1 +5", "HTTP/1.0 +5"),
+            ("pass", "name = name.lstrip(';=')", "key", "=key"),
             ("pass", "pass", "a\r\nb", "a\nb"),
             ("pass", "pass", "a=1;=b=2;c=3", "=b=2"),
             ("pass", "pass", "up/CON", "up/CON.a.b"),

@@ -28,4 +28,4 @@ pub use self::hunk_states::{FixHunk, HunkState};
 pub use self::model::vocabulary::{names_a_defence, tells_of_a_crash, tells_of_slowness};
 pub use self::sites::{Site, SiteKind, sites};
 pub use self::stored::{Guard, Hunk};
-pub use self::switch_off::{Splice, failing_at_once, spliced, switched_off, unbuildable_at};
+pub use self::switch_off::{failing_at_once, switched_off, unbuildable_at};

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tg_lang::{Language, Parsed, Role, Syntax, Visit, is_docstring, text, walk};
+use tg_lang::{Language, Parsed, Role, Splice, Syntax, Visit, is_docstring, text, walk};
 use tree_sitter::Node;
 
 use crate::branch::{Branch, Ending};
-use crate::switch_off::Splice;
 
 /// From the likeliest to be a guard to the least likely.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

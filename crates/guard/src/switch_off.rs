@@ -1,15 +1,10 @@
 //! Edits that switch off a guard, or a whole function.
 
-use std::ops::Range;
-
 use bstr::ByteSlice;
-use tg_lang::{Language, Parsed, Role, SourceFile};
+use tg_lang::{Language, Parsed, Role, SourceFile, Splice, spliced};
 use tree_sitter::Node;
 
 use crate::sites::{SiteKind, sites};
-
-/// New bytes for a range of a file.
-pub type Splice = (Range<usize>, Vec<u8>);
 
 /// The file's text, once for each way to switch off each site that starts on one of the `lines`, which count from 1.
 /// A text that no longer parses is left out.
@@ -30,21 +25,6 @@ pub fn switched_off(file: &SourceFile, lines: &[usize]) -> Vec<(SiteKind, Vec<u8
         }
     }
     texts
-}
-
-/// The text with the splices made. Their new bytes get its line endings.
-pub fn spliced<'a>(source: &[u8], splices: impl IntoIterator<Item = &'a Splice>) -> Vec<u8> {
-    let mut splices = Vec::from_iter(splices);
-    splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut bytes, mut copied, is_crlf) = (Vec::new(), 0, source.contains_str("\r\n"));
-    for (range, text) in splices {
-        let text = text.replace("\r\n", "\n");
-        bytes.extend(source.get(copied..range.start).unwrap_or_default());
-        bytes.extend(if is_crlf { text.replace("\n", "\r\n") } else { text });
-        copied = copied.max(range.end);
-    }
-    bytes.extend(source.get(copied..).unwrap_or_default());
-    bytes
 }
 
 /// The edit that makes a function fail as soon as its `body` is entered.

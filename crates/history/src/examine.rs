@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use tg_gate::search::{Outcome, Strategy};
-use tg_gate::{Result, is_misfit, missing_member, printed};
+use tg_gate::{Result, ends_alike, is_misfit, missing_member, printed};
 use tg_git::Edit;
-use tg_run::{Ending, Run, Status};
+use tg_run::{Case, Ending, Run, Status};
 
 use crate::candidates::Candidate;
 use crate::lab::{Fate, Lab};
-use crate::suite::Age;
+use crate::suite::{Age, Source};
 use crate::undo::Basis;
 
 /// So many cases are run alone, after a hang or a crash.
@@ -24,7 +24,7 @@ pub struct Finding {
     /// Those of the guards that hang or crash the runner.
     pub fatal: BTreeSet<String>,
     pub hangs: bool,
-    /// Some cases fail for the later work that is lost, so they could not have shown the flaw.
+    /// Some cases fail for other work that is lost, so they could not have shown the flaw.
     pub is_blurred: bool,
     /// A case fails that none of the files declares.
     pub has_stranger: bool,
@@ -40,6 +40,15 @@ impl Finding {
         let (guards, fatal, hangs, is_blurred, has_stranger, passing, through, output) = Default::default();
         Self { outcome, guards, fatal, hangs, is_blurred, has_stranger, passing, through, output }
     }
+}
+
+/// What the fix's own cases say of an undo.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Vouch {
+    Flaw,
+    Nobody,
+    /// One fails that passed with the flaw.
+    Broken,
 }
 
 /// What code raises that was put together wrongly.
@@ -61,22 +70,19 @@ const REFUSALS: &[&str] = &[
 ];
 
 impl Candidate {
-    /// Whether the undo's own surgery explains a failure. A member that is missing may be the flaw, unless it is one that
-    /// the undo has added or removed.
-    fn causes(&self, detail: &str, age: Age, is_about_a_crash: bool) -> bool {
+    /// Whether it is code that never was, so that a case may fail for the surgery alone.
+    pub fn is_partial(&self) -> bool {
+        matches!(self.strategy, Strategy::Guards | Strategy::Part)
+    }
+
+    fn has_changed(&self, word: &str) -> bool {
+        self.words.contains(word.as_bytes())
+    }
+
+    /// A member that a failure misses may be the flaw, unless it is one that the undo has added or removed.
+    fn took_a_member(&self, detail: &str) -> bool {
         let said = detail.lines().next().unwrap_or_default();
-        let may_be_the_flaw = self.basis == Basis::Fix && (age == Age::Own || self.strategy == Strategy::Revert);
-        let has_slipped =
-            SLIPS.iter().any(|slip| said.starts_with(slip)) || CRASHES.iter().any(|it| detail.contains(it));
-        let start = detail.lines().take(3).collect::<String>().to_lowercase();
-        let refuses_more = !is_about_a_crash
-            && !self.is_old_code()
-            && !start.contains("<nil>")
-            && REFUSALS.iter().any(|it| start.contains(it));
-        (has_slipped && !may_be_the_flaw)
-            || refuses_more
-            || (!said.contains("'NoneType'")
-                && missing_member(said).is_some_and(|name| self.words.contains(name.as_bytes())))
+        !said.contains("'NoneType'") && missing_member(said).is_some_and(|name| self.has_changed(name))
     }
 
     /// Whether it is all of the code from before the fix, or what a person gave as that.
@@ -86,6 +92,66 @@ impl Candidate {
 }
 
 impl Lab<'_> {
+    /// Whether the case `name` fails because the undo has broken the code, or made it refuse more.
+    fn stumbles(&self, candidate: &Candidate, name: &str, detail: &str) -> bool {
+        let (said, is_own) = (detail.lines().next().unwrap_or_default(), self.known[name].age == Age::Own);
+        let is_about_a_crash = self.inquiry.is_about_a_crash();
+        // Where a part of the fix took the handler of an error along, the rest of the fix still refuses with it.
+        let error = said.split(':').next().and_then(|it| it.rsplit('.').next());
+        let unhandled =
+            error.filter(|it| candidate.is_partial() && !it.contains("Assert") && candidate.has_changed(it));
+        let slips = SLIPS.iter().filter(|it| said.starts_with(**it));
+        let slip = slips.chain(CRASHES.iter().filter(|it| detail.contains(**it))).copied().next().or(unhandled);
+        let is_the_flaw = |slip: &str| {
+            let may_be = is_own && candidate.basis == Basis::Fix;
+            let as_before = || self.flaw().failed_so(name, |it| it.detail.contains(slip));
+            match candidate.strategy {
+                Strategy::Revert => true,
+                _ if is_own && candidate.is_partial() => as_before().unwrap_or(may_be && is_about_a_crash),
+                _ => may_be,
+            }
+        };
+        let start = detail.lines().take(3).collect::<String>().to_lowercase();
+        let refuses_more = !is_about_a_crash
+            && !candidate.is_old_code()
+            && !start.contains("<nil>")
+            && REFUSALS.iter().any(|it| start.contains(it));
+        slip.is_some_and(|slip| !is_the_flaw(slip)) || refuses_more
+    }
+
+    /// Whether the cases that fail under a partial undo do so for the flaw. One of the fix's own must fail, which did so
+    /// on the flawed code too, and none that passed there. Where the fix added such a case, those that it only changed
+    /// are likely to follow some other part of the commit.
+    fn vouches(&self, candidate: &Candidate, run: &Run, failing: &BTreeSet<String>) -> Vouch {
+        let own = |name: &&String| self.known[*name].age == Age::Own;
+        if !failing.iter().any(|name| own(&name)) {
+            return Vouch::Nobody;
+        }
+        let is = |name: &str, test: fn(&Source, usize) -> bool| matches!(self.known[name].place, Some((file, Some(case))) if test(&self.sources[file], case));
+        let fate = |name: &str| self.flaw().fate(name);
+        let mut showing = self.known.keys().filter(own).filter(|name| fate(name) == Some(Fate::Failed));
+        let has_added_one = showing.any(|name| is(name, Source::is_added));
+        // Where little else ties the undo to the fix, the case must also fail in the same words.
+        let fails_alike = |name: &str| {
+            let members = || run.cases.iter().flat_map(|cases| cases.members(name));
+            let is_alike =
+                |then: &Case| then.status == Status::Failed && members().any(|(_, now)| ends_alike(then, now));
+            candidate.basis != Basis::Likeness
+                || !is(name, Source::is_as_written)
+                || self.flaw().failed_so(name, is_alike).unwrap_or(true)
+        };
+        let shows = |name: &String| {
+            fate(name) != Some(Fate::Passed) && (!has_added_one || is(name, Source::is_added)) && fails_alike(name)
+        };
+        if failing.iter().filter(own).any(|name| fate(name) == Some(Fate::Passed) && is(name, Source::is_as_written)) {
+            Vouch::Broken
+        } else if failing.iter().filter(own).any(shows) {
+            Vouch::Flaw
+        } else {
+            Vouch::Nobody
+        }
+    }
+
     pub fn examine(&self, candidate: &Candidate) -> Result<Finding> {
         if candidate.is_stricter {
             return Ok(Finding::new(Outcome::Stricter));
@@ -126,30 +192,41 @@ impl Lab<'_> {
             found.guards.retain(stays);
             misfits.retain(stays);
         }
-        let is_about_a_crash = self.inquiry.is_about_a_crash();
-        let stumbles = |name: &String| {
-            let members = run.cases.iter().flat_map(|cases| cases.members(name));
-            let failures: Vec<_> = members.filter(|(_, case)| case.status == Status::Failed).collect();
-            !found.fatal.contains(name)
-                && !failures.is_empty()
-                && failures
-                    .iter()
-                    .all(|(_, case)| candidate.causes(&case.detail, self.known[name].age, is_about_a_crash))
-        };
-        let stumbled: Vec<String> = found.guards.iter().filter(|name| stumbles(name)).cloned().collect();
-        found.guards.retain(|name| !stumbled.contains(name));
-        misfits.extend(stumbled);
         let among = |names: &BTreeSet<String>, age| names.iter().filter(|name| self.known[*name].age == age).count();
+        let mut set_aside = |test: &dyn Fn(&str, &str) -> bool| -> Vec<String> {
+            let is_explained = |name: &String| {
+                let members = run.cases.iter().flat_map(|cases| cases.members(name));
+                let failures: Vec<_> = members.filter(|(_, case)| case.status == Status::Failed).collect();
+                !found.fatal.contains(name)
+                    && !failures.is_empty()
+                    && failures.iter().all(|it| test(name, &it.1.detail))
+            };
+            found.guards.extract_if(.., is_explained).collect()
+        };
+        misfits.extend(set_aside(&|_, detail| candidate.took_a_member(detail)));
+        // A part that takes away what the fix's own cases call leaves the others to fail for that too.
+        let lost_calls = among(&misfits, Age::Own) * usize::from(candidate.is_partial());
+        misfits.extend(set_aside(&|name, detail| {
+            candidate.took_a_member(detail) || self.stumbles(candidate, name, detail)
+        }));
         let (own, later) = (among(&found.guards, Age::Own), among(&found.guards, Age::Later));
         let elders = among(&found.guards, Age::Elder) + among(&misfits, Age::Elder);
         // The whole fix reverted is the flaw itself, even if later code has come to lean on the fix.
         let excused = if candidate.strategy == Strategy::Revert && own > 0 { found.passing.len() / 10 } else { 0 };
-        // A guard that is only like one of the fix's is the fix's if its own cases say so.
-        let is_unvouched = candidate.strategy == Strategy::Guards && own == 0 && self.has_own_cases();
+        // A part of a commit is the fix if the fix's own cases say so.
+        // A run that ends early leaves no report to compare.
+        let needs_a_vouch = candidate.is_partial() && self.has_own_cases() && found.fatal.is_empty();
+        let vouch = if needs_a_vouch { self.vouches(candidate, &run, &found.guards) } else { Vouch::Flaw };
         // With whole old files, ordinary cases fail for all else that the commit did.
         let is_rough = candidate.basis == Basis::Guess || candidate.strategy == Strategy::OldFiles;
-        let only_own = is_rough || is_unvouched || !self.note.cases.is_empty();
-        let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix);
+        let only_own = is_rough || !self.note.cases.is_empty();
+        let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix)
+            + lost_calls
+            + usize::from(vouch == Vouch::Broken);
+        if vouch == Vouch::Nobody {
+            found.is_blurred |= !found.guards.is_empty();
+            found.guards.clear();
+        }
         found
             .guards
             .retain(|name| self.known[name].age == Age::Own || (!only_own && self.known[name].age == Age::Later));

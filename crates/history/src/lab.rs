@@ -1,7 +1,7 @@
 //! Runs some of the cases of a few test files, on today's code and on changes to it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::inquiry::Inquiry;
@@ -10,7 +10,9 @@ use tg_git::{Edit, Files};
 use tg_policy::{Note, RepoPath};
 use tg_run::{Case, Cases, Ending, Needs, Run, Status, family};
 
+use crate::as_written::{Flaw, title};
 use crate::reached::out_of_reach;
+use crate::study;
 use crate::suite::{Age, Source};
 
 /// What whole files may take beyond a few of their cases. Others in them may be slow, or wait for a network.
@@ -62,9 +64,10 @@ pub struct Lab<'a> {
     /// That run itself.
     today: Option<Run>,
     needs: Needs,
+    flaw: OnceLock<Flaw>,
 }
 
-fn fate_of(case: &Case) -> Fate {
+pub fn fate_of(case: &Case) -> Fate {
     match case.status {
         Status::Passed => Fate::Passed,
         Status::Skipped => Fate::Absent,
@@ -83,7 +86,7 @@ impl<'a> Lab<'a> {
     fn empty(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, needs: Needs) -> Self {
         let (pick, known, strangers, elapsed) =
             (Pick::new(), BTreeMap::new(), BTreeSet::new(), inquiry.settings.timeout(Some(note)));
-        Self { inquiry, note, sources, pick, known, strangers, elapsed, today: None, needs }
+        Self { inquiry, note, sources, pick, known, strangers, elapsed, today: None, needs, flaw: OnceLock::new() }
     }
 
     /// Finds what passes today. It is an error if nothing does, or if a case that the note names does not.
@@ -153,16 +156,27 @@ impl<'a> Lab<'a> {
         !self.has_cases_in(file) || !self.own_cases_pass(file)
     }
 
-    /// How the fix's own cases do as one, on the inquiry's tree.
-    pub fn fate_of_own(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>) -> Result<Fate> {
-        let mut lab = Self::empty(inquiry, note, sources, Needs::default());
-        let (own, limit) = (lab.own(0), lab.elapsed);
-        if own.is_empty() {
-            return Ok(Fate::Absent);
-        }
-        let run = lab.today(&own, patience_for(note, &lab.sources, limit))?;
+    /// How the fix's own cases do as one on the inquiry's tree, and that run. The tree may have the flaw, so it is confined.
+    pub fn run_own(
+        inquiry: &'a Inquiry<'a>,
+        note: &'a Note,
+        sources: Vec<Source>,
+        limit: Duration,
+    ) -> Result<(Fate, Arc<Run>)> {
+        let lab = Self::empty(inquiry, note, sources, Needs::default());
+        let limit = patience_for(note, &lab.sources, limit);
+        let run = lab.trial(lab.copies(&lab.own(0))?, &[], limit)?.furnished()?.run()?;
         let fates = run.cases.iter().flat_map(|cases| cases.0.values()).map(fate_of);
-        Ok(fates.max().unwrap_or_else(|| lab.fate(UNNAMED, &run).min(Fate::Misfit)))
+        Ok((fates.max().unwrap_or_else(|| lab.fate(UNNAMED, &run).min(Fate::Misfit)), run))
+    }
+
+    /// Found when it is first needed. Cases that a person has named need not be the fix's, so nothing is known of them.
+    pub fn flaw(&self) -> &Flaw {
+        self.flaw.get_or_init(|| {
+            let is_open = self.note.cases.is_empty() && self.note.tests.is_empty() && self.has_own_cases();
+            let steps = is_open.then(|| study::steps(self.inquiry).ok()).flatten().unwrap_or_default();
+            Flaw::of(self.inquiry, &steps, patience(self.elapsed) + SLACK)
+        })
     }
 
     fn has_cases_in(&self, file: usize) -> bool {
@@ -203,7 +217,7 @@ impl<'a> Lab<'a> {
 
     /// `None` for a case of a file that the command runs unasked.
     fn identify(&self, pick: &Pick, reported: &str) -> Option<Known> {
-        let title = family(reported).rsplit("::").next().unwrap_or_default();
+        let title = title(reported);
         let mut best = None;
         for (file, cases) in pick {
             let source = &self.sources[*file];

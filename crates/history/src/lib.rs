@@ -2,6 +2,7 @@
 //!
 //! It runs tests through the gate's snapshots, and writes nothing but git objects that no ref points to.
 
+mod as_written;
 pub mod audit;
 mod candidates;
 mod code;

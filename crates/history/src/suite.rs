@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::inquiry::Inquiry;
 use bstr::ByteSlice;
-use tg_base::text::closest;
+use tg_base::text::{closest, has_word};
 use tg_gate::execute::carving;
 use tg_gate::{Error, Result, longest_word};
 use tg_git::{Entry, Oid, Repo};
@@ -34,8 +34,9 @@ pub struct Source {
     pub parsed: Option<TestFile>,
     /// Of each parsed case.
     pub ages: Vec<Age>,
-    /// For a file that cannot be carved: the cases that were named, and its text before and after the fix.
+    /// For a file that cannot be carved: the cases that were named.
     named: Vec<String>,
+    /// Its text before and after the fix.
     versions: [String; 2],
 }
 
@@ -84,6 +85,18 @@ impl Source {
             [false, true] if self.named.is_empty() => Age::Own,
             _ => Age::Later,
         }
+    }
+
+    /// Whether the fix wrote this case anew, and did not just change it.
+    pub fn is_added(&self, case: usize) -> bool {
+        let title = self.parsed.as_ref().and_then(|file| file.cases[case].titles.last());
+        title.is_some_and(|title| !has_word(&self.versions[0], title))
+    }
+
+    /// Whether this case still stands as the fix left it.
+    pub fn is_as_written(&self, case: usize) -> bool {
+        let written = TestFile::parse(&self.path, self.versions[1].as_bytes());
+        self.parsed.as_ref().is_some_and(|file| has(written.as_ref(), &file.cases[case]))
     }
 
     /// The length of its copy, more or less.

@@ -30,9 +30,9 @@ impl Tried {
         breaks.or(best).unwrap_or(Outcome::Unloadable)
     }
 
-    /// Whether to try it on the near files. A guard that the fix's own cases did not miss is none of the fix's.
+    /// Whether to try it on the near files. A part that the fix's own cases did not miss is not the fix.
     pub fn is_worth_more(&self, first: &Lab<'_>) -> bool {
-        let is_disowned = self.candidate.strategy == Strategy::Guards && first.has_own_cases();
+        let is_disowned = self.candidate.is_partial() && first.has_own_cases();
         self.candidate.basis != Basis::Guess && self.outcome() == Outcome::Unnoticed && !is_disowned
     }
 
@@ -40,7 +40,7 @@ impl Tried {
     pub fn is_missed(&self, first: &Lab<'_>) -> bool {
         let Candidate { extent, strategy, basis, .. } = self.candidate;
         // Where the fix has a case, that may be for the part which could not be reverted.
-        let is_partial = matches!(strategy, Strategy::Part | Strategy::Guards) && first.has_own_cases();
+        let is_partial = self.candidate.is_partial() && first.has_own_cases();
         let is_a_guard = strategy == Strategy::Guards && basis == Basis::Fix;
         let is_blurred = self.findings.iter().flatten().any(|found| found.is_blurred);
         (extent == Extent::Whole || is_a_guard) && !is_partial && !is_blurred && self.outcome() == Outcome::Unnoticed
@@ -96,7 +96,7 @@ pub fn first(lab: &Lab<'_>, candidates: impl Iterator<Item = Result<Candidate>>)
         };
         // Only the fix's own cases can vouch for a last resort. Where they can, a guess is tried even after the count has
         // run out: a guard that was written anew is found in no other way.
-        if (is_a_last_resort && !lab.has_own_cases())
+        if ((is_a_last_resort || candidate.basis == Basis::Likeness) && !lab.has_own_cases())
             || (left == 0 && candidate.basis != Basis::Guess)
             || tried.iter().any(is_needless)
             || is_within_a_miss(&candidate, &tried)

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::ByteSlice;
 use tg_gate::Line;
 use tg_gate::search::Strategy;
-use tg_guard::Splice;
+use tg_lang::Splice;
 use tg_policy::RepoPath;
 
 use self::guards::Guards;
@@ -42,7 +42,9 @@ struct Piece<'a> {
 pub enum Basis {
     /// It is the code from before the fix, or a condition of the fix that never holds.
     Fix,
-    /// It takes out something that the fix added, and leaves code that never was.
+    /// It takes out a call that the fix added, and that has the name of a defence.
+    Defence,
+    /// It takes out something else that the fix added. Only the fix's own cases can tell that from its other work.
     Likeness,
     /// Nothing but its effect, so only the fix's own cases can vouch for it.
     Guess,
@@ -99,7 +101,9 @@ pub fn all(fix: &Fix, message: &str) -> Vec<Undo> {
     undos.extend(with(Extent::Piece, singly(topic, Strategy::Guards, Basis::Fix, &guards.clauses)));
     undos.extend(with(Extent::Piece, singly(topic, Strategy::Part, Basis::Fix, clean)));
     undos.extend(singly(topic, Strategy::Part, Basis::Fix, &unused));
-    undos.extend(singly(topic, Strategy::Guards, Basis::Likeness, &guards.steps));
+    let (defences, steps): (Vec<_>, Vec<_>) = guards.steps.iter().partition(|piece| piece.takes_out_a_defence());
+    undos.extend(singly(topic, Strategy::Guards, Basis::Defence, defences));
+    undos.extend(singly(topic, Strategy::Guards, Basis::Likeness, steps));
     undos.extend(singly(topic, Strategy::Part, Basis::Guess, &inline_reverts));
     let conflicts = hunks.iter().filter(|piece| piece.twin.is_some());
     undos.extend(with(Extent::Piece, singly(topic, Strategy::OldSide, Basis::Fix, conflicts)));
@@ -128,7 +132,7 @@ pub fn each_guard(fix: &Fix) -> Vec<(Line, Undo)> {
         Some((line, together(Strategy::Guards, basis, [piece])?))
     };
     let clauses = guards.clauses.iter().map(|piece| (Basis::Fix, piece));
-    let calls = guards.steps.iter().filter(|piece| piece.takes_out_a_defence()).map(|piece| (Basis::Likeness, piece));
+    let calls = guards.steps.iter().filter(|piece| piece.takes_out_a_defence()).map(|piece| (Basis::Defence, piece));
     let mut seen = BTreeSet::new();
     clauses.chain(calls).filter_map(alone).filter(|(line, _)| seen.insert(line.clone())).take(MAX_SINGLES).collect()
 }
@@ -200,5 +204,5 @@ fn spliced(today: &Code, splices: Vec<&Splice>, donors: &[&Code]) -> Code {
 }
 
 fn apply(code: &Code, splices: Vec<&Splice>) -> Code {
-    Code::new(&code.path, tg_guard::spliced(&code.bytes, splices))
+    Code::new(&code.path, tg_lang::spliced(&code.bytes, splices))
 }

@@ -3,6 +3,9 @@
 use std::fmt::Write;
 use std::ops::Range;
 
+use bstr::ByteSlice;
+use tree_sitter::Node;
+
 use crate::language::{Language, Parsed};
 use crate::rows::Role;
 use crate::syntax::TextPart;
@@ -22,6 +25,8 @@ pub struct Literal {
     pub value: Value,
     /// It is a literal of a regular expression, and not a string.
     pub is_pattern: bool,
+    /// It is one stretch of a template's own text, and so has no quotation marks.
+    pub is_fragment: bool,
     /// For one in the table of a decorator: the bytes of that table's rows, and of its own row.
     pub row: Option<[Range<usize>; 2]>,
 }
@@ -31,17 +36,17 @@ impl Parsed {
     pub fn literals(&self, source: &[u8]) -> Vec<Literal> {
         let (language, mut found) = (self.language, Vec::new());
         walk(self.tree.root_node(), |node, above| {
-            let value = match language.role(node) {
+            let values = match language.role(node) {
                 Role::Ignored | Role::Import => None,
                 _ if is_docstring(node) => None,
-                Role::Number => text(node, source).replace('_', "").parse().ok().map(Value::Number),
+                Role::Number => {
+                    text(node, source).replace('_', "").parse().ok().map(|it| vec![(node, Value::Number(it))])
+                }
                 Role::Pattern => {
-                    node.child_by_field_name("pattern").map(|it| Value::Text(text(it, source).into_owned()))
+                    let pattern = node.child_by_field_name("pattern");
+                    pattern.map(|it| vec![(node, Value::Text(text(it, source).into_owned()))])
                 }
-                Role::Text => {
-                    let plain = |part| if let TextPart::Literal(piece) = part { Some(piece) } else { None };
-                    language.text_parts(node, source).into_iter().map(plain).collect::<Option<_>>().map(Value::Text)
-                }
+                Role::Text => Some(language.texts_in(node, source)),
                 _ => return Visit::Children,
             };
             let mut inside = above.iter().chain([&node]).skip_while(|it| language.role(**it) != Role::Decorator);
@@ -50,7 +55,15 @@ impl Parsed {
                 .zip(inside.next())
                 .and_then(|(rows, own)| Some([rows.first()?.start_byte()..rows.last()?.end_byte(), own.byte_range()]));
             let is_pattern = language.role(node) == Role::Pattern;
-            found.extend(value.map(|value| Literal { bytes: node.byte_range(), value, is_pattern, row }));
+            for (part, value) in values.into_iter().flatten() {
+                found.push(Literal {
+                    bytes: part.byte_range(),
+                    value,
+                    is_pattern,
+                    is_fragment: part != node,
+                    row: row.clone(),
+                });
+            }
             Visit::Skip
         });
         found
@@ -58,8 +71,35 @@ impl Parsed {
 }
 
 impl Language {
+    /// The value of a plain string, or of each stretch between the values that a template takes in.
+    fn texts_in<'t>(self, string: Node<'t>, source: &[u8]) -> Vec<(Node<'t>, Value)> {
+        let plain = |node| {
+            let piece = |part| if let TextPart::Literal(piece) = part { Some(piece) } else { None };
+            Some((node, Value::Text(self.text_parts(node, source).into_iter().map(piece).collect::<Option<_>>()?)))
+        };
+        let is_fragment = |part: &Node<'_>| {
+            matches!(part.kind(), "string_content" | "string_fragment")
+                && !text(*part, source).contains(['\\', '{', '}'])
+        };
+        let fragment = |part: Node<'t>| (part, Value::Text(text(part, source).into_owned()));
+        match plain(string) {
+            Some(whole) => vec![whole],
+            None => self.parts(string).into_iter().filter(is_fragment).map(fragment).collect(),
+        }
+    }
+
+    /// The source of `value` in the place of `literal`, which is one of `source`. `None` if it cannot stand there.
+    pub fn spelled_as(self, value: &Value, literal: &Literal, source: &[u8]) -> Option<String> {
+        if !literal.is_fragment {
+            return self.spelled(value, &source[literal.bytes.clone()].to_str_lossy());
+        }
+        // These would end the template, or start a value in it.
+        let quoted = self.spelled(value, "\"").filter(|it| !it.contains(['\'', '`', '{', '}', '$']))?;
+        Some(quoted.strip_prefix('"')?.strip_suffix('"')?.to_owned())
+    }
+
     /// The source of `value`, as a literal of the same type as the source `like`. `None` if it cannot be one.
-    pub fn spelled(self, value: &Value, like: &str) -> Option<String> {
+    fn spelled(self, value: &Value, like: &str) -> Option<String> {
         // Where code is compiled, one literal that does not fit its type would keep the whole file from running.
         let is_compiled = !matches!(self.family(), Self::Python | Self::JavaScript);
         let plain = match value {
@@ -99,13 +139,13 @@ mod tests {
     #[test]
     fn a_literal_is_read_and_spelled_as_its_own_type() {
         for (language, source, spelled) in [
-            (Language::Python, r"x = (rb'a\b', 'c\x00\n', f'{x}', 1_000)", r#"b"a\\b" "c\x00\n" 1000"#),
-            (Language::JavaScript, r#"f('a"', `b`, `${c}`)"#, r#""a\"" "b""#),
+            (Language::Python, r"x = (rb'a\b', 'c\x00\n', f'd{x}', 1_000)", r#"b"a\\b" "c\x00\n" d 1000"#),
+            (Language::JavaScript, r#"f('a"', `b`, `${c}/d`)"#, r#""a\"" "b" /d"#),
             (Language::Go, "package a\nimport \"os\"\nvar x = f(`a\\x00`, 'b', 3)", r#""a\\x00""#),
             (Language::Rust, r#"fn f() { g!("{}", "a", b"b") }"#, r#""a""#),
         ] {
             let literals = language.parse(source.as_bytes()).unwrap().literals(source.as_bytes());
-            let again = literals.iter().filter_map(|it| language.spelled(&it.value, &source[it.bytes.clone()]));
+            let again = literals.iter().filter_map(|it| language.spelled_as(&it.value, it, source.as_bytes()));
             assert_eq!(again.collect::<Vec<_>>().join(" "), spelled);
         }
     }

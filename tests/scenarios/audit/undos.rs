@@ -36,6 +36,46 @@ fn a_guard_that_no_case_defends_is_named_by_the_audit_the_note_and_the_status() 
     repo.run("tracer-guard status").says("defended by no case: app/login.py: compare_digest");
 }
 
+/// The stored undo of a fix that turns the first text of `link_line` into the second, and brings `cases`. A later commit
+/// rewords it, so that it cannot simply be reverted.
+fn undo_of(versions: [&str; 2], cases: &str, reworded: [&str; 2]) -> String {
+    let repo = shop::with(&["link"]);
+    repo.write(code("link"), versions[0]);
+    repo.write(test("link"), "import pytest\n\nfrom app.link import link_line\n");
+    commit(&repo, "Add links");
+    repo.write(code("link"), versions[1]);
+    repo.append(&test("link"), cases);
+    let fixed = commit(&repo, "Fix an open redirect");
+    repo.replace(&code("link"), reworded[0], reworded[1]);
+    commit(&repo, "Reword");
+    let answer = audit(&repo, &fixed);
+    assert_eq!(entry(&answer, &fixed)["status"], "guarded", "{answer:#}");
+    entry(&answer, &fixed)["undo"].as_str().unwrap().to_owned()
+}
+
+const LINK_CASES: &str = "\n\ndef test_stays_here():\n    assert link_line('/a') == ['/a']\n\n\n\
+    def test_goes_nowhere_else():\n    assert link_line('https://elsewhere') == ['/']\n";
+
+#[test]
+fn an_undo_that_fails_a_case_which_passed_with_the_flaw_has_only_broken_something() {
+    let flawed = "def link_line(url):\n    sent = []\n    send(sent, url)\n    return sent\n\n\ndef send(sent, url):\n    sent.append(url)\n";
+    let fixed = flawed.replace(
+        "    sent.append(url)",
+        "    if url.startswith('/'):\n        sent.append(url)\n        return\n    sent.append('/')",
+    );
+    let undo = undo_of([flawed, &fixed], LINK_CASES, ["sent.append('/')", "sent.extend(['/'])"]);
+    assert!(!undo.contains("False and"), "{undo}");
+}
+
+#[test]
+fn an_undo_that_crashes_where_the_flaw_did_not_reopens_nothing() {
+    let flawed = "def link_line(url):\n    return [url.strip()]\n";
+    let fixed = "def link_line(url):\n    url = url if url.startswith('/') else None\n    if url is None:\n        \
+        return ['/']\n    return [url.strip()]\n";
+    let undo = undo_of([flawed, fixed], LINK_CASES, ["        return ['/']", "        return list('/')"]);
+    assert!(!undo.contains("False and (url is None)"), "{undo}");
+}
+
 fn in_its_environment(repo: &Repo, commit: &str) -> serde_json::Value {
     let script =
         format!("[ ! -f \"$WORLD/env\" ] || . \"$WORLD/env\"; tracer-guard audit {commit} --timeout 900 --format json");

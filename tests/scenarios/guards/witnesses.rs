@@ -44,6 +44,14 @@ fn an_exception_gets_a_witness_and_is_restored_after_one_retry() {
 }
 
 #[test]
+fn the_text_of_a_template_is_varied_too() {
+    let cases = CASES.replace("['../key', 'a/../../b']", "['..']").replace("place(name)", "place(f'a/{name}/key')");
+    let repo = with_a_fix(Repo::new(), (CODE, [&FIXED.replace(CHECK, ""), FIXED]), ("tests/test_files.py", &cases));
+    exempt_a_folder(&repo);
+    assert!(judged(&repo, "witness")["message"].as_str().unwrap().contains("\"shared/a/\""));
+}
+
+#[test]
 fn a_rewrite_that_refuses_as_much_gets_none() {
     let repo = store();
     repo.replace(CODE, "if '..' in name", "if name.replace('..', '') != name");

@@ -36,6 +36,7 @@ struct Search<'s> {
     /// Each with its file, and with the name of its case. Its place here is its number.
     variants: Vec<(RepoPath, String, Variant)>,
     /// For each variant to try, the number of another that has a harmless value in the same place.
+    /// Where the case checks one thing only, that is not needed, and it is its own number.
     harmless: Vec<usize>,
 }
 
@@ -89,6 +90,7 @@ impl<'s> Search<'s> {
             clues.add(judge.versions(path)?.each_ref());
         }
         let (guarding, mut inputs) = (&untested.pins.cases - &untested.pins.outlasting(), Vec::new());
+        let mut plain_cases = BTreeSet::new();
         for (path, entry) in test_files(repo, overlay.tree, &overlay.note)? {
             let Some(file) = TestFile::parse(&path, &repo.blob(entry.id)?) else { continue };
             for (case, mut values) in file.values().into_iter().enumerate() {
@@ -97,6 +99,7 @@ impl<'s> Search<'s> {
                 values.sort_by_key(ordinariness);
                 if guarding.iter().any(|name| file.fit(case, name).is_some()) {
                     let name = file.name(case);
+                    plain_cases.extend(file.asserts_once(case).then(|| (path.clone(), case)));
                     let variants_of = |old: &Value| {
                         let variant = |new| (path.clone(), name.clone(), Variant { case, old: old.clone(), new });
                         (ordinariness(old), clues.near(old, &values).into_iter().map(variant).collect::<Vec<_>>())
@@ -117,6 +120,10 @@ impl<'s> Search<'s> {
         let mut harmless = Vec::new();
         for at in 0..variants.len() {
             let (path, name, Variant { case, old, .. }) = variants[at].clone();
+            if plain_cases.contains(&(path.clone(), case)) {
+                harmless.push(at);
+                continue;
+            }
             let new = if matches!(old, Value::Text(_)) { Value::Text("a".into()) } else { Value::Number(1) };
             let own = (path, name, Variant { case, old, new });
             harmless.push(variants.iter().position(|it| *it == own).unwrap_or(variants.len()));
@@ -168,7 +175,8 @@ impl<'s> Search<'s> {
         };
         let on_base = run(self.overlay.lay(judge.repo, judge.base.tree)?, &suspects, "the base")?;
         suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), Some(case), Some(case)]));
-        let Some(undo) = judge.canary_ways(self.untested, judge.base.tree)?.into_iter().next() else { return Ok(None) };
+        let undos = if suspects.is_empty() { Vec::new() } else { judge.canary_ways(self.untested, judge.base.tree)? };
+        let Some(undo) = undos.into_iter().next() else { return Ok(None) };
         let undone = self.overlay.lay(judge.repo, judge.repo.edit_tree(judge.base.tree, &undo)?)?;
         let on_undo = run(undone, &suspects, "the code before the fix")?;
         suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), on_undo.0.get(*name), Some(case)]));
@@ -178,7 +186,7 @@ impl<'s> Search<'s> {
             on_base
                 .0
                 .iter()
-                .filter(|(name, _)| name.contains(&mark))
+                .filter(|(name, _)| self.harmless[*number] != *number && name.contains(&mark))
                 .all(|(name, case)| on_undo.0.get(name).is_some_and(|it| ends_alike(case, it)))
         });
         // A variant that passes on the base is the easiest to follow.

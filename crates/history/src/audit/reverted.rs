@@ -2,22 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use crate::inquiry::{Inquiry, Origin};
+use crate::inquiry::Inquiry;
 use tg_gate::inspect::trees;
 use tg_gate::{Error, Result, text};
-use tg_git::{Edit, Oid};
+use tg_git::Oid;
 use tg_guard::{FixHunk, HunkState};
-use tg_lang::{Definition, is_test_file, split_name};
+use tg_lang::{Definition, split_name};
 use tg_policy::{Note, RepoPath};
 
 use super::{Audit, Doubt, Loss, Standing};
+use crate::as_written;
 use crate::candidates::Candidates;
 use crate::find::{PastFix, is_source};
 use crate::fix::{Fix, Step};
-use crate::lab::{Fate, Lab};
-use crate::locate::followed;
-use crate::study::{command, paths};
-use crate::suite::Suite;
+use crate::lab::Fate;
 
 pub(super) enum Reversal {
     Settled(Standing),
@@ -63,7 +61,10 @@ impl Audit<'_> {
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_half_back = back * 2 >= today.len();
         let is_all_back = is_half_back && count(&today, HunkState::Same) == 0;
-        let fate_on = |tree| self.fate_as_written(inquiry, steps, tree).unwrap_or(Fate::Absent);
+        let fate_on = |tree| {
+            let ran = as_written::run_on(inquiry, steps, tree, inquiry.settings.timeout(Some(inquiry.note)));
+            ran.ok().flatten().map_or(Fate::Absent, |(fate, _)| fate)
+        };
         // Old cases also fail for later work, and then they did so before the old code came back.
         let shows_flaw = |fate| fate == Fate::Failed && is_half_back && fate_on(last_whole) != Fate::Failed;
         let reverted = Standing::Reverted { files, by: by.clone() };
@@ -136,24 +137,5 @@ impl Audit<'_> {
                 function.is_some_and(|function| concerned.contains(own_name(function).as_bytes()))
             })
         }))
-    }
-
-    /// How the fix's own cases do on a tree, in their files as the fix left them.
-    fn fate_as_written(&self, inquiry: &Inquiry<'_>, steps: &[Step], tree: Oid) -> Result<Fate> {
-        let (repo, mut edits) = (self.repo, Vec::<Edit>::new());
-        for step in steps {
-            for change in
-                repo.diff(step.before, step.after)?.into_iter().filter(|it| is_test_file(&it.path) && it.new.is_some())
-            {
-                let now = if tree == self.tree { followed(repo, &change.path, step.after, tree)? } else { None };
-                edits.push((now.unwrap_or(change.path), change.new));
-            }
-        }
-        let inquiry = &self.inquiry(inquiry.id, inquiry.note, repo.edit_tree(tree, &edits)?, Origin::Fix);
-        let own = Suite { inquiry, steps }.own()?;
-        if own.is_empty() {
-            return Ok(Fate::Absent);
-        }
-        Lab::fate_of_own(inquiry, &Note { run: command(inquiry, &paths(&own))?, ..inquiry.note.clone() }, own)
     }
 }

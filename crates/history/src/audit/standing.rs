@@ -160,7 +160,7 @@ fn unbuildable(lab: &Lab<'_>, undo: &[Edit]) -> Result<Vec<Edit>> {
         }
         edits.push((
             path.clone(),
-            Some(Entry { id: repo.write_blob(&tg_guard::spliced(&texts[0], &splices))?, ..today }),
+            Some(Entry { id: repo.write_blob(&tg_lang::spliced(&texts[0], &splices))?, ..today }),
         ));
     }
     Ok(edits)

@@ -1,7 +1,7 @@
 //! Makes the functions that an undo changes fail at once. The cases that then fail are those that run through them.
 
-use tg_guard::{Splice, failing_at_once, spliced};
-use tg_lang::Definition;
+use tg_guard::failing_at_once;
+use tg_lang::{Definition, Splice, spliced};
 
 use super::{Texts, graft};
 use crate::code::Code;

@@ -1,13 +1,15 @@
 //! Adds copies of cases to a test file, each with one of its values changed.
 
-use std::ops::Range;
-
 use bstr::ByteSlice;
 use tg_base::text::has_word;
 
 use super::TestFile;
 use crate::language::{Language, Parsed};
 use crate::literals::{Literal, Value};
+use crate::splice::spliced;
+
+/// In lower case, what a line holds that can fail a case.
+const ASSERTIONS: [&str; 9] = ["assert", "expect(", "raises(", ".should", "throws(", "t.e", "t.fa", "t.ok", "require."];
 
 /// A case that has `new` wherever it had `old`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,8 +55,15 @@ impl TestFile {
         self.literals().into_iter().map(|all| all.into_iter().filter(can_vary).map(|it| it.value).collect()).collect()
     }
 
+    /// Whether the case checks one thing only. Then none of its values is there to be accepted.
+    pub fn asserts_once(&self, case: usize) -> bool {
+        let text = self.source[self.cases[case].bytes.clone()].to_lowercase();
+        let asserts = |line: &&[u8]| ASSERTIONS.iter().any(|word| line.contains_str(word));
+        text.lines().filter(asserts).count() == 1
+    }
+
     fn spelled(&self, value: &Value, like: &Literal) -> Option<String> {
-        self.language.spelled(value, &self.source[like.bytes.clone()].to_str_lossy())
+        self.language.spelled_as(value, like, &self.source)
     }
 
     /// The byte after the case's name. Where a string is the title, that of its closing quotation mark.
@@ -88,21 +97,10 @@ impl TestFile {
             }
             let lead = self.source[..bytes.start].rsplit_str("\n").next().unwrap_or_default();
             let indent = &lead[..lead.len() - lead.trim_ascii_start().len()];
-            copies.push((bytes.end..bytes.end, [b"\n", indent, &self.edited(bytes.clone(), edits)].concat()));
+            let copy = spliced(&self.source[..bytes.end], &edits);
+            copies.push((bytes.end..bytes.end, [b"\n", indent, &copy[bytes.start..]].concat()));
         }
-        self.edited(0..self.source.len(), copies)
-    }
-
-    /// A stretch of the source, with edits inside it that do not overlap.
-    fn edited(&self, stretch: Range<usize>, mut edits: Vec<(Range<usize>, Vec<u8>)>) -> Vec<u8> {
-        edits.sort_by_key(|(at, _)| (at.start, at.end));
-        let (mut text, mut copied) = (Vec::new(), stretch.start);
-        for (at, new) in edits {
-            text.extend(self.source.get(copied..at.start).unwrap_or_default());
-            text.extend(new);
-            copied = at.end;
-        }
-        [&text, &self.source[copied..stretch.end]].concat()
+        spliced(&self.source, &copies)
     }
 }
 
