@@ -1,5 +1,5 @@
 name: tracer-guard
-description: Judges a pull request by the security invariants of its target branch. Check out with `fetch-depth` 0 first.
+description: Judges a pull request by the security invariants of its target branch. Check the repository out first.
 
 inputs:
   setup:
@@ -12,7 +12,7 @@ inputs:
     description: With `true`, approvals that no owner signed count; for teams whose code owners review the lock
     default: "false"
   token:
-    description: Reads the pull request's reviews. No test sees it
+    description: Reads the pull request's reviews, and the history that a shallow checkout lacks. No test sees it
     default: ${{ github.token }}
 
 runs:
@@ -64,6 +64,14 @@ runs:
         if [ -z "$HEAD" ]; then
           echo "::error::tracer-guard judges a pull request: run it on pull_request, pull_request_review or merge_group."
           exit 2
+        fi
+        if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+          login=$(printf 'x-access-token:%s' "$GITHUB_TOKEN" | base64 | tr -d '\n')
+          echo "::add-mask::$login"
+          # An empty header first drops the one that the checkout may have left.
+          header="http.$GITHUB_SERVER_URL/.extraheader"
+          GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0=$header GIT_CONFIG_VALUE_0='' GIT_CONFIG_KEY_1=$header GIT_CONFIG_VALUE_1="AUTHORIZATION: basic $login" \
+            git fetch -q --unshallow origin '+refs/heads/*:refs/remotes/origin/*' "$HEAD"
         fi
         set -- --base "$BASE" --head "$HEAD"
         [ "$TRUST" != true ] || set -- "$@" --trust-unsigned

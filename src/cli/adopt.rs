@@ -3,10 +3,13 @@ use tg_base::text::{count, one_line};
 use tg_gate::hooks::LOCAL_HOOKS;
 use tg_git::short;
 use tg_history::audit::{Audit, Standing, id_for, note_of};
+use tg_history::find::PastFix;
 use tg_notes::adopt::Adoption;
 use tg_policy::Note;
+use tg_review::{Reviewer, reword};
 
 use super::output::{self, Format};
+use super::steps;
 use super::survey::Selection;
 use crate::error::{Exit, Result};
 use crate::install::hooks;
@@ -21,11 +24,16 @@ pub struct Args {
     /// Give each fix that no test guards a note too. That is the default
     #[arg(long = "tripwires")]
     _tripwires: bool,
+    /// Have this command word each note; it takes a prompt and prints JSON. Or claude, codex, gemini, cursor or copilot
+    #[arg(long, value_name = "CMD")]
+    reviewer: Option<String>,
 }
 
 impl Args {
     pub fn run(self, format: Format) -> Result<Exit> {
         let repo = super::work_tree()?;
+        let reviewer =
+            self.reviewer.as_deref().map(|named| steps::reviewer_for_fixes(&repo, Some(named))).transpose()?;
         let (mut survey, options) = (self.selection.survey(&repo)?, self.selection.options()?);
         let (found, sandbox, rules) = (survey.fixes.len(), options.sandbox, survey.rules.clone());
         survey.fixes.retain(|fix| note_of(&rules, fix).is_none());
@@ -64,7 +72,9 @@ impl Args {
             }
             let id = adoption.free_id(&wanted, mark);
             let timeout = options.timeout.filter(|_| evidence.is_some());
-            match adoption.add(&id, Note { timeout, ..fix.worded(&repo)? }, evidence, standing.undo()) {
+            let note = Note { timeout, ..adoption.note_for(fix, standing)? };
+            let note = reworded(reviewer.as_ref(), &audit, (fix, standing), note, &mut warnings)?;
+            match adoption.add(&id, note, evidence, standing.undo()) {
                 Ok(proved) => {
                     output::err(&[format!("tracer-guard: pinned {id}")])?;
                     adopted.push((id, fix, proved.proof));
@@ -121,4 +131,19 @@ impl Args {
         format.print(body, &lines)?;
         Ok(Exit::Ok)
     }
+}
+
+/// The note with the reviewer's words, if there is a reviewer and it gives any.
+fn reworded(
+    reviewer: Option<&Reviewer<'_>>,
+    audit: &Audit<'_>,
+    (fix, standing): (&PastFix, &Standing),
+    note: Note,
+    warnings: &mut Vec<String>,
+) -> Result<Note> {
+    let Some(reviewer) = reviewer else { return Ok(note) };
+    Ok(reword(audit.repo, reviewer, fix, &note, &audit.patch(standing.undo())?)?.unwrap_or_else(|refusal| {
+        warnings.push(format!("the note of {} keeps our own words: {refusal}", short(fix.commit)));
+        note
+    }))
 }

@@ -1,16 +1,14 @@
 use tg_git::{Repo, short};
 use tg_history::audit::{Audit, Standing, note_of};
-use tg_review::{Reviewer, Scripts, write_case};
+use tg_review::write_case;
 
 use super::output::{self, Format};
+use super::steps;
 use super::survey::{Selection, Survey};
-use crate::error::{Error, Exit, Result, feedback};
+use crate::error::{Error, Exit, Result};
 use crate::report::audit::{AuditView, FixView, Ran, Status, obstacle, page, sarif, text};
 use crate::report::json;
 use crate::report::page::{html, markdown};
-
-/// A model may think for some minutes.
-const REVIEWER_SECONDS: u32 = 600;
 
 /// Find the past security fixes, undo each on today's code, and show which no test would miss. Needs no install
 #[derive(clap::Args)]
@@ -62,25 +60,20 @@ impl Args {
     }
 
     fn audit(&self, repo: &Repo, survey: &Survey, view: &mut AuditView, is_text: bool) -> Result<()> {
-        let reviewer = || {
-            let scripts = Scripts::new(repo, None, Some(REVIEWER_SECONDS))?;
-            Ok::<_, Error>(Reviewer::require(
-                repo,
-                self.reviewer.as_deref(),
-                &scripts,
-                repo.tree_of(repo.head())?,
-                feedback,
-            )?)
-        };
+        let reviewer = || steps::reviewer_for_fixes(repo, self.reviewer.as_deref());
         let (reviewer, options) = (self.write_tests.then(reviewer).transpose()?, self.selection.options()?);
         view.ran = options.sandbox.map_or(Ran::Bare, Ran::In);
         let mut audit = Audit::open(repo, &survey.graph, &survey.rules, options)?;
         if let Some((file, cause)) = audit.obstacle(&survey.fixes)? {
             let error = obstacle(&cause);
-            let why = if matches!(cause, tg_gate::Error::OnTheFix { .. }) { "no case passes" } else { &error.message };
+            let why = match &cause {
+                tg_gate::Error::OnTheFix { lacks, .. } if !lacks.is_empty() => format!(": {}", error.message),
+                tg_gate::Error::OnTheFix { .. } => format!(". In {file}, no case passes"),
+                _ => format!(". In {file}, {}", error.message),
+            };
             return Err(Error {
                 exit: Exit::Usage,
-                message: format!("the project's tests cannot run here. In {file}, {why}"),
+                message: format!("the project's tests cannot run here{why}"),
                 ..error
             });
         }

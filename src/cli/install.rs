@@ -6,7 +6,7 @@ use tg_policy::NOTES_FILE;
 use tg_run::search_path;
 
 use super::output::{self, Format};
-use crate::error::{Exit, Result};
+use crate::error::{Error, Exit, Result};
 use crate::forge::Service;
 use crate::install::{Changes, ci, hooks, instructions, prepare};
 
@@ -26,6 +26,9 @@ pub struct Args {
     /// The git URL from which that job gets tracer-guard; end it with @REV for another revision than this release
     #[arg(long, value_name = "URL", requires = "ci")]
     from: Option<ci::Source>,
+    /// Only print a step for the job in which the project's tests already run, and change nothing
+    #[arg(long, requires = "ci", conflicts_with = "agent")]
+    step: bool,
     /// Install the pre-receive hook instead, in the repository that people push to
     #[arg(long)]
     server: bool,
@@ -47,6 +50,18 @@ impl Args {
             )?;
             return format.print(json!(changes), &[]).map(|()| Exit::Ok);
         }
+        let (source, trust_unsigned) = (self.from.unwrap_or_default(), self.trust_unsigned);
+        let job = self.ci.map(|service| ci::Job { service, source, trust_unsigned });
+        if let Some(job) = job.as_ref().filter(|_| self.step) {
+            if !job.source.is_known() {
+                return Err(Error::usage("this build does not know where tracer-guard's source is")
+                    .hint("run this again with --from URL"));
+            }
+            let step = job.step();
+            return format
+                .print(json!({"step": step}), &step.lines().map(str::to_owned).collect::<Vec<_>>())
+                .map(|()| Exit::Ok);
+        }
         tg_git::require_version()?;
         let mut changes = Changes::default();
         let hosts = super::agents::Selection::new(&self.agent)?;
@@ -60,10 +75,7 @@ impl Args {
             changes.warnings.extend(hooks::passed_by(&repo));
             instructions::install(&repo, &mut changes)?;
             complete = hosts.install(&repo, &mut changes)?;
-            if let Some(service) = self.ci {
-                let (source, trust_unsigned) = (self.from.unwrap_or_default(), self.trust_unsigned);
-                ci::Job { service, source, trust_unsigned }.install(&repo, &mut changes)?;
-            }
+            job.map(|job| job.install(&repo, &mut changes)).transpose()?;
             if !repo.root.join(NOTES_FILE).exists() {
                 changes.next.push(FIRST_NOTE.into());
             }

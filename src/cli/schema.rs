@@ -16,6 +16,7 @@ const SCHEMAS: &[Named] = &[
     ("gate", "what `review gate` prints", || schema_for!(tg_review::Repair)),
     ("report", "what `review run` and `review report` print", || schema_for!(tg_review::ReviewSummary)),
     ("case", "what `audit --write-tests` asks for", || schema_for!(tg_review::WrittenCase)),
+    ("note-words", "what `adopt --reviewer` asks for", || schema_for!(tg_review::NoteWords)),
     ("hunt-plan", "what `hunt plan` prints", || schema_for!(hunt::HuntPlan)),
     ("candidate", "what `hunt record` reads", || schema_for!(hunt::HuntCandidate)),
     ("candidates", "what `hunt run` asks for", || schema_for!(hunt::Candidates)),

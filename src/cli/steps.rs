@@ -103,3 +103,11 @@ impl Rule {
         Ok(Exit::Ok)
     }
 }
+
+/// The reviewer that was named, or else that of the settings, for questions about past fixes.
+pub fn reviewer_for_fixes<'r>(repo: &'r tg_git::Repo, named: Option<&str>) -> Result<tg_review::Reviewer<'r>> {
+    /// A model may think for some minutes.
+    const SECONDS: u32 = 600;
+    let scripts = tg_review::Scripts::new(repo, None, Some(SECONDS))?;
+    Ok(tg_review::Reviewer::require(repo, named, &scripts, repo.tree_of(repo.head())?, crate::error::feedback)?)
+}

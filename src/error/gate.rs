@@ -5,7 +5,7 @@ use tg_gate::{Catch, Error as Cause, FixFault, Gap, NearMiss, Unread};
 use tg_policy::{LOCK_FILE, NOTES_FILE};
 
 use super::Error;
-use super::run::WAIVE;
+use super::run::{WAIVE, cure_of};
 use crate::report::search;
 
 pub const NAME_A_TREE: &str = "name a commit that has the flaw with --broken-at REV";
@@ -60,6 +60,10 @@ impl From<Cause> for Error {
             )),
             Cause::Filtered(_) => usage.hint("end .gitattributes with the line `/SECURITY_NOTES.* -filter`"),
 
+            Cause::OnTheFix { lacks, output, .. } if !lacks.is_empty() => {
+                let (need, cure) = cure_of(&lacks).unwrap_or_default();
+                Self { notes: vec![need], ..refused }.hint(cure).output(output)
+            }
             Cause::OnTheFix { fault, output, .. } => match fault {
                 FixFault::TimedOut(_) => unjudged.hint("make it faster, or raise `timeout`"),
                 FixFault::NotStarted => unjudged
@@ -94,7 +98,7 @@ impl From<Cause> for Error {
             Cause::NotLinked(_) => unjudged
                 .hint("commit it, or have a person name it in the `link` setting, beside `node_modules` and `.venv`"),
             Cause::NeedsRights { output, .. } => unjudged.output(output).hint(format!(
-                "have it write only in its own folder, HOME or TMPDIR, and start the servers that it calls. If its note is pinned, a person must then run `tracer-guard approve --refresh`. {WAIVE}"
+                "have it write only in its own folder, HOME or TMPDIR, and have the `services` setting start the servers that it calls. If its note is pinned, a person must then run `tracer-guard approve --refresh`. {WAIVE}"
             )),
             Cause::Blind(_) => usage.hint(OPEN_ITS_EYES),
 

@@ -18,6 +18,7 @@ impl From<Cause> for Error {
             Cause::WorkTreeChanged => return Self::inconclusive(message).hint("run the command again"),
             Cause::BadValue(_)
             | Cause::BadCase(_)
+            | Cause::BadWords(_)
             | Cause::BadSarif { fault: SarifFault::Unreadable(_), .. }
             | Cause::WrongFunction(_)
             | Cause::BadScript { .. }

@@ -218,16 +218,23 @@ pub fn obstacle(cause: &Cause) -> Error {
         "install what the project's tests need, or give the command that runs the test files \"$@\" with --run CMD";
     let error = Error::from(cause.clone());
     let (message, hint) = match cause {
+        Cause::OnTheFix { lacks, .. } if !lacks.is_empty() => (error.notes.concat(), error.hint.clone()),
         Cause::OnTheFix { fault: FixFault::TimedOut(seconds), .. } => {
             (format!("its tests did not finish in {seconds} s"), Some("allow more with --timeout SECONDS".into()))
         }
         Cause::OnTheFix { fault: FixFault::NotStarted, .. } => {
             ("the test runner could not be started".into(), Some(OWN_COMMAND.into()))
         }
-        Cause::OnTheFix { .. } => (
-            "no test near it passes on today's code".into(),
-            Some(format!("{OWN_COMMAND}. If they need the network or your home folder, add --no-sandbox")),
-        ),
+        Cause::OnTheFix { output, .. } => {
+            let is_denied =
+                ["Read-only file system", "Permission denied", "EROFS", "EACCES"].iter().any(|it| output.contains(it));
+            let cure = if is_denied {
+                "have them write only in the project, HOME or TMPDIR. Or read them, and add --no-sandbox"
+            } else {
+                OWN_COMMAND
+            };
+            ("no test near it passes on today's code".into(), Some(cure.into()))
+        }
         Cause::NoTestNearby(_) => (
             "the project has no tests in its language".into(),
             Some("`tracer-guard adopt` also guards fixes that have no test".into()),
@@ -235,7 +242,7 @@ pub fn obstacle(cause: &Cause) -> Error {
         Cause::Blind(_) => ("the tests load another copy of the code".into(), error.hint.clone()),
         _ => return error,
     };
-    Error { message, hint, ..error }
+    Error { message, hint, notes: Vec::new(), ..error }
 }
 
 fn lost(loss: &Loss) -> String {

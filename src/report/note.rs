@@ -1,4 +1,4 @@
-//! A note as text.
+//! A note as text. Its `run` is left out: that is long, and tells an agent nothing of what to keep.
 
 use tg_base::text::one_line;
 use tg_gate::notes::Covering;
@@ -19,11 +19,8 @@ pub fn lines(Covering { id, note, prose }: &Covering) -> Vec<String> {
     lines.extend(note.followed.moves.iter().map(|(old, new)| field("Moved:", &format!("{old} is now {new}"))));
     lines.extend(note.cases.iter().map(|case| field("Case:", &case.to_string())));
     lines.extend(note.undefended.iter().map(|line| field("No case:", line)));
-    lines.push(if note.is_tripwire() {
-        field("Tripwire:", "there is no test; the guard and the way to it must stay as they are")
-    } else {
-        field("Run:", &note.run)
-    });
+    let tripwire = || field("Tripwire:", "there is no test; the guard and the way to it must stay as they are");
+    lines.extend(note.is_tripwire().then(tripwire));
     lines.extend(prose.lines().map(|line| format!("  > {line}").trim_end().to_owned()));
     lines
 }

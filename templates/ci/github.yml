@@ -25,7 +25,9 @@ jobs:
           persist-credentials: false
           submodules: recursive
           lfs: true
-      # If the tests need another version of their language, set it up here. Run nothing of the checkout's.
+      # Set up here what else the tests need of the machine. Run nothing of the checkout's.
+      @LANGUAGES@
+      - run: @SERVERS@
       - run: @FETCH@
       - uses: @ACTION@
         with:

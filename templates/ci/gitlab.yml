@@ -51,6 +51,7 @@ tracer-guard:
     TRACER_GUARD_SETUP: @SETUP@
   script:
     - unset TRACER_GUARD_TOKEN
+    - @SERVERS@
     - set -- "$@" --approved-by="$(cat .tracer-guard-ci/bin/approver)" --shard "${CI_NODE_INDEX:-1}/${CI_NODE_TOTAL:-1}"
     - .tracer-guard-ci/bin/tracer-guard verify "$@" --setup="$TRACER_GUARD_SETUP" --junit tracer-guard.xml
   artifacts:

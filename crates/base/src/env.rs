@@ -41,6 +41,11 @@ pub fn text(name: &str) -> Option<String> {
     var(name).map(|value| value.to_string_lossy().into_owned())
 }
 
+/// Each variable's name and value.
+pub fn all() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
+}
+
 /// Where snapshots and results are kept. `None` if the user has no home folder.
 pub fn cache_dir() -> Option<PathBuf> {
     match var("TRACER_GUARD_CACHE") {

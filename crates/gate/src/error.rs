@@ -87,7 +87,7 @@ pub enum Error {
 
     /// `output` is what the test printed.
     #[error("the test of {id} {fault}")]
-    OnTheFix { id: String, fault: FixFault, output: String },
+    OnTheFix { id: String, fault: FixFault, output: String, lacks: Box<tg_run::Lacks> },
     #[error("{gap}")]
     NotProven { gap: Gap, output: String },
     /// `saved` holds the closest try, as a patch.

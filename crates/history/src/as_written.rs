@@ -14,7 +14,7 @@ use crate::fix::Step;
 use crate::inquiry::Inquiry;
 use crate::lab::{Fate, Lab, fate_of};
 use crate::locate::followed;
-use crate::study::{command, paths};
+use crate::study::command_for;
 use crate::suite::Suite;
 
 /// How the cases do as one on `tree`, and that run. `None` if the fix has none.
@@ -33,7 +33,7 @@ pub fn run_on(inquiry: &Inquiry<'_>, steps: &[Step], tree: Oid, limit: Duration)
     if own.iter().all(|source| source.own().is_empty()) {
         return Ok(None);
     }
-    let note = &Note { run: command(inquiry, &paths(&own))?, ..inquiry.note.clone() };
+    let note = &Note { run: command_for(inquiry, &own)?, ..inquiry.note.clone() };
     Lab::run_own(inquiry, note, own, limit).map(Some)
 }
 

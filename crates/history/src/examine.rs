@@ -86,7 +86,7 @@ impl Candidate {
     }
 
     /// Whether it is all of the code from before the fix, or what a person gave as that.
-    fn is_old_code(&self) -> bool {
+    pub fn is_old_code(&self) -> bool {
         matches!(self.strategy, Strategy::Revert | Strategy::Given)
     }
 }
@@ -103,12 +103,11 @@ impl Lab<'_> {
         let slips = SLIPS.iter().filter(|it| said.starts_with(**it));
         let slip = slips.chain(CRASHES.iter().filter(|it| detail.contains(**it))).copied().next().or(unhandled);
         let is_the_flaw = |slip: &str| {
-            let may_be = is_own && candidate.basis == Basis::Fix;
             let as_before = || self.flaw().failed_so(name, |it| it.detail.contains(slip));
             match candidate.strategy {
                 Strategy::Revert => true,
-                _ if is_own && candidate.is_partial() => as_before().unwrap_or(may_be && is_about_a_crash),
-                _ => may_be,
+                Strategy::Given => is_own,
+                _ => is_own && as_before().unwrap_or(candidate.basis == Basis::Fix && is_about_a_crash),
             }
         };
         let start = detail.lines().take(3).collect::<String>().to_lowercase();
@@ -119,7 +118,7 @@ impl Lab<'_> {
         slip.is_some_and(|slip| !is_the_flaw(slip)) || refuses_more
     }
 
-    /// Whether the cases that fail under a partial undo do so for the flaw. One of the fix's own must fail, which did so
+    /// Whether the cases that fail under an undo do so for the flaw. One of the fix's own must fail, which did so
     /// on the flawed code too, and none that passed there. Where the fix added such a case, those that it only changed
     /// are likely to follow some other part of the commit.
     fn vouches(&self, candidate: &Candidate, run: &Run, failing: &BTreeSet<String>) -> Vouch {
@@ -169,7 +168,9 @@ impl Lab<'_> {
         let ends_early = !absent.is_empty() && run.ending != Ending::Exit(0);
         // Only the fix's own code is known to crash as the flaw did.
         let has_slipped = || candidate.basis != Basis::Fix && CRASHES.iter().any(|it| run.output.contains(it));
-        if ends_early && !hangs && has_slipped() {
+        // A loop that has lost its way out hangs too.
+        let loops = hangs && candidate.strategy == Strategy::Guards && !self.inquiry.is_about_a_hang();
+        if ends_early && (loops || (!hangs && has_slipped())) {
             return Ok(Finding { outcome: Outcome::Breaks, ..found });
         } else if ends_early
             && (hangs || !(is_misfit(&run.output) || NOT_BUILT.iter().any(|it| run.output.contains(it))))
@@ -213,9 +214,9 @@ impl Lab<'_> {
         let elders = among(&found.guards, Age::Elder) + among(&misfits, Age::Elder);
         // The whole fix reverted is the flaw itself, even if later code has come to lean on the fix.
         let excused = if candidate.strategy == Strategy::Revert && own > 0 { found.passing.len() / 10 } else { 0 };
-        // A part of a commit is the fix if the fix's own cases say so.
+        // Anything but the exact revert reopens the flaw only if the fix's own cases say so.
         // A run that ends early leaves no report to compare.
-        let needs_a_vouch = candidate.is_partial() && self.has_own_cases() && found.fatal.is_empty();
+        let needs_a_vouch = !candidate.is_old_code() && self.has_own_cases() && found.fatal.is_empty();
         let vouch = if needs_a_vouch { self.vouches(candidate, &run, &found.guards) } else { Vouch::Flaw };
         // With whole old files, ordinary cases fail for all else that the commit did.
         let is_rough = candidate.basis == Basis::Guess || candidate.strategy == Strategy::OldFiles;

@@ -23,7 +23,7 @@ use tg_policy::RepoPath;
 pub use self::graph::Graph;
 pub use self::osv::Advisory;
 use self::signs::Sign;
-pub use self::signs::advisories;
+pub use self::signs::{advisories, own_advisories};
 use self::touch::Touches;
 pub use self::touch::is_source;
 
@@ -111,13 +111,18 @@ pub fn find(repo: &Repo, graph: &Graph, wanted: &Wanted<'_>) -> Result<Found> {
     Ok(Found { fixes, unplaced })
 }
 
+/// Whether a line or a part of a message speaks of a flaw or a defence.
+pub(crate) fn tells_of_a_flaw(text: &str) -> bool {
+    signs::of_text(text).is_some()
+}
+
 pub fn tells_of_a_fix(message: &str) -> bool {
     signs::of_message(message).is_some()
 }
 
 impl Clue {
     fn new(commit: usize, source: Source, sign: Sign, text: &str) -> Self {
-        Self { commit, source, sign, advisories: advisories(text), text: text.to_owned() }
+        Self { commit, source, sign, advisories: own_advisories(text), text: text.to_owned() }
     }
 }
 

@@ -15,6 +15,7 @@ use tg_policy::{Note, RepoPath, harness, is_policy_file};
 use crate::code::{Code, Line};
 use crate::find::is_source;
 use crate::locate::followed;
+use crate::other_work;
 
 const BENCHMARKS: &[&str] = &["bench", "benches", "benchmark", "benchmarks"];
 const MAX_FILES: usize = 60;
@@ -27,6 +28,8 @@ pub struct Step {
     pub after: Oid,
     /// Before the commits just ahead of it that changed only tests, as one that shows the flaw does.
     pub earlier: Oid,
+    /// The commit did other work too, which `before` is taken to have already.
+    pub is_mixed: bool,
 }
 
 /// What one step did to one file of code.
@@ -52,7 +55,7 @@ pub struct Fix {
 
 impl Step {
     pub fn between(before: Oid, after: Oid) -> Self {
-        Self { before, after, earlier: before }
+        Self { before, after, earlier: before, is_mixed: false }
     }
 
     /// Oldest first. A merge is all that it brought to its first parent.
@@ -68,7 +71,8 @@ impl Step {
                 }
                 step.earlier = tree;
             }
-            Ok(step)
+            let before = other_work::done_first(repo, [step.before, step.after], &repo.message(commit)?)?;
+            Ok(Self { before: before.unwrap_or(step.before), is_mixed: before.is_some(), ..step })
         };
         repo.oldest_first(commits)?.into_iter().map(step).collect()
     }

@@ -26,7 +26,15 @@ pub struct Inquiry<'a> {
 impl Inquiry<'_> {
     /// Whether an error or a crash under an undo may be the flaw itself.
     pub fn is_about_a_crash(&self) -> bool {
-        tg_guard::tells_of_a_crash(&format!("{} {}", self.note.invariant, self.note.reason))
+        tg_guard::tells_of_a_crash(&self.words())
+    }
+
+    pub fn is_about_a_hang(&self) -> bool {
+        self.is_about_a_crash() || tg_guard::tells_of_slowness(&self.words())
+    }
+
+    fn words(&self) -> String {
+        format!("{} {}", self.note.invariant, self.note.reason)
     }
 }
 
@@ -39,14 +47,6 @@ pub enum Origin {
     Broken(Oid),
     /// An undo that is ready.
     Edits(Vec<Edit>),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Words {
-    pub invariant: String,
-    pub reason: String,
-    pub advisory: Vec<String>,
-    pub cwe: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

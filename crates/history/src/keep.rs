@@ -27,7 +27,8 @@ struct Choice {
     controls: BTreeSet<String>,
 }
 
-pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried]) -> Result<Evidence> {
+/// Where the fix `is_mixed` with other work, a case of its own that passes under the undo may be that work's.
+pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried], is_mixed: bool) -> Result<Evidence> {
     let caught: Vec<&Tried> = tried.iter().filter(|tried| tried.outcome() == Outcome::Caught).collect();
     let is_fatal = |tried: &Tried| tried.findings.iter().flatten().any(|found| !found.fatal.is_empty());
     let trips_own = |tried: &Tried| {
@@ -48,7 +49,7 @@ pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried]) -> Result<Evidence> {
         let finding = stored.and_then(|tried| tried.findings[at].as_ref());
         let mut choice = Choice { guards: std::mem::take(&mut all[at]), ..Choice::default() };
         if let Some(found) = finding.filter(|_| !choice.guards.is_empty() && !has_a_control) {
-            choice.controls = controls(lab, found, &choice.guards);
+            choice.controls = controls(lab, found, &choice.guards, is_mixed);
             has_a_control = !choice.controls.is_empty() || !found.passing.is_disjoint(&choice.guards);
         }
         let (carved, mut as_tried) = (lab.pick_of(&(&choice.guards | &choice.controls)), lab.pick.clone());
@@ -134,7 +135,7 @@ fn drop_long_repeats(labs: &[&Lab<'_>], caught: &[&Tried], guards: &mut [BTreeSe
 }
 
 /// The case that passes under the undo, runs through the fixed code, and adds the fewest lines.
-fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>) -> BTreeSet<String> {
+fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>, is_mixed: bool) -> BTreeSet<String> {
     let pick = lab.pick_of(guards);
     let is_kept_anyway = |name: &&String| lab.pick_of(guards.iter().chain([*name])) == pick;
     let passing = found.passing.iter().filter(|name| !guards.contains(*name) && !encloses(lab, name, guards));
@@ -149,7 +150,8 @@ fn controls(lab: &Lab<'_>, found: &Finding, guards: &BTreeSet<String>) -> BTreeS
     }
     let cost = |name: &String| {
         let known = &lab.known[name];
-        let (file, case) = known.place.filter(|(file, _)| pick.contains_key(file))?;
+        let (file, case) =
+            known.place.filter(|(file, _)| pick.contains_key(file) && !(is_mixed && known.age == Age::Own))?;
         let lines = lab.sources[file].lines(lab.pick_of(guards.iter().chain([name])).get(&file)?.as_ref());
         let distance =
             pick[&file].iter().flatten().filter_map(|guard| Some(guard.abs_diff(case?))).min().unwrap_or_default();

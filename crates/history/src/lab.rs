@@ -121,7 +121,9 @@ impl<'a> Lab<'a> {
             Ending::Exit(0) => FixFault::NoCase,
             _ => FixFault::Fails,
         };
-        Err(Error::OnTheFix { id: inquiry.id.to_owned(), fault, output: printed(&run).failures.join("\n") })
+        let job = lab.trial(lab.copies(if own.is_empty() { &whole } else { &own })?, &[], for_files)?.job;
+        let lacks = if first.is_none() { inquiry.runner.lacks(&job, &run).into() } else { Box::default() };
+        Err(Error::OnTheFix { id: inquiry.id.to_owned(), fault, output: printed(&run).failures.join("\n"), lacks })
     }
 
     fn tries(&mut self, pick: &Pick, limit: Duration) -> bool {
@@ -199,7 +201,12 @@ impl<'a> Lab<'a> {
         if run.cases.is_none() && run.ending == Ending::Exit(0) {
             known.insert(UNNAMED.to_owned(), Known { place: None, age: Age::Own, members: Vec::new() });
         }
-        for name in run.cases.iter().flat_map(|cases| cases.named(Status::Passed)) {
+        let passed = || run.cases.iter().flat_map(|cases| cases.named(Status::Passed));
+        // The function that starts a suite of Go fails with any of its methods, and is no case itself.
+        let starters: BTreeSet<&str> =
+            passed().filter_map(|name| family(name).rsplit_once("/Test")).map(|it| it.0).collect();
+        let passed = || passed().filter(|name| !starters.contains(name.as_str()));
+        for name in passed() {
             if !known.contains_key(family(name)) {
                 known.extend(self.identify(pick, name).map(|found| (family(name).to_owned(), found)));
             }
@@ -207,8 +214,7 @@ impl<'a> Lab<'a> {
         }
         let is_sound = !known.is_empty() && matches!(run.ending, Ending::Exit(_));
         if is_sound {
-            let passed = run.cases.iter().flat_map(|cases| cases.named(Status::Passed));
-            self.strangers = passed.filter(|name| !known.contains_key(family(name))).cloned().collect();
+            self.strangers = passed().filter(|name| !known.contains_key(family(name))).cloned().collect();
             (self.pick, self.known, self.elapsed) = (pick.clone(), known, run.elapsed);
             self.today = Some(run.clone());
         }
@@ -240,7 +246,8 @@ impl<'a> Lab<'a> {
             let source: &Source = &self.sources[*file];
             Ok((source.path.clone(), source.copy(self.inquiry.runner.repo, self.inquiry.tree, cases.as_ref())?))
         };
-        pick.iter().map(copy).collect()
+        let heirs = pick.keys().flat_map(|file| self.sources[*file].heirs.clone());
+        pick.iter().map(copy).chain(heirs.map(Ok)).collect()
     }
 
     fn trial(&self, copies: Files, edits: &[Edit], limit: Duration) -> Result<Trial<'a>> {
@@ -277,7 +284,13 @@ impl<'a> Lab<'a> {
 
     /// A file that the edits cannot reach is not run. Its cases do as they did today.
     pub fn run(&self, pick: &Pick, edits: &[Edit]) -> Result<Arc<Run>> {
-        let run = |pick: &Pick| self.trial(self.copies(pick)?, edits, patience(self.elapsed))?.run();
+        let run = |pick: &Pick| match self.trial(self.copies(pick)?, edits, patience(self.elapsed))?.run() {
+            // The services started on today's code, so they load what the edits have broken.
+            Err(Error::Run(tg_run::Error::ServicesFailed { output, .. })) => {
+                Ok(Arc::new(Run::new(Ending::Exit(126), None, output)))
+            }
+            run => run,
+        };
         let Some(today) = self.today.as_ref().filter(|_| pick.len() > 1) else { return run(pick) };
         let spared = out_of_reach(self.inquiry, today, edits, pick.keys().map(|file| &self.sources[*file].path))?;
         let is_spared = |file: usize| spared.contains(&self.sources[file].path);

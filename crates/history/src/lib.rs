@@ -13,6 +13,7 @@ mod inquiry;
 mod keep;
 mod lab;
 mod locate;
+mod other_work;
 mod reached;
 mod study;
 mod suite;
@@ -21,6 +22,7 @@ mod undo;
 mod words;
 pub mod written;
 
-pub use self::inquiry::{Evidence, Inquiry, Origin, Words};
+pub use self::fix::Step;
+pub use self::inquiry::{Evidence, Inquiry, Origin};
 pub use self::study::{study, undos};
-pub use self::words::of as words_of;
+pub use self::words::{Words, of as words_of};

@@ -87,7 +87,7 @@ pub fn work<T>(
         return Err(Error::NoTestNearby(candidates.homes.iter().cloned().collect()));
     }
     let (runnable, meant) =
-        (&Note { run: command(inquiry, &paths(&own))?, ..note.clone() }, [paths(&own), paths(&near)].concat());
+        (&Note { run: command_for(inquiry, &own)?, ..note.clone() }, [paths(&own), paths(&near)].concat());
     let first = match Lab::open(inquiry, runnable, own, None) {
         // The fix's own files may need what this machine lacks, where others do not.
         Err(error) if !near.is_empty() => {
@@ -138,7 +138,7 @@ pub fn work<T>(
         }
     }
     let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
-    let kept = keep::evidence(&labs, &tried)?;
+    let kept = keep::evidence(&labs, &tried, steps.iter().any(|step| step.is_mixed))?;
     let (files, run, search) =
         (files.into_iter().collect(), runnable.run.clone(), with_tries(search, &tried, &kept.undo));
     let undefended = undefended.into_iter().map(|(line, _)| line).collect();
@@ -182,8 +182,9 @@ fn with_tries(search: Search, tried: &[Tried], stored: &[Edit]) -> Search {
 }
 
 /// The note's own command, or one for these files and the tests that it pins.
-pub fn command(inquiry: &Inquiry<'_>, files: &[RepoPath]) -> Result<String> {
+pub fn command_for(inquiry: &Inquiry<'_>, sources: &[Source]) -> Result<String> {
     let (repo, note) = (inquiry.runner.repo, inquiry.note);
+    let files = &sources.iter().flat_map(|it| it.heirs.keys().chain([&it.path])).cloned().collect::<Vec<_>>();
     if !note.run.is_empty() {
         return Ok(note.run.clone());
     }

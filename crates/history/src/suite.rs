@@ -10,9 +10,10 @@ use bstr::ByteSlice;
 use tg_base::text::{closest, has_word};
 use tg_gate::execute::carving;
 use tg_gate::{Error, Result, longest_word};
-use tg_git::{Entry, Oid, Repo};
+use tg_git::{Entry, Files, Oid, Repo};
 use tg_lang::{Language, SourceFile, TestCase, TestFile, is_prose, is_test_file, kept, may_hold_inline_tests};
 use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file};
+use tg_run::presets;
 
 use crate::fix::{Step, read};
 use crate::locate::followed;
@@ -34,6 +35,8 @@ pub struct Source {
     pub parsed: Option<TestFile>,
     /// Of each parsed case.
     pub ages: Vec<Age>,
+    /// The files through which the cases of its mixins run. They are kept whole.
+    pub heirs: Files,
     /// For a file that cannot be carved: the cases that were named.
     named: Vec<String>,
     /// Its text before and after the fix.
@@ -135,7 +138,34 @@ impl Suite<'_> {
         let age = |case| if has(before.as_ref(), case) { Age::Elder } else { Age::Later };
         let ages = parsed.iter().flat_map(|file| &file.cases).map(age).collect();
         let [text, versions @ ..] = [&bytes, &versions[0], &versions[1]].map(|text| text.to_str_lossy().into_owned());
-        Ok(Source { path: path.clone(), entry, text, parsed, ages, named: Vec::new(), versions })
+        let mut heirs = Files::new();
+        for mixin in parsed.iter().flat_map(TestFile::mixins) {
+            heirs.extend(self.heir_of(mixin)?.filter(|(other, _)| other != path));
+        }
+        Ok(Source { path: path.clone(), entry, text, parsed, ages, heirs, named: Vec::new(), versions })
+    }
+
+    /// The shortest test file with a class that inherits from this one.
+    fn heir_of(&self, class: &str) -> Result<Option<(RepoPath, Entry)>> {
+        let (repo, tree, mut found) = (self.repo(), self.inquiry.tree, Vec::new());
+        for path in repo
+            .files_with(tree, &[class])?
+            .into_iter()
+            .filter(|it| it.name().contains_str("test") && may_hold_cases(it))
+        {
+            let entry = repo.file(tree, &path)?;
+            let text = read(repo, entry)?.to_str_lossy().into_owned();
+            let mut bases = text.split("\nclass ").skip(1).filter_map(|it| it.split(':').next()?.split_once('('));
+            if bases.any(|(_, bases)| has_word(bases, class)) {
+                found.extend(entry.map(|entry| (text.len(), path, entry)));
+            }
+        }
+        Ok(found.into_iter().min_by_key(|it| it.0).map(|(_, path, entry)| (path, entry)))
+    }
+
+    /// Whether one command can run both files.
+    fn run_together(&self, one: &RepoPath, other: &RepoPath) -> bool {
+        !self.inquiry.note.run.is_empty() || presets::run_together(self.repo(), self.inquiry.tree, [one, other])
     }
 
     /// The files of today that hold a case of this name, which `holds` decides.
@@ -247,8 +277,11 @@ impl Suite<'_> {
                 }
             }
         }
+        // Of several packages, that with the most of the fix's cases is taken.
+        let main = sources.values().rev().max_by_key(|source| source.own().len()).map(|source| source.path.clone());
         Ok(sources
             .into_values()
+            .filter(|source| main.as_ref().is_none_or(|main| self.run_together(main, &source.path)))
             .filter(|source| {
                 source.parsed.is_some()
                     || Language::of(&source.path).is_none()

@@ -30,9 +30,9 @@ impl Tried {
         breaks.or(best).unwrap_or(Outcome::Unloadable)
     }
 
-    /// Whether to try it on the near files. A part that the fix's own cases did not miss is not the fix.
+    /// Whether to try it on the near files. Where the fix has cases, no others can vouch for less than its revert.
     pub fn is_worth_more(&self, first: &Lab<'_>) -> bool {
-        let is_disowned = self.candidate.is_partial() && first.has_own_cases();
+        let is_disowned = !self.candidate.is_old_code() && first.has_own_cases();
         self.candidate.basis != Basis::Guess && self.outcome() == Outcome::Unnoticed && !is_disowned
     }
 

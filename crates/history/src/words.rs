@@ -1,23 +1,53 @@
-//! The words of a note, from the messages of a fix's commits and from what it wrote in a changelog.
+//! What people wrote of a fix: in the messages of its commits, in a changelog, and in an advisory.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use crate::inquiry::Words;
 use bstr::ByteSlice;
 use regex::Regex;
-use tg_base::Context;
 use tg_base::text::{clip, one_line};
 use tg_gate::Result;
 use tg_git::{Oid, Repo};
 use tg_lang::is_prose;
 
-use crate::find::advisories;
-use crate::fix::{Step, read};
+use crate::find::{advisories, own_advisories, tells_of_a_flaw};
+use crate::fix::read;
 
 const MAX_CHARS: usize = 300;
 const MAX_ADVISORIES: usize = 4;
+/// A text of fewer words tells nothing of a flaw.
+const LEAST_WORDS: usize = 3;
+/// Each with what takes its place: links, addresses, numbers of requests, thanks, and the labels before a subject.
+const NOISE: [(&str, &str); 7] = [
+    (r"\[([^\]]*)\]\([^)]*\)", "$1"),
+    (r"(?i)\b(thanks|credits?|kudos|(reported|found|discovered|contributed|patch|submitted) by)\b([^.)]|\.\w)*\.?", ""),
+    (
+        r"(?i)((\b(see|fixes|closes?d?|refs?|resolves):? )?(<?https?://(www\.)?git(hub|lab)\.com\S+|#\d+|:\w+:`[^`]*`)|\bby @\S+( in\b)?)",
+        "",
+    ),
+    (r"(\p{Lu}[\w.'-]* ){0,3}<[^<> ]+@[^<> ]+>|[\w.+-]+@[\w-]+\.[\w.]*\w", ""),
+    (r"(?i)\[?\b(CVE-\d+-\d+|GHSA(-\w{4}){3})\b\]?:?|[(\[][ ,;]*[)\]]", ""),
+    (r"\([ ,;]*\)", ""),
+    (r"(?i)^[\s*:-]*((fix|security|bugfix|bug)(\(.*?\))?!?:|\[(fix|security|minor|patch)\])? *", ""),
+];
 
-pub fn of(repo: &Repo, commits: &[Oid]) -> Result<Words> {
+static PATTERNS: LazyLock<Vec<(Regex, &str)>> =
+    LazyLock::new(|| NOISE.iter().filter_map(|(it, instead)| Some((Regex::new(it).ok()?, *instead))).collect());
+
+#[derive(Clone, Debug, Default)]
+pub struct Words {
+    /// Empty where a commit has none that says anything, as the merge of a private fix has not.
+    pub subject: String,
+    /// What an advisory or a changelog says, or else the message's body. It may be empty.
+    pub summary: String,
+    /// All of it, as it was written.
+    pub all: String,
+    pub advisory: Vec<String>,
+    pub cwe: Option<String>,
+}
+
+/// `told` is what an advisory or a later changelog says.
+pub fn of(repo: &Repo, commits: &[Oid], told: Option<&str>) -> Result<Words> {
     let (mut messages, mut changelog) = (Vec::new(), Vec::new());
     for commit in commits {
         let parent = repo.first_parent(*commit)?;
@@ -29,7 +59,8 @@ pub fn of(repo: &Repo, commits: &[Oid]) -> Result<Words> {
             brought.into_iter().map(|(_, text)| text).collect()
         });
     }
-    for Step { before, after, .. } in Step::of_commits(repo, commits)? {
+    for commit in commits {
+        let [before, after] = [repo.tree_of(repo.first_parent(*commit)?)?, repo.tree_of(Some(*commit))?];
         for change in repo
             .diff(before, after)?
             .into_iter()
@@ -41,46 +72,50 @@ pub fn of(repo: &Repo, commits: &[Oid]) -> Result<Words> {
                 .extend(new.lines().filter(|line| !old.contains(line)).map(|line| line.to_str_lossy().into_owned()));
         }
     }
-    from_texts(&messages, &changelog, &commits.first().copied().map(tg_git::short).unwrap_or_default())
+    Ok(from_texts(&messages, &changelog, told))
 }
 
-fn from_texts(messages: &[String], changelog: &[String], commit: &str) -> Result<Words> {
-    let all = [messages, changelog].concat().join("\n");
-    let advisory: Vec<String> = advisories(&all).into_iter().take(MAX_ADVISORIES).collect();
-    let cwe = Regex::new(r"\bCWE-\d{1,5}\b")
-        .cannot("look for a CWE id")?
-        .find(&all)
-        .and_then(|id| tg_policy::cwe_id(id.as_str()).ok());
-    let mut told = messages.iter().map(|message| paragraphs(message)).filter(|paragraphs| !paragraphs.is_empty());
-    let paragraphs = told.next().unwrap_or_default();
-    let news: Vec<&str> = changelog
-        .iter()
-        .map(|line| line.trim().trim_start_matches(['-', '*', '#', '>', ' ']))
-        .filter(|line| line.split_whitespace().count() > 3)
-        .collect();
-    let subject = paragraphs.first().cloned().unwrap_or_else(|| format!("what commit {commit} changed"));
-    let named = if advisory.is_empty() { String::new() } else { format!(" ({})", advisory.join(", ")) };
-    // A squash lists the subjects of its commits.
-    let body = paragraphs.iter().skip(1).find(|text| !text.starts_with("* ") && !text.starts_with("---"));
-    let reason = body.cloned().or_else(|| (!news.is_empty()).then(|| one_line(&news.join(" "))));
-    let reason = reason.unwrap_or_else(|| format!("Undoing commit {commit} reopens the flaw that it closed{named}."));
-    Ok(Words { invariant: invariant(&subject)?, reason: shortened(&reason), advisory, cwe })
+fn from_texts(messages: &[String], changelog: &[String], told: Option<&str>) -> Words {
+    let all = [&[told.unwrap_or_default().to_owned()], messages, changelog].concat().join("\n");
+    let cwe = all.split(|it: char| !it.is_alphanumeric() && it != '-').find(|word| word.starts_with("CWE-"));
+    let paragraphs = messages.iter().map(|message| paragraphs(message)).find(|all| !all.is_empty()).unwrap_or_default();
+    let lines = changelog.iter().map(|line| line.trim().trim_start_matches(['-', '*', '#', '>', ' ']));
+    let news = lines.filter(|line| line.split_whitespace().count() > LEAST_WORDS).collect::<Vec<_>>().join(" ");
+    // A squash lists the subjects of its commits, of which one may be the fix's.
+    let (lists, bodies): (Vec<_>, Vec<_>) = paragraphs.iter().skip(1).partition(|it| it.starts_with(['*', '-']));
+    let item = lists.iter().flat_map(|list| list.split("* ")).find(|item| tells_of_a_flaw(item));
+    let first = paragraphs.first().map(String::as_str);
+    let mut subjects = first.filter(|it| tells_of_a_flaw(it)).into_iter().chain(item).chain(first);
+    let subject = subjects.find_map(sentence).unwrap_or_default();
+    let summaries = told.into_iter().chain(bodies.into_iter().map(String::as_str)).chain([news.as_str()]);
+    Words {
+        summary: summaries.filter_map(sentence).find(|it| *it != subject).unwrap_or_default(),
+        subject,
+        advisory: own_advisories(&all).into_iter().take(MAX_ADVISORIES).collect(),
+        cwe: cwe.and_then(|id| tg_policy::cwe_id(id).ok()),
+        all,
+    }
+}
+
+/// The text without its noise, and with a full stop. `None` if nothing of a flaw is left.
+fn sentence(text: &str) -> Option<String> {
+    let plain =
+        PATTERNS.iter().fold(one_line(text), |text, (noise, instead)| noise.replace_all(&text, *instead).into());
+    let plain = shortened(one_line(&plain).replace(" .", ".").trim_end_matches([' ', '.', ',', ':', ';']));
+    let is_telling =
+        |word: &&str| word.contains(char::is_alphabetic) && !["fix", "for"].contains(&&*word.to_lowercase());
+    let words = plain.split_whitespace().filter(is_telling).count();
+    let says_enough = words >= LEAST_WORDS || (words > 0 && advisories(text).is_empty() && !text.contains('@'));
+    says_enough.then(|| if plain.ends_with(['.', '…', '!', '?']) { plain } else { format!("{plain}.") })
 }
 
 /// A long text ends with its last whole sentence that fits.
-pub fn shortened(text: &str) -> String {
+fn shortened(text: &str) -> String {
     let clipped = clip(text, MAX_CHARS);
     match clipped.rsplit_once(". ").filter(|_| clipped != text) {
         Some((whole, _)) => format!("{whole}."),
         None => clipped.into_owned(),
     }
-}
-
-pub fn invariant(subject: &str) -> Result<String> {
-    let subject = Regex::new(r"(?i)^((fix|security)(\(.*?\))?!?:|\[(fix|security)\]) *")
-        .cannot("read a subject")?
-        .replace(subject, "");
-    Ok(format!("This fix stays in force: {}.", clip(subject.strip_suffix('.').unwrap_or(&subject), MAX_CHARS)))
 }
 
 /// Less trailers, and the first line of a merge.
@@ -105,42 +140,40 @@ mod tests {
     fn words(messages: &[&str], changelog: &[&str]) -> Words {
         let [messages, changelog] =
             [messages, changelog].map(|texts| texts.iter().map(|text| (*text).to_owned()).collect::<Vec<_>>());
-        from_texts(&messages, &changelog, "abc").unwrap()
+        from_texts(&messages, &changelog, None)
     }
 
     #[test]
-    fn the_subject_is_the_invariant_and_the_body_the_reason() {
-        let found = words(
-            &[
-                "Merge commit from fork",
-                "http-parser: refuse dots.\n\nIt led\nout. See cve-2024-1, CWE-22.\n\nSigned-off-by: A <a@b>",
-            ],
-            &[],
-        );
-        assert_eq!(found.invariant, "This fix stays in force: http-parser: refuse dots.");
-        assert_eq!(invariant("[security] Trim it").unwrap(), "This fix stays in force: Trim it.");
-        assert_eq!(found.reason, "It led out. See cve-2024-1, CWE-22.");
+    fn the_subject_and_the_body_are_taken_from_the_first_message_that_has_any() {
+        let message =
+            "http-parser: refuse dots.\n\nIt led\nout, as CWE-22 does.\n\ncve-2024-1\n\nSigned-off-by: A <a@b>";
+        let found = words(&["Merge commit from fork", message], &[]);
+        assert_eq!([found.subject, found.summary], ["http-parser: refuse dots.", "It led out, as CWE-22 does."]);
         assert_eq!((found.advisory, found.cwe), (vec!["CVE-2024-1".into()], Some("CWE-22".into())));
     }
 
     #[test]
-    fn a_long_reason_ends_with_a_whole_sentence() {
-        assert_eq!(shortened(&format!("It leaks. See below. {}", "more ".repeat(80))), "It leaks. See below.");
-        assert_eq!(shortened("It leaks. See below"), "It leaks. See below");
+    fn no_person_address_or_bare_id_is_kept() {
+        assert_eq!(PATTERNS.len(), NOISE.len());
+        for (text, expected) in [
+            ("[security] Trim it (#12)", Some("Trim it.")),
+            ("Many parts hang. :ghsa:`xg9f-g7g7-2323` Reported by a user.", Some("Many parts hang.")),
+            ("Limit [the parts](https://example.com/a) by @a in #3", Some("Limit the parts.")),
+            ("First Last <first@example.com>", None),
+            ("Fix for CVE-2024-1", None),
+            (&format!("It leaks. See below. {}", "more ".repeat(80)), Some("It leaks. See below.")),
+        ] {
+            assert_eq!(sentence(text).as_deref(), expected, "{text}");
+        }
     }
 
     #[test]
-    fn without_a_body_the_changelog_gives_the_reason_or_else_the_commit() {
+    fn a_squash_is_known_by_its_fix_and_a_changelog_stands_in_for_the_body() {
         let found = words(
-            &["Limit parts\n\n* add a test\n\n---------\n\nCo-authored-by: A <a@b>"],
-            &["Version 2", "-   Many parts no longer hang. :ghsa:`XG9F-g7g7-2323`"],
+            &["Sprint 9\n\n* Raise the price\n\n* Fix XSS in titles\n\n---------\n\nCo-authored-by: A <a@b>"],
+            &["Version 2", "-   A title no longer runs scripts. :ghsa:`XG9F-g7g7-2323`"],
         );
-        assert!(found.reason.starts_with("Many parts no longer hang."));
+        assert_eq!([found.subject, found.summary], ["Fix XSS in titles.", "A title no longer runs scripts."]);
         assert_eq!(found.advisory, ["GHSA-xg9f-g7g7-2323"]);
-        assert_eq!(
-            words(&["Limit"], &["> Many parts make it", "> hang for a while."]).reason,
-            "Many parts make it hang for a while."
-        );
-        assert_eq!(words(&["Limit parts"], &[]).reason, "Undoing commit abc reopens the flaw that it closed.");
     }
 }

@@ -21,6 +21,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use tg_base::text::has_word;
 use tg_policy::RepoPath;
 use tree_sitter::Node;
 
@@ -90,8 +91,46 @@ impl TestFile {
     /// So does what `neighbours` name: the package's other `_test.go` files, or the `conftest.py` files above.
     pub fn carve(&self, keep: &BTreeSet<usize>, neighbours: &[String]) -> Vec<u8> {
         let cases: Vec<usize> = keep.iter().filter_map(|&case| self.case_units.get(case).copied()).collect();
-        let asked: Vec<String> = neighbours.iter().flat_map(|text| uses::of_neighbour(self.language, text)).collect();
-        render::file(self, &needs::of(&self.units, &cases, &asked))
+        render::file(self, &needs::of(&self.units, &cases, &self.asked_by(neighbours), &|_| false))
+    }
+
+    fn asked_by(&self, neighbours: &[String]) -> Vec<String> {
+        neighbours.iter().flat_map(|text| uses::of_neighbour(self.language, text)).collect()
+    }
+
+    /// For a Go file in whose place an older `copy` stands: a file with the helpers that it has gained since, and that the
+    /// `neighbours` need to compile. `None` if they need none.
+    pub fn helpers_beyond(&self, copy: &Self, neighbours: &[String]) -> Option<Vec<u8>> {
+        // A method is known by its head, since it also counts as a part of its type.
+        let head = |file: &Self, unit: &Unit| {
+            let method = file.source[unit.bytes.clone()].strip_prefix(b"func (")?.split_str("(").next()?;
+            Some(method.fields().skip(1).collect::<Vec<_>>().concat())
+        };
+        let is_left_out = |unit: &Unit| match head(self, unit) {
+            _ if unit.is_import => false,
+            Some(own) => copy.units.iter().any(|other| head(copy, other).as_ref() == Some(&own)),
+            None if unit.role == Role::Always => {
+                ["func", "var"].iter().any(|it| self.source[unit.bytes.clone()].starts_with_str(it))
+            }
+            None => copy.units.iter().any(|other| other.defines.iter().any(|name| unit.defines.contains(name))),
+        };
+        let is_new = |unit: &&Unit| !unit.is_import && unit.role == Role::IfUsed && !is_left_out(unit);
+        let mut names = self.units.iter().filter(is_new).flat_map(|unit| &unit.defines);
+        if !names.any(|name| neighbours.iter().any(|text| has_word(text, name))) {
+            return None;
+        }
+        let stays = needs::of(&self.units, &[], &self.asked_by(neighbours), &is_left_out);
+        self.units.iter().zip(&stays).any(|(unit, stays)| *stays && is_new(&unit)).then(|| render::file(self, &stays))
+    }
+
+    /// The Python classes whose cases run only in a class of another file that inherits them.
+    pub fn mixins(&self) -> BTreeSet<&str> {
+        let unrun = self.case_units.iter().filter(|case| needs::heirs(&self.units, **case).is_empty());
+        let classes = unrun.filter_map(|case| self.units[*case].parent).map(|class| &self.units[class]);
+        let is_a_mixin =
+            |class: &&Unit| !class.inherits.iter().any(|base| base.contains("Test") && !base.contains("Mixin"));
+        let names = classes.filter(is_a_mixin).filter_map(|class| class.title.as_deref());
+        names.filter(|name| self.language == Language::Python && !name.starts_with("Test")).collect()
     }
 }
 

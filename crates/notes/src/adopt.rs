@@ -12,6 +12,8 @@ use tg_gate::execute::proof::Proved;
 use tg_gate::inspect::rules::Rules;
 use tg_gate::{Error, Result};
 use tg_history::Evidence;
+use tg_history::audit::{Standing, note_for};
+use tg_history::find::PastFix;
 
 pub struct Adoption<'r> {
     draft: Draft<'r>,
@@ -58,6 +60,12 @@ impl<'r> Adoption<'r> {
             number += 1;
         }
         id
+    }
+
+    /// The note of a fix, with words that say what its guard does and why.
+    pub fn note_for(&self, fix: &PastFix, standing: &Standing) -> Result<Note> {
+        let words = tg_history::words_of(self.draft.repo, &[fix.commit], fix.told.as_deref())?;
+        self.draft.worded(&note_for(fix), &words, standing.evidence(), standing.undo())
     }
 
     /// Without evidence, a tripwire, whose guard also takes in what `undo` takes out. A note that cannot be pinned leaves no trace.

@@ -11,6 +11,7 @@ mod pitfalls;
 pub mod protect;
 #[cfg(test)]
 mod samples;
+mod wording;
 
 pub use self::globs::globs;
 pub use self::pinning::{Pinned, pin};

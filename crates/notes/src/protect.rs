@@ -49,8 +49,8 @@ pub fn protect(repo: &Repo, request: &NewNote) -> Result<(Note, Pinned)> {
     validate_id(id).map_err(Error::BadId)?;
     let subject = Subject::Invariant(id.to_owned());
     let fix = commits(repo, &request.fix)?;
-    let words = if fix.is_empty() { Words::default() } else { tg_history::words_of(repo, &fix)? };
-    let mut note = typed_note(repo, request, &fix, words)?;
+    let words = if fix.is_empty() { Words::default() } else { tg_history::words_of(repo, &fix, None)? };
+    let mut note = typed_note(repo, request, &fix, &words)?;
     let mut draft = Draft::open(repo)?;
     if draft.is_committed(&subject) {
         return Err(Error::AlreadyPinned(id.to_owned()));
@@ -65,7 +65,9 @@ pub fn protect(repo: &Repo, request: &NewNote) -> Result<(Note, Pinned)> {
     // An earlier try under this id may have stored other files.
     draft.rules.lock.invariants.remove(id);
     let proved = if note.tripwire {
-        let proved = draft.pin_tripwire(id, &note, &given_undo(&draft, request)?.unwrap_or_default())?;
+        let undo = given_undo(&draft, request)?.unwrap_or_default();
+        note = with_our_words(&draft, request, &note, &words, None, &undo)?;
+        let proved = draft.pin_tripwire(id, &note, &undo)?;
         note = draft.rules.note(id).cloned().unwrap_or(note);
         Some(proved)
     } else if fix.is_empty() && request.broken_patch.is_none() && note.cases.is_empty() {
@@ -75,13 +77,13 @@ pub fn protect(repo: &Repo, request: &NewNote) -> Result<(Note, Pinned)> {
         write_down(&mut draft, id, &mut note)?;
         draft.pin(&subject, Renewal { broken_at: request.broken_at.as_deref(), keeps_cases: false })?
     } else {
-        Some(from_history(&mut draft, request, &mut note)?)
+        Some(from_history(&mut draft, request, &mut note, &words)?)
     };
     let pitfalls = pitfalls::of(&draft, &subject)?;
     Ok((note, Pinned { proofs: Vec::from_iter(proved), written: draft.save()?, pitfalls, unapproved: Vec::new() }))
 }
 
-fn from_history(draft: &mut Draft<'_>, request: &NewNote, note: &mut Note) -> Result<Proved> {
+fn from_history(draft: &mut Draft<'_>, request: &NewNote, note: &mut Note, words: &Words) -> Result<Proved> {
     let id = request.id.as_str();
     let must_prove = !note.fix.is_empty() || request.broken_patch.is_some() || request.broken_at.is_some();
     let origins = Vec::from_iter(match given_undo(draft, request)? {
@@ -92,7 +94,25 @@ fn from_history(draft: &mut Draft<'_>, request: &NewNote, note: &mut Note) -> Re
     if evidence.undo.is_empty() && must_prove {
         return Err(draft.no_proof(id, evidence));
     }
+    *note = with_our_words(draft, request, note, words, Some(&evidence), &evidence.undo)?;
     from_evidence(draft, id, note, evidence)
+}
+
+/// What a person has typed stays.
+fn with_our_words(
+    draft: &Draft<'_>,
+    request: &NewNote,
+    note: &Note,
+    words: &Words,
+    evidence: Option<&Evidence>,
+    undo: &[Edit],
+) -> Result<Note> {
+    if request.invariant.is_some() && request.reason.is_some() {
+        return Ok(note.clone());
+    }
+    let ours = draft.worded(note, words, evidence, undo)?;
+    let invariant = request.invariant.clone().unwrap_or(ours.invariant);
+    Ok(Note { invariant, reason: request.reason.clone().unwrap_or(ours.reason), ..ours })
 }
 
 fn given_undo(draft: &Draft<'_>, request: &NewNote) -> Result<Option<Vec<Edit>>> {
@@ -140,7 +160,7 @@ fn commits(repo: &Repo, typed: &[String]) -> Result<Vec<Oid>> {
 }
 
 /// The note as far as the request and the fix's words give it.
-fn typed_note(repo: &Repo, request: &NewNote, fix: &[Oid], words: Words) -> Result<Note> {
+fn typed_note(repo: &Repo, request: &NewNote, fix: &[Oid], words: &Words) -> Result<Note> {
     let (mut cases, mut whole) = (BTreeSet::new(), Vec::new());
     for typed in &request.tests {
         match typed.to_str().and_then(|text| text.split_once("::")).filter(|_| !Path::new(typed).exists()) {
@@ -152,7 +172,9 @@ fn typed_note(repo: &Repo, request: &NewNote, fix: &[Oid], words: Words) -> Resu
         }
     }
     let text = |flag, typed: &Option<String>, found: String| match typed.clone().unwrap_or(found) {
-        text if text.trim().is_empty() && (typed.is_some() || flag != "--run") => Err(Error::EmptyText(flag)),
+        text if text.trim().is_empty() && (typed.is_some() || (flag != "--run" && fix.is_empty())) => {
+            Err(Error::EmptyText(flag))
+        }
         text => Ok(text),
     };
     let from_here = |typed: &String| -> Result<String> {
@@ -171,9 +193,10 @@ fn typed_note(repo: &Repo, request: &NewNote, fix: &[Oid], words: Words) -> Resu
             .iter()
             .map(|typed| from_here(typed)?.try_into().map_err(Error::BadCase))
             .collect::<Result<_>>()?,
-        invariant: text("--invariant", &request.invariant, words.invariant)?,
-        reason: text("--reason", &request.reason, words.reason)?,
-        advisory: words.advisory,
+        // These two serve the search for an undo, after which there are better ones.
+        invariant: text("--invariant", &request.invariant, words.all.clone())?,
+        reason: text("--reason", &request.reason, words.all.clone())?,
+        advisory: words.advisory.clone(),
         fix: fix.iter().map(Oid::to_string).collect(),
         protects: if request.files.is_empty() { own_files } else { globs(repo, &request.files)? },
         watch: globs(repo, &request.watch)?,
@@ -183,7 +206,7 @@ fn typed_note(repo: &Repo, request: &NewNote, fix: &[Oid], words: Words) -> Resu
         guards,
         run: text("--run", &request.run, String::new())?,
         timeout: request.timeout.and_then(NonZeroU32::new),
-        cwe: request.cwe.as_deref().map(tg_policy::cwe_id).transpose()?.or(words.cwe),
+        cwe: request.cwe.as_deref().map(tg_policy::cwe_id).transpose()?.or(words.cwe.clone()),
         ..Note::default()
     })
 }

@@ -5,9 +5,10 @@ use std::fmt::Write;
 use tg_base::text;
 
 use super::manifest::Manifest;
-use super::{Note, Subject};
+use super::{Note, Subject, sections, slots};
 
 const NEW_MANIFEST: &str = include_str!("new_notes.md");
+const SLOTS_EXPLAINED: &str = "<!-- New notes go between the marks below, so that two branches seldom conflict. -->";
 
 /// A note's fenced TOML block, without a final newline.
 pub fn block(note: &Note) -> String {
@@ -28,14 +29,32 @@ fn written(value: &toml::Value) -> String {
     }
 }
 
-/// The manifest's text with this note: added at the end, or put in place of its old values.
+/// The manifest's text with this note: added in its slot, or put in place of its old values.
 pub fn with_note(manifest: &Manifest, id: &str, note: &Note) -> String {
     let mut text = if manifest.text.trim().is_empty() { NEW_MANIFEST.to_owned() } else { manifest.text.clone() };
     if let Some(place) = manifest.places.get(&id.into()) {
         text.replace_range(place.block.clone(), &line_endings_of(&manifest.text, &block(note)));
         return text;
     }
-    append(&text, &format!("## {id}\n\n{}\n", block(note)))
+    in_its_slot(&text, id, &format!("## {id}\n\n{}\n", block(note)))
+}
+
+/// A file without slots gets them at its end. One that has lost just this slot gets the section there.
+fn in_its_slot(text: &str, id: &str, section: &str) -> String {
+    let starts = |text: &str| -> Vec<usize> {
+        let starts = sections::split(text).into_iter().map(|section| section.span.start);
+        starts.filter(|start| text[*start..].lines().next().is_some_and(slots::is_mark)).collect()
+    };
+    let marks = (0..slots::COUNT).flat_map(|slot| [slots::mark(slot), "\n".into()]).collect::<String>();
+    let mut text =
+        if starts(text).is_empty() { append(text, &format!("{SLOTS_EXPLAINED}\n{marks}")) } else { text.into() };
+    // A note stands before its mark, so that what a person appends to the file is in no slot.
+    let Some(at) = starts(&text).into_iter().find(|at| text[*at..].starts_with(&slots::mark(slots::of(id)))) else {
+        return append(&text, section);
+    };
+    let gap = if ["-->\n", "-->\r\n"].iter().any(|end| text[..at].ends_with(end)) { "\n" } else { "" };
+    text.insert_str(at, &line_endings_of(&text, &format!("{gap}{section}\n")));
+    text
 }
 
 /// The manifest's text without a note's section.
@@ -63,6 +82,10 @@ pub fn with_section_of(manifest: &Manifest, source: &Manifest, subject: &Subject
             &line_endings_of(&manifest.text, section.trim_end()),
         );
         return text;
+    }
+    let next_line = source.text[place.section.end..].lines().next().unwrap_or_default();
+    if let Some(id) = subject.id().filter(|_| slots::is_mark(next_line) && text.contains(next_line)) {
+        return in_its_slot(&text, id, &format!("{}\n", section.trim_end()));
     }
     let followers = source.places.iter().filter(|(_, other)| other.section.start > place.section.start);
     match followers.filter_map(|(other, _)| manifest.places.get(other)).map(|place| place.section.start).min() {

@@ -1,4 +1,4 @@
-//! Where a note's files are now. It is worked out while judging, and never stored in the note.
+//! Where a note's files are now, and what the settings add to them. It is worked out while judging, and never stored in the note.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +10,8 @@ pub struct Followed {
     pub moves: BTreeMap<RepoPath, RepoPath>,
     /// The live test files that judge in place of the kept copies.
     pub live: BTreeSet<RepoPath>,
+    /// The settings' `services`. Its script steers the test as one in the note's own command does.
+    pub services: String,
 }
 
 /// Two notes with the same values are the same note, wherever their files have gone.
@@ -22,6 +24,12 @@ impl PartialEq for Followed {
 impl Eq for Followed {}
 
 impl Followed {
+    /// For a note that names its files where they are now.
+    #[must_use]
+    pub fn at_home(&self) -> Self {
+        Self { services: self.services.clone(), ..Self::default() }
+    }
+
     pub fn place<'a>(&'a self, pinned: &'a RepoPath) -> &'a RepoPath {
         self.moves.get(pinned).unwrap_or(pinned)
     }

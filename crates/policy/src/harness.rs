@@ -102,9 +102,10 @@ pub fn is_named_in(source: &str, path: &RepoPath) -> bool {
 }
 
 impl Note {
-    /// The words of `run` that may be paths, such as that of a script.
+    /// The words of `run` and of the `services` that may be paths, such as that of a script.
     pub fn paths_in_run(&self) -> impl Iterator<Item = RepoPath> {
-        let words = self.run.split(|c: char| c.is_whitespace() || "\"'=;".contains(c));
+        let commands = [&self.run, &self.followed.services].into_iter();
+        let words = commands.flat_map(|it| it.split(|c: char| c.is_whitespace() || "\"'=;".contains(c)));
         words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty()).map(RepoPath::from)
     }
 

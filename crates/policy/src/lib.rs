@@ -25,6 +25,7 @@ mod path;
 mod samples;
 mod sections;
 mod settings;
+mod slots;
 mod source;
 mod subject;
 #[cfg(test)]
@@ -45,6 +46,6 @@ pub use self::manifest::Manifest;
 pub use self::note::{Note, cwe_id};
 pub use self::outputs::is_expected_output;
 pub use self::path::RepoPath;
-pub use self::settings::{Mode, Settings, login, owner_key};
+pub use self::settings::{Mode, Settings, is_variable_name, login, owner_key};
 pub use self::source::check_size;
 pub use self::subject::{Subject, validate_id};

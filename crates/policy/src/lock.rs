@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::approval::{ABSENT, Approval};
 use super::source::{decode, line_at};
 use super::{
-    LOCK_FILE, RepoPath, Settings, Subject, canary_path, guard_path, hash_of, is_expected_output, kept_path, undo_path,
-    validate_id,
+    LOCK_FILE, RepoPath, Settings, Subject, canary_path, guard_path, hash_of, is_expected_output, kept_path, slots,
+    undo_path, validate_id,
 };
 use crate::error::{Error, Result};
 
@@ -185,6 +185,8 @@ impl Lock {
         }
         // The version follows from the tables, and tells no two locks apart.
         lock.version = FIRST_VERSION;
+        // Nor does the order of the approvals, but among those of one subject.
+        lock.approvals.sort_by_cached_key(|approval| slots::of(approval.subject.name()));
         let approved = lock.approvals.iter().filter_map(|approval| approval.subject.id());
         for id in lock.invariants.keys().map(String::as_str).chain(approved) {
             validate_id(id).map_err(|problem| damaged(problem.to_string()))?;
@@ -201,16 +203,19 @@ impl Lock {
             || self.approvals.iter().any(|it| it.proposed);
         let older = if needs_second { SECOND_VERSION } else { FIRST_VERSION };
         let version = if self.invariants.values().any(|pins| pins.guard.is_some()) { VERSION } else { older };
-        let mut parts = vec![pretty(&Self { version, settings: self.settings.clone(), ..Self::default() })];
+        let head = pretty(&Self { version, settings: self.settings.clone(), ..Self::default() });
+        let mut slots = vec![String::new(); slots::COUNT.into()];
         for (id, pins) in &self.invariants {
-            parts.push(if pins.is_from_history() {
-                compact(id, pins)
-            } else {
-                pretty(&BTreeMap::from([("invariants", BTreeMap::from([(id, pins)]))]))
-            });
+            let whole = || pretty(&BTreeMap::from([("invariants", BTreeMap::from([(id, pins)]))]));
+            let table = if pins.is_from_history() { compact(id, pins) } else { whole() };
+            let _ = writeln!(slots[usize::from(slots::of(id))], "{table}");
         }
-        parts.extend((!self.approvals.is_empty()).then(|| pretty(&BTreeMap::from([("approvals", &self.approvals)]))));
-        format!("{HEADER}{}", parts.join("\n"))
+        for approval in &self.approvals {
+            let table = pretty(&BTreeMap::from([("approvals", [approval])]));
+            let _ = writeln!(slots[usize::from(slots::of(approval.subject.name()))], "{table}");
+        }
+        let slots = slots.iter().enumerate().map(|(slot, tables)| format!("{tables}# slot {slot}\n"));
+        format!("{HEADER}{head}\n{}", slots.collect::<Vec<_>>().concat())
     }
 
     /// The hash of the whole table of an invariant or of the settings; [`ABSENT`] if there is none.

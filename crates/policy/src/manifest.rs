@@ -47,6 +47,9 @@ impl Manifest {
                 manifest.reject_unfenced(prose)?;
             }
         }
+        for note in manifest.notes.values_mut().filter(|note| !note.is_tripwire()) {
+            note.followed.services = manifest.settings.services.clone().unwrap_or_default();
+        }
         Ok(manifest)
     }
 

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
+use crate::slots;
+
 pub struct Section {
-    /// The `##` heading's text. `None` for what comes before the first one, or after a `#` title.
+    /// The `##` heading's text. `None` for what comes before the first one, or after a `#` title or a slot's mark.
     pub heading: Option<String>,
-    /// From the heading to the next one.
+    /// From the heading to the next one, or to the next mark of a slot.
     pub span: Range<usize>,
     pub blocks: Vec<Block>,
     /// Its paragraphs and its HTML, without comments.
@@ -43,6 +45,12 @@ pub fn split(text: &str) -> Vec<Section> {
                     CodeBlockKind::Fenced(info) => info.split([' ', '\t', ',']).next().unwrap_or("").to_lowercase(),
                     CodeBlockKind::Indented => String::new(),
                 };
+            }
+            Event::Start(Tag::HtmlBlock) if slots::is_mark(&text[span.clone()]) => {
+                current.span.end = span.start;
+                let next =
+                    Section { heading: None, span: span.start..text.len(), blocks: Vec::new(), prose: Vec::new() };
+                sections.push(std::mem::replace(&mut current, next));
             }
             Event::Start(Tag::Paragraph | Tag::HtmlBlock) if !text[span.clone()].trim_start().starts_with("<!--") => {
                 current.prose.push(span);

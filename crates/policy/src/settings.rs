@@ -1,6 +1,6 @@
 //! The values under `[settings]`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -34,6 +34,12 @@ pub struct Settings {
     /// Installs what the tests need.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
+    /// The variables that every test gets.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "variables")]
+    pub env: BTreeMap<String, String>,
+    /// Starts the servers that the tests call, and returns when they are ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub services: Option<String>,
     #[serde(skip_serializing_if = "Mode::is_default", deserialize_with = "mode")]
     pub mode: Mode,
     /// Forge logins, in lower case.
@@ -58,14 +64,28 @@ impl Mode {
 }
 
 impl Settings {
-    pub const KEYS: &[&str] =
-        &["suite", "retries", "restore", "timeout", "jobs", "owners", "link", "reviewer", "setup", "mode", "approvers"];
+    pub const KEYS: &[&str] = &[
+        "suite",
+        "retries",
+        "restore",
+        "timeout",
+        "jobs",
+        "owners",
+        "link",
+        "reviewer",
+        "setup",
+        "env",
+        "services",
+        "mode",
+        "approvers",
+    ];
 
     #[must_use]
     pub fn without_defaults(self) -> Self {
         Self {
             suite: self.suite.filter(|command| !command.trim().is_empty()),
             setup: self.setup.filter(|command| !command.trim().is_empty()),
+            services: self.services.filter(|command| !command.trim().is_empty()),
             retries: self.retries.filter(|retries| *retries != 1),
             restore: self.restore.filter(|restore| !restore),
             timeout: self.timeout.filter(|seconds| seconds.get() != DEFAULT_TIMEOUT_SECONDS),
@@ -122,6 +142,33 @@ fn mode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Mode, D::Error> {
         "report" => Ok(Mode::Report),
         _ => Err(D::Error::custom("the mode is \"enforce\" or \"report\"")),
     }
+}
+
+/// Whether `sh` takes this for the name of a variable.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|it: char| !it.is_ascii_digit()) && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+}
+
+fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let variable = |(name, value): (String, toml::Value)| {
+        let text = match value {
+            toml::Value::String(text) if !text.contains('\0') => text,
+            toml::Value::Integer(_) | toml::Value::Boolean(_) => value.to_string(),
+            _ => return Err(format!("write the value of `{name}` as text in quotes")),
+        };
+        if !is_variable_name(&name) {
+            Err(format!("`{name}` is no name for a variable; use letters, digits and `_`"))
+        } else if ["HOME", "PATH", "TMPDIR"].contains(&&*name) || name.starts_with("TRACER_GUARD_") {
+            Err(format!("tracer-guard sets `{name}` for each run; take it out of `env`"))
+        } else {
+            Ok((name, text))
+        }
+    };
+    toml::Table::deserialize(deserializer)?
+        .into_iter()
+        .map(variable)
+        .collect::<Result<_, _>>()
+        .map_err(D::Error::custom)
 }
 
 /// A forge's login, however it was typed.

@@ -49,6 +49,8 @@ pub enum Error {
     TooManyInputs(usize),
     #[error(transparent)]
     BadCase(tg_history::audit::BadCase),
+    #[error("the invariant and the reason must each have 1 to {0} characters")]
+    BadWords(usize),
     #[error("the claim is empty")]
     NoClaim,
     #[error("there are more than {0} candidates")]

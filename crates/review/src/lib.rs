@@ -11,6 +11,7 @@ mod error;
 pub mod hunt;
 mod missing_case;
 mod model;
+mod note_words;
 mod plan;
 mod probe;
 mod prompt;
@@ -28,6 +29,7 @@ pub use self::decision::{Evidence, HypothesisVerdict, Recorded, ReviewDecision, 
 pub use self::error::{Error, Instead, SarifFault};
 pub use self::missing_case::{WrittenCase, write_case};
 pub use self::model::{Caller, Claim, ClaimStatus, LogSummary, Plan, Symbol, TestClaim, Warning, key};
+pub use self::note_words::{NoteWords, reword};
 pub use self::plan::Planner;
 pub use self::probe::{Probe, probe};
 pub use self::prompt::{GUIDES, Prompt};

@@ -96,6 +96,9 @@ function watch() {
     }
   });
 
+  // vitest ends its workers with this signal, which would skip the report.
+  if (process.send && /[\\/]vitest[\\/]/.test(process.argv[1])) process.once('SIGTERM', () => process.exit(143));
+
   const isImport = (file) => file instanceof URL && /\(node:internal\/modules\/esm\/load:/.test(new Error().stack);
   const read = (file, flags) => /^[aw]x?$/.test(typeof flags === 'string' && flags) || count(file, isImport(file) ? 0 : 1);
   listen(fs, 'open openSync readFile readFileSync copyFile copyFileSync createReadStream openAsBlob', read);

@@ -15,7 +15,7 @@ from typing import Any
 
 # A runner that a test starts must not fork too.
 FOLDER = os.environ.pop("TRACER_GUARD_FORKS", "")
-os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "").replace(f" -p {__name__}", "")
+os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "").replace(f"-p {__name__}", "", 1).lstrip()
 
 
 def fork_for_each_group() -> list[Path] | int:

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::process::Command;
 
-use tg_base::{Result, files};
+use tg_base::Result;
 use tg_policy::RepoPath;
 
 use crate::scripts;
@@ -19,11 +19,8 @@ pub struct Coverage(BTreeMap<String, BTreeMap<RepoPath, BTreeSet<usize>>>);
 impl Coverage {
     /// Has Python report to `log`. The script goes into the new folder `dir`.
     pub(crate) fn ask(command: &mut Command, dir: &Path, log: &Path) -> Result<()> {
-        files::remove(log)?;
-        files::write(&dir.join("sitecustomize.py"), include_bytes!("../scripts/sitecustomize.py"))?;
-        scripts::put_on_python_path(command, dir);
         command.env("TRACER_GUARD_REACH", log);
-        Ok(())
+        scripts::watch_python(command, dir, log)
     }
 
     pub(crate) fn parse(log: &str) -> Self {

@@ -28,6 +28,8 @@ pub enum Error {
     SubmoduleBehind { path: RepoPath, commit: Oid },
     #[error("the set-up command {} ({command})", timeout.map_or("failed".into(), |limit| format!("did not finish in {limit} s")))]
     SetupFailed { command: String, timeout: Option<u64>, output: String },
+    #[error("the `services` command {} ({command})", timeout.map_or("failed".into(), |limit| format!("did not return in {limit} s")))]
+    ServicesFailed { command: String, timeout: Option<u64>, output: String },
     #[error(transparent)]
     NoPreset(#[from] NoPreset),
     #[error("cannot read {path}: {problem}")]

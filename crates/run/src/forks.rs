@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tg_base::{Result, env, files};
+use tg_base::{Result, files};
 use tg_policy::RepoPath;
 
 use crate::leftovers::change_times;
@@ -28,7 +28,7 @@ impl Forks {
         files::write(&dir.join("groups.json"), &groups)?;
         files::write(&dir.join(format!("{MODULE}.py")), include_bytes!("../scripts/tracer_guard_forks.py"))?;
         scripts::put_on_python_path(command, dir);
-        command.env("PYTEST_ADDOPTS", format!("{} -p {MODULE}", env::text("PYTEST_ADDOPTS").unwrap_or_default()));
+        scripts::add_options(command, "PYTEST_ADDOPTS", &format!("-p {MODULE}"));
         command.env("TRACER_GUARD_FORKS", dir);
         let shared = [tree, home].map(Path::to_owned);
         Ok(Self { done: dir.join("done"), before: change_times(&shared), shared })

@@ -1,6 +1,6 @@
 //! A command to run on a tree, and what came of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,8 @@ pub struct Needs {
     pub git: bool,
     /// Ignored files and folders of the work tree.
     pub ignored: BTreeSet<RepoPath>,
+    /// Made-up values for variables that it misses, to find what else it [lacks](crate::Lacks).
+    pub(crate) variables: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug)]

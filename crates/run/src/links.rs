@@ -49,6 +49,9 @@ impl<'a> Links<'a> {
                 paths.extend((is_free && (!pattern.text().contains('/') || pattern.matches(&path))).then_some(path));
             }
         }
+        // A library may ignore its lock. Without that, cargo would choose versions that have not been downloaded.
+        let lacks_its_lock = !self.repo.bare && in_tree(b"Cargo.toml").is_some() && in_tree(b"Cargo.lock").is_none();
+        paths.extend(lacks_its_lock.then(|| dir.join(b"Cargo.lock")).filter(|lock| !paths.contains(lock)));
         let depth = dir.components().count();
         let starts_here = |path: &&RepoPath| {
             path.is_under(dir.as_bytes()) && path.components().nth(depth).is_some_and(|name| in_tree(name).is_none())

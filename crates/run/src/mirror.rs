@@ -23,6 +23,8 @@ pub struct Mirror<'a> {
     pub work_tree: &'a Path,
     pub snapshot: &'a Path,
     pub outside: &'a Outside,
+    /// Folders of the original in whose place the copy gets a link, each with its target.
+    pub replaced: &'a BTreeMap<PathBuf, PathBuf>,
     /// When the last sync finished, on the scale of [`files::changed_at`], and the folders that it returned.
     pub last: Option<(i128, &'a BTreeSet<u64>)>,
 }
@@ -78,6 +80,8 @@ impl Mirror<'_> {
         // A linked package may have the work tree inside it, as an example or a demo.
         let target = if source == self.work_tree {
             Some(self.snapshot.to_owned())
+        } else if let Some(target) = self.replaced.get(source) {
+            Some(target.clone())
         } else {
             meta.is_symlink().then(|| self.target_for(source)).flatten()
         };

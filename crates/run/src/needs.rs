@@ -13,7 +13,7 @@ use crate::job::{Needs, Run};
 use crate::runner::Runner;
 
 /// More is build output or packages, which belong in the `link` setting.
-const MAX_FILES: usize = 1000;
+const MAX_FILES: u64 = 1000;
 const MAX_BYTES: u64 = 32 << 20;
 /// How programs say, in lower case, that they lack a file or a module which the same line names.
 const MISSING: &[&str] = &[
@@ -50,7 +50,7 @@ impl Runner<'_> {
     /// What the work tree has, a snapshot lacks, and this failed run has asked for.
     pub fn needs_of(&self, run: &Run) -> Result<Needs> {
         let small = self.ignored_missed_by(run)?.into_iter().filter(|path| self.is_small(path));
-        Ok(Needs { git: texts(run).any(|text| has_word(text, "git")), ignored: small.collect() })
+        Ok(Needs { git: texts(run).any(|text| has_word(text, "git")), ignored: small.collect(), ..Needs::default() })
     }
 
     /// What it has asked for too, but is too large to be lent.
@@ -60,20 +60,31 @@ impl Runner<'_> {
 
     fn ignored_missed_by(&self, run: &Run) -> Result<BTreeSet<RepoPath>> {
         let (supplier, missing) = (self.supplier()?, texts(run).flat_map(missing_in).collect::<BTreeSet<_>>());
-        let ignored =
-            if supplier.bare || missing.is_empty() { Vec::new() } else { supplier.index().ignored_files()? };
+        let lendable = if missing.is_empty() { Vec::new() } else { self.not_linked()? };
         let is_there = |path: &RepoPath| path.under(&supplier.root).exists();
-        let lendable =
-            ignored.iter().filter(|path| !self.links.matches(&path.name().into()) && path.name() != b"__pycache__");
-        Ok(lendable.flat_map(|path| missing.iter().filter_map(|it| it.found_in(path, is_there))).collect())
+        Ok(lendable.iter().flat_map(|path| missing.iter().filter_map(|it| it.found_in(path, is_there))).collect())
+    }
+
+    /// The ignored files and folders that a snapshot lacks.
+    pub(crate) fn not_linked(&self) -> Result<Vec<RepoPath>> {
+        let supplier = self.supplier()?;
+        let mut ignored = if supplier.bare { Vec::new() } else { supplier.index().ignored_files()? };
+        ignored.retain(|path| !self.links.matches(&path.name().into()) && path.name() != b"__pycache__");
+        Ok(ignored)
     }
 
     fn is_small(&self, path: &RepoPath) -> bool {
-        self.supplier().is_ok_and(|supplier| is_small(&path.under(&supplier.root), &mut (0, 0)))
+        self.is_within(path, 1)
+    }
+
+    /// Whether it is no larger than so many `times` what is lent unasked.
+    pub(crate) fn is_within(&self, path: &RepoPath, times: u64) -> bool {
+        let left = &mut (MAX_FILES * times, MAX_BYTES * times);
+        self.supplier().is_ok_and(|supplier| fits(&path.under(&supplier.root), left).is_some())
     }
 }
 
-fn texts(run: &Run) -> impl Iterator<Item = &str> {
+pub(crate) fn texts(run: &Run) -> impl Iterator<Item = &str> {
     let details = run.cases.iter().flat_map(|cases| cases.0.values()).map(|case| case.detail.as_str());
     details.chain([run.output.as_str()])
 }
@@ -125,14 +136,12 @@ impl Missing {
     }
 }
 
-fn is_small(path: &Path, seen: &mut (usize, u64)) -> bool {
-    let Ok(meta) = path.symlink_metadata() else { return false };
-    *seen = (seen.0 + 1, seen.1 + meta.len());
+/// Takes its files and its bytes from those that are `left`.
+fn fits(path: &Path, left: &mut (u64, u64)) -> Option<()> {
+    let meta = path.symlink_metadata().ok().filter(|meta| !meta.is_symlink())?;
+    *left = (left.0.checked_sub(1)?, left.1.checked_sub(meta.len())?);
     let mut entries = meta.is_dir().then(|| path.read_dir().ok()).flatten().into_iter().flatten().flatten();
-    !meta.is_symlink()
-        && seen.0 <= MAX_FILES
-        && seen.1 <= MAX_BYTES
-        && entries.all(|entry| is_small(&entry.path(), seen))
+    entries.try_for_each(|entry| fits(&entry.path(), left))
 }
 
 #[cfg(test)]

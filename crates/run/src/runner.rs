@@ -1,26 +1,18 @@
-//! Runs each job once, in a snapshot of its tree.
+//! Runs each job once, and remembers what came of it.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use tg_git::{Oid, REPOSITORY_VARIABLES, Repo};
+use tg_git::{Oid, Repo};
 use tg_policy::{Globs, RepoPath, Settings, hash_of};
 
-use super::coverage::Coverage;
-use super::forks::Forks;
 use super::home::Home;
 use super::installed::{self, Installed};
-use super::leftovers::Leftovers;
-use super::links::Links;
-use super::process::{Ending, Shell};
-use super::sandbox::Scratch;
-use super::snapshot::Snapshot;
+use super::process::Ending;
+use super::services::Services;
 use super::supply::{Setup, Supply};
-use super::sync::Copies;
-use super::trace::{self, Place, Trace};
-use super::{Job, Needs, Reuse, Rights, Run, Sandbox, Used, cases, scripts, search_path};
+use super::{Job, Lacks, Needs, Reuse, Rights, Run, Used};
 use crate::error::Result;
 
 const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
@@ -42,13 +34,18 @@ fn key(job: &Job) -> Key {
 
 pub struct Runner<'r> {
     pub repo: &'r Repo,
-    reuse: Reuse,
+    pub(crate) reuse: Reuse,
     /// The installed folders of the work tree, such as `node_modules`, that each snapshot gets too.
     pub(crate) links: Globs,
     /// How many commands may run at once.
-    jobs: usize,
+    pub(crate) jobs: usize,
     is_bulk: bool,
+    /// The `env` setting.
+    pub(crate) variables: BTreeMap<String, String>,
+    pub(crate) services: Option<Services>,
     pub(crate) setup: Option<Setup>,
+    /// What failed runs were found to lack, by how they failed.
+    pub(crate) lacks: Mutex<HashMap<String, Lacks>>,
     pub(crate) supply: OnceLock<Result<Option<Supply>>>,
     home: OnceLock<Result<Home>>,
     runs: Mutex<HashMap<Key, Shared>>,
@@ -60,9 +57,23 @@ pub struct Runner<'r> {
 impl<'r> Runner<'r> {
     pub fn new(repo: &'r Repo, settings: &Settings, reuse: Reuse) -> Self {
         let links = settings.link.clone().unwrap_or_else(|| Globs::new(DEFAULT_LINKS).unwrap_or_default());
-        let (jobs, home, runs) = (settings.jobs(), OnceLock::new(), Mutex::default());
-        let (used, environment, stamps, setup, supply) = Default::default();
-        Self { repo, reuse, links, jobs, is_bulk: false, setup, supply, home, runs, used, environment, stamps }
+        Self {
+            repo,
+            reuse,
+            links,
+            jobs: settings.jobs(),
+            is_bulk: false,
+            variables: settings.env.clone(),
+            services: settings.services.clone().map(|command| Services::new(command, settings.timeout(None))),
+            setup: None,
+            lacks: Mutex::default(),
+            supply: OnceLock::new(),
+            home: OnceLock::new(),
+            runs: Mutex::default(),
+            used: Mutex::default(),
+            environment: OnceLock::new(),
+            stamps: Mutex::default(),
+        }
     }
 
     /// For a caller that runs `jobs` commands at once on code that nobody has looked at, and shows its own progress.
@@ -120,100 +131,10 @@ impl<'r> Runner<'r> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(key(job), Arc::new(used));
     }
 
-    /// A confined job, in which a flaw may be open, has snapshots of its own, so that nothing which it built or left is found by any other run.
-    fn snapshot_for(&self, job: &Job, home: &Home) -> Result<(Snapshot, Copies)> {
-        let (ordinary, is_confined) = (home.dir.join(&job.family), job.rights == Rights::Confined);
-        let family = if is_confined { home.dir.join(format!("confined-{}", job.family)) } else { ordinary.clone() };
-        let leftovers =
-            if is_confined || self.reuse == Reuse::Nothing { Leftovers::BuildOutput } else { Leftovers::Ignored };
-        let mut snapshot = Snapshot::take(&family, self.jobs, leftovers)?;
-        snapshot.is_for_git = job.needs.git;
-        let donor = (is_confined && !snapshot.dir().exists()).then(|| Snapshot::if_idle(&ordinary)).flatten();
-        let links = Links::new(self.supplier()?, job.tree, &self.links, &job.needs.ignored);
-        let copies = snapshot.fill(self.repo, job.tree, &links)?;
-        donor.map(|donor| snapshot.copy_builds_of(&donor)).transpose()?;
-        if job.needs.git {
-            self.repo.stand_in(&snapshot.tree_dir(), job.tree)?;
-        }
-        Ok((snapshot, copies))
-    }
-
-    /// Runs a job now, whether or not it has run before, and does not remember its result.
-    pub fn run_uncached(&self, job: &Job) -> Result<Run> {
-        let sandbox = if job.rights == Rights::Confined { Sandbox::in_force()? } else { None };
-        let (supplier, home) = (self.supplier()?, self.home()?);
-        // A cache that is full, damaged or partly read-only costs time, but stops no commit.
-        let (spare, (snapshot, copies)) = match self.snapshot_for(job, home) {
-            Ok(filled) => (None, filled),
-            Err(error) => Home::spare()
-                .and_then(|spare| self.snapshot_for(job, &spare).map(|it| (Some(spare), it)))
-                .or(Err(error))?,
-        };
-        let (dir, report) = (snapshot.tree_dir(), snapshot.fresh_report_path()?);
-        let build_cache = &spare.as_ref().unwrap_or(home).build_cache;
-        let scratch = (sandbox.is_some() || self.reuse == Reuse::Nothing).then(Scratch::new).transpose()?;
-        let mut shell = Shell::new(&job.command, &dir, job.timeout);
-        match (sandbox, &scratch) {
-            (Some(sandbox), Some(scratch)) => {
-                shell = sandbox.shell(&job.command, &dir, job.timeout, [snapshot.dir(), build_cache, scratch.dir()])?;
-                scratch.give_home(&mut shell.command, build_cache)?;
-                // Django's migrations take longer than a few of its tests. No verdict on a change hangs on this copy.
-                shell.command.envs(self.is_bulk.then(|| ("TRACER_GUARD_DATABASES", build_cache.join("databases"))));
-            }
-            (None, Some(scratch)) => scratch.lend_home(&mut shell.command)?,
-            (_, None) => {}
-        }
-        shell.label = Some(job.label.as_str()).filter(|_| !self.is_bulk);
-        shell.command.env("TRACER_GUARD_JUNIT", &report).env("GIT_CEILING_DIRECTORIES", snapshot.dir());
-        shell.command.envs(search_path::completed(self.repo).map(|path| ("PATH", path)));
-        shell.command.envs(crate::presets::compare_only(&job.command));
-        shell.command.envs(search_path::into_snapshot(self.repo, &dir));
-        scripts::offer(&mut shell.command, &snapshot.dir().join("scripts"), supplier, &dir)?;
-        let log = snapshot.dir().join("trace.log");
-        if job.is_traced {
-            trace::ask(&mut shell.command, &snapshot.dir().join("scripts/trace"), &log)?;
-        } else if job.is_covered {
-            Coverage::ask(&mut shell.command, &snapshot.dir().join("scripts/trace"), &log)?;
-        }
-        let ask_for_forks = |scratch: &Scratch| {
-            Forks::ask(&mut shell.command, &snapshot.dir().join("scripts/forks"), [&dir, &scratch.home()], &job.forks)
-        };
-        let forks = scratch.as_ref().filter(|_| !job.forks.is_empty()).map(ask_for_forks).transpose()?;
-        // With NODE_TEST_CONTEXT, `node --test` takes itself for a child run and writes no report.
-        for name in REPOSITORY_VARIABLES.iter().chain(&["NODE_TEST_CONTEXT"]) {
-            shell.command.env_remove(name);
-        }
-        let start = std::time::Instant::now();
-        let (finished, elapsed) = (shell.run()?, start.elapsed());
-        let root = format!("{}/", dir.display());
-        let mut output = strip_ansi_escapes::strip_str(finished.output.replace('\t', "    ")).replace(&root, "");
-        let cases = cases::read(&report, &root).unwrap_or_else(|problem| {
-            output = format!("{output}\ntracer-guard: {problem}");
-            None
-        });
-        let cases = cases.filter(|_| forks.is_none_or(|forks| forks.were_apart()));
-        snapshot.give_back(self.repo, job.tree, &job.needs.ignored);
-        let place = |path: &Path| {
-            if path.starts_with(build_cache) || scratch.as_ref().is_some_and(|it| path.starts_with(it.dir())) {
-                return Place::Nowhere;
-            }
-            Place::of(path, &snapshot, &copies, |path| self.repo.file(job.tree, path).is_ok_and(|it| it.is_none()))
-        };
-        let (trace, paths) = if job.is_traced { Trace::read(&log, &job.command, place) } else { Default::default() };
-        let folders = copies.into_values().filter(|_| !trace.is_whole).collect();
-        self.note_use(job, Used { trace, installed: Installed { paths, folders } });
-        let covered = (job.is_covered && !job.is_traced).then(|| std::fs::read_to_string(&log).ok()).flatten();
-        Ok(Run {
-            ending: finished.ending,
-            cases,
-            output,
-            elapsed,
-            coverage: Coverage::parse(&covered.unwrap_or_default()),
-        })
-    }
-
     pub(crate) fn environment(&self) -> &str {
-        self.environment.get_or_init(|| installed::environment(self.repo))
+        let services = self.services.as_ref().map(|services| &services.command);
+        self.environment
+            .get_or_init(|| hash_of(&(installed::environment(self.repo), &self.links, &self.variables, services)))
     }
 
     /// A hash of the environment, and of the installed files as this runner first found them.

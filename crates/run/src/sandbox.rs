@@ -11,7 +11,7 @@ use std::process::{Command, ExitCode};
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tg_base::{Context, Result, files};
 
 pub(crate) use self::environment::Scratch;
@@ -96,7 +96,8 @@ impl Sandbox {
     fn works(self) -> Result<bool> {
         let (inside, outside) = (Scratch::new()?, Scratch::new()?);
         let command = "echo >\"$OUTSIDE/probe\"; echo >probe";
-        let mut shell = self.shell(command, inside.dir(), PROBE_TIMEOUT, [inside.dir(); 3])?;
+        let enclosure = Enclosure { sandbox: Some(self), writable: Some([inside.dir(); 3]), ..Enclosure::default() };
+        let mut shell = Shell::of(enclosure.command(command)?, inside.dir(), PROBE_TIMEOUT);
         shell.command.env("OUTSIDE", outside.dir());
         let has_run = shell.run()?.ending == Ending::Exit(0) && inside.dir().join("probe").exists();
         Ok(has_run && !outside.dir().join("probe").exists())
@@ -123,28 +124,50 @@ impl Sandbox {
     pub fn keeps_runs_apart(self) -> bool {
         self == Self::Namespaces
     }
+}
 
-    /// The `sh` text `script`, which may write only in these folders.
-    pub(crate) fn shell<'a>(
-        self,
-        script: &str,
-        dir: &Path,
-        timeout: Duration,
-        writable: [&Path; 3],
-    ) -> Result<Shell<'a>> {
-        writable.into_iter().try_for_each(files::create_dir)?;
-        let mut command;
-        if self == Self::SandboxExec {
+/// What surrounds one command. By default, nothing does.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Enclosure<'a> {
+    pub sandbox: Option<Sandbox>,
+    /// The only folders that it may write in. Without them, the sandbox gives it just a network of its own.
+    pub writable: Option<[&'a Path; 3]>,
+    /// The process whose network it joins, in place of a new one.
+    pub network_of: Option<u32>,
+    /// Whether it becomes the parent of each daemon that it starts, so that it can stop them.
+    pub adopts_daemons: bool,
+}
+
+/// What this program needs to know, once it has started itself to enter an [`Enclosure`].
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    has_namespaces: bool,
+    network_of: Option<u32>,
+    adopts_daemons: bool,
+}
+
+impl Enclosure<'_> {
+    /// The command that runs the `sh` text `script` in it.
+    pub fn command(self, script: &str) -> Result<Command> {
+        let writable = self.writable.filter(|_| self.sandbox.is_some()).into_iter().flatten().collect::<Vec<_>>();
+        writable.iter().copied().try_for_each(files::create_dir)?;
+        let (has_namespaces, mut command) = (self.sandbox == Some(Sandbox::Namespaces), Command::new(SH));
+        if cfg!(target_os = "linux") && (has_namespaces || self.adopts_daemons || !writable.is_empty()) {
+            let entry = Entry { has_namespaces, network_of: self.network_of, adopts_daemons: self.adopts_daemons };
+            command = Command::new(std::env::current_exe().cannot("find this program")?);
+            command
+                .args([HELPER, &serde_json::to_string(&entry).cannot("describe the sandbox")?, script])
+                .args(writable);
+        } else if writable.is_empty() {
+            command.args(["-c", script]);
+        } else {
             command = Command::new("sandbox-exec");
             for (number, folder) in writable.iter().enumerate() {
                 command.arg("-D").arg(format!("{number}={}", folder.display()));
             }
             command.args(["-p", MACOS_PROFILE, SH, "-c", script]);
-        } else {
-            command = Command::new(std::env::current_exe().cannot("find this program")?);
-            command.args([HELPER, self.name(), script]).args(writable);
         }
-        Ok(Shell::of(command, dir, timeout))
+        Ok(command)
     }
 }
 
@@ -157,8 +180,8 @@ pub fn enter_if_asked() -> Option<ExitCode> {
     #[cfg(target_os = "linux")]
     {
         use std::io::Write;
-        let (has_namespaces, script) = (arguments.next()? == Sandbox::Namespaces.name(), arguments.next()?);
-        let Err(error) = linux::enter(has_namespaces, &arguments.map(Into::into).collect::<Vec<_>>(), &script);
+        let (entry, script) = (serde_json::from_str(arguments.next()?.to_str()?).ok()?, arguments.next()?);
+        let Err(error) = linux::enter(&entry, &arguments.map(Into::into).collect::<Vec<_>>(), &script);
         let _ = writeln!(std::io::stderr(), "tracer-guard: {error}");
     }
     Some(ExitCode::from(NOT_STARTED))

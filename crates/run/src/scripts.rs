@@ -2,6 +2,7 @@
 //!
 //! Committed notes name them, so their names and arguments must stay as they are.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
@@ -12,8 +13,12 @@ const SCRIPTS: &[(&str, &str)] = &[
     ("cargo.sh", include_str!("../scripts/cargo.sh")),
     ("cases.py", include_str!("../scripts/cases.py")),
     ("environment.sh", include_str!("../scripts/environment.sh")),
+    ("go-cases.sh", include_str!("../scripts/go-cases.sh")),
     ("mocha.cjs", include_str!("../scripts/mocha.cjs")),
     ("node.cjs", include_str!("../scripts/node.cjs")),
+    ("plug-and-play.cjs", include_str!("../scripts/plug-and-play.cjs")),
+    ("plug-and-play.sh", include_str!("../scripts/plug-and-play.sh")),
+    ("postgres.sh", include_str!("../scripts/postgres.sh")),
     ("tape.cjs", include_str!("../scripts/tape.cjs")),
 ];
 
@@ -22,11 +27,12 @@ pub fn word(name: &str) -> String {
     format!("\"$TRACER_GUARD_SCRIPTS/{name}\"")
 }
 
-/// Writes those that the `sh` text of `command` names into `dir`, over whatever an earlier run left, and gives it the
-/// variables that they read. It is to run in `tree`.
-pub fn offer(command: &mut Command, dir: &Path, repo: &Repo, tree: &Path) -> Result<()> {
+/// Writes those that the `sh` text `script` names into `dir`, over whatever an earlier run left, and gives the command
+/// that runs it the variables that they read. It is to run in `tree`.
+pub fn offer(command: &mut Command, script: &str, dir: &Path, repo: &Repo, tree: &Path) -> Result<()> {
     files::remove(dir)?;
-    let is_named = |name: &str| command.get_args().any(|text| text.to_string_lossy().contains(name));
+    // A script may call another of the same name.
+    let is_named = |name: &str| script.contains(&format!("/{}.", name.split('.').next().unwrap_or(name)));
     for (name, text) in SCRIPTS.iter().filter(|(name, _)| is_named(name)) {
         files::create_dir(dir)?;
         files::write(&dir.join(name), text.as_bytes())?;
@@ -39,10 +45,28 @@ pub fn offer(command: &mut Command, dir: &Path, repo: &Repo, tree: &Path) -> Res
     Ok(())
 }
 
+/// The value that `command` has been given for a variable, or else our own.
+pub fn variable_of(command: &Command, name: &str) -> Option<OsString> {
+    let given = command.get_envs().find(|(other, _)| *other == name).and_then(|(_, value)| value);
+    given.map(ToOwned::to_owned).or_else(|| env::var(name))
+}
+
+/// Puts `words` in front of the options that a variable holds.
+pub fn add_options(command: &mut Command, name: &str, words: &str) {
+    let options = format!("{words} {}", variable_of(command, name).unwrap_or_default().to_string_lossy());
+    command.env(name, options.trim_end());
+}
+
+/// Has Python load the script that reports what it runs. The script goes into `dir`, and `log` is emptied.
+pub fn watch_python(command: &mut Command, dir: &Path, log: &Path) -> Result<()> {
+    files::remove(log)?;
+    put_on_python_path(command, dir);
+    files::write(&dir.join("sitecustomize.py"), include_bytes!("../scripts/sitecustomize.py"))
+}
+
 /// Lets Python import the scripts in `dir`.
 pub fn put_on_python_path(command: &mut Command, dir: &Path) {
-    let given = command.get_envs().find(|(name, _)| *name == "PYTHONPATH").and_then(|(_, value)| value);
-    let given = given.map(ToOwned::to_owned).or_else(|| env::var("PYTHONPATH"));
+    let given = variable_of(command, "PYTHONPATH");
     let folders = std::iter::once(dir.to_owned()).chain(given.iter().flat_map(std::env::split_paths));
     command.envs(std::env::join_paths(folders).ok().map(|folders| ("PYTHONPATH", folders)));
 }

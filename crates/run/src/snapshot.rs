@@ -73,6 +73,7 @@ impl Snapshot {
                     work_tree: &theirs,
                     snapshot: &ours,
                     outside: &outside,
+                    replaced: &[].into(),
                     last: None,
                 }
                 .sync()?;

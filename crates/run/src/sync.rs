@@ -235,7 +235,8 @@ impl Sync<'_> {
         }
         let source = &original.real().cannot_at("resolve", original)?;
         let last = self.previous.map(|previous| (previous.finished_at, self.folders));
-        Ok(Mirror { source, copy, work_tree, snapshot: self.dir, outside: self.outside, last }.sync()?)
+        let replaced = &crate::injected::packages(source, copy);
+        Ok(Mirror { source, copy, work_tree, snapshot: self.dir, outside: self.outside, replaced, last }.sync()?)
     }
 
     /// Ignored files may stay, as they are the build caches.

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tg_base::files::Real;
-use tg_base::{Result, env, files};
+use tg_base::{Result, files};
 use tg_policy::RepoPath;
 
 use crate::mirror::CACHES;
@@ -49,13 +49,11 @@ pub struct Trace {
 
 /// Has Python and Node report to `log`. The scripts go into the new folder `dir`.
 pub(crate) fn ask(command: &mut Command, dir: &Path, log: &Path) -> Result<()> {
-    files::remove(log)?;
-    files::write(&dir.join("sitecustomize.py"), include_bytes!("../scripts/sitecustomize.py"))?;
+    scripts::watch_python(command, dir, log)?;
     files::write(&dir.join("trace.cjs"), include_bytes!("../scripts/trace.cjs"))?;
-    scripts::put_on_python_path(command, dir);
     let script = dir.join("trace.cjs").to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-    let options = format!("--require \"{script}\" {}", env::text("NODE_OPTIONS").unwrap_or_default());
-    command.env("NODE_OPTIONS", options.trim_end()).env("TRACER_GUARD_TRACE", log);
+    scripts::add_options(command, "NODE_OPTIONS", &format!("--require \"{script}\""));
+    command.env("TRACER_GUARD_TRACE", log);
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use serde_norway::Value;
 use tg_git::Repo;
 
-use super::setup::Needs;
+use super::needs::Needs;
 use super::{Job, filled, scalar};
 use crate::error::{Error, Result};
 use crate::install::Changes;
@@ -58,14 +58,30 @@ pub fn render(
             "if your group or instance runs Auto DevOps for this project, turn it on in the project's own settings too, so that {PIPELINE} keeps it"
         ));
     }
-    let values = [
+    let own = [
+        ("IMAGE", Some(needs.image())),
+        (
+            "SERVERS",
+            needs
+                .servers
+                .as_ref()
+                .map(|install| format!("apt-get update -q && DEBIAN_FRONTEND=noninteractive {install}")),
+        ),
+        ("SETUP", Some(scalar(&needs.setup.clone().unwrap_or_default().replace('$', "$$")))),
+    ];
+    Ok((FILE, filled(include_str!("../../../templates/ci/gitlab.yml"), &[source(job), own].concat()), steps))
+}
+
+fn source(job: &Job) -> [(&'static str, Option<String>); 3] {
+    [
         ("SOURCE", Some(job.source.url.clone())),
         ("REVISION", Some(job.source.revision.clone())),
-        ("IMAGE", Some(needs.image.into())),
-        ("SETUP", Some(scalar(&needs.setup.clone().unwrap_or_default().replace('$', "$$")))),
         ("FLAGS", Some(if job.trust_unsigned { " --trust-unsigned" } else { "" }.into())),
-    ];
-    Ok((FILE, filled(include_str!("../../../templates/ci/gitlab.yml"), &values), steps))
+    ]
+}
+
+pub fn step(job: &Job) -> String {
+    filled(include_str!("../../../templates/ci/gitlab-step.yml"), &source(job))
 }
 
 /// Sees that the project's own pipeline will run our jobs. It is changed only if it has no job at all.

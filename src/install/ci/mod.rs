@@ -2,14 +2,17 @@
 
 mod github;
 mod gitlab;
-mod setup;
+mod needs;
+mod packages;
 mod source;
+mod versions;
 
 use bstr::ByteSlice;
+use tg_base::text::list;
 use tg_git::Repo;
 use tg_policy::{NOTES_FILE, sha256};
 
-use self::setup::Needs;
+use self::needs::Needs;
 pub use self::source::Source;
 use super::Changes;
 use crate::error::Result;
@@ -25,6 +28,14 @@ pub struct Job {
 }
 
 impl Job {
+    /// The lines to add at the end of a job that has the tests' packages and services already.
+    pub fn step(&self) -> String {
+        match self.service {
+            Service::Github => github::step(self),
+            Service::Gitlab => gitlab::step(self),
+        }
+    }
+
     pub fn install(&self, repo: &Repo, changes: &mut Changes) -> Result<()> {
         let needs = Needs::of(repo)?;
         let (file, text, steps) = match self.service {
@@ -51,6 +62,13 @@ impl Job {
             )
         }));
         changes.next.extend(steps);
+        changes.next.push(format!(
+            "or, if the job in which your tests already run suits them better, add a step to that: `tracer-guard install --ci {} --step` prints it",
+            if matches!(self.service, Service::Github) { "github" } else { "gitlab" }
+        ));
+        changes.warnings.extend((!needs.unmade.is_empty()).then(|| {
+            format!("the job lacks {}, which `link` names; have `setup` in the settings make it as well as install the packages", list(&needs.unmade))
+        }));
         if !self.source.is_known() {
             changes.warnings.push("this build does not know where tracer-guard's source is, so the job cannot get it; run this again with --from URL".into());
         }

@@ -204,7 +204,7 @@ def github(case: Json, scratch: Path) -> int:
             subprocess.run(["bash", "-ec", step["run"]], env=env, check=True)
         elif step["uses"].startswith("./"):
             return run_action(Path(step["uses"]).resolve(), step["with"], context, env)
-        elif not step["uses"].startswith("actions/checkout@"):
+        elif not step["uses"].startswith("actions/"):
             name, ref = step["uses"].split("@")
             context["github"] |= {"action_repository": name, "action_ref": ref}
             return run_action(Path(case["action"]), step["with"], context, env)

@@ -12,11 +12,18 @@ pub(super) struct Call {
     words: Vec<String>,
     operands: Vec<String>,
     input: String,
+    /// A key that each of the answer's `invariants` loses.
+    hidden: Option<&'static str>,
 }
 
 impl Call {
     pub(super) fn new(command: &str) -> Self {
-        Self { words: command.split(' ').map(str::to_owned).collect(), operands: Vec::new(), input: String::new() }
+        Self {
+            words: command.split(' ').map(str::to_owned).collect(),
+            operands: Vec::new(),
+            input: String::new(),
+            hidden: None,
+        }
     }
 
     pub(super) fn flag(mut self, name: &str, given: bool) -> Self {
@@ -38,10 +45,21 @@ impl Call {
         Self { input, ..self }
     }
 
+    pub(super) fn without(self, key: &'static str) -> Self {
+        Self { hidden: Some(key), ..self }
+    }
+
     /// A verdict is a result, also when it refuses; only a command that could not do its job is an error.
     pub(super) async fn run(self) -> CallToolResult {
+        let hidden = self.hidden;
         match self.answer().await {
-            Ok(answer) if answer.get("error").is_none() => CallToolResult::structured(answer),
+            Ok(mut answer) if answer.get("error").is_none() => {
+                let notes = answer.get_mut("invariants").and_then(Value::as_array_mut).into_iter().flatten();
+                for (note, key) in notes.filter_map(|note| note.as_object_mut().zip(hidden)) {
+                    note.remove(key);
+                }
+                CallToolResult::structured(answer)
+            }
             Ok(answer) => CallToolResult::structured_error(answer),
             Err(error) => CallToolResult::structured_error(json!({"error": {"message": error.to_string()}})),
         }

@@ -83,7 +83,7 @@ impl Server {
     /// Read them before you edit a protected file.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn notes(&self, Parameters(Notes { paths }): Parameters<Notes>) -> CallToolResult {
-        Call::new("notes").operands(paths).run().await
+        Call::new("notes").operands(paths).without("run").run().await
     }
 
     /// Judges your uncommitted changes as a commit would be judged, by running the boundary tests in a copy.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use tg_git::{Entry, Oid, Repo};
+use tg_git::{Edit, Entry, Oid, Repo};
 use tg_lang::{TestFile, is_test_file, kept};
 use tg_policy::RepoPath;
 
@@ -12,7 +12,26 @@ use crate::inspect::text::text_of;
 
 /// The file with only these cases, what they need, and what the files that are loaded with it need.
 pub fn carved(repo: &Repo, tree: Oid, file: &TestFile, cases: &BTreeSet<usize>) -> Result<Vec<u8>> {
-    let (path, mut neighbours) = (&file.path, Vec::new());
+    Ok(file.carve(cases, &neighbours(repo, tree, &file.path)?))
+}
+
+/// Go compiles all the test files of a package together. Where `copy` takes the place of a file whose newer helpers the
+/// others use, this is a file beside it that has those.
+pub(crate) fn newer_helpers(repo: &Repo, tree: Oid, path: &RepoPath, copy: Entry) -> Result<Option<Edit>> {
+    let (Some(stem), Some(live)) = (path.name().strip_suffix(b"_test.go"), repo.file(tree, path)?) else {
+        return Ok(None);
+    };
+    let parse = |entry: Entry| Ok::<_, crate::Error>(TestFile::parse(path, &repo.blob(entry.id)?));
+    let (Some(live), Some(kept)) = (parse(live)?, parse(copy)?) else { return Ok(None) };
+    let Some(helpers) = live.helpers_beyond(&kept, &neighbours(repo, tree, path)?) else { return Ok(None) };
+    // The end of a name may say which platform the file is for.
+    let beside = path.parent().join(&[b"tracer_guard_", stem, b"_test.go"].concat());
+    Ok(Some((beside, Some(Entry { id: repo.write_blob(&helpers)?, ..copy }))))
+}
+
+/// The texts of the files that are loaded with this one.
+fn neighbours(repo: &Repo, tree: Oid, path: &RepoPath) -> Result<Vec<String>> {
+    let mut neighbours = Vec::new();
     if matches!(path.extension(), Some("go" | "java")) {
         let is_beside = |other: &RepoPath| other != path && other.parent() == path.parent() && is_test_file(other);
         let files = repo.files_under(tree, &path.parent())?.into_iter();
@@ -22,7 +41,7 @@ pub fn carved(repo: &Repo, tree: Oid, file: &TestFile, cases: &BTreeSet<usize>) 
     for folder in path.ancestors().chain([RepoPath::default()]).filter(|_| path.extension() == Some("py")) {
         neighbours.extend(repo.file(tree, &folder.join(b"conftest.py"))?);
     }
-    Ok(file.carve(cases, &neighbours.into_iter().map(|entry| text_of(repo, entry)).collect::<Result<Vec<_>>>()?))
+    neighbours.into_iter().map(|entry| text_of(repo, entry)).collect()
 }
 
 /// One file that holds all of several kept copies of `path`, and no line that none of them has. It is carved from the

@@ -7,6 +7,7 @@ use tg_lang::kept;
 use tg_policy::{Globs, Note, Pins, RepoPath, is_expected_output};
 
 use crate::error::Result;
+use crate::execute::carving;
 use crate::execute::renames::{self, Moves};
 use crate::inspect::outputs::moved_with;
 use crate::inspect::pinned_file::kept_copies;
@@ -77,6 +78,7 @@ impl TestOverlay {
                 laid.id = repo.write_blob(&kept::laid(path, &repo.blob(copy.id)?, live.as_deref()))?;
             }
             edits.push((path.clone(), Some(laid)));
+            edits.extend(carving::newer_helpers(repo, tree, path, laid)?);
         }
         Ok(repo.edit_tree(tree, &renames::rewritten(repo, tree, &self.moves, edits)?)?)
     }

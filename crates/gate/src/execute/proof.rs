@@ -153,7 +153,8 @@ impl Prover<'_> {
                 return Ok(Proved { arms, expected, remarks, needs, passed: Some(trial.job), ..Proved::new(self.id) });
             }
         };
-        Err(Error::OnTheFix { id: self.id.to_owned(), fault, output: trial::printed(&run).failures.join("\n") })
+        let (output, lacks) = (trial::printed(&run).failures.join("\n"), self.runner.lacks(&trial.job, &run).into());
+        Err(Error::OnTheFix { id: self.id.to_owned(), fault, output, lacks })
     }
 
     /// Runs an arm that must fail. Returns what it shows, and the cases that failed.

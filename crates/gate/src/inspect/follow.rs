@@ -16,7 +16,7 @@ impl Rules {
         let uncommitted = OnceCell::new();
         for (id, note) in &mut self.manifest.notes {
             let Some(pins) = self.lock.invariants.get(id).filter(|pins| pins.is_from_history()) else { continue };
-            let mut followed = Followed { live: state::live_files(repo, pins), ..Followed::default() };
+            let mut followed = Followed { live: state::live_files(repo, pins), ..note.followed.at_home() };
             for path in named_files(note, pins).into_iter().filter(|path| !is_expected_output(path)) {
                 if repo.entry(tree, &path)?.is_some() {
                     continue;

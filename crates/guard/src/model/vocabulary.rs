@@ -112,6 +112,11 @@ pub fn tells_of_a_crash(text: &str) -> bool {
     CRASHES.is_in(text)
 }
 
+/// Whether a name or a keyword is one of code that refuses, bounds or cleans.
+pub fn speaks_of_a_defence(word: &str) -> bool {
+    DEFENCES.is_in(word)
+}
+
 /// Whether a call with this name is likely to refuse, bound or clean.
 pub fn names_a_defence(name: &str) -> bool {
     DEFENCES.is_in(name) && !ERRORS.is_in(name)

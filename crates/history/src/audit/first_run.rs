@@ -11,7 +11,7 @@ use crate::find::PastFix;
 use crate::fix::Step;
 use crate::inquiry::Origin;
 use crate::lab::Lab;
-use crate::study::command;
+use crate::study::command_for;
 use crate::suite::Suite;
 
 /// One file may fail for reasons of its own. So this many short ones are tried, and then as many of the fixes' own.
@@ -36,11 +36,15 @@ impl Audit<'_> {
         };
         for source in sources.into_iter().chain(fixes.iter().filter_map(own).take(MAX_FILES)) {
             let path = source.path.clone();
-            let runs = command(inquiry, std::slice::from_ref(&path))
+            let runs = command_for(inquiry, std::slice::from_ref(&source))
                 .and_then(|run| Lab::open(inquiry, &Note { run, ..note.clone() }, vec![source], None).map(drop));
             match runs {
                 Ok(()) | Err(Error::OnTheFix { fault: FixFault::TimedOut(_) | FixFault::NoCase, .. }) => {
                     return Ok(None);
+                }
+                // One file may call a server of its own. Where two do, or a setting would make one run, the rest can wait.
+                Err(error) if matches!(&error, Error::OnTheFix { lacks, .. } if !lacks.is_empty() && (first.is_some() || !lacks.ignored.is_empty())) => {
+                    return Ok(Some((path, error)));
                 }
                 Err(error) => first = first.or(Some((path, error))),
             }

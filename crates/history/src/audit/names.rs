@@ -1,11 +1,10 @@
-//! The id and the words of a fix's note.
+//! The id of a fix's note, and which note a fix has.
 
-use tg_gate::{Result, Rules};
-use tg_git::{Oid, Repo};
+use tg_gate::Rules;
+use tg_git::Oid;
 use tg_policy::{Note, validate_id};
 
 use crate::find::{PastFix, advisories};
-use crate::words;
 
 const MAX_WORDS: usize = 5;
 const MAX_ID_BYTES: usize = 40;
@@ -14,7 +13,7 @@ const FILLERS: &str = "a add added adds also an and another are as at be bug by 
     has if in into is issue issues it make more no not now of on or possible potential security should so some sure t \
     that the this to up use uses when where which with";
 
-/// The note as far as the fix's commits give it, less its words.
+/// The note as far as the fix's commits give it. Its words are theirs, as they were written.
 pub fn note_for(fix: &PastFix) -> Note {
     let (invariant, reason) = (fix.subject.clone(), fix.told.clone().unwrap_or_default());
     Note {
@@ -23,19 +22,6 @@ pub fn note_for(fix: &PastFix) -> Note {
         advisory: fix.advisories.clone(),
         fix: fix.steps.iter().map(Oid::to_string).collect(),
         ..Note::default()
-    }
-}
-
-impl PastFix {
-    pub fn worded(&self, repo: &Repo) -> Result<Note> {
-        let words = words::of(repo, &[self.commit])?;
-        let told = self.told.as_deref().filter(|told| told.split_whitespace().count() > 3);
-        Ok(Note {
-            invariant: words::invariant(&self.subject)?,
-            reason: told.map_or(words.reason, words::shortened),
-            cwe: words.cwe,
-            ..note_for(self)
-        })
     }
 }
 

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tg_base::text::one_line;
 use tg_gate::Result;
+use tg_policy::RepoPath;
 
 use super::signs::Sign;
 use super::{Clue, Finder, PastFix, Source};
 
-/// Within so many seconds, a commit that names an advisory and a new one is still part of the first fix.
+/// Within so many seconds, a commit to the same files that names an advisory and a new one is still part of the first fix.
 const ONE_EFFORT: i64 = 30 * 24 * 3600;
 
 const TELLING_WORDS: usize = 5;
@@ -22,6 +23,7 @@ struct Group<'a> {
     /// Less those that only its merge names.
     advisories: BTreeSet<String>,
     fingerprints: BTreeSet<String>,
+    files: BTreeSet<RepoPath>,
     merges: BTreeSet<usize>,
     /// The commits that its messages say it copies or follows up.
     named: BTreeSet<usize>,
@@ -39,7 +41,8 @@ impl Group<'_> {
             // An id from another register, such as the CVE of a GHSA, is no new flaw.
             let is_new = |id: &String| self.advisories.iter().any(|own| own.split('-').next() == id.split('-').next());
             return !later.advisories.is_disjoint(&self.advisories)
-                && (is_recent || !later.advisories.difference(&self.advisories).any(is_new));
+                && ((is_recent && !self.files.is_disjoint(&later.files))
+                    || !later.advisories.difference(&self.advisories).any(is_new));
         }
         !self.merges.is_disjoint(&later.merges) || (is_recent && !self.commits.is_disjoint(&later.named))
     }
@@ -49,6 +52,7 @@ impl Group<'_> {
         self.clues.extend(other.clues);
         self.advisories.extend(other.advisories);
         self.fingerprints.extend(other.fingerprints);
+        self.files.extend(other.files);
         self.merges.extend(other.merges);
     }
 }
@@ -68,6 +72,7 @@ impl Finder<'_> {
         for (commit, mut single) in singles.into_iter().rev() {
             (single.commits, single.time) = ([commit].into(), graph[commit].time);
             single.fingerprints.extend(self.fingerprints(commit)?);
+            single.files.extend(self.touches.of(commit)?.iter().flat_map(|touch| touch.files.iter().cloned()));
             single.merges.extend(self.request_of(commit));
             single.named.extend(graph.named_in(&graph[commit].message));
             if single.advisories.is_empty() {

@@ -12,6 +12,8 @@ const ADVISORY: &str =
 const PRIVATE_MERGE: &str = r"^Merge (commit from fork|pull request from GHSA)";
 /// Besides its ids, an entry that has only these says nothing about the flaw.
 const BARE: &str = r"^(\W|https?://\S+|(fix|address|patch|resolv)\w*|security|issue|for|see|and)*$";
+/// The rest of a sentence that speaks of another flaw.
+const COMPARISON: &str = r"\b(similar(ly)? to|analogous to|akin to|unlike|(the )?same (\w+ ){0,4}as|(just|much) like|(distinct|different|separate) from|unrelated to)\b([^.;)\n]|\n[^\n*-]|\.\w)*";
 /// Names a flaw or an attack. The lock is gitmoji's mark for a security fix.
 const FLAW: &str = r"(?x) ^(🔒|:lock:) | \b(
     vulnerab | vulns?\b | exploit | attack | malicious | cwe-\d | hackerone | huntr
@@ -62,6 +64,7 @@ struct Patterns {
     advisory: Regex,
     private_merge: Regex,
     bare: Regex,
+    comparison: Regex,
     flaw: Regex,
     defence: Regex,
     stake: Regex,
@@ -79,6 +82,7 @@ static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
         advisory: build(ADVISORY)?,
         private_merge: build(PRIVATE_MERGE)?,
         bare: build(BARE)?,
+        comparison: build(COMPARISON)?,
         flaw: build(FLAW)?,
         defence: build(DEFENCE)?,
         stake: build(STAKE)?,
@@ -105,6 +109,11 @@ pub fn advisories(text: &str) -> BTreeSet<String> {
         None => format!("{}-{}", found[0].split(['-', ':', ' ']).next().unwrap_or_default().to_uppercase(), &found[1]),
     };
     PATTERNS.iter().flat_map(|patterns| patterns.advisory.captures_iter(text)).map(spelled).collect()
+}
+
+/// Less those that a text only compares its flaw with, as in "This is similar to CVE-…".
+pub fn own_advisories(text: &str) -> BTreeSet<String> {
+    advisories(&PATTERNS.as_ref().map_or(text.into(), |patterns| patterns.comparison.replace_all(text, "")))
 }
 
 /// Of a changelog's entry, a subject, or a line of code.

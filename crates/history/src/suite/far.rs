@@ -41,6 +41,7 @@ impl Suite<'_> {
         let (repo, family) = (self.repo(), |path: &RepoPath| Language::of(path).map(Language::family));
         let mut files = repo.files_under(self.inquiry.tree, &RepoPath::default())?;
         files.retain(|path, _| may_hold_cases(path) && lab.sources.iter().any(|it| family(&it.path) == family(path)));
+        files.retain(|path, _| lab.sources.iter().any(|it| self.run_together(&it.path, path)));
         if files.len() > MAX_FILES {
             return Ok(Far::default());
         }

@@ -73,8 +73,14 @@ impl Suite<'_> {
         let ranked = files.keys().map(|path| (path, points.get(path).copied().unwrap_or_default()));
         let mut ranked: Vec<(&RepoPath, usize)> = ranked.filter(|(_, points)| *points > 0 || takes_any).collect();
         ranked.sort_by_key(|(path, points)| Reverse(points + 2 * closeness(path).unwrap_or_default()));
-        let mut sources = Vec::new();
+        // The tests of the code's own package come first, and the first decides which others can run with it.
+        ranked.sort_by_key(|(path, _)| !code.iter().any(|file| self.run_together(path, file)));
+        let mut sources = Vec::<Source>::new();
         for (path, _) in ranked {
+            if taken.first().or(sources.first().map(|it| &it.path)).is_some_and(|first| !self.run_together(first, path))
+            {
+                continue;
+            }
             let source = self.source(path, files[path])?;
             sources.extend((source.parsed.is_some() || family(path).is_none()).then_some(source));
             if sources.len() == MAX_NEAR_FILES {

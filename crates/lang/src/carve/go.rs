@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use tg_base::text::has_word;
 use tree_sitter::Node;
 
 use super::units::{Found, Role, Text, Unit, fields, parts};
@@ -28,8 +29,27 @@ const SCOPES: &[&str] = &[
 /// Where each local name hides the file's own.
 pub type Locals = BTreeMap<String, Vec<Range<usize>>>;
 
-pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
+fn receiver(method: Node<'_>, text: Text<'_>) -> Option<String> {
+    text.all(method.child_by_field_name("receiver")?, &["type_identifier"]).into_iter().next()
+}
+
+/// Whether it is a case of a suite, as testify has them. Unlike a stub's method, it returns nothing.
+fn is_suite_case(node: Node<'_>, text: Text<'_>) -> bool {
     let name = text.field(node, "name");
+    node.kind() == "method_declaration"
+        && name.starts_with("Test")
+        && is_case(&name)
+        && node.child_by_field_name("result").is_none()
+}
+
+/// The types whose methods are cases.
+pub fn suites(root: Node<'_>, text: Text<'_>) -> BTreeSet<String> {
+    parts(root).into_iter().filter(|it| is_suite_case(*it, text)).filter_map(|it| receiver(it, text)).collect()
+}
+
+pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>, suites: &BTreeSet<String>) -> Found<'tree> {
+    let name = text.field(node, "name");
+    let starts_a_suite = || suites.iter().any(|suite| has_word(&text.of(node), suite));
     match node.kind() {
         "import_declaration" => match node.named_child(0) {
             Some(spec) if spec.kind() == "import_spec" => import(spec, text),
@@ -37,12 +57,11 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Found<'tree> {
         },
         "import_spec" => import(node, text),
         "function_declaration" if name == "init" || name == "TestMain" => Unit::effect(None),
+        "function_declaration" if is_case(&name) && starts_a_suite() => Unit::new(Role::Always, vec![name]),
         "function_declaration" if is_case(&name) => Unit::case(name.clone(), vec![name]),
         "function_declaration" => Unit::new(Role::IfUsed, vec![name]),
-        "method_declaration" => {
-            let types = node.child_by_field_name("receiver").map(|it| text.all(it, &["type_identifier"]));
-            Unit::effect(types.into_iter().flatten().next())
-        }
+        "method_declaration" if is_suite_case(node, text) => Unit::case(name, Vec::new()),
+        "method_declaration" => Unit::effect(receiver(node, text)),
         "var_declaration" | "const_declaration" | "type_declaration" => {
             let specs = outermost(node, |it| it.kind().ends_with("_spec") || it.kind() == "type_alias");
             let names: Vec<String> =

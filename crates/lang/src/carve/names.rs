@@ -59,7 +59,19 @@ impl TestFile {
             };
             // A suite may be named for a file.
             let score = fit_title(own, outer, rest).max(fit_title(own, outer, reported));
-            (score.or_else(|| is_shared().then_some(TITLE))?, file.split(['/', '\\', '.']).collect())
+            // A helper may run the case in several ways, with a suite and a remark in brackets for each.
+            let is_repeated = || {
+                let (pattern, name) = (format!("{}${{}} {}", spaced(&outer.join("${}")), spaced(own)), spaced(rest));
+                let bare = name.strip_suffix([')', ']']).and_then(|it| Some(it.rsplit_once(['(', '['])?.0.trim_end()));
+                let is_literal = fragments(own).iter().any(|fragment| !fragment.trim().is_empty());
+                let names = bare.into_iter().chain((!outer.is_empty()).then_some(name.as_str()));
+                is_literal
+                    && names
+                        .into_iter()
+                        .any(|name| fills(&pattern, &format!("{}{name}", if outer.is_empty() { " " } else { "" })))
+            };
+            let loosely = || (is_shared() || is_repeated()).then(|| TITLE + (own.len() / 8).min(TITLE - 1));
+            (score.or_else(loosely)?, file.split(['/', '\\', '.']).collect())
         } else {
             let mut words = self.words(reported);
             let last = words.pop().filter(|last| last == own || self.is_made_from(own, last))?;
@@ -108,12 +120,11 @@ impl TestFile {
     /// The parts of a qualified name, less parameters and subtests.
     fn words<'a>(&self, name: &'a str) -> Vec<&'a str> {
         let name = match self.language {
-            Language::Go => name
-                .split_once("::")
-                .filter(|(head, _)| !super::go::is_case(head))
-                .map_or(name, |(_, test)| test)
-                .split('/')
-                .next(),
+            Language::Go => {
+                let test = name.split_once("::").filter(|(head, _)| !super::go::is_case(head)).map_or(name, |it| it.1);
+                // The method of a suite is reported below the function that starts it.
+                test.split('/').nth(1).filter(|method| method.starts_with("Test")).or(test.split('/').next())
+            }
             _ => name.split(['[', '(', '{']).next(),
         };
         name.unwrap_or_default().split([':', '.', '$', '/', ' ', '>', '#']).filter(|word| !word.is_empty()).collect()

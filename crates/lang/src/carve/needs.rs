@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::units::{Role, Unit, lineage};
 
 /// For each unit, whether it stays. `asked` are the names that other files use.
-pub fn of(units: &[Unit], cases: &[usize], asked: &[String]) -> Vec<bool> {
+/// A unit that `is_left_out` never stays for its own sake.
+pub fn of(units: &[Unit], cases: &[usize], asked: &[String], is_left_out: &dyn Fn(&Unit) -> bool) -> Vec<bool> {
     let mut stays = vec![false; units.len()];
     let mut used: BTreeSet<&String> = asked.iter().collect();
     let mut next: Vec<usize> = cases.iter().flat_map(|&case| heirs(units, case).into_iter().chain([case])).collect();
@@ -22,7 +23,9 @@ pub fn of(units: &[Unit], cases: &[usize], asked: &[String]) -> Vec<bool> {
             let mut gates = lineage(units, at).filter(|&at| !units[at].is_exposed).filter_map(|at| units[at].parent);
             gates.find(|&around| !units[around].is_import).is_none_or(|around| stays[around])
         };
-        let is_needed = |unit: &Unit| unit.role == Role::Always || unit.defines.iter().any(|name| used.contains(name));
+        let is_needed = |unit: &Unit| {
+            (unit.role == Role::Always || unit.defines.iter().any(|name| used.contains(name))) && !is_left_out(unit)
+        };
         next = (0..units.len()).filter(|&at| !stays[at] && is_needed(&units[at]) && is_in_reach(at)).collect();
         if next.is_empty() {
             return stays;

@@ -155,7 +155,10 @@ pub fn read(path: &RepoPath, parsed: &Parsed, source: &[u8]) -> Option<Vec<Unit>
             split(root, text, language, |node, _| python::unit(node, text, &bases))
         }
         Language::JavaScript => split(root, text, language, |node, _| javascript::unit(node, text)),
-        Language::Go => split(root, text, language, |node, _| Some(go::unit(node, text))),
+        Language::Go => {
+            let suites = go::suites(root, text);
+            split(root, text, language, |node, _| Some(go::unit(node, text, &suites)))
+        }
         Language::Java => split(root, text, language, |node, _| Some(java::unit(node, text))),
         Language::Rust => {
             let file = rust::File::new(path, root, text);

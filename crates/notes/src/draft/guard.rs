@@ -9,6 +9,7 @@ use tg_gate::inspect::trees;
 use tg_gate::{Base, Error, Result};
 use tg_git::{Edit, Entry, Mode, Oid};
 use tg_guard::{Difference, Guard, digest};
+use tg_history::Step;
 use tg_policy::{FunctionName, Globs, Note, Pins, Proof, RepoPath, Sink, guard_path};
 use tg_run::Reuse;
 
@@ -20,12 +21,14 @@ const MAX_UNDO_HUNKS: usize = 6;
 
 impl Draft<'_> {
     /// All that the note's commits wrote and that is still there, with what `undo` takes out of the work tree.
-    pub(super) fn find_guard(&self, note: &Note, undo: &[Edit]) -> Result<Guard> {
+    pub(crate) fn find_guard(&self, note: &Note, undo: &[Edit]) -> Result<Guard> {
         let (repo, mut guard) = (self.repo, Guard::default());
         for commit in note.fix.iter().filter_map(|commit| repo.find_commit(commit).transpose()) {
             let commit = commit?;
-            let Some(parent) = repo.first_parent(commit)? else { continue };
-            let written = self.written_by([repo.tree_of(Some(parent))?, repo.tree_of(Some(commit))?])?;
+            let (Some(_), Some(step)) = (repo.first_parent(commit)?, Step::of_commits(repo, &[commit])?.pop()) else {
+                continue;
+            };
+            let written = self.written_by([step.before, step.after])?;
             let later = repo.head().map(|head| repo.line_of_descent(commit, head)).transpose()?.unwrap_or_default();
             let trees = std::iter::once(commit).chain(later).map(|commit| repo.tree_of(Some(commit)));
             let trees = [trees.collect::<Result<Vec<_>, _>>()?, vec![self.tree]].concat();

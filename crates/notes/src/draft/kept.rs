@@ -141,7 +141,7 @@ impl Draft<'_> {
             (!evidence.undo.is_empty()).then(|| self.store_undo(&mut stored, id, &evidence.undo)).transpose()?;
         self.pin_guard(&mut pins, &mut stored, id, note, &evidence.undo)?;
         let files: Vec<_> = stored.iter().map(|(path, (entry, _))| (path.clone(), Some(*entry))).collect();
-        let note = &Note { followed: tg_policy::Followed::default(), ..note.clone() };
+        let note = &Note { followed: note.followed.at_home(), ..note.clone() };
         let overlay = TestOverlay::kept(repo, id, (note, &pins), repo.edit_tree(self.tree, &files)?)?;
         let prover = Prover {
             runner: &self.runner,

@@ -76,7 +76,7 @@ impl Trials {
             {
                 return Err(error.into());
             }
-            Gate::OnTheFix { id, fault, output } => {
+            Gate::OnTheFix { id, fault, output, .. } => {
                 self.output = output;
                 match fault {
                     FixFault::Fails => format!("the test of {id} does not pass on the code with the patch"),

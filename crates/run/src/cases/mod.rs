@@ -176,7 +176,9 @@ pub fn family(name: &str) -> &str {
         && ["Test", "Fuzz"].iter().any(|kind| function.starts_with(kind))
         && function.chars().all(|c| c.is_alphanumeric() || c == '_')
     {
-        return &name[..name.len() - subtest.len() - 1];
+        // The method of a suite is a case of its own.
+        let method = subtest.split('/').next().filter(|first| first.starts_with("Test"));
+        return &name[..name.len() - subtest.len() - 1 + method.map_or(0, |method| method.len() + 1)];
     }
     if !name.ends_with(']') {
         return name;

@@ -30,5 +30,5 @@ pub fn command(package: &Package, is_configured: bool, source: &str) -> String {
         flags.iter().any(|flag| flag == "-u" || ["--ui", "--config", "--opts"].iter().any(|it| flag.contains(it)));
     flags.extend((!is_configured && !names_ui && is_tdd(source)).then(|| "--ui tdd".into()));
     flags.extend(["--reporter".into(), scripts::word("mocha.cjs")]);
-    format!("{}TRACER_GUARD_FILES=$(printf '%s\\n' \"$@\") mocha {} \"$@\"", call.variables(), flags.join(" "))
+    format!("TRACER_GUARD_FILES=$(printf '%s\\n' \"$@\") mocha {} \"$@\"", flags.join(" "))
 }

@@ -13,6 +13,7 @@ mod package;
 mod python;
 mod python_env;
 mod tap;
+mod variables;
 
 use tg_base::text::quote;
 use tg_git::{Oid, Repo};
@@ -34,16 +35,49 @@ struct Project<'a> {
 /// A command that runs the files in `"$@"`, and those of the given files that it is meant for.
 type Written<'a> = (String, Vec<&'a RepoPath>);
 
-/// A language: its extensions, whether a file of this path and text holds cases, and what writes its command.
-type Preset = (&'static [&'static str], fn(&RepoPath, &str) -> bool, fn(&Project<'_>, &[&RepoPath]) -> Result<String>);
+/// A language.
+struct Preset {
+    extensions: &'static [&'static str],
+    /// What a project's own script starts to run its tests.
+    programs: &'static [&'static str],
+    /// Whether a file of this path and text holds cases.
+    holds_cases: fn(&RepoPath, &str) -> bool,
+    command: fn(&Project<'_>, &[&RepoPath]) -> Result<String>,
+}
 
 const PRESETS: &[Preset] = &[
-    (&["py"], python::holds_cases, python::command),
-    (&["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"], node::holds_cases, node::command),
-    (&["rs"], cargo::holds_cases, cargo::command),
-    (&["go"], go::holds_cases, go::command),
-    (&["java", "kt"], jvm::holds_cases, jvm::command),
+    Preset {
+        extensions: &["py"],
+        programs: &["pytest", "py.test", "unittest", "manage.py", "django-admin"],
+        holds_cases: python::holds_cases,
+        command: python::command,
+    },
+    Preset {
+        extensions: &["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"],
+        programs: &["jest", "mocha", "node", "tap", "tape", "vitest"],
+        holds_cases: node::holds_cases,
+        command: node::command,
+    },
+    Preset { extensions: &["rs"], programs: &["cargo"], holds_cases: cargo::holds_cases, command: cargo::command },
+    Preset { extensions: &["go"], programs: &["go", "gotestsum"], holds_cases: go::holds_cases, command: go::command },
+    Preset {
+        extensions: &["java", "kt"],
+        programs: &["gradle", "gradlew", "mvn", "mvnw"],
+        holds_cases: jvm::holds_cases,
+        command: jvm::command,
+    },
 ];
+
+/// Whether one command can run both files. cargo and go run those of one package or module at a time.
+pub fn run_together(repo: &Repo, tree: Oid, files: [&RepoPath; 2]) -> bool {
+    let manifest = match files[0].extension() {
+        Some("rs") => "Cargo.toml",
+        Some("go") => "go.mod",
+        _ => return true,
+    };
+    let [one, other] = files.map(|path| Project { repo, tree }.nearest(path, &[manifest]).ok().flatten());
+    one == other
+}
 
 /// The command of a note that pins `tests` as whole files.
 pub fn command(repo: &Repo, tree: Oid, tests: &[RepoPath]) -> Result<String> {
@@ -81,12 +115,13 @@ impl Project<'_> {
         let with = |extensions: &[&str]| -> Vec<&RepoPath> {
             files.iter().filter(|path| path.extension().is_some_and(|found| extensions.contains(&found))).collect()
         };
-        let mut fitting = PRESETS.iter().map(|preset| (with(preset.0), preset)).filter(|(files, _)| !files.is_empty());
-        let (Some((files, (_, holds_cases, command))), None) = (fitting.next(), fitting.next()) else {
+        let mut fitting =
+            PRESETS.iter().map(|preset| (with(preset.extensions), preset)).filter(|(files, _)| !files.is_empty());
+        let (Some((files, preset)), None) = (fitting.next(), fitting.next()) else {
             return Err(NoPreset::UnknownRunner(files.to_vec()).into());
         };
-        let tests = self.without_helpers(&files, holds_cases)?;
-        Ok((command(self, &tests)?, tests))
+        let tests = self.without_helpers(&files, preset.holds_cases)?;
+        Ok((variables::exports(self, tests[0], preset.programs)? + &(preset.command)(self, &tests)?, tests))
     }
 
     fn has(&self, dir: &RepoPath, name: &str) -> Result<bool> {

@@ -3,7 +3,7 @@
 use tg_base::text::quote;
 use tg_policy::RepoPath;
 
-use super::package::{Package, is_program};
+use super::package::{Package, carried, is_program};
 use super::{Project, REPORT, above, built, enter_with_arguments, mocha, tap};
 use crate::error::{NoPreset, Result};
 
@@ -84,6 +84,9 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
         .find_map(|(runner, name)| Some(runner).zip(packages.iter().find(|package| package.depends_on(name))));
     let (runner, package) =
         found.or(imported.zip(nearest)).or(through_helper).ok_or_else(|| NoPreset::NoNodeRunner(tests[0].clone()))?;
+    let on_disk =
+        |name: &str| packages.iter().any(|it| it.dir.join(name.as_bytes()).under(&project.repo.root).exists());
+    let is_plug_and_play = on_disk(".pnp.cjs");
     let run = match runner {
         Runner::Node => node(&package.dir, tests, packages.iter().any(|any| any.depends_on("tsx")))?,
         Runner::Vitest => vitest(project, package, tests)?,
@@ -92,7 +95,11 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
         Runner::Tape => tap::tape(package),
         Runner::Tap => tap::tap(package),
     };
-    let programs = if matches!(runner, Runner::Node | Runner::Tape) { String::new() } else { package.programs() };
+    let programs = match runner {
+        _ if is_plug_and_play => format!(". {} || exit 127; ", crate::scripts::word("plug-and-play.sh")),
+        Runner::Node | Runner::Tape => String::new(),
+        _ => package.programs(),
+    };
     Ok(format!(
         "{}{}{programs}{run}",
         built::step(project, &packages, tests)?,
@@ -100,12 +107,12 @@ pub fn command(project: &Project<'_>, tests: &[&RepoPath]) -> Result<String> {
     ))
 }
 
-/// The configuration file that `npm test` gives `program`, as a flag.
-fn config(package: &Package, program: &str) -> String {
-    let words = package.call_of(program).after;
-    let joined = words.iter().find_map(|word| word.strip_prefix("--config="));
-    let apart = words.iter().skip_while(|word| !matches!(word.as_str(), "--config" | "-c")).nth(1);
-    joined.or(apart.map(String::as_str)).map_or(String::new(), |file| format!(" --config {}", quote(file)))
+/// The flags with which `npm test` has `program` set tests up, as against choosing them or reporting on them.
+fn set_up_flags(package: &Package, program: &str) -> String {
+    const WITH_VALUE: &str = "--config -c --env --environment --testEnvironment --mode --pool --preset --setupFiles \
+        --setupFilesAfterEnv --testTimeout --test-timeout --hookTimeout";
+    const SWITCHES: &str = "--dom --forceExit --globals --no-file-parallelism --no-isolate --runInBand";
+    carried(&package.call_of(program).after, WITH_VALUE, SWITCHES).iter().flat_map(|flag| [" ", flag]).collect()
 }
 
 fn node(dir: &RepoPath, tests: &[&RepoPath], has_tsx: bool) -> Result<String> {
@@ -138,7 +145,7 @@ fn vitest(project: &Project<'_>, package: &Package, tests: &[&RepoPath]) -> Resu
     Ok(format!(
         "vitest run {}{} --bail=0 --no-cache --coverage.enabled=false --reporter=default --reporter=junit --outputFile.junit={REPORT}",
         words.join(" "),
-        config(package, "vitest")
+        set_up_flags(package, "vitest")
     ))
 }
 
@@ -147,6 +154,6 @@ fn jest(package: &Package) -> String {
     format!(
         "{}jest{} --ci --bail=0 --coverage=false --watchman=false --json --outputFile={REPORT} --runTestsByPath \"$@\"",
         if modules { "NODE_OPTIONS=\"--experimental-vm-modules $NODE_OPTIONS\" " } else { "" },
-        config(package, "jest"),
+        set_up_flags(package, "jest"),
     )
 }

@@ -20,16 +20,6 @@ pub struct Call {
     pub after: Vec<String>,
 }
 
-impl Call {
-    /// The variables that it sets, to stand before a command.
-    pub fn variables(&self) -> String {
-        let is_name = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c == '_') && !name.is_empty();
-        let set = self.before.iter().filter_map(|word| word.split_once('='));
-        let plain = set.filter(|(name, value)| is_name(name) && !value.contains('$'));
-        plain.flat_map(|(name, value)| [name.into(), "=".into(), quote(value), " ".into()]).collect()
-    }
-}
-
 impl Package {
     pub fn at(project: &Project<'_>, dir: RepoPath) -> Result<Self> {
         let path = dir.join(b"package.json");

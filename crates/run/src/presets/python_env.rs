@@ -25,7 +25,7 @@ pub fn prefix(project: &Project<'_>, dir: &RepoPath, home: &RepoPath) -> Result<
 pub fn works(project: &Project<'_>, dir: &RepoPath, command: &str) -> Result<bool> {
     let (root, folder) = (&project.repo.root, tempfile::tempdir().cannot("create a temporary folder")?);
     let mut shell = Shell::new(&format!("{}PYTHONDONTWRITEBYTECODE=1 {command}", enter(dir)), root, PROBE_TIMEOUT);
-    scripts::offer(&mut shell.command, &folder.path().join("scripts"), project.repo, root)?;
+    scripts::offer(&mut shell.command, command, &folder.path().join("scripts"), project.repo, root)?;
     Ok(shell.run()?.ending == Ending::Exit(0))
 }
 

@@ -10,7 +10,7 @@ pub fn tape(package: &Package) -> String {
     let flags =
         carried(&call.after, "-r --require --import", "").into_iter().chain(["-r".into(), scripts::word("tape.cjs")]);
     let flags = flags.collect::<Vec<_>>().join(" ");
-    format!("code=0; for f; do {}node {flags} \"$f\" || code=$?; done; exit $code", call.variables())
+    format!("code=0; for f; do node {flags} \"$f\" || code=$?; done; exit $code")
 }
 
 pub fn tap(package: &Package) -> String {
@@ -25,6 +25,6 @@ pub fn tap(package: &Package) -> String {
     let call = package.call_of("tap");
     let mut flags = carried(&call.after, "--node-arg --test-env --before --after --timeout -t --rcfile", "--ts --jsx");
     flags.push(coverage.into());
-    let run = format!("{}tap {} --no-bail -j1 -Rtap \"$@\" >{REPORT}", call.variables(), flags.join(" "));
+    let run = format!("tap {} --no-bail -j1 -Rtap \"$@\" >{REPORT}", flags.join(" "));
     then(&run, &format!("cat {REPORT}"))
 }

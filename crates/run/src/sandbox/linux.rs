@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -13,12 +14,12 @@ use landlock::{
     path_beneath_rules,
 };
 use nix::mount::{MsFlags, mount};
-use nix::sched::{CloneFlags, unshare};
+use nix::sched::{CloneFlags, setns, unshare};
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketType};
-use rustix::process::{Resource, Rlimit, getegid, geteuid, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getegid, geteuid, getpid, getrlimit, set_child_subreaper, setrlimit};
 use tg_base::{Context, Result};
 
-use super::MEMORY_MIB;
+use super::{Entry, MEMORY_MIB};
 use crate::process::SH;
 
 /// What is written to these is in no file.
@@ -27,11 +28,26 @@ const DEVICES: [&str; 7] =
 const SHARED_MEMORY: &str = "/dev/shm";
 const NOTHING: Option<&str> = None;
 
-pub fn enter(has_namespaces: bool, writable: &[PathBuf], script: &OsStr) -> Result<Infallible> {
-    let mut writable = writable.to_vec();
-    if has_namespaces {
+/// With no `writable` folder, it may write wherever the user may.
+pub fn enter(entry: &Entry, writable: &[PathBuf], script: &OsStr) -> Result<Infallible> {
+    if let Some(process) = entry.network_of.filter(|_| entry.has_namespaces) {
+        join_network_of(process).cannot("join the network of the services")?;
+    } else if entry.has_namespaces {
         enter_namespaces().cannot("enter a namespace")?;
         start_loopback().cannot("start the loopback interface")?;
+    }
+    if entry.adopts_daemons {
+        set_child_subreaper(Some(getpid())).cannot("adopt the services")?;
+    }
+    if !writable.is_empty() {
+        confine(entry.has_namespaces, writable.to_vec())?;
+    }
+    Err(Command::new(SH).arg("-c").arg(script).exec()).cannot("start sh")
+}
+
+fn confine(has_namespaces: bool, mut writable: Vec<PathBuf>) -> Result<()> {
+    if has_namespaces {
+        unshare(CloneFlags::CLONE_NEWNS).cannot("enter a namespace")?;
         make_read_only_but(&writable).cannot("make the file system read-only")?;
         // Python's locks between processes lie there.
         let is_private = mount(Some("tmpfs"), SHARED_MEMORY, Some("tmpfs"), MsFlags::empty(), NOTHING).is_ok();
@@ -42,13 +58,22 @@ pub fn enter(has_namespaces: bool, writable: &[PathBuf], script: &OsStr) -> Resu
         .or_else(|error| if has_namespaces { Ok(()) } else { Err(error) })
         .cannot("use Landlock")?;
     let limit = getrlimit(Resource::Data).current.unwrap_or(u64::MAX).min(MEMORY_MIB << 20);
-    setrlimit(Resource::Data, Rlimit { current: Some(limit), maximum: Some(limit) }).cannot("limit the memory")?;
-    Err(Command::new(SH).arg("-c").arg(script).exec()).cannot("start sh")
+    setrlimit(Resource::Data, Rlimit { current: Some(limit), maximum: Some(limit) }).cannot("limit the memory")
+}
+
+/// A process that needed no user namespace for its network has none to join.
+fn join_network_of(process: u32) -> io::Result<()> {
+    let [user, network] = ["user", "net"].map(|kind| format!("/proc/{process}/ns/{kind}"));
+    let network = File::open(network)?;
+    if std::fs::read_link(&user)? != std::fs::read_link("/proc/self/ns/user")? {
+        setns(File::open(user)?, CloneFlags::CLONE_NEWUSER)?;
+    }
+    Ok(setns(network, CloneFlags::CLONE_NEWNET)?)
 }
 
 /// The user stays who they are. As a mapped root, they could read a file of mode 000, and Java would take root's home.
 fn enter_namespaces() -> io::Result<()> {
-    let (user, group, wanted) = (geteuid(), getegid(), CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWNET);
+    let (user, group, wanted) = (geteuid(), getegid(), CloneFlags::CLONE_NEWNET);
     if user.is_root() && unshare(wanted).is_ok() {
         return Ok(());
     }

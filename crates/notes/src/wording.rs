@@ -1,0 +1,145 @@
+//! Writes a note's invariant and reason for whoever will be refused: what the guard does and where, and against what.
+
+mod flaws;
+
+use std::cmp::Reverse;
+
+use tg_base::text::{clip, list, one_line};
+use tg_gate::Result;
+use tg_git::Edit;
+use tg_guard::inputs::ordinariness;
+use tg_guard::{Guard, Hunk};
+use tg_history::{Evidence, Words};
+use tg_lang::{TestFile, Value};
+use tg_policy::Note;
+
+use self::flaws::kind_of;
+use crate::draft::Draft;
+
+const MAX_CODE_CHARS: usize = 140;
+const MAX_INPUT_CHARS: usize = 90;
+/// How a statement starts that leaves with a refusal.
+const REFUSALS: [&str; 6] = ["raise", "throw", "abort", "bail", "panic", "continue"];
+
+/// The title of a case that guards the fix, and the value in it that is likeliest to be the attack.
+struct Example {
+    title: String,
+    input: Option<String>,
+}
+
+impl Draft<'_> {
+    /// The note with words of our own. `undo` shows which part of its guard matters most.
+    pub(crate) fn worded(
+        &self,
+        note: &Note,
+        words: &Words,
+        evidence: Option<&Evidence>,
+        undo: &[Edit],
+    ) -> Result<Note> {
+        let (guard, examples) =
+            (self.find_guard(note, undo)?, evidence.map_or(Ok(Vec::new()), |it| self.examples(it))?);
+        let undone = tg_gate::inspect::guards::of_undo(self.repo, self.tree, undo)?;
+        let hunk = main_hunk(&guard, &undone);
+        let titles = examples.iter().map(|it| it.title.as_str()).collect::<Vec<_>>().join("\n");
+        let inputs =
+            examples.iter().filter_map(|it| it.input.clone()).chain(hunk.iter().flat_map(|it| it.fixed.clone()));
+        let kind =
+            kind_of(&[&words.subject, &words.summary, &titles, &words.all], &inputs.collect::<Vec<_>>().join("\n"));
+        let purpose = kind.as_ref().map_or(String::new(), |kind| format!(" That prevents {}.", kind.name));
+        let commit = note.fix.first().map_or("", |id| id.get(..12).unwrap_or(id));
+        let what = hunk.map_or_else(|| format!("The code keeps what commit {commit} changed"), what_it_does);
+        let mut reason: Vec<String> =
+            [&words.subject, &words.summary].into_iter().filter(|it| !it.is_empty()).cloned().collect();
+        reason.extend(examples.first().map(|Example { title, input }| match input {
+            Some(input) => {
+                format!("Without the fix, the test `{title}` fails on the input {:?}.", clip(input, MAX_INPUT_CHARS))
+            }
+            None => format!("Without the fix, the test `{title}` fails."),
+        }));
+        reason.extend((!note.advisory.is_empty()).then(|| format!("See {}.", list(&note.advisory))));
+        reason.extend(reason.is_empty().then(|| format!("Commit {commit} closed a flaw there.")));
+        Ok(Note {
+            invariant: format!("{what}.{purpose}"),
+            reason: one_line(&reason.join(" ")),
+            cwe: note.cwe.clone().or(words.cwe.clone()).or(kind.and_then(|kind| kind.cwe)),
+            ..note.clone()
+        })
+    }
+
+    /// Those with the most hostile input come first.
+    fn examples(&self, evidence: &Evidence) -> Result<Vec<Example>> {
+        let mut examples = Vec::new();
+        for (path, copy) in &evidence.copies {
+            let Some(file) = TestFile::parse(path, &self.repo.blob(copy.id)?) else { continue };
+            let values = file.values();
+            let names = evidence.cases.iter().filter(|name| name.file == *path);
+            for case in names.flat_map(|name| file.select(&name.case)) {
+                let texts = values[case].iter().filter(|it| ordinariness(it) == 0);
+                let texts = texts.filter_map(|it| if let Value::Text(text) = it { Some(text.trim()) } else { None });
+                let input = texts.filter(|it| it.len() > 1).min_by_key(|it| kind_of_input(it).is_none());
+                let title = one_line(&file.cases[case].titles.last().cloned().unwrap_or_default());
+                examples.push(Example { title, input: input.map(str::to_owned) });
+            }
+        }
+        examples.sort_by_cached_key(|it| (it.input.as_deref().and_then(kind_of_input).is_none(), it.input.is_none()));
+        Ok(examples)
+    }
+}
+
+fn kind_of_input(input: &str) -> Option<flaws::Kind> {
+    kind_of(&[], input)
+}
+
+fn first_word(statement: &str) -> &str {
+    statement.split(|it: char| !it.is_alphabetic()).find(|word| !word.is_empty() && *word != "else").unwrap_or_default()
+}
+
+/// The first condition of the hunk that leads to a refusal or to a return, and which of the two.
+fn clause(hunk: &Hunk) -> Option<(&str, bool)> {
+    let statements: Vec<&String> = hunk.fixed.iter().chain([&hunk.below]).collect();
+    statements.windows(2).find_map(|pair| {
+        let (_, test) = pair[0].split_once("if").filter(|_| matches!(first_word(pair[0]), "if" | "elif"))?;
+        let next = first_word(pair[1]);
+        let fails = ["err", "Err", "false", "False", "None", "nil", "null", "40"].iter().any(|it| pair[1].contains(it));
+        let refuses = REFUSALS.contains(&next) || (next == "return" && fails);
+        (refuses || next == "return").then(|| (test.trim().trim_end_matches([':', '{', ' ']), refuses))
+    })
+}
+
+/// One that the undo takes out, and that refuses or cleans.
+fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard) -> Option<&'g Hunk> {
+    let weight = |hunk: &&Hunk| {
+        let is_undone = undone
+            .hunks
+            .iter()
+            .any(|other| other.file == hunk.file && other.fixed.iter().any(|statement| hunk.fixed.contains(statement)));
+        let defends = hunk.new_words().iter().any(|word| tg_guard::speaks_of_a_defence(word));
+        Reverse((is_undone, clause(hunk).map(|it| it.1), defends, !hunk.function.is_empty(), !hunk.fixed.is_empty()))
+    };
+    guard.hunks.iter().min_by_key(weight)
+}
+
+fn what_it_does(hunk: &Hunk) -> String {
+    let place = match hunk.function.as_str() {
+        "" => hunk.file.to_string(),
+        function => format!("`{function}` in {}", hunk.file),
+    };
+    let code = |text: &str| format!("`{}`", clip(&one_line(text), MAX_CODE_CHARS));
+    let new = hunk.new_words();
+    let defences = |text: &&String| {
+        let own = new.iter().filter(|word| text.contains(word.as_str()));
+        Reverse((own.clone().any(|word| tg_guard::speaks_of_a_defence(word)), own.count()))
+    };
+    let is_whole_call = |test: &str| test.starts_with('(') && test.ends_with(')') && !test[1..].contains('(');
+    match (clause(hunk), hunk.fixed.iter().min_by_key(defences), &hunk.flawed[..]) {
+        (Some((test, refuses)), ..) => {
+            let test = if is_whole_call(test) { &test[1..test.len() - 1] } else { test };
+            format!("{place} {} when {}", if refuses { "refuses" } else { "returns early" }, code(test))
+        }
+        (None, Some(fixed), [flawed]) if hunk.fixed.len() == 1 => {
+            format!("{place} keeps {}, not {}", code(fixed), code(flawed))
+        }
+        (None, Some(fixed), _) => format!("{place} keeps {}", code(fixed)),
+        (None, None, flawed) => format!("{place} does without {}", code(&flawed.join("; "))),
+    }
+}
