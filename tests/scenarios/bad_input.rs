@@ -26,7 +26,7 @@ fn every_reader_turns_it_down(repo: &Repo, cause: &str) {
 fn a_typo_in_the_notes() {
     let repo = tiny::protected();
     for (old, new, cause) in [
-        ("protects =", "protect =", "SECURITY_NOTES.md:12: unknown key `protect`"),
+        ("protects =", "protect =", "SECURITY_NOTES.md:43: unknown key `protect`"),
         ("```toml", "```tmol", "not marked as toml"),
         ("```toml", "<details>\n```toml", "not in a code block"),
         ("```toml\n", "", "not in a code block"),

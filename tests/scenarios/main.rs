@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod agent;
+mod applications;
 mod approvals;
 mod audit;
 mod bad_changes;

@@ -185,7 +185,7 @@ fn a_second_note_leaves_the_first_as_it_is() {
     let repo = tiny::protected();
     let before = repo.read("SECURITY_NOTES.md");
     repo.sh(&tiny::PROTECT.replace("protect auth", "protect again"));
-    assert!(repo.read("SECURITY_NOTES.md").starts_with(&before));
+    assert!(crate::support::team::keeps_all_of(&repo.read("SECURITY_NOTES.md"), &before));
     repo.commit().ok();
 }
 

@@ -153,7 +153,7 @@ fn the_fix_itself_is_reverted() {
 }
 
 #[test]
-fn two_branches_each_add_a_note() {
+fn two_branches_each_add_a_note_to_the_same_slot() {
     for (join, go_on) in
         [("git merge origin/main", "git commit -q --no-edit"), ("git rebase origin/main", "git rebase --continue")]
     {
@@ -161,12 +161,12 @@ fn two_branches_each_add_a_note() {
         second.sh("git switch -q -c topic");
         second.add_invariant("back");
         ship(&second);
-        first.add_invariant("cellar");
+        first.add_invariant("hall");
         ship(&first);
         let step = verify(&second, "origin/main", "origin/topic").exits(3).lacks("approve").step("tracer-guard pin");
         second.run(&format!("git fetch -q; {join}")).fails().says("CONFLICT");
         second.sh(&format!("{step}; git add -A; {go_on}; git push -q --force origin topic"));
-        verify(&second, "origin/main", "origin/topic").ok().says("back: held").says("cellar: held");
+        verify(&second, "origin/main", "origin/topic").ok().says("back: held").says("hall: held");
     }
 }
 

@@ -98,7 +98,7 @@ fn from_texts(messages: &[String], changelog: &[String], told: Option<&str>) -> 
 }
 
 /// The text without its noise, and with a full stop. `None` if nothing of a flaw is left.
-fn sentence(text: &str) -> Option<String> {
+pub fn sentence(text: &str) -> Option<String> {
     let plain =
         PATTERNS.iter().fold(one_line(text), |text, (noise, instead)| noise.replace_all(&text, *instead).into());
     let plain = shortened(one_line(&plain).replace(" .", ".").trim_end_matches([' ', '.', ',', ':', ';']));

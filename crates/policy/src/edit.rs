@@ -46,8 +46,9 @@ fn in_its_slot(text: &str, id: &str, section: &str) -> String {
         starts.filter(|start| text[*start..].lines().next().is_some_and(slots::is_mark)).collect()
     };
     let marks = (0..slots::COUNT).flat_map(|slot| [slots::mark(slot), "\n".into()]).collect::<String>();
-    let mut text =
-        if starts(text).is_empty() { append(text, &format!("{SLOTS_EXPLAINED}\n{marks}")) } else { text.into() };
+    // In a file that ends inside a comment, the first mark would close that.
+    let takes_marks = starts(text).is_empty() && !starts(&append(text, &slots::mark(0))).is_empty();
+    let mut text = if takes_marks { append(text, &format!("{SLOTS_EXPLAINED}\n{marks}")) } else { text.into() };
     // A note stands before its mark, so that what a person appends to the file is in no slot.
     let Some(at) = starts(&text).into_iter().find(|at| text[*at..].starts_with(&slots::mark(slots::of(id)))) else {
         return append(&text, section);

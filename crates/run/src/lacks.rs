@@ -73,7 +73,11 @@ fn missed_in(text: &str) -> BTreeSet<String> {
 
 fn unanswered(run: &Run) -> Option<String> {
     let tells = |line: &&str| UNANSWERED.iter().any(|words| line.to_lowercase().contains(words));
-    texts(run).flat_map(str::lines).filter(tells).min_by_key(|line| (!line.contains(char::is_numeric), line.len())).map(|line| line.trim_start_matches("E ").trim().to_owned())
+    texts(run)
+        .flat_map(str::lines)
+        .filter(tells)
+        .min_by_key(|line| (!line.contains(char::is_numeric), line.len()))
+        .map(|line| line.trim_start_matches("E ").trim().to_owned())
 }
 
 /// A value with which a program is likely to go on.
@@ -162,7 +166,8 @@ impl Runner<'_> {
             linked: self.links.texts().map(str::to_owned).collect(),
             variables: job.needs.variables.into_keys().collect(),
             unanswered: unanswered(&run).filter(|_| run.ending != Ending::Exit(0)),
-            is_postgres: texts(&run).any(|text| ["psycopg", "postgres", "asyncpg", "5432"].iter().any(|it| text.contains(it))),
+            is_postgres: texts(&run)
+                .any(|text| ["psycopg", "postgres", "asyncpg", "5432"].iter().any(|it| text.contains(it))),
             has_services: self.services.is_some(),
         })
     }

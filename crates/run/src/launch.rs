@@ -109,8 +109,15 @@ impl Launch<'_> {
             None => {}
         }
         let keeper = |script: &str, scratch: &Scratch| {
-            let mut command = self.command(script, Some(scratch), Enclosure { adopts_daemons: true, ..Enclosure::default() })?;
-            scripts::offer(&mut command, &services.command, &dir.join("services"), self.supplier, &self.snapshot.tree_dir())?;
+            let mut command =
+                self.command(script, Some(scratch), Enclosure { adopts_daemons: true, ..Enclosure::default() })?;
+            scripts::offer(
+                &mut command,
+                &services.command,
+                &dir.join("services"),
+                self.supplier,
+                &self.snapshot.tree_dir(),
+            )?;
             Ok(command)
         };
         run_beside(services.start(self.job, dir, keeper).map_err(|error| match error {

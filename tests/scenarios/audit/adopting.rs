@@ -19,10 +19,7 @@ fn guarded_fixes_become_notes_once() {
         .says("tracer-guard install");
     assert_eq!(repo.sh("git diff --cached --name-only"), "");
     let notes = repo.read("SECURITY_NOTES.md");
-    assert!(
-        notes.contains("reason = \"Markup in the cart ran") && notes.contains("advisory = [\"CVE-2020-1234\"]"),
-        "{notes}"
-    );
+    assert!(notes.contains("Markup in the cart ran") && notes.contains("advisory = [\"CVE-2020-1234\"]"), "{notes}");
     assert_eq!(entry(&audit(&repo, ""), &first)["note"], "xss-cart");
     repo.sh(outcome.stdout.lines().find(|line| line.trim().starts_with("git add")).unwrap());
     repo.sh("tracer-guard install && git commit -qm Adopt");

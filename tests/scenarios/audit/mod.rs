@@ -6,7 +6,7 @@ mod finding;
 mod formats;
 #[cfg(target_os = "linux")]
 mod sandbox;
-mod shop;
+pub mod shop;
 mod statuses;
 mod tripwires;
 mod undos;

@@ -59,6 +59,19 @@ fn install_proposes_one_from_the_project_s_files() {
             &[("package.json", "{}"), ("package-lock.json", "{}"), (".gitignore", "*-lock.json")],
             "npm install --ignore-scripts".into(),
         ),
+        (
+            &[("package.json", "{}"), ("pnpm-lock.yaml", "lockfileVersion: '6.0'\n")],
+            "npx --yes pnpm@8 install --frozen-lockfile --ignore-scripts".into(),
+        ),
+        (
+            &[("package.json", r#"{"packageManager": "yarn@4.9.2+sha1.0"}"#), ("yarn.lock", "\n__metadata:\n")],
+            "YARN_NODE_LINKER=node-modules npx --yes @yarnpkg/cli-dist@4.9.2 install --immutable --mode=skip-build"
+                .into(),
+        ),
+        (
+            &[("pyproject.toml", extras), ("uv.lock", "")],
+            format!("{pip} uv && .venv/bin/uv sync -q --frozen --all-packages --extra testing"),
+        ),
         (&[("pyproject.toml", extras)], format!("{pip} -e '.[testing]'")),
         (
             &[("pyproject.toml", "[dependency-groups]\ntests = []\n")],
@@ -77,4 +90,20 @@ fn install_proposes_one_from_the_project_s_files() {
         let read = "python3 -c 'import sys, yaml; print(yaml.safe_load(sys.stdin)[\"jobs\"][\"verify\"][\"steps\"][-1][\"with\"][\"setup\"])'";
         assert_eq!(repo.sh(&format!("{read} <.github/workflows/tracer-guard.yml")), command);
     }
+}
+
+#[test]
+fn the_job_has_the_folder_the_version_and_the_linked_files_of_the_tests() {
+    let repo = Repo::new();
+    let note = "invariant = 'i'\nreason = 'r'\nprotects = ['api/a.py']\ncases = ['api/tests/test_a.py::test_a']\nrun = 'pytest'";
+    let settings = "[settings]\nlink = ['.venv', '.env', 'data', 'key.pem']";
+    repo.write("SECURITY_NOTES.md", format!("```toml\n{settings}\n```\n\n## a\n\n```toml\n{note}\n```\n"));
+    repo.write("api/pyproject.toml", "[project]\nname = 'a'\nrequires-python = '<4,>=3.14'\n");
+    repo.sh("touch api/uv.lock .env.example package.json; mkdir data");
+    let done = repo.run("tracer-guard install --ci github && actionlint && tracer-guard install --ci gitlab");
+    done.ok()
+        .says("cp -- .env.example .env && mkdir -p -- data && (cd ./api && python3 -m venv")
+        .says("the job lacks key.pem");
+    assert!(repo.read(".github/workflows/tracer-guard.yml").contains("python-version: '3.14'"));
+    assert!(repo.read(".gitlab/tracer-guard.yml").contains("image: python:3.14\n"));
 }

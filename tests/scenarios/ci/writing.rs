@@ -32,3 +32,16 @@ fn a_teams_own_ci_files_are_left_alone() {
     repo.write(".gitlab-ci.yml", "build: [\n");
     repo.run("tracer-guard install --ci gitlab").exits(2).says(".gitlab-ci.yml cannot be read");
 }
+
+#[test]
+fn the_step_fits_at_the_end_of_a_job_and_changes_nothing() {
+    let repo = Repo::new();
+    let before = repo.state();
+    let steps =
+        ["github", "gitlab"].map(|service| repo.sh(&format!("tracer-guard install --ci {service} --step {FROM}")));
+    assert_eq!(repo.state(), before);
+    let job = "on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: make test\n";
+    repo.write(".github/workflows/test.yml", format!("{job}{}\n", steps[0]));
+    repo.write("pipeline.yml", format!("test:\n  script:\n    - make test\n{}\n", steps[1]));
+    repo.sh("actionlint; python3 -c 'import yaml; print(yaml.safe_load(open(\"pipeline.yml\"))[\"test\"][\"script\"][1])' | sh -n");
+}

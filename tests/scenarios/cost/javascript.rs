@@ -9,6 +9,26 @@ const CASES: &str = "describe('allow', () => {\n  before(() => fs.appendFileSync
     \x20 it('refuses dots', () => assert.ok(!allow('..')));\n  it('takes a name', () => assert.ok(allow('a')));\n});\n";
 
 #[test]
+fn vitest_reports_too_though_it_kills_its_workers() {
+    let repo = Repo::new();
+    repo.write("package.json", r#"{"type": "module", "devDependencies": {"vitest": "4"}}"#);
+    repo.write(".gitignore", "node_modules\n");
+    repo.write("lib/unused.js", "1;\n");
+    repo.write("lib/allow.js", "export default (text) => true;\n");
+    let imports = "import allow from '../lib/allow.js';\nimport assert from 'assert';\nimport fs from 'fs';\n\
+        import { beforeAll as before, describe, it } from 'vitest';\n";
+    repo.write("test/allow.test.js", imports.to_owned() + CASES);
+    repo.commit().ok();
+    repo.replace("lib/allow.js", "true", "!text.includes('..')");
+    repo.sh("tracer-guard install; tracer-guard protect dots --files lib/allow.js --tests test/allow.test.js --invariant I --reason R");
+    assert_eq!(commit_cost(&repo), 0);
+    repo.replace("lib/unused.js", "1", "2");
+    assert_eq!(commit_cost(&repo), 0);
+    repo.replace("lib/allow.js", "'..'", "'...'");
+    assert_eq!(refusers(&repo), ["dots"]);
+}
+
+#[test]
 fn only_an_edit_to_what_ran_runs_the_cases_with_mocha_and_with_node() {
     for (kind, import, export, runner) in [
         ("commonjs", "const NAME = require('PATH');\n", "module.exports = ", ""),

@@ -19,8 +19,17 @@ fn a_commit_id_is_enough() {
     let answer = repo.run(&format!("{PROTECT} --format json")).ok().json();
     assert_eq!(answer["proof"], "proven");
     let note = &answer["note"];
-    assert_eq!(note["invariant"], "This fix stays in force: Refuse names that leave the root.");
-    assert_eq!(note["reason"], "Anyone could read any file. CVE-2020-12345");
+    assert_eq!(
+        note["invariant"],
+        r#"`join` in site_app/files.py refuses when `".." in name.split("/")`. That prevents path traversal."#
+    );
+    assert!(
+        note["reason"]
+            .as_str()
+            .unwrap()
+            .starts_with("Refuse names that leave the root. Anyone could read any file. Without"),
+        "{note}"
+    );
     assert_eq!([&note["advisory"], &note["fix"]], [&json!(["CVE-2020-12345"]), &json!([repo.sh("git rev-parse fix")])]);
     assert_eq!([&note["protects"], &note["cases"]], [&json!([CODE]), &json!([format!("{TEST}::test_stays_inside")])]);
     assert_eq!(answer["invariants"][0]["controls"], json!(["tests.test_files::test_joins"]));
@@ -46,7 +55,8 @@ fn a_fix_is_found_in_the_file_that_its_function_has_moved_to_and_through_its_mer
     repo.commit().ok();
     let answer = repo.run("tracer-guard protect traversal --fix merge --format json").ok().json();
     assert_eq!(answer["note"]["protects"], json!([CODE, "site_app/safe.py"]));
-    assert_eq!(answer["note"]["invariant"], "This fix stays in force: Refuse names that leave the root.");
+    assert!(answer["note"]["invariant"].as_str().unwrap().starts_with("`join` in site_app/safe.py refuses"));
+    assert!(answer["note"]["reason"].as_str().unwrap().starts_with("Refuse names that leave the root."));
     assert!(repo.read(UNDO).contains("+++ b/site_app/safe.py"));
 }
 
@@ -173,10 +183,12 @@ fn the_lock_has_version_2_only_while_a_note_needs_it() {
     tiny::protect(&repo);
     let first = repo.read("SECURITY_NOTES.lock");
     repo.sh(PROTECT);
-    assert!(repo.read("SECURITY_NOTES.lock").starts_with(&first.replace("version = 1", "version = 3")));
+    let lock = repo.read("SECURITY_NOTES.lock");
+    assert!(lock.contains("version = 3") && crate::support::team::keeps_all_of(&lock, &first), "{lock}");
     repo.commit().ok();
     let notes = repo.read("SECURITY_NOTES.md");
-    repo.write("SECURITY_NOTES.md", notes.split("## traversal").next().unwrap());
+    let (above, rest) = notes.split_once("## traversal").unwrap();
+    repo.write("SECURITY_NOTES.md", above.to_owned() + &rest[rest.find("<!-- slot").unwrap()..]);
     site::approve(&repo, "traversal").ok();
     assert!(
         repo.read("SECURITY_NOTES.lock").starts_with(&first) && !repo.path(KEPT).exists() && !repo.path(UNDO).exists()

@@ -95,10 +95,8 @@ fn a_note_from_history_joins_the_old_ones_and_leaves_them_as_they_are() {
         let old = repo.read("SECURITY_NOTES.lock");
         repo.sh("git checkout -q . && tracer-guard protect second --fix HEAD --tests security/auth_test.sh::rejects --run 'sh \"$1\"'");
         repo.commit().ok();
-        assert!(
-            repo.read("SECURITY_NOTES.lock")
-                .starts_with(&old.replace("version = 1", "version = 3").replace("version = 2", "version = 3"))
-        );
+        let lock = repo.read("SECURITY_NOTES.lock");
+        assert!(lock.contains("version = 3") && crate::support::team::keeps_all_of(&lock, &old), "{lock}");
         repo.write(tiny::CODE, tiny::WEAKENED);
         repo.commit().fails().says("auth: violated").says("second: violated");
     }

@@ -7,6 +7,12 @@ pub const LOCK: &str = "SECURITY_NOTES.lock";
 /// In front of a git command, this turns every hook of the clone off.
 pub const UNHOOKED: &str = "git -c core.hooksPath=/dev/null";
 
+/// Whether each stretch of `old` between blank lines and the marks of slots still stands in `new`, but for the lock's version.
+pub fn keeps_all_of(new: &str, old: &str) -> bool {
+    let mut parts = old.split("\n\n").flat_map(|part| part.split("# slot ")).flat_map(|part| part.split("<!-- slot "));
+    parts.all(|part| part.contains("version = ") || new.contains(part))
+}
+
 impl Repo {
     /// Creates the bare repository `remote`, as `origin`, and pushes `main` to it.
     pub fn publish(&self) -> Repo {
@@ -63,7 +69,8 @@ impl Repo {
     pub fn cut_last_approval(&self) -> String {
         let lock = self.read(LOCK);
         let (rest, last) = lock.split_at(lock.rfind("\n[[approvals]]").unwrap());
-        self.write(LOCK, rest);
+        let (last, slots) = last.split_at(last.find("\n# slot").unwrap());
+        self.write(LOCK, rest.to_owned() + slots);
         last.to_owned()
     }
 }

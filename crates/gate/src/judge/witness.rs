@@ -36,7 +36,7 @@ struct Search<'s> {
     /// Each with its file, and with the name of its case. Its place here is its number.
     variants: Vec<(RepoPath, String, Variant)>,
     /// For each variant to try, the number of another that has a harmless value in the same place.
-    /// Where the case checks one thing only, that is not needed, and it is its own number.
+    /// Where the case only expects an error, that is not needed, and it is its own number.
     harmless: Vec<usize>,
 }
 
@@ -99,7 +99,7 @@ impl<'s> Search<'s> {
                 values.sort_by_key(ordinariness);
                 if guarding.iter().any(|name| file.fit(case, name).is_some()) {
                     let name = file.name(case);
-                    plain_cases.extend(file.asserts_once(case).then(|| (path.clone(), case)));
+                    plain_cases.extend(file.only_expects_an_error(case).then(|| (path.clone(), case)));
                     let variants_of = |old: &Value| {
                         let variant = |new| (path.clone(), name.clone(), Variant { case, old: old.clone(), new });
                         (ordinariness(old), clues.near(old, &values).into_iter().map(variant).collect::<Vec<_>>())

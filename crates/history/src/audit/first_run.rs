@@ -43,7 +43,8 @@ impl Audit<'_> {
                     return Ok(None);
                 }
                 // One file may call a server of its own. Where two do, or a setting would make one run, the rest can wait.
-                Err(error) if matches!(&error, Error::OnTheFix { lacks, .. } if !lacks.is_empty() && (first.is_some() || !lacks.ignored.is_empty())) => {
+                Err(error) if matches!(&error, Error::OnTheFix { lacks, .. } if !lacks.is_empty() && (first.is_some() || !lacks.ignored.is_empty())) =>
+                {
                     return Ok(Some((path, error)));
                 }
                 Err(error) => first = first.or(Some((path, error))),

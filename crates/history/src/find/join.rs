@@ -9,6 +9,7 @@ use tg_policy::RepoPath;
 
 use super::signs::Sign;
 use super::{Clue, Finder, PastFix, Source};
+use crate::words::sentence;
 
 /// Within so many seconds, a commit to the same files that names an advisory and a new one is still part of the first fix.
 const ONE_EFFORT: i64 = 30 * 24 * 3600;
@@ -132,10 +133,11 @@ impl Finder<'_> {
         let is_told =
             |clue: &&&Clue| matches!(clue.source, Source::Changelog | Source::Advisory) && !clue.text.is_empty();
         let told = group.clues.iter().filter(is_told).max_by_key(|clue| (clue.source, clue.sign == Sign::Sure));
+        let body = graph[main].message.lines().skip(2).find(|line| !line.contains('@') && sentence(line).is_some());
         let subject = match told {
             // A forge gives the squashed fix of an advisory no subject of its own.
             _ if !graph.subject(main).starts_with("Merge ") => graph.subject(main),
-            _ if graph[main].message.lines().count() > 2 => graph[main].message.lines().nth(2).unwrap_or_default(),
+            _ if body.is_some() => body.unwrap_or_default(),
             told => told.map_or(graph.subject(main), |clue| &clue.text),
         };
         Ok(PastFix {

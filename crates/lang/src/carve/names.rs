@@ -61,14 +61,19 @@ impl TestFile {
             let score = fit_title(own, outer, rest).max(fit_title(own, outer, reported));
             // A helper may run the case in several ways, with a suite and a remark in brackets for each.
             let is_repeated = || {
-                let (pattern, name) = (format!("{}${{}} {}", spaced(&outer.join("${}")), spaced(own)), spaced(rest));
-                let bare = name.strip_suffix([')', ']']).and_then(|it| Some(it.rsplit_once(['(', '['])?.0.trim_end()));
+                let bare = rest.strip_suffix([')', ']']).and_then(|it| Some(it.rsplit_once(['(', '['])?.0));
                 let is_literal = fragments(own).iter().any(|fragment| !fragment.trim().is_empty());
-                let names = bare.into_iter().chain((!outer.is_empty()).then_some(name.as_str()));
+                let (suites, own) = (format!("{}${{}}", spaced(&outer.join("${}"))), spaced(own));
+                let has_its_title = |name: &str| {
+                    let last = name.rsplit(" > ").next().and_then(|it| it.rsplit("::").next()).unwrap_or_default();
+                    fills(&own, &spaced(last)) && fills(&suites, &spaced(name))
+                };
+                // jest joins the titles with a space.
+                let ends_with_it =
+                    |name: &str| !name.contains(" > ") && fills(&format!("{suites} {own}"), &spaced(name));
                 is_literal
-                    && names
-                        .into_iter()
-                        .any(|name| fills(&pattern, &format!("{}{name}", if outer.is_empty() { " " } else { "" })))
+                    && ((!outer.is_empty() && has_its_title(rest))
+                        || bare.is_some_and(|it| has_its_title(it) || ends_with_it(it)))
             };
             let loosely = || (is_shared() || is_repeated()).then(|| TITLE + (own.len() / 8).min(TITLE - 1));
             (score.or_else(loosely)?, file.split(['/', '\\', '.']).collect())

@@ -8,8 +8,9 @@ use crate::language::{Language, Parsed};
 use crate::literals::{Literal, Value};
 use crate::splice::spliced;
 
-/// In lower case, what a line holds that can fail a case.
-const ASSERTIONS: [&str; 9] = ["assert", "expect(", "raises(", ".should", "throws(", "t.e", "t.fa", "t.ok", "require."];
+/// In lower case, what a line holds that can fail a case, and one that expects an error.
+const ASSERTIONS: [&str; 3] = ["assert", "expect(", ".should"];
+const ERRORS: [&str; 4] = ["raises(", "raisesregex(", "throws(", "tothrow"];
 
 /// A case that has `new` wherever it had `old`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,11 +56,14 @@ impl TestFile {
         self.literals().into_iter().map(|all| all.into_iter().filter(can_vary).map(|it| it.value).collect()).collect()
     }
 
-    /// Whether the case checks one thing only. Then none of its values is there to be accepted.
-    pub fn asserts_once(&self, case: usize) -> bool {
+    /// Whether all that the case does is to expect an error. Then none of its values is there to be accepted.
+    pub fn only_expects_an_error(&self, case: usize) -> bool {
         let text = self.source[self.cases[case].bytes.clone()].to_lowercase();
-        let asserts = |line: &&[u8]| ASSERTIONS.iter().any(|word| line.contains_str(word));
-        text.lines().filter(asserts).count() == 1
+        let has = |line: &[u8], words: &[&str]| words.iter().any(|word| line.contains_str(word));
+        let mut assertions = text.lines().filter(|line| has(line, &ASSERTIONS) || has(line, &ERRORS));
+        assertions.next().is_some_and(|line| has(line, &ERRORS))
+            && assertions.next().is_none()
+            && !has(&text, &["if ", "not."])
     }
 
     fn spelled(&self, value: &Value, like: &Literal) -> Option<String> {

@@ -114,6 +114,7 @@ fn a_reported_name_fits_its_own_case_best() {
         (PYTEST, "tests.test_other::test_deny_0_root", None),
         (JAVASCRIPT, "auth deny::works|auth > deny > works|t/auth.js::auth deny works", Some("deny > works")),
         (JAVASCRIPT, "t/auth.js::auth > allow > works", Some("allow > works")),
+        (JAVASCRIPT, "auth > deny > web > works (web)|auth deny works [node]", Some("deny > works")),
         (JAVASCRIPT, "auth deny::refuses root", Some("refuses ${name}")),
         (JAVASCRIPT, "auth > adds 1 to 2", Some("adds %i to $b")),
         (JAVASCRIPT, "auth shared::is shared", Some("is shared")),
