@@ -17,12 +17,13 @@ const MAX_CHARS: usize = 300;
 const MAX_ADVISORIES: usize = 4;
 /// A text of fewer words tells nothing of a flaw.
 const LEAST_WORDS: usize = 3;
-/// Each with what takes its place: links, addresses, numbers of requests, thanks, and the labels before a subject.
-const NOISE: [(&str, &str); 7] = [
+/// Each with what takes its place: emoji, links, addresses, numbers of requests, thanks, and the labels before a subject.
+const NOISE: [(&str, &str); 8] = [
+    (r"[\p{Extended_Pictographic}\x{FE0F}\x{200D}]|^\s*(:\w+: *)+", ""),
     (r"\[([^\]]*)\]\([^)]*\)", "$1"),
     (r"(?i)\b(thanks|credits?|kudos|(reported|found|discovered|contributed|patch|submitted) by)\b([^.)]|\.\w)*\.?", ""),
     (
-        r"(?i)((\b(see|fixes|closes?d?|refs?|resolves):? )?(<?https?://(www\.)?git(hub|lab)\.com\S+|#\d+|:\w+:`[^`]*`)|\bby @\S+( in\b)?)",
+        r"(?i)((\b(see|fixes|closes?d?|refs?|resolves|pr):? )?(<?https?://(www\.)?git(hub|lab)\.com\S+|#\d+|:\w+:`[^`]*`)|\bby @\S+( in\b)?)",
         "",
     ),
     (r"(\p{Lu}[\w.'-]* ){0,3}<[^<> ]+@[^<> ]+>|[\w.+-]+@[\w-]+\.[\w.]*\w", ""),
@@ -88,8 +89,10 @@ fn from_texts(messages: &[String], changelog: &[String], told: Option<&str>) -> 
     let mut subjects = first.filter(|it| tells_of_a_flaw(it)).into_iter().chain(item).chain(first);
     let subject = subjects.find_map(sentence).unwrap_or_default();
     let summaries = told.into_iter().chain(bodies.into_iter().map(String::as_str)).chain([news.as_str()]);
+    // Release notes often open with the subject.
+    let beyond_the_subject = |text: String| sentence(text.strip_prefix(&subject).unwrap_or(&text));
     Words {
-        summary: summaries.filter_map(sentence).find(|it| *it != subject).unwrap_or_default(),
+        summary: summaries.filter_map(sentence).find_map(beyond_the_subject).unwrap_or_default(),
         subject,
         advisory: own_advisories(&all).into_iter().take(MAX_ADVISORIES).collect(),
         cwe: cwe.and_then(|id| tg_policy::cwe_id(id).ok()),
@@ -159,12 +162,23 @@ mod tests {
             ("[security] Trim it (#12)", Some("Trim it.")),
             ("Many parts hang. :ghsa:`xg9f-g7g7-2323` Reported by a user.", Some("Many parts hang.")),
             ("Limit [the parts](https://example.com/a) by @a in #3", Some("Limit the parts.")),
+            (
+                "🔒️ Hide the token. PR [#7](https://example.com/7) by [@a](https://example.com/a).",
+                Some("Hide the token."),
+            ),
+            (":lock: Hide the token", Some("Hide the token.")),
             ("First Last <first@example.com>", None),
             ("Fix for CVE-2024-1", None),
             (&format!("It leaks. See below. {}", "more ".repeat(80)), Some("It leaks. See below.")),
         ] {
             assert_eq!(sentence(text).as_deref(), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn the_subject_is_said_once() {
+        let found = words(&["Hide the token", "x"], &["* Hide the token. It was in the log. PR #7."]);
+        assert_eq!([found.subject, found.summary], ["Hide the token.", "It was in the log."]);
     }
 
     #[test]

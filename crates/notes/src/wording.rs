@@ -76,7 +76,8 @@ impl Draft<'_> {
             for case in names.flat_map(|name| file.select(&name.case)) {
                 let texts = values[case].iter().filter(|it| ordinariness(it) == 0);
                 let texts = texts.filter_map(|it| if let Value::Text(text) = it { Some(text.trim()) } else { None });
-                let input = texts.filter(|it| it.len() > 1).min_by_key(|it| kind_of_input(it).is_none());
+                let input =
+                    texts.filter(|it| it.len() > 1 && !is_an_address(it)).min_by_key(|it| kind_of_input(it).is_none());
                 let title = one_line(&file.cases[case].titles.last().cloned().unwrap_or_default());
                 examples.push(Example { title, input: input.map(str::to_owned) });
             }
@@ -88,6 +89,11 @@ impl Draft<'_> {
 
 fn kind_of_input(input: &str) -> Option<flaws::Kind> {
     kind_of(&[], input)
+}
+
+/// Tests log in with such an address, and seldom attack with one.
+fn is_an_address(text: &str) -> bool {
+    text.matches('@').count() == 1 && text.chars().all(|it| it.is_ascii_alphanumeric() || "@.-_".contains(it))
 }
 
 fn first_word(statement: &str) -> &str {
@@ -113,8 +119,12 @@ fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard) -> Option<&'g Hunk> {
             .hunks
             .iter()
             .any(|other| other.file == hunk.file && other.fixed.iter().any(|statement| hunk.fixed.contains(statement)));
-        let defends = hunk.new_words().iter().any(|word| tg_guard::speaks_of_a_defence(word));
-        Reverse((is_undone, clause(hunk).map(|it| it.1), defends, !hunk.function.is_empty(), !hunk.fixed.is_empty()))
+        let new = hunk.new_words();
+        let defends = new.iter().any(|word| tg_guard::speaks_of_a_defence(word));
+        let refuses = clause(hunk).map(|it| it.1);
+        // An undo may take out a mere end tag or bracket, which tells a reader nothing.
+        let says_something = hunk.fixed.iter().chain(&hunk.flawed).any(|it| it.contains([' ', '(', '=']));
+        Reverse((says_something, is_undone, refuses, defends, !hunk.function.is_empty(), !hunk.fixed.is_empty()))
     };
     guard.hunks.iter().min_by_key(weight)
 }

@@ -20,18 +20,6 @@ const DEFAULT_LINKS: [&str; 2] = ["node_modules", ".venv"];
 type Key = (Oid, String, Duration, Needs, [bool; 2], Rights, Vec<Vec<RepoPath>>);
 type Shared = Arc<OnceLock<Result<Arc<Run>>>>;
 
-fn key(job: &Job) -> Key {
-    (
-        job.tree,
-        job.command.clone(),
-        job.timeout,
-        job.needs.clone(),
-        [job.is_traced, job.is_covered],
-        job.rights,
-        job.forks.clone(),
-    )
-}
-
 pub struct Runner<'r> {
     pub repo: &'r Repo,
     pub(crate) reuse: Reuse,
@@ -92,6 +80,13 @@ impl<'r> Runner<'r> {
         Self { setup, ..self }
     }
 
+    /// In bulk, many callers ask for the same files, each with a time limit of its own. They share one run.
+    fn key(&self, job: &Job) -> Key {
+        let (timeout, asked) =
+            (if self.is_bulk { Duration::ZERO } else { job.timeout }, [job.is_traced, job.is_covered]);
+        (job.tree, job.command.clone(), timeout, job.needs.clone(), asked, job.rights, job.forks.clone())
+    }
+
     /// Runs a job, unless this runner has already run the same command on the same tree.
     pub fn run(&self, job: &Job) -> Result<Arc<Run>> {
         self.run_and_confirm(job, &|_| true)
@@ -113,22 +108,29 @@ impl<'r> Runner<'r> {
             self.note_use(job, self.used(&untraced).as_deref().cloned().unwrap_or_default());
             Ok(second)
         };
-        let shared = Arc::clone(self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(key(job)).or_default());
-        shared.get_or_init(|| confirmed().map(Arc::new)).clone()
+        let shared =
+            Arc::clone(self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(self.key(job)).or_default());
+        let run = shared.get_or_init(|| confirmed().map(Arc::new)).clone()?;
+        // A run that was stopped says nothing of a much longer limit.
+        if run.ending == Ending::TimedOut && run.elapsed * 3 < job.timeout * 2 {
+            self.forget(job);
+            return self.run_and_confirm(job, passes);
+        }
+        Ok(run)
     }
 
     /// Has the job run anew the next time that it is asked for.
     pub fn forget(&self, job: &Job) {
-        self.runs.lock().unwrap_or_else(PoisonError::into_inner).remove(&key(job));
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.key(job));
     }
 
     /// What a job has used, if this runner has run it or found it in the cache.
     pub fn used(&self, job: &Job) -> Option<Arc<Used>> {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).get(&key(job)).cloned()
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).get(&self.key(job)).cloned()
     }
 
     pub(crate) fn note_use(&self, job: &Job, used: Used) {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(key(job), Arc::new(used));
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(self.key(job), Arc::new(used));
     }
 
     pub(crate) fn environment(&self) -> &str {
