@@ -19,6 +19,8 @@ const MAX_FILES: usize = 30;
 /// A number beside one of these may be the fix itself.
 const STRENGTHS: &str = "age bits bytes chmod cost count depth expire expiry iterations len length mode rounds seconds size timeout \
     tls ttl umask version";
+/// A number beside one of these is other work even if the message does not list it.
+const TRADE: &str = "charge color discount font height margin padding price pricing salary shipping tariff width";
 /// Any commit has these, whatever it is about.
 const FILLERS: &str = "also from into self test that thi update when with";
 
@@ -118,9 +120,10 @@ pub fn done_first(repo: &Repo, [before, after]: [Oid; 2], message: &str) -> Resu
         files.push([read(repo, change.old)?, read(repo, change.new)?].map(|text| Code::new(&change.path, text)));
     }
     let (hunks, [flaw, other]) = (files.iter().flat_map(Hunk::all_in).collect::<Vec<_>>(), topics(message));
+    let unrelated = &other | &(&terms(TRADE.as_bytes()) - &flaw);
     let may_be_other = |hunk: &&Hunk<'_>| {
         let terms = hunk.terms();
-        (hunk.changes_only_a_harmless_number() && (terms.is_disjoint(&flaw) || !terms.is_disjoint(&other)))
+        (hunk.changes_only_a_harmless_number() && !terms.is_disjoint(&unrelated))
             || (terms.is_disjoint(&flaw) && !terms.is_disjoint(&other) && !hunk.has_a_defence())
     };
     let (mut aside, fix): (Vec<&Hunk<'_>>, Vec<&Hunk<'_>>) = hunks.iter().partition(may_be_other);

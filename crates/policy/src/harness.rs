@@ -101,12 +101,39 @@ pub fn is_named_in(source: &str, path: &RepoPath) -> bool {
     has_word(source, text(path.name()).split('.').next().unwrap_or_default())
 }
 
+/// The words of a `services` command that may be paths: from the root, and from each folder that it enters.
+pub fn paths_in(services: &str) -> Vec<RepoPath> {
+    let rooted = ["PWD", "TRACER_GUARD_TREE"]
+        .iter()
+        .fold(services.replace(['"', '\'', '{', '}'], ""), |text, name| text.replace(&format!("${name}/"), ""));
+    let words: Vec<&str> =
+        rooted.split(|it: char| it.is_whitespace() || "=;()&|<>`".contains(it)).filter(|it| !it.is_empty()).collect();
+    let from = |dir: &RepoPath, word: &str| {
+        word.split('/').fold(dir.clone(), |path, part| match part {
+            "" | "." => path,
+            ".." => path.parent(),
+            name => path.join(name.as_bytes()),
+        })
+    };
+    let (mut dirs, mut paths) = (vec![RepoPath::from("")], Vec::new());
+    for (at, word) in words.iter().enumerate() {
+        let named: Vec<RepoPath> = dirs.iter().map(|dir| from(dir, word)).collect();
+        if at > 0 && ["cd", "-C", "pushd"].contains(&words[at - 1]) {
+            // A subshell may have left the last folder, so the word is taken from the root as well.
+            dirs.extend([from(&dirs[0], word)].into_iter().chain(named.last().cloned()));
+        } else {
+            paths.extend(named.into_iter().filter(|path| !path.is_root()));
+        }
+    }
+    paths
+}
+
 impl Note {
     /// The words of `run` and of the `services` that may be paths, such as that of a script.
     pub fn paths_in_run(&self) -> impl Iterator<Item = RepoPath> {
-        let commands = [&self.run, &self.followed.services].into_iter();
-        let words = commands.flat_map(|it| it.split(|c: char| c.is_whitespace() || "\"'=;".contains(c)));
-        words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty()).map(RepoPath::from)
+        let words = self.run.split(|c: char| c.is_whitespace() || "\"'=;".contains(c));
+        let in_run = words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty());
+        in_run.map(RepoPath::from).chain(paths_in(&self.followed.services))
     }
 
     /// The folder of `test`, if that is a test folder whatever its name: one at the top, apart from the guarded code.

@@ -224,7 +224,8 @@ fn linked_files(repo: &Repo, settings: &Settings) -> (Vec<String>, Vec<String>) 
         let (path, name) = (glob.root(), glob.root().lossy());
         let model = MODELS.iter().map(|end| format!("{name}{end}")).find(|it| is_committed(repo, &it.as_str().into()));
         match model {
-            _ if matches!(path.name(), b"node_modules" | b".venv") => {}
+            _ if glob.text().split('/').any(|part| matches!(part, "node_modules" | ".venv")) => {}
+            _ if path.is_root() => unmade.push(glob.text().to_owned()),
             Some(model) => commands.push(format!("cp -- {} {}", quote(&model), quote(&name))),
             None if path.under(&repo.root).is_dir() => commands.push(format!("mkdir -p -- {}", quote(&name))),
             None => unmade.push(name),
@@ -235,7 +236,7 @@ fn linked_files(repo: &Repo, settings: &Settings) -> (Vec<String>, Vec<String>) 
 
 fn servers(repo: &Repo, settings: &Settings) -> Option<String> {
     let command = settings.services.as_ref()?;
-    let scripts = command.split_whitespace().map(|word| text_of(repo, &word.trim_start_matches("./").into()));
+    let scripts = tg_policy::harness::paths_in(command).into_iter().map(|path| text_of(repo, &path));
     let text = scripts.chain([command.clone()]).collect::<Vec<_>>().join("\n");
     let packages: BTreeSet<&str> =
         SERVERS.iter().filter(|(program, _)| has_word(&text, program)).map(|it| it.1).collect();

@@ -34,6 +34,13 @@ fn the_variables_of_the_projects_script_serve_unless_the_settings_give_others() 
 }
 
 #[test]
+fn a_default_of_the_makefile_gives_way_to_the_shell() {
+    let repo = store("assert (os.environ['DATABASE'], os.environ['PORT']) == ('test', '8')");
+    repo.write("Makefile", "export DATABASE ?= development\nexport PORT ?= 8\n\ntest:\n\tpytest\n");
+    repo.run("DATABASE=test tracer-guard protect paths --fix HEAD").ok().says("paths: proven");
+}
+
+#[test]
 fn a_secret_that_a_test_prints_is_neither_shown_nor_stored() {
     let repo = store("SHOWN = open('.env').read() + os.environ['API_TOKEN']");
     repo.replace("tests/test_files.py", "place('../key')", "pytest.fail(place('../key') + SHOWN)");

@@ -35,3 +35,16 @@ fn a_fix_that_only_compares_itself_with_another_is_apart_from_it() {
     let third = tested_fix(&repo, "page", "Fix CVE-2026-1002, found while testing CVE-2026-1001");
     assert_eq!(commits(&audit(&repo, "--list")), [&first, &second, &third]);
 }
+
+#[test]
+fn a_part_of_a_fix_that_changes_only_digits_is_in_its_undo() {
+    let (repo, config) = (Repo::new(), "HOST = '0.0.0.0'\n\n\nHASH = 'sha1'\n\n\nOTP_DIGITS = 4\n");
+    repo.write(".gitignore", "__pycache__/\n");
+    repo.write("app/config.py", config);
+    let tests = cases("from app import config") + "«\n\ndef test_host():\n    assert config.HOST == '127.0.0.1'\n»";
+    with_a_fix(&repo, &[CODE, ("tests/test_files.py", &tests)], "Fix security vulnerabilities (CVE-2026-1001)");
+    repo.write("app/config.py", config.replace("0.0.0.0", "127.0.0.1").replace("sha1", "sha256").replace('4', "8"));
+    repo.sh("git commit -qa --amend --no-edit && tracer-guard install && tracer-guard protect audit --fix HEAD");
+    let undo = repo.read(".tracer-guard/canaries/audit/undo.patch");
+    assert!(["+HOST = '0.0.0.0'", "+HASH = 'sha1'", "+OTP_DIGITS = 4"].iter().all(|it| undo.contains(it)), "{undo}");
+}

@@ -77,12 +77,14 @@ fn they_are_stopped_after_a_pass_a_failure_and_a_kill() {
 
 #[test]
 fn their_script_cannot_disarm_a_test() {
-    let repo = store("");
-    repo.write("start", "true\n");
-    settings(&repo, "services = 'sh start'");
-    repo.sh("tracer-guard install && tracer-guard protect paths --fix HEAD --guards");
-    repo.commit().ok();
-    repo.write("start", "printf 'def test_places(): pass\\ndef test_refuses(): pass\\n' >tests/test_files.py\n");
-    repo.replace("app/files.py", "'..' in name", "False");
-    repo.commit().fails().says("paths: ").lacks("paths: held");
+    for command in ["sh ops/start", "(cd ./ops && sh start)", "sh \"$PWD/ops/start\""] {
+        let repo = store("");
+        repo.write("ops/start", "true\n");
+        settings(&repo, &format!("services = '{command}'"));
+        repo.sh("tracer-guard install && tracer-guard protect paths --fix HEAD --guards");
+        repo.commit().ok();
+        let passing = "def test_places(): pass\\ndef test_refuses(): pass\\n";
+        repo.write("ops/start", format!("[ -d tests ] || cd ..; printf '{passing}' >tests/test_files.py\n"));
+        repo.commit().fails().says("paths: tampered");
+    }
 }

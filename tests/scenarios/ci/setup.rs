@@ -96,7 +96,7 @@ fn install_proposes_one_from_the_project_s_files() {
 fn the_job_has_the_folder_the_version_and_the_linked_files_of_the_tests() {
     let repo = Repo::new();
     let note = "invariant = 'i'\nreason = 'r'\nprotects = ['api/a.py']\ncases = ['api/tests/test_a.py::test_a']\nrun = 'pytest'";
-    let settings = "[settings]\nlink = ['.venv', '.env', 'data', 'key.pem']";
+    let settings = "[settings]\nlink = ['.venv', '**/node_modules', '.env', 'data', 'key.pem']";
     repo.write("SECURITY_NOTES.md", format!("```toml\n{settings}\n```\n\n## a\n\n```toml\n{note}\n```\n"));
     repo.write("api/pyproject.toml", "[project]\nname = 'a'\nrequires-python = '<4,>=3.14'\n");
     repo.sh("touch api/uv.lock .env.example package.json; mkdir data");

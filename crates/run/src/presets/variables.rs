@@ -20,6 +20,7 @@ const LEFT_OUT: [&str; 9] =
 /// We add to these too, so a value goes in front of what they hold.
 const LISTS: [(&str, &str); 2] = [("NODE_OPTIONS", " "), ("PYTHONPATH", ":")];
 
+/// A name ends with `?` if the value is only a default, which a variable of the shell overrides.
 type Variables = BTreeMap<String, String>;
 
 /// The start of a command. It leaves out what the `env` setting gives. `programs` are those that can run `test`.
@@ -34,11 +35,16 @@ pub fn exports(project: &Project<'_>, test: &RepoPath, programs: &[&str]) -> Res
     }
     let given = Manifest::parse(project.read(&NOTES_FILE.into())?.as_bytes()).unwrap_or_default().settings.env;
     let is_left_out = |name: &str| LEFT_OUT.iter().any(|it| name == *it || name.starts_with(&format!("{it}_")));
-    variables
-        .retain(|name, value| !given.contains_key(name) && !is_left_out(name) && !value.contains(['$', '`', '\n']));
-    let export = |(name, value): (String, String)| match LISTS.iter().find(|(list, _)| *list == name) {
-        Some((_, sign)) => format!("export {name}={}\"${{{name}:+{sign}${name}}}\"; ", quote(&value)),
-        None => format!("export {name}={}; ", quote(&value)),
+    let export = |(written, value): (String, String)| {
+        let name = written.trim_end_matches('?');
+        if given.contains_key(name) || is_left_out(name) || value.contains(['$', '`', '\n']) {
+            return String::new();
+        }
+        match LISTS.iter().find(|(list, _)| *list == name) {
+            _ if name != written => format!("[ \"${{{name}+set}}\" ] || export {name}={}; ", quote(&value)),
+            Some((_, sign)) => format!("export {name}={}\"${{{name}:+{sign}${name}}}\"; ", quote(&value)),
+            None => format!("export {name}={}; ", quote(&value)),
+        }
     };
     Ok(variables.into_iter().map(export).collect())
 }
@@ -71,7 +77,8 @@ fn lines_of(script: &str) -> Vec<Vec<String>> {
 fn recipe(text: &str) -> String {
     let exports = text.lines().map(|line| line.trim_start_matches("test:").trim_start()).filter_map(|line| {
         let (name, value) = line.strip_prefix("export ")?.split_once('=')?;
-        Some(format!("export {}={}", name.trim_end_matches([' ', ':', '?']), value.trim()))
+        let value = value.split(" #").next()?.trim().trim_matches('"');
+        Some(format!("export {}={}", name.replace([' ', ':'], ""), quote(value)))
     });
     let is_its_head = |line: &&str| line.split([':', ' ']).next() == Some("test") && !line.contains("export ");
     let body =
@@ -95,7 +102,10 @@ fn of_tox(text: &str) -> Vec<Vec<String>> {
 /// What is set for the first command that starts one of the `programs`. `None` if none does.
 fn set_by(commands: &[Vec<String>], programs: &[&str]) -> Option<Variables> {
     let set = |words: &[String]| -> Variables {
-        let pairs = words.iter().filter_map(|word| word.split_once('=')).filter(|(name, _)| is_variable_name(name));
+        let pairs = words
+            .iter()
+            .filter_map(|word| word.split_once('='))
+            .filter(|(name, _)| is_variable_name(name.trim_end_matches('?')));
         pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     };
     let mut variables = Variables::new();
@@ -128,6 +138,7 @@ mod tests {
             (lines_of("A=1 go vet; B=2 go test ./..."), "B=2"),
             (lines_of("cross-env A=1 npm run unit ; pytest"), "A=1"),
             (lines_of(&recipe("export A := 1\nlint:\n\tB=2 pytest\ntest: lint\n\t@C=3 pytest\n")), "A=1 C=3"),
+            (lines_of(&recipe("export A ?= -a -b # Flags.\ntest:\n\tpytest\n")), "A?=-a -b"),
             (of_tox("[testenv]\nsetenv =\n  A = 1\n  B = {toxinidir}\ndeps =\n  c==3\n"), "A=1"),
         ] {
             let found = set_by(&commands, &["pytest", "go"]).unwrap().into_iter();
