@@ -19,7 +19,7 @@ const MAX_ADVISORIES: usize = 4;
 const LEAST_WORDS: usize = 3;
 /// Each with what takes its place: emoji, links, addresses, numbers of requests, thanks, and the labels before a subject.
 const NOISE: [(&str, &str); 8] = [
-    (r"[\p{Extended_Pictographic}\x{FE0F}\x{200D}]|^\s*(:\w+: *)+", ""),
+    (r"[\p{Extended_Pictographic}\x{FE0F}\x{200D}]|^\s*(:\w+: *)+|^\W*[\w/-]+:\*\*|\*\*", ""),
     (r"\[([^\]]*)\]\([^)]*\)", "$1"),
     (r"(?i)\b(thanks|credits?|kudos|(reported|found|discovered|contributed|patch|submitted) by)\b([^.)]|\.\w)*\.?", ""),
     (
@@ -28,8 +28,11 @@ const NOISE: [(&str, &str); 8] = [
     ),
     (r"(\p{Lu}[\w.'-]* ){0,3}<[^<> ]+@[^<> ]+>|[\w.+-]+@[\w-]+\.[\w.]*\w", ""),
     (r"(?i)\[?\b(CVE-\d+-\d+|GHSA(-\w{4}){3})\b\]?:?|[(\[][ ,;]*[)\]]", ""),
-    (r"\([ ,;]*\)", ""),
-    (r"(?i)^[\s*:-]*((fix|security|bugfix|bug)(\(.*?\))?!?:|\[(fix|security|minor|patch)\])? *", ""),
+    (r"\([ ,;]*([0-9a-f]{7,40})?\)", ""),
+    (
+        r"(?i)^[\s*:-]*((fix|security|bugfix|bug|perf|feat|chore|refactor)(\(.*?\))?!?:|\[(fix|security|minor|patch)\])? *",
+        "",
+    ),
 ];
 
 static PATTERNS: LazyLock<Vec<(Regex, &str)>> =
@@ -90,7 +93,10 @@ fn from_texts(messages: &[String], changelog: &[String], told: Option<&str>) -> 
     let subject = subjects.find_map(sentence).unwrap_or_default();
     let summaries = told.into_iter().chain(bodies.into_iter().map(String::as_str)).chain([news.as_str()]);
     // Release notes often open with the subject.
-    let beyond_the_subject = |text: String| sentence(text.strip_prefix(&subject).unwrap_or(&text));
+    let beyond_the_subject = |text: String| match text.split_at_checked(subject.len()) {
+        Some((start, rest)) if start.eq_ignore_ascii_case(&subject) => sentence(rest),
+        _ => Some(text),
+    };
     Words {
         summary: summaries.filter_map(sentence).find_map(beyond_the_subject).unwrap_or_default(),
         subject,
@@ -177,8 +183,8 @@ mod tests {
 
     #[test]
     fn the_subject_is_said_once() {
-        let found = words(&["Hide the token", "x"], &["* Hide the token. It was in the log. PR #7."]);
-        assert_eq!([found.subject, found.summary], ["Hide the token.", "It was in the log."]);
+        let found = words(&["perf(log): hide it"], &["**log:** Hide it (459a1c6). It was in the log. PR #7."]);
+        assert_eq!([found.subject, found.summary], ["hide it.", "It was in the log."]);
     }
 
     #[test]

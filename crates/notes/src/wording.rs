@@ -39,17 +39,20 @@ impl Draft<'_> {
         let (guard, examples) =
             (self.find_guard(note, undo)?, evidence.map_or(Ok(Vec::new()), |it| self.examples(it))?);
         let undone = tg_gate::inspect::guards::of_undo(self.repo, self.tree, undo)?;
-        let hunk = main_hunk(&guard, &undone);
         let titles = examples.iter().map(|it| it.title.as_str()).collect::<Vec<_>>().join("\n");
+        let named = kind_of(&[&words.subject, &words.summary, &titles, &words.all], "");
+        let hunk = main_hunk(&guard, &undone, named.as_ref());
         let inputs =
             examples.iter().filter_map(|it| it.input.clone()).chain(hunk.iter().flat_map(|it| it.fixed.clone()));
-        let kind =
-            kind_of(&[&words.subject, &words.summary, &titles, &words.all], &inputs.collect::<Vec<_>>().join("\n"));
+        let kind = named.or_else(|| kind_of_input(&inputs.collect::<Vec<_>>().join("\n")));
         let purpose = kind.as_ref().map_or(String::new(), |kind| format!(" That prevents {}.", kind.name));
         let commit = note.fix.first().map_or("", |id| id.get(..12).unwrap_or(id));
         let what = hunk.map_or_else(|| format!("The code keeps what commit {commit} changed"), what_it_does);
-        let mut reason: Vec<String> =
-            [&words.subject, &words.summary].into_iter().filter(|it| !it.is_empty()).cloned().collect();
+        let mut reason: Vec<String> = [&words.subject, &words.summary]
+            .into_iter()
+            .filter(|it| !it.is_empty())
+            .map(|it| capitalised(it))
+            .collect();
         reason.extend(examples.first().map(|Example { title, input }| match input {
             Some(input) => {
                 format!("Without the fix, the test `{title}` fails on the input {:?}.", clip(input, MAX_INPUT_CHARS))
@@ -77,7 +80,7 @@ impl Draft<'_> {
                 let texts = values[case].iter().filter(|it| ordinariness(it) == 0);
                 let texts = texts.filter_map(|it| if let Value::Text(text) = it { Some(text.trim()) } else { None });
                 let input =
-                    texts.filter(|it| it.len() > 1 && !is_an_address(it)).min_by_key(|it| kind_of_input(it).is_none());
+                    texts.filter(|it| it.len() > 1 && !is_ordinary(it)).min_by_key(|it| kind_of_input(it).is_none());
                 let title = one_line(&file.cases[case].titles.last().cloned().unwrap_or_default());
                 examples.push(Example { title, input: input.map(str::to_owned) });
             }
@@ -87,13 +90,35 @@ impl Draft<'_> {
     }
 }
 
+/// A first word that may be a name in the code stays as it is.
+fn capitalised(text: &str) -> String {
+    let is_plain = text.split(' ').next().is_some_and(|word| word.chars().all(|it| it.is_ascii_lowercase()));
+    match text.split_at_checked(1).filter(|_| is_plain) {
+        Some((first, rest)) => first.to_uppercase() + rest,
+        None => text.to_owned(),
+    }
+}
+
 fn kind_of_input(input: &str) -> Option<flaws::Kind> {
     kind_of(&[], input)
 }
 
-/// Tests log in with such an address, and seldom attack with one.
-fn is_an_address(text: &str) -> bool {
-    text.matches('@').count() == 1 && text.chars().all(|it| it.is_ascii_alphanumeric() || "@.-_".contains(it))
+/// An address to log in with, or a message.
+fn is_ordinary(text: &str) -> bool {
+    let has_only = |signs: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || signs.contains(it));
+    (text.matches('@').count() == 1 && has_only("@.-_")) || has_only(" ,!?")
+}
+
+/// A guard holds a statement with its blocks left empty. A reader needs only its head.
+fn head(statement: &str) -> &str {
+    statement.trim_end_matches(" else").trim_end_matches("{ }").trim_end_matches([':', '{', ' '])
+}
+
+/// Without the brackets, if one pair holds all of it.
+fn unwrapped(test: &str) -> &str {
+    let inner = test.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+    let deeper = |depth: usize, sign: char| (depth + usize::from(sign == '(')).checked_sub(usize::from(sign == ')'));
+    inner.filter(|it| it.chars().try_fold(0, deeper).is_some()).unwrap_or(test)
 }
 
 fn first_word(statement: &str) -> &str {
@@ -108,12 +133,12 @@ fn clause(hunk: &Hunk) -> Option<(&str, bool)> {
         let next = first_word(pair[1]);
         let fails = ["err", "Err", "false", "False", "None", "nil", "null", "40"].iter().any(|it| pair[1].contains(it));
         let refuses = REFUSALS.contains(&next) || (next == "return" && fails);
-        (refuses || next == "return").then(|| (test.trim().trim_end_matches([':', '{', ' ']), refuses))
+        (refuses || next == "return").then(|| (unwrapped(head(test.trim())), refuses))
     })
 }
 
-/// One that the undo takes out, and that refuses or cleans.
-fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard) -> Option<&'g Hunk> {
+/// One that shows the `named` kind of flaw; or else one that the undo takes out, and that refuses or cleans.
+fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard, named: Option<&flaws::Kind>) -> Option<&'g Hunk> {
     let weight = |hunk: &&Hunk| {
         let is_undone = undone
             .hunks
@@ -124,7 +149,16 @@ fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard) -> Option<&'g Hunk> {
         let refuses = clause(hunk).map(|it| it.1);
         // An undo may take out a mere end tag or bracket, which tells a reader nothing.
         let says_something = hunk.fixed.iter().chain(&hunk.flawed).any(|it| it.contains([' ', '(', '=']));
-        Reverse((says_something, is_undone, refuses, defends, !hunk.function.is_empty(), !hunk.fixed.is_empty()))
+        let shows_it = named.is_some_and(|kind| kind.is_shown_by(&hunk.fixed.join("\n")));
+        Reverse((
+            says_something,
+            shows_it,
+            is_undone,
+            refuses,
+            defends,
+            !hunk.function.is_empty(),
+            !hunk.fixed.is_empty(),
+        ))
     };
     guard.hunks.iter().min_by_key(weight)
 }
@@ -134,16 +168,14 @@ fn what_it_does(hunk: &Hunk) -> String {
         "" => hunk.file.to_string(),
         function => format!("`{function}` in {}", hunk.file),
     };
-    let code = |text: &str| format!("`{}`", clip(&one_line(text), MAX_CODE_CHARS));
+    let code = |text: &str| format!("`{}`", clip(&one_line(head(text)), MAX_CODE_CHARS));
     let new = hunk.new_words();
     let defences = |text: &&String| {
         let own = new.iter().filter(|word| text.contains(word.as_str()));
         Reverse((own.clone().any(|word| tg_guard::speaks_of_a_defence(word)), own.count()))
     };
-    let is_whole_call = |test: &str| test.starts_with('(') && test.ends_with(')') && !test[1..].contains('(');
     match (clause(hunk), hunk.fixed.iter().min_by_key(defences), &hunk.flawed[..]) {
         (Some((test, refuses)), ..) => {
-            let test = if is_whole_call(test) { &test[1..test.len() - 1] } else { test };
             format!("{place} {} when {}", if refuses { "refuses" } else { "returns early" }, code(test))
         }
         (None, Some(fixed), [flawed]) if hunk.fixed.len() == 1 => {

@@ -1,14 +1,22 @@
 //! Names the kind of flaw that a fix closed.
 
-use regex::bytes::RegexBuilder;
+use regex::bytes::{Regex, RegexBuilder};
 
 const TABLE: &str = include_str!("flaws.txt");
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Kind {
     pub name: &'static str,
     /// Only where people's words name the kind. An input or a call is too weak a sign for an id.
     pub cwe: Option<String>,
+    signs: Option<Regex>,
+}
+
+impl Kind {
+    /// Whether an input or a piece of code has to do with this kind.
+    pub fn is_shown_by(&self, text: &str) -> bool {
+        self.signs.as_ref().is_some_and(|it| it.is_match(text.as_bytes()))
+    }
 }
 
 /// By the first of the `said` texts that names one; or else by the `shown` inputs and code.
@@ -24,8 +32,8 @@ pub fn kind_of(said: &[&str], shown: &str) -> Option<Kind> {
     });
     let by_input = || rows.iter().find(|row| row.3.as_ref().is_some_and(|it| it.is_match(shown.as_bytes())));
     named
-        .map(|row| Kind { name: row.1, cwe: Some(format!("CWE-{}", row.0)) })
-        .or_else(|| Some(Kind { name: by_input()?.1, cwe: None }))
+        .map(|row| Kind { name: row.1, cwe: Some(format!("CWE-{}", row.0)), signs: row.3.clone() })
+        .or_else(|| by_input().map(|row| Kind { name: row.1, cwe: None, signs: row.3.clone() }))
 }
 
 #[cfg(test)]

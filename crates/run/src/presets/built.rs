@@ -67,12 +67,15 @@ fn names(project: &Project<'_>, above: &[Package]) -> Result<BTreeMap<String, Re
     Ok(packages.filter_map(|package| Some((package.manifest["name"].as_str()?.to_owned(), package.dir))).collect())
 }
 
-/// The quoted words after `from`, `import` and `require`.
+/// The quoted words after `from`, `import` and `require`. The examples in comments are left out.
 pub fn imports(source: &str) -> impl Iterator<Item = &str> {
     source.match_indices(['"', '\'']).filter_map(|(at, mark)| {
         let before = source[..at].trim_end().trim_end_matches('(');
         let is_import = ["from", "import", "require"].iter().any(|word| before.ends_with(word));
-        is_import.then(|| source[at + 1..].split(mark).next()).flatten()
+        let line = source[..at].rsplit('\n').next().unwrap_or_default().trim_start();
+        (is_import && !["* ", "//"].iter().any(|start| line.starts_with(start)))
+            .then(|| source[at + 1..].split(mark).next())
+            .flatten()
     })
 }
 
@@ -154,5 +157,16 @@ impl Search<'_> {
             break;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_example_in_a_comment_imports_nothing() {
+        let source = "/**\n * import { a } from 'own';\n */\n// require('old')\nimport * as b from './b';";
+        assert_eq!(imports(source).collect::<Vec<_>>(), ["./b"]);
     }
 }
