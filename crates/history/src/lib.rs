@@ -22,6 +22,7 @@ mod undo;
 mod words;
 pub mod written;
 
+pub use self::code::terms;
 pub use self::fix::Step;
 pub use self::inquiry::{Evidence, Inquiry, Origin};
 pub use self::study::{study, undos};

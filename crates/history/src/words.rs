@@ -27,7 +27,7 @@ const NOISE: [(&str, &str); 8] = [
         "",
     ),
     (r"(\p{Lu}[\w.'-]* ){0,3}<[^<> ]+@[^<> ]+>|[\w.+-]+@[\w-]+\.[\w.]*\w", ""),
-    (r"(?i)\[?\b(CVE-\d+-\d+|GHSA(-\w{4}){3})\b\]?:?|[(\[][ ,;]*[)\]]", ""),
+    (r"(?i)merge (pull request|commit) from( fork)?|\[?\b(CVE-\d+-\d+|GHSA(-\w{4}){3})\b\]?:?|[(\[][ ,;]*[)\]]", ""),
     (r"\([ ,;]*([0-9a-f]{7,40})?\)", ""),
     (
         r"(?i)^[\s*:-]*((fix|security|bugfix|bug|perf|feat|chore|refactor)(\(.*?\))?!?:|\[(fix|security|minor|patch)\])? *",

@@ -18,6 +18,8 @@ use crate::draft::Draft;
 
 const MAX_CODE_CHARS: usize = 140;
 const MAX_INPUT_CHARS: usize = 90;
+/// In a longer hunk, an early return is more often a shortcut than the defence.
+const MAX_CLAUSE_STATEMENTS: usize = 3;
 /// How a statement starts that leaves with a refusal.
 const REFUSALS: [&str; 6] = ["raise", "throw", "abort", "bail", "panic", "continue"];
 
@@ -41,11 +43,12 @@ impl Draft<'_> {
         let undone = tg_gate::inspect::guards::of_undo(self.repo, self.tree, undo)?;
         let titles = examples.iter().map(|it| it.title.as_str()).collect::<Vec<_>>().join("\n");
         let named = kind_of(&[&words.subject, &words.summary, &titles, &words.all], "");
-        let hunk = main_hunk(&guard, &undone, named.as_ref());
+        let hunk = main_hunk(&guard, &undone, words, named.as_ref());
         let inputs =
             examples.iter().filter_map(|it| it.input.clone()).chain(hunk.iter().flat_map(|it| it.fixed.clone()));
         let kind = named.or_else(|| kind_of_input(&inputs.collect::<Vec<_>>().join("\n")));
-        let purpose = kind.as_ref().map_or(String::new(), |kind| format!(" That prevents {}.", kind.name));
+        let does = if guard.hunks.len() > 1 { "is part of a fix that prevents" } else { "prevents" };
+        let purpose = kind.as_ref().map_or(String::new(), |kind| format!(" That {does} {}.", kind.name));
         let commit = note.fix.first().map_or("", |id| id.get(..12).unwrap_or(id));
         let what = hunk.map_or_else(|| format!("The code keeps what commit {commit} changed"), what_it_does);
         let mut reason: Vec<String> = [&words.subject, &words.summary]
@@ -55,7 +58,7 @@ impl Draft<'_> {
             .collect();
         reason.extend(examples.first().map(|Example { title, input }| match input {
             Some(input) => {
-                format!("Without the fix, the test `{title}` fails on the input {:?}.", clip(input, MAX_INPUT_CHARS))
+                format!("Without the fix, the test `{title}` fails; it uses {:?}.", clip(input, MAX_INPUT_CHARS))
             }
             None => format!("Without the fix, the test `{title}` fails."),
         }));
@@ -131,14 +134,16 @@ fn clause(hunk: &Hunk) -> Option<(&str, bool)> {
     statements.windows(2).find_map(|pair| {
         let (_, test) = pair[0].split_once("if").filter(|_| matches!(first_word(pair[0]), "if" | "elif"))?;
         let next = first_word(pair[1]);
-        let fails = ["err", "Err", "false", "False", "None", "nil", "null", "40"].iter().any(|it| pair[1].contains(it));
+        let fails = ["err", "Err", "40"].iter().any(|it| pair[1].contains(it));
         let refuses = REFUSALS.contains(&next) || (next == "return" && fails);
-        (refuses || next == "return").then(|| (unwrapped(head(test.trim())), refuses))
+        // Passing on the error of a call is no check.
+        ((refuses || next == "return") && !test.contains("err != nil")).then(|| (unwrapped(head(test.trim())), refuses))
     })
 }
 
-/// One that shows the `named` kind of flaw; or else one that the undo takes out, and that refuses or cleans.
-fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard, named: Option<&flaws::Kind>) -> Option<&'g Hunk> {
+/// One that shows the `named` kind of flaw; or else one that the undo takes out, that the words speak of, and that refuses or cleans.
+fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard, words: &Words, named: Option<&flaws::Kind>) -> Option<&'g Hunk> {
+    let said = tg_history::terms(format!("{} {}", words.subject, words.summary).as_bytes());
     let weight = |hunk: &&Hunk| {
         let is_undone = undone
             .hunks
@@ -150,15 +155,9 @@ fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard, named: Option<&flaws::Kind
         // An undo may take out a mere end tag or bracket, which tells a reader nothing.
         let says_something = hunk.fixed.iter().chain(&hunk.flawed).any(|it| it.contains([' ', '(', '=']));
         let shows_it = named.is_some_and(|kind| kind.is_shown_by(&hunk.fixed.join("\n")));
-        Reverse((
-            says_something,
-            shows_it,
-            is_undone,
-            refuses,
-            defends,
-            !hunk.function.is_empty(),
-            !hunk.fixed.is_empty(),
-        ))
+        let spoken_of = tg_history::terms(new.join(" ").as_bytes()).intersection(&said).count();
+        let likeness = spoken_of.min(3) + 2 * usize::from(refuses == Some(true)) + usize::from(defends);
+        Reverse((says_something, shows_it, is_undone, likeness, !hunk.function.is_empty(), !hunk.fixed.is_empty()))
     };
     guard.hunks.iter().min_by_key(weight)
 }
@@ -175,13 +174,13 @@ fn what_it_does(hunk: &Hunk) -> String {
         Reverse((own.clone().any(|word| tg_guard::speaks_of_a_defence(word)), own.count()))
     };
     match (clause(hunk), hunk.fixed.iter().min_by_key(defences), &hunk.flawed[..]) {
-        (Some((test, refuses)), ..) => {
+        (Some((test, refuses)), ..) if refuses || hunk.fixed.len() <= MAX_CLAUSE_STATEMENTS => {
             format!("{place} {} when {}", if refuses { "refuses" } else { "returns early" }, code(test))
         }
-        (None, Some(fixed), [flawed]) if hunk.fixed.len() == 1 => {
+        (_, Some(fixed), [flawed]) if hunk.fixed.len() == 1 => {
             format!("{place} keeps {}, not {}", code(fixed), code(flawed))
         }
-        (None, Some(fixed), _) => format!("{place} keeps {}", code(fixed)),
-        (None, None, flawed) => format!("{place} does without {}", code(&flawed.join("; "))),
+        (_, Some(fixed), _) => format!("{place} keeps {}", code(fixed)),
+        (_, None, flawed) => format!("{place} does without {}", code(&flawed.join("; "))),
     }
 }

@@ -16,7 +16,7 @@ fn it_says_what_is_refused_where_and_against_what() {
         let repo = merged_from_a_fork();
         let shown = repo.run(&format!("tracer-guard {command} >/dev/null 2>&1 && tracer-guard notes app/files.py"));
         shown.ok().says("`place` in app/files.py refuses when `\"..\" in name`. That prevents path traversal.");
-        shown.says("the test `test_refuses` fails on the input \"../key\". See GHSA-aaaa-bbbb-cccc.");
+        shown.says("the test `test_refuses` fails; it uses \"../key\". See GHSA-aaaa-bbbb-cccc.");
         shown.lacks("Merge").lacks("irst").lacks("pytest");
     }
 }
