@@ -17,6 +17,7 @@ use self::flaws::kind_of;
 use crate::draft::Draft;
 
 const MAX_CODE_CHARS: usize = 140;
+const CONTEXT_WORDS: usize = 3;
 const MAX_INPUT_CHARS: usize = 90;
 /// In a longer hunk, an early return is more often a shortcut than the defence.
 const MAX_CLAUSE_STATEMENTS: usize = 3;
@@ -162,6 +163,15 @@ fn main_hunk<'g>(guard: &'g Guard, undone: &'g Guard, words: &Words, named: Opti
     guard.hunks.iter().min_by_key(weight)
 }
 
+/// Statements that are too long to quote lose most of the words that both start with.
+fn from_their_difference(statements: [&str; 2]) -> [String; 2] {
+    let is_long = statements.iter().any(|it| it.chars().count() > MAX_CODE_CHARS);
+    let [one, other] = statements.map(|it| it.split_whitespace().collect::<Vec<_>>());
+    let same = one.iter().zip(&other).take_while(|(ours, theirs)| ours == theirs).count();
+    let left_out = if is_long { same.saturating_sub(CONTEXT_WORDS) } else { 0 };
+    [one, other].map(|words| format!("{}{}", if left_out > 0 { "… " } else { "" }, words[left_out..].join(" ")))
+}
+
 fn what_it_does(hunk: &Hunk) -> String {
     let place = match hunk.function.as_str() {
         "" => hunk.file.to_string(),
@@ -178,9 +188,34 @@ fn what_it_does(hunk: &Hunk) -> String {
             format!("{place} {} when {}", if refuses { "refuses" } else { "returns early" }, code(test))
         }
         (_, Some(fixed), [flawed]) if hunk.fixed.len() == 1 => {
-            format!("{place} keeps {}, not {}", code(fixed), code(flawed))
+            let [fixed, flawed] = from_their_difference([fixed, flawed]);
+            format!("{place} keeps {}, not {}", code(&fixed), code(&flawed))
         }
         (_, Some(fixed), _) => format!("{place} keeps {}", code(fixed)),
         (_, None, flawed) => format!("{place} does without {}", code(&flawed.join("; "))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_statements_are_quoted_from_near_their_difference() {
+        let [fixed, flawed] = ["escape(a)", "a"].map(|end| format!("{}x + y {end}", "text + ".repeat(30)));
+        assert_eq!(from_their_difference([&fixed, &flawed]), ["… x + y escape(a)", "… x + y a"]);
+        assert_eq!(from_their_difference(["a b c d e", "a b c d f"]), ["a b c d e", "a b c d f"]);
+    }
+
+    #[test]
+    fn a_condition_is_quoted_without_its_brackets_and_its_empty_block() {
+        assert_eq!(unwrapped(head("(isNaN(a) || a < 0) { } else")), "isNaN(a) || a < 0");
+        assert_eq!(unwrapped(head("(a) and (b):")), "(a) and (b)");
+    }
+
+    #[test]
+    fn a_login_address_and_a_message_are_no_attack() {
+        assert!(is_ordinary("other@example.com") && is_ordinary("Should not reach!"));
+        assert!(!is_ordinary("//a@example.com") && !is_ordinary("' or 1"));
     }
 }
