@@ -38,9 +38,8 @@ struct Hunk<'a> {
 impl<'a> Hunk<'a> {
     fn all_in(versions: &'a [Code; 2]) -> Vec<Self> {
         let [old, new] = versions.each_ref().map(|code| code.bytes.lines_with_terminator().collect::<Vec<_>>());
-        let bytes = |lines: &[&[u8]], range: Range<usize>| {
-            lines[..range.start].concat().len()..lines[..range.end].concat().len()
-        };
+        let length = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum::<usize>();
+        let bytes = |lines: &[&[u8]], range: Range<usize>| length(&lines[..range.start])..length(&lines[..range.end]);
         let hunk = |op: DiffOp| {
             let (after, bytes) = (&versions[1], [bytes(&old, op.old_range()), bytes(&new, op.new_range())]);
             let first = bytes[1].end - after.bytes[bytes[1].clone()].trim_ascii_start().len();

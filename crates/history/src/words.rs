@@ -182,6 +182,13 @@ mod tests {
     }
 
     #[test]
+    fn the_lines_of_a_changelog_are_joined_and_a_short_text_stays_whole() {
+        let found = words(&["Limit"], &["> Many parts make it", "> hang for a while."]);
+        assert_eq!(found.summary, "Many parts make it hang for a while.");
+        assert_eq!(shortened("It leaks. See below"), "It leaks. See below");
+    }
+
+    #[test]
     fn the_subject_is_said_once() {
         let found = words(&["perf(log): hide it"], &["**log:** Hide it (459a1c6). It was in the log. PR #7."]);
         assert_eq!([found.subject, found.summary], ["hide it.", "It was in the log."]);

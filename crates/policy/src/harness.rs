@@ -108,19 +108,12 @@ pub fn paths_in(services: &str) -> Vec<RepoPath> {
         .fold(services.replace(['"', '\'', '{', '}'], ""), |text, name| text.replace(&format!("${name}/"), ""));
     let words: Vec<&str> =
         rooted.split(|it: char| it.is_whitespace() || "=;()&|<>`".contains(it)).filter(|it| !it.is_empty()).collect();
-    let from = |dir: &RepoPath, word: &str| {
-        word.split('/').fold(dir.clone(), |path, part| match part {
-            "" | "." => path,
-            ".." => path.parent(),
-            name => path.join(name.as_bytes()),
-        })
-    };
     let (mut dirs, mut paths) = (vec![RepoPath::from("")], Vec::new());
     for (at, word) in words.iter().enumerate() {
-        let named: Vec<RepoPath> = dirs.iter().map(|dir| from(dir, word)).collect();
+        let named: Vec<RepoPath> = dirs.iter().map(|dir| dir.resolve(word)).collect();
         if at > 0 && ["cd", "-C", "pushd"].contains(&words[at - 1]) {
             // A subshell may have left the last folder, so the word is taken from the root as well.
-            dirs.extend([from(&dirs[0], word)].into_iter().chain(named.last().cloned()));
+            dirs.extend([dirs[0].resolve(word)].into_iter().chain(named.last().cloned()));
         } else {
             paths.extend(named.into_iter().filter(|path| !path.is_root()));
         }

@@ -1,7 +1,7 @@
 //! Keeps two branches that each add a note from conflicting.
 //!
 //! git merges two insertions only if a line that neither has changed stands between them. So the notes and the lock have
-//! a row of such lines, and each note goes after the one that its id hashes to.
+//! a row of such lines, and each note goes before the one that its id hashes to.
 
 use crate::sha256;
 

@@ -38,12 +38,15 @@ pub fn node(project: &Project<'_>) -> Option<String> {
     })
 }
 
+fn table_at<'m>(manifest: &'m toml::Table, path: &[&str]) -> Option<&'m toml::Table> {
+    path.iter().try_fold(manifest, |table, key| table.get(*key)?.as_table())
+}
+
 /// uv installs the group `dev` unasked, but no other group or extra for tests.
 fn uv_flags(project: &Project<'_>) -> String {
     let manifests = project.texts("pyproject.toml").map(|text| text.parse::<toml::Table>().unwrap_or_default());
     let has = |path: &[&str], name: &str| {
-        let table = |manifest| path.iter().try_fold(manifest, |table: &toml::Table, key| table.get(*key)?.as_table());
-        manifests[..2].iter().filter_map(table).any(|table| table.contains_key(name))
+        manifests[..2].iter().filter_map(|manifest| table_at(manifest, path)).any(|table| table.contains_key(name))
     };
     let group = TEST_NAMES.into_iter().find(|name| has(&["dependency-groups"], name));
     let extra = TEST_NAMES.into_iter().chain(["dev"]).find(|name| has(&["project", "optional-dependencies"], name));
@@ -55,7 +58,7 @@ fn uv_flags(project: &Project<'_>) -> String {
 
 pub fn python(project: &Project<'_>) -> Option<String> {
     let manifest: toml::Table = project.text("pyproject.toml").parse().unwrap_or_default();
-    let table = |path: &[&str]| path.iter().try_fold(&manifest, |table, key| table.get(*key)?.as_table());
+    let table = |path: &[&str]| table_at(&manifest, path);
     // uv may replace the environment that it came from, for one with the project's own version of Python.
     if project.has("uv.lock") {
         return Some(format!(

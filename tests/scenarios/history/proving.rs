@@ -40,7 +40,7 @@ fn a_commit_id_is_enough() {
     repo.sh(&format!("git apply --check {UNDO} && ! grep -n ' $' {UNDO}"));
     let lines: usize =
         repo.sh("git ls-files -o --exclude-standard | xargs cat | grep -vc 'slot [0-9]'").trim().parse().unwrap();
-    assert!(lines < 75, "{lines}");
+    assert!(lines < 72, "{lines}");
     repo.run("tracer-guard prove").ok().says("traversal: proven").says("failed, as it must");
     repo.run("tracer-guard reflect recall 'names that leave the root'").ok().says("+    if \"..\" in name");
 }
@@ -185,7 +185,7 @@ fn a_note_comes_and_goes_and_leaves_the_rest_of_the_lock_as_it_was() {
     let first = repo.read("SECURITY_NOTES.lock");
     repo.sh(PROTECT);
     let lock = repo.read("SECURITY_NOTES.lock");
-    assert!(crate::support::team::keeps_all_of(&lock, &first), "{lock}");
+    assert!(lock.contains("version = 3") && crate::support::team::keeps_all_of(&lock, &first), "{lock}");
     repo.commit().ok();
     let notes = repo.read("SECURITY_NOTES.md");
     let (above, rest) = notes.split_once("## traversal").unwrap();

@@ -1,39 +1,54 @@
 //! Names the kind of flaw that a fix closed.
 
+use std::sync::LazyLock;
+
 use regex::bytes::{Regex, RegexBuilder};
 
 const TABLE: &str = include_str!("flaws.txt");
+
+/// One line of the table.
+struct Row {
+    cwe: &'static str,
+    name: &'static str,
+    words: Regex,
+    signs: Option<Regex>,
+}
+
+static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
+    let pattern = |text: &str| RegexBuilder::new(text).case_insensitive(true).unicode(false).build().ok();
+    let row = |line: &'static str| {
+        let mut fields = line.split("  ");
+        let (cwe, name) = (fields.next()?, fields.next()?);
+        Some(Row { cwe, name, words: pattern(fields.next()?)?, signs: fields.next().and_then(pattern) })
+    };
+    TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(row).collect()
+});
 
 #[derive(Debug)]
 pub struct Kind {
     pub name: &'static str,
     /// Only where people's words name the kind. An input or a call is too weak a sign for an id.
     pub cwe: Option<String>,
-    signs: Option<Regex>,
+    signs: Option<&'static Regex>,
 }
 
 impl Kind {
     /// Whether an input or a piece of code has to do with this kind.
     pub fn is_shown_by(&self, text: &str) -> bool {
-        self.signs.as_ref().is_some_and(|it| it.is_match(text.as_bytes()))
+        self.signs.is_some_and(|it| it.is_match(text.as_bytes()))
     }
 }
 
 /// By the first of the `said` texts that names one; or else by the `shown` inputs and code.
 pub fn kind_of(said: &[&str], shown: &str) -> Option<Kind> {
-    let rows = TABLE.lines().filter(|line| !line.starts_with('#')).map(|line| line.split("  ").collect::<Vec<_>>());
-    let pattern = |text: &&str| RegexBuilder::new(text).case_insensitive(true).unicode(false).build().ok();
-    let rows: Vec<_> = rows
-        .filter_map(|row| Some((*row.first()?, *row.get(1)?, pattern(row.get(2)?)?, row.get(3).and_then(pattern))))
-        .collect();
+    let kind = |row: &'static Row, cwe| Kind { name: row.name, cwe, signs: row.signs.as_ref() };
     let named = said.iter().find_map(|text| {
         let text = text.replace("__proto__", "prototype pollution").replace('_', " ");
-        rows.iter().find(|row| row.2.is_match(text.as_bytes()))
+        ROWS.iter().find(|row| row.words.is_match(text.as_bytes()))
     });
-    let by_input = || rows.iter().find(|row| row.3.as_ref().is_some_and(|it| it.is_match(shown.as_bytes())));
     named
-        .map(|row| Kind { name: row.1, cwe: Some(format!("CWE-{}", row.0)), signs: row.3.clone() })
-        .or_else(|| by_input().map(|row| Kind { name: row.1, cwe: None, signs: row.3.clone() }))
+        .map(|row| kind(row, Some(format!("CWE-{}", row.cwe))))
+        .or_else(|| ROWS.iter().map(|row| kind(row, None)).find(|kind| kind.is_shown_by(shown)))
 }
 
 #[cfg(test)]
