@@ -12,6 +12,7 @@ use tg_run::{Case, Ending, Run, Status};
 use crate::candidates::Candidate;
 use crate::lab::{Fate, Lab};
 use crate::suite::{Age, Source};
+use crate::symptom::Failure;
 use crate::undo::{Basis, Extent};
 
 /// So many cases are run alone, after a hang or a crash.
@@ -53,25 +54,10 @@ enum Vouch {
     Broken,
 }
 
-/// What code raises that was put together wrongly.
-const SLIPS: &[&str] = &["TypeError", "KeyError", "IndexError", "AttributeError", "NoMethodError"];
-/// How compiled code crashes for the same reason. These may stand anywhere in a failure.
-const CRASHES: &[&str] =
-    &["nil pointer dereference", "out of range [", "NullPointerException", "IndexOutOfBounds", "on a `None` value"];
 /// How pytest, Python and Node print a call on a stack.
 const FRAMES: &[&str] = &[".py:", ", in ", "    at "];
 /// How cargo, go and Maven say that the code does not compile.
 const NOT_BUILT: &[&str] = &["error: could not compile", "[build failed]", "COMPILATION ERROR"];
-/// In lower case, how a case says that it met a refusal where it expected none.
-const REFUSALS: &[&str] = &[
-    "unexpected error",
-    "unwanted exception",
-    "expected no error",
-    "to not throw",
-    "not to throw",
-    "unwrap()` on an `err`",
-    "\"ok\", got 4",
-];
 /// The words in the names of a case that takes the time or spies on a call.
 const SPYING: &[&str] = &["called", "elapsed", "hrtime", "mock", "now", "patch", "perf", "spy", "stub", "time"];
 
@@ -87,7 +73,7 @@ impl Candidate {
 
     /// A member that a failure misses may be the flaw, unless it is one that the undo has added or removed.
     fn took_a_member(&self, detail: &str) -> bool {
-        let said = detail.lines().next().unwrap_or_default();
+        let said = Failure(detail).said();
         !said.contains("'NoneType'") && missing_member(said).is_some_and(|name| self.has_changed(name))
     }
 
@@ -110,18 +96,16 @@ impl Candidate {
 impl Lab<'_> {
     /// Whether the case `name` fails because the undo has broken the code, or made it refuse more.
     fn stumbles(&self, candidate: &Candidate, name: &str, detail: &str, run: &Run) -> bool {
-        let (said, is_own) = (detail.lines().next().unwrap_or_default(), self.known[name].age == Age::Own);
+        let (failure, is_own) = (Failure(detail), self.known[name].age == Age::Own);
         let is_about_a_crash = self.inquiry.is_about_a_crash();
         // Where a part of the fix took the handler of an error along, the rest of the fix still refuses with it.
-        let error = said.split(':').next().and_then(|it| it.rsplit('.').next());
-        let unhandled =
-            error.filter(|it| candidate.is_partial() && !it.contains("Assert") && candidate.has_changed(it));
+        let error = failure.error();
+        let unhandled = error.filter(|it| candidate.is_partial() && candidate.has_changed(it));
         // Without the fix's own code or case to go by, another refusal in the same file shows no flaw.
         let is_doubted =
             !candidate.is_old_code() && (!is_own || matches!(candidate.basis, Basis::Likeness | Basis::Guess));
         let unhandled = unhandled.or(error.filter(|it| is_doubted && candidate.refusals.contains(it.as_bytes())));
-        let slips = SLIPS.iter().filter(|it| said.starts_with(**it));
-        let slip = slips.chain(CRASHES.iter().filter(|it| detail.contains(**it))).copied().next().or(unhandled);
+        let slip = failure.slip().or(unhandled);
         let is_all_of_it = candidate.basis == Basis::Fix && candidate.extent == Extent::Whole;
         let is_the_flaw = |slip: &str| {
             let as_before = || self.flaw().failed_so(name, |it| it.detail.contains(slip));
@@ -135,11 +119,7 @@ impl Lab<'_> {
                 }
             }
         };
-        let start = detail.lines().take(3).collect::<String>().to_lowercase();
-        let refuses_more = !is_about_a_crash
-            && !candidate.is_old_code()
-            && !start.contains("<nil>")
-            && REFUSALS.iter().any(|it| start.contains(it));
+        let refuses_more = !is_about_a_crash && !candidate.is_old_code() && failure.is_an_extra_refusal();
         slip.is_some_and(|slip| !is_the_flaw(slip)) || refuses_more || (!is_own && self.is_blind_to_timing(name))
     }
 
@@ -191,6 +171,27 @@ impl Lab<'_> {
         }
     }
 
+    /// Whether there is a sign that the `failing` cases have seen the flaw. A break fails many cases, so half of them
+    /// must have one, and all where the undo is not of the fix's own lines. Where it is, a case that failed on the
+    /// flawed code too is enough.
+    fn have_seen_the_flaw(&self, candidate: &Candidate, run: &Run, failing: &BTreeSet<String>) -> bool {
+        let is_confirmed = |name: &String| {
+            candidate.basis == Basis::Fix
+                && self.known[name].age == Age::Own
+                && self.flaw().fate(name) == Some(Fate::Failed)
+        };
+        let shows = |detail: &str, name: &str| {
+            let failure = Failure(detail);
+            failure.shows_a_flaw(name) || (failure.slip().is_some() && self.inquiry.is_about_a_crash())
+        };
+        let has_a_sign = |name: &&String| match &run.cases {
+            Some(cases) => cases.members(name).any(|(_, it)| it.status == Status::Failed && shows(&it.detail, name)),
+            None => run.output.lines().any(|line| shows(line, name)),
+        };
+        let needed = if candidate.basis == Basis::Fix { failing.len().div_ceil(2) } else { failing.len() };
+        failing.iter().any(is_confirmed) || failing.iter().filter(has_a_sign).count() >= needed
+    }
+
     pub fn examine(&self, candidate: &Candidate) -> Result<Finding> {
         if candidate.is_stricter {
             return Ok(Finding::new(Outcome::Stricter));
@@ -207,7 +208,7 @@ impl Lab<'_> {
         let mut found = Finding { guards, hangs, has_stranger, passing, output, ..Finding::new(Outcome::Unloadable) };
         let ends_early = !absent.is_empty() && run.ending != Ending::Exit(0);
         // Only the fix's own code is known to crash as the flaw did.
-        let has_slipped = || candidate.basis != Basis::Fix && CRASHES.iter().any(|it| run.output.contains(it));
+        let has_slipped = || candidate.basis != Basis::Fix && Failure(&run.output).crash().is_some();
         // A loop that has lost its way out hangs too.
         let loops = hangs && candidate.strategy == Strategy::Guards && !self.inquiry.is_about_a_hang();
         if ends_early && (loops || (!hangs && has_slipped())) {
@@ -264,7 +265,9 @@ impl Lab<'_> {
         let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix)
             + lost_calls
             + usize::from(vouch == Vouch::Broken);
-        if vouch == Vouch::Nobody {
+        let is_made_up = candidate.strategy == Strategy::Guards || candidate.basis != Basis::Fix;
+        let needs_a_sign = is_made_up && found.fatal.is_empty() && self.inquiry.is_open();
+        if vouch == Vouch::Nobody || (needs_a_sign && !self.have_seen_the_flaw(candidate, &run, &found.guards)) {
             found.is_blurred |= !found.guards.is_empty();
             found.guards.clear();
         }

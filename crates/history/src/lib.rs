@@ -17,6 +17,7 @@ mod other_work;
 mod study;
 mod suite;
 mod sweep;
+mod symptom;
 mod tries;
 mod undo;
 mod words;

@@ -162,10 +162,23 @@ fn a_later_case_that_only_meets_another_error_has_not_seen_the_flaw() {
     let goes_on = reworded.replace("    return", "    if '/' in url:\n        open(url)\n    return");
     assert_eq!(status(&goes_on)["status"], "guarded");
     let found = status(&twice);
-    assert!(
-        !found["output"].as_str().unwrap_or_default().contains("NotImplementedError") || found["status"] != "guarded",
-        "{found:#}"
-    );
+    let undo = found["undo"].as_str().unwrap_or_default();
+    assert!(found["status"] != "guarded" || undo.contains("-        raise NotImplementedError()"), "{found:#}");
+}
+
+#[test]
+fn a_guard_that_is_switched_off_needs_a_case_that_sees_something_get_through() {
+    let flawed = "def link_line(url):\n    return url\n";
+    let fixed = "def link_line(url):\n    if ':' in url:\n        return None\n    return url\n";
+    let today = "def link_line(name):\n    if ':' in name:\n        return None\n    print(name)\n    return name\n";
+    let counts = |title: &str, input: &str| {
+        let case = format!("\n\ndef test_{title}():\n    assert link_line('{input}') is None\n");
+        with_later_cases("Fix an open redirect", [flawed, fixed, today], &case)["undo"]
+            .to_string()
+            .contains("False and")
+    };
+    let found = [counts("times", "12:30"), counts("rejects_a_scheme", "a:b"), counts("scheme", "javascript:b")];
+    assert_eq!(found, [false, true, true]);
 }
 
 #[test]

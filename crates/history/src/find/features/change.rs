@@ -15,6 +15,7 @@ use crate::find::changelog::is_changelog;
 use crate::find::signs;
 use crate::find::touch::{MAX_FILES, is_source};
 use crate::fix::read_old;
+use crate::symptom::PAYLOADS;
 
 /// A larger file is a bundle or a table, and a longer line is data.
 const MAX_FILE_BYTES: u64 = 400_000;
@@ -27,9 +28,6 @@ const HUNKS_PARSED: usize = 8;
 const HUNK_LINES: usize = 30;
 /// A changed condition is read with so many of the lines that it leads to.
 const LINES_AFTER: usize = 2;
-/// What no word captures of a hostile input.
-const HOSTILE: &[&str] =
-    &["../", "..\\", "<script", "javascript:", "__proto__", "\\r\\n", "\\x00", "\\0", "%2e", "%0", "169.254.", "' or "];
 
 /// The lines of both versions of a file, and the ranges of those that differ.
 struct Diff {
@@ -113,7 +111,7 @@ impl Features {
             features.mark("test");
             features.add(Place::Test, diff.words(1).difference(&diff.words(0)).cloned());
             let is_hostile = |line: &str| {
-                !line.contains("import") && !line.contains("require") && HOSTILE.iter().any(|sign| line.contains(sign))
+                !line.contains("import") && !line.contains("require") && PAYLOADS.iter().any(|sign| line.contains(sign))
             };
             diff.changed(1).any(is_hostile).then(|| features.mark("hostile-input"));
         }

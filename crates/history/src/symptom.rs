@@ -1,0 +1,147 @@
+//! Reads a failure for what it shows: that something got through, or only that the code is broken.
+
+use tg_guard::name_words;
+
+use crate::as_written::title;
+
+/// What code raises that was put together wrongly.
+const SLIPS: &[&str] = &["TypeError", "KeyError", "IndexError", "AttributeError", "NoMethodError"];
+/// How compiled code crashes for the same reason. These may stand anywhere in a failure.
+const CRASHES: &[&str] =
+    &["nil pointer dereference", "out of range [", "NullPointerException", "IndexOutOfBounds", "on a `None` value"];
+/// Inputs that are hostile wherever they stand.
+pub const PAYLOADS: &[&str] =
+    &["../", "..\\", "<script", "javascript:", "__proto__", "\\r\\n", "\\x00", "\\0", "%2e", "%0", "169.254.", "' or "];
+
+// The signs below are in lower case, and are looked for in the first lines of a failure.
+const FIRST_LINES: usize = 4;
+/// The case met a refusal where it expected none.
+const EXTRA_REFUSAL: &[&str] = &[
+    "unexpected error",
+    "unwanted exception",
+    "expected no error",
+    "to not throw",
+    "not to throw",
+    "unwrap()` on an `err`",
+    "\"ok\", got 4",
+];
+/// It expected one refusal, and met another.
+const OTHER_REFUSAL: &[&str] = &["did not match", "does not match", "' !~ ", "but got '", "' was thrown"];
+/// It expected a refusal and met none, found what must not be there, or ran out of stack, memory or time.
+const LET_THROUGH: &[&str] = &[
+    "did not raise",
+    "not raised",
+    "nothing was raised",
+    "did not throw",
+    "nothing was thrown",
+    "to throw",
+    "should throw",
+    "is thrown",
+    "missing expected",
+    "did not get expected",
+    "instead of rejected",
+    "to be rejected",
+    "did not panic",
+    "expected error",
+    "expected an error",
+    "error is expected",
+    "unwrap_err()",
+    "is_err()",
+    "unexpectedly found",
+    "' not in ",
+    "not to contain",
+    "not to include",
+    "to not include",
+    "recursionerror",
+    "maximum call stack",
+    "stack overflow",
+    "memoryerror",
+    "segfault",
+    "addresssanitizer",
+];
+/// The statuses with which a server turns a request away.
+const STATUSES: &[&str] = &["400", "401", "403", "413", "429"];
+/// The words of a title that say that a case is about what must not happen.
+const DENIALS: &[&str] = &["bad", "cannot", "dont", "dos", "never", "no", "not", "only", "too", "without"];
+/// So do the words that start with one of these.
+const DEFENCES: &str = "attack block bypass csrf deni deny disallow error escap evil exceed expir exploit fail forbid \
+    hostile ignor illegal inject insecure invalid leak limit malform malicious overflow pollut prevent protect proto \
+    rais redos refus reject requir restrict safe saniti secur smuggl spoof strip tamper throw travers unauth unsafe \
+    untrusted wrong xss";
+/// One of these says so of each case in a file, a class or a group.
+const GROUPS: &[&str] = &["cve", "ghsa", "security", "vulnerabilities"];
+
+/// The detail of one failure.
+#[derive(Clone, Copy)]
+pub struct Failure<'a>(pub &'a str);
+
+impl<'a> Failure<'a> {
+    pub fn said(self) -> &'a str {
+        self.0.lines().next().unwrap_or_default()
+    }
+
+    /// The own name of the error, unless it is a failed assertion.
+    pub fn error(self) -> Option<&'a str> {
+        self.said().split(':').next()?.rsplit('.').next().filter(|name| !name.contains("Assert"))
+    }
+
+    /// How it shows that the code was put together wrongly, if it does.
+    pub fn slip(self) -> Option<&'static str> {
+        SLIPS.iter().find(|it| self.said().starts_with(**it)).copied().or_else(|| self.crash())
+    }
+
+    pub fn crash(self) -> Option<&'static str> {
+        CRASHES.iter().find(|it| self.0.contains(**it)).copied()
+    }
+
+    fn start(self) -> String {
+        let message = self.0.lines().take_while(|line| !line.trim_start().starts_with("at "));
+        message.take(FIRST_LINES).collect::<Vec<_>>().join(" ").to_lowercase()
+    }
+
+    fn says(self, signs: &[&str]) -> bool {
+        let start = self.start();
+        signs.iter().any(|sign| start.contains(sign))
+    }
+
+    pub fn is_an_extra_refusal(self) -> bool {
+        self.says(EXTRA_REFUSAL) && !self.says(&["<nil>"])
+    }
+
+    /// Whether the case with this reported name has seen something get through. Many failures only compare two values,
+    /// and then the case's title has to say that it is about a defence.
+    pub fn shows_a_flaw(self, name: &str) -> bool {
+        let is_a_defence =
+            |word: &String| DENIALS.contains(&word.as_str()) || DEFENCES.split(' ').any(|it| word.starts_with(it));
+        let has_a_status = || name_words(&self.start()).iter().any(|word| STATUSES.contains(&word.as_str()));
+        !self.says(OTHER_REFUSAL)
+            && (self.says(LET_THROUGH)
+                || self.says(PAYLOADS)
+                || has_a_status()
+                || name_words(name).iter().any(|word| GROUPS.contains(&word.as_str()))
+                || name_words(title(name)).iter().any(is_a_defence))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_shows_a_flaw_by_its_words_or_by_its_case() {
+        for (name, detail, expected) in [
+            ("t::test_a", "Failed: DID NOT RAISE ValueError", true),
+            ("t::test_a", "AssertionError: Expected values to be equal:\n\n200 !== 403", true),
+            ("t::test_a", "AssertionError: '<a href=\"JavaScript:x\">' == '<a>'", true),
+            ("t::TestRejectsLongNames", "got true, want false", true),
+            ("links::does not follow a link", "AssertionError: 1 == 2", true),
+            ("test_security::test_a", "AssertionError: 1 != 0", true),
+            ("test_errors::test_unquote", "AssertionError: 'b=' != 'b=\"'", false),
+            ("t::test_valid_request", "parser.InvalidRequestLine: Invalid request line", false),
+            ("t::rejects a forged file", "AssertionError: The input did not match the regular expression /a/", false),
+            ("t::test_notes", "AssertionError: 14003 != 2", false),
+        ] {
+            assert_eq!(Failure(detail).shows_a_flaw(name), expected, "{name}: {detail}");
+        }
+    }
+}
