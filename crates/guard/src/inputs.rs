@@ -67,6 +67,7 @@ impl Clues {
                 let each = self.texts.iter().map(|clue| joined(text, clue)).chain([
                     reshaped(text),
                     pieces(text),
+                    renumbered(text),
                     crossed(text, others),
                     extended(text, others),
                 ]);
@@ -175,6 +176,18 @@ fn joined(text: &str, clue: &str) -> Vec<String> {
     all
 }
 
+/// The text with its last number written in other ways, which a lenient parser takes too.
+fn renumbered(text: &str) -> Vec<String> {
+    let head = text.trim_end_matches(|it: char| !it.is_ascii_digit());
+    let (before, after) = (head.trim_end_matches(|it: char| it.is_ascii_digit()), &text[head.len()..]);
+    let (digits, before) = (&head[before.len()..], before.trim_end_matches(['+', '-']));
+    let ways = [("", "_0"), ("0x", ""), ("+", ""), ("-", ""), ("", "e0"), ("", ".0")];
+    ways.iter()
+        .filter(|_| !digits.is_empty())
+        .map(|(lead, end)| format!("{before}{lead}{digits}{end}{after}"))
+        .collect()
+}
+
 /// The text with its signs alone, moved, doubled or encoded.
 fn reshaped(text: &str) -> Vec<String> {
     let is_sign = |letter: char| letter.is_ascii() && !letter.is_ascii_alphanumeric();
@@ -235,6 +248,7 @@ mod tests {
             ("pass", "pass", "a\r\nb", "\r\nab"),
             ("pass", "pass", "GET\ncoding: foo\n", "GET\nlength: 1\ncoding: foo\n"),
             ("pass", "pass", "a=1;=b=2;c=3", "=b=2"),
+            ("pass", "pass", "size: +10\n", "size: 10_0\n"),
             ("pass", "pass", "up/CON", "up/CON.a.b"),
         ] {
             assert!(near(old, new, &Value::Text(input.into())).contains(&Value::Text(expected.into())), "{new}");
