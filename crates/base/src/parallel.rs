@@ -7,9 +7,14 @@ const MAX_THREADS: usize = 8;
 
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
+/// How many threads are worth starting.
+pub fn threads() -> usize {
+    CORES.min(MAX_THREADS)
+}
+
 /// `items.iter().map(work)`, in the same order.
 pub fn map<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    map_on(CORES.min(MAX_THREADS), items, work)
+    map_on(threads(), items, work)
 }
 
 /// As [`map`], on at most so many threads.

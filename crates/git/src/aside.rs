@@ -117,6 +117,7 @@ impl Repo {
             objects: Store::new(self.objects.dir.clone(), self.hash),
             aside: std::sync::OnceLock::new(),
             unread: std::sync::Mutex::default(),
+            renames: std::sync::Mutex::default(),
             ..*self
         }
     }

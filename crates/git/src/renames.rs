@@ -1,6 +1,7 @@
 //! Finds where a file, or a piece of text, has gone.
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 use tg_policy::RepoPath;
 
@@ -11,13 +12,21 @@ use crate::error::Result;
 /// A file that was renamed more often than this is taken to be gone.
 const MAX_RENAMES: usize = 50;
 
+/// The renames between each two trees that have been compared.
+pub(crate) type Known = Mutex<BTreeMap<[Oid; 2], BTreeMap<RepoPath, RepoPath>>>;
+
 impl Repo {
     /// The files that git sees as renamed between two trees, by their old paths.
     pub fn renames(&self, old: Oid, new: Oid) -> Result<BTreeMap<RepoPath, RepoPath>> {
+        let known = || self.renames.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(renames) = known().get(&[old, new]) {
+            return Ok(renames.clone());
+        }
         let git = self.git(["diff-tree", "-r", "-z", "-M", "-l5000", "--diff-filter=R", "--name-status"]);
         let listed = git.args([old.to_string(), new.to_string()]).bytes()?;
         let items: Vec<&[u8]> = split_nul(&listed).collect();
-        Ok(items.chunks_exact(3).map(|rename| (rename[1].into(), rename[2].into())).collect())
+        let renames = items.chunks_exact(3).map(|rename| (rename[1].into(), rename[2].into())).collect();
+        Ok(known().entry([old, new]).or_insert(renames).clone())
     }
 
     /// The path in `tip` of a file that was once at `path`, through each rename in turn. `None` if it was removed.

@@ -32,6 +32,7 @@ pub struct Repo {
     pub(crate) aside: OnceLock<Aside>,
     /// For each tree that was made from the work tree, the files that could not be read.
     pub(crate) unread: Mutex<BTreeMap<Oid, BTreeSet<RepoPath>>>,
+    pub(crate) renames: crate::renames::Known,
 }
 
 impl Repo {
@@ -71,6 +72,7 @@ impl Repo {
             foreign: false,
             aside: OnceLock::new(),
             unread: Mutex::default(),
+            renames: Mutex::default(),
         })
     }
 
@@ -125,6 +127,7 @@ impl Repo {
             objects: objects::Store::new(objects?, hash),
             aside: OnceLock::new(),
             unread: Mutex::default(),
+            renames: Mutex::default(),
         })
     }
 

@@ -24,6 +24,10 @@ use crate::find::{Graph, PastFix, is_source};
 use crate::sweep::{self, Answer, Question};
 
 const MAX_JOBS: usize = 4;
+/// Beside those, so many runs may be waiting.
+const WAITING_JOBS: usize = 4;
+/// Each snapshot of a project with one of these needs a build of its own, which costs more than any wait.
+const BUILD_FILES: [&str; 5] = ["Cargo.toml", "CMakeLists.txt", "pom.xml", "build.gradle", "build.gradle.kts"];
 /// So many fixes share the runs of the whole suite. Those that need them have no result until then.
 const ROUND: usize = 40;
 
@@ -54,7 +58,6 @@ pub struct Audit<'a> {
     options: Options,
     settings: Settings,
     runner: Runner<'a>,
-    jobs: usize,
     /// The work tree.
     pub tree: Oid,
     /// A hash of all in it that may bear on a result.
@@ -77,10 +80,13 @@ fn substance(repo: &Repo, tree: Oid) -> Result<String> {
 impl<'a> Audit<'a> {
     pub fn open(repo: &'a Repo, graph: &'a Graph, rules: &Rules, options: Options) -> Result<Self> {
         let (tree, settings) = (repo.work_tree()?, rules.settings().clone());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_JOBS);
-        let jobs = settings.jobs().max(if options.sandbox.is_some_and(Sandbox::keeps_runs_apart) { cores } else { 1 });
-        let runner = Runner::new(repo, &settings, Reuse::Cache).in_bulk(jobs);
-        Ok(Self { repo, graph, options, settings, runner, jobs, tree, substance: substance(repo, tree)? })
+        let cores = parallel::threads().min(MAX_JOBS);
+        let are_apart = options.sandbox.is_some_and(Sandbox::keeps_runs_apart);
+        let jobs = settings.jobs().max(if are_apart { cores } else { 1 });
+        let is_built = BUILD_FILES.iter().any(|name| repo.root.join(name).exists());
+        let waiting = if are_apart && !is_built { WAITING_JOBS } else { 0 };
+        let runner = Runner::new(repo, &settings, Reuse::Cache).in_bulk(jobs).with_waiting_jobs(waiting);
+        Ok(Self { repo, graph, options, settings, runner, tree, substance: substance(repo, tree)? })
     }
 
     /// The sure fixes come first, and each result is cached as soon as it is known. Once `tell` says that nobody
@@ -119,7 +125,8 @@ impl<'a> Audit<'a> {
                 None => (ended(fix, studied), None),
             }
         };
-        let (mut standings, asked): (Vec<_>, Vec<_>) = parallel::map_on(self.jobs, fixes, begin).into_iter().unzip();
+        let (mut standings, asked): (Vec<_>, Vec<_>) =
+            parallel::map_on(self.runner.jobs(), fixes, begin).into_iter().unzip();
         let (waiting, questions): (Vec<usize>, Vec<Question>) =
             asked.into_iter().enumerate().filter_map(|(at, question)| Some((at, question?))).unzip();
         let Some(first) = questions.first().filter(|_| tell(Progress::Sweeping)) else {
@@ -130,7 +137,7 @@ impl<'a> Audit<'a> {
             let answer = |_: &Question| answers.as_ref().map(|all| all[*place].clone()).map_err(Clone::clone);
             tell(Progress::Began(fixes[**at])).then(|| ended(fixes[**at], self.standing(fixes[**at], &answer)))?
         };
-        let finished = parallel::map_on(self.jobs, &waiting.iter().enumerate().collect::<Vec<_>>(), finish);
+        let finished = parallel::map_on(self.runner.jobs(), &waiting.iter().enumerate().collect::<Vec<_>>(), finish);
         waiting.iter().zip(finished).for_each(|(at, standing)| standings[*at] = standing);
         standings
     }

@@ -4,8 +4,11 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
+use tg_base::parallel;
 use tg_git::{REPOSITORY_VARIABLES, Repo};
 
+use crate::copies::Copies;
+use crate::cores::{Core, Cores};
 use crate::error::Result;
 use crate::forks::Forks;
 use crate::home::Home;
@@ -16,8 +19,7 @@ use crate::process::{Ending, Shell};
 use crate::sandbox::{Enclosure, Scratch};
 use crate::secrets::Secrets;
 use crate::services::Servers;
-use crate::snapshot::Snapshot;
-use crate::sync::Copies;
+use crate::snapshot::{Filled, Snapshot};
 use crate::trace::{self, Place, Trace};
 use crate::{Error, Job, Reuse, Rights, Run, Runner, Sandbox, Used, cases, presets, scripts, search_path};
 
@@ -28,15 +30,16 @@ struct Launch<'a> {
     supplier: &'a Repo,
     /// With the user's rights, it only gives the job and its services a network of their own.
     sandbox: Option<Sandbox>,
-    snapshot: Snapshot,
+    snapshot: &'a Snapshot,
     copies: Copies,
     build_cache: &'a Path,
     secrets: Secrets,
+    core: Option<&'a Core<'a>>,
 }
 
 impl Runner<'_> {
     /// A confined job, in which a flaw may be open, has snapshots of its own, so that nothing which it built or left is found by any other run.
-    fn snapshot_for(&self, job: &Job, home: &Home) -> Result<(Snapshot, Copies)> {
+    fn snapshot_for(&self, job: &Job, home: &Home) -> Result<(Snapshot, Filled)> {
         let (ordinary, is_confined) = (home.dir.join(&job.family), job.rights == Rights::Confined);
         let family = if is_confined { home.dir.join(format!("confined-{}", job.family)) } else { ordinary.clone() };
         let leftovers =
@@ -44,18 +47,20 @@ impl Runner<'_> {
         let mut snapshot = Snapshot::take(&family, self.jobs, leftovers)?;
         snapshot.is_for_git = job.needs.git;
         let donor = (is_confined && !snapshot.dir().exists()).then(|| Snapshot::if_idle(&ordinary)).flatten();
-        let copies = self.fill(&snapshot, job)?;
+        // The check needs a core to itself, and services must not start on packages that are out of date.
+        let checks_later = parallel::threads() > 1 && !self.is_bulk() && self.services.is_none();
+        let filled = self.fill(&snapshot, job, checks_later)?;
         donor.map(|donor| snapshot.copy_builds_of(&donor)).transpose()?;
-        Ok((snapshot, copies))
+        Ok((snapshot, filled))
     }
 
-    fn fill(&self, snapshot: &Snapshot, job: &Job) -> Result<Copies> {
+    fn fill(&self, snapshot: &Snapshot, job: &Job, checks_later: bool) -> Result<Filled> {
         let links = Links::new(self.supplier()?, job.tree, &self.links, &job.needs.ignored);
-        let copies = snapshot.fill(self.repo, job.tree, &links)?;
+        let filled = snapshot.fill(self.repo, job.tree, &links, checks_later)?;
         if job.needs.git {
             self.repo.stand_in(&snapshot.tree_dir(), job.tree)?;
         }
-        Ok(copies)
+        Ok(filled)
     }
 
     /// Runs a job now, whether or not it has run before, and does not remember its result.
@@ -67,18 +72,28 @@ impl Runner<'_> {
         };
         let _ports = self.services.as_ref().and_then(|services| services.wait_for_the_ports(sandbox));
         let (supplier, home) = (self.supplier()?, self.home()?);
+        let core = self.cores.as_ref().map(Cores::wait_for_one);
         // A cache that is full, damaged or partly read-only costs time, but stops no commit.
-        let (spare, (snapshot, copies)) = match self.snapshot_for(job, home) {
+        let (spare, (snapshot, filled)) = match self.snapshot_for(job, home) {
             Ok(filled) => (None, filled),
             Err(error) => Home::spare()
                 .and_then(|spare| self.snapshot_for(job, &spare).map(|it| (Some(spare), it)))
                 .or(Err(error))?,
         };
         let build_cache = &spare.as_ref().unwrap_or(home).build_cache;
-        let secrets = Secrets::of(&self.variables, copies.values().map(AsRef::as_ref));
-        let launch = Launch { runner: self, job, supplier, sandbox, snapshot, copies, build_cache, secrets };
-        let run = launch.with_its_services();
-        launch.snapshot.give_back(self.repo, job.tree, &job.needs.ignored);
+        let launch = |copies: Copies| {
+            let secrets = Secrets::of(&self.variables, copies.values().map(AsRef::as_ref));
+            let (snapshot, core) = (&snapshot, core.as_ref());
+            Launch { runner: self, job, supplier, sandbox, snapshot, copies, build_cache, secrets, core }
+                .with_its_services()
+        };
+        let counted = std::thread::scope(|scope| {
+            let check = filled.unchecked.as_ref().map(|record| scope.spawn(|| snapshot.is_current(record)));
+            Some(launch(filled.copies)).filter(|_| check.is_none_or(|check| check.join().unwrap_or_default()))
+        });
+        // A run on packages that were out of date does not count, whatever came of it.
+        let run = counted.unwrap_or_else(|| launch(self.fill(&snapshot, job, false)?.copies));
+        snapshot.give_back(self.repo, job.tree, &job.needs.ignored);
         run
     }
 }
@@ -104,7 +119,7 @@ impl Launch<'_> {
         // What an earlier run left in a database may fail a case, so a failure counts only beside new servers.
         match services.take(repo, self.job, dir, self.sandbox).map(run_beside).transpose()? {
             Some(run) if run.ending == Ending::Exit(0) => return Ok(run),
-            Some(_) => drop(self.runner.fill(&self.snapshot, self.job)?),
+            Some(_) => drop(self.runner.fill(self.snapshot, self.job, false)?),
             None => {}
         }
         let keeper = |script: &str, scratch: &Scratch| {
@@ -168,6 +183,7 @@ impl Launch<'_> {
         let forks = scratch.filter(|_| !job.forks.is_empty()).map(ask_for_forks).transpose()?;
         let mut shell = Shell::of(command, &dir, job.timeout);
         shell.label = Some(job.label.as_str()).filter(|_| !runner.is_bulk());
+        shell.core = self.core;
         let start = Instant::now();
         let (finished, elapsed) = (shell.run()?, start.elapsed());
         let root = format!("{}/", dir.display());

@@ -4,6 +4,8 @@
 
 mod cache;
 mod cases;
+mod copies;
+mod cores;
 mod error;
 mod forks;
 mod home;

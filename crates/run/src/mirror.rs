@@ -26,29 +26,45 @@ pub struct Mirror<'a> {
     /// Folders of the original in whose place the copy gets a link, each with its target.
     pub replaced: &'a BTreeMap<PathBuf, PathBuf>,
     /// When the last sync finished, on the scale of [`files::changed_at`], and the folders that it returned.
-    pub last: Option<(i128, &'a BTreeSet<u64>)>,
+    pub last: (i128, &'a BTreeSet<u64>),
+    /// It writes nothing, and only says whether it would have.
+    pub only_looks: bool,
 }
 
+pub struct Mirrored {
+    /// A hash of each folder's place and inodes: a rename leaves no trace on its files.
+    pub folders: Vec<u64>,
+    pub has_written: bool,
+}
+
+/// Folders that are still to be looked at, each with its copy.
+type Pending = Vec<(PathBuf, PathBuf)>;
+
 impl Mirror<'_> {
-    /// Copies what differs. Returns a hash of each folder's place and inodes: a rename leaves no trace on its files.
-    pub fn sync(&self) -> Result<Vec<u64>> {
-        let meta = self.source.metadata().cannot_at("inspect", self.source)?;
-        let (mut pending, mut folders) = (Vec::new(), Vec::new());
-        self.bring(self.source, self.copy, (&meta, files::stat(self.copy)?), false, &mut pending)?;
-        while !pending.is_empty() {
-            for found in parallel::map(&std::mem::take(&mut pending), |(source, copy)| self.folder(source, copy)) {
-                let (identity, below) = found?;
-                folders.push(identity);
+    /// Copies what differs.
+    pub fn sync(&self) -> Result<Mirrored> {
+        let (meta, mut pending) = (self.source.metadata().cannot_at("inspect", self.source)?, Pending::new());
+        let (found, is_known) = (files::stat(self.copy)?, self.last.1.contains(&identity(self.source, self.copy)));
+        let has_written = self.bring(self.source, self.copy, (&meta, found), is_known, &mut pending)?;
+        // A single file has no folder of its own to show that it is still the same one.
+        let mut all = Mirrored { folders: vec![identity(self.source, self.copy)], has_written };
+        // While it only looks, one core belongs to the command that uses the copy.
+        let threads = parallel::threads() - usize::from(self.only_looks);
+        while !(pending.is_empty() || (self.only_looks && all.has_written)) {
+            let visit = |(source, copy): &(PathBuf, PathBuf)| self.folder(source, copy);
+            for found in parallel::map_on(threads, &std::mem::take(&mut pending), visit) {
+                let (identity, has_written, below) = found?;
+                all.folders.push(identity);
+                all.has_written |= has_written;
                 pending.extend(below);
             }
         }
-        Ok(folders)
+        Ok(all)
     }
 
-    fn folder(&self, source: &Path, copy: &Path) -> Result<(u64, Vec<(PathBuf, PathBuf)>)> {
-        let inodes = [source, copy].map(|dir| dir.symlink_metadata().ok().map(|meta| files::inode(&meta)));
-        let identity = BuildHasherDefault::<DefaultHasher>::new().hash_one((copy, inodes));
-        let is_known = self.last.is_some_and(|(_, folders)| folders.contains(&identity));
+    fn folder(&self, source: &Path, copy: &Path) -> Result<(u64, bool, Pending)> {
+        let identity = identity(source, copy);
+        let is_known = self.last.1.contains(&identity);
         let (mut wanted, mut present) = (list(source), list(copy));
         let caches = CACHES.map(|name| (name, wanted.remove(OsStr::new(name))));
         let (mut below, mut changed) = (Vec::new(), !is_known);
@@ -56,16 +72,17 @@ impl Mirror<'_> {
             changed |=
                 self.bring(&source.join(name), &copy.join(name), (meta, present.remove(name)), is_known, &mut below)?;
         }
-        for (name, meta) in caches.iter().filter(|_| changed) {
+        present.retain(|name, _| !CACHES.iter().any(|cache| name == cache));
+        for (name, meta) in caches.iter().filter(|_| changed && !self.only_looks) {
             files::remove(&copy.join(name))?;
             if let Some(meta) = meta.as_ref().filter(|_| *name == CACHES[0]) {
                 self.bring(&source.join(name), &copy.join(name), (meta, None), false, &mut below)?;
             }
         }
-        for name in present.keys().filter(|name| !CACHES.iter().any(|cache| name == cache)) {
+        for name in present.keys().filter(|_| !self.only_looks) {
             files::remove(&copy.join(name))?;
         }
-        Ok((identity, below))
+        Ok((identity, changed || !present.is_empty(), below))
     }
 
     /// Makes `copy` what `source` is, and says whether that took a write. A folder's entries are left for later.
@@ -75,7 +92,7 @@ impl Mirror<'_> {
         copy: &Path,
         (meta, found): (&Metadata, Option<Metadata>),
         is_known: bool,
-        pending: &mut Vec<(PathBuf, PathBuf)>,
+        pending: &mut Pending,
     ) -> Result<bool> {
         // A linked package may have the work tree inside it, as an example or a demo.
         let target = if source == self.work_tree {
@@ -85,29 +102,32 @@ impl Mirror<'_> {
         } else {
             meta.is_symlink().then(|| self.target_for(source)).flatten()
         };
-        let is_current = found.is_some_and(|found| match &target {
+        let is_current = found.as_ref().is_some_and(|found| match &target {
             Some(target) => found.is_symlink() && fs::read_link(copy).is_ok_and(|old| old == *target),
             None if meta.is_dir() => found.is_dir(),
-            None => is_known && self.is_untouched(meta, &found),
+            None => is_known && self.is_untouched(meta, found),
         });
         if meta.is_dir() && target.is_none() {
             pending.push((source.to_owned(), copy.to_owned()));
         }
-        if is_current {
+        // What cannot be read here could not be read by a test either.
+        let is_copied = || target.is_some() || meta.is_dir() || (meta.is_file() && File::open(source).is_ok());
+        if is_current || (found.is_none() && !is_copied()) {
             return Ok(false);
+        } else if self.only_looks {
+            return Ok(true);
         }
         files::remove(copy)?;
-        match target {
+        match &target {
             Some(target) => files::symlink(target, copy).cannot_at("create the link", copy)?,
             None if meta.is_dir() => files::create_dir(copy)?,
-            // What cannot be read here could not be read by a test either.
-            None if meta.is_file() && File::open(source).is_ok() => {
+            None if is_copied() => {
                 fs::copy(source, copy).cannot_at("copy", source)?;
                 launchers::redirect(source, copy, (self.source, self.copy))?;
                 let keep_time = || File::open(copy)?.set_modified(meta.modified()?);
                 keep_time().cannot_at("copy", source)?;
             }
-            None => return Ok(false),
+            None => {}
         }
         Ok(true)
     }
@@ -117,7 +137,7 @@ impl Mirror<'_> {
         copy.is_file()
             && copy.modified().ok() == original.modified().ok()
             && files::changed_at(original) < copied_at
-            && self.last.is_some_and(|(finished_at, _)| copied_at <= finished_at)
+            && copied_at <= self.last.0
     }
 
     /// A link to the project's own packages must lead to the snapshot's, or a test would load the work tree.
@@ -131,6 +151,11 @@ impl Mirror<'_> {
         let moved = places.into_iter().find_map(|(from, to)| Some(to.join(real.strip_prefix(from).ok()?)));
         Some(moved.or_else(|| self.outside.place_for(&real.real().ok()?)).unwrap_or(real))
     }
+}
+
+fn identity(source: &Path, copy: &Path) -> u64 {
+    let inodes = [source, copy].map(|path| path.symlink_metadata().ok().map(|meta| files::inode(&meta)));
+    BuildHasherDefault::<DefaultHasher>::new().hash_one((copy, inodes))
 }
 
 fn list(dir: &Path) -> BTreeMap<OsString, Metadata> {

@@ -6,13 +6,17 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tg_base::{Context, Result, text};
+
+use crate::cores::Core;
 
 const HEAD_BYTES: usize = 8 << 10;
 const TAIL_BYTES: usize = 56 << 10;
 const QUIET_FOR: Duration = Duration::from_secs(1);
+/// How often to look whether a command is only waiting.
+const TICK: Duration = Duration::from_millis(200);
 /// How long to wait for output from a daemon that left the group but kept our pipe.
 const DRAIN: Duration = Duration::from_millis(200);
 
@@ -33,6 +37,7 @@ pub struct Shell<'a> {
     pub command: Command,
     /// Named on standard error if the command takes more than a second.
     pub label: Option<&'a str>,
+    pub(crate) core: Option<&'a Core<'a>>,
     timeout: Duration,
 }
 
@@ -46,7 +51,7 @@ impl Shell<'_> {
     /// For a program that starts `sh` itself.
     pub(crate) fn of(mut command: Command, dir: &Path, timeout: Duration) -> Self {
         command.current_dir(dir).env("PWD", dir).stdin(Stdio::null());
-        Self { command, label: None, timeout }
+        Self { command, label: None, core: None, timeout }
     }
 
     pub fn run(mut self) -> Result<Finished> {
@@ -63,7 +68,7 @@ impl Shell<'_> {
     }
 
     fn wait(self) -> Result<Ending> {
-        let Self { mut command, label, timeout } = self;
+        let Self { mut command, mut label, core, timeout } = self;
         let (mut child, group) = Group::spawn(&mut command).cannot("start sh")?;
         // The command holds our ends of the pipe; while they are open, it never closes.
         drop(command);
@@ -71,12 +76,17 @@ impl Shell<'_> {
         let (exited, has_exited) = mpsc::channel();
         thread::spawn(move || exited.send(child.wait()));
 
-        let status = has_exited.recv_timeout(QUIET_FOR.min(timeout)).or_else(|_| {
-            if let Some(label) = label {
+        let start = Instant::now();
+        let status = loop {
+            match has_exited.recv_timeout(TICK.min(timeout.saturating_sub(start.elapsed()))) {
+                Err(mpsc::RecvTimeoutError::Timeout) if start.elapsed() < timeout => {}
+                ended => break ended,
+            }
+            if let Some(label) = label.take_if(|_| start.elapsed() >= QUIET_FOR) {
                 let _ = writeln!(io::stderr(), "tracer-guard: running {} …", text::one_line(label));
             }
-            has_exited.recv_timeout(timeout.saturating_sub(QUIET_FOR))
-        });
+            core.inspect(|core| core.follow(group.id()));
+        };
         drop(group);
         Ok(match status {
             Ok(status) => status.cannot("wait for sh")?.code().map_or(Ending::Signal, Ending::Exit),
@@ -156,7 +166,11 @@ impl Group {
         watchdog.args(["-c", "trap '' HUP INT TERM TTIN TTOU; read _; kill -s KILL 0"]);
         let group =
             Self(watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?);
-        Ok((command.process_group(group.0.id().cast_signed()).spawn()?, group))
+        Ok((command.process_group(group.id().cast_signed()).spawn()?, group))
+    }
+
+    fn id(&self) -> u32 {
+        self.0.id()
     }
 }
 
@@ -178,6 +192,10 @@ impl Group {
         let child = command.spawn()?;
         let group = Self(child.id());
         Ok((child, group))
+    }
+
+    fn id(&self) -> u32 {
+        self.0
     }
 }
 

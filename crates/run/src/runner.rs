@@ -7,6 +7,7 @@ use std::time::Duration;
 use tg_git::{Oid, Repo};
 use tg_policy::{Globs, RepoPath, Settings, hash_of};
 
+use super::cores::Cores;
 use super::home::Home;
 use super::installed::{self, Installed};
 use super::process::Ending;
@@ -27,6 +28,8 @@ pub struct Runner<'r> {
     pub(crate) links: Globs,
     /// How many commands may run at once.
     pub(crate) jobs: usize,
+    /// Where fewer than that may compute at once.
+    pub(crate) cores: Option<Cores>,
     is_bulk: bool,
     /// The `env` setting.
     pub(crate) variables: BTreeMap<String, String>,
@@ -50,6 +53,7 @@ impl<'r> Runner<'r> {
             reuse,
             links,
             jobs: settings.jobs(),
+            cores: None,
             is_bulk: false,
             variables: settings.env.clone(),
             services: settings.services.clone().map(|command| Services::new(command, settings.timeout(None))),
@@ -68,6 +72,12 @@ impl<'r> Runner<'r> {
     #[must_use]
     pub fn in_bulk(self, jobs: usize) -> Self {
         Self { jobs, is_bulk: true, ..self }
+    }
+
+    /// Allows so many `more` commands at once, each while another only waits. Each needs a snapshot of its own.
+    #[must_use]
+    pub fn with_waiting_jobs(self, more: usize) -> Self {
+        Self { cores: Some(Cores::new(self.jobs)), jobs: self.jobs + more, ..self }
     }
 
     pub fn jobs(&self) -> usize {
@@ -176,6 +186,31 @@ mod tests {
                 assert_eq!((run.output.as_str(), run.ending), ("committed installed", Ending::Exit(1)));
             }
             assert_eq!(sh("cat code node_modules/dep"), "editedinstalled");
+        });
+    }
+
+    #[test]
+    fn a_run_on_copies_that_are_out_of_date_does_not_count() {
+        in_a_repository(|| {
+            commit(&[(".gitignore", "node_modules"), ("node_modules/dep/a", "a")]);
+            let repo = Repo::discover().unwrap();
+            let runner = Runner::new(&repo, &Settings::default(), Reuse::Cache);
+            let output = |command| runner.run_uncached(&job(&repo, command)).unwrap().output;
+            for (in_the_work_tree, in_the_snapshot, expected) in [
+                ("printf b >node_modules/dep/a", ":", "b"),
+                ("printf c >node_modules/dep/c", ":", "bc"),
+                ("rm node_modules/dep/a", ":", "c"),
+                (":", "printf d >node_modules/dep/c", "c"),
+                (":", "printf d >node_modules/dep/d", "c"),
+                (":", "rm -r node_modules", "c"),
+            ] {
+                // After runs that have left the copies alone, the next one starts before they are compared.
+                for command in [":", ":", ":", in_the_snapshot] {
+                    output(command);
+                }
+                sh(in_the_work_tree);
+                assert_eq!(output("cat node_modules/dep/*"), expected, "{in_the_work_tree}; {in_the_snapshot}");
+            }
         });
     }
 

@@ -10,11 +10,12 @@ use tg_base::{Context, files};
 use tg_git::{Oid, Repo, parse_oid};
 use tg_policy::RepoPath;
 
+use super::copies::{Copies, Record, Wanted};
 use super::leftovers::Leftovers;
 use super::links::Links;
 use super::mirror::Mirror;
 use super::outside::Outside;
-use super::sync::{Copies, Previous, Sync, Synced};
+use super::sync::{Previous, Sync, Synced};
 use crate::error::Result;
 
 pub struct Snapshot {
@@ -32,8 +33,13 @@ struct State {
     /// The mtime that the last rewritten files were given.
     clock: SystemTime,
     folders: BTreeSet<u64>,
-    /// The copies of ignored files, which must not pass for build caches once they are no longer wanted.
-    copies: Vec<PathBuf>,
+}
+
+/// A snapshot that is ready for a command.
+pub struct Filled {
+    pub copies: Copies,
+    /// If the copies were taken on trust, what to [check](Snapshot::is_current) them against.
+    pub unchecked: Option<Record>,
 }
 
 impl Snapshot {
@@ -74,7 +80,8 @@ impl Snapshot {
                     snapshot: &ours,
                     outside: &outside,
                     replaced: &[].into(),
-                    last: None,
+                    last: (0, &[].into()),
+                    only_looks: false,
                 }
                 .sync()?;
             }
@@ -109,16 +116,46 @@ impl Snapshot {
         Ok(path)
     }
 
-    /// Makes the checkout hold exactly `tree`, apart from ignored files.
-    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>) -> Result<Copies> {
-        if let Some(last) = self.previous()
-            && let Ok(copies) = self.sync(repo, tree, links, Some(last))
+    /// Makes the checkout hold exactly `tree`, apart from ignored files. To compare the copies of installed packages
+    /// takes longer than many a test. So a caller that `checks_later` may get them as they are.
+    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>, checks_later: bool) -> Result<Filled> {
+        let fill = |last: Option<(Previous, State)>, record: Record| {
+            let (may_wait, wanted) = (checks_later && last.is_some(), self.sync(repo, tree, links, last)?);
+            Ok(if may_wait && record.is_likely_current(&wanted) {
+                Filled { copies: record.copies.clone(), unchecked: Some(record) }
+            } else {
+                Filled { copies: self.sync_copies(repo, tree, &wanted, &record)?, unchecked: None }
+            })
+        };
+        if let Some((last, record)) = self.previous().zip(Record::read(&self.record_path()))
+            && let filled @ Ok(_) = fill(Some(last), record)
         {
-            return Ok(copies);
+            return filled;
         }
         // The last tree may have been pruned, or a test may have left what cannot be undone.
         files::remove(&self.dir)?;
-        self.sync(repo, tree, links, None)
+        fill(None, Record::default())
+    }
+
+    pub fn is_current(&self, unchecked: &Record) -> bool {
+        unchecked.is_current(&self.outside())
+    }
+
+    fn record_path(&self) -> PathBuf {
+        self.dir.join("copies.json")
+    }
+
+    fn sync_copies(&self, repo: &Repo, tree: Oid, wanted: &[Wanted], last: &Record) -> Result<Copies> {
+        files::remove(&self.record_path())?;
+        let record = last.sync(wanted, &self.outside())?;
+        // A copy that is no longer wanted must not pass for a build cache.
+        let is_settled =
+            |old: &PathBuf| record.copies.contains_key(old) || remove_copy(repo, tree, &self.tree_dir(), old);
+        if !last.copies.keys().all(is_settled) {
+            return Ok(Err("it is part of the tree now").cannot("remove an old copy")?);
+        }
+        record.write(&self.record_path())?;
+        Ok(record.copies)
     }
 
     fn state_path(&self) -> PathBuf {
@@ -136,13 +173,13 @@ impl Snapshot {
         is_sound.then_some((previous, state))
     }
 
-    fn sync(&self, repo: &Repo, tree: Oid, links: &Links<'_>, last: Option<(Previous, State)>) -> Result<Copies> {
+    fn sync(&self, repo: &Repo, tree: Oid, links: &Links<'_>, last: Option<(Previous, State)>) -> Result<Vec<Wanted>> {
         let previous = last.as_ref().map(|(previous, _)| *previous);
-        let (folders, old_copies) = last.map(|(_, state)| (state.folders, state.copies)).unwrap_or_default();
+        let folders = last.map(|(_, state)| state.folders).unwrap_or_default();
         let dir = self.tree_dir();
         files::remove(&self.state_path())?;
         files::create_dir(&dir)?;
-        let Synced { written, folders, copies } = Sync {
+        let Synced { written, folders, wanted } = Sync {
             repo,
             dir: &dir,
             links: *links,
@@ -150,12 +187,8 @@ impl Snapshot {
             folders: &folders,
             leftovers: self.leftovers,
             is_for_git: self.is_for_git,
-            outside: &self.outside(),
         }
         .run(tree)?;
-        if !old_copies.iter().all(|old| copies.contains_key(old) || remove_copy(repo, tree, &dir, old)) {
-            return Ok(Err("it is part of the tree now").cannot("remove an old copy")?);
-        }
         let clock = match previous {
             None => SystemTime::now(),
             Some(previous) if written.is_empty() => previous.clock,
@@ -171,15 +204,10 @@ impl Snapshot {
                 clock
             }
         };
-        let state = serde_json::to_vec(&State {
-            tree: tree.to_string(),
-            clock,
-            folders,
-            copies: copies.keys().cloned().collect(),
-        })
-        .cannot("describe a snapshot")?;
+        let state =
+            serde_json::to_vec(&State { tree: tree.to_string(), clock, folders }).cannot("describe a snapshot")?;
         files::write(&self.state_path(), &state)?;
-        Ok(copies)
+        Ok(wanted)
     }
 }
 

@@ -3,21 +3,19 @@
 //! No index is kept. A file whose inode has not changed since the last sync, in a folder that is still the same one,
 //! is as that sync left it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::{self, DirEntry, Metadata};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use tg_base::files::Real;
 use tg_base::{Context, files, parallel};
 use tg_git::{Edit, Entry, Mode, Oid, Repo};
 use tg_policy::{RepoPath, is_policy_file};
 
+use super::copies::Wanted;
 use super::leftovers::Leftovers;
 use super::links::{Link, Links};
-use super::mirror::Mirror;
-use super::outside::Outside;
 use crate::error::{Error, Result};
 
 const ATTRIBUTES: &[u8] = b".gitattributes";
@@ -49,18 +47,15 @@ pub struct Sync<'a> {
     pub leftovers: Leftovers,
     /// Whether git will look at the checkout, and would miss any file that is left out.
     pub is_for_git: bool,
-    pub outside: &'a Outside,
 }
-
-pub type Copies = BTreeMap<PathBuf, PathBuf>;
 
 pub struct Synced {
     /// The regular files that were written.
     pub written: Vec<PathBuf>,
     /// A hash of each folder's path and inode. Renaming a folder leaves no trace on the files in it.
     pub folders: BTreeSet<u64>,
-    /// The copies of ignored files and folders, and their originals.
-    pub copies: Copies,
+    /// The ignored files and folders that are yet to be copied.
+    pub wanted: Vec<Wanted>,
 }
 
 #[derive(Default)]
@@ -106,25 +101,19 @@ impl Sync<'_> {
         self.remove_strays(&plan.strays.iter().filter(|path| !is_linked(path)).cloned().collect::<Vec<_>>())?;
         let regular = plan.write.iter().filter(|(_, entry)| entry.is_some_and(|entry| entry.mode != Mode::Symlink));
         let written = regular.map(|(path, _)| path.under(self.dir)).collect();
-        let mut synced = Synced { written, folders: plan.folders.into_iter().collect(), copies: Copies::new() };
         let is_inner = |link: &&Link| link.path.ancestors().any(|dir| plan.link.iter().any(|outer| outer.path == dir));
-        for link in plan.link.iter().filter(|link| !is_inner(link)) {
-            let (original, copy) = (link.path.under(&link.from), link.path.under(self.dir));
-            synced.folders.extend(self.copy(&original, &copy, self.dir, &link.from)?);
-            synced.copies.insert(copy, original);
-            while let Some(original) = self.outside.next() {
-                let copy = self.outside.copy_of(&original);
-                if !synced.copies.keys().any(|done| copy.starts_with(done)) {
-                    synced.folders.extend(self.copy(&original, &copy, self.outside.dir(), &link.from)?);
-                    synced.copies.insert(copy, original);
-                }
-            }
-        }
+        let wanted = plan.link.iter().filter(|link| !is_inner(link)).map(|Link { path, from }| Wanted {
+            checkout: self.dir.to_owned(),
+            copy: path.under(self.dir),
+            work_tree: from.clone(),
+            original: path.under(from),
+        });
+        let mut synced = Synced { written, folders: plan.folders.into_iter().collect(), wanted: wanted.collect() };
         for (path, old, new) in &plan.submodules {
             if let Some(inner) = self.submodule(path, *old, *new)? {
                 synced.written.extend(inner.written);
                 synced.folders.extend(inner.folders);
-                synced.copies.extend(inner.copies);
+                synced.wanted.extend(inner.wanted);
             }
         }
         Ok(synced)
@@ -222,21 +211,6 @@ impl Sync<'_> {
             plan.pending.push(Visit { dir: path.clone(), old: before, new: entry.id, previous: self.previous });
         }
         Ok(())
-    }
-
-    /// No folder from `top` down to the copy may be a link, or this would change the user's files through it.
-    fn copy(&self, original: &Path, copy: &Path, top: &Path, work_tree: &Path) -> Result<Vec<u64>> {
-        let parents: Vec<&Path> = copy.ancestors().skip(1).take_while(|parent| parent.starts_with(top)).collect();
-        for parent in parents.into_iter().rev() {
-            if !files::stat(parent)?.is_some_and(|meta| meta.is_dir()) {
-                files::remove(parent)?;
-                files::create_dir(parent)?;
-            }
-        }
-        let source = &original.real().cannot_at("resolve", original)?;
-        let last = self.previous.map(|previous| (previous.finished_at, self.folders));
-        let replaced = &crate::injected::packages(source, copy);
-        Ok(Mirror { source, copy, work_tree, snapshot: self.dir, outside: self.outside, replaced, last }.sync()?)
     }
 
     /// Ignored files may stay, as they are the build caches.

@@ -13,11 +13,11 @@ use tg_base::files::Real;
 use tg_base::{Result, files};
 use tg_policy::RepoPath;
 
+use crate::copies::Copies;
 use crate::mirror::CACHES;
 use crate::process::{Ending, Shell};
 use crate::scripts;
 use crate::snapshot::Snapshot;
-use crate::sync::Copies;
 
 const MAX_LOG_BYTES: u64 = 32 << 20;
 const CHECK_TIMEOUT: Duration = Duration::from_secs(20);

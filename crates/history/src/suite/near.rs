@@ -10,7 +10,7 @@ use tg_lang::{Language, is_carved};
 use tg_policy::RepoPath;
 
 use super::{Source, Suite, may_hold_cases};
-use crate::fix::{is_product, read};
+use crate::fix::{is_product, read_old};
 
 const MAX_NEAR_FILES: usize = 4;
 /// Points for a word of the fix in a test file's name, or for the only one that uses it.
@@ -52,11 +52,11 @@ impl Suite<'_> {
                 && (is_open || models.iter().any(|model| family(model) == family(path)))
         });
         let mut points: BTreeMap<&RepoPath, usize> = BTreeMap::new();
+        let text_of = |entry| read_old(repo, Some(entry)).to_str_lossy().into_owned();
+        let texts: Vec<_> = files.iter().map(|(path, entry)| (path, text_of(*entry))).collect();
         for word in &words {
-            let mut users = repo.files_with(tree, &[word])?;
-            users.retain(|path| {
-                read(repo, files.get(path).copied()).is_ok_and(|text| has_word(&text.to_str_lossy(), word))
-            });
+            let users: BTreeSet<&RepoPath> =
+                texts.iter().filter(|(_, text)| has_word(text, word)).map(|(path, _)| *path).collect();
             let simple = |text: &str| text.to_lowercase().replace(['_', '-'], "");
             let named: Vec<&RepoPath> =
                 files.keys().filter(|path| simple(&path.name().to_str_lossy()).contains(&simple(word))).collect();

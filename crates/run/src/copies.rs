@@ -1,0 +1,101 @@
+//! The copies of ignored files and folders in one snapshot, and what is known of them between runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tg_base::files::Real;
+use tg_base::{Context, Result, files};
+
+use crate::mirror::{Mirror, Mirrored};
+use crate::outside::Outside;
+
+/// Each copy, and its original.
+pub type Copies = BTreeMap<PathBuf, PathBuf>;
+
+/// An ignored file or folder that a checkout must have.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wanted {
+    /// The checkout, which may be a submodule's.
+    pub checkout: PathBuf,
+    pub copy: PathBuf,
+    pub work_tree: PathBuf,
+    pub original: PathBuf,
+}
+
+/// What the last sync left.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Record {
+    wanted: Vec<Wanted>,
+    /// Those, and what their links lead to.
+    pub copies: Copies,
+    folders: BTreeSet<u64>,
+    /// Whether it had anything to write.
+    has_written: bool,
+    /// On the scale of [`files::changed_at`].
+    #[serde(skip)]
+    finished_at: i128,
+}
+
+impl Record {
+    pub fn read(path: &Path) -> Option<Self> {
+        let record: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        Some(Self { finished_at: files::changed_at(&path.metadata().ok()?), ..record })
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        files::write(path, &serde_json::to_vec(self).cannot("describe a snapshot")?)
+    }
+
+    /// Whether the copies are likely to serve as they are. Tests that write to them do so in every run.
+    pub fn is_likely_current(&self, wanted: &[Wanted]) -> bool {
+        !self.has_written && self.wanted == wanted
+    }
+
+    /// Whether they are what a sync would make them. This only reads, so a command may be using them.
+    pub fn is_current(&self, outside: &Outside) -> bool {
+        self.walk(&self.wanted, outside, true).is_ok_and(|now| !now.has_written && now.copies == self.copies)
+    }
+
+    pub fn sync(&self, wanted: &[Wanted], outside: &Outside) -> Result<Self> {
+        self.walk(wanted, outside, false)
+    }
+
+    fn walk(&self, all: &[Wanted], outside: &Outside, only_looks: bool) -> Result<Self> {
+        let mut next = Self { wanted: all.to_vec(), ..Self::default() };
+        for Wanted { checkout, copy, work_tree, original } in all {
+            let mut due = Some((copy.clone(), original.clone(), checkout.as_path()));
+            while let Some((copy, original, top)) = due {
+                make_room(&copy, top, only_looks)?;
+                let source = &original.real().cannot_at("resolve", &original)?;
+                let (replaced, last) = (&crate::injected::packages(source, &copy), (self.finished_at, &self.folders));
+                let mirror =
+                    Mirror { source, copy: &copy, work_tree, snapshot: checkout, outside, replaced, last, only_looks };
+                let Mirrored { folders, has_written } = mirror.sync()?;
+                next.folders.extend(folders);
+                next.has_written |= has_written;
+                next.copies.insert(copy, original);
+                due = std::iter::from_fn(|| outside.next())
+                    .map(|original| (outside.copy_of(&original), original, outside.dir()))
+                    .find(|(copy, ..)| !next.copies.keys().any(|done| copy.starts_with(done)));
+            }
+        }
+        Ok(next)
+    }
+}
+
+/// No folder from `top` down to the copy may be a link, or a sync would change the user's files through it.
+fn make_room(copy: &Path, top: &Path, only_looks: bool) -> Result<()> {
+    let parents: Vec<&Path> = copy.ancestors().skip(1).take_while(|parent| parent.starts_with(top)).collect();
+    for parent in parents.into_iter().rev() {
+        if files::stat(parent)?.is_some_and(|meta| meta.is_dir()) {
+            continue;
+        }
+        if only_looks {
+            return Err("it is no folder").cannot_at("use", parent);
+        }
+        files::remove(parent)?;
+        files::create_dir(parent)?;
+    }
+    Ok(())
+}
