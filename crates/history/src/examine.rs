@@ -171,25 +171,32 @@ impl Lab<'_> {
         }
     }
 
-    /// Whether there is a sign that the `failing` cases have seen the flaw. A break fails many cases, so half of them
-    /// must have one, and all where the undo is not of the fix's own lines. Where it is, a case that failed on the
-    /// flawed code too is enough.
-    fn have_seen_the_flaw(&self, candidate: &Candidate, run: &Run, failing: &BTreeSet<String>) -> bool {
-        let is_confirmed = |name: &String| {
-            candidate.basis == Basis::Fix
-                && self.known[name].age == Age::Own
-                && self.flaw().fate(name) == Some(Fate::Failed)
+    /// Whether the cases that fail have seen the flaw. None has if each input is still refused. An undo that is not the
+    /// old code needs a sign of it: in half of the cases, since a break fails many, and in all where it does not take out
+    /// the fix's own lines. Where it does, a case that failed on the flawed code too is enough.
+    fn have_seen_the_flaw(&self, candidate: &Candidate, run: &Run, found: &Finding) -> bool {
+        let (failing, is_of_the_fix) = (&found.guards, candidate.basis == Basis::Fix);
+        if !found.fatal.is_empty() || !self.inquiry.is_open() {
+            return true;
+        }
+        let count = |test: &dyn Fn(Failure<'_>, &str) -> bool| {
+            let passes = |name: &&String| match &run.cases {
+                Some(all) => {
+                    all.members(name).any(|(_, it)| it.status == Status::Failed && test(Failure(&it.detail), name))
+                }
+                None => run.output.is_empty() || run.output.lines().any(|line| test(Failure(line), name)),
+            };
+            failing.iter().filter(passes).count()
         };
-        let shows = |detail: &str, name: &str| {
-            let failure = Failure(detail);
-            failure.shows_a_flaw(name) || (failure.slip().is_some() && self.inquiry.is_about_a_crash())
-        };
-        let has_a_sign = |name: &&String| match &run.cases {
-            Some(cases) => cases.members(name).any(|(_, it)| it.status == Status::Failed && shows(&it.detail, name)),
-            None => run.output.lines().any(|line| shows(line, name)),
-        };
-        let needed = if candidate.basis == Basis::Fix { failing.len().div_ceil(2) } else { failing.len() };
-        failing.iter().any(is_confirmed) || failing.iter().filter(has_a_sign).count() >= needed
+        let is_confirmed =
+            |name: &String| self.known[name].age == Age::Own && self.flaw().fate(name) == Some(Fate::Failed);
+        if is_of_the_fix && (candidate.strategy != Strategy::Guards || failing.iter().any(is_confirmed)) {
+            return failing.is_empty() || count(&|failure, _| !failure.is_another_refusal()) > 0;
+        }
+        let is_about_a_crash = self.inquiry.is_about_a_crash();
+        let signs =
+            count(&|failure, name| failure.shows_a_flaw(name) || (is_about_a_crash && failure.slip().is_some()));
+        signs >= if is_of_the_fix { failing.len().div_ceil(2) } else { failing.len() }
     }
 
     pub fn examine(&self, candidate: &Candidate) -> Result<Finding> {
@@ -265,11 +272,11 @@ impl Lab<'_> {
         let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix)
             + lost_calls
             + usize::from(vouch == Vouch::Broken);
-        let is_made_up = candidate.strategy == Strategy::Guards || candidate.basis != Basis::Fix;
-        let needs_a_sign = is_made_up && found.fatal.is_empty() && self.inquiry.is_open();
-        if vouch == Vouch::Nobody || (needs_a_sign && !self.have_seen_the_flaw(candidate, &run, &found.guards)) {
+        if vouch == Vouch::Nobody {
             found.is_blurred |= !found.guards.is_empty();
             found.guards.clear();
+        } else if !self.have_seen_the_flaw(candidate, &run, &found) {
+            misfits.append(&mut found.guards);
         }
         found
             .guards

@@ -26,8 +26,16 @@ const EXTRA_REFUSAL: &[&str] = &[
     "\"ok\", got 4",
 ];
 /// It expected one refusal, and met another.
-const OTHER_REFUSAL: &[&str] = &["did not match", "does not match", "' !~ ", "but got '", "' was thrown"];
-/// It expected a refusal and met none, found what must not be there, or ran out of stack, memory or time.
+const OTHER_REFUSAL: &[&str] = &[
+    "pattern did not match",
+    "input did not match",
+    "\" does not match \"",
+    "' !~ ",
+    "to throw error including",
+    "to throw error matching",
+    "' was thrown",
+];
+/// It expected a refusal and met none, or found what must not be there.
 const LET_THROUGH: &[&str] = &[
     "did not raise",
     "not raised",
@@ -52,13 +60,10 @@ const LET_THROUGH: &[&str] = &[
     "not to contain",
     "not to include",
     "to not include",
-    "recursionerror",
-    "maximum call stack",
-    "stack overflow",
-    "memoryerror",
-    "segfault",
-    "addresssanitizer",
 ];
+/// It ran out of stack or memory, or went beyond its own.
+const EXHAUSTION: &[&str] =
+    &["recursionerror", "maximum call stack", "stack overflow", "memoryerror", "segfault", "addresssanitizer"];
 /// The statuses with which a server turns a request away.
 const STATUSES: &[&str] = &["400", "401", "403", "413", "429"];
 /// The words of a title that say that a case is about what must not happen.
@@ -108,15 +113,19 @@ impl<'a> Failure<'a> {
         self.says(EXTRA_REFUSAL) && !self.says(&["<nil>"])
     }
 
+    /// Whether the input was refused all the same, in other words. An error that nobody meant to raise is no refusal.
+    pub fn is_another_refusal(self) -> bool {
+        self.says(OTHER_REFUSAL) && !self.says(EXHAUSTION) && !SLIPS.iter().any(|it| self.0.contains(it))
+    }
+
     /// Whether the case with this reported name has seen something get through. Many failures only compare two values,
     /// and then the case's title has to say that it is about a defence.
     pub fn shows_a_flaw(self, name: &str) -> bool {
         let is_a_defence =
             |word: &String| DENIALS.contains(&word.as_str()) || DEFENCES.split(' ').any(|it| word.starts_with(it));
         let has_a_status = || name_words(&self.start()).iter().any(|word| STATUSES.contains(&word.as_str()));
-        !self.says(OTHER_REFUSAL)
-            && (self.says(LET_THROUGH)
-                || self.says(PAYLOADS)
+        !self.is_another_refusal()
+            && ([LET_THROUGH, EXHAUSTION, PAYLOADS].iter().any(|signs| self.says(signs))
                 || has_a_status()
                 || name_words(name).iter().any(|word| GROUPS.contains(&word.as_str()))
                 || name_words(title(name)).iter().any(is_a_defence))

@@ -182,6 +182,16 @@ fn a_guard_that_is_switched_off_needs_a_case_that_sees_something_get_through() {
 }
 
 #[test]
+fn an_input_that_is_still_refused_in_other_words_shows_no_flaw() {
+    let flawed =
+        "def link_line(url):\n    if url.endswith('b'):\n        raise ValueError('unknown')\n    return url\n";
+    let fixed = &flawed.replace("    if", "    if '//' in url:\n        raise ValueError('elsewhere')\n    if");
+    let case = REFUSED.replace("(ValueError)", "(ValueError, match='elsewhere')");
+    let status = |case: &str| with_later_cases("Fix an open redirect", [flawed, fixed, fixed], case)["status"].clone();
+    assert_eq!([status(&case), status(&case.replace("//b", "//c"))], ["undecided", "guarded"]);
+}
+
+#[test]
 fn the_way_for_good_input_is_not_switched_off_as_a_guard() {
     let flawed = "def link_line(url):\n    return url\n";
     let fixed = "def link_line(url):\n    if url == 'home':\n        return url\n    return '/'\n";
