@@ -2,6 +2,7 @@
 //!
 //! A file is a tree of units that define and use names. Each language says only what its units are.
 
+pub(crate) mod carvers;
 mod go;
 mod java;
 mod javascript;
@@ -138,7 +139,7 @@ impl TestFile {
 
 /// Whether single cases can be cut out of a file. A test in C, or in a language that is not parsed, is kept whole.
 pub fn is_carved(path: &RepoPath) -> bool {
-    Language::of(path).is_some_and(|language| language.family() != Language::C)
+    Language::of(path).is_some_and(|language| language.row().carver.is_some())
 }
 
 /// The tokens in a range of a file, as one text.
@@ -151,10 +152,5 @@ fn shape(parsed: &Parsed, source: &[u8], bytes: &Range<usize>) -> String {
 
 /// Whether `body`, a part of `statement`, is that of a class, a suite or a module, and not that of a case or a helper.
 pub(crate) fn holds_units(language: Language, statement: Node<'_>, body: Node<'_>, source: &[u8]) -> bool {
-    match language.family() {
-        Language::Python => python::holds_units(statement, body, Text(source)),
-        Language::JavaScript => javascript::unit(statement, Text(source)).is_some_and(|it| it.blocks.contains(&body)),
-        Language::Ruby => ruby::holds_units(statement, body, Text(source)),
-        _ => matches!(statement.kind(), "class_declaration" | "interface_declaration" | "mod_item"),
-    }
+    language.row().carver.is_some_and(|carver| (carver.holds_units)(statement, body, Text(source)))
 }

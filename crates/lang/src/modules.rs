@@ -72,7 +72,7 @@ impl Module {
                 }
                 _ => (vec![written.to_owned()], false),
             },
-            Language::Python | Language::Java | Language::Php => (split(written, '.'), false),
+            _ if language.row().has_dotted_modules => (split(written, '.'), false),
             _ => (split(written.trim_start_matches(['@', '~', '#']), '/'), false),
         };
         Self { parts, is_rooted }

@@ -6,33 +6,18 @@ use tg_policy::RepoPath;
 
 use crate::language::Language;
 
-/// How a language writes a case. The text is searched, and not the tree, which hides the cases inside a Rust macro.
-struct Cases {
+/// How a language fails a case. The text is searched, and not the tree, which hides the cases inside a Rust macro.
+#[derive(Clone, Copy)]
+pub(crate) struct Failing {
     /// Given the text from a case's opener on, where a failure goes and how it is written.
-    failure: fn(&str) -> Option<(usize, String)>,
+    pub in_a_case: fn(&str) -> Option<(usize, String)>,
     /// Fails a script that has no cases.
-    last_word: Option<&'static str>,
+    pub last_word: Option<&'static str>,
 }
 
-fn cases_in(path: &RepoPath) -> Option<Cases> {
-    Some(match Language::of(path).map(Language::family) {
-        Some(Language::Python) => Cases { failure: python, last_word: Some("assert False") },
-        Some(Language::JavaScript) => Cases { failure: javascript, last_word: Some("throw new Error('must fail');") },
-        Some(Language::Go) => Cases {
-            failure: |case| Some((case.find('{').filter(|at| !case[..*at].contains('\n'))? + 1, " t.Fail(); ".into())),
-            last_word: None,
-        },
-        Some(Language::Rust) => {
-            Cases { failure: |case| in_block(case, " assert!(std::hint::black_box(false)); "), last_word: None }
-        }
-        Some(Language::Java) => {
-            Cases { failure: |case| in_block(case, " if (true) throw new AssertionError(); "), last_word: None }
-        }
-        Some(Language::Ruby) => Cases { failure: ruby, last_word: Some("raise 'must fail'") },
-        Some(Language::Php) => Cases { failure: |case| in_block(case, " $this->fail('must fail'); "), last_word: None },
-        _ if matches!(path.extension()?, "sh" | "bash") => Cases { failure: |_| None, last_word: Some("exit 1") },
-        _ => return None,
-    })
+fn failing_in(path: &RepoPath) -> Option<Failing> {
+    let shell = Failing { in_a_case: |_| None, last_word: Some("exit 1") };
+    Language::of(path).and_then(|it| it.row().failing).or(matches!(path.extension()?, "sh" | "bash").then_some(shell))
 }
 
 /// The places outside strings, each with the number of brackets that are open before it.
@@ -58,11 +43,11 @@ fn after(text: &str, sign: char) -> Option<usize> {
     places(text).find(|(at, depth)| *depth == 0 && text[*at..].starts_with(sign)).map(|(at, _)| at + 1)
 }
 
-fn in_block(case: &str, statement: &str) -> Option<(usize, String)> {
+pub(crate) fn in_block(case: &str, statement: &str) -> Option<(usize, String)> {
     Some((after(case, '{')?, statement.to_owned()))
 }
 
-fn python(case: &str) -> Option<(usize, String)> {
+pub(crate) fn python(case: &str) -> Option<(usize, String)> {
     let mut at = after(case, ':')?;
     for (number, line) in case[at..].split_inclusive('\n').enumerate() {
         let code = line.trim_start();
@@ -75,8 +60,12 @@ fn python(case: &str) -> Option<(usize, String)> {
     None
 }
 
+pub(crate) fn go(case: &str) -> Option<(usize, String)> {
+    Some((case.find('{').filter(|at| !case[..*at].contains('\n'))? + 1, " t.Fail(); ".into()))
+}
+
 /// After the head of a method, or after the `do` or the brace that opens a block on the case's first line.
-fn ruby(case: &str) -> Option<(usize, String)> {
+pub(crate) fn ruby(case: &str) -> Option<(usize, String)> {
     let line = case.lines().next()?;
     let opens = |(at, depth): (usize, i32)| match &line[at..] {
         _ if depth != 0 => None,
@@ -90,7 +79,7 @@ fn ruby(case: &str) -> Option<(usize, String)> {
 }
 
 /// In the first function among the arguments.
-fn javascript(case: &str) -> Option<(usize, String)> {
+pub(crate) fn javascript(case: &str) -> Option<(usize, String)> {
     const THROW: &str = " if (Date.now()) throw new Error('must fail'); ";
     let is_chained = |c: char| c.is_alphanumeric() || ".(`".contains(c);
     let mut call = places(case).take_while(|(at, depth)| *depth > 0 || case[*at..].starts_with(is_chained));
@@ -104,12 +93,12 @@ fn javascript(case: &str) -> Option<(usize, String)> {
 
 /// `None` where no case is found in `source`.
 pub fn in_each_case(path: &RepoPath, source: &str) -> Option<String> {
-    let cases = cases_in(path)?;
+    let failing = failing_in(path)?;
     let openers = Language::of(path).map_or(&[][..], |language| language.row().case_openers);
     let starts = openers.iter().flat_map(|opener| source.match_indices(opener)).map(|(at, _)| at);
     let starts = starts.filter(|at| !source[..*at].ends_with(|c: char| c.is_alphanumeric() || "._$".contains(c)));
     let failures: BTreeMap<usize, String> =
-        starts.filter_map(|start| (cases.failure)(&source[start..]).map(|(at, text)| (start + at, text))).collect();
+        starts.filter_map(|start| (failing.in_a_case)(&source[start..]).map(|(at, text)| (start + at, text))).collect();
     let mut text = source.to_owned();
     failures.iter().rev().for_each(|(at, failure)| text.insert_str(*at, failure));
     (!failures.is_empty()).then_some(text)
@@ -119,7 +108,7 @@ pub fn in_each_case(path: &RepoPath, source: &str) -> Option<String> {
 pub fn at_the_end(path: &RepoPath, source: &str) -> Option<String> {
     let source = source.trim_end();
     let before_exit = source.rsplit_once('\n').filter(|(_, last)| last.starts_with("exit")).map(|(before, _)| before);
-    Some(format!("{}\n{}\n", before_exit.unwrap_or(source), cases_in(path)?.last_word?))
+    Some(format!("{}\n{}\n", before_exit.unwrap_or(source), failing_in(path)?.last_word?))
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! The table of languages: one row for each, with the names of its files, its grammar and the roles of its nodes.
 
+use crate::carve::carvers::Carver;
 use crate::language::Language;
+use crate::must_fail::{self, Failing};
 use crate::paths::test_files;
 
 /// What a kind of node does, in terms that every language shares. [`crate::Syntax`] reads its parts.
@@ -78,6 +80,12 @@ pub struct Row {
     pub import_words: &'static [&'static str],
     /// What a test case begins with.
     pub case_openers: &'static [&'static str],
+    /// How a file is cut down to some of its cases. `None` where it is always kept whole.
+    pub(crate) carver: Option<Carver>,
+    /// How each case is made to fail.
+    pub(crate) failing: Option<Failing>,
+    /// Whether an import names a module by words with dots between them, and not by a path.
+    pub has_dotted_modules: bool,
     /// What code must follow, in a language whose files start as text.
     pub code_opener: &'static str,
     /// The calls that send a web application's answer, also where they are the last expression of a method.
@@ -177,6 +185,9 @@ const PYTHON: Row = Row {
     definitions: ["function_definition", "class_definition"],
     import_words: &["import"],
     case_openers: &["def test"],
+    carver: Some(Carver::PYTHON),
+    failing: Some(Failing { in_a_case: must_fail::python, last_word: Some("assert False") }),
+    has_dotted_modules: true,
     names_with_parts: &[],
     code_opener: "",
     answers: &[],
@@ -273,6 +284,9 @@ const JAVASCRIPT: Row = Row {
     definitions: ["", ""],
     import_words: &["import", "export", "require"],
     case_openers: &["it(", "it.", "specify(", "test(", "test.", "t.test("],
+    carver: Some(Carver::JAVASCRIPT),
+    failing: Some(Failing { in_a_case: must_fail::javascript, last_word: Some("throw new Error('must fail');") }),
+    has_dotted_modules: false,
     names_with_parts: &[],
     code_opener: "",
     answers: &[],
@@ -341,6 +355,8 @@ const GO: Row = Row {
     definitions: ["function_declaration", "type_spec"],
     import_words: &["import"],
     case_openers: &["t *testing.T)"],
+    carver: Some(Carver::GO),
+    failing: Some(Failing { in_a_case: must_fail::go, last_word: None }),
     allows_redefinition: false,
     failing_statement: None,
     integers_overflow: true,
@@ -394,6 +410,11 @@ const RUST: Row = Row {
     definitions: ["function_item macro_definition", "struct_item enum_item union_item trait_item"],
     import_words: &["use"],
     case_openers: &["#[test]", "#[tokio::test"],
+    carver: Some(Carver::RUST),
+    failing: Some(Failing {
+        in_a_case: |case| must_fail::in_block(case, " assert!(std::hint::black_box(false)); "),
+        last_word: None,
+    }),
     allows_redefinition: false,
     failing_statement: Some("assert!(std::hint::black_box(false));"),
     blocks_have_values: true,
@@ -459,6 +480,12 @@ const JAVA: Row = Row {
     ],
     import_words: &["import"],
     case_openers: &["@Test", "@ParameterizedTest"],
+    carver: Some(Carver::JAVA),
+    failing: Some(Failing {
+        in_a_case: |case| must_fail::in_block(case, " if (true) throw new AssertionError(); "),
+        last_word: None,
+    }),
+    has_dotted_modules: true,
     allows_redefinition: false,
     failing_statement: Some("if (true) throw new Error();"),
     integers_overflow: true,
@@ -518,6 +545,8 @@ const C: Row = Row {
     ],
     import_words: &["include"],
     case_openers: &[],
+    carver: None,
+    failing: None,
     allows_redefinition: false,
     never_and_always: ["0 && ", "1 || "],
     manages_memory: true,
@@ -574,6 +603,9 @@ const RUBY: Row = Row {
     definitions: ["method singleton_method", "class module"],
     import_words: &["require"],
     case_openers: &["def test_", "it ", "it(", "specify ", "test ", "scenario "],
+    carver: Some(Carver::RUBY),
+    failing: Some(Failing { in_a_case: must_fail::ruby, last_word: Some("raise 'must fail'") }),
+    has_dotted_modules: false,
     answers: &["head", "render", "redirect_to", "redirect_back"],
     filters: &["before_action", "prepend_before_action", "append_before_action", "around_action"],
     filter_skip: Some("skip_before_action"),
@@ -651,6 +683,12 @@ const PHP: Row = Row {
     names_with_parts: &["variable_name"],
     import_words: &["use"],
     case_openers: &["function test", "#[Test]", "@test"],
+    carver: Some(Carver::PHP),
+    failing: Some(Failing {
+        in_a_case: |case| must_fail::in_block(case, " $this->fail('must fail'); "),
+        last_word: None,
+    }),
+    has_dotted_modules: true,
     code_opener: "<?php ",
     has_raw_single_quotes: true,
     allows_redefinition: false,

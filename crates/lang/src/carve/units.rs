@@ -6,23 +6,12 @@ use std::ops::Range;
 use tg_policy::RepoPath;
 use tree_sitter::Node;
 
-use super::{go, java, javascript, php, python, ruby, rust, spans, uses};
+use super::carvers::Carver;
+use super::{spans, uses};
 use crate::{Language, Parsed, outermost, text};
 
 /// A file whose cases lie deeper is not carved.
 const MAX_NESTING: usize = 32;
-/// Comments that a compiler or a runner reads, for the whole file.
-const PRAGMAS: &[&str] = &[
-    "//go:build",
-    "// +build",
-    "//go:debug",
-    "@jest-environment",
-    "@vitest-environment",
-    "@jsx",
-    "@flow",
-    "@ts-nocheck",
-    "/// <reference",
-];
 /// Comments that a compiler reads, for the unit that follows them.
 const DIRECTIVES: &[&str] = &["//go:embed", "//go:linkname", "// @ts-expect-error", "// @ts-ignore"];
 
@@ -147,39 +136,27 @@ pub fn lineage(units: &[Unit], unit: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(unit), |&at| units[at].parent)
 }
 
+/// A file that is to be split.
+#[derive(Clone, Copy)]
+pub struct TestSource<'a> {
+    pub path: &'a RepoPath,
+    pub root: Node<'a>,
+    pub text: Text<'a>,
+    language: Language,
+    carver: Carver,
+}
+
 pub fn read(path: &RepoPath, parsed: &Parsed, source: &[u8]) -> Option<Vec<Unit>> {
     let (root, text, language) = (parsed.tree.root_node(), Text(source), parsed.language.family());
-    let mut units = match language {
-        Language::Python => {
-            let bases = python::bases_of_tests(root, text);
-            split(root, text, language, |node, _| python::unit(node, text, &bases))
-        }
-        Language::JavaScript => split(root, text, language, |node, _| javascript::unit(node, text)),
-        Language::Go => {
-            let suites = go::suites(root, text);
-            split(root, text, language, |node, _| Some(go::unit(node, text, &suites)))
-        }
-        Language::Java => split(root, text, language, |node, _| Some(java::unit(node, text))),
-        Language::Ruby => split(root, text, language, |node, _| Some(ruby::unit(node, text))),
-        Language::Php => split(root, text, language, |node, _| Some(php::unit(node, text))),
-        Language::Rust => {
-            let file = rust::File::new(path, root, text);
-            split(root, text, language, |node, attributes| file.unit(node, attributes))
-        }
-        _ => None,
-    }?;
-    if language == Language::Go {
-        go::name_imports(&mut units);
-    }
+    let carver = language.row().carver?;
+    let mut units = (carver.units)(TestSource { path, root, text, language, carver })?;
     settle_roles(&mut units);
     Some(units)
 }
 
 /// `classify` gets each statement with the attributes before it, and leaves out those that never stay.
-fn split<'tree>(
-    root: Node<'tree>,
-    text: Text<'_>,
-    language: Language,
+pub fn split<'tree>(
+    TestSource { root, text, language, carver, .. }: TestSource<'tree>,
     classify: impl Fn(Node<'tree>, &[Node<'tree>]) -> Option<Found<'tree>>,
 ) -> Option<Vec<Unit>> {
     let mut units = Vec::new();
@@ -192,11 +169,10 @@ fn split<'tree>(
         for node in block.named_children(&mut block.walk()) {
             if node.kind() == "attribute_item" || node.is_extra() {
                 let said = text.of(node);
-                // PHPUnit reads the comment above a method.
-                let is_annotation = language == Language::Php && said.starts_with("/**") && said.contains('@');
+                let is_annotation = carver.has_annotations && said.starts_with("/**") && said.contains('@');
                 if !node.is_extra() || is_annotation || DIRECTIVES.iter().any(|directive| said.starts_with(directive)) {
                     before.push(node);
-                } else if parent.is_none() && is_pragma(node, &said, language) {
+                } else if parent.is_none() && (carver.is_pragma)(node, &said) {
                     let bytes = node.start_byte()..node.end_byte() - usize::from(said.ends_with('\r'));
                     add(&mut units, None, Unit { bytes, ..Unit::effect(None) });
                 }
@@ -227,17 +203,6 @@ fn add(units: &mut Vec<Unit>, parent: Option<usize>, unit: Unit) -> usize {
         units[parent].children.push(at);
     }
     at
-}
-
-fn is_pragma(comment: Node<'_>, said: &str, language: Language) -> bool {
-    match language {
-        Language::Python => {
-            comment.start_position().row < 2 && ["#!", "coding:", "coding="].iter().any(|mark| said.contains(mark))
-        }
-        Language::Ruby => ["coding:", "frozen_string_literal:"].iter().any(|mark| said.contains(mark)),
-        Language::Go | Language::JavaScript => PRAGMAS.iter().any(|pragma| said.contains(pragma)),
-        _ => false,
-    }
 }
 
 /// Settles the roles that depend on what the rest of the file defines and uses.
