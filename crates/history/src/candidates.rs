@@ -66,7 +66,7 @@ impl Candidates {
             }
             given = Some(edits.clone());
         } else {
-            undos = undo::all(&fix, &format!("{} {}", note.invariant, note.reason));
+            undos = undo::all(&fix, &inquiry.words());
         }
         let homes: BTreeSet<RepoPath> = fix.changes.iter().flat_map(Change::homes).cloned().collect();
         if matches!(origin, Some(Origin::Fix)) && homes.is_empty() {
@@ -94,8 +94,8 @@ impl Candidates {
     }
 
     /// What a case that is about the fix may have in common with it.
-    pub fn clues(&self, note: &Note) -> Clues {
-        let mut clues = terms(format!("{} {}", note.invariant, note.reason).as_bytes());
+    pub fn clues(&self, inquiry: &Inquiry<'_>) -> Clues {
+        let mut clues = terms(inquiry.words().as_bytes());
         clues.extend(self.functions.iter().flat_map(|name| clues_in(name.as_bytes())));
         for change in &self.fix.changes {
             clues.extend(change.added().into_iter().flat_map(|range| clues_in(&change.after.bytes[range])));

@@ -42,7 +42,8 @@ impl Inquiry<'_> {
         tg_guard::tells_of_timing(&self.words())
     }
 
-    fn words(&self) -> String {
+    /// What the note says of the flaw.
+    pub fn words(&self) -> String {
         format!("{} {}", self.note.invariant, self.note.reason)
     }
 }

@@ -100,17 +100,17 @@ impl<'a> Lab<'a> {
     pub fn open(inquiry: &'a Inquiry<'a>, note: &'a Note, sources: Vec<Source>, first: Option<&Self>) -> Result<Self> {
         let mut lab = Self::empty(inquiry, note, sources, first.map(|lab| lab.needs.clone()).unwrap_or_default());
         let limit = lab.elapsed;
-        let (own, mut whole): (Pick, Pick) =
+        let (own, mut focus): (Pick, Pick) =
             (lab.own(0), lab.sources.iter().map(|it| it.focus.clone()).enumerate().collect());
-        whole.extend(lab.own(FEW_NEIGHBOURS).into_iter().filter(|(file, _)| lab.sources[*file].starts_programs()));
+        focus.extend(lab.own(FEW_NEIGHBOURS).into_iter().filter(|(file, _)| lab.sources[*file].starts_programs()));
         let for_files = patience_for(note, &lab.sources, limit);
-        if !own.is_empty() && lab.opens_at_once(&whole, for_files)? {
+        if !own.is_empty() && lab.opens_at_once(&focus, for_files)? {
             return Ok(lab);
         }
         let run = match first {
             _ if !own.is_empty() => lab.today(&own, limit)?,
-            Some(first) => lab.today(&whole, first.elapsed * 2 + SLACK)?,
-            None => lab.today(&whole, for_files)?,
+            Some(first) => lab.today(&focus, first.elapsed * 2 + SLACK)?,
+            None => lab.today(&focus, for_files)?,
         };
         // Exit codes tell nothing of single cases, so no others may run beside the own ones.
         if !own.is_empty() && run.cases.is_none() && lab.adopt(&own, &run) {
@@ -121,8 +121,8 @@ impl<'a> Lab<'a> {
         } else {
             run.elapsed * 2 + SLACK
         };
-        let is_open = if own.is_empty() { lab.adopt(&whole, &run) } else { lab.tries(&whole, enough) };
-        let is_open = (is_open && whole.keys().all(|file| lab.is_heard(*file))) || lab.tries_each_file(enough);
+        let is_open = if own.is_empty() { lab.adopt(&focus, &run) } else { lab.tries(&focus, enough) };
+        let is_open = (is_open && focus.keys().all(|file| lab.is_heard(*file))) || lab.tries_each_file(enough);
         if is_open && (own.keys().all(|file| lab.own_cases_pass(*file)) || note.cases.is_empty()) {
             return Ok(lab);
         }
@@ -132,7 +132,7 @@ impl<'a> Lab<'a> {
             Ending::Exit(0) => FixFault::NoCase,
             _ => FixFault::Fails,
         };
-        let job = lab.trial(if own.is_empty() { &whole } else { &own }, &[], for_files)?.job;
+        let job = lab.trial(if own.is_empty() { &focus } else { &own }, &[], for_files)?.job;
         let lacks = if first.is_none() { inquiry.runner.lacks(&job, &run).into() } else { Box::default() };
         Err(Error::OnTheFix { id: inquiry.id.to_owned(), fault, output: printed(&run).failures.join("\n"), lacks })
     }

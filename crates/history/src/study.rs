@@ -88,7 +88,6 @@ pub fn work<T>(
 
 /// The files to try first and those to try next, each with its focus. That takes in the `wanted` cases.
 fn test_files(suite: &Suite<'_>, candidates: &Candidates, wanted: &CasesByFile) -> Result<[Vec<Source>; 2]> {
-    let note = suite.inquiry.note;
     let is_open = suite.inquiry.is_open();
     let mut own = if is_open { suite.own()? } else { suite.named()? };
     let mut near =
@@ -105,7 +104,7 @@ fn test_files(suite: &Suite<'_>, candidates: &Candidates, wanted: &CasesByFile) 
     if is_open && own.is_empty() {
         return Err(Error::NoTestNearby(candidates.homes.iter().cloned().collect()));
     }
-    let clues = &candidates.clues(note);
+    let clues = &candidates.clues(suite.inquiry);
     Ok([own, near].map(|mut sources| {
         for source in &mut sources {
             source.noticing = wanted.get(&source.path).cloned().unwrap_or_default();
@@ -113,6 +112,85 @@ fn test_files(suite: &Suite<'_>, candidates: &Candidates, wanted: &CasesByFile) 
         focus::narrow(&mut sources, clues);
         sources
     }))
+}
+
+/// The state of one search.
+struct Attempt<'a> {
+    suite: &'a Suite<'a>,
+    candidates: &'a Candidates,
+    first: Lab<'a>,
+    second: Option<Lab<'a>>,
+    tried: Vec<Tried>,
+}
+
+impl<'a> Attempt<'a> {
+    fn labs(&self) -> Vec<&Lab<'a>> {
+        std::iter::once(&self.first).chain(&self.second).collect()
+    }
+
+    fn is_caught(&self) -> bool {
+        self.tried.iter().any(|tried| tried.outcome() == Outcome::Caught)
+    }
+
+    fn open(&self, sources: Vec<Source>) -> Option<Lab<'a>> {
+        let Lab { inquiry, note, .. } = self.first;
+        (!sources.is_empty()).then(|| Lab::open(inquiry, note, sources, Some(&self.first)).ok()).flatten()
+    }
+
+    /// Makes these files the second lab, and takes them, if they may notice an undo that has been missed.
+    fn try_too(&mut self, sources: &mut Vec<Source>) -> Result<()> {
+        let is_due = !self.is_caught() && self.tried.iter().any(|tried| tried.is_worth_more(&self.first, sources));
+        self.second = is_due.then(|| self.open(std::mem::take(sources))).flatten();
+        self.second.as_ref().map_or(Ok(()), |lab| tries::second(&self.first, lab, &mut self.tried))
+    }
+
+    /// Whether any case of the whole suite notices the first undo that was missed. Such cases are then tried in full.
+    fn ask_the_suite(&mut self, search: &mut Search, ask: Ask<'_>) -> Result<bool> {
+        let (suite, is_due) = (self.suite, self.suite.inquiry.is_open() && !self.is_caught());
+        let Some(missed) = self.tried.iter().find(|it| is_due && it.is_missed(&self.first)) else { return Ok(false) };
+        let answer = suite.far(&self.first, &search.test_files, &missed.candidate.edits, ask)?;
+        search.is_whole_suite = answer.unfinished.is_empty();
+        let mut noticing = suite.noticing(&answer, &search.test_files)?;
+        if !noticing.is_empty() {
+            focus::narrow(&mut noticing, &self.candidates.clues(suite.inquiry));
+            search.test_files.retain(|path| !paths(&noticing).contains(path));
+            search.test_files.extend(paths(&noticing));
+            for tried in &mut self.tried {
+                tried.findings[1] = None;
+            }
+            self.try_too(&mut noticing)?;
+        }
+        Ok(answer.is_noticed)
+    }
+
+    /// Switches each guard off alone, and returns those that no case in focus notices.
+    fn undefended(&mut self, mut near: Vec<Source>) -> Result<Vec<(Line, Candidate)>> {
+        let each_guard = |Self { first, second, tried, .. }: &mut Self, guards| {
+            tries::each_guard(&std::iter::once(&*first).chain(&*second).collect::<Vec<_>>(), guards, tried)
+        };
+        let inquiry = self.suite.inquiry;
+        let undefended = each_guard(self, self.candidates.each_guard(inquiry)?)?;
+        // An audit has its answer, and needs the near files only for a guard that one of their cases defends.
+        if self.second.is_some() || (inquiry.runner.is_bulk() && near.iter().all(|source| source.noticing.is_empty())) {
+            return Ok(undefended);
+        }
+        near.retain(|source| !source.starts_programs());
+        self.second = self.open(near);
+        self.second.iter().try_for_each(|lab| tries::more_cases(lab, &mut self.tried))?;
+        each_guard(self, undefended)
+    }
+
+    fn evidence(&self, search: Search, undefended: Vec<Line>) -> Result<Evidence> {
+        let (Inquiry { runner, tree, .. }, mut files) = (self.suite.inquiry, self.candidates.files.clone());
+        for tried in self.tried.iter().filter(|tried| tried.outcome() == Outcome::Caught) {
+            for (path, _) in &tried.candidate.edits {
+                files.extend(runner.repo.file(*tree, path)?.map(|_| path.clone()));
+            }
+        }
+        let kept = keep::evidence(&self.labs(), &self.tried, self.suite.steps.iter().any(|step| step.is_mixed))?;
+        let (run, search) = (self.first.note.run.clone(), with_tries(search, &self.tried, &kept.undo));
+        Ok(Evidence { files: files.into_iter().collect(), run, undefended, search, ..kept })
+    }
 }
 
 /// Where cases outside the focus turn out to matter, the first attempt only says which, and a second has them too.
@@ -123,11 +201,9 @@ fn attempt<T>(
     ask: Ask<'_>,
     conclude: &impl Fn(Work<'_>) -> Result<T>,
 ) -> Result<ControlFlow<T, CasesByFile>> {
-    let (inquiry @ Inquiry { runner, note, .. }, [own, mut near]) =
-        (suite.inquiry, test_files(suite, candidates, wanted)?);
-    let is_open = suite.inquiry.is_open();
-    let (runnable, meant) =
-        (&Note { run: command_for(inquiry, &own)?, ..(*note).clone() }, [paths(&own), paths(&near)].concat());
+    let (inquiry, [own, mut near]) = (suite.inquiry, test_files(suite, candidates, wanted)?);
+    let runnable = &Note { run: command_for(inquiry, &own)?, ..inquiry.note.clone() };
+    let meant = [paths(&own), paths(&near)].concat();
     let quick = own.iter().chain(&near).filter(|source| !source.starts_programs());
     let quick: Files = quick.map(|source| (source.path.clone(), source.entry)).collect();
     let first = match Lab::open(inquiry, runnable, own, None) {
@@ -137,67 +213,24 @@ fn attempt<T>(
         }
         lab => lab?,
     };
-    let mut tried = tries::first(&first, candidates.each(inquiry))?;
+    let tried = tries::first(&first, candidates.each(inquiry))?;
     let unheard = unheard(&first, &tried);
     if wanted.is_empty() && !unheard.is_empty() {
         return Ok(ControlFlow::Continue(unheard));
     }
-    let is_caught = |tried: &[Tried]| tried.iter().any(|tried| tried.outcome() == Outcome::Caught);
-    let open = |sources: Vec<Source>| {
-        (!sources.is_empty()).then(|| Lab::open(inquiry, runnable, sources, Some(&first)).ok()).flatten()
-    };
-    let try_too = |sources: &mut Vec<Source>, tried: &mut [Tried]| {
-        let is_due = !is_caught(tried) && tried.iter().any(|tried| tried.is_worth_more(&first, sources));
-        let lab = is_due.then(|| open(std::mem::take(sources))).flatten();
-        lab.as_ref().map_or(Ok(()), |lab| tries::second(&first, lab, tried)).map(|()| lab)
-    };
-    let mut second = try_too(&mut near, &mut tried)?;
-    let (likeliest, mut is_noticed_afar) = (meant.first().cloned(), false);
-    let mut search = search(&std::iter::once(&first).chain(&second).collect::<Vec<_>>(), meant);
-    if let Some(missed) = tried.iter().find(|it| is_open && !is_caught(&tried) && it.is_missed(&first)) {
-        let answer = suite.far(&first, &search.test_files, &missed.candidate.edits, ask)?;
-        (search.is_whole_suite, is_noticed_afar) = (answer.unfinished.is_empty(), answer.is_noticed);
-        let mut noticing = suite.noticing(&answer, &search.test_files)?;
-        if !noticing.is_empty() {
-            focus::narrow(&mut noticing, &candidates.clues(note));
-            search.test_files.retain(|path| !paths(&noticing).contains(path));
-            search.test_files.extend(paths(&noticing));
-            for tried in &mut tried {
-                tried.findings[1] = None;
-            }
-            second = try_too(&mut noticing, &mut tried)?;
-        }
+    let mut this = Attempt { suite, candidates, first, second: None, tried };
+    this.try_too(&mut near)?;
+    let (likeliest, mut search) = (meant.first().cloned(), search(&this.labs(), meant));
+    let is_noticed_afar = this.ask_the_suite(&mut search, ask)?;
+    let mut undefended = if this.is_caught() { this.undefended(near)? } else { Vec::new() };
+    let defenders =
+        if inquiry.is_open() { drop_defended(&this.first, &quick, &mut undefended)? } else { CasesByFile::new() };
+    if wanted.is_empty() && !defenders.is_empty() {
+        return Ok(ControlFlow::Continue(defenders));
     }
-    let mut undefended = Vec::new();
-    if is_caught(&tried) {
-        let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
-        undefended = tries::each_guard(&labs, candidates.each_guard(inquiry)?, &mut tried)?;
-        // An audit has its answer, and needs the near files only for a guard that one of their cases defends.
-        if second.is_none() && (!runner.is_bulk() || near.iter().any(|source| !source.noticing.is_empty())) {
-            near.retain(|source| !source.starts_programs());
-            second = open(near);
-            second.iter().try_for_each(|lab| tries::more_cases(lab, &mut tried))?;
-            undefended =
-                tries::each_guard(&std::iter::once(&first).chain(&second).collect::<Vec<_>>(), undefended, &mut tried)?;
-        }
-        let defenders = if is_open { drop_defended(&first, &quick, &mut undefended)? } else { CasesByFile::new() };
-        if wanted.is_empty() && !defenders.is_empty() {
-            return Ok(ControlFlow::Continue(defenders));
-        }
-    }
-    let mut files = candidates.files.clone();
-    for tried in tried.iter().filter(|tried| tried.outcome() == Outcome::Caught) {
-        for (path, _) in &tried.candidate.edits {
-            files.extend(runner.repo.file(inquiry.tree, path)?.map(|_| path.clone()));
-        }
-    }
-    let labs: Vec<&Lab<'_>> = std::iter::once(&first).chain(&second).collect();
-    let kept = keep::evidence(&labs, &tried, suite.steps.iter().any(|step| step.is_mixed))?;
-    let (files, run, search) =
-        (files.into_iter().collect(), runnable.run.clone(), with_tries(search, &tried, &kept.undo));
-    let undefended = undefended.into_iter().map(|(line, _)| line).collect();
-    let evidence = Evidence { files, run, undefended, search, ..kept };
-    conclude(Work { labs, tried, evidence, likeliest, is_noticed_afar }).map(ControlFlow::Break)
+    let evidence = this.evidence(search, undefended.into_iter().map(|(line, _)| line).collect())?;
+    let labs = std::iter::once(&this.first).chain(&this.second).collect();
+    conclude(Work { labs, tried: this.tried, evidence, likeliest, is_noticed_afar }).map(ControlFlow::Break)
 }
 
 /// With no case of the fix's own, only the older cases can tell a break from the flaw. These are all of them in each

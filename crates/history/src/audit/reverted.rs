@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::inquiry::Inquiry;
+use bstr::ByteSlice;
 use tg_gate::inspect::trees;
 use tg_gate::{Error, Result, text};
 use tg_git::Oid;
@@ -11,8 +12,9 @@ use tg_lang::{Definition, split_name};
 use tg_policy::{Note, RepoPath};
 
 use super::{Audit, Doubt, Loss, Standing};
-use crate::as_written;
+use crate::as_written::{self, Flaw};
 use crate::candidates::Candidates;
+use crate::code::Code;
 use crate::find::{PastFix, is_source};
 use crate::fix::{Fix, Step};
 use crate::lab::Fate;
@@ -55,15 +57,18 @@ impl Audit<'_> {
             .then(|| self.graph.first_with(|commit| Ok(later[commit] && is_back_in(commit)?)))
             .transpose()?;
         let is_replaced = by.map_or(Ok(false), |commit| self.rewrites(self.graph[commit].id, candidates))?
-            || self.has_retired(&hunks, first.before)?;
+            || self.has_retired(&hunks, first.before)?
+            || keeps_its_words(&candidates.fix);
         let until = by.map_or(Some(self.graph[0].id), |commit| self.graph[commit].parents.first().copied());
         let last_whole = repo.tree_of(until)?;
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_half_back = back * 2 >= today.len();
         let is_all_back = is_half_back && count(&today, HunkState::Same) == 0;
+        let limit = inquiry.settings.timeout(Some(inquiry.note));
+        let flaw = Flaw::of(inquiry, steps, limit);
         let fate_on = |tree| {
-            let ran = as_written::run_on(inquiry, steps, tree, inquiry.settings.timeout(Some(inquiry.note)));
-            ran.ok().flatten().map_or(Fate::Absent, |(fate, _)| fate)
+            let ran = as_written::run_on(inquiry, steps, tree, limit);
+            ran.ok().flatten().map_or(Fate::Absent, |ran| flaw.fate_in(&ran))
         };
         // Old cases also fail for later work, and then they did so before the old code came back.
         let shows_flaw = |fate| fate == Fate::Failed && is_half_back && fate_on(last_whole) != Fate::Failed;
@@ -138,4 +143,23 @@ impl Audit<'_> {
             })
         }))
     }
+}
+
+/// Whether each name that the fix brought into a function is still in it. The defence may then stand on another line.
+fn keeps_its_words(fix: &Fix) -> bool {
+    let names_in = |code: &Code, name: &str| -> BTreeSet<Vec<u8>> {
+        let functions = code.functions.iter().filter(|it| split_name(&it.name).1 == name);
+        let words = functions.flat_map(|function| code.words(function.bytes.clone()));
+        words.map(|word| word.trim_start_with(|it| it == '_').to_vec()).collect()
+    };
+    let mut kept = Vec::new();
+    for change in &fix.changes {
+        for name in change.functions().map(|function| split_name(&function.name).1) {
+            let homes = change.homes().filter_map(|home| fix.today.get(home));
+            let today: BTreeSet<_> = homes.flat_map(|code| names_in(code, name)).collect();
+            let brought = &names_in(&change.after, name) - &names_in(&change.before, name);
+            kept.extend(brought.iter().map(|word| today.contains(word)));
+        }
+    }
+    !kept.is_empty() && !kept.contains(&false)
 }
