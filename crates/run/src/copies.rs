@@ -1,6 +1,6 @@
 //! The copies of ignored files and folders in one snapshot, and what is known of them between runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -29,9 +29,7 @@ pub struct Record {
     wanted: Vec<Wanted>,
     /// Those, and what their links lead to.
     pub copies: Copies,
-    folders: BTreeSet<u64>,
-    /// Whether it had anything to write.
-    has_written: bool,
+    pub mirrored: Mirrored,
     /// On the scale of [`files::changed_at`].
     #[serde(skip)]
     finished_at: i128,
@@ -49,12 +47,12 @@ impl Record {
 
     /// Whether the copies are likely to serve as they are. Tests that write to them do so in every run.
     pub fn is_likely_current(&self, wanted: &[Wanted]) -> bool {
-        !self.has_written && self.wanted == wanted
+        !self.mirrored.has_written && self.wanted == wanted
     }
 
     /// Whether they are what a sync would make them. This only reads, so a command may be using them.
     pub fn is_current(&self, outside: &Outside) -> bool {
-        self.walk(&self.wanted, outside, true).is_ok_and(|now| !now.has_written && now.copies == self.copies)
+        self.walk(&self.wanted, outside, true).is_ok_and(|now| !now.mirrored.has_written && now.copies == self.copies)
     }
 
     pub fn sync(&self, wanted: &[Wanted], outside: &Outside) -> Result<Self> {
@@ -68,12 +66,11 @@ impl Record {
             while let Some((copy, original, top)) = due {
                 make_room(&copy, top, only_looks)?;
                 let source = &original.real().cannot_at("resolve", &original)?;
-                let (replaced, last) = (&crate::injected::packages(source, &copy), (self.finished_at, &self.folders));
+                let (replaced, last) =
+                    (&crate::injected::packages(source, &copy), (self.finished_at, &self.mirrored.folders));
                 let mirror =
                     Mirror { source, copy: &copy, work_tree, snapshot: checkout, outside, replaced, last, only_looks };
-                let Mirrored { folders, has_written } = mirror.sync()?;
-                next.folders.extend(folders);
-                next.has_written |= has_written;
+                next.mirrored.add(mirror.sync()?);
                 next.copies.insert(copy, original);
                 due = std::iter::from_fn(|| outside.next())
                     .map(|original| (outside.copy_of(&original), original, outside.dir()))

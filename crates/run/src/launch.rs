@@ -7,7 +7,7 @@ use std::time::Instant;
 use tg_base::parallel;
 use tg_git::{REPOSITORY_VARIABLES, Repo};
 
-use crate::copies::Copies;
+use crate::copies::{Copies, Record};
 use crate::cores::{Core, Cores};
 use crate::error::Result;
 use crate::forks::Forks;
@@ -23,6 +23,9 @@ use crate::snapshot::{Filled, Snapshot};
 use crate::trace::{self, Place, Trace};
 use crate::{Error, Job, Reuse, Rights, Run, Runner, Sandbox, Used, cases, presets, scripts, search_path};
 
+/// A run that borrows a core needs one more copy of the installed packages. Above this size, none is lent.
+const MOST_BYTES_TO_LEND: u64 = 500 << 20;
+
 /// A job whose snapshot is ready.
 struct Launch<'a> {
     runner: &'a Runner<'a>,
@@ -31,7 +34,7 @@ struct Launch<'a> {
     /// With the user's rights, it only gives the job and its services a network of their own.
     sandbox: Option<Sandbox>,
     snapshot: &'a Snapshot,
-    copies: Copies,
+    copies: &'a Copies,
     build_cache: &'a Path,
     secrets: Secrets,
     core: Option<&'a Core<'a>>,
@@ -81,18 +84,18 @@ impl Runner<'_> {
                 .or(Err(error))?,
         };
         let build_cache = &spare.as_ref().unwrap_or(home).build_cache;
-        let launch = |copies: Copies| {
+        let launch = |Record { copies, mirrored, .. }: &Record| {
             let secrets = Secrets::of(&self.variables, copies.values().map(AsRef::as_ref));
-            let (snapshot, core) = (&snapshot, core.as_ref());
+            let (snapshot, core) = (&snapshot, core.as_ref().filter(|_| mirrored.bytes <= MOST_BYTES_TO_LEND));
             Launch { runner: self, job, supplier, sandbox, snapshot, copies, build_cache, secrets, core }
                 .with_its_services()
         };
         let counted = std::thread::scope(|scope| {
-            let check = filled.unchecked.as_ref().map(|record| scope.spawn(|| snapshot.is_current(record)));
-            Some(launch(filled.copies)).filter(|_| check.is_none_or(|check| check.join().unwrap_or_default()))
+            let check = (!filled.is_checked).then(|| scope.spawn(|| snapshot.is_current(&filled.record)));
+            Some(launch(&filled.record)).filter(|_| check.is_none_or(|check| check.join().unwrap_or_default()))
         });
         // A run on packages that were out of date does not count, whatever came of it.
-        let run = counted.unwrap_or_else(|| launch(self.fill(&snapshot, job, false)?.copies));
+        let run = counted.unwrap_or_else(|| launch(&self.fill(&snapshot, job, false)?.record));
         snapshot.give_back(self.repo, job.tree, &job.needs.ignored);
         run
     }

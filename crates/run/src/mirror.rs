@@ -7,6 +7,7 @@ use std::fs::{self, File, Metadata};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use tg_base::files::Real;
 use tg_base::{Context, Result, files, parallel};
 
@@ -31,10 +32,21 @@ pub struct Mirror<'a> {
     pub only_looks: bool,
 }
 
+/// What a sync has seen and done.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Mirrored {
     /// A hash of each folder's place and inodes: a rename leaves no trace on its files.
-    pub folders: Vec<u64>,
+    pub folders: BTreeSet<u64>,
     pub has_written: bool,
+    pub bytes: u64,
+}
+
+impl Mirrored {
+    pub fn add(&mut self, other: Self) {
+        self.folders.extend(other.folders);
+        self.has_written |= other.has_written;
+        self.bytes += other.bytes;
+    }
 }
 
 /// Folders that are still to be looked at, each with its copy.
@@ -47,22 +59,21 @@ impl Mirror<'_> {
         let (found, is_known) = (files::stat(self.copy)?, self.last.1.contains(&identity(self.source, self.copy)));
         let has_written = self.bring(self.source, self.copy, (&meta, found), is_known, &mut pending)?;
         // A single file has no folder of its own to show that it is still the same one.
-        let mut all = Mirrored { folders: vec![identity(self.source, self.copy)], has_written };
+        let mut all = Mirrored { folders: [identity(self.source, self.copy)].into(), has_written, bytes: meta.len() };
         // While it only looks, one core belongs to the command that uses the copy.
         let threads = parallel::threads() - usize::from(self.only_looks);
         while !(pending.is_empty() || (self.only_looks && all.has_written)) {
             let visit = |(source, copy): &(PathBuf, PathBuf)| self.folder(source, copy);
             for found in parallel::map_on(threads, &std::mem::take(&mut pending), visit) {
-                let (identity, has_written, below) = found?;
-                all.folders.push(identity);
-                all.has_written |= has_written;
+                let (folder, below) = found?;
+                all.add(folder);
                 pending.extend(below);
             }
         }
         Ok(all)
     }
 
-    fn folder(&self, source: &Path, copy: &Path) -> Result<(u64, bool, Pending)> {
+    fn folder(&self, source: &Path, copy: &Path) -> Result<(Mirrored, Pending)> {
         let identity = identity(source, copy);
         let is_known = self.last.1.contains(&identity);
         let (mut wanted, mut present) = (list(source), list(copy));
@@ -82,7 +93,8 @@ impl Mirror<'_> {
         for name in present.keys().filter(|_| !self.only_looks) {
             files::remove(&copy.join(name))?;
         }
-        Ok((identity, changed || !present.is_empty(), below))
+        let (has_written, bytes) = (changed || !present.is_empty(), wanted.values().map(Metadata::len).sum());
+        Ok((Mirrored { folders: [identity].into(), has_written, bytes }, below))
     }
 
     /// Makes `copy` what `source` is, and says whether that took a write. A folder's entries are left for later.

@@ -10,7 +10,7 @@ use tg_base::{Context, files};
 use tg_git::{Oid, Repo, parse_oid};
 use tg_policy::RepoPath;
 
-use super::copies::{Copies, Record, Wanted};
+use super::copies::{Record, Wanted};
 use super::leftovers::Leftovers;
 use super::links::Links;
 use super::mirror::Mirror;
@@ -35,11 +35,11 @@ struct State {
     folders: BTreeSet<u64>,
 }
 
-/// A snapshot that is ready for a command.
+/// The copies in a snapshot that is ready for a command.
 pub struct Filled {
-    pub copies: Copies,
-    /// If the copies were taken on trust, what to [check](Snapshot::is_current) them against.
-    pub unchecked: Option<Record>,
+    pub record: Record,
+    /// If not, they were taken on trust, and are still to be [checked](Snapshot::is_current).
+    pub is_checked: bool,
 }
 
 impl Snapshot {
@@ -121,11 +121,9 @@ impl Snapshot {
     pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>, checks_later: bool) -> Result<Filled> {
         let fill = |last: Option<(Previous, State)>, record: Record| {
             let (may_wait, wanted) = (checks_later && last.is_some(), self.sync(repo, tree, links, last)?);
-            Ok(if may_wait && record.is_likely_current(&wanted) {
-                Filled { copies: record.copies.clone(), unchecked: Some(record) }
-            } else {
-                Filled { copies: self.sync_copies(repo, tree, &wanted, &record)?, unchecked: None }
-            })
+            let is_checked = !(may_wait && record.is_likely_current(&wanted));
+            let record = if is_checked { self.sync_copies(repo, tree, &wanted, &record)? } else { record };
+            Ok(Filled { record, is_checked })
         };
         if let Some((last, record)) = self.previous().zip(Record::read(&self.record_path()))
             && let filled @ Ok(_) = fill(Some(last), record)
@@ -137,15 +135,15 @@ impl Snapshot {
         fill(None, Record::default())
     }
 
-    pub fn is_current(&self, unchecked: &Record) -> bool {
-        unchecked.is_current(&self.outside())
+    pub fn is_current(&self, record: &Record) -> bool {
+        record.is_current(&self.outside())
     }
 
     fn record_path(&self) -> PathBuf {
         self.dir.join("copies.json")
     }
 
-    fn sync_copies(&self, repo: &Repo, tree: Oid, wanted: &[Wanted], last: &Record) -> Result<Copies> {
+    fn sync_copies(&self, repo: &Repo, tree: Oid, wanted: &[Wanted], last: &Record) -> Result<Record> {
         files::remove(&self.record_path())?;
         let record = last.sync(wanted, &self.outside())?;
         // A copy that is no longer wanted must not pass for a build cache.
@@ -155,7 +153,7 @@ impl Snapshot {
             return Ok(Err("it is part of the tree now").cannot("remove an old copy")?);
         }
         record.write(&self.record_path())?;
-        Ok(record.copies)
+        Ok(record)
     }
 
     fn state_path(&self) -> PathBuf {

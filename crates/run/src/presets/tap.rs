@@ -19,6 +19,7 @@ pub fn tap(package: &Package) -> String {
         wanted.and_then(|range| range.trim_start_matches(['^', '~', '=']).split('.').next()?.parse::<u32>().ok());
     // A few tests never reach the coverage that tap asks for.
     let coverage = match major {
+        Some(..13) => "--no-coverage",
         Some(..18) => "--no-coverage --no-check-coverage",
         _ => "--disable-coverage --allow-empty-coverage",
     };
