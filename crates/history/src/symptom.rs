@@ -67,10 +67,10 @@ const EXHAUSTION: &[&str] =
 /// The statuses with which a server turns a request away.
 const STATUSES: &[&str] = &["400", "401", "403", "413", "429"];
 /// The words of a title that say that a case is about what must not happen.
-const DENIALS: &[&str] = &["bad", "cannot", "dont", "dos", "never", "no", "not", "only", "too", "without"];
+const DENIALS: &[&str] = &["bad", "cannot", "dont", "dos", "never", "no", "not", "only", "proto", "too", "without"];
 /// So do the words that start with one of these.
 const DEFENCES: &str = "attack block bypass csrf deni deny disallow error escap evil exceed expir exploit fail forbid \
-    hostile ignor illegal inject insecure invalid leak limit malform malicious overflow pollut prevent protect proto \
+    hostile ignor illegal inject insecure invalid leak limit malform malicious overflow pollut prevent protect prototyp \
     rais redos refus reject requir restrict safe saniti secur smuggl spoof strip tamper throw travers unauth unsafe \
     untrusted wrong xss";
 /// One of these says so of each case in a file, a class or a group.
@@ -148,6 +148,7 @@ mod tests {
             ("test_errors::test_unquote", "AssertionError: 'b=' != 'b=\"'", false),
             ("t::test_valid_request", "parser.InvalidRequestLine: Invalid request line", false),
             ("t::rejects a forged file", "AssertionError: The input did not match the regular expression /a/", false),
+            ("t::isSameProtocol", "AssertionError: expected false to be true", false),
             ("t::test_notes", "AssertionError: 14003 != 2", false),
         ] {
             assert_eq!(Failure(detail).shows_a_flaw(name), expected, "{name}: {detail}");

@@ -259,3 +259,14 @@ fn an_old_line_that_is_back_beside_another_defence_is_no_reverted_fix() {
     }
     assert_eq!(after_a_rewrite(case, "    text = text.strip()\n"), "reverted");
 }
+
+#[test]
+fn a_fix_that_was_reverted_and_made_again_in_another_way_is_not_reverted() {
+    let repo = shop::with(&["note"]);
+    let fixed = fix(&repo, "note", "Fix XSS in notes");
+    repo.sh("git revert --no-edit HEAD");
+    assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"], "reverted");
+    repo.replace(&code("note"), "(text):\n", "(text):\n    text = text.replace('<', '&lt;')\n");
+    commit(&repo, "Fix XSS by escaping");
+    assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"], "undecided");
+}

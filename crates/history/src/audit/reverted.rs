@@ -15,7 +15,7 @@ use super::{Audit, Doubt, Loss, Standing};
 use crate::as_written::{self, Flaw};
 use crate::candidates::Candidates;
 use crate::code::Code;
-use crate::find::{PastFix, is_source};
+use crate::find::{PastFix, is_source, tells_of_a_fix};
 use crate::fix::{Fix, Step};
 use crate::lab::Fate;
 
@@ -56,7 +56,7 @@ impl Audit<'_> {
         let by = is_back_in(0)?
             .then(|| self.graph.first_with(|commit| Ok(later[commit] && is_back_in(commit)?)))
             .transpose()?;
-        let is_replaced = by.map_or(Ok(false), |commit| self.rewrites(self.graph[commit].id, candidates))?
+        let is_replaced = by.map_or(Ok(false), |commit| self.is_rewritten_since(commit, candidates))?
             || self.has_retired(&hunks, first.before)?
             || keeps_its_words(&candidates.fix);
         let until = by.map_or(Some(self.graph[0].id), |commit| self.graph[commit].parents.first().copied());
@@ -122,7 +122,24 @@ impl Audit<'_> {
         Ok(false)
     }
 
-    /// Whether a commit wrote new code into the fix's functions, or into those that they call. That may be another fix.
+    /// Whether the commit that brought the old code back, or a later fix, [rewrites](Self::rewrites) it.
+    fn is_rewritten_since(&self, back: usize, candidates: &Candidates) -> Result<bool> {
+        let (graph, later) = (self.graph, self.graph.descendants(back));
+        let is_a_fix_here = |commit: &usize| {
+            later[*commit]
+                && tells_of_a_fix(&graph[*commit].message)
+                && graph.changes(self.repo, *commit).iter().any(|change| candidates.homes.contains(&change.path))
+        };
+        for commit in std::iter::once(back).chain((0..graph.len()).filter(is_a_fix_here)) {
+            if self.rewrites(graph[commit].id, candidates)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a commit wrote new code into the fix's functions, or into those that they call or that call them. That
+    /// may be another fix.
     fn rewrites(&self, commit: Oid, candidates: &Candidates) -> Result<bool> {
         let later = Fix::read(self.repo, &Step::of_commits(self.repo, &[commit])?, self.tree, &Note::default())?;
         let own_name = |function: &Definition| split_name(&function.name).1.to_owned();
@@ -139,7 +156,11 @@ impl Audit<'_> {
                 .filter(|line| added.iter().any(|it| it.contains(&line.bytes.start)) && !flawed.contains(&line.key));
             new.any(|line| {
                 let function = change.after.function_at(line.bytes.start + line.indent);
-                function.is_some_and(|function| concerned.contains(own_name(function).as_bytes()))
+                let is_a_caller = |function: &Definition| {
+                    let words = change.after.words(function.bytes.clone());
+                    candidates.functions.iter().any(|name| words.contains(name.as_bytes()))
+                };
+                function.is_some_and(|it| concerned.contains(own_name(it).as_bytes()) || is_a_caller(it))
             })
         }))
     }
