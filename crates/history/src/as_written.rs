@@ -1,10 +1,10 @@
 //! Runs a fix's own cases as the fix wrote them. On the code from before the fix, they show what the flaw looks like.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tg_gate::{Result, ends_alike};
+use tg_gate::Result;
 use tg_git::{Edit, Files, Oid};
 use tg_lang::is_test_file;
 use tg_policy::Note;
@@ -15,19 +15,10 @@ use crate::inquiry::Inquiry;
 use crate::lab::{Fate, Lab, fate_of};
 use crate::locate::followed;
 use crate::study::command_for;
-use crate::suite::{Source, Suite, take_slow};
+use crate::suite::{Suite, take_slow};
 
-/// One run of the cases.
-pub struct Ran {
-    /// How they did as one.
-    fate: Fate,
-    run: Arc<Run>,
-    /// The titles of those that the fix added, and did not just change.
-    added: BTreeSet<String>,
-}
-
-/// `None` if the fix has no case.
-pub fn run_on(inquiry: &Inquiry<'_>, steps: &[Step], tree: Oid, limit: Duration) -> Result<Option<Ran>> {
+/// How the cases do as one on `tree`, and that run. `None` if the fix has none.
+pub fn run_on(inquiry: &Inquiry<'_>, steps: &[Step], tree: Oid, limit: Duration) -> Result<Option<(Fate, Arc<Run>)>> {
     let (repo, mut edits) = (inquiry.runner.repo, Vec::<Edit>::new());
     for step in steps {
         let changes = repo.diff(step.before, step.after)?;
@@ -44,9 +35,7 @@ pub fn run_on(inquiry: &Inquiry<'_>, steps: &[Step], tree: Oid, limit: Duration)
         return Ok(None);
     }
     let note = &Note { run: command_for(inquiry, &own)?, ..inquiry.note.clone() };
-    let added = own.iter().flat_map(Source::added_titles).collect();
-    let (fate, run) = Lab::run_own(inquiry, note, own, limit)?;
-    Ok(Some(Ran { fate, run, added }))
+    Lab::run_own(inquiry, note, own, limit).map(Some)
 }
 
 /// What the fix's own cases showed on the code from before it. Empty where that code does not run here, and where no
@@ -70,28 +59,12 @@ impl Flaw {
     pub fn of(inquiry: &Inquiry<'_>, steps: &[Step], limit: Duration) -> Self {
         let run = steps.first().and_then(|first| run_on(inquiry, steps, first.before, limit).ok().flatten());
         let mut flaw = Self::default();
-        if let Some(Ran { fate: Fate::Failed, run, .. }) = run.filter(|it| matches!(it.run.ending, Ending::Exit(_))) {
+        if let Some((Fate::Failed, run)) = run.filter(|(_, run)| matches!(run.ending, Ending::Exit(_))) {
             for (name, case) in run.cases.iter().flat_map(|cases| &cases.0) {
                 flaw.cases.entry(title(name).to_owned()).or_default().push((parameter(name).to_owned(), case.clone()));
             }
         }
         flaw
-    }
-
-    /// How the cases that showed the flaw did in another run. One that fails in other words than it did then has met
-    /// later work. So may one that the fix only changed, if it added another.
-    pub fn fate_in(&self, Ran { fate, run, added }: &Ran) -> Fate {
-        let cases = run.cases.iter().flat_map(|cases| &cases.0);
-        let mut showing: Vec<_> = cases.filter(|(name, _)| self.fate(name) == Some(Fate::Failed)).collect();
-        let is_added = |name: &str| added.iter().any(|title| name.contains(title));
-        if showing.iter().any(|(name, _)| is_added(name)) {
-            showing.retain(|(name, _)| is_added(name));
-        }
-        let fate_now = |(name, now): (&String, &Case)| match fate_of(now) {
-            Fate::Failed if self.failed_so(name, |then| ends_alike(then, now)) == Some(false) => Fate::Misfit,
-            fate => fate,
-        };
-        showing.into_iter().map(fate_now).max().unwrap_or(*fate)
     }
 
     /// `None` for a case that did not run there.

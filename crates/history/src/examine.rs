@@ -171,12 +171,10 @@ impl Lab<'_> {
         }
     }
 
-    /// Whether the cases that fail have seen the flaw. None has if each input is still refused. An undo that is not the
-    /// old code needs a sign of it: in half of the cases, since a break fails many, and in all where it does not take out
-    /// the fix's own lines. Where it does, a case that failed on the flawed code too is enough.
+    /// Whether the cases that fail have seen the flaw. The less an undo is like the old code, the more it must show.
     fn have_seen_the_flaw(&self, candidate: &Candidate, run: &Run, found: &Finding) -> bool {
         let (failing, is_of_the_fix) = (&found.guards, candidate.basis == Basis::Fix);
-        if !found.fatal.is_empty() || !self.inquiry.is_open() {
+        if candidate.is_old_code() || !found.fatal.is_empty() || !self.inquiry.is_open() {
             return true;
         }
         let count = |test: &dyn Fn(Failure<'_>, &str) -> bool| {
@@ -190,10 +188,13 @@ impl Lab<'_> {
         };
         let is_confirmed =
             |name: &String| self.known[name].age == Age::Own && self.flaw().fate(name) == Some(Fate::Failed);
-        if is_of_the_fix && (candidate.strategy != Strategy::Guards || failing.iter().any(is_confirmed)) {
-            return failing.is_empty() || count(&|failure, _| !failure.is_another_refusal()) > 0;
-        }
         let is_about_a_crash = self.inquiry.is_about_a_crash();
+        // For the fix's own lines, as they once were or with a case that failed then too, it is enough that some input
+        // is no longer refused. The words of a refusal may be the flaw, though.
+        if is_of_the_fix && (candidate.strategy != Strategy::Guards || failing.iter().any(is_confirmed)) {
+            return is_about_a_crash || failing.is_empty() || count(&|it, _| !it.is_another_refusal()) > 0;
+        }
+        // A break fails many cases, and one of them may show a sign by chance.
         let signs =
             count(&|failure, name| failure.shows_a_flaw(name) || (is_about_a_crash && failure.slip().is_some()));
         signs >= if is_of_the_fix { failing.len().div_ceil(2) } else { failing.len() }

@@ -122,11 +122,6 @@ impl Source {
         title.is_some_and(|title| !has_word(&self.versions[0], title))
     }
 
-    pub fn added_titles(&self) -> impl Iterator<Item = String> {
-        let added = self.own().into_iter().filter(|case| self.is_added(*case));
-        added.filter_map(|case| self.parsed.as_ref()?.cases[case].titles.last().cloned())
-    }
-
     /// Whether this case still stands as the fix left it.
     pub fn is_as_written(&self, case: usize) -> bool {
         let written = TestFile::parse(&self.path, self.versions[1].as_bytes());

@@ -28,7 +28,6 @@ const EXTRA_REFUSAL: &[&str] = &[
 /// It expected one refusal, and met another.
 const OTHER_REFUSAL: &[&str] = &[
     "pattern did not match",
-    "input did not match",
     "\" does not match \"",
     "' !~ ",
     "to throw error including",
@@ -115,7 +114,11 @@ impl<'a> Failure<'a> {
 
     /// Whether the input was refused all the same, in other words. An error that nobody meant to raise is no refusal.
     pub fn is_another_refusal(self) -> bool {
-        self.says(OTHER_REFUSAL) && !self.says(EXHAUSTION) && !SLIPS.iter().any(|it| self.0.contains(it))
+        // Node words it so for any text that does not match a pattern.
+        let is_an_error = self.start().split_once("input did not match").is_some_and(|it| it.1.contains("error: "));
+        (is_an_error || self.says(OTHER_REFUSAL))
+            && !self.says(EXHAUSTION)
+            && !SLIPS.iter().any(|it| self.0.contains(it))
     }
 
     /// Whether the case with this reported name has seen something get through. Many failures only compare two values,
@@ -147,7 +150,12 @@ mod tests {
             ("test_security::test_a", "AssertionError: 1 != 0", true),
             ("test_errors::test_unquote", "AssertionError: 'b=' != 'b=\"'", false),
             ("t::test_valid_request", "parser.InvalidRequestLine: Invalid request line", false),
-            ("t::rejects a forged file", "AssertionError: The input did not match the regular expression /a/", false),
+            (
+                "t::rejects a forged file",
+                "AssertionError: The input did not match the regular expression /a/. Input:\n\n'Error: b'",
+                false,
+            ),
+            ("t::a", "AssertionError: The input did not match the regular expression /a/. Input:\n\n'<script>'", true),
             ("t::isSameProtocol", "AssertionError: expected false to be true", false),
             ("t::test_notes", "AssertionError: 14003 != 2", false),
         ] {

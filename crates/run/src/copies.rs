@@ -14,7 +14,6 @@ use crate::outside::Outside;
 pub type Copies = BTreeMap<PathBuf, PathBuf>;
 
 /// An ignored file or folder that a checkout must have.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wanted {
     /// The checkout, which may be a submodule's.
     pub checkout: PathBuf,
@@ -26,8 +25,7 @@ pub struct Wanted {
 /// What the last sync left.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
-    wanted: Vec<Wanted>,
-    /// Those, and what their links lead to.
+    /// Those that were wanted, and what their links lead to.
     pub copies: Copies,
     pub mirrored: Mirrored,
     /// On the scale of [`files::changed_at`].
@@ -45,31 +43,18 @@ impl Record {
         files::write(path, &serde_json::to_vec(self).cannot("describe a snapshot")?)
     }
 
-    /// Whether the copies are likely to serve as they are. Tests that write to them do so in every run.
-    pub fn is_likely_current(&self, wanted: &[Wanted]) -> bool {
-        !self.mirrored.has_written && self.wanted == wanted
-    }
-
-    /// Whether they are what a sync would make them. This only reads, so a command may be using them.
-    pub fn is_current(&self, outside: &Outside) -> bool {
-        self.walk(&self.wanted, outside, true).is_ok_and(|now| !now.mirrored.has_written && now.copies == self.copies)
-    }
-
+    /// Brings the copies up to date. That must be done before a command starts: on an old copy it could pass for the
+    /// wrong reason, or write where an old setting points.
     pub fn sync(&self, wanted: &[Wanted], outside: &Outside) -> Result<Self> {
-        self.walk(wanted, outside, false)
-    }
-
-    fn walk(&self, all: &[Wanted], outside: &Outside, only_looks: bool) -> Result<Self> {
-        let mut next = Self { wanted: all.to_vec(), ..Self::default() };
-        for Wanted { checkout, copy, work_tree, original } in all {
+        let (mut next, last, finished_at) = (Self::default(), &self.mirrored, self.finished_at);
+        for Wanted { checkout, copy, work_tree, original } in wanted {
             let mut due = Some((copy.clone(), original.clone(), checkout.as_path()));
             while let Some((copy, original, top)) = due {
-                make_room(&copy, top, only_looks)?;
+                make_room(&copy, top)?;
                 let source = &original.real().cannot_at("resolve", &original)?;
-                let (replaced, last) =
-                    (&crate::injected::packages(source, &copy), (self.finished_at, &self.mirrored.folders));
+                let replaced = &crate::injected::packages(source, &copy);
                 let mirror =
-                    Mirror { source, copy: &copy, work_tree, snapshot: checkout, outside, replaced, last, only_looks };
+                    Mirror { source, copy: &copy, work_tree, snapshot: checkout, outside, replaced, last, finished_at };
                 next.mirrored.add(mirror.sync()?);
                 next.copies.insert(copy, original);
                 due = std::iter::from_fn(|| outside.next())
@@ -82,17 +67,13 @@ impl Record {
 }
 
 /// No folder from `top` down to the copy may be a link, or a sync would change the user's files through it.
-fn make_room(copy: &Path, top: &Path, only_looks: bool) -> Result<()> {
+fn make_room(copy: &Path, top: &Path) -> Result<()> {
     let parents: Vec<&Path> = copy.ancestors().skip(1).take_while(|parent| parent.starts_with(top)).collect();
     for parent in parents.into_iter().rev() {
-        if files::stat(parent)?.is_some_and(|meta| meta.is_dir()) {
-            continue;
+        if !files::stat(parent)?.is_some_and(|meta| meta.is_dir()) {
+            files::remove(parent)?;
+            files::create_dir(parent)?;
         }
-        if only_looks {
-            return Err("it is no folder").cannot_at("use", parent);
-        }
-        files::remove(parent)?;
-        files::create_dir(parent)?;
     }
     Ok(())
 }

@@ -3,8 +3,10 @@
 
 use std::cell::Cell;
 use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
 pub struct Cores {
+    count: u32,
     /// Below zero once runs that had lent their cores have woken up.
     free: Mutex<isize>,
     freed: Condvar,
@@ -20,7 +22,11 @@ pub struct Core<'a> {
 
 impl Cores {
     pub fn new(count: usize) -> Self {
-        Self { free: Mutex::new(count.cast_signed()), freed: Condvar::new() }
+        Self {
+            count: u32::try_from(count).unwrap_or(u32::MAX),
+            free: Mutex::new(count.cast_signed()),
+            freed: Condvar::new(),
+        }
     }
 
     pub fn wait_for_one(&self) -> Core<'_> {
@@ -36,6 +42,14 @@ impl Core<'_> {
         let ticks = ticks_if_asleep(group);
         // A process that polls is charged a tick now and then.
         self.set_lent(ticks.is_some_and(|now| now.abs_diff(self.ticks.replace(now)) <= 1));
+    }
+
+    /// How much of this time counts against the run's limit. Runs that have woken up together share the cores, and each
+    /// gets on more slowly than it would alone.
+    pub fn share_of(&self, time: Duration) -> Duration {
+        let Cores { count, free, .. } = self.cores;
+        let excess = u32::try_from(-*free.lock().unwrap_or_else(PoisonError::into_inner)).unwrap_or_default();
+        if self.is_lent.get() { time } else { time * *count / (count + excess) }
     }
 
     fn set_lent(&self, is_lent: bool) {
@@ -73,10 +87,19 @@ fn ticks_if_asleep(group: u32) -> Option<u64> {
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::process::{Ending, Shell};
+
+    #[test]
+    fn time_counts_for_less_while_more_runs_compute_than_there_are_cores() {
+        let (cores, second) = (Cores::new(1), Duration::from_secs(1));
+        let first = cores.wait_for_one();
+        first.set_lent(true);
+        let other = cores.wait_for_one();
+        assert_eq!([&first, &other].map(|core| core.share_of(second)), [second; 2]);
+        first.set_lent(false);
+        assert_eq!([&first, &other].map(|core| core.share_of(second)), [second / 2; 2]);
+    }
 
     #[test]
     fn a_run_that_waits_lends_its_core() {

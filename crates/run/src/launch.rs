@@ -4,7 +4,6 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use tg_base::parallel;
 use tg_git::{REPOSITORY_VARIABLES, Repo};
 
 use crate::copies::{Copies, Record};
@@ -19,7 +18,7 @@ use crate::process::{Ending, Shell};
 use crate::sandbox::{Enclosure, Scratch};
 use crate::secrets::Secrets;
 use crate::services::Servers;
-use crate::snapshot::{Filled, Snapshot};
+use crate::snapshot::Snapshot;
 use crate::trace::{self, Place, Trace};
 use crate::{Error, Job, Reuse, Rights, Run, Runner, Sandbox, Used, cases, presets, scripts, search_path};
 
@@ -42,7 +41,7 @@ struct Launch<'a> {
 
 impl Runner<'_> {
     /// A confined job, in which a flaw may be open, has snapshots of its own, so that nothing which it built or left is found by any other run.
-    fn snapshot_for(&self, job: &Job, home: &Home) -> Result<(Snapshot, Filled)> {
+    fn snapshot_for(&self, job: &Job, home: &Home) -> Result<(Snapshot, Record)> {
         let (ordinary, is_confined) = (home.dir.join(&job.family), job.rights == Rights::Confined);
         let family = if is_confined { home.dir.join(format!("confined-{}", job.family)) } else { ordinary.clone() };
         let leftovers =
@@ -50,16 +49,14 @@ impl Runner<'_> {
         let mut snapshot = Snapshot::take(&family, self.jobs, leftovers)?;
         snapshot.is_for_git = job.needs.git;
         let donor = (is_confined && !snapshot.dir().exists()).then(|| Snapshot::if_idle(&ordinary)).flatten();
-        // The check needs a core to itself, and services must not start on packages that are out of date.
-        let checks_later = parallel::threads() > 1 && !self.is_bulk() && self.services.is_none();
-        let filled = self.fill(&snapshot, job, checks_later)?;
+        let filled = self.fill(&snapshot, job)?;
         donor.map(|donor| snapshot.copy_builds_of(&donor)).transpose()?;
         Ok((snapshot, filled))
     }
 
-    fn fill(&self, snapshot: &Snapshot, job: &Job, checks_later: bool) -> Result<Filled> {
+    fn fill(&self, snapshot: &Snapshot, job: &Job) -> Result<Record> {
         let links = Links::new(self.supplier()?, job.tree, &self.links, &job.needs.ignored);
-        let filled = snapshot.fill(self.repo, job.tree, &links, checks_later)?;
+        let filled = snapshot.fill(self.repo, job.tree, &links)?;
         if job.needs.git {
             self.repo.stand_in(&snapshot.tree_dir(), job.tree)?;
         }
@@ -77,25 +74,18 @@ impl Runner<'_> {
         let (supplier, home) = (self.supplier()?, self.home()?);
         let core = self.cores.as_ref().map(Cores::wait_for_one);
         // A cache that is full, damaged or partly read-only costs time, but stops no commit.
-        let (spare, (snapshot, filled)) = match self.snapshot_for(job, home) {
+        let (spare, (snapshot, Record { copies, mirrored, .. })) = match self.snapshot_for(job, home) {
             Ok(filled) => (None, filled),
             Err(error) => Home::spare()
                 .and_then(|spare| self.snapshot_for(job, &spare).map(|it| (Some(spare), it)))
                 .or(Err(error))?,
         };
         let build_cache = &spare.as_ref().unwrap_or(home).build_cache;
-        let launch = |Record { copies, mirrored, .. }: &Record| {
-            let secrets = Secrets::of(&self.variables, copies.values().map(AsRef::as_ref));
-            let (snapshot, core) = (&snapshot, core.as_ref().filter(|_| mirrored.bytes <= MOST_BYTES_TO_LEND));
-            Launch { runner: self, job, supplier, sandbox, snapshot, copies, build_cache, secrets, core }
-                .with_its_services()
-        };
-        let counted = std::thread::scope(|scope| {
-            let check = (!filled.is_checked).then(|| scope.spawn(|| snapshot.is_current(&filled.record)));
-            Some(launch(&filled.record)).filter(|_| check.is_none_or(|check| check.join().unwrap_or_default()))
-        });
-        // A run on packages that were out of date does not count, whatever came of it.
-        let run = counted.unwrap_or_else(|| launch(&self.fill(&snapshot, job, false)?.record));
+        let secrets = Secrets::of(&self.variables, copies.values().map(AsRef::as_ref));
+        let (snapshot, copies, core) =
+            (&snapshot, &copies, core.as_ref().filter(|_| mirrored.bytes <= MOST_BYTES_TO_LEND));
+        let launch = Launch { runner: self, job, supplier, sandbox, snapshot, copies, build_cache, secrets, core };
+        let run = launch.with_its_services();
         snapshot.give_back(self.repo, job.tree, &job.needs.ignored);
         run
     }
@@ -122,7 +112,7 @@ impl Launch<'_> {
         // What an earlier run left in a database may fail a case, so a failure counts only beside new servers.
         match services.take(repo, self.job, dir, self.sandbox).map(run_beside).transpose()? {
             Some(run) if run.ending == Ending::Exit(0) => return Ok(run),
-            Some(_) => drop(self.runner.fill(self.snapshot, self.job, false)?),
+            Some(_) => drop(self.runner.fill(self.snapshot, self.job)?),
             None => {}
         }
         let keeper = |script: &str, scratch: &Scratch| {

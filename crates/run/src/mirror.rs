@@ -26,25 +26,23 @@ pub struct Mirror<'a> {
     pub outside: &'a Outside,
     /// Folders of the original in whose place the copy gets a link, each with its target.
     pub replaced: &'a BTreeMap<PathBuf, PathBuf>,
-    /// When the last sync finished, on the scale of [`files::changed_at`], and the folders that it returned.
-    pub last: (i128, &'a BTreeSet<u64>),
-    /// It writes nothing, and only says whether it would have.
-    pub only_looks: bool,
+    /// What the last sync saw.
+    pub last: &'a Mirrored,
+    /// When that finished, on the scale of [`files::changed_at`].
+    pub finished_at: i128,
 }
 
-/// What a sync has seen and done.
+/// What a sync has seen.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Mirrored {
     /// A hash of each folder's place and inodes: a rename leaves no trace on its files.
     pub folders: BTreeSet<u64>,
-    pub has_written: bool,
     pub bytes: u64,
 }
 
 impl Mirrored {
     pub fn add(&mut self, other: Self) {
         self.folders.extend(other.folders);
-        self.has_written |= other.has_written;
         self.bytes += other.bytes;
     }
 }
@@ -56,15 +54,13 @@ impl Mirror<'_> {
     /// Copies what differs.
     pub fn sync(&self) -> Result<Mirrored> {
         let (meta, mut pending) = (self.source.metadata().cannot_at("inspect", self.source)?, Pending::new());
-        let (found, is_known) = (files::stat(self.copy)?, self.last.1.contains(&identity(self.source, self.copy)));
-        let has_written = self.bring(self.source, self.copy, (&meta, found), is_known, &mut pending)?;
+        let (found, is_known) =
+            (files::stat(self.copy)?, self.last.folders.contains(&identity(self.source, self.copy)));
+        self.bring(self.source, self.copy, (&meta, found), is_known, &mut pending)?;
         // A single file has no folder of its own to show that it is still the same one.
-        let mut all = Mirrored { folders: [identity(self.source, self.copy)].into(), has_written, bytes: meta.len() };
-        // While it only looks, one core belongs to the command that uses the copy.
-        let threads = parallel::threads() - usize::from(self.only_looks);
-        while !(pending.is_empty() || (self.only_looks && all.has_written)) {
-            let visit = |(source, copy): &(PathBuf, PathBuf)| self.folder(source, copy);
-            for found in parallel::map_on(threads, &std::mem::take(&mut pending), visit) {
+        let mut all = Mirrored { folders: [identity(self.source, self.copy)].into(), bytes: meta.len() };
+        while !pending.is_empty() {
+            for found in parallel::map(&std::mem::take(&mut pending), |(source, copy)| self.folder(source, copy)) {
                 let (folder, below) = found?;
                 all.add(folder);
                 pending.extend(below);
@@ -75,7 +71,7 @@ impl Mirror<'_> {
 
     fn folder(&self, source: &Path, copy: &Path) -> Result<(Mirrored, Pending)> {
         let identity = identity(source, copy);
-        let is_known = self.last.1.contains(&identity);
+        let is_known = self.last.folders.contains(&identity);
         let (mut wanted, mut present) = (list(source), list(copy));
         let caches = CACHES.map(|name| (name, wanted.remove(OsStr::new(name))));
         let (mut below, mut changed) = (Vec::new(), !is_known);
@@ -83,18 +79,16 @@ impl Mirror<'_> {
             changed |=
                 self.bring(&source.join(name), &copy.join(name), (meta, present.remove(name)), is_known, &mut below)?;
         }
-        present.retain(|name, _| !CACHES.iter().any(|cache| name == cache));
-        for (name, meta) in caches.iter().filter(|_| changed && !self.only_looks) {
+        for (name, meta) in caches.iter().filter(|_| changed) {
             files::remove(&copy.join(name))?;
             if let Some(meta) = meta.as_ref().filter(|_| *name == CACHES[0]) {
                 self.bring(&source.join(name), &copy.join(name), (meta, None), false, &mut below)?;
             }
         }
-        for name in present.keys().filter(|_| !self.only_looks) {
+        for name in present.keys().filter(|name| !CACHES.iter().any(|cache| name == cache)) {
             files::remove(&copy.join(name))?;
         }
-        let (has_written, bytes) = (changed || !present.is_empty(), wanted.values().map(Metadata::len).sum());
-        Ok((Mirrored { folders: [identity].into(), has_written, bytes }, below))
+        Ok((Mirrored { folders: [identity].into(), bytes: wanted.values().map(Metadata::len).sum() }, below))
     }
 
     /// Makes `copy` what `source` is, and says whether that took a write. A folder's entries are left for later.
@@ -114,32 +108,29 @@ impl Mirror<'_> {
         } else {
             meta.is_symlink().then(|| self.target_for(source)).flatten()
         };
-        let is_current = found.as_ref().is_some_and(|found| match &target {
+        let is_current = found.is_some_and(|found| match &target {
             Some(target) => found.is_symlink() && fs::read_link(copy).is_ok_and(|old| old == *target),
             None if meta.is_dir() => found.is_dir(),
-            None => is_known && self.is_untouched(meta, found),
+            None => is_known && self.is_untouched(meta, &found),
         });
         if meta.is_dir() && target.is_none() {
             pending.push((source.to_owned(), copy.to_owned()));
         }
-        // What cannot be read here could not be read by a test either.
-        let is_copied = || target.is_some() || meta.is_dir() || (meta.is_file() && File::open(source).is_ok());
-        if is_current || (found.is_none() && !is_copied()) {
+        if is_current {
             return Ok(false);
-        } else if self.only_looks {
-            return Ok(true);
         }
         files::remove(copy)?;
-        match &target {
+        match target {
             Some(target) => files::symlink(target, copy).cannot_at("create the link", copy)?,
             None if meta.is_dir() => files::create_dir(copy)?,
-            None if is_copied() => {
+            // What cannot be read here could not be read by a test either.
+            None if meta.is_file() && File::open(source).is_ok() => {
                 fs::copy(source, copy).cannot_at("copy", source)?;
                 launchers::redirect(source, copy, (self.source, self.copy))?;
                 let keep_time = || File::open(copy)?.set_modified(meta.modified()?);
                 keep_time().cannot_at("copy", source)?;
             }
-            None => {}
+            None => return Ok(false),
         }
         Ok(true)
     }
@@ -149,7 +140,7 @@ impl Mirror<'_> {
         copy.is_file()
             && copy.modified().ok() == original.modified().ok()
             && files::changed_at(original) < copied_at
-            && copied_at <= self.last.0
+            && copied_at <= self.finished_at
     }
 
     /// A link to the project's own packages must lead to the snapshot's, or a test would load the work tree.

@@ -76,16 +76,21 @@ impl Shell<'_> {
         let (exited, has_exited) = mpsc::channel();
         thread::spawn(move || exited.send(child.wait()));
 
-        let start = Instant::now();
+        let (mut counted, mut last_look) = (Duration::ZERO, Instant::now());
         let status = loop {
-            match has_exited.recv_timeout(TICK.min(timeout.saturating_sub(start.elapsed()))) {
-                Err(mpsc::RecvTimeoutError::Timeout) if start.elapsed() < timeout => {}
-                ended => break ended,
-            }
-            if let Some(label) = label.take_if(|_| start.elapsed() >= QUIET_FOR) {
-                let _ = writeln!(io::stderr(), "tracer-guard: running {} …", text::one_line(label));
+            let ended = has_exited.recv_timeout(TICK.min(timeout.saturating_sub(counted)));
+            if !matches!(ended, Err(mpsc::RecvTimeoutError::Timeout)) {
+                break ended;
             }
             core.inspect(|core| core.follow(group.id()));
+            let passed = std::mem::replace(&mut last_look, Instant::now()).elapsed();
+            counted += core.map_or(passed, |core| core.share_of(passed));
+            if counted >= timeout {
+                break ended;
+            }
+            if let Some(label) = label.take_if(|_| counted >= QUIET_FOR) {
+                let _ = writeln!(io::stderr(), "tracer-guard: running {} …", text::one_line(label));
+            }
         };
         drop(group);
         Ok(match status {

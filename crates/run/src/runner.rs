@@ -28,7 +28,7 @@ pub struct Runner<'r> {
     pub(crate) links: Globs,
     /// How many commands may run at once.
     pub(crate) jobs: usize,
-    /// Where fewer than that may compute at once.
+    /// In an audit, these bound how many of them compute at once.
     pub(crate) cores: Option<Cores>,
     is_bulk: bool,
     /// The `env` setting.
@@ -190,7 +190,7 @@ mod tests {
     }
 
     #[test]
-    fn a_run_on_copies_that_are_out_of_date_does_not_count() {
+    fn a_command_gets_the_packages_as_they_are_in_the_work_tree() {
         in_a_repository(|| {
             commit(&[(".gitignore", "node_modules"), ("node_modules/dep/a", "a")]);
             let repo = Repo::discover().unwrap();
@@ -204,10 +204,7 @@ mod tests {
                 (":", "printf d >node_modules/dep/d", "c"),
                 (":", "rm -r node_modules", "c"),
             ] {
-                // After runs that have left the copies alone, the next one starts before they are compared.
-                for command in [":", ":", ":", in_the_snapshot] {
-                    output(command);
-                }
+                output(in_the_snapshot);
                 sh(in_the_work_tree);
                 assert_eq!(output("cat node_modules/dep/*"), expected, "{in_the_work_tree}; {in_the_snapshot}");
             }

@@ -13,7 +13,7 @@ use tg_policy::RepoPath;
 use super::copies::{Record, Wanted};
 use super::leftovers::Leftovers;
 use super::links::Links;
-use super::mirror::Mirror;
+use super::mirror::{Mirror, Mirrored};
 use super::outside::Outside;
 use super::sync::{Previous, Sync, Synced};
 use crate::error::Result;
@@ -33,13 +33,6 @@ struct State {
     /// The mtime that the last rewritten files were given.
     clock: SystemTime,
     folders: BTreeSet<u64>,
-}
-
-/// The copies in a snapshot that is ready for a command.
-pub struct Filled {
-    pub record: Record,
-    /// If not, they were taken on trust, and are still to be [checked](Snapshot::is_current).
-    pub is_checked: bool,
 }
 
 impl Snapshot {
@@ -80,8 +73,8 @@ impl Snapshot {
                     snapshot: &ours,
                     outside: &outside,
                     replaced: &[].into(),
-                    last: (0, &[].into()),
-                    only_looks: false,
+                    last: &Mirrored::default(),
+                    finished_at: 0,
                 }
                 .sync()?;
             }
@@ -116,15 +109,9 @@ impl Snapshot {
         Ok(path)
     }
 
-    /// Makes the checkout hold exactly `tree`, apart from ignored files. To compare the copies of installed packages
-    /// takes longer than many a test. So a caller that `checks_later` may get them as they are.
-    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>, checks_later: bool) -> Result<Filled> {
-        let fill = |last: Option<(Previous, State)>, record: Record| {
-            let (may_wait, wanted) = (checks_later && last.is_some(), self.sync(repo, tree, links, last)?);
-            let is_checked = !(may_wait && record.is_likely_current(&wanted));
-            let record = if is_checked { self.sync_copies(repo, tree, &wanted, &record)? } else { record };
-            Ok(Filled { record, is_checked })
-        };
+    /// Makes the checkout hold exactly `tree`, apart from ignored files.
+    pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>) -> Result<Record> {
+        let fill = |last, record| self.sync_copies(repo, tree, &self.sync(repo, tree, links, last)?, &record);
         if let Some((last, record)) = self.previous().zip(Record::read(&self.record_path()))
             && let filled @ Ok(_) = fill(Some(last), record)
         {
@@ -133,10 +120,6 @@ impl Snapshot {
         // The last tree may have been pruned, or a test may have left what cannot be undone.
         files::remove(&self.dir)?;
         fill(None, Record::default())
-    }
-
-    pub fn is_current(&self, record: &Record) -> bool {
-        record.is_current(&self.outside())
     }
 
     fn record_path(&self) -> PathBuf {

@@ -41,10 +41,8 @@ impl Runner<'_> {
     /// `None` where the work tree has it all.
     fn set_up(&self, setup: &Setup) -> Result<Option<Supply>> {
         let (snapshot, none) = (Snapshot::take(&self.home()?.dir.join(FAMILY), 1, Leftovers::Ignored)?, [].into());
-        let copies = snapshot
-            .fill(self.repo, setup.tree, &Links::new(self.repo, setup.tree, &self.links, &none), false)?
-            .record
-            .copies;
+        let copies =
+            snapshot.fill(self.repo, setup.tree, &Links::new(self.repo, setup.tree, &self.links, &none))?.copies;
         let dir = snapshot.tree_dir();
         let mut present = self.links.texts().map(|glob| RepoPath::from(glob.trim_end_matches("/**")).to_path());
         let is_there = |name| copies.keys().any(|copy| copy.ends_with(&name));

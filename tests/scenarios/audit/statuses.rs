@@ -236,28 +236,26 @@ fn old_code_that_fails_the_cases_for_another_reason_shows_no_gap() {
     assert_eq!(entry(&audit(&repo, ""), &fixed)["status"], "undecided");
 }
 
-/// The status of a fix that escapes a text and brings these `cases`, once a later commit has written `today`.
-fn after_a_rewrite(cases: &str, today: &str) -> serde_json::Value {
-    let repo = shop::with(&["note"]);
-    let flawed = "from html import escape\n\n\ndef note_line(text):\n    return 'note: ' + text\n";
-    repo.write(code("note"), flawed);
-    commit(&repo, "Simplify");
-    repo.replace(&code("note"), "+ text", "+ escape(text)");
-    repo.append(&shop::test("note"), cases);
-    let fixed = commit(&repo, "Fix XSS in notes");
-    repo.write(code("note"), flawed.replace("    return", &format!("{today}    return")));
-    commit(&repo, "Rewrite");
-    entry(&audit(&repo, &fixed), &fixed)["status"].clone()
-}
-
 #[test]
-fn an_old_line_that_is_back_beside_another_defence_is_no_reverted_fix() {
-    let case = "\n\ndef test_escapes():\n    assert note_line('<a') == 'note: &lt;a'\n";
-    for (cases, today) in [("", "    text = escape(text)\n"), (case, "    text = text.replace('<', '')\n")] {
-        assert_ne!(after_a_rewrite(cases, today), "reverted", "{today}");
-        assert_eq!(after_a_rewrite(cases, ""), "reverted");
+fn an_old_line_that_is_back_is_a_reverted_fix_unless_the_defence_has_moved() {
+    let flawed = "from html import escape\n\n\ndef note_line(text):\n    return 'note: ' + text\n\n\n\
+        def page(text):\n    line = note_line(text)\n    return line\n";
+    let helper = "def page(text):\n    text = tidy(text)\n";
+    for (old, new, is_reverted) in [
+        ("", "", true),
+        ("    return line", "    print(line)\n    return line", true),
+        ("    return 'note", "    text = escape(text)\n    return 'note", false),
+        ("def page(text):\n", &format!("def tidy(text):\n    return escape(text)\n\n\n{helper}"), false),
+    ] {
+        let repo = shop::with(&["note"]);
+        repo.write(code("note"), flawed);
+        commit(&repo, "Add a page");
+        repo.replace(&code("note"), "+ text", "+ escape(text)");
+        let fixed = commit(&repo, "Fix XSS in notes");
+        repo.write(code("note"), flawed.replacen(old, new, 1));
+        commit(&repo, "Rewrite");
+        assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"] == "reverted", is_reverted, "{new}");
     }
-    assert_eq!(after_a_rewrite(case, "    text = text.strip()\n"), "reverted");
 }
 
 #[test]

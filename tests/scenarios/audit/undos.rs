@@ -187,7 +187,8 @@ fn an_input_that_is_still_refused_in_other_words_shows_no_flaw() {
         "def link_line(url):\n    if url.endswith('b'):\n        raise ValueError('unknown')\n    return url\n";
     let fixed = &flawed.replace("    if", "    if '//' in url:\n        raise ValueError('elsewhere')\n    if");
     let case = REFUSED.replace("(ValueError)", "(ValueError, match='elsewhere')");
-    let status = |case: &str| with_later_cases("Fix an open redirect", [flawed, fixed, fixed], case)["status"].clone();
+    let today = &fixed.replace("'elsewhere'", "'leads elsewhere'");
+    let status = |case: &str| with_later_cases("Fix an open redirect", [flawed, fixed, today], case)["status"].clone();
     assert_eq!([status(&case), status(&case.replace("//b", "//c"))], ["undecided", "guarded"]);
 }
 

@@ -12,11 +12,11 @@ use tg_lang::{Definition, split_name};
 use tg_policy::{Note, RepoPath};
 
 use super::{Audit, Doubt, Loss, Standing};
-use crate::as_written::{self, Flaw};
+use crate::as_written;
 use crate::candidates::Candidates;
 use crate::code::Code;
 use crate::find::{PastFix, is_source, tells_of_a_fix};
-use crate::fix::{Fix, Step};
+use crate::fix::{Change, Fix, Step};
 use crate::lab::Fate;
 
 pub(super) enum Reversal {
@@ -64,11 +64,9 @@ impl Audit<'_> {
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_half_back = back * 2 >= today.len();
         let is_all_back = is_half_back && count(&today, HunkState::Same) == 0;
-        let limit = inquiry.settings.timeout(Some(inquiry.note));
-        let flaw = Flaw::of(inquiry, steps, limit);
         let fate_on = |tree| {
-            let ran = as_written::run_on(inquiry, steps, tree, limit);
-            ran.ok().flatten().map_or(Fate::Absent, |ran| flaw.fate_in(&ran))
+            let ran = as_written::run_on(inquiry, steps, tree, inquiry.settings.timeout(Some(inquiry.note)));
+            ran.ok().flatten().map_or(Fate::Absent, |(fate, _)| fate)
         };
         // Old cases also fail for later work, and then they did so before the old code came back.
         let shows_flaw = |fate| fate == Fate::Failed && is_half_back && fate_on(last_whole) != Fate::Failed;
@@ -122,7 +120,8 @@ impl Audit<'_> {
         Ok(false)
     }
 
-    /// Whether the commit that brought the old code back, or a later fix, [rewrites](Self::rewrites) it.
+    /// Whether the commit that brought the old code back [rewrites](Self::rewrites) it, or a later fix has changed
+    /// one of the same functions.
     fn is_rewritten_since(&self, back: usize, candidates: &Candidates) -> Result<bool> {
         let (graph, later) = (self.graph, self.graph.descendants(back));
         let is_a_fix_here = |commit: &usize| {
@@ -130,45 +129,53 @@ impl Audit<'_> {
                 && tells_of_a_fix(&graph[*commit].message)
                 && graph.changes(self.repo, *commit).iter().any(|change| candidates.homes.contains(&change.path))
         };
-        for commit in std::iter::once(back).chain((0..graph.len()).filter(is_a_fix_here)) {
-            if self.rewrites(graph[commit].id, candidates)? {
+        for commit in (0..graph.len()).filter(|commit| *commit != back).filter(is_a_fix_here) {
+            let changes = self.changes_of(graph[commit].id)?;
+            let mut functions = changes.iter().flat_map(Change::functions);
+            if functions.any(|function| candidates.functions.contains(split_name(&function.name).1)) {
                 return Ok(true);
             }
         }
-        Ok(false)
+        self.rewrites(graph[back].id, candidates)
     }
 
-    /// Whether a commit wrote new code into the fix's functions, or into those that they call or that call them. That
-    /// may be another fix.
+    fn changes_of(&self, commit: Oid) -> Result<Vec<Change>> {
+        Ok(Fix::read(self.repo, &Step::of_commits(self.repo, &[commit])?, self.tree, &Note::default())?.changes)
+    }
+
+    /// Whether a commit wrote new code into the fix's functions, into those that they call, or into a new function that
+    /// is called beside them. That may be another fix.
     fn rewrites(&self, commit: Oid, candidates: &Candidates) -> Result<bool> {
-        let later = Fix::read(self.repo, &Step::of_commits(self.repo, &[commit])?, self.tree, &Note::default())?;
+        let later = self.changes_of(commit)?;
         let own_name = |function: &Definition| split_name(&function.name).1.to_owned();
         let (mut concerned, mut flawed) = (BTreeSet::new(), BTreeSet::new());
-        for code in later.changes.iter().map(|change| &change.after) {
-            let functions = code.functions.iter().filter(|function| candidates.functions.contains(&own_name(function)));
-            concerned.extend(functions.flat_map(|function| code.words(function.bytes.clone())));
+        for Change { before, after, .. } in &later {
+            for function in &after.functions {
+                let mut words = after.words(function.bytes.clone());
+                if !candidates.functions.contains(&own_name(function)) {
+                    let is_a_caller = candidates.functions.iter().any(|name| words.contains(name.as_bytes()));
+                    words.retain(|word| is_a_caller && !before.bytes.contains_str(word));
+                }
+                concerned.extend(words);
+            }
         }
         flawed.extend(candidates.fix.changes.iter().flat_map(|change| change.before.lines(&[])).map(|line| line.key));
-        Ok(later.changes.iter().any(|change| {
+        Ok(later.iter().any(|change| {
             let (added, lines) = (change.added(), change.after.lines(&[]));
             let mut new = lines
                 .iter()
                 .filter(|line| added.iter().any(|it| it.contains(&line.bytes.start)) && !flawed.contains(&line.key));
             new.any(|line| {
                 let function = change.after.function_at(line.bytes.start + line.indent);
-                let is_a_caller = |function: &Definition| {
-                    let words = change.after.words(function.bytes.clone());
-                    candidates.functions.iter().any(|name| words.contains(name.as_bytes()))
-                };
-                function.is_some_and(|it| concerned.contains(own_name(it).as_bytes()) || is_a_caller(it))
+                function.is_some_and(|function| concerned.contains(own_name(function).as_bytes()))
             })
         }))
     }
 }
 
-/// Whether each name that the fix brought into a function is still in it. The defence may then stand on another line.
+/// Whether each word that the fix brought into a function is still in it. The defence may then stand on another line.
 fn keeps_its_words(fix: &Fix) -> bool {
-    let names_in = |code: &Code, name: &str| -> BTreeSet<Vec<u8>> {
+    let words_in = |code: &Code, name: &str| -> BTreeSet<Vec<u8>> {
         let functions = code.functions.iter().filter(|it| split_name(&it.name).1 == name);
         let words = functions.flat_map(|function| code.words(function.bytes.clone()));
         words.map(|word| word.trim_start_with(|it| it == '_').to_vec()).collect()
@@ -177,8 +184,8 @@ fn keeps_its_words(fix: &Fix) -> bool {
     for change in &fix.changes {
         for name in change.functions().map(|function| split_name(&function.name).1) {
             let homes = change.homes().filter_map(|home| fix.today.get(home));
-            let today: BTreeSet<_> = homes.flat_map(|code| names_in(code, name)).collect();
-            let brought = &names_in(&change.after, name) - &names_in(&change.before, name);
+            let today: BTreeSet<_> = homes.flat_map(|code| words_in(code, name)).collect();
+            let brought = &words_in(&change.after, name) - &words_in(&change.before, name);
             kept.extend(brought.iter().map(|word| today.contains(word)));
         }
     }

@@ -21,12 +21,15 @@ fn has_any(comment: &str, marks: &[&str]) -> bool {
 }
 
 impl Carver {
-    pub const JAVA: Self = Self {
-        units: |file| split(file, |node, _| Some(java::unit(node, file.text))),
+    const USUAL: Self = Self {
+        units: |_| None,
         holds_units: |it, _, _| matches!(it.kind(), "class_declaration" | "interface_declaration" | "mod_item"),
         is_pragma: |_, _| false,
         has_annotations: false,
     };
+
+    pub const JAVA: Self =
+        Self { units: |file| split(file, |node, _| Some(java::unit(node, file.text))), ..Self::USUAL };
 
     pub const PYTHON: Self = Self {
         units: |file| {
@@ -35,7 +38,7 @@ impl Carver {
         },
         holds_units: python::holds_units,
         is_pragma: |comment, said| comment.start_position().row < 2 && has_any(said, &["#!", "coding:", "coding="]),
-        ..Self::JAVA
+        ..Self::USUAL
     };
 
     pub const JAVASCRIPT: Self = Self {
@@ -47,7 +50,7 @@ impl Carver {
                 &["@jest-environment", "@vitest-environment", "@jsx", "@flow", "@ts-nocheck", "/// <reference"],
             )
         },
-        ..Self::JAVA
+        ..Self::USUAL
     };
 
     pub const GO: Self = Self {
@@ -58,7 +61,7 @@ impl Carver {
             Some(units)
         },
         is_pragma: |_, said| has_any(said, &["//go:build", "// +build", "//go:debug"]),
-        ..Self::JAVA
+        ..Self::USUAL
     };
 
     pub const RUST: Self = Self {
@@ -66,19 +69,19 @@ impl Carver {
             let whole = rust::File::new(file.path, file.root, file.text);
             split(file, |node, attributes| whole.unit(node, attributes))
         },
-        ..Self::JAVA
+        ..Self::USUAL
     };
 
     pub const RUBY: Self = Self {
         units: |file| split(file, |node, _| Some(ruby::unit(node, file.text))),
         holds_units: ruby::holds_units,
         is_pragma: |_, said| has_any(said, &["coding:", "frozen_string_literal:"]),
-        ..Self::JAVA
+        ..Self::USUAL
     };
 
     pub const PHP: Self = Self {
         units: |file| split(file, |node, _| Some(php::unit(node, file.text))),
         has_annotations: true,
-        ..Self::JAVA
+        ..Self::USUAL
     };
 }
