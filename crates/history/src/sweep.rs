@@ -149,11 +149,17 @@ impl Sweep<'_> {
         self.run(pick, &Pool::default(), None)
     }
 
-    /// Today's code runs only where the undos do not pass, or where it may take too long to be worth their runs.
+    /// Today's code runs only where the undos do not pass, or where it may take too long to be worth their runs. It
+    /// also runs first where a flaw was slowness, as a case may then pass in the end, and only its time shows that.
     fn shard(&self, shard: &Pick, pools: &[Pool]) -> Result<Found> {
         let (mut found, is_slow) = (Found::new(), shard.keys().any(|file| self.lab.sources[*file].starts_programs()));
+        let is_about_slowness = |question: &usize| {
+            let Note { invariant, reason, .. } = &self.questions[*question].note;
+            tg_guard::tells_of_slowness(invariant) || tg_guard::tells_of_slowness(reason)
+        };
         for (at, pool) in pools.iter().enumerate() {
-            let undone = (!is_slow).then(|| self.run(shard, pool, None)).transpose()?;
+            let today_is_first = is_slow || pool.questions.iter().any(is_about_slowness);
+            let undone = (!today_is_first).then(|| self.run(shard, pool, None)).transpose()?;
             if undone.as_ref().is_some_and(|run| run.ending == Ending::Exit(0) && report(run).is_some()) {
                 continue;
             }

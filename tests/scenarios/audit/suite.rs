@@ -170,3 +170,16 @@ fn an_older_case_that_the_few_leave_out_still_shows_a_break() {
     commit(&repo, "Reuse the line");
     assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"], "undecided");
 }
+
+#[test]
+fn the_suite_is_timed_on_todays_code_where_the_flaw_was_slowness() {
+    let runs_of_the_suite = |message| {
+        let repo = shop::with(&["cart", "a1", "a2", "a3", "a4", "a5"]);
+        let fixed = fix(&repo, "cart", message);
+        repo.write("tests/test_zeros.py", sums(1, MARK) + &sums(5, "pass").replace("sum", "more"));
+        commit(&repo, "Test the sums");
+        assert_eq!(entry(&audit(&repo, ""), &fixed)["status"], "unguarded");
+        marks(&repo)
+    };
+    assert_eq!(["Fix XSS in the cart", "Fix a ReDoS in the cart"].map(runs_of_the_suite), [1, 2]);
+}
