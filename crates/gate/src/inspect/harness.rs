@@ -81,7 +81,7 @@ fn loaded_by(
                     // With all its dots: `res` does not load `res.json.js`.
                     let name = path.name().to_str_lossy();
                     let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
-                    source.contains(stem) && has_word(&source, stem)
+                    may_load(&source, stem)
                 }
             };
             if is_loaded && may_steer(path) {
@@ -92,6 +92,16 @@ fn loaded_by(
         loaded.extend(named.iter().filter_map(|path| helpers.remove_entry(path)));
     }
     Ok(loaded)
+}
+
+/// Whether a text names the module `stem`. With a dot in it, a name that is called is a method, as `res.send(` is.
+fn may_load(source: &str, stem: &str) -> bool {
+    source.contains(stem)
+        && if stem.contains('.') {
+            has_word(&source.replace(&format!("{stem}("), ""), stem)
+        } else {
+            has_word(source, stem)
+        }
 }
 
 pub fn pin(files: &Files) -> String {
@@ -179,5 +189,17 @@ mod tests {
                 "tests/helper.py"
             );
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_load;
+
+    #[test]
+    fn a_call_of_a_method_loads_no_file_of_its_name() {
+        assert!(!may_load("res.send('a'); res.sendFile('b')", "res.send"));
+        assert!(may_load("res.send('a'); require('./res.send')", "res.send"));
+        assert!(may_load("new Fixture()", "Fixture"));
     }
 }
