@@ -21,6 +21,7 @@ const MAX_ALONE: usize = 8;
 const MAX_LATER: usize = 6;
 
 /// The cases are by their reported names.
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the run")]
 pub struct Finding {
     pub outcome: Outcome,
     pub guards: BTreeSet<String>,
@@ -31,6 +32,8 @@ pub struct Finding {
     pub is_blurred: bool,
     /// A case fails that none of the files declares.
     pub has_stranger: bool,
+    /// A case of the fix's own fails, for the flaw or not.
+    pub upsets_own: bool,
     /// Those that pass, with one parameter at least.
     pub passing: BTreeSet<String>,
     /// Those that run through the changed functions, where that could be found.
@@ -40,8 +43,8 @@ pub struct Finding {
 
 impl Finding {
     fn new(outcome: Outcome) -> Self {
-        let (guards, fatal, hangs, is_blurred, has_stranger, passing, through, output) = Default::default();
-        Self { outcome, guards, fatal, hangs, is_blurred, has_stranger, passing, through, output }
+        let (guards, fatal, hangs, is_blurred, has_stranger, upsets_own, passing, through, output) = Default::default();
+        Self { outcome, guards, fatal, hangs, is_blurred, has_stranger, upsets_own, passing, through, output }
     }
 }
 
@@ -189,9 +192,10 @@ impl Lab<'_> {
         let is_confirmed =
             |name: &String| self.known[name].age == Age::Own && self.flaw().fate(name) == Some(Fate::Failed);
         let is_about_a_crash = self.inquiry.is_about_a_crash();
-        // For the fix's own lines, as they once were or with a case that failed then too, it is enough that some input
+        // For lines as they once were, or the fix's own guard with a case that failed without it, it is enough that some input
         // is no longer refused. The words of a refusal may be the flaw, though.
-        if is_of_the_fix && (candidate.strategy != Strategy::Guards || failing.iter().any(is_confirmed)) {
+        let is_old = candidate.strategy != Strategy::Guards;
+        if is_old || (is_of_the_fix && failing.iter().any(is_confirmed)) {
             return is_about_a_crash || failing.is_empty() || count(&|it, _| !it.is_another_refusal()) > 0;
         }
         // A break fails many cases, and one of them may show a sign by chance.
@@ -213,7 +217,9 @@ impl Lab<'_> {
         let (guards, mut misfits, absent) = (with(Fate::Failed), with(Fate::Misfit), with(Fate::Absent));
         let output = printed(&run).failures.join("\n");
         let (hangs, has_stranger) = (run.ending == Ending::TimedOut, self.a_stranger_fails(&run));
-        let mut found = Finding { guards, hangs, has_stranger, passing, output, ..Finding::new(Outcome::Unloadable) };
+        let upsets_own = guards.iter().any(|name| self.known[name].age == Age::Own);
+        let mut found =
+            Finding { guards, hangs, has_stranger, upsets_own, passing, output, ..Finding::new(Outcome::Unloadable) };
         let ends_early = !absent.is_empty() && run.ending != Ending::Exit(0);
         // Only the fix's own code is known to crash as the flaw did.
         let has_slipped = || candidate.basis != Basis::Fix && Failure(&run.output).crash().is_some();

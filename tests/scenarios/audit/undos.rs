@@ -193,6 +193,26 @@ fn an_input_that_is_still_refused_in_other_words_shows_no_flaw() {
 }
 
 #[test]
+fn a_fix_whose_own_case_fails_without_its_guard_is_never_unguarded() {
+    let repo = shop::with(&["link"]);
+    // The old code no longer runs, so nothing but the case's failure can vouch for an undo.
+    let module = |render: &str, line: &str| {
+        format!("def render(url):\n{render}\n\n\ndef link_line(url):\n{line}    return render(url)\n")
+    };
+    let (plain, guard) = ("    return 'link: ' + url", "    if ':' in url:\n        return None\n");
+    repo.write(code("link"), format!("import gone\n\n\n{}", module(plain, "")));
+    commit(&repo, "Add links");
+    repo.write(code("link"), module(&format!("{guard}{plain}"), ""));
+    repo.append(&test("link"), "\n\ndef test_times():\n    assert link_line('12:30') is None\n");
+    let fixed = commit(&repo, "Fix an open redirect");
+    // The old `render` then changes nothing, as the guard has moved out of it.
+    repo.write(code("link"), module("    text = f'link: {url}'\n    return text", &guard.replace("url:", "str(url):")));
+    commit(&repo, "Check first");
+    let answer = audit(&repo, &fixed);
+    assert_eq!(entry(&answer, &fixed)["status"], "undecided", "{answer:#}");
+}
+
+#[test]
 fn the_way_for_good_input_is_not_switched_off_as_a_guard() {
     let flawed = "def link_line(url):\n    return url\n";
     let fixed = "def link_line(url):\n    if url == 'home':\n        return url\n    return '/'\n";

@@ -190,11 +190,6 @@ mod tests {
             );
         });
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::may_load;
 
     #[test]
     fn a_call_of_a_method_loads_no_file_of_its_name() {

@@ -18,6 +18,7 @@ use crate::fix::read;
 use crate::lab::Lab;
 use crate::study::{self, Work};
 use crate::sweep::Ask;
+use crate::tries::Tried;
 use crate::undo;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -107,7 +108,12 @@ fn conclude(work: Work<'_>) -> Result<Standing> {
                 && (tried.outcome() == Outcome::Aborts
                     || tried.findings.iter().flatten().any(|found| found.has_stranger))
         });
-    let Some(missed) = work.tried.iter().find(|tried| tried.is_missed(first) && !is_disputed) else {
+    // Where the fix's cases fail without some of its lines, an undo that they pass may have left the defence in place.
+    let upsets_own = |tried: &Tried| {
+        tried.candidate.basis == undo::Basis::Fix && tried.findings.iter().flatten().any(|found| found.upsets_own)
+    };
+    let is_believed = |tried: &Tried| tried.candidate.is_old_code() || !work.tried.iter().any(upsets_own);
+    let Some(missed) = work.tried.iter().find(|it| it.is_missed(first) && is_believed(it) && !is_disputed) else {
         return Ok(Standing::Undecided(Doubt::NoUndo(Box::new(evidence.search.clone()))));
     };
     let has_own_cases = |path: &RepoPath| first.sources.iter().any(|it| it.path == *path && !it.own().is_empty());
