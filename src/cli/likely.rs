@@ -46,7 +46,7 @@ pub fn choose(
 /// Lists those on which nobody has decided, and says how to take one.
 pub fn advice(likely: &[PastFix]) -> Vec<String> {
     let Some(first) = likely.first() else { return Vec::new() };
-    let lead = format!("{} may be a security fix too:", count(likely.len(), "more commit"));
+    let lead = format!("{} may be a security fix, and got no note:", count(likely.len(), "commit"));
     let next =
         format!("Read each with `git show`, and name those that are: `tracer-guard adopt {}`.", short(first.commit));
     [vec![lead], rows(likely), vec![next]].concat()

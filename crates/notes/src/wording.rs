@@ -191,7 +191,9 @@ fn what_it_does(hunk: &Hunk) -> String {
     let new = hunk.new_words();
     let defences = |text: &&String| {
         let own = new.iter().filter(|word| text.contains(word.as_str()));
-        Reverse((own.clone().any(|word| tg_guard::speaks_of_a_defence(word)), own.count()))
+        let first = text.split(|it: char| !it.is_alphanumeric()).next().unwrap_or_default();
+        let (defends, is_a_condition) = (own.clone().any(|word| tg_guard::speaks_of_a_defence(word)), first == "if");
+        Reverse((!tg_guard::names_a_log(first), defends, is_a_condition && own.clone().count() > 0, own.count()))
     };
     match (clause(hunk), hunk.fixed.iter().min_by_key(defences), &hunk.flawed[..]) {
         (Some((test, refuses, lead)), ..) if refuses || hunk.fixed.len() <= MAX_CLAUSE_STATEMENTS => {
@@ -232,6 +234,15 @@ mod tests {
         ] {
             let hunk = Hunk { file: "a.py".into(), fixed: fixed.map(str::to_owned).into(), ..Hunk::default() };
             assert_eq!(what_it_does(&hunk), said);
+        }
+    }
+
+    #[test]
+    fn a_check_is_quoted_before_a_loop_or_a_line_of_a_log() {
+        for other in ["debug('the signature is invalid');", "for (var key in many.other.names)"] {
+            let fixed = [other, "if (!(key in this))", "keep(key);"].map(str::to_owned).into();
+            let said = what_it_does(&Hunk { file: "a.js".into(), fixed, ..Hunk::default() });
+            assert_eq!(said, "a.js keeps `if (!(key in this))`");
         }
     }
 

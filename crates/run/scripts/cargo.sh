@@ -29,9 +29,9 @@ names() {
     done
 }
 
-code=0
-for file; do
-    file=${file#./} top=
+# Sets the flags for the file $1, and in `top` the folder of its test binary if it is only one module of that.
+choose() {
+    file=${1#./} top=
     case $declared in
     *"|$file:"*) binary "$file" ;;
     *)
@@ -47,6 +47,21 @@ for file; do
         esac
         ;;
     esac
+}
+
+# Built in one call, several test binaries share the cores. An error shows again below.
+targets='' count=0
+for each; do
+    choose "$each"
+    case $target in *--features*) continue ;; esac
+    case "$targets " in *" $target "*) continue ;; esac
+    targets="$targets $target" count=$((count + 1))
+done
+[ $count -lt 2 ] || { target=$targets && cargo_test --no-run >/dev/null 2>&1; }
+
+code=0
+for each; do
+    choose "$each"
     filter=
     if [ -n "$top" ]; then
         folder=${file%.rs} && folder=${folder%/mod}

@@ -31,7 +31,7 @@ fn each_find_says_how_sure_it_is_and_why() {
 fn unattended_adopt_takes_the_sure_ones_and_says_how_to_take_the_others() {
     let (repo, _, likely) = project();
     let next = format!("tracer-guard adopt {}", &likely[..12]);
-    repo.run("tracer-guard adopt").ok().says("1 note written").says("1 more commit may be").says(&next);
+    repo.run("tracer-guard adopt").ok().says("1 note written").says("1 commit may be").says(&next);
     assert_eq!(repo.run("tracer-guard adopt --format json").json()["likely"][0]["commit"], json!(likely));
     repo.run(&next).ok().says("1 note written");
     repo.run("tracer-guard adopt").ok().says("2 of the 2 fixes had one already").lacks("may be");

@@ -138,6 +138,11 @@ pub fn names_a_defence(name: &str) -> bool {
     DEFENCES.is_in(name) && !ERRORS.is_in(name)
 }
 
+/// Whether a statement that starts with this name only writes to a log.
+pub fn names_a_log(name: &str) -> bool {
+    LOGGERS.has(name) || LOG_CALLS.has(name)
+}
+
 /// Whether a function or a value with this name stands for an error.
 pub fn names_an_error(name: &str) -> bool {
     ERRORS.is_in(name) && !QUESTIONS.starts(name) && !["check", "get", "clear", "on"].contains(&&*name_words(name)[0])
