@@ -126,6 +126,7 @@ fn tests_that_cannot_run_stop_the_audit_with_their_own_error() {
     let repo = shop::with(&["cart", "note"]);
     fix(&repo, "note", "Fix XSS in notes");
     repo.write("app/__init__.py", "import a_package_that_is_not_installed\n");
+    repo.write("test_a.py", "import a_stray_scripts_own\n\n\ndef test_a():\n    pass\n");
     let stopped = repo.run("tracer-guard audit");
     stopped.exits(2).says("tests cannot run here").says("No module named 'a_package_that_is_not_installed'");
     repo.run("tracer-guard adopt").ok().says("xss-notes: tripwire");

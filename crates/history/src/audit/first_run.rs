@@ -18,11 +18,11 @@ use crate::suite::Suite;
 const MAX_FILES: usize = 3;
 
 impl Audit<'_> {
-    /// The first file that was tried and its error, if none of them runs. `None` also where there is no test to try, or
-    /// where each fix has a result already.
+    /// The last file that was tried and its error, if none of them runs: the shortest may be a stray script, which fails
+    /// for a reason of its own. `None` also where there is no test to try, or where each fix has a result already.
     pub fn obstacle(&self, fixes: &[PastFix]) -> Result<Option<(RepoPath, Error)>> {
         let Some(fix) = fixes.iter().find(|fix| self.recall(fix).is_none()) else { return Ok(None) };
-        let (note, mut first) = (&self.note(fix), None);
+        let (note, mut failed) = (&self.note(fix), None);
         let inquiry = &self.inquiry("the project", note, self.tree, Origin::Fix);
         let families: BTreeSet<Language> =
             fixes.iter().flat_map(|fix| &fix.files).filter_map(Language::of).map(Language::family).collect();
@@ -43,13 +43,13 @@ impl Audit<'_> {
                     return Ok(None);
                 }
                 // One file may call a server of its own. Where two do, or a setting would make one run, the rest can wait.
-                Err(error) if matches!(&error, Error::OnTheFix { lacks, .. } if !lacks.is_empty() && (first.is_some() || !lacks.ignored.is_empty())) =>
+                Err(error) if matches!(&error, Error::OnTheFix { lacks, .. } if !lacks.is_empty() && (failed.is_some() || !lacks.ignored.is_empty())) =>
                 {
                     return Ok(Some((path, error)));
                 }
-                Err(error) => first = first.or(Some((path, error))),
+                Err(error) => failed = Some((path, error)),
             }
         }
-        Ok(first)
+        Ok(failed)
     }
 }
