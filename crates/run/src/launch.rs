@@ -32,8 +32,8 @@ struct Launch<'a> {
     supplier: &'a Repo,
     /// With the user's rights, it only gives the job and its services a network of their own.
     sandbox: Option<Sandbox>,
-    snapshot: &'a Snapshot,
-    copies: &'a Copies,
+    snapshot: Snapshot,
+    copies: Copies,
     build_cache: &'a Path,
     secrets: Secrets,
     core: Option<&'a Core<'a>>,
@@ -82,11 +82,10 @@ impl Runner<'_> {
         };
         let build_cache = &spare.as_ref().unwrap_or(home).build_cache;
         let secrets = Secrets::of(&self.variables, copies.values().map(AsRef::as_ref));
-        let (snapshot, copies, core) =
-            (&snapshot, &copies, core.as_ref().filter(|_| mirrored.bytes <= MOST_BYTES_TO_LEND));
+        let core = core.as_ref().filter(|_| mirrored.bytes <= MOST_BYTES_TO_LEND);
         let launch = Launch { runner: self, job, supplier, sandbox, snapshot, copies, build_cache, secrets, core };
         let run = launch.with_its_services();
-        snapshot.give_back(self.repo, job.tree, &job.needs.ignored);
+        launch.snapshot.give_back(self.repo, job.tree, &job.needs.ignored);
         run
     }
 }
@@ -112,7 +111,7 @@ impl Launch<'_> {
         // What an earlier run left in a database may fail a case, so a failure counts only beside new servers.
         match services.take(repo, self.job, dir, self.sandbox).map(run_beside).transpose()? {
             Some(run) if run.ending == Ending::Exit(0) => return Ok(run),
-            Some(_) => drop(self.runner.fill(self.snapshot, self.job)?),
+            Some(_) => drop(self.runner.fill(&self.snapshot, self.job)?),
             None => {}
         }
         let keeper = |script: &str, scratch: &Scratch| {

@@ -6,7 +6,6 @@ use std::ops::Range;
 use tg_policy::RepoPath;
 use tree_sitter::Node;
 
-use super::carvers::Carver;
 use super::{spans, uses};
 use crate::{Language, Parsed, outermost, text};
 
@@ -143,23 +142,21 @@ pub struct TestSource<'a> {
     pub root: Node<'a>,
     pub text: Text<'a>,
     language: Language,
-    carver: Carver,
 }
 
 pub fn read(path: &RepoPath, parsed: &Parsed, source: &[u8]) -> Option<Vec<Unit>> {
     let (root, text, language) = (parsed.tree.root_node(), Text(source), parsed.language.family());
-    let carver = language.row().carver?;
-    let mut units = (carver.units)(TestSource { path, root, text, language, carver })?;
+    let mut units = (language.row().carver?.units)(TestSource { path, root, text, language })?;
     settle_roles(&mut units);
     Some(units)
 }
 
 /// `classify` gets each statement with the attributes before it, and leaves out those that never stay.
 pub fn split<'tree>(
-    TestSource { root, text, language, carver, .. }: TestSource<'tree>,
+    TestSource { root, text, language, .. }: TestSource<'tree>,
     classify: impl Fn(Node<'tree>, &[Node<'tree>]) -> Option<Found<'tree>>,
 ) -> Option<Vec<Unit>> {
-    let mut units = Vec::new();
+    let (carver, mut units) = (language.row().carver?, Vec::new());
     let mut blocks = vec![(root, None, 0)];
     while let Some((block, parent, depth)) = blocks.pop() {
         if depth > MAX_NESTING {
