@@ -49,17 +49,31 @@ choose() {
     esac
 }
 
-# Built in one call, several test binaries share the cores. An error shows again below.
-targets='' count=0
+run() {
+    # shellcheck disable=SC2086
+    cargo_test --no-fail-fast --message-format short -- --format pretty --color never --show-output $filter \
+        >>"$TRACER_GUARD_JUNIT" || code=$?
+}
+
+# In one call, several test binaries are built on all the cores. Where each of them is wanted whole, they run in it too.
+targets='' count=0 whole=0 code=0 filter=
 for each; do
     choose "$each"
     case $target in *--features*) continue ;; esac
     case "$targets " in *" $target "*) continue ;; esac
     targets="$targets $target" count=$((count + 1))
+    [ -n "$top" ] || whole=$((whole + 1))
 done
-[ $count -lt 2 ] || { target=$targets && cargo_test --no-run >/dev/null 2>&1; }
+target=$targets
+if [ $count -ge 2 ] && [ $whole -eq $# ]; then
+    run
+    # If one does not build, none has run.
+    [ ! -s "$TRACER_GUARD_JUNIT" ] || set --
+elif [ $count -ge 2 ]; then
+    # An error shows again below.
+    cargo_test --no-run >/dev/null 2>&1
+fi
 
-code=0
 for each; do
     choose "$each"
     filter=
@@ -70,9 +84,7 @@ for each; do
         # With no name at all, every test would run.
         filter="--exact :: $(names "$module" "$folder")"
     fi
-    # shellcheck disable=SC2086
-    cargo_test --no-fail-fast --message-format short -- --format pretty --color never --show-output $filter \
-        >>"$TRACER_GUARD_JUNIT" || code=$?
+    run
 done
 cat "$TRACER_GUARD_JUNIT"
 exit $code

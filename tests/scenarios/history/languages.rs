@@ -227,3 +227,37 @@ fn of_nested_cases_only_the_inner_ones_are_kept() {
     repo.sh("ln -s \"$TOOLS/tap/node_modules\" ../node_modules");
     Project { code: ("lib/auth.js", code), test: ("test/auth.js", test), case: "rejects" }.is_guarded_in(&repo);
 }
+
+#[test]
+fn two_copies_of_a_rust_test_file_share_a_run_and_leave_its_other_modules_out() {
+    let repo = cargo::repo();
+    let guard = |command: &str| repo.run(&format!(". \"$WORLD/env\"; tracer-guard {command}"));
+    repo.write("Cargo.toml", "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n");
+    repo.write("src/lib.rs", "pub fn allow(name: &str) -> bool {\n    !name.is_empty()\n}\n");
+    repo.write("tests/name/mod.rs", "#[test]\nfn unrelated() {}\n");
+    let mark = "std::fs::write(format!(\"{}/{}\", env!(\"WORLD\"), module_path!()), \"\").ok();";
+    repo.write(
+        "tests/all.rs",
+        format!("mod name;\n\n#[test]\nfn accepts() {{\n    {mark}\n    assert!(shop::allow(\"a\"));\n}}\n"),
+    );
+    repo.commit().ok();
+    for (flaw, sign) in [("dots", ".."), ("slash", "/")] {
+        let check = format!("    if name.contains(\"{sign}\") {{\n        return false;\n    }}\n    !name");
+        repo.replace("src/lib.rs", "    !name", &check);
+        repo.replace("tests/all.rs", "(\"a", "(\"aa");
+        let case = format!(
+            "\n#[test]\nfn rejects_{flaw}() {{\n    let name = \"{sign}\";\n    assert!(!shop::allow(name));\n}}\n"
+        );
+        repo.append("tests/all.rs", &case);
+        repo.commit().ok();
+        guard(&format!("protect {flaw} --fix HEAD --timeout 900")).ok();
+        assert!(!repo.read(format!(".tracer-guard/tests/{flaw}/tests/all.rs.kept")).contains("mod name"));
+        repo.commit().ok();
+    }
+    repo.append("src/lib.rs", "pub fn more() {}\n");
+    guard("check").ok().lacks("warning");
+    // Each copy has a control of its own, so the second is built under another name.
+    assert!(repo.world.join("all_kept1x").exists());
+    repo.replace("src/lib.rs", "{\n    if", "{\n    if name == \"/\" {\n        return true;\n    }\n    if");
+    guard("check").exits(1).says("slash: violated").says("FAILED rejects_slash");
+}

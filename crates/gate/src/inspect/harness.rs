@@ -71,9 +71,10 @@ fn loaded_by(
                 let text = text_of(repo, entry)?;
                 let mut names = text.lines().filter_map(|line| line.strip_prefix("func ")?.split(['(', '[']).next());
                 names.any(|name| matches!(name, "TestMain" | "init") || has_word(&source, name))
+            } else if path.extension() == Some("rs") {
+                names_as_a_module(&source, path)
             } else {
-                let is_entry =
-                    ["__init__.", "index.", "mod."].iter().any(|name| path.name().starts_with(name.as_bytes()));
+                let is_entry = ["__init__.", "index."].iter().any(|name| path.name().starts_with(name.as_bytes()));
                 let folder = path.parent();
                 if is_entry {
                     !own.contains(&folder) && is_named_in(&source, &folder)
@@ -92,6 +93,14 @@ fn loaded_by(
         loaded.extend(named.iter().filter_map(|path| helpers.remove_entry(path)));
     }
     Ok(loaded)
+}
+
+/// Whether a text names this Rust file as a module or by its path. A variable of the same name loads nothing.
+fn names_as_a_module(source: &str, path: &RepoPath) -> bool {
+    let (name, folder) = (path.name().to_str_lossy(), path.parent());
+    let module = if name == "mod.rs" { folder.name().to_str_lossy() } else { name.trim_end_matches(".rs").into() };
+    let signs = [("mod ", ""), ("::", ""), ("", "::"), ("", " as "), ("", ".rs"), ("", "/")];
+    has_word(source, &module) && signs.iter().any(|(lead, end)| source.contains(&format!("{lead}{module}{end}")))
 }
 
 /// Whether a text names the module `stem`. With a dot in it, a name that is called is a method, as `res.send(` is.
@@ -189,6 +198,19 @@ mod tests {
                 "tests/helper.py"
             );
         });
+    }
+
+    #[test]
+    fn a_rust_file_is_loaded_as_a_module_or_by_its_path() {
+        for (source, expected) in [
+            ("mod all;", true),
+            ("use crate::all;", true),
+            ("use super::{all::check, other};", true),
+            ("include!(\"all/mod.rs\");", true),
+            ("let all = names.all(is_short);", false),
+        ] {
+            assert_eq!(names_as_a_module(source, &"tests/all/mod.rs".into()), expected, "{source}");
+        }
     }
 
     #[test]

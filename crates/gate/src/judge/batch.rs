@@ -15,11 +15,6 @@ use crate::execute::trial::Trial;
 use crate::inspect::pinned_file::kept_copies;
 use crate::inspect::trust::Consent;
 
-/// Each file of these is a module of its own, so two copies of one can lie side by side.
-fn is_renamable(path: &RepoPath) -> bool {
-    matches!(Language::of(path).map(Language::family), Some(Language::Python | Language::JavaScript))
-}
-
 pub(super) struct Batch<'u> {
     pub members: Vec<Untested<'u>>,
     command: String,
@@ -40,19 +35,19 @@ struct Share<'u> {
     untested: Untested<'u>,
     command: &'u str,
     copies: Files,
+    /// Those of the copies that still run under another name, so that they can lie beside another of the same file.
+    renamable: BTreeSet<RepoPath>,
     whole: Vec<RepoPath>,
     /// Where the runner forks for each note: the files that it loads before that, which the members must have in common.
     set_up: BTreeSet<RepoPath>,
 }
 
 impl<'u> Batch<'u> {
-    fn admits(&self, Share { untested, command, copies, whole, set_up }: &Share<'_>) -> bool {
+    fn admits(&self, Share { untested, command, copies, renamable, whole, set_up }: &Share<'_>) -> bool {
         let is_taken = |path: &RepoPath, copy: &Entry| {
             self.whole.contains(path) || self.copies.get(path).is_some_and(|other| other != copy)
         };
-        // A runner finds a snapshot by the name of its test file, so such a copy cannot have another.
-        let has_outputs = copies.keys().any(is_expected_output);
-        let fits = |(path, copy): (&RepoPath, &Entry)| !is_taken(path, copy) || (!has_outputs && is_renamable(path));
+        let fits = |(path, copy): (&RepoPath, &Entry)| !is_taken(path, copy) || renamable.contains(path);
         let agrees = |other: &Untested<'_>| {
             // Passes are counted by name.
             let counts = |one: &Untested<'_>, other: &Untested<'_>| {
@@ -125,7 +120,8 @@ impl Judge<'_> {
             let (whole, command) = given.unwrap_or((Vec::new(), &note.run));
             let files: Vec<&RepoPath> = copies.keys().filter(|path| !is_expected_output(path)).chain(&whole).collect();
             let Some(set_up) = self.loaded_before_the_fork(command, &files)? else { continue };
-            shares.push(Share { untested, command, copies, whole, set_up });
+            let renamable = self.renamable(command, &copies);
+            shares.push(Share { untested, command, copies, renamable, whole, set_up });
         }
         self.merge_copies(&mut shares)?;
         for share in shares {
@@ -141,10 +137,28 @@ impl Judge<'_> {
         Ok(batches)
     }
 
-    /// Where two copies of one file cannot lie side by side, gives their notes one copy that holds both.
+    fn renamable(&self, command: &str, copies: &Files) -> BTreeSet<RepoPath> {
+        let is_renamable = |path: &&RepoPath| match Language::of(path).map(Language::family) {
+            Some(Language::Python | Language::JavaScript) => true,
+            // Cargo makes a test binary of each such file, unless the manifest declares that one.
+            Some(Language::Rust) => {
+                let (folder, name) = (path.parent(), RepoPath::from(path.name()).lossy());
+                let manifest = self.repo.file(self.tree, &folder.parent().join(b"Cargo.toml"));
+                folder.name() == b"tests" && matches!(manifest, Ok(Some(_))) && !command.contains(&name)
+            }
+            _ => false,
+        };
+        // A runner finds a snapshot by the name of its test file, so such a copy cannot have another.
+        let has_outputs = copies.keys().any(is_expected_output);
+        copies.keys().filter(|_| !has_outputs).filter(is_renamable).cloned().collect()
+    }
+
+    /// Gives the notes that have copies of one file a single copy that holds them all, where that spares a build or a run.
     fn merge_copies(&self, shares: &mut [Share<'_>]) -> Result<()> {
         let mut rivals: BTreeMap<RepoPath, Vec<Entry>> = BTreeMap::new();
-        for (path, copy) in shares.iter().flat_map(|share| &share.copies).filter(|(path, _)| !is_renamable(path)) {
+        let is_script =
+            |path| matches!(Language::of(path).map(Language::family), Some(Language::Python | Language::JavaScript));
+        for (path, copy) in shares.iter().flat_map(|share| &share.copies).filter(|(path, _)| !is_script(path)) {
             let copies = rivals.entry(path.clone()).or_default();
             copies.extend((!copies.contains(copy)).then_some(*copy));
         }

@@ -33,6 +33,11 @@ fn loss(path: &RepoPath, old: &str, new: &str) -> Option<Loss> {
     let kept = outermost(&new);
     let kind = |lost: &Statement| {
         let has = |word: &str| lost.0.iter().any(|token| token == word.as_bytes());
+        // At the top of a compiled file, nothing runs but what gives a variable its value.
+        if tg_lang::is_compiled(path) {
+            let is_no_variable = ["const", "type", "#"].into_iter().any(has) && !has("static");
+            return (has("=") && !is_no_variable).then_some(Loss::Value);
+        }
         if !(has("import") || (has("require") && has("="))) {
             return Some(if has("=") && !lost.starts_with("@") { Loss::Value } else { Loss::Effect });
         }
@@ -41,9 +46,7 @@ fn loss(path: &RepoPath, old: &str, new: &str) -> Option<Loss> {
         let is_used = old.iter().any(|other| other != lost && !is_import(other) && other.0.contains(name));
         (!is_used && !lost.starts_with("=")).then_some(Loss::Effect)
     };
-    let losses = outermost(&old).into_iter().filter(|statement| !kept.contains(statement)).filter_map(kind);
-    // At the top of a compiled file, nothing runs but what gives a variable its value.
-    losses.filter(|loss| *loss == Loss::Value || !tg_lang::is_compiled(path)).max()
+    outermost(&old).into_iter().filter(|statement| !kept.contains(statement)).filter_map(kind).max()
 }
 
 impl Judge<'_> {
@@ -78,7 +81,11 @@ mod tests {
         let python = "'doc'\nimport os\nfrom app import checks\nA = 1\nregister(A)\ndef f():\n    g(os.sep)\n";
         let script = "const os = require('os')\nrequire('./checks')\nimport './more'\nimport b from 'b'\nfunction f() { g(os, b) }\n";
         let go = "package a\nimport \"os\"\nvar count uint64\nvar limit = 3\n";
+        let rust = "#![doc(root = 1)]\nconst MOST: u8 = 2;\nstatic LIMIT: Cell = new(3);\n";
         for (path, source, old, lost) in [
+            ("a.rs", rust, "1", None),
+            ("a.rs", rust, "2", None),
+            ("a.rs", rust, "3", Some(Loss::Value)),
             ("a.py", python, "'doc'", None),
             ("a.py", python, "import os", None),
             ("a.py", python, "g(os.sep)", None),

@@ -99,6 +99,12 @@ impl<'a> File<'a> {
                 let sides = ["type", "trait"].into_iter().filter_map(|field| node.child_by_field_name(field));
                 Unit::effect(sides.flat_map(|it| text.all(it, &["type_identifier"])))
             }
+            // Modules with files of their own may use each other, so they all stay if one does.
+            "mod_item" if node.child_by_field_name("body").is_none() => {
+                let lends_macros = attributes.iter().any(|it| text.of(*it).contains("macro_use"));
+                let role = if lends_macros { Role::Always } else { Role::IfUsed };
+                Unit { uses: ["mod".into()].into(), ..Unit::new(role, vec![format!("{name}::"), "mod".into()]) }
+            }
             // It may lend its macros or its methods unnamed.
             "mod_item" | "extern_crate_declaration" | "trait_item" => Unit::new(Role::Always, vec![name]),
             _ if name.is_empty() || name == "_" || name == "main" => Unit::effect(None),

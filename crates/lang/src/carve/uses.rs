@@ -1,6 +1,7 @@
 //! The names that a piece of code uses.
 //!
-//! `x` is a plain name, `.x` a member, `@x` a fixture, `x(` a call with no receiver, and `x.` a Go package.
+//! `x` is a plain name, `.x` a member, `@x` a fixture, `x(` a call with no receiver, `x.` a Go package, and `x::` a
+//! Rust module.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -53,6 +54,8 @@ pub fn of(language: Language, root: Node<'_>, text: Text<'_>, skipped: &[Range<u
                 names.insert(format!("{name}("));
             } else if is(PACKAGES) {
                 names.insert(format!("{name}."));
+            } else if language == Language::Rust && may_be_a_module(node, above, text) {
+                names.insert(format!("{name}::"));
             } else if language == Language::Python && matches!(parent.kind(), "parameters" | "typed_parameter") {
                 names.insert(format!("@{name}"));
             }
@@ -61,6 +64,10 @@ pub fn of(language: Language, root: Node<'_>, text: Text<'_>, skipped: &[Range<u
         Visit::Children
     });
     names
+}
+
+fn may_be_a_module(name: Node<'_>, above: &[Node<'_>], text: Text<'_>) -> bool {
+    text.0[name.end_byte()..].starts_with(b"::") || above.iter().any(|it| it.kind() == "use_declaration")
 }
 
 /// As in `usefixtures("x")`, `getattr(self, "x")`, `patch("tests.a.x")`, `@MethodSource("x")` and `format!("{x}")`.

@@ -221,7 +221,7 @@ pub const INTEGRATION: Sample = Sample {
     keep: "denies",
     text: r"
 #![cfg(unix)]
-mod common;
+-mod common;
 use app::Check;
 use std::{string::{String, ToString}};
 struct Fake;
