@@ -35,7 +35,11 @@ impl Inquiry<'_> {
     }
 
     pub fn is_about_a_hang(&self) -> bool {
-        self.is_about_a_crash() || tg_guard::tells_of_slowness(&self.words())
+        self.is_about_a_crash() || self.is_about_slowness()
+    }
+
+    pub fn is_about_slowness(&self) -> bool {
+        tg_guard::tells_of_slowness(&self.words())
     }
 
     pub fn is_about_timing(&self) -> bool {

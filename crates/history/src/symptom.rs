@@ -33,6 +33,26 @@ const OTHER_REFUSAL: &[&str] = &[
     "to throw error including",
     "to throw error matching",
     "' was thrown",
+    "comparison {",
+];
+/// An error with one of these in its name is a runner's verdict, or shows that the input got as far as a file or a host.
+const NO_REFUSAL: &[&str] = &[
+    "address",
+    "connect",
+    "directory",
+    "exists",
+    "expect",
+    "fail",
+    "fetch",
+    "gaierror",
+    "ioe",
+    "mock",
+    "notfound",
+    "oserror",
+    "permission",
+    "socket",
+    "timeout",
+    "urlerror",
 ];
 /// It expected a refusal and met none, or found what must not be there.
 const LET_THROUGH: &[&str] = &[
@@ -112,11 +132,27 @@ impl<'a> Failure<'a> {
         self.says(EXTRA_REFUSAL) && !self.says(&["<nil>"])
     }
 
-    /// Whether the input was refused all the same, in other words. An error that nobody meant to raise is no refusal.
-    pub fn is_another_refusal(self) -> bool {
+    pub fn took_too_long(self) -> bool {
+        self.says(&["timeout", "timed out"])
+    }
+
+    /// Whether it is an error of a class of its own that has ended the case, and no assertion.
+    fn was_raised(self) -> bool {
+        let class = self.said().split(": ").next().unwrap_or_default();
+        let is_a_name = class.chars().all(|it| it.is_alphanumeric() || "._".contains(it));
+        let is_own = |name: &str| {
+            name.starts_with(char::is_uppercase)
+                && (class.contains('.') || ["Error", "Exception"].iter().any(|end| name.ends_with(end) && name != *end))
+        };
+        is_a_name && self.error().is_some_and(is_own) && !NO_REFUSAL.iter().any(|it| class.to_lowercase().contains(it))
+    }
+
+    /// Whether the input was refused all the same: in other words, or with an error that the case did not expect. An error
+    /// that nobody meant to raise is no refusal.
+    pub fn is_a_refusal(self) -> bool {
         // Node words it so for any text that does not match a pattern.
         let is_an_error = self.start().split_once("input did not match").is_some_and(|it| it.1.contains("error: "));
-        (is_an_error || self.says(OTHER_REFUSAL))
+        (is_an_error || self.says(OTHER_REFUSAL) || self.was_raised())
             && !self.says(EXHAUSTION)
             && !SLIPS.iter().any(|it| self.0.contains(it))
     }
@@ -127,11 +163,10 @@ impl<'a> Failure<'a> {
         let is_a_defence =
             |word: &String| DENIALS.contains(&word.as_str()) || DEFENCES.split(' ').any(|it| word.starts_with(it));
         let has_a_status = || name_words(&self.start()).iter().any(|word| STATUSES.contains(&word.as_str()));
-        !self.is_another_refusal()
-            && ([LET_THROUGH, EXHAUSTION, PAYLOADS].iter().any(|signs| self.says(signs))
-                || has_a_status()
-                || name_words(name).iter().any(|word| GROUPS.contains(&word.as_str()))
-                || name_words(title(name)).iter().any(is_a_defence))
+        [LET_THROUGH, EXHAUSTION, PAYLOADS].iter().any(|signs| self.says(signs))
+            || has_a_status()
+            || name_words(name).iter().any(|word| GROUPS.contains(&word.as_str()))
+            || name_words(title(name)).iter().any(is_a_defence)
     }
 }
 
@@ -156,10 +191,21 @@ mod tests {
                 false,
             ),
             ("t::a", "AssertionError: The input did not match the regular expression /a/. Input:\n\n'<script>'", true),
+            ("t::test_inject", "http.client.ResponseNotReady: Request-started", false),
+            ("t::test_rejects_a_path", "NotImplementedError", false),
+            ("t::test_rejects_a_path", "FileNotFoundError: No such file", true),
+            ("t::test_rejects_a_host", "requests.exceptions.ConnectionError: refused", true),
+            ("t::test_rejects_nesting", "RecursionError: maximum recursion depth exceeded", true),
+            ("t::TestRejectsAHost", "host_test.go:12: got nil", true),
+            ("t::rejectsAHost", "HostTest::rejectsAHost", true),
             ("t::isSameProtocol", "AssertionError: expected false to be true", false),
             ("t::test_notes", "AssertionError: 14003 != 2", false),
         ] {
-            assert_eq!(Failure(detail).shows_a_flaw(name), expected, "{name}: {detail}");
+            assert_eq!(
+                Failure(detail).shows_a_flaw(name) && !Failure(detail).is_a_refusal(),
+                expected,
+                "{name}: {detail}"
+            );
         }
     }
 }

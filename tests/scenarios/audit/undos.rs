@@ -242,3 +242,36 @@ fn a_case_that_gets_past_the_refusal_has_seen_the_flaw_whatever_fails_next() {
     let undo = undo_of([flawed, fixed], cases, ["'elsewhere'", "'another site'"]);
     assert!(undo.contains("False and"), "{undo}");
 }
+
+/// What the audit says of a fix that turns one text of `link_line` into another, and brings a case.
+fn status_of(versions: [&str; 2], case: &str, subject: &str) -> String {
+    let repo = shop::with(&["link"]);
+    repo.write(code("link"), format!("import re\n\n\ndef link_line(text):\n{}", versions[0]));
+    let ordinary = "def test_plain():\n    assert link_line('a') == 'a'\n";
+    repo.write(test("link"), format!("import pytest\n\nfrom app.link import link_line\n\n\n{ordinary}"));
+    commit(&repo, "Add links");
+    repo.replace(&code("link"), versions[0], versions[1]);
+    repo.append(&test("link"), case);
+    let fixed = commit(&repo, subject);
+    entry(&audit(&repo, &fixed), &fixed)["status"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_case_that_sees_only_another_output_does_not_guard_against_slowness() {
+    let versions = ["    return re.sub('<.*>', '', text)\n", "    return re.sub('<[^<>]*>', '', text)\n"];
+    let case = "\n\ndef test_brackets():\n    assert link_line('<<b>') == '<'\n";
+    assert_eq!(status_of(versions, case, "Fix the quadratic time of a pattern"), "undecided");
+    assert_eq!(status_of(versions, case, "Fix XSS through brackets"), "guarded");
+}
+
+#[test]
+fn a_revert_under_which_the_input_is_still_refused_guards_nothing() {
+    let fixed = "    if ':' in text:\n        raise ValueError('no scheme')\n";
+    let case = "\n\ndef test_scheme():\n    with pytest.raises(ValueError):\n        link_line('a:b')\n";
+    for (rest, expected) in [
+        ("    if ':' in text:\n        raise NotImplementedError\n    return text\n", "undecided"),
+        ("    return text\n", "guarded"),
+    ] {
+        assert_eq!(status_of([rest, &format!("{fixed}{rest}")], case, "Fix an open redirect"), expected);
+    }
+}

@@ -103,12 +103,12 @@ const CRASHES: Words = Words(
     "crash, crashes, crashing, panic, panics, dos, do s, denial, exception, uncaught, unhandled, nil, null, bounds, overflow, \
      enumeration, leak, disclosure, 500",
 );
-const SLOWNESS: Words = Words("redos, re do s, backtracking, catastrophic, cwe 1333, cwe 400");
+const SLOWNESS: Words = Words("redos, re do s, backtracking, catastrophic, quadratic, linear time, cwe 1333, cwe 400");
 const TIMING: Words = Words(
     "timing attack, timing attacks, timing leak, timing oracle, timing safe, constant time, side channel, cwe 208",
 );
 
-/// Whether the words of a note tell of a pattern that was slow.
+/// Whether the words of a note tell of a pattern or a loop that was slow.
 pub fn tells_of_slowness(text: &str) -> bool {
     SLOWNESS.is_in(text)
 }
