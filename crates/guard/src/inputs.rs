@@ -12,6 +12,10 @@ const MAX_CLUE_CHARS: usize = 40;
 const MAX_CLUES: usize = 10;
 /// Of the words and the signs of one input, so many are varied.
 const MAX_PLACES: usize = 8;
+/// A longer input than this may take long.
+const MAX_PADDING: usize = 10_000;
+/// A check that lists the signs of one of these kinds may miss one.
+const ALIKE: [&str; 3] = ["\x0c\x0b\r\n\t\0 ", "'\"`", ";&|"];
 const PATTERN_SIGNS: [char; 5] = ['[', '\\', '^', '$', '|'];
 
 /// The values that a change has added or taken out. A new exception or limit is likely to turn on one of them.
@@ -65,7 +69,9 @@ impl Clues {
         let all: Vec<Value> = match value {
             Value::Text(text) => {
                 let each = self.texts.iter().map(|clue| joined(text, clue)).chain([
+                    climbing(text),
                     reshaped(text),
+                    self.numbers.iter().flat_map(|limit| lengthened(text, *limit)).collect(),
                     pieces(text),
                     renumbered(text),
                     crossed(text, others),
@@ -165,6 +171,11 @@ fn crossed(text: &str, others: &[Value]) -> Vec<String> {
 /// The text with a clue around it, in it, or in its place.
 fn joined(text: &str, clue: &str) -> Vec<String> {
     let mut all = vec![format!("{clue}{text}"), format!("{text}{clue}"), clue.to_owned()];
+    // A looser check may take the clue where it still refuses the sign that the case has.
+    for sign in signs(text).into_iter().take(2) {
+        let without = text.replace(sign, "");
+        all.extend([text.replace(sign, clue), format!("{clue}{without}"), format!("{without}{clue}")]);
+    }
     // What has the clue's form is likely to play its part, as one version number does for another.
     let form = |text: &str| text.replace(|it: char| it.is_ascii_digit(), "0");
     if let Some(at) = form(text).find(&form(clue)).filter(|at| !text[*at..].starts_with(clue)) {
@@ -188,17 +199,41 @@ fn renumbered(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The text with its signs alone, moved, doubled or encoded.
+/// The different signs of a text. Control characters come first, and then those that it has least often.
+fn signs(text: &str) -> Vec<char> {
+    let all: BTreeSet<char> = text.chars().filter(|it| it.is_ascii() && !it.is_ascii_alphanumeric()).collect();
+    let mut signs = Vec::from_iter(all);
+    signs.sort_by_cached_key(|sign| (!sign.is_ascii_control(), text.matches(*sign).count()));
+    signs
+}
+
+/// A text with `../` in it, with other ways to the same place, and with an absolute path in place of its own.
+fn climbing(text: &str) -> Vec<String> {
+    let Some((before, after)) = text.split_once("../") else { return Vec::new() };
+    let end = after.find(|it: char| !it.is_alphanumeric() && !"./_-".contains(it)).unwrap_or(after.len());
+    let ways = ["a/../../", "./../", "..//", "..%2f", "%2e%2e/", "..\\", ""].map(|way| format!("{before}{way}{after}"));
+    // No case can write to this file or delete it.
+    [format!("{before}/proc/version{}", &after[end..])].into_iter().chain(ways).collect()
+}
+
+/// The text made longer than a limit: in front, at its end, and by more of one of its signs.
+fn lengthened(text: &str, limit: i64) -> Vec<String> {
+    let Some(count) = usize::try_from(limit).ok().filter(|it| (2..=MAX_PADDING).contains(it)) else {
+        return Vec::new();
+    };
+    let longer = signs(text).first().map(|sign| text.replacen(*sign, &sign.to_string().repeat(count + 1), 1));
+    let padding = "a".repeat(count + 1);
+    [format!("{padding}{text}"), format!("{text}{padding}")].into_iter().chain(longer).collect()
+}
+
+/// The text with its signs alone, moved, doubled, encoded, or replaced by others of their kind.
 fn reshaped(text: &str) -> Vec<String> {
-    let is_sign = |letter: char| letter.is_ascii() && !letter.is_ascii_alphanumeric();
-    let mut signs: Vec<char> = text.chars().filter(|it| is_sign(*it)).collect();
-    signs.sort_by_key(|sign| (!sign.is_ascii_control(), *sign));
-    signs.dedup();
     let of_sign = |sign: &char| {
         let without = text.replace(*sign, "");
         let (before, after) = text.split_once(*sign).unwrap_or_default();
         let moved = |end: usize| format!("{before}{}{sign}{}", &after[..end], &after[end..]);
-        vec![
+        let alike = ALIKE.iter().filter(|kind| kind.contains(*sign)).flat_map(|kind| kind.chars());
+        let ways = vec![
             without.clone(),
             moved(after.find(|it: char| !it.is_alphanumeric()).unwrap_or(after.len())),
             moved(after.chars().next().map_or(0, char::len_utf8)),
@@ -207,7 +242,9 @@ fn reshaped(text: &str) -> Vec<String> {
             text.replace(*sign, &format!("{sign} ")),
             text.replace(*sign, &format!("{sign}{sign}")),
             text.replace(*sign, &format!("%{:02x}", u32::from(*sign))),
-        ]
+            format!("{without}\n"),
+        ];
+        in_turns(vec![ways, alike.map(|other| text.replace(*sign, &other.to_string())).collect()])
     };
     // A check may look at the trimmed text, or only at how it starts.
     let (breaks, rest): (String, String) = text.chars().partition(char::is_ascii_control);
@@ -222,7 +259,7 @@ fn reshaped(text: &str) -> Vec<String> {
         format!("a/{text}"),
         text.replace('/', "\\"),
     ];
-    in_turns([plain].into_iter().chain(signs.iter().take(MAX_PLACES).map(of_sign)).collect())
+    in_turns([plain].into_iter().chain(signs(text).iter().take(MAX_PLACES).map(of_sign)).collect())
 }
 
 #[cfg(test)]
@@ -249,6 +286,12 @@ mod tests {
             ("pass", "pass", "GET\ncoding: foo\n", "GET\nlength: 1\ncoding: foo\n"),
             ("pass", "pass", "a=1;=b=2;c=3", "=b=2"),
             ("pass", "pass", "size: +10\n", "size: 10_0\n"),
+            ("R = r'[a-z]'", "R = r'[a-z:]'", "a b", "a:b"),
+            ("pass", "pass", "a b", "ab\n"),
+            ("pass", "pass", "a=\t'b'", "a=\x0c'b'"),
+            ("pass", "start = text[:3]", "<a>", "aaaa<a>"),
+            ("pass", "pass", "![](../a.png)", "![](a/../../a.png)"),
+            ("pass", "pass", "![](../a.png)", "![](/proc/version)"),
             ("pass", "pass", "up/CON", "up/CON.a.b"),
         ] {
             assert!(near(old, new, &Value::Text(input.into())).contains(&Value::Text(expected.into())), "{new}");

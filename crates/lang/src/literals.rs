@@ -8,9 +8,12 @@ use tree_sitter::Node;
 
 use crate::language::{Language, Parsed};
 use crate::rows::Role;
-use crate::syntax::TextPart;
+use crate::syntax::{Syntax, TextPart};
 use crate::tokens::is_docstring;
 use crate::walk::{Visit, text, walk};
+
+/// In lower case, how the names of the assertions end that only compare what they are given.
+const COMPARISONS: &[&str] = &["equal", "equals", "eql", "tobe", "tocontain", "assertin", "assertnotin"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {
@@ -25,6 +28,8 @@ pub struct Literal {
     pub value: Value,
     /// It is a literal of a regular expression, and not a string.
     pub is_pattern: bool,
+    /// A test compares a result with it, so it is given to no other code.
+    pub is_expected: bool,
     /// It is one stretch of a template's own text, and so has no quotation marks.
     pub is_fragment: bool,
     /// For one in the table of a decorator: the bytes of that table's rows, and of its own row.
@@ -55,11 +60,13 @@ impl Parsed {
                 .zip(inside.next())
                 .and_then(|(rows, own)| Some([rows.first()?.start_byte()..rows.last()?.end_byte(), own.byte_range()]));
             let is_pattern = language.role(node) == Role::Pattern;
+            let is_expected = language.is_compared(node, above, source);
             for (part, value) in values.into_iter().flatten() {
                 found.push(Literal {
                     bytes: part.byte_range(),
                     value,
                     is_pattern,
+                    is_expected,
                     is_fragment: part != node,
                     row: row.clone(),
                 });
@@ -71,6 +78,19 @@ impl Parsed {
 }
 
 impl Language {
+    /// Whether the nearest call or operator around a value is a comparison.
+    fn is_compared(self, value: Node<'_>, above: &[Node<'_>], source: &[u8]) -> bool {
+        let is_comparison = |node: &Node<'_>| match self.syntax(*node, source) {
+            Syntax::Call(call) => {
+                let name = text(call.callee, source).rsplit('.').next().unwrap_or_default().to_lowercase();
+                Some(value.start_byte() >= call.callee.end_byte() && COMPARISONS.iter().any(|it| name.ends_with(it)))
+            }
+            _ if node.kind() == "comparison_operator" => Some(true),
+            _ => None,
+        };
+        above.iter().rev().find_map(is_comparison).unwrap_or_default()
+    }
+
     /// The value of a plain string, or of each stretch between the values that a template takes in.
     fn texts_in<'t>(self, string: Node<'t>, source: &[u8]) -> Vec<(Node<'t>, Value)> {
         let plain = |node| {

@@ -54,7 +54,8 @@ impl Judge<'_> {
                 *consent == Consent::Unchanged
                     && pins.has_canary()
                     && !pins.cases.is_empty()
-                    && Expected::from(*pins).ends.is_none()
+                    // A variant that hangs or kills the runner would take the others with it.
+                    && Expected::from(*pins).ends.is_none_or(|it| it.starts_with("exit"))
             });
         let searchable: BTreeMap<&str, Untested<'_>> = searchable.map(|it| (it.id, it)).collect();
         let search = |finding: &Finding| {

@@ -50,9 +50,9 @@ impl TestFile {
         (0..self.cases.len()).map(of_case).collect()
     }
 
-    /// The values that each case spells out, in source order.
+    /// The values that each case spells out and does not only compare with, in source order.
     pub fn values(&self) -> Vec<Vec<Value>> {
-        let can_vary = |it: &Literal| self.spelled(&it.value, it).is_some();
+        let can_vary = |it: &Literal| !it.is_expected && self.spelled(&it.value, it).is_some();
         self.literals().into_iter().map(|all| all.into_iter().filter(can_vary).map(|it| it.value).collect()).collect()
     }
 
@@ -111,6 +111,20 @@ impl TestFile {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_value_that_is_only_expected_is_no_input() {
+        for (path, source) in [
+            (
+                "test_a.py",
+                "def test_it():\n    assert clean('in') == ['out']\n    self.assertEqual(clean('in'), 'out')",
+            ),
+            ("a.test.js", "it('a', () => { expect(clean('in')).toEqual({ a: 'out' }); t.equal(clean('in'), 'out') })"),
+        ] {
+            let values = TestFile::parse(&path.into(), source.as_bytes()).unwrap().values();
+            assert_eq!(values, [["in", "in"].map(|it| Value::Text(it.into()))], "{path}");
+        }
+    }
 
     #[test]
     fn a_variant_follows_its_case_under_another_name() {
