@@ -30,7 +30,7 @@ pub use self::conclude::expected::{Expected, is_misfit, missing_member};
 pub use self::conclude::fact::{Cause, Doubt, Fact, LockFault, PinMismatch, Shortfall, Verdict};
 pub use self::conclude::gap::{Catch, Gap};
 pub use self::conclude::verdict::{Caution, Finding, Footing, Kept, Printed, Report, Terms};
-pub use self::conclude::witness::ends_alike;
+pub use self::conclude::witness::{Depth, ends_alike};
 pub use self::drift::Drift;
 pub use self::enforce::decision::{Decision, Powers, Standing, Withheld, decide};
 pub use self::enforce::{attempts, log, rescue, restore};

@@ -103,6 +103,8 @@ fn is_a_sentence(text: &str) -> bool {
 pub fn ordinariness(value: &Value) -> usize {
     match value {
         Value::Text(text) if is_a_sentence(text) => 3,
+        // One sign is only a part of an input.
+        Value::Text(text) if text.len() == 1 => 1,
         Value::Text(text)
             if text.contains("..") || text.contains(|it: char| !it.is_alphanumeric() && !"/.-_,: ".contains(it)) =>
         {

@@ -8,7 +8,7 @@ use tg_gate::inspect::trees;
 use tg_gate::search::Strategy;
 use tg_gate::{Error, Line, Result};
 use tg_git::{Edit, Entry};
-use tg_lang::{is_test_file, split_name};
+use tg_lang::{Definition, is_test_file, split_name};
 use tg_policy::{Note, RepoPath, harness, is_policy_file};
 
 use crate::code::{Code, terms, words};
@@ -24,7 +24,7 @@ pub struct Candidate {
     pub twin: Option<Vec<Edit>>,
     /// Makes the functions that it changes fail at once.
     pub sabotage: Vec<Edit>,
-    /// The own names of those functions.
+    /// The own names of the innermost of those functions.
     pub functions: BTreeSet<String>,
     /// The errors that its files raise on purpose.
     pub refusals: BTreeSet<Vec<u8>>,
@@ -168,7 +168,12 @@ fn candidate(
     let undone = repo.edit_tree(tree, &edits)?;
     let size = repo.patch(tree, undone, &[])?.lines().count();
     let is_stricter = !inquiry.is_about_a_crash() && trees::between(repo, [tree, undone], tg_guard::only_refuses_more)?;
-    let changed = versions.iter().flat_map(|[today, undone]| today.functions_not_in(undone));
+    let changed = versions.iter().flat_map(|[today, undone]| {
+        let holds_another = |outer: &Definition| {
+            today.functions_not_in(undone).any(|it| it.bytes != outer.bytes && outer.bytes.contains(&it.bytes.start))
+        };
+        today.functions_not_in(undone).filter(move |it| !holds_another(it))
+    });
     Ok(Candidate {
         strategy,
         basis,

@@ -17,7 +17,7 @@ const COMPARISONS: &[&str] = &["equal", "equals", "eql", "tobe", "tocontain", "a
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {
-    /// An escape by number, such as `\x00`, stays as it is written.
+    /// An escape by number, such as `\xff`, stays as it is written, unless it stands for a control character.
     Text(String),
     Number(i64),
 }
@@ -95,7 +95,8 @@ impl Language {
     fn texts_in<'t>(self, string: Node<'t>, source: &[u8]) -> Vec<(Node<'t>, Value)> {
         let plain = |node| {
             let piece = |part| if let TextPart::Literal(piece) = part { Some(piece) } else { None };
-            Some((node, Value::Text(self.text_parts(node, source).into_iter().map(piece).collect::<Option<_>>()?)))
+            let whole: String = self.text_parts(node, source).into_iter().map(piece).collect::<Option<_>>()?;
+            Some((node, Value::Text(self.with_controls(&whole))))
         };
         let is_fragment = |part: &Node<'_>| {
             matches!(part.kind(), "string_content" | "string_fragment")
@@ -106,6 +107,14 @@ impl Language {
             Some(whole) => vec![whole],
             None => self.parts(string).into_iter().filter(is_fragment).map(fragment).collect(),
         }
+    }
+
+    /// The text with control characters in place of their escapes, where it is spelled again with those.
+    fn with_controls(self, text: &str) -> String {
+        let codes = (0..b' ')
+            .chain([0x7f])
+            .filter(|_| text.contains("\\x") && matches!(self.family(), Self::Python | Self::JavaScript));
+        codes.fold(text.to_owned(), |text, code| text.replace(&format!("\\x{code:02x}"), &char::from(code).to_string()))
     }
 
     /// The source of `value` in the place of `literal`, which is one of `source`. `None` if it cannot stand there.

@@ -30,6 +30,18 @@ fn a_new_function_or_module_costs_one_run_and_the_push_runs_the_canaries() {
 }
 
 #[test]
+fn notes_that_last_ran_alone_share_one_run() {
+    let repo = guarded();
+    // Where a value at the top of their file is lost, they do not share a process.
+    repo.append(CODE, "LIMIT = 1\n");
+    assert_eq!(commit_cost(&repo), 1);
+    repo.replace(CODE, "LIMIT = 1\n", "def last():\n    return __import__('sys')\n");
+    assert!(commit_cost(&repo) > FLAWS.len());
+    repo.replace(CODE, "import json\n", "import json  # It reads the table.\n");
+    assert_eq!(commit_cost(&repo), 1);
+}
+
+#[test]
 fn a_harness_that_changed_earlier_costs_no_second_run() {
     let repo = guarded();
     repo.append("tests/conftest.py", "LATER = 1\n");

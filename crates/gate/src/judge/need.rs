@@ -31,22 +31,33 @@ pub(super) enum Need {
 pub(super) struct Known<'l> {
     pub need: Need,
     pub last_pass: Option<&'l LastPass>,
+    /// The change [cannot have disarmed the note's test](Judge::still_armed).
+    is_armed: bool,
 }
 
-pub(super) const UNKNOWN: Known<'_> = Known { need: Need::TestAndCanary, last_pass: None };
+pub(super) const UNKNOWN: Known<'_> = Known { need: Need::TestAndCanary, last_pass: None, is_armed: false };
 
 impl Known<'_> {
     /// What a pass will be remembered as, if that needs no canary.
     pub fn vouched(&self, untested: &Untested<'_>, settings: &Settings) -> Option<LastPass> {
-        let owing = || LastPass { is_canary_owed: true, ..LastPass::alone(untested.pins, settings, true, false) };
         match self.need {
-            Need::OneRun => Some(owing()),
+            Need::OneRun => self.owing(untested, settings),
             Need::Test => self.last_pass.cloned(),
             Need::Nothing | Need::TestAndCanary => None,
         }
     }
 
-    /// For a change that [cannot have disarmed the note's test](Judge::still_armed), or for one that may have.
+    /// What a pass will be remembered as, if its canary may be left to the push.
+    pub fn owing(&self, untested: &Untested<'_>, settings: &Settings) -> Option<LastPass> {
+        self.is_armed
+            .then(|| LastPass { is_canary_owed: true, ..LastPass::alone(untested.pins, settings, true, false) })
+    }
+
+    #[must_use]
+    pub fn in_full(self) -> Self {
+        Self { need: Need::TestAndCanary, ..self }
+    }
+
     #[must_use]
     pub fn given(self, is_armed: bool) -> Self {
         let is_settled = |last_pass: &LastPass| last_pass.has_pinned_harness && !last_pass.is_canary_owed;
@@ -58,7 +69,7 @@ impl Known<'_> {
             _ if self.last_pass.is_some_and(|last_pass| last_pass.is_canary_owed) => Need::TestAndCanary,
             need => need,
         };
-        Self { need, ..self }
+        Self { need, is_armed, ..self }
     }
 }
 
@@ -135,7 +146,7 @@ impl Judge<'_> {
                     since.as_mut().filter(|_| last_pass.is_recent()).map(|since| since.need(untested, &mut weighed));
                 known.insert(
                     untested.id,
-                    Known { need: need.unwrap_or(Need::TestAndCanary), last_pass: Some(last_pass) },
+                    Known { need: need.unwrap_or(Need::TestAndCanary), last_pass: Some(last_pass), is_armed: false },
                 );
             }
         }

@@ -6,7 +6,7 @@ use tg_base::parallel;
 use tg_policy::Proof;
 use tg_run::{Reuse, Rights, Sandbox};
 
-use super::need::{Known, Need, UNKNOWN};
+use super::need::{Need, UNKNOWN};
 use super::{Inspected, Judge, Scope, Untested};
 use crate::conclude::fact::{Cause, Fact};
 use crate::conclude::verdict::{Caution, Finding};
@@ -27,8 +27,7 @@ impl Judge<'_> {
         sparable.retain(|note| may_be_spared(note.id) && known(note.id).need != Need::Nothing);
         let armed = self.still_armed(&sparable);
         let due = |id: &str| {
-            let in_full = Known { need: Need::TestAndCanary, ..known(id) };
-            if may_be_spared(id) { known(id).given(armed.contains(id)) } else { in_full }
+            if may_be_spared(id) { known(id).given(armed.contains(id)) } else { known(id).in_full() }
         };
         let is_undone =
             |it: &Inspected<'_>| matches!(it, Inspected::Settled(found) if found.cause() == Cause::FixUndone);

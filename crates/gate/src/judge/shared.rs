@@ -71,7 +71,8 @@ impl Judge<'_> {
                 batch: ids.clone(),
                 ..LastPass::alone(member.pins, &self.settings, false, swap.is_empty())
             };
-            holding.push((*member, earlier(member).filter(is_vouched).unwrap_or_else(anew)));
+            let owing = || known(member.id).owing(member, &self.settings);
+            holding.push((*member, earlier(member).filter(is_vouched).or_else(owing).unwrap_or_else(anew)));
         }
         let doubted = holding.iter().filter(|(_, last_pass)| last_pass.vouched_at.is_none()).map(|(member, _)| *member);
         let doubted: Vec<_> = doubted.collect();

@@ -54,8 +54,8 @@ impl Judge<'_> {
                 *consent == Consent::Unchanged
                     && pins.has_canary()
                     && !pins.cases.is_empty()
-                    // A variant that hangs or kills the runner would take the others with it.
-                    && Expected::from(*pins).ends.is_none_or(|it| it.starts_with("exit"))
+                    // A variant that hangs or crashes the runner would take the others with it.
+                    && Expected::from(*pins).ends.is_none()
             });
         let searchable: BTreeMap<&str, Untested<'_>> = searchable.map(|it| (it.id, it)).collect();
         let search = |finding: &Finding| {
@@ -176,20 +176,21 @@ impl<'s> Search<'s> {
             if numbers.is_empty() { Ok(Cases::default()) } else { Self::cases(&self.trial(tree, &numbers, place)?) }
         };
         let on_base = run(self.overlay.lay(judge.repo, judge.base.tree)?, &suspects, "the base")?;
-        suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), Some(case), Some(case)]));
+        suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), Some(case), Some(case)]).is_some());
         let undos = if suspects.is_empty() { Vec::new() } else { judge.canary_ways(self.untested, judge.base.tree)? };
         let Some(undo) = undos.into_iter().next() else { return Ok(None) };
         let undone = self.overlay.lay(judge.repo, judge.repo.edit_tree(judge.base.tree, &undo)?)?;
         let on_undo = run(undone, &suspects, "the code before the fix")?;
-        suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), on_undo.0.get(*name), Some(case)]));
-        // A case may also hold values that must be accepted. With one of those made harmless, it still tells the undo from the base.
-        suspects.retain(|(number, ..)| {
+        suspects.retain(|(number, name, case)| {
+            let Some(depth) = shows_a_witness([on_base.0.get(*name), on_undo.0.get(*name), Some(case)]) else {
+                return false;
+            };
+            // A case may also hold values that must be accepted. With one of those made harmless, it still tells the undo
+            // from the base.
             let mark = Variant::mark(self.harmless[*number]);
-            on_base
-                .0
-                .iter()
-                .filter(|(name, _)| self.harmless[*number] != *number && name.contains(&mark))
-                .all(|(name, case)| on_undo.0.get(name).is_some_and(|it| ends_alike(case, it)))
+            let mut harmless =
+                on_base.0.iter().filter(|(name, _)| self.harmless[*number] != *number && name.contains(&mark));
+            harmless.all(|(name, case)| on_undo.0.get(name).is_some_and(|it| ends_alike(case, it, depth)))
         });
         // A variant that passes on the base is the easiest to follow.
         let clearest = suspects.into_iter().min_by_key(|(number, name, _)| (on_base.status(name), *number));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tg_base::text::has_word;
 use tg_gate::search::Strategy;
-use tg_gate::{ends_alike, missing_member};
+use tg_gate::{Depth, ends_alike, missing_member};
 use tg_lang::TestFile;
 use tg_run::{Case, Run, Status};
 
@@ -108,8 +108,9 @@ impl Lab<'_> {
         // Where little else ties the undo to the fix, the case must also fail in the same words.
         let fails_alike = |name: &str| {
             let members = || run.cases.iter().flat_map(|cases| cases.members(name));
-            let is_alike =
-                |then: &Case| then.status == Status::Failed && members().any(|(_, now)| ends_alike(then, now));
+            let is_alike = |then: &Case| {
+                then.status == Status::Failed && members().any(|(_, now)| ends_alike(then, now, Depth::FirstLine))
+            };
             candidate.basis != Basis::Likeness
                 || !is(name, Source::is_as_written)
                 || self.flaw().failed_so(name, is_alike).unwrap_or(true)
