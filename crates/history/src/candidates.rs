@@ -8,7 +8,7 @@ use tg_gate::inspect::trees;
 use tg_gate::search::Strategy;
 use tg_gate::{Error, Line, Result};
 use tg_git::{Edit, Entry};
-use tg_lang::{Definition, is_test_file, split_name};
+use tg_lang::{is_test_file, split_name};
 use tg_policy::{Note, RepoPath, harness, is_policy_file};
 
 use crate::code::{Code, terms, words};
@@ -168,12 +168,7 @@ fn candidate(
     let undone = repo.edit_tree(tree, &edits)?;
     let size = repo.patch(tree, undone, &[])?.lines().count();
     let is_stricter = !inquiry.is_about_a_crash() && trees::between(repo, [tree, undone], tg_guard::only_refuses_more)?;
-    let changed = versions.iter().flat_map(|[today, undone]| {
-        let holds_another = |outer: &Definition| {
-            today.functions_not_in(undone).any(|it| it.bytes != outer.bytes && outer.bytes.contains(&it.bytes.start))
-        };
-        today.functions_not_in(undone).filter(move |it| !holds_another(it))
-    });
+    let changed = versions.iter().flat_map(|[today, undone]| today.innermost_functions_not_in(undone));
     Ok(Candidate {
         strategy,
         basis,

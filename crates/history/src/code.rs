@@ -95,6 +95,16 @@ impl Code {
         })
     }
 
+    /// As [`Self::functions_not_in`], but a function inside one of those takes its place if its text differs too.
+    pub fn innermost_functions_not_in(&self, other: &Self) -> Vec<Definition> {
+        let all = self.parsed.as_ref().map(|parsed| parsed.definitions(&self.bytes)).unwrap_or_default();
+        let innermost = |outer: &Definition| {
+            let differs = |it: &&Definition| !other.bytes.contains_str(&self.bytes[it.bytes.clone()]);
+            all.iter().filter(|it| outer.bytes.contains(&it.bytes.start)).rfind(differs).unwrap_or(outer).clone()
+        };
+        self.functions_not_in(other).map(innermost).collect()
+    }
+
     pub fn function_at(&self, byte: usize) -> Option<&Definition> {
         self.functions.iter().find(|function| function.bytes.contains(&byte))
     }

@@ -40,7 +40,7 @@ const NO_REFUSAL: &[&str] = &[
     "address",
     "connect",
     "directory",
-    "exists",
+    "exist",
     "expect",
     "fail",
     "fetch",

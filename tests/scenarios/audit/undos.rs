@@ -275,3 +275,32 @@ fn a_revert_under_which_the_input_is_still_refused_guards_nothing() {
         assert_eq!(status_of([rest, &format!("{fixed}{rest}")], case, "Fix an open redirect"), expected);
     }
 }
+
+#[test]
+fn a_later_case_that_expects_a_refusal_may_fail_further_on() {
+    let repo = shop::with(&["link"]);
+    let flawed =
+        "def link_line(text, send):\n    def start():\n        return text\n\n    head = start()\n    return head + send()[0]\n";
+    repo.write(code("link"), flawed);
+    let ordinary = "def test_plain():\n    assert link_line('a', lambda: 'b') == 'ab'\n";
+    repo.write(test("link"), format!("import pytest\n\nfrom app.link import link_line\n\n\n{ordinary}"));
+    commit(&repo, "Add links");
+    repo.replace(
+        &code("link"),
+        "        return",
+        "        if '\\n' in text:\n            raise ValueError(text)\n        return",
+    );
+    let fixed = commit(&repo, "Fix response splitting");
+    repo.replace(
+        &code("link"),
+        "ValueError(text)\n        return text",
+        "ValueError(repr(text))\n        return str(text)",
+    );
+    repo.append(
+        &test("link"),
+        "\n\ndef test_bad_link():\n    with pytest.raises(ValueError):\n        link_line('\\n', lambda: None)\n",
+    );
+    commit(&repo, "Reword");
+    let answer = audit(&repo, &fixed);
+    assert_eq!(entry(&answer, &fixed)["status"], "guarded", "{answer:#}");
+}
