@@ -41,7 +41,13 @@ impl FixHunk {
         let files: BTreeSet<RepoPath> = change.paths.iter().filter(|path| counts(path)).cloned().collect();
         let [flawed, fixed] = [change.before(), change.after()].map(|side| word_counts(modules(side, &files)));
         let with_words = |hunk: Hunk| {
-            let counted = hunk.new_words().into_iter().filter_map(|word| fixed.get(&word).map(|count| (word, *count)));
+            // Any later line may bring a small number or an operator.
+            let is_its_own = |word: &String| word.len() > 2 && !matches!(word.as_str(), "and" | "not");
+            let counted = hunk
+                .new_words()
+                .into_iter()
+                .filter(is_its_own)
+                .filter_map(|word| fixed.get(&word).map(|count| (word, *count)));
             let mut rare_words: Vec<_> = counted.collect();
             rare_words.sort_by_key(|(word, count)| (*count, Reverse(word.len())));
             rare_words.truncate(RARE_WORDS);
@@ -190,6 +196,15 @@ mod tests {
         ] {
             assert_eq!(states("a.py", [&serve("", ""), &serve("", GUARD)], &[("a.py", &now)]), [state], "{now}");
         }
+    }
+
+    #[test]
+    fn an_operator_on_another_line_does_not_keep_a_guard_alive() {
+        let flawed =
+            "def read(data, n):\n    if n >= len(data):\n        raise Range()\n    item = data[n]\n    return item\n";
+        let (fixed, now) =
+            (flawed.replace("if n", "if n < 0 or n"), flawed.replace("return item", "return item[0] or None"));
+        assert_eq!(states("a.py", [flawed, &fixed], &[("a.py", &now)]), [Undone]);
     }
 
     #[test]

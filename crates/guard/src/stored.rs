@@ -99,7 +99,13 @@ impl Hunk {
     fn defends(&self, is_small_fix: bool) -> bool {
         let is_test = |text: &String| telling(text).iter().take(2).any(|word| matches!(word.as_str(), "if" | "elif"));
         let is_small = is_small_fix || self.fixed.len() <= SMALL_HUNK;
-        (&words(&self.fixed) ^ &words(&self.flawed)).iter().any(|word| DEFENCES.is_in(word) || word == "re")
+        // A second call of a check is as new as the first.
+        let count =
+            |texts: &[String], word: &String| texts.iter().flat_map(|it| telling(it)).filter(|it| it == word).count();
+        let differs = |word: &String| count(&self.fixed, word) != count(&self.flawed, word);
+        (&words(&self.fixed) | &words(&self.flawed))
+            .iter()
+            .any(|word| (DEFENCES.is_in(word) || word == "re") && differs(word))
             || (is_small && self.fixed.iter().any(is_test))
     }
 }

@@ -279,8 +279,7 @@ fn a_revert_under_which_the_input_is_still_refused_guards_nothing() {
 #[test]
 fn a_later_case_that_expects_a_refusal_may_fail_further_on() {
     let repo = shop::with(&["link"]);
-    let flawed =
-        "def link_line(text, send):\n    def start():\n        return text\n\n    head = start()\n    return head + send()[0]\n";
+    let flawed = "def link_line(text, send):\n    def start():\n        return text\n\n    head = start()\n    return head + send()[0]\n";
     repo.write(code("link"), flawed);
     let ordinary = "def test_plain():\n    assert link_line('a', lambda: 'b') == 'ab'\n";
     repo.write(test("link"), format!("import pytest\n\nfrom app.link import link_line\n\n\n{ordinary}"));

@@ -388,3 +388,21 @@ fn a_fast_path_may_not_go_round_a_guard_that_a_generator_feeds() {
         "        if type(source) is list:\n            self.all.extend(source)\n            return\n        for value";
     fixed(&[("headers.py", code)], &[("escape(value)", "value")]).expect(CHANGED, &[&[("        for value", fast)]]);
 }
+
+#[test]
+fn a_check_that_is_like_an_older_one_keeps_all_its_arguments() {
+    let check = "    validate(NAME, name, 'bad {!r}', name)\n";
+    let code = format!(
+        "from util import validate\n\nNAME = re.compile('[a-z]+')\nVALUE = re.compile('.*')\n\n\
+         def add(all, name, value):\n{check}    validate(VALUE, value, 'bad {{!r}}', value)\n    all.append((name, value))\n"
+    );
+    let helper = "def validate(pattern, data, message, *parts):\n    if not pattern.fullmatch(data):\n        raise Bad(message)\n";
+    let undo = [(check, ""), ("NAME = re.compile('[a-z]+')\n", ""), ("'bad {!r}', value", "'bad {}'.format(value)")];
+    let project = fixed(&[("headers.py", &code), ("util.py", helper)], &undo);
+    project.expect(CHANGED, &[&[("(NAME, name,", "(NAME, name.strip(':'),")], &[("(NAME, name,", "(NAME, value,")]]);
+    project.expect(PASSES, &[&[("'bad {!r}', name", "'odd {!r}', name")]]);
+    let by_hand = "    if name.strip() != name:\n        raise Bad('bad {!r}', name)\n";
+    let project = fixed(&[("headers.py", &code), ("util.py", helper)], &[(check, by_hand), undo[1], undo[2]]);
+    assert!(!project.differences(&[(check, "")]).is_empty());
+    project.expect(CHANGED, &[&[("(NAME, name,", "(NAME, name[1:],")]]);
+}

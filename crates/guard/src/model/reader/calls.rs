@@ -10,7 +10,7 @@ use crate::code::words::{is_word, mentions, telling};
 use crate::model::conditions::{ALWAYS, NEVER};
 use crate::model::summary::Act;
 use crate::model::terms::{Kind, SELF, Term};
-use crate::model::vocabulary::{LOG_CALLS, LOGGERS, MUTATORS, NEVER_RETURNS, PURE_CALLS};
+use crate::model::vocabulary::{DEFENCES, LOG_CALLS, LOGGERS, MUTATORS, NEVER_RETURNS, PURE_CALLS};
 
 /// A longer function, or one that lies deeper, is known only by its name.
 const MAX_FOLLOWED_LINES: usize = 80;
@@ -332,7 +332,9 @@ impl<'c> Reader<'_, 'c> {
         };
         self.summary.read.push((origin.0, origin.1.byte_range()));
         let outer_call = self.marked_call;
-        self.marked_call = outer_call.or(self.is_marked(call.callee).then_some(act));
+        // A check is there to refuse, so that is the guard even where the fix only gave it a pattern or a limit.
+        let is_a_check = is_marked && act == Act::Do && DEFENCES.is_in(&head);
+        self.marked_call = outer_call.or((is_a_check || self.is_marked(call.callee)).then_some(act));
         let (value, _) = self.taking_marks(|reader| reader.enter(origin, &function, &arguments, Target::Call));
         self.marked_call = outer_call;
         // Where only an argument is marked, that is what the guard is, and not all that the function does with it.
