@@ -295,6 +295,7 @@ impl AuditView {
             _ if self.fixes.is_empty() => "No past security fix was found".into(),
             Ran::Nothing if likely > 0 => format!("{fixes} found: {} sure, {likely} likely", self.fixes.len() - likely),
             Ran::Nothing => format!("{fixes} found"),
+            _ if likely > 0 => format!("{fixes} ({likely} only likely): {}", counts.join(", ")),
             _ => format!("{fixes}: {}", counts.join(", ")),
         }
     }

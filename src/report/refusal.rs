@@ -201,7 +201,10 @@ pub fn decided(what: &str, decision: &Decision, reader: &Reader) -> Vec<String> 
     } else if decision.standings.values().any(|standing| !matches!(standing, Standing::Uncounted)) {
         let before_giving_up =
             steps.iter().skip(1).position(|step| step.starts_with("If ")).map_or(steps.len(), |at| at + 1);
-        steps.insert(before_giving_up, "Run `tracer-guard check` before you try again; it uses up no attempt.".into());
+        steps.insert(
+            before_giving_up,
+            "Run `tracer-guard check` before you commit again; it uses up no attempt.".into(),
+        );
     }
     lines.extend(what_to_do(&steps));
     lines

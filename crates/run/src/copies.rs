@@ -28,25 +28,13 @@ pub struct Record {
     /// Those that were wanted, and what their links lead to.
     pub copies: Copies,
     pub mirrored: Mirrored,
-    /// On the scale of [`files::changed_at`].
-    #[serde(skip)]
-    finished_at: i128,
 }
 
 impl Record {
-    pub fn read(path: &Path) -> Option<Self> {
-        let record: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
-        Some(Self { finished_at: files::changed_at(&path.metadata().ok()?), ..record })
-    }
-
-    pub fn write(&self, path: &Path) -> Result<()> {
-        files::write(path, &serde_json::to_vec(self).cannot("describe a snapshot")?)
-    }
-
     /// Brings the copies up to date. That must be done before a command starts: on an old copy it could pass for the
-    /// wrong reason, or write where an old setting points.
-    pub fn sync(&self, wanted: &[Wanted], outside: &Outside) -> Result<Self> {
-        let (mut next, last, finished_at) = (Self::default(), &self.mirrored, self.finished_at);
+    /// wrong reason, or write where an old setting points. See [`Mirror::finished_at`].
+    pub fn sync(&self, wanted: &[Wanted], outside: &Outside, finished_at: i128) -> Result<Self> {
+        let (mut next, last) = (Self::default(), &self.mirrored);
         for Wanted { checkout, copy, work_tree, original } in wanted {
             let mut due = Some((copy.clone(), original.clone(), checkout.as_path()));
             while let Some((copy, original, top)) = due {

@@ -33,6 +33,7 @@ struct State {
     /// The mtime that the last rewritten files were given.
     clock: SystemTime,
     folders: BTreeSet<u64>,
+    record: Record,
 }
 
 impl Snapshot {
@@ -111,31 +112,31 @@ impl Snapshot {
 
     /// Makes the checkout hold exactly `tree`, apart from ignored files.
     pub fn fill(&self, repo: &Repo, tree: Oid, links: &Links<'_>) -> Result<Record> {
-        let fill = |last, record| self.sync_copies(repo, tree, &self.sync(repo, tree, links, last)?, &record);
-        if let Some((last, record)) = self.previous().zip(Record::read(&self.record_path()))
-            && let filled @ Ok(_) = fill(Some(last), record)
+        if let Some(last) = self.previous()
+            && let filled @ Ok(_) = self.sync(repo, tree, links, Some(last))
         {
             return filled;
         }
         // The last tree may have been pruned, or a test may have left what cannot be undone.
         files::remove(&self.dir)?;
-        fill(None, Record::default())
+        self.sync(repo, tree, links, None)
     }
 
-    fn record_path(&self) -> PathBuf {
-        self.dir.join("copies.json")
-    }
-
-    fn sync_copies(&self, repo: &Repo, tree: Oid, wanted: &[Wanted], last: &Record) -> Result<Record> {
-        files::remove(&self.record_path())?;
-        let record = last.sync(wanted, &self.outside())?;
+    fn sync_copies(
+        &self,
+        repo: &Repo,
+        tree: Oid,
+        wanted: &[Wanted],
+        last: &Record,
+        finished_at: i128,
+    ) -> Result<Record> {
+        let record = last.sync(wanted, &self.outside(), finished_at)?;
         // A copy that is no longer wanted must not pass for a build cache.
         let is_settled =
             |old: &PathBuf| record.copies.contains_key(old) || remove_copy(repo, tree, &self.tree_dir(), old);
         if !last.copies.keys().all(is_settled) {
             return Ok(Err("it is part of the tree now").cannot("remove an old copy")?);
         }
-        record.write(&self.record_path())?;
         Ok(record)
     }
 
@@ -154,9 +155,9 @@ impl Snapshot {
         is_sound.then_some((previous, state))
     }
 
-    fn sync(&self, repo: &Repo, tree: Oid, links: &Links<'_>, last: Option<(Previous, State)>) -> Result<Vec<Wanted>> {
+    fn sync(&self, repo: &Repo, tree: Oid, links: &Links<'_>, last: Option<(Previous, State)>) -> Result<Record> {
         let previous = last.as_ref().map(|(previous, _)| *previous);
-        let folders = last.map(|(_, state)| state.folders).unwrap_or_default();
+        let (folders, record) = last.map(|(_, state)| (state.folders, state.record)).unwrap_or_default();
         let dir = self.tree_dir();
         files::remove(&self.state_path())?;
         files::create_dir(&dir)?;
@@ -185,10 +186,10 @@ impl Snapshot {
                 clock
             }
         };
-        let state =
-            serde_json::to_vec(&State { tree: tree.to_string(), clock, folders }).cannot("describe a snapshot")?;
-        files::write(&self.state_path(), &state)?;
-        Ok(wanted)
+        let record = self.sync_copies(repo, tree, &wanted, &record, previous.map_or(0, |it| it.finished_at))?;
+        let state = State { tree: tree.to_string(), clock, folders, record };
+        files::write(&self.state_path(), &serde_json::to_vec(&state).cannot("describe a snapshot")?)?;
+        Ok(state.record)
     }
 }
 

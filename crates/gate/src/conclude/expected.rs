@@ -30,6 +30,9 @@ const MISFITS: &[&str] = &[
     "NoSuchMethodError",
 ];
 
+/// A parameter's name may be its whole input. One that is longer is counted, so that the lock stays small.
+const MAX_NAME_BYTES: usize = 2000;
+
 /// Empty where only exit codes are seen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Expected {
@@ -138,11 +141,11 @@ impl Expected {
         run.named(Status::Passed).any(|name| is_parameter(name))
     }
 
-    /// What passed in two runs of one tree. Parameters whose names differ between them are counted instead.
+    /// What passed in two runs of one tree. Parameters whose names differ between them, or are very long, are counted instead.
     pub(crate) fn of_runs(first: &Cases, second: &Cases) -> Self {
         let mut expected = Self::default();
         for name in first.named(Status::Passed) {
-            let name = if second.0.contains_key(name) { name } else { family(name) };
+            let name = if second.0.contains_key(name) && name.len() <= MAX_NAME_BYTES { name } else { family(name) };
             let passes = first.passes(name).min(second.passes(name));
             let is_counted =
                 first.0.get(name).is_none_or(|case| case.passes > 1) || !Self::names_last(name, first, second);
@@ -214,6 +217,14 @@ mod tests {
         assert_eq!(expected.unmet(Some(&cases("+a[x] +a[z] +b[5] +b[same] +c ~c +d"))), ["a[y]", "b", "c"]);
         assert_eq!(expected.unmet(None).len(), 6);
         assert!(Expected::needs_two_runs(&first) && !Expected::needs_two_runs(&cases("+a ~b[1]")));
+    }
+
+    #[test]
+    fn a_parameter_with_a_very_long_name_is_counted() {
+        let run = cases(&format!("+a[x] +a[{}]", "y".repeat(MAX_NAME_BYTES)));
+        let expected = Expected::of_runs(&run, &run);
+        assert_eq!((names(&expected), &expected.counts), (vec!["a", "a[x]"], &[("a".into(), 2)].into()));
+        assert_eq!(expected.unmet(Some(&cases("+a[x]"))), ["a"]);
     }
 
     #[test]
