@@ -35,6 +35,8 @@ pub struct Candidate {
     pub extent: Extent,
     /// It can be seen to let nothing more through, so it need not be run.
     pub is_stricter: bool,
+    /// It switches off a guard that may have replaced an older one, and so may let through more than the flaw did.
+    pub may_go_too_far: bool,
 }
 
 pub struct Candidates {
@@ -118,7 +120,8 @@ impl Candidates {
         given.into_iter().chain(self.undos.iter().map(|undo| {
             let twin = undo.twin.clone().map(|twin| edits_of(inquiry, twin)).transpose()?;
             let made = candidate(inquiry, undo.strategy, undo.basis, edits_of(inquiry, undo.texts.clone())?, twin)?;
-            Ok(Candidate { extent: undo.extent, ..made })
+            let may_go_too_far = undo.strategy == Strategy::Guards && undo::replaces_a_guard(&self.fix);
+            Ok(Candidate { extent: undo.extent, may_go_too_far, ..made })
         }))
     }
 }
@@ -181,5 +184,6 @@ fn candidate(
         size,
         extent: Extent::Whole,
         is_stricter,
+        may_go_too_far: false,
     })
 }

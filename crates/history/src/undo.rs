@@ -20,6 +20,7 @@ use tg_lang::Splice;
 use tg_policy::RepoPath;
 
 use self::guards::Guards;
+pub use self::guards::replaces_a_guard;
 use crate::code::{Code, terms, words};
 use crate::fix::{Change, Fix};
 

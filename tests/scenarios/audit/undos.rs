@@ -303,3 +303,26 @@ fn a_later_case_that_expects_a_refusal_may_fail_further_on() {
     let answer = audit(&repo, &fixed);
     assert_eq!(entry(&answer, &fixed)["status"], "guarded", "{answer:#}");
 }
+
+#[test]
+fn switching_off_a_guard_that_replaced_another_needs_a_case_of_the_fix() {
+    let repo = shop::with(&["link"]);
+    repo.write(
+        code("link"),
+        "def link_line(text):\n    if text.startswith('http:'):\n        raise ValueError(text)\n    return text\n",
+    );
+    let ordinary = "def test_plain():\n    assert link_line('a') == 'a'\n";
+    repo.write(test("link"), format!("import pytest\n\nfrom app.link import link_line\n\n\n{ordinary}"));
+    commit(&repo, "Add links");
+    repo.replace(&code("link"), "text.startswith('http:')", "':' in text");
+    let fixed = commit(&repo, "Fix an open redirect");
+    repo.replace(&code("link"), "in text:", "in str(text):");
+    // The flawed code refused this input too.
+    repo.append(
+        &test("link"),
+        "\n\ndef test_bad_link():\n    with pytest.raises(ValueError):\n        link_line('http:')\n",
+    );
+    commit(&repo, "Reword");
+    let answer = audit(&repo, &fixed);
+    assert_ne!(entry(&answer, &fixed)["status"], "guarded", "{answer:#}");
+}

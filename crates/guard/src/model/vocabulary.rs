@@ -105,7 +105,8 @@ const CRASHES: Words = Words(
 );
 const SLOWNESS: Words = Words("redos, re do s, backtracking, catastrophic, quadratic, linear time, cwe 1333, cwe 400");
 const TIMING: Words = Words(
-    "timing attack, timing attacks, timing leak, timing oracle, timing safe, constant time, side channel, cwe 208",
+    "timing attack, timing attacks, timing leak, timing leaks, timing leakage, timing oracle, \
+     timing safe, constant time, side channel, cwe 208",
 );
 
 /// Whether the words of a note tell of a pattern or a loop that was slow.

@@ -143,6 +143,10 @@ impl Lab<'_> {
         {
             return true;
         }
+        // Only the fix's own cases can tell its work from that of the older guard.
+        if candidate.may_go_too_far && !self.has_own_cases() {
+            return false;
+        }
         let is_about_a_crash = self.inquiry.is_about_a_crash();
         let count = |shows: &dyn Fn(Failure<'_>, &str) -> bool| {
             // An input that is still refused shows nothing, unless an error or its words were the flaw.

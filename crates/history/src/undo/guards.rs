@@ -95,6 +95,14 @@ impl<'a> Guards<'a> {
     }
 }
 
+/// Whether the fix took a guard clause out. One that it wrote may then do that one's job too.
+pub fn replaces_a_guard(fix: &Fix) -> bool {
+    fix.changes.iter().any(|Change { before, after, .. }| {
+        let kept = after.key(0..after.bytes.len());
+        sites(before).any(|found| found.site.exits() && !kept.contains_str(found.key()))
+    })
+}
+
 fn sites(code: &Code) -> impl Iterator<Item = Found<'_>> {
     let is_global = |name: &str| code.binds(name).is_some();
     let sites = code.parsed.as_ref().map(|parsed| tg_guard::sites(parsed, &code.bytes, &is_global));
