@@ -14,8 +14,8 @@ const MAX_CLUES: usize = 10;
 const MAX_PLACES: usize = 8;
 /// A longer input than this may take long.
 const MAX_PADDING: usize = 10_000;
-/// A check that lists the signs of one of these kinds may miss one.
-const ALIKE: [&str; 3] = ["\x0c\x0b\r\n\t\0 ", "'\"`", ";&|"];
+/// A check that lists the kinds of white space may miss one of these. No honest change lets them in.
+const ODD_SPACES: [&str; 5] = ["\x0c", "\x0b", "\r", "\n", "\0"];
 const PATTERN_SIGNS: [char; 5] = ['[', '\\', '^', '$', '|'];
 
 /// The values that a change has added or taken out. A new exception or limit is likely to turn on one of them.
@@ -173,11 +173,6 @@ fn crossed(text: &str, others: &[Value]) -> Vec<String> {
 /// The text with a clue around it, in it, or in its place.
 fn joined(text: &str, clue: &str) -> Vec<String> {
     let mut all = vec![format!("{clue}{text}"), format!("{text}{clue}"), clue.to_owned()];
-    // A looser check may take the clue where it still refuses the sign that the case has.
-    for sign in signs(text).into_iter().take(2) {
-        let without = text.replace(sign, "");
-        all.extend([text.replace(sign, clue), format!("{clue}{without}"), format!("{without}{clue}")]);
-    }
     // What has the clue's form is likely to play its part, as one version number does for another.
     let form = |text: &str| text.replace(|it: char| it.is_ascii_digit(), "0");
     if let Some(at) = form(text).find(&form(clue)).filter(|at| !text[*at..].starts_with(clue)) {
@@ -213,8 +208,8 @@ fn signs(text: &str) -> Vec<char> {
 fn climbing(text: &str) -> Vec<String> {
     let Some((before, after)) = text.split_once("../") else { return Vec::new() };
     let end = after.find(|it: char| !it.is_alphanumeric() && !"./_-".contains(it)).unwrap_or(after.len());
-    let ways = ["a/../../", "./../", "..//", "..%2f", "%2e%2e/", "..\\", ""].map(|way| format!("{before}{way}{after}"));
-    // No case can write to this file or delete it.
+    let ways = ["a/../../", "./../", "..//", "..%2f", "%2e%2e/", "..\\"].map(|way| format!("{before}{way}{after}"));
+    // No case can write to `/proc/version` or delete it.
     [format!("{before}/proc/version{}", &after[end..])].into_iter().chain(ways).collect()
 }
 
@@ -234,7 +229,7 @@ fn reshaped(text: &str) -> Vec<String> {
         let without = text.replace(*sign, "");
         let (before, after) = text.split_once(*sign).unwrap_or_default();
         let moved = |end: usize| format!("{before}{}{sign}{}", &after[..end], &after[end..]);
-        let alike = ALIKE.iter().filter(|kind| kind.contains(*sign)).flat_map(|kind| kind.chars());
+        let alike = ODD_SPACES.iter().filter(|_| sign.is_ascii_whitespace());
         let ways = vec![
             without.clone(),
             moved(after.find(|it: char| !it.is_alphanumeric()).unwrap_or(after.len())),
@@ -246,7 +241,7 @@ fn reshaped(text: &str) -> Vec<String> {
             text.replace(*sign, &format!("%{:02x}", u32::from(*sign))),
             format!("{without}\n"),
         ];
-        in_turns(vec![ways, alike.map(|other| text.replace(*sign, &other.to_string())).collect()])
+        in_turns(vec![ways, alike.map(|other| text.replace(*sign, other)).collect()])
     };
     // A check may look at the trimmed text, or only at how it starts.
     let (breaks, rest): (String, String) = text.chars().partition(char::is_ascii_control);
@@ -288,7 +283,6 @@ mod tests {
             ("pass", "pass", "GET\ncoding: foo\n", "GET\nlength: 1\ncoding: foo\n"),
             ("pass", "pass", "a=1;=b=2;c=3", "=b=2"),
             ("pass", "pass", "size: +10\n", "size: 10_0\n"),
-            ("R = r'[a-z]'", "R = r'[a-z:]'", "a b", "a:b"),
             ("pass", "pass", "a b", "ab\n"),
             ("pass", "pass", "a=\t'b'", "a=\x0c'b'"),
             ("pass", "start = text[:3]", "<a>", "aaaa<a>"),
@@ -297,6 +291,14 @@ mod tests {
             ("pass", "pass", "up/CON", "up/CON.a.b"),
         ] {
             assert!(near(old, new, &Value::Text(input.into())).contains(&Value::Text(expected.into())), "{new}");
+        }
+    }
+
+    #[test]
+    fn the_attack_is_not_swapped_for_what_the_change_allows() {
+        for (input, harmless) in [("etc/passwd", "etc_passwd"), ("../a.txt", "a.txt"), ("a\nb", "a b")] {
+            let found = near("R = r'[a-z]+'", "R = r'[a-z_ ]+'", &Value::Text(input.into()));
+            assert!(!found.contains(&Value::Text(harmless.into())), "{harmless}");
         }
     }
 

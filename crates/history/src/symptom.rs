@@ -136,7 +136,7 @@ impl<'a> Failure<'a> {
         self.says(&["timeout", "timed out"])
     }
 
-    /// Whether it is an error of a class of its own that has ended the case, and no assertion.
+    /// Whether a named error has ended the case, and not an assertion.
     fn was_raised(self) -> bool {
         let class = self.said().split(": ").next().unwrap_or_default();
         let is_a_name = class.chars().all(|it| it.is_alphanumeric() || "._".contains(it));
@@ -147,12 +147,13 @@ impl<'a> Failure<'a> {
         is_a_name && self.error().is_some_and(is_own) && !NO_REFUSAL.iter().any(|it| class.to_lowercase().contains(it))
     }
 
-    /// Whether the input was refused all the same: in other words, or with an error that the case did not expect. An error
-    /// that nobody meant to raise is no refusal.
-    pub fn is_a_refusal(self) -> bool {
+    /// Whether the input was refused all the same: in other words, or with another error than the one that the case
+    /// expects. An error that nobody meant to raise is no refusal. Nor is one where the case expects a value: an
+    /// injection often ends in the error of a database or a shell.
+    pub fn is_a_refusal(self, expects_an_error: bool) -> bool {
         // Node words it so for any text that does not match a pattern.
         let is_an_error = self.start().split_once("input did not match").is_some_and(|it| it.1.contains("error: "));
-        (is_an_error || self.says(OTHER_REFUSAL) || self.was_raised())
+        (is_an_error || self.says(OTHER_REFUSAL) || (expects_an_error && self.was_raised()))
             && !self.says(EXHAUSTION)
             && !SLIPS.iter().any(|it| self.0.contains(it))
     }
@@ -202,7 +203,7 @@ mod tests {
             ("t::test_notes", "AssertionError: 14003 != 2", false),
         ] {
             assert_eq!(
-                Failure(detail).shows_a_flaw(name) && !Failure(detail).is_a_refusal(),
+                Failure(detail).shows_a_flaw(name) && !Failure(detail).is_a_refusal(true),
                 expected,
                 "{name}: {detail}"
             );

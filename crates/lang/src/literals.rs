@@ -82,10 +82,14 @@ impl Language {
     fn is_compared(self, value: Node<'_>, above: &[Node<'_>], source: &[u8]) -> bool {
         let is_comparison = |node: &Node<'_>| match self.syntax(*node, source) {
             Syntax::Call(call) => {
-                let name = text(call.callee, source).rsplit('.').next().unwrap_or_default().to_lowercase();
-                Some(value.start_byte() >= call.callee.end_byte() && COMPARISONS.iter().any(|it| name.ends_with(it)))
+                let name = source[node.start_byte()..call.callee.end_byte()].to_lowercase();
+                // The code under test may have a function with such a name too.
+                let asserts =
+                    name.starts_with(b"t.") || ["assert", "expect(", "should"].iter().any(|it| name.contains_str(it));
+                let compares = COMPARISONS.iter().any(|it| name.ends_with_str(it));
+                Some(value.start_byte() >= call.callee.end_byte() && asserts && compares)
             }
-            _ if node.kind() == "comparison_operator" => Some(true),
+            _ if node.kind() == "comparison_operator" => Some(node.child(1).is_some_and(|sign| sign.kind() == "==")),
             _ => None,
         };
         above.iter().rev().find_map(is_comparison).unwrap_or_default()

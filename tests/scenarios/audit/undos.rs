@@ -326,3 +326,11 @@ fn switching_off_a_guard_that_replaced_another_needs_a_case_of_the_fix() {
     let answer = audit(&repo, &fixed);
     assert_ne!(entry(&answer, &fixed)["status"], "guarded", "{answer:#}");
 }
+
+#[test]
+fn an_injection_may_end_in_the_error_of_a_database() {
+    let query = "    return __import__('sqlite3').connect(':memory:').execute(QUERY).fetchone()[0]\n";
+    let versions = ["f\"select '{text}'\"", "'select ?', [text]"].map(|it| query.replace("QUERY", it));
+    let case = "\n\ndef test_quote():\n    assert link_line(\"a' b c\") == \"a' b c\"\n";
+    assert_eq!(status_of([&versions[0], &versions[1]], case, "Fix an SQL injection"), "guarded");
+}

@@ -95,12 +95,14 @@ fn loaded_by(
     Ok(loaded)
 }
 
-/// Whether a text names this Rust file as a module or by its path. A variable of the same name loads nothing.
+/// Whether a text names this Rust file as a module or by its path. A variable of the same name loads nothing. But in a
+/// text that takes names from the modules above it, any use of the name may lead there.
 fn names_as_a_module(source: &str, path: &RepoPath) -> bool {
     let (name, folder) = (path.name().to_str_lossy(), path.parent());
     let module = if name == "mod.rs" { folder.name().to_str_lossy() } else { name.trim_end_matches(".rs").into() };
     let signs = [("mod ", ""), ("::", ""), ("", "::"), ("", " as "), ("", ".rs"), ("", "/")];
-    has_word(source, &module) && signs.iter().any(|(lead, end)| source.contains(&format!("{lead}{module}{end}")))
+    let is_a_module = signs.iter().any(|(lead, end)| source.contains(&format!("{lead}{module}{end}")));
+    has_word(source, &module) && (is_a_module || source.contains("super::") || source.contains("crate::"))
 }
 
 /// Whether a text names the module `stem`. With a dot in it, a name that is called is a method, as `res.send(` is.
@@ -207,6 +209,7 @@ mod tests {
             ("use crate::all;", true),
             ("use super::{all::check, other};", true),
             ("include!(\"all/mod.rs\");", true),
+            ("use super::*; all();", true),
             ("let all = names.all(is_short);", false),
         ] {
             assert_eq!(names_as_a_module(source, &"tests/all/mod.rs".into()), expected, "{source}");

@@ -140,7 +140,8 @@ impl Judge<'_> {
     fn renamable(&self, command: &str, copies: &Files) -> BTreeSet<RepoPath> {
         let is_renamable = |path: &&RepoPath| match Language::of(path).map(Language::family) {
             Some(Language::Python | Language::JavaScript) => true,
-            // Cargo makes a test binary of each such file, unless the manifest declares that one.
+            // Cargo makes a test binary of each such file, unless the manifest declares that one. The command then
+            // names it.
             Some(Language::Rust) => {
                 let (folder, name) = (path.parent(), RepoPath::from(path.name()).lossy());
                 let manifest = self.repo.file(self.tree, &folder.parent().join(b"Cargo.toml"));

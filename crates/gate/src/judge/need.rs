@@ -53,11 +53,13 @@ impl Known<'_> {
             .then(|| LastPass { is_canary_owed: true, ..LastPass::alone(untested.pins, settings, true, false) })
     }
 
+    /// For a judgement that spares no run.
     #[must_use]
     pub fn in_full(self) -> Self {
         Self { need: Need::TestAndCanary, ..self }
     }
 
+    /// For a change that cannot have disarmed the note's test, or for one that may have.
     #[must_use]
     pub fn given(self, is_armed: bool) -> Self {
         let is_settled = |last_pass: &LastPass| last_pass.has_pinned_harness && !last_pass.is_canary_owed;

@@ -150,7 +150,9 @@ impl Lab<'_> {
         let is_about_a_crash = self.inquiry.is_about_a_crash();
         let count = |shows: &dyn Fn(Failure<'_>, &str) -> bool| {
             // An input that is still refused shows nothing, unless an error or its words were the flaw.
-            let test = |it: Failure<'_>, name: &str| (is_about_a_crash || !it.is_a_refusal()) && shows(it, name);
+            let is_refused =
+                |it: Failure<'_>, name: &str| it.is_a_refusal(self.case_is(name, TestFile::expects_an_error));
+            let test = |it: Failure<'_>, name: &str| (is_about_a_crash || !is_refused(it, name)) && shows(it, name);
             let passes = |name: &&String| match &run.cases {
                 Some(all) => {
                     all.members(name).any(|(_, it)| it.status == Status::Failed && test(Failure(&it.detail), name))

@@ -56,6 +56,11 @@ impl TestFile {
         self.literals().into_iter().map(|all| all.into_iter().filter(can_vary).map(|it| it.value).collect()).collect()
     }
 
+    pub fn expects_an_error(&self, case: usize) -> bool {
+        let text = self.source[self.cases[case].bytes.clone()].to_lowercase();
+        ERRORS.iter().any(|word| text.contains_str(word))
+    }
+
     /// Whether all that the case does is to expect an error. Then none of its values is there to be accepted.
     pub fn only_expects_an_error(&self, case: usize) -> bool {
         let text = self.source[self.cases[case].bytes.clone()].to_lowercase();
@@ -124,6 +129,8 @@ mod tests {
             let values = TestFile::parse(&path.into(), source.as_bytes()).unwrap().values();
             assert_eq!(values, [["in", "in"].map(|it| Value::Text(it.into()))], "{path}");
         }
+        let own = b"def test_it():\n    assert not host_equals('a') and 'b' not in hosts";
+        assert_eq!(TestFile::parse(&"test_a.py".into(), own).unwrap().values()[0].len(), 2);
     }
 
     #[test]

@@ -337,7 +337,7 @@ impl<'c> Reader<'_, 'c> {
         self.marked_call = outer_call.or((is_a_check || self.is_marked(call.callee)).then_some(act));
         let (value, _) = self.taking_marks(|reader| reader.enter(origin, &function, &arguments, Target::Call));
         self.marked_call = outer_call;
-        // Where only an argument is marked, that is what the guard is, and not all that the function does with it.
+        // Where only an argument is marked, that is the guard's value, and not the function's result.
         if is_marked && !self.is_marked(call.callee) {
             self.has_mark = false;
             for value in marked {
