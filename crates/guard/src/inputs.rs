@@ -14,7 +14,7 @@ const MAX_CLUES: usize = 10;
 const MAX_PLACES: usize = 8;
 /// A longer input than this may take long.
 const MAX_PADDING: usize = 10_000;
-/// A check that lists the kinds of white space may miss one of these. No honest change lets them in.
+/// A check that lists the kinds of white space may miss one of these.
 const ODD_SPACES: [&str; 5] = ["\x0c", "\x0b", "\r", "\n", "\0"];
 const PATTERN_SIGNS: [char; 5] = ['[', '\\', '^', '$', '|'];
 
@@ -223,7 +223,7 @@ fn lengthened(text: &str, limit: i64) -> Vec<String> {
     [format!("{padding}{text}"), format!("{text}{padding}")].into_iter().chain(longer).collect()
 }
 
-/// The text with its signs alone, moved, doubled, encoded, or replaced by others of their kind.
+/// The text with its signs alone, moved, doubled or encoded, and with other white space.
 fn reshaped(text: &str) -> Vec<String> {
     let of_sign = |sign: &char| {
         let without = text.replace(*sign, "");

@@ -17,7 +17,7 @@ use crate::undo::{Basis, Extent};
 
 /// How pytest, Python and Node print a call on a stack.
 const FRAMES: &[&str] = &[".py:", ", in ", "    at "];
-/// The words in the names of a case that takes the time or spies on a call.
+/// The words in the names of a case that measures the time or spies on a call.
 const SPYING: &[&str] = &["called", "elapsed", "hrtime", "mock", "now", "patch", "perf", "spy", "stub", "time"];
 
 /// What the fix's own cases say of an undo.
@@ -80,7 +80,7 @@ impl Lab<'_> {
         slip.is_some_and(|slip| !is_the_flaw(slip)) || refuses_more || is_blind
     }
 
-    /// A flaw in how long the code takes changes no answer. Only a case that takes the time, or spies on a call, can see it.
+    /// A flaw in how long the code takes changes no answer. Only a case that measures the time, or spies on a call, can see it.
     fn is_blind_to_time(&self, name: &str) -> bool {
         self.case_is(name, |file, case| {
             !tg_guard::name_words(&file.cases[case].shape).iter().any(|it| SPYING.contains(&it.as_str()))
