@@ -74,7 +74,8 @@ fn loaded_by(
             } else if path.extension() == Some("rs") {
                 names_as_a_module(&source, path)
             } else {
-                let is_entry = ["__init__.", "index."].iter().any(|name| path.name().starts_with(name.as_bytes()));
+                let is_entry =
+                    ["__init__.", "index.", "mod."].iter().any(|name| path.name().starts_with(name.as_bytes()));
                 let folder = path.parent();
                 if is_entry {
                     !own.contains(&folder) && is_named_in(&source, &folder)
