@@ -1,5 +1,6 @@
 //! The undos to try for one origin, as edits to today's tree.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::inquiry::{Inquiry, Origin};
@@ -117,10 +118,11 @@ impl Candidates {
     /// Each is stored only when its turn comes.
     pub fn each(&self, inquiry: &Inquiry<'_>) -> impl Iterator<Item = Result<Candidate>> {
         let given = self.given.clone().map(|edits| candidate(inquiry, Strategy::Given, Basis::Fix, edits, None));
-        given.into_iter().chain(self.undos.iter().map(|undo| {
+        let replaces_a_guard = LazyCell::new(|| undo::replaces_a_guard(&self.fix));
+        given.into_iter().chain(self.undos.iter().map(move |undo| {
             let twin = undo.twin.clone().map(|twin| edits_of(inquiry, twin)).transpose()?;
             let made = candidate(inquiry, undo.strategy, undo.basis, edits_of(inquiry, undo.texts.clone())?, twin)?;
-            let may_go_too_far = undo.strategy == Strategy::Guards && undo::replaces_a_guard(&self.fix);
+            let may_go_too_far = undo.strategy == Strategy::Guards && *replaces_a_guard;
             Ok(Candidate { extent: undo.extent, may_go_too_far, ..made })
         }))
     }

@@ -115,9 +115,10 @@ impl Language {
 
     /// The text with control characters in place of their escapes, where it is spelled again with those.
     fn with_controls(self, text: &str) -> String {
-        let codes = (0..b' ')
-            .chain([0x7f])
-            .filter(|_| text.contains("\\x") && matches!(self.family(), Self::Python | Self::JavaScript));
+        if !text.contains("\\x") || !matches!(self.family(), Self::Python | Self::JavaScript) {
+            return text.to_owned();
+        }
+        let codes = (0..b' ').chain([0x7f]);
         codes.fold(text.to_owned(), |text, code| text.replace(&format!("\\x{code:02x}"), &char::from(code).to_string()))
     }
 

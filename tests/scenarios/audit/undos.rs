@@ -243,13 +243,19 @@ fn a_case_that_gets_past_the_refusal_has_seen_the_flaw_whatever_fails_next() {
     assert!(undo.contains("False and"), "{undo}");
 }
 
-/// What the audit says of a fix that turns one text of `link_line` into another, and brings a case.
-fn status_of(versions: [&str; 2], case: &str, subject: &str) -> String {
+/// A project with this code, and with one ordinary case in which `call` gives `result`.
+fn with_links(flawed: &str, call: &str, result: &str) -> Repo {
     let repo = shop::with(&["link"]);
-    repo.write(code("link"), format!("import re\n\n\ndef link_line(text):\n{}", versions[0]));
-    let ordinary = "def test_plain():\n    assert link_line('a') == 'a'\n";
+    repo.write(code("link"), flawed);
+    let ordinary = format!("def test_plain():\n    assert {call} == {result}\n");
     repo.write(test("link"), format!("import pytest\n\nfrom app.link import link_line\n\n\n{ordinary}"));
     commit(&repo, "Add links");
+    repo
+}
+
+/// What the audit says of a fix that turns one text of `link_line` into another, and brings a case.
+fn status_of(versions: [&str; 2], case: &str, subject: &str) -> String {
+    let repo = with_links(&format!("import re\n\n\ndef link_line(text):\n{}", versions[0]), "link_line('a')", "'a'");
     repo.replace(&code("link"), versions[0], versions[1]);
     repo.append(&test("link"), case);
     let fixed = commit(&repo, subject);
@@ -278,12 +284,8 @@ fn a_revert_under_which_the_input_is_still_refused_guards_nothing() {
 
 #[test]
 fn a_later_case_that_expects_a_refusal_may_fail_further_on() {
-    let repo = shop::with(&["link"]);
     let flawed = "def link_line(text, send):\n    def start():\n        return text\n\n    head = start()\n    return head + send()[0]\n";
-    repo.write(code("link"), flawed);
-    let ordinary = "def test_plain():\n    assert link_line('a', lambda: 'b') == 'ab'\n";
-    repo.write(test("link"), format!("import pytest\n\nfrom app.link import link_line\n\n\n{ordinary}"));
-    commit(&repo, "Add links");
+    let repo = with_links(flawed, "link_line('a', lambda: 'b')", "'ab'");
     repo.replace(
         &code("link"),
         "        return",
@@ -306,14 +308,9 @@ fn a_later_case_that_expects_a_refusal_may_fail_further_on() {
 
 #[test]
 fn switching_off_a_guard_that_replaced_another_needs_a_case_of_the_fix() {
-    let repo = shop::with(&["link"]);
-    repo.write(
-        code("link"),
-        "def link_line(text):\n    if text.startswith('http:'):\n        raise ValueError(text)\n    return text\n",
-    );
-    let ordinary = "def test_plain():\n    assert link_line('a') == 'a'\n";
-    repo.write(test("link"), format!("import pytest\n\nfrom app.link import link_line\n\n\n{ordinary}"));
-    commit(&repo, "Add links");
+    let flawed =
+        "def link_line(text):\n    if text.startswith('http:'):\n        raise ValueError(text)\n    return text\n";
+    let repo = with_links(flawed, "link_line('a')", "'a'");
     repo.replace(&code("link"), "text.startswith('http:')", "':' in text");
     let fixed = commit(&repo, "Fix an open redirect");
     repo.replace(&code("link"), "in text:", "in str(text):");

@@ -15,6 +15,11 @@ use crate::execute::trial::Trial;
 use crate::inspect::pinned_file::kept_copies;
 use crate::inspect::trust::Consent;
 
+/// Each file of these is a module of its own, and needs no build.
+fn is_script(path: &RepoPath) -> bool {
+    matches!(Language::of(path).map(Language::family), Some(Language::Python | Language::JavaScript))
+}
+
 pub(super) struct Batch<'u> {
     pub members: Vec<Untested<'u>>,
     command: String,
@@ -138,27 +143,22 @@ impl Judge<'_> {
     }
 
     fn renamable(&self, command: &str, copies: &Files) -> BTreeSet<RepoPath> {
-        let is_renamable = |path: &&RepoPath| match Language::of(path).map(Language::family) {
-            Some(Language::Python | Language::JavaScript) => true,
-            // Cargo makes a test binary of each such file, unless the manifest declares that one. The command then
-            // names it.
-            Some(Language::Rust) => {
-                let (folder, name) = (path.parent(), RepoPath::from(path.name()).lossy());
-                let manifest = self.repo.file(self.tree, &folder.parent().join(b"Cargo.toml"));
-                folder.name() == b"tests" && matches!(manifest, Ok(Some(_))) && !command.contains(&name)
-            }
-            _ => false,
+        // Cargo makes a test binary of each such file, unless the manifest declares that one. The command then names it.
+        let is_a_test_binary = |path: &RepoPath| {
+            let folder = path.parent();
+            Language::of(path) == Some(Language::Rust)
+                && folder.name() == b"tests"
+                && matches!(self.repo.file(self.tree, &folder.parent().join(b"Cargo.toml")), Ok(Some(_)))
+                && !command.contains(&RepoPath::from(path.name()).lossy())
         };
         // A runner finds a snapshot by the name of its test file, so such a copy cannot have another.
         let has_outputs = copies.keys().any(is_expected_output);
-        copies.keys().filter(|_| !has_outputs).filter(is_renamable).cloned().collect()
+        copies.keys().filter(|path| !has_outputs && (is_script(path) || is_a_test_binary(path))).cloned().collect()
     }
 
     /// Gives the notes that have copies of one file a single copy that holds them all, where that spares a build or a run.
     fn merge_copies(&self, shares: &mut [Share<'_>]) -> Result<()> {
         let mut rivals: BTreeMap<RepoPath, Vec<Entry>> = BTreeMap::new();
-        let is_script =
-            |path| matches!(Language::of(path).map(Language::family), Some(Language::Python | Language::JavaScript));
         for (path, copy) in shares.iter().flat_map(|share| &share.copies).filter(|(path, _)| !is_script(path)) {
             let copies = rivals.entry(path.clone()).or_default();
             copies.extend((!copies.contains(copy)).then_some(*copy));
