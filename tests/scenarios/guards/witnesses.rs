@@ -122,3 +122,24 @@ fn refusing_a_value_that_a_case_wants_accepted_is_no_witness() {
     repo.commit().ok();
     repo.run("tracer-guard verify --base HEAD~").ok();
 }
+
+#[test]
+fn a_variant_that_gets_through_only_by_chance_is_no_witness() {
+    let repo = store();
+    // It stands for a race that is lost once in each process.
+    let once =
+        "    if name.startswith('shared/') and not place.__dict__:\n        place.seen = True\n        return name\n";
+    repo.replace(CODE, CHECK, &format!("{once}{CHECK}"));
+    judged(&repo, "guard-changed");
+}
+
+#[test]
+fn the_order_of_a_set_in_a_failure_makes_no_witness() {
+    let code = |check: &str| format!("def names(text):\n    return {{it for it in text.split(','){check}}}\n");
+    let cases = "from app.files import names\n\n\ndef test_splits():\n    assert names('a') == {'a'}\n\n\n\
+        def test_drops():\n    found = names('a,../b,c')\n    assert found == {'a', 'c'}, list(found)\n";
+    let repo =
+        with_a_fix(Repo::new(), (CODE, [&code(""), &code(" if '..' not in it")]), ("tests/test_files.py", cases));
+    repo.replace(CODE, "'..' not in it", "it.replace('..', '') == it");
+    judged(&repo, "guard-changed");
+}

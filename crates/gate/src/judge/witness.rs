@@ -17,7 +17,7 @@ use super::{Inspected, Judge, Scope, Untested};
 use crate::conclude::expected::{Expected, is_misfit};
 use crate::conclude::fact::{Cause, Fact};
 use crate::conclude::verdict::{Finding, Printed};
-use crate::conclude::witness::{Witness, ends_alike, shows_a_witness};
+use crate::conclude::witness::{Depth, Witness, ends_alike, shows_a_witness};
 use crate::error::Result;
 use crate::execute::overlay::TestOverlay;
 use crate::execute::trial::Trial;
@@ -25,6 +25,10 @@ use crate::inspect::rules::test_files;
 use crate::inspect::trust::Consent;
 
 const MAX_VARIANTS: usize = 150;
+/// A witness must end alike so many more times, so that none comes from a race or a random value.
+const REPEATS: usize = 3;
+/// Of the witnesses, so many are repeated.
+const MAX_REPEATED: usize = 4;
 /// A variant may wait for ever, for an answer that its own input has kept from coming.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
@@ -33,11 +37,20 @@ struct Search<'s> {
     untested: &'s Untested<'s>,
     overlay: TestOverlay,
     rights: Rights,
-    /// Each with its file, and with the name of its case. Its place here is its number.
+    /// Each with its file, and with the name of its case. Its place here is its number. Higher numbers are repeats.
     variants: Vec<(RepoPath, String, Variant)>,
     /// For each variant to try, the number of another that has a harmless value in the same place.
     /// Where the case only expects an error, that is not needed, and it is its own number.
     harmless: Vec<usize>,
+}
+
+/// A variant that fails on the candidate.
+#[derive(Clone, Copy)]
+struct Suspect<'c> {
+    number: usize,
+    /// As the runner reports it.
+    name: &'c str,
+    failure: &'c Case,
 }
 
 impl Judge<'_> {
@@ -134,11 +147,15 @@ impl<'s> Search<'s> {
         Ok(Self { judge, untested, overlay, rights, variants, harmless })
     }
 
+    fn variant(&self, number: usize) -> &(RepoPath, String, Variant) {
+        &self.variants[number % self.variants.len()]
+    }
+
     /// The variants with these numbers, on a tree into which the note's tests are laid.
     fn trial(&self, tree: Oid, numbers: &BTreeSet<usize>, place: &str) -> Result<Trial<'s>> {
         let (Judge { repo, runner, settings, .. }, mut edits) = (self.judge, Vec::new());
         for (path, entry) in test_files(repo, tree, &self.overlay.note)? {
-            let own = numbers.iter().filter(|it| self.variants[**it].0 == path).map(|it| (*it, &self.variants[*it].2));
+            let own = numbers.iter().filter(|it| self.variant(**it).0 == path).map(|it| (*it, &self.variant(*it).2));
             if let Some(file) = TestFile::parse(&path, &repo.blob(entry.id)?) {
                 let id = repo.write_blob(&file.with_variants(&own.collect::<Vec<_>>()))?;
                 edits.push((path, Some(Entry { id, ..entry })));
@@ -146,13 +163,20 @@ impl<'s> Search<'s> {
         }
         let mut trial =
             Trial::of_note(runner, settings, self.untested.id, &self.overlay.note, repo.edit_tree(tree, &edits)?)?;
-        trial.job.command = presets::with_cheap_failures(&trial.job.command);
+        trial.job.command = presets::for_comparing_failures(&trial.job.command);
         trial.job.timeout = trial.job.timeout.min(TIME_LIMIT);
         Ok(trial.with_rights(self.rights).on(&format!("{place}, with other inputs")))
     }
 
+    /// A failure that names its variant reads as it would under any other number.
     fn cases(trial: &Trial<'_>) -> Result<Cases> {
-        Ok(trial.runner.run(&trial.job)?.cases.clone().unwrap_or_default())
+        let mut cases = trial.runner.run(&trial.job)?.cases.clone().unwrap_or_default();
+        for (name, case) in &mut cases.0 {
+            if let Some(number) = Variant::number_in(name) {
+                case.detail = case.detail.replace(&Variant::mark(number), "");
+            }
+        }
+        Ok(cases)
     }
 
     /// Runs all the variants on the candidate, those that fail there on the base, and those that differ on the undo.
@@ -166,41 +190,59 @@ impl<'s> Search<'s> {
         if finding.is_held() && !self.enters_an_edit(&trial, finding)? {
             return Ok(None);
         }
-        let number_of = |name: &str| all.iter().copied().find(|number| name.contains(&Variant::mark(*number)));
         let has_failed =
             |case: &Case| case.status == Status::Failed && !is_misfit(case.detail.lines().next().unwrap_or_default());
         let failed = on_candidate.0.iter().filter(|(_, case)| has_failed(case));
-        let mut suspects: Vec<_> = failed.filter_map(|(name, case)| Some((number_of(name)?, name, case))).collect();
-        let run = |tree: Oid, suspects: &[(usize, &String, &Case)], place| {
-            let numbers: BTreeSet<usize> = suspects.iter().flat_map(|it| [it.0, self.harmless[it.0]]).collect();
+        let suspect = |(name, failure)| Some(Suspect { number: Variant::number_in(name)?, name, failure });
+        let mut suspects: Vec<_> = failed.map(|(name, case)| (name.as_str(), case)).filter_map(suspect).collect();
+        suspects.retain(|it| all.contains(&it.number));
+        let run = |tree: Oid, suspects: &[Suspect<'_>], place| {
+            let numbers: BTreeSet<usize> =
+                suspects.iter().flat_map(|it| [it.number, self.harmless[it.number]]).collect();
             if numbers.is_empty() { Ok(Cases::default()) } else { Self::cases(&self.trial(tree, &numbers, place)?) }
         };
         let on_base = run(self.overlay.lay(judge.repo, judge.base.tree)?, &suspects, "the base")?;
-        suspects.retain(|(_, name, case)| shows_a_witness([on_base.0.get(*name), Some(case), Some(case)]).is_some());
+        suspects.retain(|it| shows_a_witness([on_base.0.get(it.name), Some(it.failure), Some(it.failure)]).is_some());
         let undos = if suspects.is_empty() { Vec::new() } else { judge.canary_ways(self.untested, judge.base.tree)? };
         let Some(undo) = undos.into_iter().next() else { return Ok(None) };
         let undone = self.overlay.lay(judge.repo, judge.repo.edit_tree(judge.base.tree, &undo)?)?;
         let on_undo = run(undone, &suspects, "the code before the fix")?;
-        suspects.retain(|(number, name, case)| {
-            let Some(depth) = shows_a_witness([on_base.0.get(*name), on_undo.0.get(*name), Some(case)]) else {
-                return false;
-            };
+        let with_its_depth = |suspect @ Suspect { number, name, failure }| {
+            let depth = shows_a_witness([on_base.0.get(name), on_undo.0.get(name), Some(failure)])?;
             // A case may also hold values that must be accepted. With one of those made harmless, it still tells the undo
             // from the base.
-            let mark = Variant::mark(self.harmless[*number]);
+            let other = Some(self.harmless[number]).filter(|other| *other != number);
             let mut harmless =
-                on_base.0.iter().filter(|(name, _)| self.harmless[*number] != *number && name.contains(&mark));
-            harmless.all(|(name, case)| on_undo.0.get(name).is_some_and(|it| ends_alike(case, it, depth)))
-        });
+                on_base.0.iter().filter(|(name, _)| other.is_some() && Variant::number_in(name) == other);
+            harmless
+                .all(|(name, case)| on_undo.0.get(name).is_some_and(|it| ends_alike(case, it, depth)))
+                .then_some((suspect, depth))
+        };
+        let mut witnesses: Vec<_> = suspects.into_iter().filter_map(with_its_depth).collect();
         // A variant that passes on the base is the easiest to follow.
-        let clearest = suspects.into_iter().min_by_key(|(number, name, _)| (on_base.status(name), *number));
-        Ok(clearest.map(|(number, _, failure)| {
-            let (file, case, Variant { old, new, .. }) = self.variants[number].clone();
-            let said = failure.detail.lines().next().unwrap_or_default().replace(&Variant::mark(number), "");
+        witnesses.sort_by_key(|(it, _)| (on_base.status(it.name), it.number));
+        witnesses.truncate(MAX_REPEATED);
+        Ok(self.first_that_repeats(&witnesses)?.map(|Suspect { number, failure, .. }| {
+            let (file, case, Variant { old, new, .. }) = self.variant(number).clone();
+            let said = failure.detail.lines().next().unwrap_or_default();
             let printed =
                 Printed { output: failure.detail.clone(), failures: vec![format!("with that input: {said}")] };
             (Witness { case: format!("{file}::{case}"), old, input: new }, printed)
         }))
+    }
+
+    fn first_that_repeats<'c>(&self, witnesses: &[(Suspect<'c>, Depth)]) -> Result<Option<Suspect<'c>>> {
+        if witnesses.is_empty() {
+            return Ok(None);
+        }
+        let repeats = |number: usize| (1..=REPEATS).map(move |round| number + round * self.variants.len());
+        let numbers = witnesses.iter().flat_map(|(it, _)| repeats(it.number)).collect();
+        let again = Self::cases(&self.trial(self.overlay.tree, &numbers, "this change once more")?)?;
+        let is_steady = |(Suspect { number, name, failure }, depth): &&(Suspect<'_>, Depth)| {
+            let mut names = repeats(*number).map(|other| name.replace(&Variant::mark(*number), &Variant::mark(other)));
+            names.all(|name| again.0.get(&name).is_some_and(|case| ends_alike(failure, case, *depth)))
+        };
+        Ok(witnesses.iter().find(is_steady).map(|(suspect, _)| *suspect))
     }
 
     /// Whether the cases have run code that the change edits in a protected file. So it is taken where that is not known.

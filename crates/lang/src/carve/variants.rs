@@ -11,6 +11,7 @@ use crate::splice::spliced;
 /// In lower case, what a line holds that can fail a case, and one that expects an error.
 const ASSERTIONS: [&str; 3] = ["assert", "expect(", ".should"];
 const ERRORS: [&str; 4] = ["raises(", "raisesregex(", "throws(", "tothrow"];
+const MARK: &str = "_variant";
 
 /// A case that has `new` wherever it had `old`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +25,12 @@ pub struct Variant {
 impl Variant {
     /// What the name of the variant with this number ends in.
     pub fn mark(number: usize) -> String {
-        format!("_variant{number}_")
+        format!("{MARK}{number}_")
+    }
+
+    /// The number of the variant that a runner reports under this name.
+    pub fn number_in(name: &str) -> Option<usize> {
+        name.split(MARK).skip(1).find_map(|rest| rest.split_once('_')?.0.parse().ok())
     }
 }
 

@@ -119,9 +119,10 @@ pub fn with_arguments<'a>(command: &str, files: impl IntoIterator<Item = &'a Rep
     format!("set -- {}; {command}", words.join(" "))
 }
 
-/// For a run in which most cases will fail. pytest takes longer to explain a failure than to run its case.
-pub fn with_cheap_failures(command: &str) -> String {
-    command.replace(" --tb=short ", " --tb=native ")
+/// For a run in which most cases will fail, and whose failures are compared with those of another run. pytest takes longer
+/// to explain a failure than to run its case, and Python would list a set in another order each time.
+pub fn for_comparing_failures(command: &str) -> String {
+    format!("export PYTHONHASHSEED=0; {}", command.replace(" --tb=short ", " --tb=native "))
 }
 
 /// The files and the command from which [`with_arguments`] made `run`.
