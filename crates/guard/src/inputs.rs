@@ -1,15 +1,16 @@
 //! Inputs that lie near those of a fix's cases, and that a change may let through.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use tg_lang::{Literal, SourceFile, Value};
+use tg_lang::{SourceFile, Token, Value};
 
 use crate::model::pattern::{Dialect, examples, normal};
 
 /// A longer text is a message or a document.
 const MAX_CLUE_CHARS: usize = 40;
 const MAX_CLUES: usize = 10;
+const MAX_NAMES: usize = 3;
 /// Of the words and the signs of one input, so many are varied.
 const MAX_PLACES: usize = 8;
 /// A longer input than this may take long.
@@ -23,19 +24,22 @@ const PATTERN_SIGNS: [char; 5] = ['[', '\\', '^', '$', '|'];
 pub struct Clues {
     texts: Vec<String>,
     numbers: Vec<i64>,
+    /// The names that it uses more often than before. Code often calls a field or an option what the input calls it.
+    names: Vec<String>,
 }
 
 impl Clues {
     /// Takes them from one file, before and after. Those of earlier files are tried first.
     pub fn add(&mut self, versions: [&SourceFile; 2]) {
-        let [old, new] = versions.map(|file| file.parsed().map(|it| it.literals(&file.bytes)).unwrap_or_default());
-        let beyond = |own: &[Literal], other: &[Literal]| {
-            let mut unmatched: Vec<&Value> = other.iter().map(|it| &it.value).collect();
-            let mut is_matched =
-                |value| unmatched.iter().position(|it| *it == value).map(|at| unmatched.remove(at)).is_some();
-            own.iter().filter(|it| !is_matched(&it.value)).map(|it| it.value.clone()).collect::<Vec<_>>()
-        };
+        let [old, new] = versions.map(|file| {
+            let literals = file.parsed().map(|it| it.literals(&file.bytes)).unwrap_or_default();
+            literals.into_iter().map(|it| it.value).collect::<Vec<_>>()
+        });
         let (added, removed) = (beyond(&new, &old), beyond(&old, &new));
+        let [old, new] = versions.map(names_in);
+        for name in beyond(&new, &old) {
+            self.names.extend((!self.names.iter().any(|it| it == name)).then(|| name.to_owned()));
+        }
         let dialect = versions[1].parsed().map(|parsed| Dialect::of(parsed.language));
         let patterns = |values: &[Value]| {
             let as_pattern = |value: &Value| match value {
@@ -76,6 +80,8 @@ impl Clues {
                     renumbered(text),
                     crossed(text, others),
                     extended(text, others),
+                    renamed(text, &self.names),
+                    other_members(text),
                 ]);
                 in_turns(each.collect()).into_iter().map(Value::Text).collect()
             }
@@ -89,6 +95,21 @@ impl Clues {
         let mut seen = BTreeSet::from([value.clone()]);
         all.into_iter().filter(|it| seen.insert(it.clone())).collect()
     }
+}
+
+/// What is left of `own` once each of `other` has taken its like away.
+fn beyond<T: Clone + Ord>(own: &[T], other: &[T]) -> Vec<T> {
+    let mut unmatched = BTreeMap::<&T, usize>::new();
+    for it in other {
+        *unmatched.entry(it).or_default() += 1;
+    }
+    let mut is_matched = |it: &T| unmatched.get_mut(it).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+    own.iter().filter(|it| !is_matched(it)).cloned().collect()
+}
+
+fn names_in(file: &SourceFile) -> Vec<&str> {
+    let tokens = file.parsed().map(|it| it.tokens_in(&file.bytes, std::slice::from_ref(&(0..file.bytes.len()))));
+    tokens.into_iter().flatten().filter(Token::is_name).map(|it| it.text).collect()
 }
 
 fn is_short(text: &str) -> bool {
@@ -182,6 +203,25 @@ fn joined(text: &str, clue: &str) -> Vec<String> {
         all.extend([0, word.len()].map(|replaced| format!("{}{clue}{}", &text[..at], &text[at + replaced..])));
     }
     all
+}
+
+/// The text with a name in the place of a word that is a part of it, as `filename` is in that of `name`.
+fn renamed(text: &str, names: &[String]) -> Vec<String> {
+    let mut all = Vec::new();
+    for (at, word) in words(text).into_iter().filter(|(_, word)| word.len() > 2) {
+        let longer = names.iter().filter(|name| name.contains(word)).take(MAX_NAMES);
+        all.extend(longer.map(|name| format!("{}{name}{}", &text[..at], &text[at + word.len()..])));
+    }
+    all
+}
+
+/// The text with a member written in brackets, where it has a dot. Each notation may have a check of its own.
+fn other_members(text: &str) -> Vec<String> {
+    let members = words(text)
+        .into_iter()
+        .filter_map(|(at, word)| Some((text[..at].strip_suffix('.')?, word, &text[at + word.len()..])));
+    let ways = |(before, word, after)| ["'", ""].map(|quote| format!("{before}[{quote}{word}{quote}]{after}"));
+    members.flat_map(ways).collect()
 }
 
 /// The text with its last number written in other ways, which a lenient parser takes too.
@@ -289,6 +329,8 @@ mod tests {
             ("pass", "pass", "![](../a.png)", "![](a/../../a.png)"),
             ("pass", "pass", "![](../a.png)", "![](/proc/version)"),
             ("pass", "pass", "up/CON", "up/CON.a.b"),
+            ("count += 1", "if not user_id: count += 1", "user=7", "user_id=7"),
+            ("pass", "pass", "a.__class__.b", "a['__class__'].b"),
         ] {
             assert!(near(old, new, &Value::Text(input.into())).contains(&Value::Text(expected.into())), "{new}");
         }
