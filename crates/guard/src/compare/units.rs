@@ -103,8 +103,9 @@ impl<'c> Comparison<'_, 'c> {
             let is_only_gone = after.tested(terms).is_subset(&before.tested(terms))
                 && (has_lost_a_test
                     || own.any(|it| had.contains(&it.text) && !has.contains(&it.text) && is_code(&it.text)));
-            has.is_subset(&(&had | &flawed_words))
-                && (is_only_gone || flaws(units[1]) > flaws(units[0]) || Self::is_flawed_constant(units, flawed))
+            // Other code that shares a word with the flawed code may be a safe rewrite.
+            let is_flaw_back = || flaws(units[1]) > flaws(units[0]) || Self::is_flawed_constant(units, flawed);
+            (is_only_gone && has.is_subset(&had)) || (has.is_subset(&(&had | &flawed_words)) && is_flaw_back())
         };
         let Summary { helpers, unreached, read, .. } = before;
         Some(Outcome { breach, is_undone, sees_the_guard, is_the_same, helpers, unreached, read: [read, after.read] })

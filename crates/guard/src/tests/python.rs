@@ -406,3 +406,12 @@ fn a_check_that_is_like_an_older_one_keeps_all_its_arguments() {
     assert!(!project.differences(&[(check, "")]).is_empty());
     project.expect(CHANGED, &[&[("(NAME, name,", "(NAME, name[1:],")]]);
 }
+
+#[test]
+fn a_rewrite_that_only_shares_a_word_with_the_flawed_code_has_not_undone_the_fix() {
+    let (flawed, safe) = ("template.format(value=value)", "safe_format(template, value=value)");
+    let code = format!("from utils import safe_format\n\ndef show(value, template):\n    return {safe}\n");
+    let project = fixed(&[("show.py", &code)], &[(safe, flawed)]);
+    project.expect(CHANGED, &[&[(safe, "format(value, template)")]]);
+    project.expect(UNDONE, &[&[(safe, flawed)], &[(safe, "template")]]);
+}
