@@ -44,6 +44,8 @@ pub fn run_on(inquiry: &Inquiry<'_>, steps: &[Step], tree: Oid, limit: Duration)
 pub struct Flaw {
     /// By a case's title, each of its parameters and how it did.
     cases: BTreeMap<String, Vec<(String, Case)>>,
+    /// They did not finish there.
+    hangs: bool,
 }
 
 /// The part of a reported name that outlasts a move of its file.
@@ -58,7 +60,8 @@ fn parameter(reported: &str) -> &str {
 impl Flaw {
     pub fn of(inquiry: &Inquiry<'_>, steps: &[Step], limit: Duration) -> Self {
         let run = steps.first().and_then(|first| run_on(inquiry, steps, first.before, limit).ok().flatten());
-        let mut flaw = Self::default();
+        let hangs = run.as_ref().is_some_and(|(_, run)| run.ending == Ending::TimedOut);
+        let mut flaw = Self { hangs, ..Self::default() };
         if let Some((Fate::Failed, run)) = run.filter(|(_, run)| matches!(run.ending, Ending::Exit(_))) {
             for (name, case) in run.cases.iter().flat_map(|cases| &cases.0) {
                 flaw.cases.entry(title(name).to_owned()).or_default().push((parameter(name).to_owned(), case.clone()));
@@ -70,6 +73,19 @@ impl Flaw {
     /// `None` for a case that did not run there.
     pub fn fate(&self, name: &str) -> Option<Fate> {
         self.cases.get(title(name))?.iter().map(|(_, case)| fate_of(case)).max()
+    }
+
+    /// Whether a run of the same cases lacks something that they showed there: one that failed passes, or they end.
+    pub fn is_missing_from(&self, run: &Run) -> bool {
+        let mut families = BTreeMap::<&str, Fate>::new();
+        for (name, case) in run.cases.iter().flat_map(|cases| &cases.0) {
+            families
+                .entry(family(name))
+                .and_modify(|worst| *worst = fate_of(case).max(*worst))
+                .or_insert(fate_of(case));
+        }
+        let is_mended = |(name, fate): (&&str, &Fate)| *fate == Fate::Passed && self.fate(name) == Some(Fate::Failed);
+        families.iter().any(is_mended) || (self.hangs && !families.is_empty() && run.ending != Ending::TimedOut)
     }
 
     /// Whether a case passed there with the parameter that its reported name has, whatever it did with the others.

@@ -268,3 +268,18 @@ fn a_fix_that_was_reverted_and_made_again_in_another_way_is_not_reverted() {
     commit(&repo, "Fix XSS by escaping");
     assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"], "undecided");
 }
+
+#[test]
+fn a_fix_is_not_reverted_if_a_case_that_the_flaw_failed_passes_under_another_defence() {
+    let repo = shop::with(&["note"]);
+    repo.replace(&code("note"), "(text):\n", "(text):\n    text = text.replace('<', '')\n");
+    repo.append(&test("note"), "\n\ndef test_has_no_tag():\n    assert '<' not in note_line('<a')\n");
+    repo.append(&test("note"), "\n\ndef test_drops_it():\n    assert note_line('<a') == 'note: a'\n");
+    let fixed = commit(&repo, "Fix XSS in notes");
+    repo.sh("git revert --no-edit HEAD");
+    assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"], "reverted");
+    let wrapper = "\n\nplain = note_line\nnote_line = lambda words: plain(words.translate({60: '&lt;'}))\n";
+    repo.append(&code("note"), wrapper);
+    commit(&repo, "Wrap it");
+    assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"], "undecided");
+}

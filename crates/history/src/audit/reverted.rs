@@ -12,7 +12,7 @@ use tg_lang::{Definition, split_name};
 use tg_policy::{Note, RepoPath};
 
 use super::{Audit, Doubt, Loss, Standing};
-use crate::as_written;
+use crate::as_written::{self, Flaw};
 use crate::candidates::Candidates;
 use crate::code::Code;
 use crate::find::{PastFix, is_source, tells_of_a_fix};
@@ -64,10 +64,12 @@ impl Audit<'_> {
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
         let is_half_back = back * 2 >= today.len();
         let is_all_back = is_half_back && count(&today, HunkState::Same) == 0;
-        let fate_on = |tree| {
-            let ran = as_written::run_on(inquiry, steps, tree, inquiry.settings.timeout(Some(inquiry.note)));
-            ran.ok().flatten().map_or(Fate::Absent, |(fate, _)| fate)
-        };
+        let limit = inquiry.settings.timeout(Some(inquiry.note));
+        let run_on = |tree| as_written::run_on(inquiry, steps, tree, limit).ok().flatten();
+        let fate_on = |tree| run_on(tree).map_or(Fate::Absent, |(fate, _)| fate);
+        // A case may pin how the fix worked, and fail under another defence that does as well.
+        let is_closed =
+            || run_on(self.tree).is_some_and(|(_, run)| Flaw::of(inquiry, steps, limit).is_missing_from(&run));
         // Old cases also fail for later work, and then they did so before the old code came back.
         let shows_flaw = |fate| fate == Fate::Failed && is_half_back && fate_on(last_whole) != Fate::Failed;
         let reverted = Standing::Reverted { files, by: by.clone() };
@@ -76,6 +78,7 @@ impl Audit<'_> {
             Fate::Passed if fate_on(first.before) != Fate::Passed => {
                 is_all_back.then_some(Reversal::Settled(Standing::Gone(Loss::Elsewhere)))
             }
+            Fate::Failed if is_closed() => Some(Reversal::UnlessGuarded(Standing::Undecided(Doubt::PartlyBack(by)))),
             fate if (back == today.len() && !is_replaced) || shows_flaw(fate) => Some(Reversal::Settled(reverted)),
             _ if is_all_back && !is_replaced => Some(Reversal::UnlessGuarded(reverted)),
             _ => Some(Reversal::UnlessGuarded(Standing::Undecided(Doubt::PartlyBack(by)))),
