@@ -78,11 +78,14 @@ impl Step {
     }
 }
 
+pub fn is_benchmark(path: &RepoPath) -> bool {
+    BENCHMARKS.iter().any(|folder| path.is_under(folder.as_bytes()))
+}
+
 pub fn is_product(path: &RepoPath) -> bool {
     let is_setting = harness::steers(path.name()) || is_package_lock(path);
-    let is_benchmark = BENCHMARKS.iter().any(|folder| path.is_under(folder.as_bytes()));
     !(is_test_file(path)
-        || is_benchmark
+        || is_benchmark(path)
         || is_prose(path)
         || is_policy_file(path)
         || is_setting

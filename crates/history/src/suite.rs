@@ -18,7 +18,7 @@ use tg_lang::{
 use tg_policy::{CaseName, RepoPath, harness, is_expected_output, is_policy_file};
 use tg_run::presets;
 
-use crate::fix::{Step, read};
+use crate::fix::{Step, is_benchmark, read};
 use crate::locate::followed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,6 +64,7 @@ pub struct Suite<'a> {
 fn may_hold_cases(path: &RepoPath) -> bool {
     let is_helper = harness::steers(path.name()) || path.name().starts_with(b"__init__.") || is_expected_output(path);
     !is_helper
+        && !is_benchmark(path)
         && !is_prose(path)
         && !is_policy_file(path)
         && (may_hold_inline_tests(path) || (is_test_file(path) && harness::is_code(path)))

@@ -80,6 +80,16 @@ fn an_undo_is_tried_on_few_cases_of_a_long_file() {
 }
 
 #[test]
+fn a_benchmark_is_not_run_as_a_test() {
+    let repo = shop::with(&["cart"]);
+    repo.write("bench/test_cart.py", format!("from app.cart import cart_line\n{}", sums(1, MARK)));
+    commit(&repo, "Time the cart");
+    let fixed = fix(&repo, "cart", "Fix XSS in the cart");
+    assert_eq!(entry(&audit(&repo, ""), &fixed)["status"], "unguarded");
+    assert_eq!(marks(&repo), 0);
+}
+
+#[test]
 fn a_case_that_the_few_leave_out_still_guards_the_fix() {
     let repo = shop::with(&["cart", "note"]);
     let [far, _] = ["cart", "note"].map(|name| fix(&repo, name, &format!("Fix XSS in the {name}")));
