@@ -226,7 +226,7 @@ impl<'s> Search<'s> {
             let (file, case, Variant { old, new, .. }) = self.variant(number).clone();
             let said = failure.detail.lines().next().unwrap_or_default();
             let printed =
-                Printed { output: failure.detail.clone(), failures: vec![format!("with that input: {said}")] };
+                Printed { output: failure.detail.clone(), failures: vec![format!("with that input, as without the fix: {said}")] };
             (Witness { case: format!("{file}::{case}"), old, input: new }, printed)
         }))
     }

@@ -260,7 +260,7 @@ impl<'c> Rules<'_, 'c> {
             let blocked = self.blocked(self.carried(self.before, &mut flow, |it| it.head == *head));
             let widened = terms.and(blocked, self.carried(self.after, &mut flow, |it| it.head == *head));
             let event = self.after.outputs().find(|event| event.head == *head && self.happens_in(event, widened))?;
-            Some(format!("gives {} a value that the guard kept from it", quoted(event)))
+            Some(format!("lets {} have a value in a case where the guard held it back", quoted(event)))
         })
     }
 
