@@ -71,6 +71,21 @@ fn a_snapshot_in_use_stays() {
 }
 
 #[test]
+fn a_folder_that_a_running_command_has_just_made_stays() {
+    let repo = tiny::protected_with_snapshots();
+    repo.append(CODE, "# edited\n");
+    repo.sh(&format!("cd {CACHE}/*/; mkdir still-empty"));
+    tiny::before_test(
+        &repo,
+        "rm \"$WORLD/before-test.sh\"
+         (cd \"$WORLD/repo\"; git worktree add -q ../other; cd ../other; tracer-guard check --all)",
+    );
+    repo.sh("tracer-guard check");
+    assert_eq!(cached(&repo), "other repo");
+    repo.sh(&format!("test -d {CACHE}/*/still-empty"));
+}
+
+#[test]
 fn expired_results_and_the_litter_of_a_kill_go() {
     let repo = tiny::protected_with_snapshots();
     repo.sh(&format!("cd {CACHE}/*/; mkdir -p fresh-killed/all results; touch results/expired"));

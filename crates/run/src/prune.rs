@@ -50,7 +50,7 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
         let idle = File::open(home.join(MARKER)).ok().filter(|marker| marker.try_lock().is_ok());
         let may_go = is_other && idle.is_some();
         if !(may_go && (is_gone || unused_for >= UNUSED_FOR)) {
-            tidy(&home);
+            tidy(&home, may_go || !is_other);
             let size = size(&home);
             if !may_go || size.saturating_add(total) <= limit {
                 total = size.saturating_add(total);
@@ -65,20 +65,20 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
 }
 
 /// Removes a home's expired results and objects, what a killed command left, and the snapshots that no test uses any more.
-/// It goes by age, because the home may be in use.
-fn tidy(home: &Path) {
+/// Folders stay unless it `is_idle` but for this command: another may be about to use one, however old it is.
+fn tidy(home: &Path, is_idle: bool) {
     let _ = files::create_private_dir(home);
     let is_older = |path: &Path, limit| age(path).is_some_and(|age| age >= limit);
     let is_stale = |dir: &PathBuf| {
         let is_fresh = dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(FRESH.as_bytes()));
-        (is_fresh && is_older(dir, EVERY))
-            || (dir.is_dir() && !dir.ends_with(HOME_OBJECTS) && children(dir).all(|slot| is_older(&slot, UNUSED_FOR)))
+        let is_unused = children(dir).chain([dir.clone()]).all(|it| is_older(&it, UNUSED_FOR));
+        (is_fresh && is_older(dir, EVERY)) || (dir.is_dir() && !dir.ends_with(HOME_OBJECTS) && is_unused)
     };
     let results = children(&home.join(RESULTS)).filter(|result| is_older(result, LIFETIME));
     // git renews the time of an object that it is asked to store again.
     let loose = children(&home.join(HOME_OBJECTS)).filter(|dir| dir.file_name().is_some_and(|name| name.len() == 2));
     let objects = loose.flat_map(|dir| children(&dir)).filter(|object| is_older(object, UNUSED_FOR));
-    for path in results.chain(objects).chain(children(home).filter(is_stale)) {
+    for path in results.chain(objects).chain(children(home).filter(|dir| is_idle && is_stale(dir))) {
         let _ = files::remove(&path).and_then(|()| files::remove(&home.join(SIZE)));
     }
 }
