@@ -15,7 +15,7 @@ use crate::installed::Installed;
 use crate::leftovers::Leftovers;
 use crate::links::Links;
 use crate::process::{Ending, Shell};
-use crate::sandbox::{Enclosure, Scratch};
+use crate::sandbox::{Enclosure, Scratch, require_entered};
 use crate::secrets::Secrets;
 use crate::services::Servers;
 use crate::snapshot::Snapshot;
@@ -178,6 +178,7 @@ impl Launch<'_> {
         shell.core = self.core;
         let start = Instant::now();
         let (finished, elapsed) = (shell.run()?, start.elapsed());
+        require_entered(finished.ending, &finished.output)?;
         let root = format!("{}/", dir.display());
         let mut output = strip_ansi_escapes::strip_str(finished.output.replace('\t', "    ")).replace(&root, "");
         let cases = cases::read(&report, &root).unwrap_or_else(|problem| {

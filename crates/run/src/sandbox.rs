@@ -20,6 +20,10 @@ use crate::process::{Ending, SH, Shell};
 
 /// The first argument with which this program starts itself, to enter the sandbox and then become the test's shell.
 const HELPER: &str = "--enter-sandbox";
+/// What `sh` returns for a command that it cannot start.
+const NOT_STARTED: u8 = 126;
+/// What this program says, before the reason, if it cannot enter the sandbox.
+const NOT_ENTERED: &str = "tracer-guard: the sandbox failed: ";
 const MEMORY_MIB: u64 = 4096;
 const PROBE_TIMEOUT: Duration = Duration::from_mins(1);
 /// Compilers and system programs on macOS write to the user's folders under `/var/folders`, whatever TMPDIR says.
@@ -173,8 +177,6 @@ impl Enclosure<'_> {
 
 /// If this process was started to enter the sandbox, it becomes the test's shell, and returns only if that fails.
 pub fn enter_if_asked() -> Option<ExitCode> {
-    /// What `sh` returns for a command that it cannot start.
-    const NOT_STARTED: u8 = 126;
     let mut arguments = std::env::args_os().skip(1);
     arguments.next().filter(|first| first == HELPER)?;
     #[cfg(target_os = "linux")]
@@ -182,7 +184,15 @@ pub fn enter_if_asked() -> Option<ExitCode> {
         use std::io::Write;
         let (entry, script) = (serde_json::from_str(arguments.next()?.to_str()?).ok()?, arguments.next()?);
         let Err(error) = linux::enter(&entry, &arguments.map(Into::into).collect::<Vec<_>>(), &script);
-        let _ = writeln!(std::io::stderr(), "tracer-guard: {error}");
+        let _ = writeln!(std::io::stderr(), "{NOT_ENTERED}{error}");
     }
     Some(ExitCode::from(NOT_STARTED))
+}
+
+/// A command that never got into its sandbox has not run, so its ending says nothing of the code.
+pub(crate) fn require_entered(ending: Ending, output: &str) -> Result<()> {
+    match output.strip_prefix(NOT_ENTERED).filter(|_| ending == Ending::Exit(NOT_STARTED.into())) {
+        Some(reason) => Err(reason.trim()).cannot("enter the sandbox"),
+        None => Ok(()),
+    }
 }
