@@ -38,6 +38,11 @@ impl Language {
         ROWS.iter().find(|row| row.extensions.contains(&extension.as_str())).map(|row| row.language)
     }
 
+    /// The language whose grammar made the node. Each in a family numbers its kinds of node in its own way.
+    pub fn of_node(node: Node<'_>) -> Option<Self> {
+        ROWS.iter().map(|row| row.language).find(|language| language.grammar() == *node.language())
+    }
+
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
     }

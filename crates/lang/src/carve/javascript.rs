@@ -32,7 +32,7 @@ pub fn unit<'tree>(node: Node<'tree>, text: Text<'_>) -> Option<Found<'tree>> {
     if node.kind() == "import_statement" {
         return Some(import(node, text));
     }
-    if !declarators.is_empty() && Language::JavaScript.only_imports(node, text.0) {
+    if !declarators.is_empty() && Language::of_node(node).is_some_and(|it| it.only_imports(node, text.0)) {
         return Some(required(&declarators, text));
     }
     let calls = outermost(node, |it| call(it, text).is_some());

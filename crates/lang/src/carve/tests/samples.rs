@@ -112,11 +112,13 @@ pub const TYPESCRIPT: Sample = Sample {
 -import auth, { allow, deny as no, type User } from './auth';
 +import auth, { deny as no, type User } from './auth';
 -import * as fs from 'fs';
+-const { join, sep } = require('path');
++const { sep } = require('path');
 vi.mock('./clock');
 type Users = User[];
 -interface Other {}
-test('denies', async () => { no([] as Users); });
--test.skip(`allows`, () => { allow(fs as Other, auth); });
+test('denies', async () => { no([] as Users, sep); });
+-test.skip(`allows`, () => { allow(fs as Other, auth, join); });
 ",
 };
 
