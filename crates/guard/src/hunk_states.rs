@@ -92,7 +92,9 @@ impl FixHunk {
         let is_back = if named.is_empty() {
             modules(side, files).flat_map(Module::units).any(|unit| self.is_flawed(unit, MIN_TOKENS_ELSEWHERE))
         } else {
-            located.is_undone || named.into_iter().any(|unit| self.is_flawed(unit, 1))
+            // A function of the same name elsewhere, such as a stand-in for tests, may never have had the fix.
+            let is_fixed = |unit: &Unit<'_>| has_row(&code(*unit).collect::<Vec<_>>(), &hunk.fixed);
+            located.is_undone || (named.iter().any(|unit| self.is_flawed(*unit, 1)) && !named.iter().any(is_fixed))
         };
         let kept = self.rare_words.iter().filter(|(word, count)| words.get(word) >= Some(count)).count();
         let is_verbatim = |it: &Found<'_>| it.statement.telling == telling(&hunk.fixed[it.sought]);
@@ -214,6 +216,22 @@ mod tests {
         assert_eq!(states(&[("a.py", &flawed), ("b.py", &helper)]), [Changed]);
         assert_eq!(states(&[("a.py", &flawed), ("tests/test_b.py", &helper)]), [Undone]);
         assert_eq!(states(&[("renamed.py", &flawed)]), [Undone]);
+    }
+
+    #[test]
+    fn a_namesake_that_never_had_the_guard_does_not_undo_it() {
+        let class = |name: &str, guard: &str| {
+            format!(
+                "class {name}:\n{}",
+                serve("", guard).lines().fold(String::new(), |all, it| all + "    " + it + "\n")
+            )
+        };
+        let fixed = format!("{}\ndef other():\n    raise Forbidden('outside', '..')\n", class("Old", GUARD));
+        let now = class("New", GUARD) + &class("Dummy", "");
+        assert_ne!(
+            states("a.py", [&fixed.replace(&class("Old", GUARD), &class("Old", "")), &fixed], &[("a.py", &now)]),
+            [Undone]
+        );
     }
 
     #[test]

@@ -283,3 +283,20 @@ fn a_fix_is_not_reverted_if_a_case_that_the_flaw_failed_passes_under_another_def
     commit(&repo, "Wrap it");
     assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"], "undecided");
 }
+
+#[test]
+fn a_guard_that_a_later_fix_replaced_is_not_reverted_though_its_case_fails() {
+    let status = |message: &str| {
+        let repo = shop::with(&["note"]);
+        let fixed = tested_fix(&repo, "note", "Fix XSS in notes");
+        repo.sh(&format!("git checkout HEAD~ -- {} {}", code("note"), test("note")));
+        repo.replace(
+            &code("note"),
+            "def note_line(text):\n",
+            "def note_line(text):\n    text = text.replace('<', '')\n",
+        );
+        commit(&repo, message);
+        entry(&audit(&repo, &fixed), &fixed)["status"].clone()
+    };
+    assert_eq!(["Fix XSS by dropping brackets", "Tidy up"].map(status), ["undecided", "reverted"]);
+}
