@@ -45,7 +45,7 @@ pub struct Flaw {
     /// By a case's title, each of its parameters and how it did.
     cases: BTreeMap<String, Vec<(String, Case)>>,
     /// They did not finish there.
-    hangs: bool,
+    pub hangs: bool,
 }
 
 /// The part of a reported name that outlasts a move of its file.

@@ -9,7 +9,7 @@ use tg_gate::inspect::trees;
 use tg_gate::search::Strategy;
 use tg_gate::{Error, Line, Result};
 use tg_git::{Edit, Entry};
-use tg_lang::{is_test_file, split_name};
+use tg_lang::{Value, is_test_file, split_name};
 use tg_policy::{Note, RepoPath, harness, is_policy_file};
 
 use crate::code::{Code, terms, words};
@@ -29,6 +29,8 @@ pub struct Candidate {
     pub functions: BTreeSet<String>,
     /// The errors that its files raise on purpose.
     pub refusals: BTreeSet<Vec<u8>>,
+    /// The texts of several words in its files. The message of an error that they raise starts with one.
+    pub messages: BTreeSet<String>,
     /// The words that it uses more or less often than today's code does.
     pub words: BTreeSet<Vec<u8>>,
     /// The lines of its patch.
@@ -145,6 +147,14 @@ fn raised_in(code: &Code) -> impl Iterator<Item = Vec<u8>> {
     names.filter(|name| !matches!(*name, b"AssertionError" | b"Error")).map(<[u8]>::to_vec)
 }
 
+fn messages_in(code: &Code) -> impl Iterator<Item = String> {
+    let literals = code.parsed.as_ref().map(|parsed| parsed.literals(&code.bytes)).unwrap_or_default();
+    literals.into_iter().filter_map(|literal| match literal.value {
+        Value::Text(text) if text.split_whitespace().count() > 1 => Some(text),
+        _ => None,
+    })
+}
+
 fn edits_of(inquiry: &Inquiry<'_>, texts: Texts) -> Result<Vec<Edit>> {
     let repo = inquiry.runner.repo;
     let edit = |(path, text): (RepoPath, Vec<u8>)| {
@@ -180,6 +190,7 @@ fn candidate(
         sabotage: edits_of(inquiry, sabotage::of(&versions))?,
         functions: changed.map(|it| split_name(&it.name).1.to_owned()).collect(),
         refusals: versions.iter().flat_map(|[_, undone]| raised_in(undone)).collect(),
+        messages: versions.iter().flat_map(|[_, undone]| messages_in(undone)).collect(),
         edits,
         twin,
         words,

@@ -85,7 +85,7 @@ impl Lab<'_> {
         // Only the fix's own code is known to crash as the flaw did.
         let has_slipped = || candidate.basis != Basis::Fix && Failure(&run.output).crash().is_some();
         // A loop that has lost its way out hangs too.
-        let loops = hangs && candidate.strategy == Strategy::Guards && !self.inquiry.is_about_a_hang();
+        let loops = hangs && candidate.is_partial() && !self.inquiry.is_about_a_hang() && !self.flaw().hangs;
         if ends_early && (loops || (!hangs && has_slipped())) {
             return Ok(Finding { outcome: Outcome::Breaks, ..found });
         } else if ends_early
@@ -139,6 +139,8 @@ impl Lab<'_> {
         let only_own = is_rough || !self.note.cases.is_empty();
         let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix)
             + lost_calls
+            // Where most cases fail for the surgery, the others are likely to as well.
+            + usize::from(candidate.is_partial() && !found.guards.is_empty() && misfits.len() > found.guards.len())
             + usize::from(vouch == Vouch::Broken);
         if vouch == Vouch::Nobody {
             found.is_blurred |= !found.guards.is_empty();

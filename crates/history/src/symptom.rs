@@ -83,8 +83,12 @@ const LET_THROUGH: &[&str] = &[
 /// It ran out of stack or memory, or went beyond its own.
 const EXHAUSTION: &[&str] =
     &["recursionerror", "maximum call stack", "stack overflow", "memoryerror", "segfault", "addresssanitizer"];
-/// The statuses with which a server turns a request away.
-const STATUSES: &[&str] = &["400", "401", "403", "413", "429"];
+/// The statuses with which a server turns a request away, each with a word of its name.
+const REFUSING: [(&str, &str); 5] =
+    [("400", "bad"), ("401", "unauthorized"), ("403", "forbidden"), ("413", "large"), ("429", "many")];
+/// Those with which it fails to answer one.
+const FAILING: [(&str, &str); 2] = [("404", "found"), ("500", "internal")];
+const SERVING: [(&str, &str); 3] = [("200", "ok"), ("201", "created"), ("204", "content")];
 /// The words of a title that say that a case is about what must not happen.
 const DENIALS: &[&str] = &["bad", "cannot", "dont", "dos", "never", "no", "not", "only", "proto", "too", "without"];
 /// So do the words that start with one of these.
@@ -132,6 +136,24 @@ impl<'a> Failure<'a> {
         self.says(EXTRA_REFUSAL) && !self.says(&["<nil>"])
     }
 
+    /// Whether a request was not served that the case with this `source` expects to be. Runners put the two statuses in
+    /// either order, but only the expected one is written in the case.
+    pub fn was_not_served(self, source: &str) -> bool {
+        let [said, written] = [&self.start(), source].map(name_words);
+        let has = |words: &[String], word: &str| words.iter().any(|it| it == word);
+        let is_one_of = |statuses: &[(&str, &str)], is_expected: bool| {
+            statuses
+                .iter()
+                .any(|(code, name)| has(&said, code) && (has(&written, code) || has(&written, name)) == is_expected)
+        };
+        is_one_of(&SERVING, true) && (is_one_of(&REFUSING, false) || is_one_of(&FAILING, false))
+    }
+
+    /// What follows the name of the error.
+    pub fn message(self) -> &'a str {
+        self.said().split_once(": ").map_or("", |(_, message)| message)
+    }
+
     pub fn took_too_long(self) -> bool {
         self.says(&["timeout", "timed out"])
     }
@@ -163,17 +185,33 @@ impl<'a> Failure<'a> {
     pub fn shows_a_flaw(self, name: &str) -> bool {
         let is_a_defence =
             |word: &String| DENIALS.contains(&word.as_str()) || DEFENCES.split(' ').any(|it| word.starts_with(it));
-        let has_a_status = || name_words(&self.start()).iter().any(|word| STATUSES.contains(&word.as_str()));
+        let has_a_status = || name_words(&self.start()).iter().any(|word| REFUSING.iter().any(|it| it.0 == word));
         [LET_THROUGH, EXHAUSTION, PAYLOADS].iter().any(|signs| self.says(signs))
             || has_a_status()
             || name_words(name).iter().any(|word| GROUPS.contains(&word.as_str()))
-            || name_words(title(name)).iter().any(is_a_defence)
+            // A group is often named after the function under test, which may well be a defence.
+            || name_words(title(name).rsplit(" > ").next().unwrap_or_default()).iter().any(is_a_defence)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_source_of_a_case_tells_which_status_it_expected() {
+        for (detail, source, expected) in [
+            ("AssertionError: 500 != 204", "assertEqual(a, 204); assertEqual(b, 403)", true),
+            ("AssertionError: assert '200 OK' == '400 BAD REQUEST'", "assert '200 OK' == status", true),
+            ("AssertionError: assert '200 OK' == '400 BAD REQUEST'", "assert status == '400 BAD REQUEST'", false),
+            ("a_test.go:7: want 200, got 403", "if code != http.StatusOK {}", true),
+            ("a_test.go:7: want 403, got 200", "w.WriteHeader(200); if code != http.StatusForbidden {}", false),
+            ("AssertionError: 200 != 403", "check(a, expected)", false),
+            ("AssertionError: 500 != 400", "assertEqual(a, 200); assertEqual(b, 400)", false),
+        ] {
+            assert_eq!(Failure(detail).was_not_served(source), expected, "{detail}: {source}");
+        }
+    }
 
     #[test]
     fn a_failure_shows_a_flaw_by_its_words_or_by_its_case() {
@@ -200,6 +238,8 @@ mod tests {
             ("t::TestRejectsAHost", "host_test.go:12: got nil", true),
             ("t::rejectsAHost", "HostTest::rejectsAHost", true),
             ("t::isSameProtocol", "AssertionError: expected false to be true", false),
+            ("t::sanitize > decodes entities", "AssertionError: expected '' to be 'a'", false),
+            ("t::links > strips a scheme", "AssertionError: expected 'a:b' to be 'b'", true),
             ("t::test_notes", "AssertionError: 14003 != 2", false),
         ] {
             assert_eq!(

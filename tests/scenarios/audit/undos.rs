@@ -331,3 +331,43 @@ fn an_injection_may_end_in_the_error_of_a_database() {
     let case = "\n\ndef test_quote():\n    assert link_line(\"a' b c\") == \"a' b c\"\n";
     assert_eq!(status_of([&versions[0], &versions[1]], case, "Fix an SQL injection"), "guarded");
 }
+
+#[test]
+fn a_part_of_a_fix_that_only_switches_off_its_way_out_refuses_more() {
+    let flawed = "class Links:\n    def __init__(self, trusted):\n        self.count = 0\n        self.last = None\n\n    \
+        def check(self, url):\n        return url\n\n\ndef link_line(url, trusted=False):\n    return Links(trusted).check(url)\n";
+    let guard = "        if ':' in url and not getattr(self, 'trusted', False):\n            raise ValueError('leads to another site')\n";
+    let fixed = flawed
+        .replace("        self.last", "        self.trusted = trusted\n        self.last")
+        .replace("        return url", &format!("{guard}        return url"));
+    let today = fixed.replace("':' in url", "':' in str(url)").replace("return url", "return str(url)");
+    let cases = "\n\ndef test_trusted():\n    assert link_line('a:b', True)\n";
+    let found = with_later_cases("Fix an open redirect", [flawed, &fixed, &today], cases);
+    assert_ne!(found["status"], "guarded", "{found:#}");
+}
+
+#[test]
+fn a_request_that_is_no_longer_served_shows_no_flaw() {
+    let flawed = "import gone\n\n\ndef link_line(method):\n    return 200\n";
+    let fixed = "def link_line(method):\n    if method == 'GET':\n        return answer(200)\n    return answer(403)\n\n\n\
+        def answer(status):\n    return status\n";
+    let repo = with_links(flawed, "1", "1");
+    repo.write(code("link"), fixed);
+    repo.append(&test("link"), "\n\ndef test_safe_methods_pass():\n    assert link_line('GET') == 200\n");
+    let fixed = commit(&repo, "Fix CSRF");
+    repo.replace(&code("link"), "answer(403)", "answer(status=403)");
+    commit(&repo, "Reword");
+    let answer = audit(&repo, &fixed);
+    assert_ne!(entry(&answer, &fixed)["status"], "guarded", "{answer:#}");
+}
+
+#[test]
+fn an_undo_under_which_most_cases_crash_gives_way_to_a_smaller_one() {
+    let flawed = "def link_line(url):\n    return url\n";
+    let fixed = "def is_far(url):\n    if url is None:\n        return False\n    return url.startswith('//')\n\n\n\
+        def link_line(url, fallback=None):\n    if is_far(url):\n        raise ValueError(url)\n    return 'no' if is_far(fallback) else url\n";
+    let cases = "\n\ndef test_one():\n    assert link_line('a', None) == 'a'\n\n\ndef test_two():\n    assert link_line('b', None) == 'b'\n\n\n\
+        def test_refuses():\n    with pytest.raises(ValueError):\n        link_line('//b', 'a')\n";
+    let undo = undo_of([flawed, fixed], cases, ["'no' if", "'/' if"]);
+    assert!(!undo.contains("False and (url is None)"), "{undo}");
+}

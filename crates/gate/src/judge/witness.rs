@@ -225,8 +225,10 @@ impl<'s> Search<'s> {
         Ok(self.first_that_repeats(&witnesses)?.map(|Suspect { number, failure, .. }| {
             let (file, case, Variant { old, new, .. }) = self.variant(number).clone();
             let said = failure.detail.lines().next().unwrap_or_default();
-            let printed =
-                Printed { output: failure.detail.clone(), failures: vec![format!("with that input, as without the fix: {said}")] };
+            let printed = Printed {
+                output: failure.detail.clone(),
+                failures: vec![format!("with that input, as without the fix: {said}")],
+            };
             (Witness { case: format!("{file}::{case}"), old, input: new }, printed)
         }))
     }

@@ -75,9 +75,18 @@ impl Lab<'_> {
                 _ => is_all_of_it && has_let_pass() && self.case_is(name, TestFile::only_expects_an_error),
             }
         };
-        let refuses_more = !is_about_a_crash && !candidate.is_old_code() && failure.is_an_extra_refusal();
+        let refuses_more =
+            !is_about_a_crash && !candidate.is_old_code() && self.is_turned_away(candidate, name, failure);
         let is_blind = !is_own && self.inquiry.is_about_timing() && self.is_blind_to_time(name);
         slip.is_some_and(|slip| !is_the_flaw(slip)) || refuses_more || is_blind
+    }
+
+    /// Whether the case met a refusal where it expected none, and where the flawed code gave none.
+    fn is_turned_away(&self, candidate: &Candidate, name: &str, failure: Failure<'_>) -> bool {
+        let is_raised_here = candidate.messages.iter().any(|text| failure.message().starts_with(text));
+        let was_not_served = self.case_is(name, |file, case| failure.was_not_served(&file.cases[case].shape));
+        let as_before = || self.flaw().failed_so(name, |it| Failure(&it.detail).said() == failure.said()) == Some(true);
+        failure.is_an_extra_refusal() || ((is_raised_here || was_not_served) && !as_before())
     }
 
     /// A flaw in how long the code takes changes no answer. Only a case that measures the time, or spies on a call, can see it.
