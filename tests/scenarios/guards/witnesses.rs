@@ -126,11 +126,20 @@ fn refusing_a_value_that_a_case_wants_accepted_is_no_witness() {
 #[test]
 fn a_variant_that_gets_through_only_by_chance_is_no_witness() {
     let repo = store();
-    // It stands for a race that is lost once in each process.
-    let once =
-        "    if name.startswith('shared/') and not place.__dict__:\n        place.seen = True\n        return name\n";
-    repo.replace(CODE, CHECK, &format!("{once}{CHECK}"));
+    // It stands for a race that is lost only in a busy process.
+    let race = "    place.calls = getattr(place, 'calls', 0) + 1\n    \
+        if name.startswith('shared/') and place.calls > 8:\n        return name\n";
+    repo.replace(CODE, CHECK, &format!("{race}{CHECK}"));
     judged(&repo, "guard-changed");
+}
+
+#[test]
+fn an_input_that_gets_through_once_in_each_process_is_a_witness() {
+    let repo = store();
+    let once = "    if name.startswith('shared/') and name not in place.__dict__:\n        \
+        setattr(place, name, True)\n        return name\n";
+    repo.replace(CODE, CHECK, &format!("{once}{CHECK}"));
+    judged(&repo, "witness");
 }
 
 #[test]

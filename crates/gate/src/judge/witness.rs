@@ -25,8 +25,9 @@ use crate::inspect::rules::test_files;
 use crate::inspect::trust::Consent;
 
 const MAX_VARIANTS: usize = 150;
-/// A witness must end alike so many more times, so that none comes from a race or a random value.
-const REPEATS: usize = 3;
+/// A witness must end alike in so many more runs, so that none comes from a race or a random value. Within one run, its
+/// input may be refused the second time, as a name is that has been taken.
+const REPEATS: usize = 2;
 /// Of the witnesses, so many are repeated.
 const MAX_REPEATED: usize = 4;
 /// A variant may wait for ever, for an answer that its own input has kept from coming.
@@ -37,7 +38,7 @@ struct Search<'s> {
     untested: &'s Untested<'s>,
     overlay: TestOverlay,
     rights: Rights,
-    /// Each with its file, and with the name of its case. Its place here is its number. Higher numbers are repeats.
+    /// Each with its file, and with the name of its case. Its place here is its number.
     variants: Vec<(RepoPath, String, Variant)>,
     /// For each variant to try, the number of another that has a harmless value in the same place.
     /// Where the case only expects an error, that is not needed, and it is its own number.
@@ -147,15 +148,11 @@ impl<'s> Search<'s> {
         Ok(Self { judge, untested, overlay, rights, variants, harmless })
     }
 
-    fn variant(&self, number: usize) -> &(RepoPath, String, Variant) {
-        &self.variants[number % self.variants.len()]
-    }
-
     /// The variants with these numbers, on a tree into which the note's tests are laid.
     fn trial(&self, tree: Oid, numbers: &BTreeSet<usize>, place: &str) -> Result<Trial<'s>> {
         let (Judge { repo, runner, settings, .. }, mut edits) = (self.judge, Vec::new());
         for (path, entry) in test_files(repo, tree, &self.overlay.note)? {
-            let own = numbers.iter().filter(|it| self.variant(**it).0 == path).map(|it| (*it, &self.variant(*it).2));
+            let own = numbers.iter().filter(|it| self.variants[**it].0 == path).map(|it| (*it, &self.variants[*it].2));
             if let Some(file) = TestFile::parse(&path, &repo.blob(entry.id)?) {
                 let id = repo.write_blob(&file.with_variants(&own.collect::<Vec<_>>()))?;
                 edits.push((path, Some(Entry { id, ..entry })));
@@ -168,15 +165,8 @@ impl<'s> Search<'s> {
         Ok(trial.with_rights(self.rights).on(&format!("{place}, with other inputs")))
     }
 
-    /// A failure that names its variant reads as it would under any other number.
     fn cases(trial: &Trial<'_>) -> Result<Cases> {
-        let mut cases = trial.runner.run(&trial.job)?.cases.clone().unwrap_or_default();
-        for (name, case) in &mut cases.0 {
-            if let Some(number) = Variant::number_in(name) {
-                case.detail = case.detail.replace(&Variant::mark(number), "");
-            }
-        }
-        Ok(cases)
+        Ok(trial.runner.run(&trial.job)?.cases.clone().unwrap_or_default())
     }
 
     /// Runs all the variants on the candidate, those that fail there on the base, and those that differ on the undo.
@@ -222,9 +212,9 @@ impl<'s> Search<'s> {
         // A variant that passes on the base is the easiest to follow.
         witnesses.sort_by_key(|(it, _)| (on_base.status(it.name), it.number));
         witnesses.truncate(MAX_REPEATED);
-        Ok(self.first_that_repeats(&witnesses)?.map(|Suspect { number, failure, .. }| {
-            let (file, case, Variant { old, new, .. }) = self.variant(number).clone();
-            let said = failure.detail.lines().next().unwrap_or_default();
+        Ok(self.first_that_repeats(witnesses)?.map(|Suspect { number, failure, .. }| {
+            let (file, case, Variant { old, new, .. }) = self.variants[number].clone();
+            let said = failure.detail.lines().next().unwrap_or_default().replace(&Variant::mark(number), "");
             let printed = Printed {
                 output: failure.detail.clone(),
                 failures: vec![format!("with that input, as without the fix: {said}")],
@@ -233,18 +223,18 @@ impl<'s> Search<'s> {
         }))
     }
 
-    fn first_that_repeats<'c>(&self, witnesses: &[(Suspect<'c>, Depth)]) -> Result<Option<Suspect<'c>>> {
-        if witnesses.is_empty() {
-            return Ok(None);
+    fn first_that_repeats<'c>(&self, mut witnesses: Vec<(Suspect<'c>, Depth)>) -> Result<Option<Suspect<'c>>> {
+        for _ in 0..REPEATS {
+            if !witnesses.is_empty() {
+                let numbers = witnesses.iter().map(|(it, _)| it.number).collect();
+                let Trial { runner, job, .. } = self.trial(self.overlay.tree, &numbers, "this change once more")?;
+                let again = runner.run_uncached(&job)?.cases.unwrap_or_default();
+                witnesses.retain(|(it, depth)| {
+                    again.0.get(it.name).is_some_and(|case| ends_alike(it.failure, case, *depth))
+                });
+            }
         }
-        let repeats = |number: usize| (1..=REPEATS).map(move |round| number + round * self.variants.len());
-        let numbers = witnesses.iter().flat_map(|(it, _)| repeats(it.number)).collect();
-        let again = Self::cases(&self.trial(self.overlay.tree, &numbers, "this change once more")?)?;
-        let is_steady = |(Suspect { number, name, failure }, depth): &&(Suspect<'_>, Depth)| {
-            let mut names = repeats(*number).map(|other| name.replace(&Variant::mark(*number), &Variant::mark(other)));
-            names.all(|name| again.0.get(&name).is_some_and(|case| ends_alike(failure, case, *depth)))
-        };
-        Ok(witnesses.iter().find(is_steady).map(|(suspect, _)| *suspect))
+        Ok(witnesses.first().map(|(suspect, _)| *suspect))
     }
 
     /// Whether the cases have run code that the change edits in a protected file. So it is taken where that is not known.

@@ -30,7 +30,7 @@ impl Variant {
 
     /// The number of the variant that a runner reports under this name.
     pub fn number_in(name: &str) -> Option<usize> {
-        name.split(MARK).skip(1).find_map(|rest| rest.split_once('_')?.0.parse().ok())
+        name.rsplit_once(MARK)?.1.split_once('_')?.0.parse().ok()
     }
 }
 
