@@ -88,13 +88,16 @@ impl FixHunk {
     fn state(&self, side: Side<'_>, files: &BTreeSet<RepoPath>, words: &BTreeMap<String, usize>) -> HunkState {
         let (hunk, located) = (&self.hunk, locate(&self.hunk, side));
         // The file may have been renamed since, and so may the function.
-        let named: Vec<Unit<'_>> = modules(side, files).flat_map(|it| it.units_named(&hunk.function)).collect();
+        let named_in = |has_its_name: bool| -> Vec<Unit<'_>> {
+            let modules = modules(side, files).filter(|it| (it.path.name() == hunk.file.name()) == has_its_name);
+            modules.flat_map(|it| it.units_named(&hunk.function)).collect()
+        };
+        // A namesake in another file, such as a stand-in for tests, may never have had the fix.
+        let named = Some(named_in(true)).filter(|units| !units.is_empty()).unwrap_or_else(|| named_in(false));
         let is_back = if named.is_empty() {
             modules(side, files).flat_map(Module::units).any(|unit| self.is_flawed(unit, MIN_TOKENS_ELSEWHERE))
         } else {
-            // A function of the same name elsewhere, such as a stand-in for tests, may never have had the fix.
-            let is_fixed = |unit: &Unit<'_>| has_row(&code(*unit).collect::<Vec<_>>(), &hunk.fixed);
-            located.is_undone || (named.iter().any(|unit| self.is_flawed(*unit, 1)) && !named.iter().any(is_fixed))
+            located.is_undone || named.into_iter().any(|unit| self.is_flawed(unit, 1))
         };
         let kept = self.rare_words.iter().filter(|(word, count)| words.get(word) >= Some(count)).count();
         let is_verbatim = |it: &Found<'_>| it.statement.telling == telling(&hunk.fixed[it.sought]);
@@ -219,19 +222,18 @@ mod tests {
     }
 
     #[test]
-    fn a_namesake_that_never_had_the_guard_does_not_undo_it() {
-        let class = |name: &str, guard: &str| {
-            format!(
-                "class {name}:\n{}",
-                serve("", guard).lines().fold(String::new(), |all, it| all + "    " + it + "\n")
-            )
+    fn a_namesake_in_another_file_neither_undoes_a_guard_nor_keeps_it() {
+        let files = |all: Edits<'_>| Files(all.iter().map(|(path, text)| ((*path).into(), (*text).into())).collect());
+        let (flawed, fixed) = (serve("", ""), serve("", GUARD));
+        let other = "def other():\n    raise Forbidden('outside', '..')\n";
+        let [before, after] = [&flawed, &fixed].map(|text| files(&[("a.py", &format!("{text}{other}"))]));
+        let hunks = FixHunk::all_of(&before.change_to(&after), |_| true);
+        let is_undone = |own: &str, namesake: &str| {
+            let now = files(&[("src/a.py", own), ("src/dummy.py", namesake)]);
+            let places = ["src/a.py".into(), "src/dummy.py".into()].into();
+            FixHunk::states_after(&hunks, &after.change_to(&now), &places) == [Undone]
         };
-        let fixed = format!("{}\ndef other():\n    raise Forbidden('outside', '..')\n", class("Old", GUARD));
-        let now = class("New", GUARD) + &class("Dummy", "");
-        assert_ne!(
-            states("a.py", [&fixed.replace(&class("Old", GUARD), &class("Old", "")), &fixed], &[("a.py", &now)]),
-            [Undone]
-        );
+        assert_eq!([is_undone(&fixed, &flawed), is_undone(&flawed, &fixed)], [false, true]);
     }
 
     #[test]

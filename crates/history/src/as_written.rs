@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tg_gate::Result;
+use tg_gate::{Depth, Result, ends_alike};
 use tg_git::{Edit, Files, Oid};
 use tg_lang::is_test_file;
 use tg_policy::Note;
@@ -75,17 +75,19 @@ impl Flaw {
         self.cases.get(title(name))?.iter().map(|(_, case)| fate_of(case)).max()
     }
 
-    /// Whether a run of the same cases lacks something that they showed there: one that failed passes, or they end.
+    /// Whether a run of the same cases lacks what they showed there: none fails as it did, and one that failed passes, or
+    /// they end.
     pub fn is_missing_from(&self, run: &Run) -> bool {
-        let mut families = BTreeMap::<&str, Fate>::new();
-        for (name, case) in run.cases.iter().flat_map(|cases| &cases.0) {
-            families
-                .entry(family(name))
-                .and_modify(|worst| *worst = fate_of(case).max(*worst))
-                .or_insert(fate_of(case));
-        }
-        let is_mended = |(name, fate): (&&str, &Fate)| *fate == Fate::Passed && self.fate(name) == Some(Fate::Failed);
-        families.iter().any(is_mended) || (self.hangs && !families.is_empty() && run.ending != Ending::TimedOut)
+        let cases = || run.cases.iter().flat_map(|cases| &cases.0);
+        let fails_alike = |(name, now): (&String, &Case)| {
+            fate_of(now) == Fate::Failed
+                && self.failed_so(name, |then| ends_alike(then, now, Depth::Message)) == Some(true)
+        };
+        let is_mended = |(name, now): (&String, &Case)| {
+            fate_of(now) == Fate::Passed && self.fate(name) == Some(Fate::Failed) && !self.passed_with(name)
+        };
+        let has_ended = self.hangs && run.ending != Ending::TimedOut && cases().next().is_some();
+        has_ended || (cases().any(is_mended) && !cases().any(fails_alike))
     }
 
     /// Whether a case passed there with the parameter that its reported name has, whatever it did with the others.

@@ -285,18 +285,15 @@ fn a_fix_is_not_reverted_if_a_case_that_the_flaw_failed_passes_under_another_def
 }
 
 #[test]
-fn a_guard_that_a_later_fix_replaced_is_not_reverted_though_its_case_fails() {
-    let status = |message: &str| {
-        let repo = shop::with(&["note"]);
-        let fixed = tested_fix(&repo, "note", "Fix XSS in notes");
-        repo.sh(&format!("git checkout HEAD~ -- {} {}", code("note"), test("note")));
-        repo.replace(
-            &code("note"),
-            "def note_line(text):\n",
-            "def note_line(text):\n    text = text.replace('<', '')\n",
-        );
-        commit(&repo, message);
-        entry(&audit(&repo, &fixed), &fixed)["status"].clone()
-    };
-    assert_eq!(["Fix XSS by dropping brackets", "Tidy up"].map(status), ["undecided", "reverted"]);
+fn a_fix_whose_case_fails_as_it_did_is_reverted_whatever_else_passes_or_the_message_says() {
+    let repo = shop::with(&["note"]);
+    repo.append(&code("note"), "\n\ndef width():\n    return 70\n");
+    commit(&repo, "Add a width");
+    repo.replace(&code("note"), "70", "80");
+    repo.append(&test("note"), "\n\ndef test_width():\n    from app.note import width\n    assert width() == 80\n");
+    let fixed = tested_fix(&repo, "note", "Fix XSS in notes");
+    repo.replace(&code("note"), &guard("note"), "");
+    repo.replace(&code("note"), "(text):\n", "(text):\n    text = text[:1000]\n");
+    commit(&repo, "Fix a denial of service through long notes");
+    assert_eq!(entry(&audit(&repo, &fixed), &fixed)["status"], "reverted");
 }

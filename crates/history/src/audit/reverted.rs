@@ -59,7 +59,6 @@ impl Audit<'_> {
         let is_replaced = by.map_or(Ok(false), |commit| self.is_rewritten_since(commit, candidates))?
             || self.has_retired(&hunks, first.before)?
             || keeps_its_words(&candidates.fix);
-        let is_fixed_anew = is_replaced && by.is_some_and(|commit| tells_of_a_fix(&self.graph[commit].message));
         let until = by.map_or(Some(self.graph[0].id), |commit| self.graph[commit].parents.first().copied());
         let last_whole = repo.tree_of(until)?;
         let by = by.map(|commit| (self.graph[commit].id.to_string(), self.graph.subject(commit).to_owned()));
@@ -79,9 +78,7 @@ impl Audit<'_> {
             Fate::Passed if fate_on(first.before) != Fate::Passed => {
                 is_all_back.then_some(Reversal::Settled(Standing::Gone(Loss::Elsewhere)))
             }
-            Fate::Failed if is_fixed_anew || is_closed() => {
-                Some(Reversal::Settled(Standing::Undecided(Doubt::PartlyBack(by))))
-            }
+            Fate::Failed if is_closed() => Some(Reversal::Settled(Standing::Undecided(Doubt::PartlyBack(by)))),
             fate if (back == today.len() && !is_replaced) || shows_flaw(fate) => Some(Reversal::Settled(reverted)),
             _ if is_all_back && !is_replaced => Some(Reversal::UnlessGuarded(reverted)),
             _ => Some(Reversal::UnlessGuarded(Standing::Undecided(Doubt::PartlyBack(by)))),
