@@ -65,8 +65,8 @@ pub fn if_due(cache: &Path, own: &Path, limit: u64) {
 }
 
 /// Removes a home's expired results and objects, what a killed command left, and the snapshots that no test uses any more.
-/// Folders stay unless it `is_idle` but for this command: another may be about to use one, however old it is.
-fn tidy(home: &Path, is_idle: bool) {
+/// Folders go only `with_folders`: in another work tree's home, a command may be about to use one, however old it is.
+fn tidy(home: &Path, with_folders: bool) {
     let _ = files::create_private_dir(home);
     let is_older = |path: &Path, limit| age(path).is_some_and(|age| age >= limit);
     let is_stale = |dir: &PathBuf| {
@@ -78,7 +78,7 @@ fn tidy(home: &Path, is_idle: bool) {
     // git renews the time of an object that it is asked to store again.
     let loose = children(&home.join(HOME_OBJECTS)).filter(|dir| dir.file_name().is_some_and(|name| name.len() == 2));
     let objects = loose.flat_map(|dir| children(&dir)).filter(|object| is_older(object, UNUSED_FOR));
-    for path in results.chain(objects).chain(children(home).filter(|dir| is_idle && is_stale(dir))) {
+    for path in results.chain(objects).chain(children(home).filter(|dir| with_folders && is_stale(dir))) {
         let _ = files::remove(&path).and_then(|()| files::remove(&home.join(SIZE)));
     }
 }

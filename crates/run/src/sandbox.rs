@@ -196,3 +196,16 @@ pub(crate) fn require_entered(ending: Ending, output: &str) -> Result<()> {
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_failure_of_the_sandbox_itself_is_an_error() {
+        let said = format!("{NOT_ENTERED}cannot use Landlock\n");
+        assert!(require_entered(Ending::Exit(126), &said).unwrap_err().to_string().contains("cannot use Landlock"));
+        assert!(require_entered(Ending::Exit(126), "sh: ./test: Permission denied").is_ok());
+        assert!(require_entered(Ending::Exit(1), &said).is_ok());
+    }
+}
