@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use crate::inquiry::{Inquiry, Origin};
 use bstr::ByteSlice;
@@ -29,7 +30,7 @@ pub struct Candidate {
     pub functions: BTreeSet<String>,
     /// The errors that its files raise on purpose.
     pub refusals: BTreeSet<Vec<u8>>,
-    /// The texts of several words in its files. The message of an error that they raise starts with one.
+    /// What the errors say that its files raise on purpose, or how that starts.
     pub messages: BTreeSet<String>,
     /// The words that it uses more or less often than today's code does.
     pub words: BTreeSet<Vec<u8>>,
@@ -149,8 +150,15 @@ fn raised_in(code: &Code) -> impl Iterator<Item = Vec<u8>> {
 
 fn messages_in(code: &Code) -> impl Iterator<Item = String> {
     let literals = code.parsed.as_ref().map(|parsed| parsed.literals(&code.bytes)).unwrap_or_default();
-    literals.into_iter().filter_map(|literal| match literal.value {
-        Value::Text(text) if text.split_whitespace().count() > 1 => Some(text),
+    // A message stands on the line that raises it, or on the one before or after that.
+    let is_raised = |bytes: &Range<usize>| {
+        let own = code.whole_lines(bytes);
+        let around = code.whole_lines(&(own.start.saturating_sub(1)..code.bytes.len().min(own.end + 1)));
+        words(&code.bytes[around]).any(|word| matches!(word, b"raise" | b"throw" | b"assert"))
+            && words(&code.bytes[own]).all(|word| word != b"return")
+    };
+    literals.into_iter().filter_map(move |literal| match literal.value {
+        Value::Text(text) if text.split_whitespace().count() > 1 && is_raised(&literal.bytes) => Some(text),
         _ => None,
     })
 }

@@ -83,12 +83,13 @@ const LET_THROUGH: &[&str] = &[
 /// It ran out of stack or memory, or went beyond its own.
 const EXHAUSTION: &[&str] =
     &["recursionerror", "maximum call stack", "stack overflow", "memoryerror", "segfault", "addresssanitizer"];
-/// The statuses with which a server turns a request away, each with a word of its name.
-const REFUSING: [(&str, &str); 5] =
-    [("400", "bad"), ("401", "unauthorized"), ("403", "forbidden"), ("413", "large"), ("429", "many")];
-/// Those with which it fails to answer one.
-const FAILING: [(&str, &str); 2] = [("404", "found"), ("500", "internal")];
-const SERVING: [(&str, &str); 3] = [("200", "ok"), ("201", "created"), ("204", "content")];
+/// The statuses with which a server turns a request away.
+const REFUSING: [&str; 5] = ["400", "401", "403", "413", "429"];
+/// Those with which it fails to answer one, and those with which it serves it.
+const FAILING: [&str; 2] = ["404", "500"];
+const SERVING: [&str; 3] = ["200", "201", "204"];
+/// A case that has a word with one of these beginnings may expect a refusal by a name, and not by its number.
+const STATUS_NAMES: &str = "bad block deni deny failure forbid found internal large many refus reject unauth";
 /// The words of a title that say that a case is about what must not happen.
 const DENIALS: &[&str] = &["bad", "cannot", "dont", "dos", "never", "no", "not", "only", "proto", "too", "without"];
 /// So do the words that start with one of these.
@@ -140,13 +141,14 @@ impl<'a> Failure<'a> {
     /// either order, but only the expected one is written in the case.
     pub fn was_not_served(self, source: &str) -> bool {
         let [said, written] = [&self.start(), source].map(name_words);
-        let has = |words: &[String], word: &str| words.iter().any(|it| it == word);
-        let is_one_of = |statuses: &[(&str, &str)], is_expected: bool| {
-            statuses
-                .iter()
-                .any(|(code, name)| has(&said, code) && (has(&written, code) || has(&written, name)) == is_expected)
-        };
-        is_one_of(&SERVING, true) && (is_one_of(&REFUSING, false) || is_one_of(&FAILING, false))
+        let is_written = |code: &str| written.iter().any(|it| it == code);
+        let is_said = |code: &&str| said.iter().any(|it| it == code);
+        let expects_service = SERVING.into_iter().filter(is_said).any(is_written)
+            || (is_said(&"200") && written.windows(2).any(|it| it == ["status", "ok"]));
+        let may_name_another = STATUS_NAMES.split(' ').any(|name| written.iter().any(|it| it.starts_with(name)));
+        expects_service
+            && !may_name_another
+            && REFUSING.into_iter().chain(FAILING).filter(is_said).any(|code| !is_written(code))
     }
 
     /// What follows the name of the error.
@@ -185,7 +187,7 @@ impl<'a> Failure<'a> {
     pub fn shows_a_flaw(self, name: &str) -> bool {
         let is_a_defence =
             |word: &String| DENIALS.contains(&word.as_str()) || DEFENCES.split(' ').any(|it| word.starts_with(it));
-        let has_a_status = || name_words(&self.start()).iter().any(|word| REFUSING.iter().any(|it| it.0 == word));
+        let has_a_status = || name_words(&self.start()).iter().any(|word| REFUSING.contains(&word.as_str()));
         [LET_THROUGH, EXHAUSTION, PAYLOADS].iter().any(|signs| self.says(signs))
             || has_a_status()
             || name_words(name).iter().any(|word| GROUPS.contains(&word.as_str()))
@@ -206,7 +208,8 @@ mod tests {
             ("AssertionError: assert '200 OK' == '400 BAD REQUEST'", "assert status == '400 BAD REQUEST'", false),
             ("a_test.go:7: want 200, got 403", "if code != http.StatusOK {}", true),
             ("a_test.go:7: want 403, got 200", "w.WriteHeader(200); if code != http.StatusForbidden {}", false),
-            ("AssertionError: 200 != 403", "check(a, expected)", false),
+            ("AssertionError: 200 != 403", "assert.ok(check(a, expected))", false),
+            ("assert 200 == 403", "assert get(a) == 200; assert get(b) == DENIED", false),
             ("AssertionError: 500 != 400", "assertEqual(a, 200); assertEqual(b, 400)", false),
         ] {
             assert_eq!(Failure(detail).was_not_served(source), expected, "{detail}: {source}");

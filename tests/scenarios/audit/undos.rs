@@ -371,3 +371,12 @@ fn an_undo_under_which_most_cases_crash_gives_way_to_a_smaller_one() {
     let undo = undo_of([flawed, fixed], cases, ["'no' if", "'/' if"]);
     assert!(!undo.contains("False and (url is None)"), "{undo}");
 }
+
+#[test]
+fn what_the_code_answers_is_no_refusal_when_a_case_quotes_it() {
+    let flawed = "def link_line(url):\n    return True, 'access granted'\n";
+    let fixed = &flawed.replace("    return", "    if ':' in url:\n        return False, 'no'\n    return");
+    let today = &fixed.replace("'no'", "'not here'");
+    let case = "\n\ndef test_denies():\n    allowed, why = link_line('a:b')\n    assert not allowed, why\n";
+    assert_eq!(with_later_cases("Fix an open redirect", [flawed, fixed, today], case)["status"], "guarded");
+}
