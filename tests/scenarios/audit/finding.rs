@@ -80,6 +80,13 @@ fn an_entry_with_only_an_id_leads_to_the_one_fix_of_its_release() {
 }
 
 #[test]
+fn an_id_that_a_forge_has_cut_short_is_no_advisory() {
+    let repo = shop::with(&["cart"]);
+    let fixed = fix(&repo, "cart", "Close CVE-2020-0001, a way around CVE-2019-1234… (#7)");
+    assert_eq!(entry(&audit(&repo, "--list"), &fixed)["advisories"], json!(["CVE-2020-0001"]));
+}
+
+#[test]
 fn a_test_that_names_an_advisory_leads_to_its_commit() {
     let repo = shop::with(&["cart"]);
     repo.append(&test("cart"), &shop::case("cart").replace("():", "():  # CVE-2019-0001"));

@@ -96,13 +96,14 @@ pub enum Sign {
     Sure,
 }
 
-/// The ids in a text, each in its usual spelling.
+/// The ids in a text, each in its usual spelling. One that ends in `…` is left out, since a forge has cut it short.
 pub fn advisories(text: &str) -> BTreeSet<String> {
     let spelled = |found: regex::Captures<'_>| match found.get(2) {
         Some(id) => format!("GHSA-{}", id.as_str().to_lowercase()),
         None => format!("{}-{}", found[0].split(['-', ':', ' ']).next().unwrap_or_default().to_uppercase(), &found[1]),
     };
-    PATTERNS.iter().flat_map(|patterns| patterns.advisory.captures_iter(text)).map(spelled).collect()
+    let is_whole = |found: &regex::Captures<'_>| !text[found.get_match().end()..].starts_with('…');
+    PATTERNS.iter().flat_map(|patterns| patterns.advisory.captures_iter(text)).filter(is_whole).map(spelled).collect()
 }
 
 /// Less those that a text only compares its flaw with, as in "This is similar to CVE-…".
