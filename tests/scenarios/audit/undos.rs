@@ -336,14 +336,15 @@ fn an_injection_may_end_in_the_error_of_a_database() {
 fn a_part_of_a_fix_that_only_switches_off_its_way_out_refuses_more() {
     let flawed = "class Links:\n    def __init__(self, trusted):\n        self.count = 0\n        self.last = None\n\n    \
         def check(self, url):\n        return url\n\n\ndef link_line(url, trusted=False):\n    return Links(trusted).check(url)\n";
-    let guard = "        if ':' in url and not getattr(self, 'trusted', False):\n            raise ValueError('leads to another site')\n";
+    // Only its message tells this refusal from a failed expectation.
+    let guard = "        if ':' in url and not getattr(self, 'trusted', False):\n            raise AssertionError('leads to another site')\n";
     let fixed = flawed
         .replace("        self.last", "        self.trusted = trusted\n        self.last")
         .replace("        return url", &format!("{guard}        return url"));
     let today = fixed.replace("':' in url", "':' in str(url)").replace("return url", "return str(url)");
     let cases = "\n\ndef test_trusted():\n    assert link_line('a:b', True)\n";
     let found = with_later_cases("Fix an open redirect", [flawed, &fixed, &today], cases);
-    assert_ne!(found["status"], "guarded", "{found:#}");
+    assert_eq!(found["status"], "unguarded", "{found:#}");
 }
 
 #[test]
