@@ -13,7 +13,7 @@ use self::seen::Vouch;
 use crate::candidates::Candidate;
 use crate::lab::{Fate, Lab};
 use crate::suite::Age;
-use crate::symptom::Failure;
+use crate::symptom::{Clarity, Failure};
 use crate::undo::Basis;
 
 /// So many cases are run alone, after a hang or a crash.
@@ -29,6 +29,7 @@ pub struct Finding {
     /// Those of the guards that hang or crash the runner.
     pub fatal: BTreeSet<String>,
     pub hangs: bool,
+    pub clarity: Clarity,
     /// Some cases fail for other work that is lost, so they could not have shown the flaw.
     pub is_blurred: bool,
     /// A case fails that none of the files declares.
@@ -45,7 +46,8 @@ pub struct Finding {
 impl Finding {
     fn new(outcome: Outcome) -> Self {
         let (guards, fatal, hangs, is_blurred, has_stranger, upsets_own, passing, through, output) = Default::default();
-        Self { outcome, guards, fatal, hangs, is_blurred, has_stranger, upsets_own, passing, through, output }
+        let clarity = Clarity::default();
+        Self { outcome, guards, fatal, hangs, clarity, is_blurred, has_stranger, upsets_own, passing, through, output }
     }
 }
 
@@ -156,6 +158,7 @@ impl Lab<'_> {
             if elders + strays > excused || (later > MAX_LATER && later * 4 > self.known.len().max(declared)) {
                 if misfits.is_empty() { Outcome::Breaks } else { Outcome::Misfit }
             } else if !found.guards.is_empty() {
+                found.clarity = self.clarity(candidate, &run, &found.guards);
                 self.has_a_control(candidate, &mut found)?
             } else if found.outcome == Outcome::Aborts || found.passing.is_empty() {
                 found.outcome

@@ -34,9 +34,13 @@ pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried], is_mixed: bool) -> Result<Ev
     let trips_own = |tried: &Tried| {
         tried.findings[0].iter().flat_map(|found| &found.guards).any(|name| labs[0].known[name].age == Age::Own)
     };
+    let clarity = |tried: &Tried| {
+        tried.findings.iter().flatten().filter(|found| found.outcome == Outcome::Caught).map(|it| it.clarity).min()
+    };
     // Of equals, the first is the most faithful.
     let length = |tried: &Tried| tried.candidate.size.max(LONG_PATCH);
-    let stored = caught.iter().copied().min_by_key(|tried| (!trips_own(tried), is_fatal(tried), length(tried)));
+    let stored =
+        caught.iter().copied().min_by_key(|tried| (!trips_own(tried), is_fatal(tried), clarity(tried), length(tried)));
     let mut evidence =
         Evidence { undo: stored.map(|tried| tried.candidate.edits.clone()).unwrap_or_default(), ..Evidence::default() };
     let guards_in = |(at, lab): (usize, &&Lab<'_>)| {

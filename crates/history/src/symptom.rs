@@ -100,6 +100,18 @@ const DEFENCES: &str = "attack block bypass csrf deni deny disallow error escap 
 /// One of these says so of each case in a file, a class or a group.
 const GROUPS: &[&str] = &["cve", "ghsa", "security", "vulnerabilities"];
 
+/// How plainly a failure shows the flaw. The plainest comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Clarity {
+    /// A refusal is missing, or the case fails just as it did on the flawed code.
+    #[default]
+    Plain,
+    /// A value is not the expected one, which may be for something else that the fix did.
+    OtherValue,
+    /// The code has met an error, as it also does when it is only broken.
+    Error,
+}
+
 /// The detail of one failure.
 #[derive(Clone, Copy)]
 pub struct Failure<'a>(pub &'a str);
@@ -149,6 +161,19 @@ impl<'a> Failure<'a> {
         expects_service
             && !may_name_another
             && REFUSING.into_iter().chain(FAILING).filter(is_said).any(|code| !is_written(code))
+    }
+
+    /// As far as its own words tell.
+    pub fn clarity(self) -> Clarity {
+        let said = name_words(&self.start());
+        let has_one_of = |codes: &[&str]| said.iter().any(|word| codes.contains(&word.as_str()));
+        if self.says(LET_THROUGH) || self.says(EXHAUSTION) || (has_one_of(&SERVING) && has_one_of(&REFUSING)) {
+            Clarity::Plain
+        } else if self.was_raised() || self.slip().is_some() || has_one_of(&["500"]) {
+            Clarity::Error
+        } else {
+            Clarity::OtherValue
+        }
     }
 
     /// What follows the name of the error.
@@ -213,6 +238,19 @@ mod tests {
             ("AssertionError: 500 != 400", "assertEqual(a, 200); assertEqual(b, 400)", false),
         ] {
             assert_eq!(Failure(detail).was_not_served(source), expected, "{detail}: {source}");
+        }
+    }
+
+    #[test]
+    fn a_missing_refusal_is_plainer_than_another_value_and_that_than_an_error() {
+        for (detail, expected) in [
+            ("Failed: DID NOT RAISE ValueError", Clarity::Plain),
+            ("AssertionError: assert 200 == 403", Clarity::Plain),
+            ("AssertionError: assert 2 == 0", Clarity::OtherValue),
+            ("AssertionError: assert 500 == 403", Clarity::Error),
+            ("sqlite3.OperationalError: no such table: None", Clarity::Error),
+        ] {
+            assert_eq!(Failure(detail).clarity(), expected, "{detail}");
         }
     }
 

@@ -12,7 +12,7 @@ use super::Finding;
 use crate::candidates::Candidate;
 use crate::lab::{Fate, Lab};
 use crate::suite::{Age, Source};
-use crate::symptom::Failure;
+use crate::symptom::{Clarity, Failure};
 use crate::undo::{Basis, Extent};
 
 /// How pytest, Python and Node print a call on a stack.
@@ -140,6 +140,17 @@ impl Lab<'_> {
         } else {
             Vouch::Nobody
         }
+    }
+
+    /// That of the plainest of these failures. The old code is the flaw itself, however they fail.
+    pub(super) fn clarity(&self, candidate: &Candidate, run: &Run, failing: &BTreeSet<String>) -> Clarity {
+        let of_failure = |(name, now): (&String, &Case)| {
+            let as_before = self.flaw().failed_so(name, |then| ends_alike(then, now, Depth::FirstLine)) == Some(true);
+            if as_before { Clarity::Plain } else { Failure(&now.detail).clarity() }
+        };
+        let cases = run.cases.iter().filter(|_| !candidate.is_old_code());
+        let members = cases.flat_map(|cases| failing.iter().flat_map(|name| cases.members(name)));
+        members.filter(|(_, case)| case.status == Status::Failed).map(of_failure).min().unwrap_or_default()
     }
 
     /// Whether the cases that fail have seen the flaw. The less an undo is like the old code, the more it must show.
