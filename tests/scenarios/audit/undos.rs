@@ -402,3 +402,15 @@ fn an_undo_that_lets_the_input_through_is_chosen_over_one_that_only_changes_a_la
     let answer = audit(&repo, &fixed);
     assert!(entry(&answer, &fixed)["undo"].as_str().unwrap().contains("False and"), "{answer:#}");
 }
+
+#[test]
+fn a_shortcut_that_finds_no_danger_is_no_guard() {
+    let repo = with_links("def link_line(url):\n    return url\n", "link_line('a')", "'a'");
+    let check = "def is_unsafe(url):\n    if not url:\n        return False\n    if '..' in url:\n        return True\n    \
+        for part in url.split(' '):\n        if part.startswith('//'):\n            return True\n    return False\n\n\n\
+        def link_line(url):\n    if is_unsafe(url):\n        raise ValueError(url)\n";
+    repo.replace(&code("link"), "def link_line(url):\n", check);
+    repo.append(&test("link"), REFUSED);
+    let fixed = commit(&repo, "Fix an open redirect");
+    assert_eq!(entry(&audit(&repo, &fixed), &fixed)["loose"], json!(["app/link.py:4: if '..' in url:"]));
+}

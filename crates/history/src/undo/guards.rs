@@ -129,7 +129,8 @@ impl Found<'_> {
         self.code.function_at(self.site.bytes.start).map(|function| split_name(&function.name).1)
     }
 
-    /// Whether it is a guard clause. One that returns a variable, or says yes, is more likely the way for good input.
+    /// Whether it is a guard clause. One that returns a variable, or says that all is well, is more likely the way for
+    /// good input.
     fn refuses(&self) -> bool {
         let code =
             self.code.bytes[self.site.bytes.end.min(self.site.context.end)..self.site.context.end].to_str_lossy();
@@ -140,9 +141,14 @@ impl Found<'_> {
         let is_a_variable = value.starts_with(|it: char| it.is_lowercase() || it == '$')
             && !value.contains(['(', '"', '\'', '`'])
             && !tg_guard::speaks_of_a_defence(value);
-        let says_yes = value.eq_ignore_ascii_case("true");
-        let accepts = if says_yes { !self.function().is_some_and(tg_guard::names_a_danger) } else { is_a_variable };
-        self.site.exits() && !(self.site.ending == Ending::Answers && accepts)
+        let (answers, is_danger) =
+            (self.site.ending == Ending::Answers, self.function().is_some_and(tg_guard::names_a_danger));
+        let accepts = match value.to_lowercase().parse() {
+            Ok(true) => answers && !is_danger,
+            Ok(false) => is_danger,
+            Err(_) => answers && is_a_variable,
+        };
+        self.site.exits() && !accepts
     }
 
     fn overlaps(&self, bytes: &Range<usize>) -> bool {
