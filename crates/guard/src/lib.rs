@@ -27,8 +27,8 @@ pub use self::control_flow::{Conditional, ControlFlow, Form};
 pub use self::direction::only_refuses_more;
 pub use self::hunk_states::{FixHunk, HunkState};
 pub use self::model::vocabulary::{
-    names_a_danger, names_a_defence, names_a_log, speaks_of_a_defence, tells_of_a_crash, tells_of_slowness,
-    tells_of_timing,
+    asks_for_a_danger, names_a_danger, names_a_defence, names_a_log, speaks_of_a_defence, tells_of_a_crash,
+    tells_of_slowness, tells_of_timing,
 };
 pub use self::sites::{Site, SiteKind, sites};
 pub use self::stored::{Guard, Hunk};

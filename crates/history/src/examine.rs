@@ -29,6 +29,7 @@ pub struct Finding {
     /// Those of the guards that hang or crash the runner.
     pub fatal: BTreeSet<String>,
     pub hangs: bool,
+    /// It is only weighed where the fix's own cases vouch for less than the old code, and no error was the flaw.
     pub clarity: Clarity,
     /// Some cases fail for other work that is lost, so they could not have shown the flaw.
     pub is_blurred: bool,
@@ -158,7 +159,9 @@ impl Lab<'_> {
             if elders + strays > excused || (later > MAX_LATER && later * 4 > self.known.len().max(declared)) {
                 if misfits.is_empty() { Outcome::Breaks } else { Outcome::Misfit }
             } else if !found.guards.is_empty() {
-                found.clarity = self.clarity(candidate, &run, &found.guards);
+                if needs_a_vouch && !self.inquiry.is_about_a_crash() {
+                    found.clarity = seen::clarity(&run, &found.guards);
+                }
                 self.has_a_control(candidate, &mut found)?
             } else if found.outcome == Outcome::Aborts || found.passing.is_empty() {
                 found.outcome

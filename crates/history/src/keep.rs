@@ -34,9 +34,7 @@ pub fn evidence(labs: &[&Lab<'_>], tried: &[Tried], is_mixed: bool) -> Result<Ev
     let trips_own = |tried: &Tried| {
         tried.findings[0].iter().flat_map(|found| &found.guards).any(|name| labs[0].known[name].age == Age::Own)
     };
-    let clarity = |tried: &Tried| {
-        tried.findings.iter().flatten().filter(|found| found.outcome == Outcome::Caught).map(|it| it.clarity).min()
-    };
+    let clarity = |tried: &Tried| tried.findings[0].as_ref().map(|found| found.clarity);
     // Of equals, the first is the most faithful.
     let length = |tried: &Tried| tried.candidate.size.max(LONG_PATCH);
     let stored =

@@ -103,7 +103,7 @@ const GROUPS: &[&str] = &["cve", "ghsa", "security", "vulnerabilities"];
 /// How plainly a failure shows the flaw. The plainest comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Clarity {
-    /// A refusal is missing, or the case fails just as it did on the flawed code.
+    /// A refusal is missing, or a hostile value comes out.
     #[default]
     Plain,
     /// A value is not the expected one, which may be for something else that the fix did.
@@ -145,6 +145,10 @@ impl<'a> Failure<'a> {
         signs.iter().any(|sign| start.contains(sign))
     }
 
+    fn names_a_breach(self) -> bool {
+        [LET_THROUGH, EXHAUSTION, PAYLOADS].iter().any(|signs| self.says(signs))
+    }
+
     pub fn is_an_extra_refusal(self) -> bool {
         self.says(EXTRA_REFUSAL) && !self.says(&["<nil>"])
     }
@@ -163,11 +167,10 @@ impl<'a> Failure<'a> {
             && REFUSING.into_iter().chain(FAILING).filter(is_said).any(|code| !is_written(code))
     }
 
-    /// As far as its own words tell.
     pub fn clarity(self) -> Clarity {
         let said = name_words(&self.start());
         let has_one_of = |codes: &[&str]| said.iter().any(|word| codes.contains(&word.as_str()));
-        if self.says(LET_THROUGH) || self.says(EXHAUSTION) || (has_one_of(&SERVING) && has_one_of(&REFUSING)) {
+        if self.names_a_breach() || (has_one_of(&SERVING) && has_one_of(&REFUSING)) {
             Clarity::Plain
         } else if self.was_raised() || self.slip().is_some() || has_one_of(&["500"]) {
             Clarity::Error
@@ -213,7 +216,7 @@ impl<'a> Failure<'a> {
         let is_a_defence =
             |word: &String| DENIALS.contains(&word.as_str()) || DEFENCES.split(' ').any(|it| word.starts_with(it));
         let has_a_status = || name_words(&self.start()).iter().any(|word| REFUSING.contains(&word.as_str()));
-        [LET_THROUGH, EXHAUSTION, PAYLOADS].iter().any(|signs| self.says(signs))
+        self.names_a_breach()
             || has_a_status()
             || name_words(name).iter().any(|word| GROUPS.contains(&word.as_str()))
             // A group is often named after the function under test, which may well be a defence.
@@ -246,12 +249,14 @@ mod tests {
         for (detail, expected) in [
             ("Failed: DID NOT RAISE ValueError", Clarity::Plain),
             ("AssertionError: assert 200 == 403", Clarity::Plain),
+            ("AssertionError: assert '<script>' == '&lt;script&gt;'", Clarity::Plain),
             ("AssertionError: assert 2 == 0", Clarity::OtherValue),
             ("AssertionError: assert 500 == 403", Clarity::Error),
             ("sqlite3.OperationalError: no such table: None", Clarity::Error),
         ] {
             assert_eq!(Failure(detail).clarity(), expected, "{detail}");
         }
+        assert!([Clarity::Plain, Clarity::OtherValue, Clarity::Error].is_sorted());
     }
 
     #[test]

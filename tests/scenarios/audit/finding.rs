@@ -81,9 +81,12 @@ fn an_entry_with_only_an_id_leads_to_the_one_fix_of_its_release() {
 
 #[test]
 fn an_id_that_a_forge_has_cut_short_is_no_advisory() {
-    let repo = shop::with(&["cart"]);
-    let fixed = fix(&repo, "cart", "Close CVE-2020-0001, a way around CVE-2019-1234… (#7)");
-    assert_eq!(entry(&audit(&repo, "--list"), &fixed)["advisories"], json!(["CVE-2020-0001"]));
+    let repo = shop::with(&["cart", "note"]);
+    let cut = fix(&repo, "cart", "Close CVE-2020-0001, a way around CVE-2019-1234… (#7)");
+    let whole = fix(&repo, "note", "Close GHSA-aaaa-bbbb-cccc… (#8)");
+    let answer = audit(&repo, "--list");
+    assert_eq!(entry(&answer, &cut)["advisories"], json!(["CVE-2020-0001"]));
+    assert_eq!(entry(&answer, &whole)["advisories"], json!(["GHSA-aaaa-bbbb-cccc"]));
 }
 
 #[test]

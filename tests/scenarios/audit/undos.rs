@@ -386,14 +386,12 @@ fn what_the_code_answers_is_no_refusal_when_a_case_quotes_it() {
 fn an_undo_that_lets_the_input_through_is_chosen_over_one_that_only_changes_a_label() {
     let rest = "\n\ndef width():\n    return 1\n\n\ndef label():\n    return 'link'\n";
     let repo = with_links(&format!("def link_line(url):\n    return url\n{rest}"), "link_line('a')", "'a'");
-    // The fix's cases cannot run on the flawed code, so nothing is known of how they fail there.
-    repo.write("app/marks.py", "LOCK = 'locked'\n");
     repo.replace(&code("link"), "    return url", "    if ':' in url:\n        raise ValueError(url)\n    return url");
     repo.replace(&code("link"), "'link'", "'link, locked'");
-    repo.replace(&test("link"), "import link_line", "import label, link_line\nfrom app.marks import LOCK");
+    repo.replace(&test("link"), "import link_line", "import label, link_line");
     repo.append(
         &test("link"),
-        "\n\ndef test_label():\n    assert label().endswith(LOCK)\n\n\n\
+        "\n\ndef test_label():\n    assert label().endswith('locked')\n\n\n\
         def test_scheme():\n    with pytest.raises(ValueError):\n        link_line('a:b')\n",
     );
     let fixed = commit(&repo, "Fix an open redirect");

@@ -124,6 +124,11 @@ pub fn names_a_danger(name: &str) -> bool {
     DANGERS.is_in(name)
 }
 
+/// Whether a false answer from a function of this name surely accepts. One that only names a danger may check against it.
+pub fn asks_for_a_danger(name: &str) -> bool {
+    QUESTIONS.starts(name) && names_a_danger(name) && !PERMISSIONS.is_in(name) && !Words("no, not, free").is_in(name)
+}
+
 /// Whether they tell of a flaw that showed as an error: a crash, or a refusal that gave something away.
 pub fn tells_of_a_crash(text: &str) -> bool {
     CRASHES.is_in(text)
@@ -147,4 +152,17 @@ pub fn names_a_log(name: &str) -> bool {
 /// Whether a function or a value with this name stands for an error.
 pub fn names_an_error(name: &str) -> bool {
     ERRORS.is_in(name) && !QUESTIONS.starts(name) && !["check", "get", "clear", "on"].contains(&&*name_words(name)[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_check_against_a_danger_does_not_ask_for_one() {
+        for name in ["validate_path_traversal", "check_traversal", "is_not_expired", "isSafeFromTraversal"] {
+            assert!(!asks_for_a_danger(name), "{name}");
+        }
+        assert!(asks_for_a_danger("hasUnsafeKey"));
+    }
 }

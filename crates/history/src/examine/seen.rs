@@ -29,6 +29,13 @@ pub(super) enum Vouch {
     Broken,
 }
 
+/// That of the plainest failure among these cases.
+pub(super) fn clarity(run: &Run, failing: &BTreeSet<String>) -> Clarity {
+    let members = run.cases.iter().flat_map(|cases| failing.iter().flat_map(|name| cases.members(name)));
+    let failures = members.filter(|(_, case)| case.status == Status::Failed);
+    failures.map(|(_, case)| Failure(&case.detail).clarity()).min().unwrap_or(Clarity::OtherValue)
+}
+
 impl Candidate {
     fn has_changed(&self, word: &str) -> bool {
         self.words.contains(word.as_bytes())
@@ -140,17 +147,6 @@ impl Lab<'_> {
         } else {
             Vouch::Nobody
         }
-    }
-
-    /// That of the plainest of these failures. The old code is the flaw itself, however they fail.
-    pub(super) fn clarity(&self, candidate: &Candidate, run: &Run, failing: &BTreeSet<String>) -> Clarity {
-        let of_failure = |(name, now): (&String, &Case)| {
-            let as_before = self.flaw().failed_so(name, |then| ends_alike(then, now, Depth::FirstLine)) == Some(true);
-            if as_before { Clarity::Plain } else { Failure(&now.detail).clarity() }
-        };
-        let cases = run.cases.iter().filter(|_| !candidate.is_old_code());
-        let members = cases.flat_map(|cases| failing.iter().flat_map(|name| cases.members(name)));
-        members.filter(|(_, case)| case.status == Status::Failed).map(of_failure).min().unwrap_or_default()
     }
 
     /// Whether the cases that fail have seen the flaw. The less an undo is like the old code, the more it must show.

@@ -19,6 +19,8 @@ const ANY_MERGE: &str = r"(?m)^Merge (commit from fork|pull request|branch|remot
 const BARE: &str = r"^(\W|https?://\S+|(fix|address|patch|resolv)\w*|security|issue|for|see|and)*$";
 /// The rest of a sentence that speaks of another flaw.
 const COMPARISON: &str = r"\b(similar(ly)? to|analogous to|akin to|unlike|(the )?same (\w+ ){0,4}as|(just|much) like|(distinct|different|separate) from|unrelated to)\b([^.;)\n]|\n[^\n*-]|\.\w)*";
+/// A numbered id at the place where a forge has cut a subject short.
+const CUT_ID: &str = r"\b\d{4}-\d+…";
 /// Names the change that brought a flaw in.
 const ORIGIN: &str = r"\b(introduced|caused|broken|regress\w+) (in|by|from|with|since) (\w+ ){0,2}\S*\d\S*";
 /// gitmoji's mark for a security fix, and links to reports that have no id of the usual kinds.
@@ -54,7 +56,7 @@ struct Patterns {
     private_merge: Regex,
     any_merge: Regex,
     bare: Regex,
-    comparison: Regex,
+    no_own_id: Regex,
     origin: Regex,
     flaw: Regex,
     closed_flaw: Regex,
@@ -74,7 +76,7 @@ static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
         private_merge: build(PRIVATE_MERGE)?,
         any_merge: build(ANY_MERGE)?,
         bare: build(BARE)?,
-        comparison: build(COMPARISON)?,
+        no_own_id: build(&format!("{COMPARISON}|{CUT_ID}"))?,
         origin: build(ORIGIN)?,
         flaw: build(FLAW)?,
         closed_flaw: build(&format!("{CLOSES}{FLAW}"))?,
@@ -96,19 +98,18 @@ pub enum Sign {
     Sure,
 }
 
-/// The ids in a text, each in its usual spelling. One that ends in `…` is left out, since a forge has cut it short.
+/// The ids in a text, each in its usual spelling.
 pub fn advisories(text: &str) -> BTreeSet<String> {
     let spelled = |found: regex::Captures<'_>| match found.get(2) {
         Some(id) => format!("GHSA-{}", id.as_str().to_lowercase()),
         None => format!("{}-{}", found[0].split(['-', ':', ' ']).next().unwrap_or_default().to_uppercase(), &found[1]),
     };
-    let is_whole = |found: &regex::Captures<'_>| !text[found.get_match().end()..].starts_with('…');
-    PATTERNS.iter().flat_map(|patterns| patterns.advisory.captures_iter(text)).filter(is_whole).map(spelled).collect()
+    PATTERNS.iter().flat_map(|patterns| patterns.advisory.captures_iter(text)).map(spelled).collect()
 }
 
-/// Less those that a text only compares its flaw with, as in "This is similar to CVE-…".
+/// Less those that a text only compares its flaw with, as in "This is similar to CVE-…", and those that are cut short.
 pub fn own_advisories(text: &str) -> BTreeSet<String> {
-    advisories(&PATTERNS.as_ref().map_or(text.into(), |patterns| patterns.comparison.replace_all(text, "")))
+    advisories(&PATTERNS.as_ref().map_or(text.into(), |patterns| patterns.no_own_id.replace_all(text, "")))
 }
 
 /// A text less what it says of the change that brought the flaw in.

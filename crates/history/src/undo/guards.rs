@@ -141,11 +141,10 @@ impl Found<'_> {
         let is_a_variable = value.starts_with(|it: char| it.is_lowercase() || it == '$')
             && !value.contains(['(', '"', '\'', '`'])
             && !tg_guard::speaks_of_a_defence(value);
-        let (answers, is_danger) =
-            (self.site.ending == Ending::Answers, self.function().is_some_and(tg_guard::names_a_danger));
+        let answers = self.site.ending == Ending::Answers;
         let accepts = match value.to_lowercase().parse() {
-            Ok(true) => answers && !is_danger,
-            Ok(false) => is_danger,
+            Ok(true) => answers && !self.function().is_some_and(tg_guard::names_a_danger),
+            Ok(false) => self.function().is_some_and(tg_guard::asks_for_a_danger),
             Err(_) => answers && is_a_variable,
         };
         self.site.exits() && !accepts
