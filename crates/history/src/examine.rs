@@ -140,11 +140,14 @@ impl Lab<'_> {
         // With whole old files, ordinary cases fail for all else that the commit did.
         let is_rough = candidate.basis == Basis::Guess || candidate.strategy == Strategy::OldFiles;
         let only_own = is_rough || !self.note.cases.is_empty();
-        let strays = among(&misfits, Age::Later) * usize::from(candidate.basis != Basis::Fix)
-            + lost_calls
+        let harmed = if candidate.basis == Basis::Fix {
             // Where most cases fail for the surgery, the others are likely to as well.
-            + usize::from(candidate.is_partial() && !found.guards.is_empty() && misfits.len() > found.guards.len())
-            + usize::from(vouch == Vouch::Broken);
+            usize::from(candidate.is_partial() && !found.guards.is_empty() && misfits.len() > found.guards.len())
+        } else {
+            // No later case may. The fix's own may lean on what it added, and those that are left must show the flaw.
+            among(&misfits, Age::Later)
+        };
+        let strays = harmed + lost_calls + usize::from(vouch == Vouch::Broken);
         if vouch == Vouch::Nobody {
             found.is_blurred |= !found.guards.is_empty();
             found.guards.clear();

@@ -412,3 +412,26 @@ fn a_shortcut_that_finds_no_danger_is_no_guard() {
     let fixed = commit(&repo, "Fix an open redirect");
     assert_eq!(entry(&audit(&repo, &fixed), &fixed)["loose"], json!(["app/link.py:4: if '..' in url:"]));
 }
+
+#[test]
+fn the_other_cases_of_a_fix_may_lean_on_the_entry_that_an_undo_takes_out() {
+    let fixed = "def link_line(way, url):\n    if way not in ('page', 'redirect'):\n        return url\n    \
+        return {'to': '/'}\n";
+    let repo = with_links("import gone\n\n\ndef link_line(way, url):\n    return gone.line(way, url)\n", "1", "1");
+    repo.write(code("link"), fixed);
+    repo.append(
+        &test("link"),
+        "\n\ndef test_one():\n    assert link_line('redirect', 'a')['to']\n\n\n\
+        def test_two():\n    assert link_line('redirect', 'b')['to']\n\n\n\
+        def test_strips_a_host():\n    assert link_line('redirect', '//b') == {'to': '/'}\n\n\n\
+        def test_page():\n    assert link_line('page', 'a') == {'to': '/'}\n",
+    );
+    let fixed = commit(&repo, "Fix an open redirect");
+    repo.write(code("link"), repo.read(&code("link")).replace("way", "kind"));
+    commit(&repo, "Reword");
+    let answer = audit(&repo, &fixed);
+    assert!(
+        entry(&answer, &fixed)["undo"].as_str().is_some_and(|it| it.contains("+    if kind not in ('page',")),
+        "{answer:#}"
+    );
+}
