@@ -427,7 +427,7 @@ fn the_other_cases_of_a_fix_may_lean_on_the_entry_that_an_undo_takes_out() {
         def test_page():\n    assert link_line('page', 'a') == {'to': '/'}\n",
     );
     let fixed = commit(&repo, "Fix an open redirect");
-    repo.write(code("link"), repo.read(&code("link")).replace("way", "kind"));
+    repo.write(code("link"), repo.read(code("link")).replace("way", "kind"));
     commit(&repo, "Reword");
     let answer = audit(&repo, &fixed);
     assert!(
