@@ -145,6 +145,10 @@ impl<'a> Failure<'a> {
         signs.iter().any(|sign| start.contains(sign))
     }
 
+    fn names_a_status(self, codes: &[&str]) -> bool {
+        name_words(&self.start()).iter().any(|word| codes.contains(&word.as_str()))
+    }
+
     fn names_a_breach(self) -> bool {
         [LET_THROUGH, EXHAUSTION, PAYLOADS].iter().any(|signs| self.says(signs))
     }
@@ -168,11 +172,9 @@ impl<'a> Failure<'a> {
     }
 
     pub fn clarity(self) -> Clarity {
-        let said = name_words(&self.start());
-        let has_one_of = |codes: &[&str]| said.iter().any(|word| codes.contains(&word.as_str()));
-        if self.names_a_breach() || (has_one_of(&SERVING) && has_one_of(&REFUSING)) {
+        if self.names_a_breach() || (self.names_a_status(&SERVING) && self.names_a_status(&REFUSING)) {
             Clarity::Plain
-        } else if self.was_raised() || self.slip().is_some() || has_one_of(&["500"]) {
+        } else if self.was_raised() || self.slip().is_some() || self.names_a_status(&["500"]) {
             Clarity::Error
         } else {
             Clarity::OtherValue
@@ -215,9 +217,8 @@ impl<'a> Failure<'a> {
     pub fn shows_a_flaw(self, name: &str) -> bool {
         let is_a_defence =
             |word: &String| DENIALS.contains(&word.as_str()) || DEFENCES.split(' ').any(|it| word.starts_with(it));
-        let has_a_status = || name_words(&self.start()).iter().any(|word| REFUSING.contains(&word.as_str()));
         self.names_a_breach()
-            || has_a_status()
+            || self.names_a_status(&REFUSING)
             || name_words(name).iter().any(|word| GROUPS.contains(&word.as_str()))
             // A group is often named after the function under test, which may well be a defence.
             || name_words(title(name).rsplit(" > ").next().unwrap_or_default()).iter().any(is_a_defence)
